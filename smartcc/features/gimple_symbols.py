@@ -1,0 +1,44 @@
+"""Read gcc's symbol table, which holds the linkage and aliases that function dumps omit."""
+
+from __future__ import annotations
+
+from smartcc.features import model
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from smartcc.features.model import Unit
+
+
+def symbol(name: str) -> str:
+    """Return the linker's name; gcc marks with a star those that the source spelt out."""
+    return name.removeprefix("*")
+
+
+def read_symbols(lines: Iterable[str], unit: Unit) -> None:
+    """Read the entries after the line "Symbol table:", and stop at the bodies that follow."""
+    name = ""
+    for line in lines:
+        if line.startswith("  Visibility:"):
+            flags = line.split()
+            unit.linkage[name] = _linkage(flags)
+            if "constructor" in flags or "destructor" in flags:
+                unit.address_taken.add(name)
+        elif line.startswith("  Address is taken"):
+            unit.address_taken.add(name)
+        elif line.startswith("  References:") and " (alias)" in line:
+            target = line.partition(" (alias)")[0].rpartition(" ")[2]
+            unit.aliases[name] = symbol(target.rpartition("/")[0])
+        elif line.startswith("{"):
+            return
+        elif not line.startswith(" "):
+            name = symbol(line.partition(" ")[0].rpartition("/")[0])
+
+
+def _linkage(flags: list[str]) -> str:
+    if "external" in flags:
+        return model.BORROWED
+    if "public" not in flags:
+        return model.LOCAL
+    return model.SHARED if "comdat" in flags and "forced_by_abi" not in flags else model.EXPORTED

@@ -1,0 +1,55 @@
+"""The cheapest commands that show a unit in SSA form, before any inlining."""
+
+from __future__ import annotations
+
+_QUIET = ("-g0", "-w")
+
+# -O0 skips gcc's early passes and slim LTO skips code generation, along with its errors about
+# intrinsics that were not inlined. The macros make headers read as in an optimised build.
+_GCC = (
+    *("-O0", "-D__OPTIMIZE__", "-U__NO_INLINE__"),
+    *("-flto", "-fno-fat-lto-objects", "-S", "-o", "/dev/null"),
+)
+
+# One fixed level keeps the dump the same for -O1, -O2 and -O3. Lifetime markers would add
+# clean-up blocks that the source does not have, and alias metadata is only bulk.
+_CLANG = (
+    *("-O2", "-emit-llvm", "-fno-strict-aliasing", "-fdiscard-value-names"),
+    *("-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
+)
+
+
+def dump_commands(
+    family: str, compile_argv: list[str], opt: str | None, path: str
+) -> list[list[str]]:
+    """Return the commands that, run in order, leave the unit's text dump at `path`.
+
+    `compile_argv` is the compiler, its options and one source, without -c, -S or -o.
+    Scratch files are `path` plus a suffix.
+    """
+    if family == "gcc":
+        return _gcc_commands(compile_argv, path)
+    if family == "clang":
+        return _clang_commands(compile_argv, opt, path)
+    raise ValueError(f"unknown compiler family {family!r}")
+
+
+def _gcc_commands(compile_argv: list[str], path: str) -> list[list[str]]:
+    """Linkage is only in the symbol table, and two dumps sent to one file truncate each other."""
+    symbols = path + ".symbols"
+    dumps = (f"-fdump-tree-ssa-raw-blocks-eh-asmname={path}", f"-fdump-ipa-visibility={symbols}")
+    return [
+        [*compile_argv, *_QUIET, *_GCC, *dumps],
+        ["/bin/sh", "-c", '[ ! -f "$1" ] || exec cat -- "$1" >>"$2"', "sh", symbols, path],
+    ]
+
+
+def _clang_commands(compile_argv: list[str], opt: str | None, path: str) -> list[list[str]]:
+    front_end = [*compile_argv, *_QUIET, *_CLANG]
+    if opt is None:
+        return [[*front_end, "-S", "-o", path]]
+    bitcode = path + ".bc"
+    return [
+        [*front_end, "-c", "-o", bitcode],
+        [opt, "-passes=mem2reg", "-disable-verify", "-S", bitcode, "-o", path],
+    ]
