@@ -57,7 +57,7 @@ def read(lines: Iterable[str], unit: Unit) -> Iterator[Function]:
     for line in stream:
         if line.startswith(";; Function "):
             name = symbol(line.partition(", funcdef_no=")[0].rpartition(" (")[2].strip())
-            _read_declarations(stream, name, unit, types)
+            _read_head(stream, name, unit, types)
             yield _FunctionReader(name, unit, types, computed_with).read(stream)
         elif line.startswith("Symbol table:"):
             read_symbols(stream, unit)
@@ -66,14 +66,15 @@ def read(lines: Iterable[str], unit: Unit) -> Iterator[Function]:
         unit.uses_floats = True
 
 
-def _read_declarations(stream: Iterator[str], name: str, unit: Unit, types: Types) -> None:
+def _read_head(stream: Iterator[str], name: str, unit: Unit, types: Types) -> None:
     signature = ""
     for line in stream:
         if line.startswith("{"):
             break
         if line.startswith("__attribute__") and "used" in line.replace("unused", ""):
             unit.address_taken.add(name)
-        signature = line
+        if not line.startswith(("Eh tree:", " ")):
+            signature = line
     types.start_function(signature)
 
 
@@ -86,7 +87,8 @@ def _address_steps(reference: str) -> int:
     steps = 0
     if "MEM" in reference:  # MEM <type> [(type)base + offset], where a type may hold brackets
         steps = " + " in reference
-        reference = reference.rpartition("*)")[2].rpartition("&)")[2]
+        for end_of_cast in ("*)", "&)", "{ref-all})"):
+            reference = reference.rpartition(end_of_cast)[2]
     steps += reference.count("->") + reference.count("[")
     if "." in reference:  # gcc's own names have dots too, as in D.1234 and _vptr.Base
         parts = reference.replace("_vptr.", "_vptr").split(".")

@@ -11,6 +11,9 @@ _GCC = (
     *("-flto", "-fno-fat-lto-objects", "-S", "-o", "/dev/null"),
 )
 
+# Operation codes, every edge, the calls that throw, mangled callees, and each type on one line.
+_GCC_DUMP = "-fdump-tree-ssa-raw-blocks-eh-asmname-slim"
+
 # One fixed level keeps the dump the same for -O1, -O2 and -O3. Lifetime markers would add
 # clean-up blocks that the source does not have, and alias metadata is only bulk.
 _CLANG = (
@@ -37,7 +40,7 @@ def dump_commands(
 def _gcc_commands(compile_argv: list[str], path: str) -> list[list[str]]:
     """Linkage is only in the symbol table, and two dumps sent to one file truncate each other."""
     symbols = path + ".symbols"
-    dumps = (f"-fdump-tree-ssa-raw-blocks-eh-asmname={path}", f"-fdump-ipa-visibility={symbols}")
+    dumps = (f"{_GCC_DUMP}={path}", f"-fdump-ipa-visibility-slim={symbols}")
     return [
         [*compile_argv, *_QUIET, *_GCC, *dumps],
         ["/bin/sh", "-c", '[ ! -f "$1" ] || exec cat -- "$1" >>"$2"', "sh", symbols, path],
