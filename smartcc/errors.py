@@ -1,0 +1,12 @@
+"""Failures that smartcc explains to its user."""
+
+
+class SmartccError(Exception):
+    """Carries a sentence with the cause and what to do about it."""
+
+
+def complaint(text: bytes) -> str:
+    """The most telling line of a command's standard error, ready to put inside a sentence."""
+    lines = [line.strip() for line in text.decode(errors="replace").splitlines() if line.strip()]
+    telling = [line for line in lines if "error" in line.lower()] or lines[-1:]
+    return f" ({telling[0][:200]})" if telling else ""

@@ -1,0 +1,1 @@
+"""gcc and clang: option tables, identity, probes, and recipes turned into commands."""

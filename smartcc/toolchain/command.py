@@ -1,0 +1,116 @@
+"""A compiler command line, read once into arguments with roles."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.toolchain import options, reasons
+
+_LEVELS = {"": "1", "1": "1", "2": "2", "3": "3", "4": "3", "fast": "fast"}
+
+
+class Argument:
+    """One option with its operand, or one input. An input's name is its ``-x`` language."""
+
+    __slots__ = ("name", "role", "value", "words")
+
+    def __init__(self, role: str, name: str, value: str, words: tuple[str, ...]) -> None:
+        self.role, self.name, self.value, self.words = role, name, value, words
+
+
+class Command:
+    """The arguments of one call, after response files have been expanded."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
+        self.arguments = _tokenize(words)
+        self.sources = self.having(options.SOURCE)
+        self.links = not self.having(options.COMPILE_ONLY)
+        outputs = self.having(options.OUTPUT)
+        self.output = outputs[-1].value if outputs else None
+        levels = self.having(options.LEVEL)
+        self.level = _LEVELS.get(levels[-1].value) if levels else None
+
+    def having(self, *roles: str) -> list[Argument]:
+        return [argument for argument in self.arguments if argument.role in roles]
+
+    def words_without(self, *roles: str) -> list[str]:
+        return [word for each in self.arguments if each.role not in roles for word in each.words]
+
+    def object_of(self, source: Argument) -> str:
+        """The file that ``-c`` writes for this source."""
+        return self.output or os.path.splitext(os.path.basename(source.value))[0] + ".o"
+
+    def outputs(self) -> list[str]:
+        if self.links:
+            return [self.output or "a.out"]
+        return [self.object_of(source) for source in self.sources]
+
+    def unrecorded_reason(self, folder: str) -> str | None:
+        """Why this call makes nothing that could be tuned, if it does not."""
+        inputs = self.having(options.SOURCE, options.INPUT)
+        if self.having(reasons.QUERY):
+            return reasons.QUERY
+        if self.having(reasons.NO_OBJECT) or _is_stream(self.output or ""):
+            return reasons.NO_OBJECT
+        if not inputs and not self.having(options.LINKER):
+            return reasons.QUERY
+        paths = [os.path.join(folder, each.value) for each in inputs]
+        paths.append(os.path.join(folder, self.output or ""))
+        if any(mark in path for path in paths for mark in options.PROBE_MARKS):
+            return reasons.PROBE
+        return None
+
+    def stock_reason(self) -> str | None:
+        """Why no unit of this call may get a recipe, if none may."""
+        inputs = self.having(options.INPUT)
+        if any(_is_stream(each.value) for each in self.sources + inputs):
+            return reasons.STDIN
+        if not self.sources:
+            translated = any(_is_foreign(each) for each in inputs)
+            return reasons.OTHER_LANGUAGE if translated or not self.links else reasons.LINK
+        if self.level is None:
+            return reasons.NOT_OPTIMIZED
+        for argument in self.arguments:
+            if argument.role in reasons.MEANINGS:
+                return argument.role
+            if argument.name == "-Xclang" and argument.value.startswith(("-emit", "-load")):
+                return reasons.UNSUPPORTED_COMMAND
+        if not self.links and (inputs or (self.output and len(self.sources) > 1)):
+            return reasons.UNSUPPORTED_COMMAND
+        return None
+
+
+def _is_stream(path: str) -> bool:
+    return path == "-" or path.startswith(("/dev/null", "/dev/std", "/dev/fd/", "/proc/self/fd/"))
+
+
+def _is_foreign(argument: Argument) -> bool:
+    return bool(argument.name) or argument.value.endswith(options.FOREIGN_SUFFIXES)
+
+
+def _tokenize(words: list[str]) -> list[Argument]:
+    arguments = []
+    language = ""
+    remaining = iter(words)
+    for word in remaining:
+        if word == "-" or not word.startswith("-"):
+            is_source = (
+                language in options.SOURCE_LANGUAGES
+                if language
+                else word.endswith(options.SOURCE_SUFFIXES)
+            )
+            role = options.SOURCE if is_source else options.INPUT
+            arguments.append(Argument(role, language, word, (word,)))
+            continue
+        name, role, takes_next = options.look_up(word)
+        if not takes_next:
+            argument = Argument(role, name, word[len(name) :], (word,))
+        elif (operand := next(remaining, None)) is None:
+            argument = Argument(reasons.UNSUPPORTED_COMMAND, name, "", (word,))
+        else:
+            argument = Argument(role, name, operand, (word, operand))
+        if argument.role == options.LANGUAGE:
+            language = "" if argument.value == "none" else argument.value
+        arguments.append(argument)
+    return arguments

@@ -1,0 +1,237 @@
+"""Everything that a recipe may choose. A recipe holds these names, never free-form arguments.
+
+No choice here changes predefined macros, the ABI, the instruction set or floating-point rules.
+Stored recipes refer to these names and values, so they keep their meaning for good.
+"""
+
+from __future__ import annotations
+
+from smartcc.toolchain.compiler import CLANG, GCC
+
+LEVEL, PGO = "level", "pgo"
+DEFAULT_PIPELINE = "default"
+
+
+class Knob:
+    """One choice. Left out of a recipe, it keeps the compiler's default.
+
+    ``topics``: a user's option that holds one of these words takes the choice away from smartcc.
+    ``early``: the choice changes the code before it is instrumented, so it needs its own profile.
+    """
+
+    __slots__ = ("early", "topics", "values")
+
+    def __init__(self, topics: str, values: dict[str, str], early: bool = False) -> None:
+        self.topics, self.values, self.early = tuple(topics.split()), values, early
+
+
+def _each(topics: str, template: str, values: str, early: bool = False) -> Knob:
+    return Knob(topics, {value: template.replace("#", value) for value in values.split()}, early)
+
+
+def _on(flag: str) -> Knob:
+    return Knob(flag, {"on": f"-f{flag}"})
+
+
+def _off(flag: str) -> Knob:
+    return Knob(flag, {"off": f"-fno-{flag}"})
+
+
+def _llvm(topics: str, option: str, values: str, early: bool = False) -> Knob:
+    return _each(topics, f"-mllvm -{option}=#", values, early)
+
+
+def _gcc_inlining(auto: int, single: int, growth: int) -> str:
+    return (
+        f"--param=max-inline-insns-auto={auto} --param=max-inline-insns-single={single} "
+        f"--param=inline-unit-growth={growth} --param=large-function-growth={growth * 3}"
+    )
+
+
+_INLINING = "-finline no-inline inline-threshold inline-insns inline-unit early-inlining -growth"
+_SHARED = {
+    LEVEL: Knob("", {"2": "", "3": ""}, early=True),
+    "align_functions": _each("align-functions", "-falign-functions=#", "32 64"),
+    "align_loops": _each("align-loops", "-falign-loops=#", "32 64"),
+    "jump_tables": _off("jump-tables"),
+    "tune": Knob("-mtune -march -mcpu", {"native": "-mtune=native"}),
+}
+
+KNOBS: dict[str, dict[str, Knob]] = {
+    GCC: _SHARED
+    | {
+        PGO: Knob("", {"on": "", "partial": "-fprofile-partial-training"}),
+        "unroll": Knob(
+            "unroll",
+            {"on": "-funroll-loops", "all": "-funroll-all-loops", "off": "-fno-unroll-loops"},
+        ),
+        "unroll_times": _each("unroll", "--param=max-unroll-times=#", "2 4 16"),
+        "peel": _each("peel unroll", "--param=max-completely-peeled-insns=#", "50 800 3000"),
+        "vectorize": Knob(
+            "vect",
+            {
+                "off": "-fno-tree-vectorize",
+                "cheap": "-ftree-vectorize -fvect-cost-model=cheap",
+                "on": "-ftree-vectorize -fvect-cost-model=dynamic",
+                "always": "-ftree-vectorize -fvect-cost-model=unlimited",
+            },
+        ),
+        "slp": Knob("vect", {"off": "-fno-tree-slp-vectorize"}),
+        "inline": Knob(
+            _INLINING, {"more": _gcc_inlining(80, 400, 100), "most": _gcc_inlining(300, 1000, 300)}
+        ),
+        "early_inlining": _each(_INLINING, "--param=early-inlining-insns=#", "40 120", early=True),
+        "graphite": Knob("loop-nest graphite", {"on": "-floop-nest-optimize"}),
+        "align_jumps": _each("align-jumps", "-falign-jumps=#", "1 32"),
+        "schedule": Knob("sched", {"early": "-fschedule-insns -fsched-pressure"}),
+        "if_conversion": Knob("if-conver", {"off": "-fno-if-conversion -fno-if-conversion2"}),
+        "reorder_blocks": _each("reorder-blocks", "-freorder-blocks-algorithm=#", "simple"),
+        "ira_region": _each("ira-", "-fira-region=#", "one all"),
+        "ira_loop_pressure": _on("ira-loop-pressure"),
+        "tracer": _on("tracer"),
+        "ipa_pta": _on("ipa-pta"),
+        "prefetch": _on("prefetch-loop-arrays"),
+        "rename_registers": _on("rename-registers"),
+        "live_range_shrinkage": _on("live-range-shrinkage"),
+        "gcse": _off("gcse"),
+        "pre": _off("tree-pre"),
+        "ter": _off("tree-ter"),
+        "sink": _off("tree-sink"),
+        "reassoc": _off("tree-reassoc"),
+        "ivopts": _off("ivopts"),
+        "hoisting": _off("code-hoisting"),
+        "crossjumping": _off("crossjumping"),
+        "split_paths": _off("split-paths"),
+        "unswitch": _off("unswitch-loops"),
+        "late_schedule": _off("schedule-insns2"),
+        "loop_patterns": _off("tree-loop-distribute-patterns"),
+        "caller_saves": _off("caller-saves"),
+    },
+    CLANG: _SHARED
+    | {
+        PGO: Knob("", {"on": ""}),
+        "unroll": Knob(
+            "unroll",
+            {
+                "off": "-fno-unroll-loops",
+                "on": "-mllvm -unroll-runtime -mllvm -unroll-allow-partial "
+                "-mllvm -unroll-partial-threshold=150",
+                "all": "-mllvm -unroll-runtime -mllvm -unroll-allow-partial "
+                "-mllvm -unroll-partial-threshold=300 -mllvm -unroll-runtime-multi-exit",
+            },
+        ),
+        "unroll_times": _llvm("unroll", "unroll-max-count", "2 4"),
+        "peel": _llvm("unroll", "unroll-threshold", "1000 3000"),
+        "vectorize": Knob(
+            "vect",
+            {
+                "off": "-mllvm -vectorize-loops=false",
+                "wide": "-mllvm -vectorizer-maximize-bandwidth",
+                "extra": "-mllvm -extra-vectorizer-passes",
+            },
+        ),
+        "vector_width": _llvm("vect", "force-vector-width", "4 8 16"),
+        "interleave": _llvm("vect unroll", "force-vector-interleave", "1 2 4"),
+        "slp": Knob(
+            "vect slp",
+            {"off": "-mllvm -vectorize-slp=false", "eager": "-mllvm -slp-threshold=-4"},
+        ),
+        "inline": Knob(
+            _INLINING,
+            {"more": "-mllvm -inline-threshold=1000", "most": "-mllvm -inline-threshold=4000"},
+        ),
+        "polly": Knob(
+            "polly vect unroll",
+            {
+                "on": "-mllvm -polly",
+                "stripmine": "-mllvm -polly -mllvm -polly-vectorizer=stripmine",
+            },
+        ),
+        "cmov": Knob(
+            "cmov",
+            {
+                "keep": "-mllvm -x86-cmov-converter=false",
+                "branch": "-mllvm -x86-cmov-converter-force-all",
+            },
+        ),
+        "phi_folding": _llvm("phi-node", "two-entry-phi-node-folding-threshold", "0 16", True),
+        "jump_threading": _llvm("jump-threading", "jump-threading-threshold", "0 30"),
+        "tail_duplication": _llvm("tail-dup", "tail-dup-placement-threshold", "0 8 20"),
+        "dfa_threading": _llvm("dfa-jump", "enable-dfa-jump-thread", "true"),
+        "gvn_hoist": _llvm("gvn-hoist", "enable-gvn-hoist", "true"),
+        "loop_distribution": _llvm("loop-distribute", "enable-loop-distribute", "true"),
+        "block_placement": _llvm("block-placement", "enable-ext-tsp-block-placement", "true"),
+        "machine_scheduler": _llvm("misched", "enable-misched", "false"),
+        "no_strength_reduction": _llvm("lsr", "disable-lsr", "true"),
+        "no_machine_licm": _llvm("licm", "disable-machine-licm", "true"),
+    },
+}
+
+# Today's transforming passes among those of the hybrid paper's Table 2, each as an element of a
+# module pipeline. `default` stands for the compiler's own pipeline at the recipe's level.
+_MODULE_PASSES = "constmerge deadargelim globaldce globalopt ipsccp"
+_CALL_GRAPH_PASSES = "argpromotion function-attrs inline"
+_FUNCTION_PASSES = """
+    adce aggressive-instcombine bdce correlated-propagation dse early-cse float2int gvn
+    instcombine jump-threading loop-load-elim loop-sink loop-unroll loop-vectorize memcpyopt
+    mldst-motion reassociate sccp simplifycfg slp-vectorizer sroa tailcallelim vector-combine
+"""
+_LOOP_PASSES = "indvars loop-deletion loop-idiom loop-rotate loop-unroll-full"
+_MEMORY_SSA_LOOP_PASSES = "licm simple-loop-unswitch"
+PASSES = {
+    name: template.replace("#", name)
+    for template, names in (
+        ("#", _MODULE_PASSES),
+        ("cgscc(#)", _CALL_GRAPH_PASSES),
+        ("function(#)", _FUNCTION_PASSES),
+        ("function(loop(#))", _LOOP_PASSES),
+        ("function(loop-mssa(#))", _MEMORY_SSA_LOOP_PASSES),
+    )
+    for name in names.split()
+}
+
+# The few choices that hold most of the gain. Every search tries them first, `train` measures each
+# on every program, and those that pass vetting are what the driver predicts among.
+COARSE = {
+    GCC: (
+        "level=3",
+        "level=3 unroll=on",
+        "inline=more level=3 unroll=on",
+        "inline=more level=3",
+        "level=2",
+        "level=2 unroll=on",
+        "level=2 unroll=on vectorize=on",
+        "level=3 unroll=on vectorize=off",
+        "align_functions=64 align_loops=32 level=3 unroll=on",
+        "level=3 split_paths=off unroll=on",
+        "inline=most level=3 peel=800 unroll=on",
+        "graphite=on level=3 unroll=on",
+    ),
+    CLANG: (
+        "level=3",
+        "level=3 unroll=on",
+        "inline=more level=3",
+        "level=3 polly=stripmine",
+        "inline=more level=3 peel=1000 unroll=on",
+        "level=2",
+        "level=3 vectorize=off",
+        "level=3 slp=off",
+        "align_functions=64 align_loops=32 level=3",
+        "cmov=keep level=3",
+        "inline=more level=3 polly=stripmine unroll=on",
+        "level=3 passes=default,default",
+    ),
+}
+# The same with a profile, which only a search has.
+GUIDED = {
+    GCC: (
+        "level=3 pgo=on",
+        "level=2 pgo=on",
+        "inline=more level=3 pgo=partial",
+    ),
+    CLANG: (
+        "level=3 pgo=on",
+        "inline=more level=3 pgo=on unroll=on",
+        "level=3 pgo=on polly=stripmine",
+    ),
+}

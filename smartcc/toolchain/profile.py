@@ -1,0 +1,35 @@
+"""How each compiler writes and reads an execution profile."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.toolchain.unit import Unit
+
+_BASE = "smartcc"
+FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
+LINK_FLAG = "-fprofile-generate"
+MERGE_TOOL = "llvm-profdata"
+
+
+def _naming(unit: Unit) -> list[str]:
+    # gcc mixes the output's name into the profile's name and into each static function's id.
+    return ["-dumpdir", "", "-dumpbase", _BASE, f"-fprofile-prefix-path={unit.call.folder}"]
+
+
+def recording_flags(unit: Unit, folder: str) -> list[str]:
+    flags = [f"-fprofile-generate={folder}"]
+    return flags + _naming(unit) if unit.compiler.family == GCC else flags
+
+
+def using_flags(unit: Unit, path: str) -> list[str]:
+    """Flags that apply a profile, and stay quiet about functions that have changed since."""
+    if unit.compiler.family == CLANG:
+        return [f"-fprofile-use={path}", "-Wno-backend-plugin"]
+    quiet = ["-fprofile-correction", "-Wno-coverage-mismatch", "-Wno-missing-profile"]
+    return [f"-fprofile-use={os.path.dirname(path)}", *_naming(unit), *quiet]
+
+
+def merge_command(tool: str, raw_files: list[str], path: str) -> list[str]:
+    return [tool, "merge", "-o", path, *raw_files]

@@ -1,0 +1,51 @@
+"""Why a call runs the user's own command. Logs, counters and the manual share these names."""
+
+QUERY = "query"
+NO_OBJECT = "no_object"
+LINK = "link"
+NOT_OPTIMIZED = "not_optimized"
+STDIN = "stdin"
+OTHER_LANGUAGE = "other_language"
+PROBE = "probe"
+RESPONSE_FILE = "response_file"
+UNSUPPORTED_COMMAND = "unsupported_command"
+INSTRUMENTED = "instrumented"
+FREESTANDING = "freestanding"
+MODULES = "modules"
+SIDE_FILES = "side_files"
+OFF = "off"
+NOT_LOCKED = "not_locked"
+NESTED = "nested"
+UNKNOWN_COMPILER = "unknown_compiler"
+TOO_LARGE = "too_large"
+COMPILE_ERROR = "compile_error"
+FLOAT_SENSITIVE = "float_sensitive"
+NO_GAIN_EXPECTED = "no_gain_expected"
+PINNED = "pinned"
+FALLBACK = "fallback"
+
+MEANINGS = {
+    QUERY: "the command asks the compiler about itself",
+    NO_OBJECT: "the command writes no object file or program",
+    LINK: "the command only links",
+    NOT_OPTIMIZED: "the command asks for a debug or size build, not -O1, -O2 or -O3",
+    STDIN: "the source is a stream, which can be read only once",
+    OTHER_LANGUAGE: "the input is not a C or C++ source file",
+    PROBE: "this is a build system's test of the compiler",
+    RESPONSE_FILE: "a response file cannot be read, or nests too deeply",
+    UNSUPPORTED_COMMAND: "smartcc does not understand every argument",
+    INSTRUMENTED: "the command uses sanitizers, coverage or a profile of its own",
+    FREESTANDING: "freestanding code may depend on exactly what the compiler emits",
+    MODULES: "the command reads or writes modules",
+    SIDE_FILES: "the command's side files would differ under a recipe",
+    OFF: "SMARTCC_MODE turns smartcc off",
+    NOT_LOCKED: "SMARTCC_MODE is frozen and no lock file holds this unit",
+    NESTED: "smartcc already handles this command further up the chain of wrappers",
+    UNKNOWN_COMPILER: "the real compiler is neither gcc nor clang",
+    TOO_LARGE: "the source file is past the size limit for analysis",
+    COMPILE_ERROR: "the source does not compile",
+    FLOAT_SENSITIVE: "under these options, optimisation can change floating-point results",
+    NO_GAIN_EXPECTED: "no vetted recipe is expected to pay for its risk",
+    PINNED: "tuning found that this unit is best left as it is",
+    FALLBACK: "something failed on smartcc's side",
+}

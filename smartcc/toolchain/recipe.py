@@ -1,0 +1,70 @@
+"""A recipe: all that smartcc chooses for one unit."""
+
+from __future__ import annotations
+
+from smartcc.toolchain import knobs
+from smartcc.toolchain.compiler import CLANG
+
+MAX_PASSES = 61
+_PASSES_KEY = "passes"
+
+
+class Recipe:
+    """Knob values and a sequence of LLVM passes; the empty recipe is stock.
+
+    ``text`` is the stored form, such as ``level=3 unroll=on passes=sroa,default``.
+    """
+
+    __slots__ = ("passes", "settings", "text")
+
+    def __init__(self, settings: dict[str, str], passes: tuple[str, ...] = ()) -> None:
+        self.settings = dict(sorted(settings.items()))
+        # Driver flags give the default pipeline, and a profile is applied inside clang's own.
+        plain = passes == (knobs.DEFAULT_PIPELINE,) or knobs.PGO in settings
+        self.passes = () if plain else passes
+        words = [f"{name}={value}" for name, value in self.settings.items()]
+        if self.passes:
+            words.append(f"{_PASSES_KEY}={','.join(self.passes)}")
+        self.text = " ".join(words)
+
+    @classmethod
+    def parse(cls, text: str, family: str) -> Recipe:
+        """Read the stored form, and raise ValueError for anything outside the known space."""
+        settings: dict[str, str] = {}
+        passes: tuple[str, ...] = ()
+        for word in text.split():
+            name, _, value = word.partition("=")
+            if name == _PASSES_KEY and family == CLANG:
+                passes = tuple(value.split(","))
+                known = knobs.PASSES.keys() | {knobs.DEFAULT_PIPELINE}
+                valid = len(passes) <= MAX_PASSES and known.issuperset(passes)
+            else:
+                settings[name] = value
+                valid = name in knobs.KNOBS[family] and value in knobs.KNOBS[family][name].values
+            if not valid:
+                raise ValueError(f"{word!r} is not a choice that smartcc knows for {family}")
+        return cls(settings, passes)
+
+    def contains(self, other: Recipe) -> bool:
+        return other.settings.items() <= self.settings.items() and other.passes in ((), self.passes)
+
+    def as_json(self) -> dict[str, object]:
+        return {**self.settings, **({_PASSES_KEY: list(self.passes)} if self.passes else {})}
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __str__(self) -> str:
+        return self.text or "stock"
+
+    def __repr__(self) -> str:
+        return f"<Recipe {self}>"
+
+
+STOCK = Recipe({})

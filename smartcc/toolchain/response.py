@@ -1,0 +1,62 @@
+"""``@file`` arguments, read by the compiler's quoting rules, which are not the shell's."""
+
+from __future__ import annotations
+
+import os
+
+MAX_DEPTH = 16
+MAX_BYTES = 16 << 20
+
+
+def split(text: str) -> list[str]:
+    """Split as libiberty does: a backslash escapes any character, inside quotes too."""
+    if not any(special in text for special in "\\'\"") and text.isascii():
+        return [word.decode() for word in text.encode().split()]
+    words: list[str] = []
+    word: list[str] | None = None
+    quote = ""
+    characters = iter(text)
+    for character in characters:
+        if not quote and character in " \t\n\r\f\v":
+            if word is not None:
+                words.append("".join(word))
+            word = None
+            continue
+        if word is None:
+            word = []
+        if character == "\\":
+            word.append(next(characters, ""))
+        elif character == quote:
+            quote = ""
+        elif not quote and character in "'\"":
+            quote = character
+        else:
+            word.append(character)
+    if word is not None:
+        words.append("".join(word))
+    return words
+
+
+def expand(words: list[str]) -> list[str] | None:
+    """Replace each ``@file`` by its words; None where only the compiler can say what it means."""
+    expanded: list[str] = []
+    pending = [(word, 0) for word in reversed(words)]
+    allowance = MAX_BYTES
+    while pending:
+        word, depth = pending.pop()
+        if not word.startswith("@"):
+            expanded.append(word)
+            continue
+        # A pipe would be used up, so only a regular file is opened.
+        if depth == MAX_DEPTH or not os.path.isfile(word[1:]):
+            return None
+        try:
+            with open(word[1:], "rb") as file:
+                content = file.read(allowance + 1)
+        except OSError:
+            return None
+        allowance -= max(len(content), 4096)
+        if allowance < 0 or b"\0" in content:
+            return None
+        pending += [(inner, depth + 1) for inner in reversed(split(os.fsdecode(content)))]
+    return expanded

@@ -1,0 +1,97 @@
+"""A compiler call in its surroundings, and the translation units in it."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.toolchain import knobs, options
+from smartcc.toolchain.command import Argument, Command
+from smartcc.toolchain.compiler import CLANG, GCC, Compiler
+from smartcc.toolchain.recipe import STOCK, Recipe
+
+# Roles that say what to read and write, rather than how to compile.
+FILE_ROLES = (options.COMPILE_ONLY, options.OUTPUT, options.LANGUAGE, options.SOURCE, options.INPUT)
+WRITING_ROLES = (options.DEPENDENCY, options.SIDE_FILE)
+
+_LOOSE_FLOATS = (
+    *("-ffast-math", "-funsafe-math-optimizations", "-fassociative-math", "-freciprocal-math"),
+    *("-ffinite-math-only", "-fno-signed-zeros", "-ffp-model=fast", "-ffp-contract=fast"),
+    *("-fapprox-func", "-fveclib", "-m32", "-mfpmath=387", "-mfpmath=both", "-fopenmp"),
+)
+_MAY_FUSE = ("-march=", "-mcpu=", "-mfma", "-mavx512", "-mxop")
+_BASELINE_TARGETS = ("-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2")
+
+
+class Call:
+    """One call of a compiler: enough to run it again later, from anywhere."""
+
+    def __init__(
+        self, compiler: Compiler, command: Command, folder: str, variables: dict[str, str]
+    ) -> None:
+        self.compiler, self.command, self.folder = compiler, command, folder
+        self.variables = variables
+
+    def units(self) -> list[Unit]:
+        return [Unit(self, source) for source in self.command.sources]
+
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(os.path.join(self.folder, path))
+
+
+class Unit:
+    """One source file with the command that compiles it."""
+
+    def __init__(self, call: Call, source: Argument) -> None:
+        self.call, self.source = call, source
+        self.compiler, self.command = call.compiler, call.command
+        self.path = os.path.normpath(os.path.join(call.folder, source.value))
+
+    def source_words(self) -> list[str]:
+        return [*(("-x", self.source.name) if self.source.name else ()), self.source.value]
+
+    def option_words(self) -> list[str]:
+        """The options that decide the code, free of any that write a file."""
+        return self.command.words_without(*FILE_ROLES, *WRITING_ROLES, options.LINKER)
+
+    def key(self) -> tuple[str, ...]:
+        """What makes two compiles the same unit: not their outputs, warnings or linking."""
+        unimportant = (*FILE_ROLES, *WRITING_ROLES, options.LINKER, options.WARNING)
+        return (
+            self.compiler.identity,
+            self.call.folder,
+            *(self.call.variables.get(name, "") for name in options.COMPILE_VARIABLES),
+            *self.command.words_without(*unimportant),
+            *self.source_words(),
+        )
+
+    def survives_split(self) -> bool:
+        """Whether clang can be split around ``opt`` without losing or doubling an option."""
+        risky = self.command.having(options.OTHER, options.SIDE_FILE)
+        return self.compiler.family == CLANG and not risky and self.command.level != "fast"
+
+    def floats_depend_on_optimisation(self) -> bool:
+        words = self.option_words()
+        if self.command.level == "fast" or any(word.startswith(_LOOSE_FLOATS) for word in words):
+            return True
+        may_fuse = self.compiler.family == GCC and any(
+            word.startswith(_MAY_FUSE) and word not in _BASELINE_TARGETS for word in words
+        )
+        return (may_fuse or not self.compiler.rounds_exactly) and "-ffp-contract=off" not in words
+
+    def fit(self, recipe: Recipe) -> Recipe:
+        """The part of a recipe that undoes none of the user's options; stock if none is left."""
+        chosen = " ".join(
+            word for each in self.command.having(options.OTHER, options.CODE) for word in each.words
+        )
+        table = knobs.KNOBS[self.compiler.family]
+        settings = {
+            name: value
+            for name, value in recipe.settings.items()
+            if not any(topic in chosen for topic in table[name].topics)
+        }
+        if self.command.level == "fast":
+            settings.pop(knobs.LEVEL, None)
+        if self.command.having(options.SIDE_FILE):
+            settings.pop(knobs.PGO, None)  # a profile is found through the side files' base name
+        fitted = Recipe(settings, recipe.passes if self.survives_split() else ())
+        return STOCK if fitted.text == f"{knobs.LEVEL}={self.command.level}" else fitted
