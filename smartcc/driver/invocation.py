@@ -1,0 +1,98 @@
+"""Which real compiler a call stands for: by smartcc's name, a first argument or a variable."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.driver import process
+from smartcc.errors import SmartccError
+
+OWN_NAMES = {"smartcc": ("SMARTCC_CC", "cc"), "smartc++": ("SMARTCC_CXX", "c++")}
+WRAPPERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
+_COMPILER_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "c89", "c99")
+# Set for wrappers, which may call smartcc again: the compilers already on the way down.
+CHAIN = "SMARTCC_CHAIN"
+
+
+class Invocation:
+    """``wrappers``, ``compiler`` and ``words`` together are the user's own command."""
+
+    def __init__(self, name: str, words: list[str], environment: dict[str, str]) -> None:
+        self.nested = CHAIN in environment
+        while name in OWN_NAMES and words and os.path.basename(words[0]) in OWN_NAMES:
+            name, words = os.path.basename(words[0]), words[1:]
+        self.wrappers: list[str] = []
+        if name not in OWN_NAMES:
+            words = [name, *words]
+        elif not (words and _names_a_program(words[0], environment)):
+            words = [*_configured(name, environment), *words]
+        while os.path.basename(words[0]) in WRAPPERS:
+            self.wrappers.append(_locate(words[0], environment, name)[0])
+            words = words[1:]
+            if words and os.path.basename(words[0]) in OWN_NAMES:
+                name, words = os.path.basename(words[0]), words[1:]
+            if not (words and _names_a_program(words[0], environment)):
+                words = [OWN_NAMES.get(name, OWN_NAMES["smartcc"])[1], *words]
+        self.compiler, self.file = _locate(words[0], environment, name)
+        self.words = words[1:]
+        self.environment = environment
+        if self.wrappers or _may_call_back(self.file):
+            chain = [*_chain(environment), os.path.abspath(self.file)]
+            self.environment = {**environment, CHAIN: os.pathsep.join(chain)}
+
+    @property
+    def stock(self) -> list[str]:
+        return [*self.wrappers, self.compiler, *self.words]
+
+
+def _chain(environment: dict[str, str]) -> list[str]:
+    return environment[CHAIN].split(os.pathsep) if CHAIN in environment else []
+
+
+def _configured(name: str, environment: dict[str, str]) -> list[str]:
+    variable, default = OWN_NAMES[name]
+    value = environment.get(variable, "").strip()
+    words = [value] if "/" in value and os.path.isfile(value) else value.split()
+    if words and os.path.basename(words[0]) in OWN_NAMES:
+        words = words[1:]
+    return words if words and not words[0].startswith("-") else [default, *words]
+
+
+def _names_a_program(word: str, environment: dict[str, str]) -> bool:
+    """Whether a first argument is a compiler to launch, rather than an option or an input."""
+    name = os.path.basename(word)
+    if word.startswith(("-", "@")):
+        return False
+    if name in WRAPPERS:
+        return True
+    # Such as x86_64-linux-gnu-gcc-12.2: whatever follows a dot must be a version.
+    parts = name.removesuffix("-posix").rstrip("0123456789.").rstrip("-").split("-")
+    if parts[-1] in _COMPILER_NAMES:
+        return True
+    is_input = "." in name.removesuffix(".sh").removesuffix(".py")
+    return not is_input and any(process.find_all(word, environment))
+
+
+def _locate(word: str, environment: dict[str, str], name: str) -> tuple[str, str]:
+    """How to call a program, and its file, passing over smartcc itself and the chain so far."""
+    chain = _chain(environment)
+    for index, path in enumerate(process.find_all(word, environment)):
+        target = os.readlink(path) if os.path.islink(path) else ""
+        ours = target and os.path.basename(os.path.realpath(path)) in OWN_NAMES
+        if ours and "/" in word:
+            return _locate(os.path.basename(word), environment, name)
+        if not ours and not (os.path.abspath(path) in chain and _may_call_back(path)):
+            return (path if index else word), path
+    variable = OWN_NAMES.get(name, OWN_NAMES["smartcc"])[0]
+    raise SmartccError(
+        f"cannot find the compiler '{word}'; install gcc or clang, or set {variable} to one."
+    )
+
+
+def _may_call_back(path: str) -> bool:
+    if os.path.basename(os.path.realpath(path)) in WRAPPERS:
+        return True
+    if not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb", buffering=0) as file:
+        return file.read(2) == b"#!"

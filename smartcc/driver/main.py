@@ -1,0 +1,42 @@
+"""Stand in for the compiler."""
+
+from __future__ import annotations
+
+import sys
+
+from smartcc.driver import process, records
+from smartcc.driver.invocation import Invocation
+from smartcc.driver.request import Request
+from smartcc.errors import SmartccError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+
+def main(name: str, words: list[str]) -> NoReturn:
+    try:
+        invocation = Invocation(name, words, process.caller_environment())
+    except SmartccError as error:
+        sys.exit(f"smartcc: {error}")
+    build = None
+    try:
+        request = Request(invocation)
+        if request.complaint:
+            print(f"smartcc: {request.complaint}", file=sys.stderr, flush=True)
+        if request.reason:
+            records.keep(request, records.Outcome.stock(request, request.reason), None)
+        else:
+            from smartcc.driver.building import Build
+
+            build = Build(request)
+    except Exception:  # such as a working folder that is gone: the compiler may still manage
+        build = None
+    if build:
+        process.end(build.run())
+    try:
+        process.become(invocation.stock, invocation.environment)
+    except OSError as error:
+        sys.exit(
+            f"smartcc: cannot run {invocation.stock[0]}: {error.strerror}; check the compiler."
+        )

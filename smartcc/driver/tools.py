@@ -1,0 +1,86 @@
+"""Questions for the compiler and its tools, asked once and remembered until their files change."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.driver import process
+from smartcc.driver.invocation import WRAPPERS
+from smartcc.driver.workshop import Workshop
+from smartcc.kd.shelf import Memo, stamp
+from smartcc.toolchain import compiler as compilers
+from smartcc.toolchain import knobs, probes
+from smartcc.toolchain.compiler import Compiler
+from smartcc.toolchain.recipe import STOCK, Recipe
+
+
+class Tools:
+    def __init__(self, memo: Memo, workshop: Workshop) -> None:
+        self.memo, self.workshop = memo, workshop
+
+    def identify(self, path: str, file: str) -> Compiler | None:
+        """The compiler that runs as ``path``, or None if it is neither gcc nor clang."""
+        name = os.path.basename(file)
+        real = os.path.realpath(file)
+        if os.path.basename(real) in WRAPPERS:  # a symlink that stands for the next of its name
+            later = map(os.path.realpath, process.find_all(name, self.workshop.environment))
+            real = next((each for each in later if each != real and "smartc" not in each), real)
+        # The name matters too: one clang is both the C and the C++ driver.
+        identity = f"{real} {'c++' if '++' in name else 'c'} {stamp(real)}"
+
+        def ask() -> tuple[str, str, bool] | None:
+            result = self.workshop.run([path, *compilers.IDENTITY_QUERY])
+            if result.status < 0 or result.status == process.CANNOT_RUN:
+                raise ChildProcessError(f"{path} did not answer")  # not worth remembering
+            return compilers.read_identity(result.stdout.decode(errors="replace"))
+
+        facts = self.memo.recall(("compiler", identity, name), ask)
+        return Compiler(path, real, identity, facts) if facts else None
+
+    def llvm_tool(self, compiler: Compiler, name: str) -> str:
+        """The path of ``opt`` or another tool with clang's major version; empty if none is here."""
+        if compiler.family != compilers.CLANG:
+            return ""
+        for candidate in compiler.tool_candidates(name):
+            path = next(process.find_all(candidate, self.workshop.environment), None)
+            if path and self._major(path, name) == compiler.major:
+                return path
+        return ""
+
+    def _major(self, path: str, name: str) -> str:
+        query = [path, "--version"] if name == "opt" else [path, "merge", "--version"]
+        return self.memo.recall(
+            ("llvm", path, stamp(path)),
+            lambda: compilers.llvm_major(self.workshop.run(query).stdout.decode(errors="replace")),
+        )
+
+    def accepted_settings(self, compiler: Compiler, settings: dict[str, str]) -> dict[str, str]:
+        def works(words: list[str]) -> bool:
+            source = self.workshop.path("probe")
+            with open(source, "wb") as file:
+                file.write(probes.SOURCE)
+            result = self.workshop.run(probes.settings_probe(compiler, words), source)
+            return result.status == 0 and not result.stderr
+
+        words = [f"{name}={value}" for name, value in settings.items()]
+        key = ("settings", compiler.identity, *words)
+        accepted = self.memo.recall(key, lambda: probes.accepted(words, works))
+        return Recipe.parse(" ".join(accepted), compiler.family).settings
+
+    def accepted_passes(self, opt: str, passes: list[str]) -> list[str]:
+        def works(names: list[str]) -> bool:
+            return self.workshop.run(probes.passes_probe(opt, names)).status == 0
+
+        key = ("passes", opt, stamp(opt), *passes)
+        return self.memo.recall(key, lambda: probes.accepted(passes, works))
+
+    def supported(self, compiler: Compiler, recipe: Recipe) -> Recipe:
+        """The recipe if this compiler takes all of it, else stock."""
+        settings = {name: value for name, value in recipe.settings.items() if name != knobs.LEVEL}
+        if settings and self.accepted_settings(compiler, settings) != settings:
+            return STOCK
+        if recipe.passes:
+            opt, passes = self.llvm_tool(compiler, "opt"), sorted(set(recipe.passes))
+            if not opt or self.accepted_passes(opt, passes) != passes:
+                return STOCK
+        return recipe

@@ -1,0 +1,1 @@
+"""Everything that smartcc stores: the knowledge database, the journal and derived answers."""

@@ -1,0 +1,123 @@
+"""The KD's SQLite file: its schema, its format version and how it is opened."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from smartcc.errors import SmartccError
+from smartcc.kd.home import Home
+
+FORMAT = 1
+DRIVER_WAIT = 0.5
+TUNER_WAIT = 30.0
+_NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "9p", "ceph", "afs", "lustre", "fuse.sshfs")
+
+_SCHEMA = f"""
+PRAGMA user_version = {FORMAT};
+CREATE TABLE programs (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    family TEXT NOT NULL,
+    version TEXT NOT NULL,
+    cpu TEXT NOT NULL,
+    level TEXT NOT NULL,            -- stock's -O level
+    features TEXT NOT NULL,         -- JSON
+    UNIQUE (name, family, version, cpu, level)
+);
+CREATE TABLE measurements (
+    program INTEGER NOT NULL REFERENCES programs ON DELETE CASCADE,
+    recipe TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    method TEXT NOT NULL,
+    samples TEXT NOT NULL,          -- JSON: pairs of stock's seconds and the recipe's
+    PRIMARY KEY (program, recipe)
+);
+CREATE TABLE models (
+    family TEXT PRIMARY KEY,
+    starter TEXT NOT NULL,          -- digest of the starter model that this one replaces
+    content TEXT NOT NULL           -- JSON
+);
+CREATE TABLE tunings (
+    program TEXT PRIMARY KEY,
+    speedup REAL NOT NULL,
+    low REAL NOT NULL,
+    high REAL NOT NULL,
+    method TEXT NOT NULL,
+    finished REAL NOT NULL          -- seconds since 1970
+);
+CREATE TABLE decisions (
+    unit TEXT NOT NULL,             -- digest of the unit's key
+    cpu TEXT NOT NULL,
+    compiler TEXT NOT NULL,         -- its file, and that file's inode, size and time
+    compiler_stamp TEXT NOT NULL,
+    program TEXT NOT NULL,
+    source TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    recipe TEXT NOT NULL,           -- empty: pinned to stock
+    after_edit TEXT NOT NULL,       -- the recipe for code that it was not checked on
+    profile TEXT NOT NULL,          -- relative to the state folder, or empty
+    inputs BLOB NOT NULL,           -- the paths that the compile read, with NUL between them
+    content TEXT NOT NULL,          -- digest of those files when the recipe was checked
+    PRIMARY KEY (unit, cpu)
+);
+CREATE INDEX decisions_by_program ON decisions (program);
+"""
+
+
+def connect(home: Home, wait: float = TUNER_WAIT) -> sqlite3.Connection:
+    """Open the KD, creating it on first use."""
+    try:
+        if not os.path.exists(home.database):
+            _create(home)
+        connection = sqlite3.connect(home.database, timeout=wait)
+        found = connection.execute("PRAGMA user_version").fetchone()[0]
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise SmartccError(
+            f"cannot open the KD {home.database} ({cause}); set SMARTCC_HOME to a writable folder."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise damaged(home) from error
+    if found == FORMAT:
+        connection.execute("PRAGMA foreign_keys = ON")
+        return connection
+    connection.close()
+    if found < FORMAT:
+        raise damaged(home)
+    raise SmartccError(
+        f"the KD {home.database} has format {found}, from a newer smartcc; upgrade smartcc, "
+        "or set SMARTCC_HOME to another folder."
+    )
+
+
+def damaged(home: Home) -> SmartccError:
+    return SmartccError(f"the KD {home.database} is damaged; move it away to start a new one.")
+
+
+def _create(home: Home) -> None:
+    """Build the file aside and link it into place, so that no one sees it half made."""
+    passing = os.path.join(home.make(), f"kd.{os.urandom(6).hex()}.new")
+    connection = sqlite3.connect(passing)
+    try:
+        connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+        if not _on_network(home.folder):
+            connection.execute("PRAGMA journal_mode = WAL")
+        connection.close()
+        os.link(passing, home.database)
+    except FileExistsError:
+        pass  # another process was first
+    finally:
+        connection.close()
+        os.unlink(passing)
+
+
+def _on_network(folder: str) -> bool:
+    """WAL needs shared memory, which machines that share a file system do not have."""
+    if not os.path.exists("/proc/mounts"):
+        return False
+    inside = os.path.realpath(folder) + "/"
+    with open("/proc/mounts", errors="replace") as file:
+        mounts = [line.split()[1:3] for line in file]
+    above = [mount for mount in mounts if inside.startswith(mount[0].rstrip("/") + "/")]
+    return bool(above) and max(above, key=lambda mount: len(mount[0]))[1] in _NETWORK_FILE_SYSTEMS

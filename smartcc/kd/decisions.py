@@ -1,0 +1,104 @@
+"""What tuning decided for each unit, and for each program as a whole."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+
+from smartcc.kd.shelf import stamp
+from smartcc.toolchain import digests
+
+_COLUMNS = (
+    "unit, cpu, compiler, compiler_stamp, program, source, folder, recipe, after_edit, profile, "
+    "inputs, content"
+)
+
+
+class Decision:
+    """A row of the ``decisions`` table, whose schema explains the fields."""
+
+    def __init__(
+        self,
+        unit: str,
+        cpu: str,
+        compiler: str,
+        compiler_stamp: str,
+        program: str,
+        source: str,
+        folder: str,
+        recipe: str,
+        after_edit: str,
+        profile: str,
+        inputs: bytes,
+        content: str,
+    ) -> None:
+        self.unit, self.cpu, self.program, self.source = unit, cpu, program, source
+        self.compiler, self.compiler_stamp = compiler, compiler_stamp
+        self.folder, self.recipe, self.after_edit = folder, recipe, after_edit
+        self.profile, self.inputs, self.content = profile, inputs, content
+
+    def is_stale(self) -> bool:
+        """Whether the source or a header differs from what the recipe was checked on."""
+        return digests.of_files(self.folder, os.fsdecode(self.inputs).split("\0")) != self.content
+
+    def still_applies(self) -> bool:
+        """Whether the compiler and the processor are those that it was measured with."""
+        return self.cpu == this_cpu() and stamp(self.compiler) == self.compiler_stamp
+
+
+def this_cpu() -> str:
+    """A measurement holds for the processor model that it was made on."""
+    machine = os.uname().machine
+    if os.path.exists("/proc/cpuinfo"):
+        with open("/proc/cpuinfo", errors="replace") as file:
+            for line in file:
+                if not line.strip():
+                    break
+                name, _, value = line.partition(":")
+                if name.strip() in ("model name", "cpu family", "model", "CPU part"):
+                    machine += f" {value.strip()}"
+    return machine
+
+
+def find(connection: sqlite3.Connection, unit_key: tuple[str, ...]) -> Decision | None:
+    query = f"SELECT {_COLUMNS} FROM decisions WHERE unit = ?"
+    found = [Decision(*row) for row in connection.execute(query, (digests.of_words(unit_key),))]
+    return next((decision for decision in found if decision.cpu == this_cpu()), None)
+
+
+def of_program(connection: sqlite3.Connection, program: str) -> list[Decision]:
+    query = f"SELECT {_COLUMNS} FROM decisions WHERE program = ? ORDER BY source"
+    return [Decision(*row) for row in connection.execute(query, (program,))]
+
+
+def store(
+    connection: sqlite3.Connection,
+    program: str,
+    speedup: tuple[float, float, float],
+    method: str,
+    decisions: list[Decision],
+) -> None:
+    """Keep a program's speed-up with its interval, and its units' decisions, in one step."""
+    marks = ", ".join(f":{name}" for name in _COLUMNS.split(", "))
+    with connection:
+        connection.execute("DELETE FROM decisions WHERE program = ?", (program,))
+        connection.execute(
+            "INSERT OR REPLACE INTO tunings VALUES (?, ?, ?, ?, ?, ?)",
+            (program, *speedup, method, time.time()),
+        )
+        connection.executemany(
+            f"INSERT OR REPLACE INTO decisions ({_COLUMNS}) VALUES ({marks})", map(vars, decisions)
+        )
+
+
+def forget(connection: sqlite3.Connection, program: str) -> None:
+    with connection:
+        connection.execute("DELETE FROM decisions WHERE program = ?", (program,))
+        connection.execute("DELETE FROM tunings WHERE program = ?", (program,))
+
+
+def tunings(connection: sqlite3.Connection) -> list[tuple[str, float, float, float]]:
+    """Each tuned program with its speed-up and the ends of its interval."""
+    query = "SELECT program, speedup, low, high FROM tunings ORDER BY program"
+    return connection.execute(query).fetchall()
