@@ -1,0 +1,1 @@
+"""The verbs. Each module has a ``run`` that takes the parsed arguments."""

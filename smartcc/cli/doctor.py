@@ -1,0 +1,95 @@
+"""``smartcc doctor``: what smartcc needs, what it can also use, and what is here."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass
+
+from smartcc.cli import output
+from smartcc.driver.invocation import Invocation
+from smartcc.driver.tools import Tools
+from smartcc.driver.workshop import Workshop
+from smartcc.errors import SmartccError
+from smartcc.kd import database, starter
+from smartcc.kd.home import Home
+from smartcc.kd.shelf import Memo
+from smartcc.toolchain import profile
+from smartcc.toolchain.compiler import CLANG, GCC, Compiler
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    required: bool = False
+
+
+def run(arguments: argparse.Namespace) -> int:
+    environment = dict(os.environ)
+    with tempfile.TemporaryDirectory() as fresh, closing(Workshop(environment)) as workshop:
+        tools = Tools(Memo(Home(fresh)), workshop)  # every question is asked anew
+        checks = [*_compilers(tools), *_state(Home.find(environment))]
+    if shutil.which("ar") is None:
+        checks.append(Check("ar", False, "install binutils to tune through static libraries"))
+    failed = [check for check in checks if check.required and not check.ok]
+    lines = [
+        f"{'ok' if check.ok else 'FAILED' if check.required else 'missing':<8}"
+        f"{check.name:<15}{check.detail}"
+        for check in checks
+    ]
+    output.result(arguments, {"ok": not failed, "checks": list(map(asdict, checks))}, lines)
+    if failed:
+        raise SmartccError(failed[0].detail)
+    return 0
+
+
+def _compilers(tools: Tools) -> Iterator[Check]:
+    clangs: dict[str, Compiler] = {}
+    for label, name in (("C compiler", "smartcc"), ("C++ compiler", "smartc++")):
+        required = name == "smartcc"
+        try:
+            invocation = Invocation(name, [], tools.workshop.environment)
+            compiler = tools.identify(invocation.compiler, invocation.file)
+        except (SmartccError, ChildProcessError) as error:
+            yield Check(label, False, str(error), required)
+            continue
+        if compiler is None:
+            detail = (
+                f"{invocation.file} is neither gcc nor clang, so builds stay stock; name either."
+            )
+            yield Check(label, False, detail, required)
+            continue
+        yield Check(
+            label, True, f"{compiler.family} {compiler.version} ({invocation.file})", required
+        )
+        if compiler.family == CLANG:
+            clangs.setdefault(compiler.major, compiler)
+    for major, clang in clangs.items():
+        advice = f"install LLVM {major} (on Debian: apt install llvm-{major})"
+        for tool, use in (("opt", "pass order"), (profile.MERGE_TOOL, "PGO")):
+            path = tools.llvm_tool(clang, tool)
+            yield Check(tool, bool(path), path or f"needed for {use}; {advice}")
+        polly = bool(tools.accepted_settings(clang, {"polly": "on"}))
+        yield Check(
+            "Polly", polly, "built in" if polly else "use a clang that was built with Polly"
+        )
+
+
+def _state(home: Home) -> Iterator[Check]:
+    try:
+        with closing(database.connect(home)) as connection:
+            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise database.damaged(home)
+        yield Check("KD", True, home.database, True)
+    except SmartccError as error:
+        yield Check("KD", False, str(error), True)
+    whole = all(starter.vetted(family) for family in (GCC, CLANG))
+    detail = str(starter.FOLDER) if whole else "the starter KD is missing; reinstall smartcc."
+    yield Check("starter KD", whole, detail, True)

@@ -1,0 +1,24 @@
+"""Results go to standard output, and progress to standard error."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable
+
+
+def result(arguments: argparse.Namespace, data: object, lines: Iterable[str]) -> None:
+    print(json.dumps(data, indent=2) if arguments.json else "\n".join(lines))
+
+
+def say(text: str) -> None:
+    print(f"smartcc: {text}", file=sys.stderr, flush=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def speedup(value: float, low: float, high: float) -> str:
+    return f"{value:.3f}x (95% interval {low:.3f} to {high:.3f})"

@@ -1,0 +1,153 @@
+"""The verbs and their options."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+from collections.abc import Callable
+
+_DURATION = re.compile(r"(?:(\d+(?:\.\d+)?)h)?(?:(\d+(?:\.\d+)?)m)?(?:(\d+(?:\.\d+)?)s?)?")
+_DESCRIPTION = """\
+A drop-in cc that makes C and C++ programs faster.
+
+  CC=smartcc CXX=smartc++ make     build with predicted optimisations
+  smartcc tune -- ./app input.txt  search for a faster build on this workload
+  CC=smartcc make -B               build with what tuning found
+
+A first argument that is not a verb goes to the real compiler."""
+_VARIABLES = """\
+variables:
+  SMARTCC_CC, SMARTCC_CXX  the real compilers (default: cc, c++)
+  SMARTCC_HOME             one folder for all state (default: the user's cache folder)
+  SMARTCC_MODE             auto (default), frozen or off
+  SMARTCC_LOG              append a JSON line for each compiler call to this file
+
+`smartcc help VERB` shows a verb's options, and `man smartcc` has the rest."""
+
+
+def duration(text: str) -> float:
+    """Seconds, from ``90``, ``90s``, ``5m`` or ``1h30m``."""
+    match = _DURATION.fullmatch(text.strip().lower())
+    parts = [float(part or 0) for part in match.groups()] if match else [0.0] * 3
+    if not (seconds := parts[0] * 3600 + parts[1] * 60 + parts[2]):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a time such as 90, 90s, 5m or 1h30m")
+    return seconds
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"'{text}' is less than {least}")
+        return int(text)
+
+    return count
+
+
+def _left_out(text: str) -> frozenset[str]:
+    names = frozenset(name.strip().lower() for name in text.split(","))
+    if unknown := names - {"pgo", "lto"}:
+        raise argparse.ArgumentTypeError(f"'{min(unknown)}' is neither pgo nor lto")
+    return names
+
+
+def _add_search_options(parser: argparse.ArgumentParser, budget: str, trials: int | None) -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    add = parser.add_argument
+    add("--budget", type=duration, default="5m", metavar="TIME", help=f"{budget} (default: 5m)")
+    add("--trials", type=_at_least(1), default=trials, metavar="N", help="stop after N trials")
+    add("--seed", type=int, default=0, metavar="N", help="seed of the search (default: 0)")
+    add(
+        "--jobs",
+        type=_at_least(1),
+        default=min(cores or 1, 4),
+        metavar="N",
+        help="compilers to run at once (default: the cores, up to 4)",
+    )
+
+
+def _add_tune(parser: argparse.ArgumentParser) -> None:
+    _add_search_options(parser, "wall time for everything, such as 90s or 1h30m", None)
+    add = parser.add_argument
+    add(
+        "--strategy",
+        type=str.lower,
+        choices=("auto", "ga", "random"),
+        default="auto",
+        help="auto: coarse choices, then the genetic algorithm (default)",
+    )
+    add("--output", metavar="FILE", help="also write the best executable here")
+    add(
+        "--run",
+        action="append",
+        default=[],
+        metavar="COMMAND",
+        help="a shell workload in which {exe} is the program; repeatable",
+    )
+    add("--input", metavar="FILE", help="standard input for each run")
+    add("--prepare", metavar="COMMAND", help="run before each run, untimed; implies solo timing")
+    add(
+        "--timing",
+        type=str.lower,
+        choices=("auto", "paired", "solo"),
+        default="auto",
+        help="beside stock on one core, or one at a time (default: auto)",
+    )
+    add("--check", metavar="COMMAND", help="judge a run by this command, which reads its output")
+    add(
+        "--without",
+        type=_left_out,
+        default=frozenset(),
+        metavar="pgo,lto",
+        help="keep these out of the search",
+    )
+    add(
+        "words", nargs=argparse.REMAINDER, metavar="-- PROGRAM ARGS", help="{out} is a scratch path"
+    )
+
+
+def _add_train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("corpus", nargs="?", metavar="CORPUS", help="a manifest or its folder (default: smartcc's)")
+    _add_search_options(parser, "wall time for each program", 30)
+    add("--output", metavar="FOLDER", help="write a starter KD here, and leave the user's KD alone")
+    add(
+        "--csmith",
+        type=_at_least(0),
+        default=0,
+        metavar="N",
+        help="with --output, also vet the recipes on N random programs",
+    )
+
+
+def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """The whole parser, and each verb's own."""
+    parser = argparse.ArgumentParser(
+        prog="smartcc",
+        usage="smartcc VERB [OPTIONS]\n       smartcc [COMPILER] COMPILER-ARGS",
+        description=_DESCRIPTION,
+        epilog=_VARIABLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        add_help=False,
+    )
+    verbs = parser.add_subparsers(dest="verb", title="verbs", metavar="VERB", prog="smartcc")
+
+    def verb(name: str, job: str) -> argparse.ArgumentParser:
+        made = verbs.add_parser(name, help=job, description=job, allow_abbrev=False)
+        made.add_argument("--json", action="store_true", help="print the result as JSON")
+        return made
+
+    verb("explain", "show what smartcc would do with a compiler command, and why").add_argument(
+        "words", nargs=argparse.REMAINDER, metavar="-- COMPILER-ARGS", help="no object is written"
+    )
+    _add_tune(verb("tune", "search for a faster build of a program, on its real workload"))
+    verb("status", "show the counts of calls and the tuned programs")
+    verb("kd", "look after the knowledge database").add_argument(
+        "action", choices=("info",), help="info: where it is and what it holds"
+    )
+    _add_train(verb("train", "measure a corpus of programs and learn from them"))
+    verb("doctor", "show the compilers and tools found, and how to install what is missing")
+    topic = verb("help", "show this, or a verb's options").add_argument("topic", nargs="?")
+    verb("version", "show smartcc's version")
+    topic.metavar, topic.choices = "VERB", tuple(verbs.choices)
+    return parser, dict(verbs.choices)

@@ -1,0 +1,40 @@
+"""``smartcc status``."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from contextlib import closing
+
+from smartcc.cli import output
+from smartcc.kd import counters, database, decisions
+from smartcc.kd.home import Home
+from smartcc.toolchain import reasons
+
+_ORIGINS = {"tuned": "built with a tuned recipe", "predicted": "built with a predicted recipe"}
+
+
+def run(arguments: argparse.Namespace) -> int:
+    home = Home.find(dict(os.environ))
+    calls = counters.read(home)
+    lines = [f"{output.count(sum(calls.values()), 'compiler call')}"]
+    for name, number in sorted(calls.items(), key=lambda pair: -pair[1]):
+        meaning = _ORIGINS.get(name) or f"stock: {reasons.MEANINGS.get(name, name)}"
+        lines.append(f"  {number:>7,}  {name:<20} {meaning}")
+    programs = []
+    with closing(database.connect(home)) as connection:
+        tunings = decisions.tunings(connection)
+        lines.append(output.count(len(tunings), "tuned program"))
+        for program, speedup, low, high in tunings:
+            units = decisions.of_program(connection, program)
+            stale = not units or any(each.is_stale() or not each.still_applies() for each in units)
+            programs.append(
+                {"program": program, "speedup": speedup, "interval": [low, high], "stale": stale}
+            )
+            gain = output.speedup(speedup, low, high) if speedup > 1 else "pinned to stock"
+            lines.append(f"  {program}: {gain}{'; stale, so tune it again' if stale else ''}")
+    background = {"running": False, "pid": None}  # nothing starts a worker
+    output.result(
+        arguments, {"calls": calls, "programs": programs, "background": background}, lines
+    )
+    return 0

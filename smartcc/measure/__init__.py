@@ -1,0 +1,1 @@
+"""Running programs under limits, comparing what they produce, and timing them."""

@@ -1,0 +1,181 @@
+"""Running processes that may hang, eat memory or leave children behind."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
+CAN_PIN = hasattr(os, "sched_setaffinity")
+_POLL_SECONDS = 0.1
+_WATCH_SECONDS = 0.004
+
+
+class OutOfTime(Exception):
+    """The budget is spent, or the user has interrupted the work."""
+
+
+class Clock:
+    """A budget of wall time, shared by all threads."""
+
+    def __init__(self, seconds: float, start: float | None = None) -> None:
+        self.start = time.monotonic() if start is None else start
+        self.seconds = seconds
+        self.reserve = 0.0  # held back for later work
+        self.running: set[_Child] = set()
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self.start
+
+    @property
+    def left(self) -> float:
+        return self.seconds - self.reserve - self.spent
+
+    def stop(self) -> None:
+        """End the jobs that other threads are running, and let no more start."""
+        self.seconds = 0.0
+        for child in self.running.copy():
+            child.end()
+
+
+@dataclass(frozen=True)
+class Job:
+    argv: Sequence[str]
+    folder: str
+    environment: dict[str, str]
+    stdout: Path
+    stderr: Path
+    stdin: str = os.devnull
+    executable: str | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = float("inf")
+    memory: float = psutil.virtual_memory().total / 2
+    output: float = 2 << 30
+
+
+@dataclass
+class Finished:
+    """``exceeded`` names the limit that ended the job. The last three come from watching it."""
+
+    status: int = 0
+    cpu: float = 0.0
+    wall: float = 0.0
+    exceeded: str | None = None
+    looks: int = 0
+    idle_looks: int = 0
+    parallel: bool = False
+
+
+def run(
+    jobs: Sequence[Job], limits: Limits, clock: Clock, one_core: bool = False, watch: bool = False
+) -> list[Finished]:
+    """Run the jobs at once, each in a process group that is gone when this returns."""
+    if clock.left <= 0:
+        raise OutOfTime
+    children: list[_Child] = []
+    try:
+        with _pinned() if one_core else contextlib.nullcontext():
+            children.extend(_Child(job) for job in jobs)
+        clock.running.update(children)
+        for child in children:
+            while not child.done.wait(_WATCH_SECONDS if watch else _POLL_SECONDS):
+                if clock.left <= 0:
+                    raise OutOfTime
+                for each in children:
+                    each.inspect(limits, watch)
+    finally:
+        for child in children:
+            child.end()
+        clock.running.difference_update(children)
+    return [child.result for child in children]
+
+
+@contextlib.contextmanager
+def _pinned() -> Iterator[None]:
+    """Children inherit the core of the thread that starts them."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+class _Child:
+    def __init__(self, job: Job) -> None:
+        self.job, self.result, self.done = job, Finished(), threading.Event()
+        with (
+            open(job.stdin, "rb") as stdin,
+            job.stdout.open("wb") as out,
+            job.stderr.open("wb") as errors,
+        ):
+            self._start = time.perf_counter()
+            self._popen = subprocess.Popen(
+                job.argv,
+                executable=job.executable,
+                cwd=job.folder,
+                env=job.environment,
+                stdin=stdin,
+                stdout=out,
+                stderr=errors,
+                start_new_session=True,
+            )
+        threading.Thread(target=self._reap, daemon=True).start()
+
+    def _reap(self) -> None:
+        _, status, usage = os.wait4(self._popen.pid, 0)
+        self.result.wall = time.perf_counter() - self._start
+        self.result.cpu = usage.ru_utime + usage.ru_stime
+        self.result.status = self._popen.returncode = os.waitstatus_to_exitcode(status)
+        self.done.set()
+
+    def inspect(self, limits: Limits, watch: bool) -> None:
+        if self.done.is_set():
+            return
+        with contextlib.suppress(psutil.Error):  # processes come and go while they are counted
+            leader = psutil.Process(self._popen.pid)
+            family = [leader, *leader.children(recursive=True)]
+            if sum(member.memory_info().rss for member in family) > limits.memory:
+                self.result.exceeded = MEMORY
+            if watch:
+                running = sum(member.status() == psutil.STATUS_RUNNING for member in family)
+                self.result.looks += 1
+                self.result.idle_looks += not running
+                self.result.parallel |= any(member.num_threads() > 1 for member in family)
+        if time.perf_counter() - self._start > limits.seconds:
+            self.result.exceeded = TIMEOUT
+        if self.job.stdout.stat().st_size + self.job.stderr.stat().st_size > limits.output:
+            self.result.exceeded = FLOOD
+        if self.result.exceeded:
+            self.end()
+
+    def end(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._popen.pid, signal.SIGKILL)
+        self.done.wait()
+
+
+def describe(finished: Finished) -> str:
+    """How a job ended, as the predicate of a sentence."""
+    if finished.exceeded:
+        return {
+            TIMEOUT: f"did not finish within {finished.wall:.1f} s",
+            MEMORY: "took too much memory",
+            FLOOD: "printed too much",
+        }[finished.exceeded]
+    if finished.status < 0:
+        return f"died of signal {-finished.status} ({signal.strsignal(-finished.status)})"
+    return f"ended with exit status {finished.status}"

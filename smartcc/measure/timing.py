@@ -1,0 +1,174 @@
+"""Timing a build beside stock, after checking that it gives stock's result.
+
+Two processes that share one core take turns every few milliseconds and so meet the same noise.
+Where a workload allows that, the pair's CPU times are compared; otherwise the two run one after
+the other in random order, and wall times are compared.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import shutil
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from smartcc.errors import SmartccError, complaint
+from smartcc.measure import processes, tree
+from smartcc.measure.processes import Clock, Finished, Limits
+from smartcc.measure.statistics import Sample
+from smartcc.measure.workload import Run, Workload
+
+AUTO, PAIRED, SOLO = "auto", "paired", "solo"
+CRASHED, WRONG_OUTPUT = "crashed", "wrong_output"
+# The usual deviation of one sample's log ratio, for deciding when a trial has clearly lost.
+NOISE = {PAIRED: 0.02, SOLO: 0.1}
+_SHORTEST_SAMPLE = 0.03
+_MOST_REPEATS = 10
+_FEWEST_RUNS = 12  # a budget must hold this many runs for a search to confirm anything
+
+
+class Rejected(Exception):
+    """A build that failed, or did not do what stock does. ``outcome`` is a short fixed name."""
+
+    def __init__(self, outcome: str, detail: str) -> None:
+        super().__init__(detail)
+        self.outcome = outcome
+
+
+class Timer:
+    def __init__(self, workload: Workload, stock: Path, scratch: Path, clock: Clock) -> None:
+        self._workload, self._stock, self._scratch, self._clock = workload, stock, scratch, clock
+        self._random = random.Random(0)
+        self._limits = Limits(max(clock.left / _FEWEST_RUNS, 1.0))
+        self._expected: str | None = None
+        self._repeats = 1
+        self.method = SOLO
+        self.stock_seconds = 0.0
+        self.sample_seconds = 0.0  # the wall time that one sample takes
+
+    def calibrate(self, method: str, ignored: Collection[str] = ()) -> None:
+        """Learn stock's result, make sure that it repeats, and choose how to time."""
+        workload = self._workload
+        if method == PAIRED and (workload.prepare or not processes.CAN_PIN):
+            cause = "--prepare is given" if workload.prepare else "this system cannot pin to a core"
+            raise SmartccError(f"paired timing is impossible when {cause}; use --timing solo.")
+        before = None if workload.prepare else tree.snapshot(workload.folder, ignored)
+        first = self._run_stock(watch=True)
+        if before is not None:
+            self._refuse_changes(tree.changes(before, tree.snapshot(workload.folder, ignored)))
+        second = self._run_stock()
+        self.stock_seconds = min(first.wall, second.wall)
+        self._limits = Limits(10 * max(first.wall, second.wall) + 2)
+        self._repeats = min(math.ceil(_SHORTEST_SAMPLE / self.stock_seconds), _MOST_REPEATS)
+        self.sample_seconds = 2 * self._repeats * self.stock_seconds
+        if method == AUTO:
+            suits = processes.CAN_PIN and not workload.prepare and _is_one_busy_thread(first)
+            method = PAIRED if suits and self._can_run_twice_at_once() else SOLO
+        self.method = method
+
+    def check(self, executable: Path) -> None:
+        """Run a build once, and raise Rejected unless it gives stock's result."""
+        self._run_alone(executable)
+
+    def sample(self, executable: Path) -> Sample:
+        started = time.monotonic()
+        # Where a file's pages lie in memory biases its time, so each sample gets new copies.
+        stock, trial = self._copy(self._stock, "a"), self._copy(executable, "b")
+        pairs = [self._pair(stock, trial) for _ in range(self._repeats)]
+        self.sample_seconds += (time.monotonic() - started - self.sample_seconds) / 4
+        seconds = [max(sum(side) / len(pairs), 1e-6) for side in zip(*pairs, strict=True)]
+        return round(seconds[0], 6), round(seconds[1], 6)
+
+    def _copy(self, executable: Path, side: str) -> Path:
+        copy = self._scratch / f"exe-{side}" / self._stock.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.unlink(missing_ok=True)
+        return Path(shutil.copy(executable, copy))
+
+    def _pair(self, stock: Path, trial: Path) -> Sample:
+        order = self._random.sample([0, 1], 2)
+        if self.method == SOLO:
+            runners = (lambda: self._run_stock(executable=stock), lambda: self._run_alone(trial))
+            walls = {side: runners[side]().wall for side in order}
+            return walls[0], walls[1]
+        runs = self._runs(stock, trial)
+        jobs = [runs[side].job for side in order]
+        results = processes.run(jobs, self._limits, self._clock, one_core=True)
+        finished = dict(zip(order, results, strict=True))
+        try:
+            self._judge(runs[0], finished[0])
+        except Rejected:
+            self._run_stock()  # raises if stock is at fault, rather than the company it kept
+            raise
+        self._judge(runs[1], finished[1])
+        return finished[0].cpu, finished[1].cpu
+
+    def _runs(self, *executables: Path) -> list[Run]:
+        return [
+            Run(self._workload, executable, self._scratch / f"run-{index}")
+            for index, executable in enumerate(executables)
+        ]
+
+    def _can_run_twice_at_once(self) -> bool:
+        runs = self._runs(self._stock, self._stock)
+        results = processes.run([run.job for run in runs], self._limits, self._clock, True)
+        try:
+            for run, finished in zip(runs, results, strict=True):
+                self._judge(run, finished)
+        except Rejected:
+            return False
+        return True
+
+    def _run_alone(self, executable: Path, watch: bool = False) -> Finished:
+        run = Run(self._workload, executable, self._scratch / "run-s")
+        if self._workload.prepare:
+            job = run.shell_job(self._workload.prepare, "prepare")
+            (prepared,) = processes.run([job], Limits(), self._clock)
+            if prepared.status:
+                said = complaint(job.stderr.read_bytes())
+                raise SmartccError(f"--prepare {processes.describe(prepared)}{said}; correct it.")
+        (finished,) = processes.run([run.job], self._limits, self._clock, watch=watch)
+        self._judge(run, finished)
+        return finished
+
+    def _run_stock(self, watch: bool = False, executable: Path | None = None) -> Finished:
+        try:
+            return self._run_alone(executable or self._stock, watch)
+        except Rejected as rejection:
+            advice = {
+                processes.TIMEOUT: "if it does not hang, shorten its input or raise --budget",
+                WRONG_OUTPUT: "correct the check"
+                if self._workload.check
+                else "make its output repeatable, or judge it with --check",
+            }.get(rejection.outcome, "give a workload that succeeds")
+            message = f"the workload `{self._workload}` {rejection} in a stock build; {advice}."
+            raise SmartccError(message) from None
+
+    def _judge(self, run: Run, finished: Finished) -> None:
+        if finished.exceeded or finished.status:
+            said = "" if finished.exceeded else complaint(run.job.stderr.read_bytes())
+            raise Rejected(finished.exceeded or CRASHED, processes.describe(finished) + said)
+        if self._workload.check:
+            job = run.shell_job(self._workload.check, "check", str(run.job.stdout))
+            if processes.run([job], Limits(), self._clock)[0].status:
+                raise Rejected(WRONG_OUTPUT, "failed --check")
+        elif self._expected is None:
+            self._expected = run.result()
+        elif run.result() != self._expected:
+            raise Rejected(WRONG_OUTPUT, "gave different output from one run to the next")
+
+    @staticmethod
+    def _refuse_changes(changed: list[str]) -> None:
+        if changed:
+            more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
+            raise SmartccError(
+                f"the workload changed {', '.join(changed[:5])}{more}; send its output to {{out}}, "
+                "or reset the files with --prepare."
+            )
+
+
+def _is_one_busy_thread(run: Finished) -> bool:
+    waits = run.looks >= 3 and run.idle_looks > 0.25 * run.looks
+    return not (run.parallel or waits or run.cpu > 1.1 * run.wall + 0.002)

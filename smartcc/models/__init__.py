@@ -1,0 +1,1 @@
+"""Models that are trained with scientific libraries and exported as plain tables."""

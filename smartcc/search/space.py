@@ -1,0 +1,95 @@
+"""The points of a search, and the random operators that make new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+
+_MAJOR_WEIGHT = 3
+_SEQUENCE_SHARE = 0.25  # of the mutations, where there are passes to order
+
+
+@dataclass(frozen=True)
+class Point:
+    """Choices by name, sorted, and a sequence of passes. A choice left out keeps its default."""
+
+    settings: tuple[tuple[str, str], ...]
+    sequence: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Space:
+    """``major`` choices are drawn more often, and ``required`` ones are never left out.
+
+    A sequence holds ``anchor``, the compiler's own pipeline, once or twice; alone, it is empty.
+    """
+
+    choices: Mapping[str, Sequence[str]]
+    major: frozenset[str] = frozenset()
+    required: frozenset[str] = frozenset()
+    passes: Sequence[str] = ()
+    anchor: str = "default"
+    max_length: int = 61
+
+    def point(self, settings: Mapping[str, str], sequence: Sequence[str] = ()) -> Point:
+        """The nearest point of this space."""
+        kept = {name: self.choices[name][-1] for name in self.required}
+        kept |= {name: v for name, v in settings.items() if v in self.choices.get(name, ())}
+        passes: list[str] = []
+        for name in sequence if self.passes else ():
+            if name in self.passes or (name == self.anchor and passes.count(name) < 2):
+                passes.append(name)
+        del passes[self.max_length :]
+        if self.anchor not in passes:
+            passes = [self.anchor, *passes[: self.max_length - 1]]
+        return Point(tuple(sorted(kept.items())), tuple(passes) if len(passes) > 1 else ())
+
+    def draw(self, random: Random) -> Point:
+        settings = {
+            name: random.choice(values)
+            for name, values in self.choices.items()
+            if name in self.required or random.random() < (0.5 if name in self.major else 0.15)
+        }
+        sequence = [self.anchor]
+        if self.passes and random.random() < _SEQUENCE_SHARE:
+            sequence += random.choices(self.passes, k=random.randint(1, 8))
+            random.shuffle(sequence)
+        return self.point(settings, sequence)
+
+    def cross(self, first: Point, second: Point, random: Random) -> Point:
+        """Each choice comes from either parent; the sequence is one's head and the other's tail."""
+        parents = dict(first.settings), dict(second.settings)
+        settings = {
+            name: parent[name]
+            for name in sorted(parents[0].keys() | parents[1].keys())
+            if name in (parent := random.choice(parents))
+        }
+        head = first.sequence[: (len(first.sequence) + 1) // 2]
+        return self.point(settings, head + second.sequence[len(second.sequence) // 2 :])
+
+    def mutate(self, point: Point, random: Random) -> Point:
+        settings, sequence = dict(point.settings), list(point.sequence or [self.anchor])
+        if self.passes and random.random() < _SEQUENCE_SHARE:
+            self._mutate_sequence(sequence, random)
+        else:
+            names = list(self.choices)
+            weights = [_MAJOR_WEIGHT if name in self.major else 1 for name in names]
+            for name in random.choices(names, weights, k=random.choice((1, 2, 2, 3))):
+                others = [v for v in (*self.choices[name], "") if v != settings.get(name, "")]
+                settings[name] = random.choice(others)
+        return self.point(settings, sequence)
+
+    def _mutate_sequence(self, sequence: list[str], random: Random) -> None:
+        """One of the hybrid paper's four: substitute, swap, remove or include a pass."""
+        here, there = random.randrange(len(sequence)), random.randrange(len(sequence))
+        new = random.choice([*self.passes, self.anchor])
+        match random.randrange(4) if len(sequence) > 1 else None:
+            case 0:
+                sequence[here] = new
+            case 1:
+                sequence[here], sequence[there] = sequence[there], sequence[here]
+            case 2:
+                del sequence[here]
+            case _:
+                sequence.insert(random.randint(0, len(sequence)), new)

@@ -1,0 +1,70 @@
+"""Strategies propose points and hear their costs: lower is better, ``math.inf`` is a failure."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from random import Random
+
+from smartcc.search.space import Point, Space
+
+POPULATION = 10
+CROSSOVER, MUTATION = 0.6, 0.4
+_TOURNAMENT = 3
+_ATTEMPTS = 200
+
+
+class RandomSearch:
+    """Proposes its seeds, then random points, and never the same point twice."""
+
+    def __init__(self, space: Space, seeds: Iterable[Point], random: Random) -> None:
+        self._space, self._seeds, self._random = space, deque(seeds), random
+        self._asked: set[Point] = set()
+        self._costs: dict[Point, float] = {}
+
+    def ask(self) -> Point | None:
+        """A new point, or None when none can be found."""
+        for _ in range(len(self._seeds) + _ATTEMPTS):
+            point = self._seeds.popleft() if self._seeds else self._propose()
+            if point not in self._asked:
+                self._asked.add(point)
+                return point
+        return None
+
+    def tell(self, point: Point, cost: float) -> None:
+        self._costs[point] = cost
+
+    def _propose(self) -> Point:
+        return self._space.draw(self._random)
+
+
+class GeneticAlgorithm(RandomSearch):
+    """The hybrid paper's operators and rates, in a steady state.
+
+    The population is the best points so far, which is elitism, and a child can be a parent as
+    soon as its cost is known: on a budget of minutes there are too few generations to wait for.
+    """
+
+    def _propose(self) -> Point:
+        # Points with the very same cost gave the same binary; one of them is enough.
+        distinct = {cost: point for point, cost in reversed(self._costs.items()) if cost < math.inf}
+        population = [distinct[cost] for cost in sorted(distinct)[:POPULATION]]
+        if not population:
+            return super()._propose()
+        child = self._select(population)
+        if self._random.random() < CROSSOVER:
+            child = self._space.cross(child, self._select(population), self._random)
+        if self._random.random() < MUTATION or child in self._asked:
+            child = self._space.mutate(child, self._random)
+        return child
+
+    def _select(self, population: list[Point]) -> Point:
+        return min(self._random.choices(population, k=_TOURNAMENT), key=self._costs.__getitem__)
+
+
+STRATEGIES: dict[str, type[RandomSearch]] = {
+    "auto": GeneticAlgorithm,
+    "ga": GeneticAlgorithm,
+    "random": RandomSearch,
+}

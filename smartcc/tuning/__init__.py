@@ -1,0 +1,1 @@
+"""Replaying builds, the one trial loop, and the verbs that run it: tune and train."""

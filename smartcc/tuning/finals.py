@@ -1,0 +1,57 @@
+"""Choosing among the leaders and confirming the winner, on runs that the search never saw.
+
+The best of many noisy trials is flattered, so nothing that the search measured is reported.
+"""
+
+from __future__ import annotations
+
+import contextlib
+
+from smartcc.measure import statistics
+from smartcc.measure.processes import Clock, OutOfTime
+from smartcc.measure.statistics import Estimate, Sample
+from smartcc.tuning.trials import OK, Binary, Trial, Trials
+
+ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
+FEWEST_SAMPLES, MOST_SAMPLES = 5, 40
+_FINALISTS, _ROUNDS_PER_CUT = 6, 3
+_RACE_SAMPLES = _ROUNDS_PER_CUT * (6 + 3 + 2)
+
+
+def seconds_wanted(trials: Trials, budget: float) -> float:
+    """The time to hold back from the search."""
+    each = trials.timer.sample_seconds
+    return max(
+        min((_RACE_SAMPLES + MOST_SAMPLES) * each, 0.2 * budget), (FEWEST_SAMPLES + 2) * each
+    )
+
+
+def race(trials: Trials, clock: Clock) -> list[Trial]:
+    """The trials that may beat stock, best first. The field is halved every few rounds."""
+    leaders = [each for each in trials.ranked() if each.binary.path and each.binary.gain > 0]
+    leaders = leaders[:_FINALISTS]
+    spare = min(clock.left / 2, clock.left - (FEWEST_SAMPLES + 2) * trials.timer.sample_seconds)
+    until, running = clock.left - spare, len(leaders)
+    with contextlib.suppress(OutOfTime):
+        while running > 1:
+            for _ in range(_ROUNDS_PER_CUT):
+                for trial in leaders[:running]:
+                    if trial.binary.outcome == OK and clock.left > until:
+                        trials.sample(trial.binary)
+            leaders[:running] = sorted(leaders[:running], key=lambda each: -each.binary.gain)
+            running = (running + 1) // 2
+    return [trial for trial in leaders if trial.binary.outcome == OK]
+
+
+def confirm(trials: Trials, binary: Binary) -> Estimate | None:
+    """A fresh estimate; None if the binary misbehaves or time runs out too soon.
+
+    How many samples are taken depends on the clock alone, never on how they come out.
+    """
+    fresh: list[Sample] = []
+    with contextlib.suppress(OutOfTime):
+        while len(fresh) < MOST_SAMPLES:
+            if (sample := trials.sample(binary)) is None:
+                return None
+            fresh.append(sample)
+    return statistics.estimate(fresh) if len(fresh) >= FEWEST_SAMPLES else None

@@ -1,0 +1,55 @@
+"""A project's units as they are now: their features, their inputs, and the KD's view of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from joblib import Parallel, delayed
+
+from smartcc.driver import analysis
+from smartcc.driver.analysis import Analysis, AnalysisFailed
+from smartcc.errors import SmartccError
+from smartcc.kd import decisions
+from smartcc.kd.programs import Program
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.unit import Unit
+from smartcc.tuning.builder import Builder
+from smartcc.tuning.trials import Trial, Trials
+
+
+class Survey:
+    """The unit with the hottest function stands for the program in the KD."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder, units = builder, builder.project.units
+        found = Parallel(builder.jobs, backend="threading")(map(delayed(self._analyse), units))
+        self.analyses: dict[Unit, Analysis] = dict(zip(units, found, strict=True))
+        self.family = units[0].compiler.family
+        same = [unit for unit in units if unit.compiler.family == self.family]
+        self.hottest = max(same, key=lambda unit: self.analyses[unit].features["heat"])
+
+    def _analyse(self, unit: Unit) -> Analysis:
+        try:
+            return analysis.analyse(unit, self._builder.replay.tools_of(unit.call))
+        except AnalysisFailed as error:
+            raise SmartccError(f"{error}; make sure that it builds, then tune again.") from None
+
+    @property
+    def features(self) -> dict[str, Any]:
+        return self.analyses[self.hottest].features
+
+    def record(self, name: str, trials: Trials, tried: dict[Recipe, Trial]) -> Program:
+        """The program with each recipe that its hottest unit took whole."""
+        unit = self.hottest
+        plain = Recipe({knobs.LEVEL: str(unit.command.level)})
+        measurements = [
+            trials.measurement(recipe.text, trial)
+            for recipe, trial in tried.items()
+            if recipe in (unit.fit(recipe), plain)
+        ]
+        kept = ("hot_function", "hot", "unit", "loop_depth")
+        features = {field: self.features[field] for field in kept}
+        compiler, level = unit.compiler, str(unit.command.level)
+        cpu = decisions.this_cpu()
+        return Program(name, compiler.family, compiler.version, cpu, level, features, measurements)
