@@ -1,28 +1,21 @@
-import shutil
-from dataclasses import dataclass
-
 import pytest
+from hypothesis import settings
+from sandbox import CLANGS, GCC, Sandbox, installed
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
-@dataclass(frozen=True)
-class Toolchain:
-    family: str
-    c: str
-    cxx: str
-    opt: str | None
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
-GCC = Toolchain("gcc", "gcc", "g++", None)
-CLANGS = [
-    Toolchain("clang", "clang", "clang++", shutil.which("opt")),
-    Toolchain("clang", "clang-19", "clang++-19", shutil.which("opt-19")),
-]
-
-
-def installed(toolchain):
-    if not shutil.which(toolchain.c) or (toolchain.family == "clang" and not toolchain.opt):
-        pytest.skip(f"{toolchain.c} with its opt is not installed")
-    return toolchain
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", str(report.longrepr[-1])
+    return report
 
 
 @pytest.fixture(params=[GCC, *CLANGS], ids=lambda toolchain: toolchain.c)
@@ -33,3 +26,20 @@ def cc(request):
 @pytest.fixture(params=CLANGS, ids=lambda toolchain: toolchain.c)
 def clang(request):
     return installed(request.param)
+
+
+@pytest.fixture
+def box(tmp_path):
+    """A sandbox with gcc behind smartcc."""
+    return Sandbox(tmp_path, GCC)
+
+
+@pytest.fixture
+def each_box(tmp_path, cc):
+    """A sandbox for each compiler in turn."""
+    return Sandbox(tmp_path, cc)
+
+
+@pytest.fixture
+def clang_box(tmp_path, clang):
+    return Sandbox(tmp_path, clang)

@@ -1,0 +1,52 @@
+"""A program whose speed and behaviour are decided by its compiler's flags, not by the machine.
+
+A wrapper around the real compiler defines FAST when a recipe raises the level to -O3, so that a
+search has a large and certain win to find, and a test can say what that build does wrong.
+"""
+
+WORK = """
+#include "rounds.h"
+#include <signal.h>
+#include <unistd.h>
+unsigned work(unsigned seed) {
+    volatile unsigned spin = 0;
+    unsigned i, rounds = 5 * ROUNDS;
+#ifdef FAST
+    rounds = ROUNDS;
+    %s
+#endif
+    for (i = 0; i < rounds; i++) spin = spin * 3 + i;
+    return seed * 7;
+}
+"""
+MAIN = """
+#include <stdio.h>
+unsigned work(unsigned seed);
+int main(int argc, char **argv) {
+    unsigned seed = 5;
+    FILE *out = argc > 1 ? fopen(argv[1], "a") : stdout;
+    if (scanf("%u", &seed) == 0) return 3;
+    fprintf(out, "%s %u\\n", argv[0], work(seed));
+    return 0;
+}
+"""
+MAKEFILE = """
+CFLAGS = -O2 -MMD
+app: main.o work.o
+\t$(CC) -o $@ $^ -Wl,-Map=app.map
+"""
+
+
+def write(box, when_fast=""):
+    text = f'case "$*" in *-O3*) set -- -DFAST "$@";; esac; exec {box.cc.c} "$@"'
+    box.environment["SMARTCC_CC"] = str(box.script("marking-cc", text))
+    box.write("work.c", WORK % when_fast)
+    box.write("rounds.h", "#define ROUNDS 1000000\n")
+    box.write("main.c", MAIN)
+    box.write("Makefile", MAKEFILE)
+    box.predict()
+
+
+def build(box, when_fast=""):
+    write(box, when_fast)
+    box.run("make CC=smartcc")

@@ -1,0 +1,95 @@
+"""The ranker, the choice among recipes, and the starter KD behind both."""
+
+import json
+import math
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+
+from smartcc.driver import prediction
+from smartcc.kd import models, programs, starter
+from smartcc.kd.home import shared
+from smartcc.models import ranker
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.tuning import corpus, learning
+
+
+@pytest.fixture(params=["gcc", "clang"])
+def family(request):
+    return request.param
+
+
+@pytest.fixture
+def known(family):
+    return programs.read_texts(starter.FOLDER, family)
+
+
+def names(ranked):
+    return [program["name"] for program in ranked]
+
+
+def test_the_exported_tables_rank_as_scikit_learn_does(known):
+    model = learning.make_model(known, [])
+    library = ranker.fit([prediction.inputs(program.features) for program in known])
+    random = Random(0)
+    for program in known:
+        features = program.features | {
+            "hot": [n * random.uniform(0.5, 2) for n in program.features["hot"]]
+        }
+        order = np.argsort(-library.decision_function([prediction.inputs(features)])[0])
+        assert names(prediction.rank(model, features))[:8] == [known[i].name for i in order[:8]]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 24])
+def test_a_known_program_is_its_own_nearest(known, count):
+    model = learning.make_model(known[:count], [])
+    for program in known[:count]:
+        assert program.name in names(prediction.rank(model, program.features))[: 1 + (count > 3)]
+
+
+def neighbours(*speedups):
+    return [
+        {"gains": {level: {r: math.log(s) for r, s in each.items()} for level in "23"}}
+        for each in speedups
+    ]
+
+
+def test_a_steady_gain_beats_a_gamble():
+    steady, gamble = "level=3 unroll=on", "level=3 polly=on"
+    ranked = neighbours({steady: 1.1, gamble: 3.0}, *[{steady: 1.1, gamble: 0.9}] * 4)
+    assert prediction.worthwhile(ranked, "2") == [(steady, pytest.approx(1.1))]
+
+
+def test_a_small_gain_is_not_worth_a_recipe():
+    assert prediction.worthwhile(neighbours({"level=3": 1.005}), "2") == []
+
+
+def test_prediction_never_lowers_the_level():
+    ranked = neighbours({"level=2 unroll=on": 1.2})
+    assert prediction.worthwhile(ranked, "2")
+    assert not prediction.worthwhile(ranked, "3")
+
+
+def test_the_starter_kd_measures_every_vetted_recipe_on_the_whole_corpus(family, known):
+    listed = corpus.load(Path(shared("corpus")))
+    assert {program.name for program in known} == {program.name for program in listed}
+    vetting = starter.read_vetting(starter.FOLDER, family)
+    assert vetting.csmith_programs >= 100
+    assert vetting.recipes
+    for program in known:
+        measured = {Recipe.parse(m.recipe, family).text: m for m in program.measurements}
+        for text in vetting.recipes:
+            assert knobs.PGO not in text
+            assert measured[text].outcome == "ok"
+            assert measured[text].method == "identical" or len(measured[text].samples) >= 5
+
+
+def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family, known):
+    shipped = json.loads(Path(models.starter_path(family)).read_text())
+    made = learning.make_model(known, starter.vetted(family))
+    for ours, theirs in zip(made["programs"], shipped["programs"], strict=True):
+        assert (ours["name"], ours["gains"]) == (theirs["name"], theirs["gains"])
+        assert ours["weights"] == pytest.approx(theirs["weights"], abs=1e-2)

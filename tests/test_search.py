@@ -1,0 +1,83 @@
+import math
+from random import Random
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from smartcc.search.space import Point, Space
+from smartcc.search.strategies import GeneticAlgorithm, RandomSearch
+
+CHOICES = {"level": ["2", "3"], **{f"flag{number}": ["a", "b"] for number in range(20)}}
+SPACE = Space(CHOICES, frozenset(["flag0"]), frozenset(["level"]), ["gvn", "licm"], max_length=6)
+POINTS = st.builds(
+    SPACE.point,
+    st.dictionaries(st.sampled_from([*CHOICES, "odd"]), st.sampled_from(["2", "a", "b", "odd"])),
+    st.lists(st.sampled_from(["gvn", "licm", "default", "odd"])),
+)
+RANDOMS = st.integers(0, 10**6).map(Random)
+
+
+def assert_inside(point):
+    settings = dict(point.settings)
+    assert "level" in settings
+    assert all(value in CHOICES[name] for name, value in settings.items())
+    if point.sequence:
+        assert 2 <= len(point.sequence) <= 6
+        assert 1 <= point.sequence.count("default") <= 2
+        assert set(point.sequence) <= {"gvn", "licm", "default"}
+    assert SPACE.point(settings, point.sequence) == point
+
+
+@given(POINTS, POINTS, RANDOMS)
+def test_every_operator_stays_in_the_space(first, second, random):
+    made = SPACE.draw(random), SPACE.mutate(first, random), SPACE.cross(first, second, random)
+    for point in (first, *made):
+        assert_inside(point)
+
+
+@given(POINTS, POINTS, RANDOMS)
+def test_a_child_has_what_both_parents_share_and_nothing_new(first, second, random):
+    child = set(SPACE.cross(first, second, random).settings)
+    assert set(first.settings) & set(second.settings) <= child
+    assert child <= set(first.settings) | set(second.settings)
+
+
+def test_crossover_joins_one_head_and_one_tail():
+    first = SPACE.point({}, ["gvn", "default", "gvn", "gvn"])
+    second = SPACE.point({}, ["default", "default", "licm", "licm"])
+    assert SPACE.cross(first, second, Random(0)).sequence == ("gvn", "default", "licm", "licm")
+
+
+def search(strategy, seed, seeds=(), steps=120):
+    """Cost falls with each of ten flags that is `a`, and one value always fails."""
+    searcher, tried = strategy(SPACE, seeds, Random(seed)), {}
+    for _ in range(steps):
+        point = searcher.ask()
+        assert point not in tried
+        settings = dict(point.settings)
+        good = sum(settings.get(f"flag{number}") == "a" for number in range(10))
+        noise = Random(repr(point)).random() / 100
+        tried[point] = math.inf if settings.get("flag19") == "b" else noise - good
+        searcher.tell(point, tried[point])
+    return tried
+
+
+def test_the_genetic_algorithm_beats_random_search():
+    def total(strategy):
+        return sum(min(search(strategy, seed).values()) for seed in range(10))
+
+    assert total(GeneticAlgorithm) < total(RandomSearch) - 20
+
+
+def test_seeds_come_first_and_a_seed_number_repeats_the_search():
+    seeds = [SPACE.point({"flag1": "b"}), SPACE.point({"level": "2"})]
+    tried = list(search(GeneticAlgorithm, 5, seeds * 2, 30))
+    assert tried[:2] == seeds
+    assert tried == list(search(GeneticAlgorithm, 5, seeds * 2, 30))
+    assert tried != list(search(GeneticAlgorithm, 6, seeds * 2, 30))
+
+
+def test_an_exhausted_space_ends_the_search():
+    searcher = GeneticAlgorithm(Space({"x": ["on"]}), [], Random(0))
+    assert {searcher.ask(), searcher.ask()} == {Point(()), Point((("x", "on"),))}
+    assert searcher.ask() is None

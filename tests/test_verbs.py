@@ -1,0 +1,143 @@
+"""explain, status, kd, doctor, help and version, and the manual that lists them."""
+
+import argparse
+
+import pytest
+from sandbox import LOOP, ROOT
+
+import smartcc
+from smartcc.cli import parser
+from smartcc.launch import VERBS
+from smartcc.toolchain import reasons
+
+TWO_FUNCTIONS = """
+int kernel(int (*a)[64], int n) {
+    int sum = 0;
+    for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) sum += a[i][j] * a[j][i];
+    return sum;
+}
+int entry(int (*a)[64], int n) { return n < 0 ? -1 : kernel(a, n); }
+"""
+
+
+def test_explain_names_what_the_build_then_does_and_writes_nothing(each_box):
+    each_box.write("a.c", TWO_FUNCTIONS)
+    explained = each_box.json("smartcc explain --json -- -O2 -MD -save-temps -c a.c")
+    assert list(each_box.files()) == ["a.c"]
+    assert not each_box.log()
+    assert (explained["hot_function"], explained["source"]) == ("kernel", "a.c")
+    assert len(explained["features"]) == len(explained["unit_features"]) == 48
+    shipped = {path.stem for path in (ROOT / "share/starter" / each_box.cc.family).iterdir()}
+    assert explained["neighbours"]
+    assert set(explained["neighbours"]) <= shipped
+    each_box.run("smartcc -O2 -MD -save-temps -c a.c")
+    (line,) = each_box.log()
+    assert line == {key: explained[key] for key in line}
+
+
+def test_explains_commands_can_be_run_by_hand(each_box):
+    each_box.predict_something()
+    each_box.write("a.c", LOOP)
+    for command in each_box.json("smartcc explain --json -- -O2 -c a.c")["commands"]:
+        each_box.run(command)
+    by_hand = each_box.files()["a.o"]
+    each_box.run("smartcc -O2 -c a.c")
+    assert each_box.files()["a.o"] == by_hand
+
+
+def test_explain_says_why_a_call_is_stock(box):
+    explained = box.json("smartcc explain --json -- a.o -o app")
+    assert (explained["origin"], explained["reason"], explained["recipe"]) == (
+        "stock",
+        "link",
+        None,
+    )
+    assert explained["commands"] == [["gcc", "a.o", "-o", "app"]]
+    assert reasons.MEANINGS["not_optimized"] in box.run("smartcc explain -- -c a.c").stdout
+    assert box.json("smartc++ explain --json -- -c a.cc")["commands"][0][0] == "g++"
+
+
+def test_explain_of_a_source_that_does_not_compile(box):
+    assert "No such file" in box.refusal("smartcc explain -- -O2 -c missing.c")
+
+
+def test_status_counts_calls(box):
+    idle = {"running": False, "pid": None}
+    assert box.json("smartcc status --json") == {"calls": {}, "programs": [], "background": idle}
+    box.predict("level=3")
+    box.write("a.c", LOOP)
+    for arguments in ("-O2 -c a.c", "-O2 -c a.c", "a.o", "--version"):
+        box.run(f"smartcc {arguments}")
+    assert box.json("smartcc status --json")["calls"] == {"predicted": 2, "link": 1, "query": 1}
+    assert "4 compiler calls" in box.run("smartcc status").stdout
+
+
+def test_kd_info_on_first_use(box):
+    info = box.json("smartcc kd info --json")
+    assert (info["path"], info["format"]) == (box.home.database, 1)
+    for family in ("gcc", "clang"):
+        assert info["starter"][family]["programs"] >= 12
+        assert info["user"][family] == {"programs": 0, "measurements": 0}
+    assert box.home.database in box.run("smartcc kd info").stdout
+
+
+def test_doctor_finds_the_tools(each_box):
+    report = each_box.json("smartcc doctor --json")
+    assert report["ok"]
+    found = {check["name"] for check in report["checks"] if check["ok"]}
+    assert ({"opt", "llvm-profdata", "Polly"} <= found) == (each_box.cc.family == "clang")
+
+
+def test_doctor_fails_without_a_compiler(box):
+    done = box.run("smartcc doctor", check=False, SMARTCC_CC="nothing")
+    assert done.returncode == 1
+    assert "cannot find the compiler 'nothing'" in done.stderr
+
+
+def test_version_and_help(box):
+    assert box.json("smartcc version --json") == {"version": smartcc.__version__}
+    assert set(box.json("smartcc help --json")["verbs"]) == set(VERBS)
+    for verb in VERBS:
+        assert box.run(f"smartcc help {verb}").stdout == box.run(f"smartcc {verb} --help").stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "tune",
+        "tune --budget soon -- ./app",
+        "tune --trials 0 -- ./app",
+        "tune --run ./app -- ./app",
+        "tune --run {exe} -- ./app argument",
+        "tune --without polly -- ./app",
+        "explain",
+        "kd",
+        "help nothing",
+        "train --csmith 3",
+    ],
+)
+def test_wrong_usage_exits_2(box, arguments):
+    done = box.run(f"smartcc {arguments}", check=False)
+    assert done.returncode == 2
+    assert "usage: smartcc" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90", 90), ("90s", 90), ("5m", 300), ("1h30m", 5400), (" 1.5M ", 90)]
+)
+def test_durations(text, seconds):
+    assert parser.duration(text) == seconds
+
+
+@pytest.mark.parametrize("text", ["", "0", "-5", "5d", "m", "30m1h", "nan", "inf"])
+def test_what_is_no_duration(text):
+    with pytest.raises(argparse.ArgumentTypeError):
+        parser.duration(text)
+
+
+def test_the_manual_names_every_verb_option_and_reason():
+    manual = (ROOT / "man/smartcc.1").read_text().replace("\\-", "-")
+    verbs = parser.build()[1]
+    options = {name for verb in verbs.values() for name in verb._option_string_actions}
+    missing = [name for name in (*verbs, *options, *reasons.MEANINGS) if name not in manual]
+    assert not missing
