@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+WITH_VENV := PATH="$(BIN):$$PATH"
+BENCH_COMPILERS ?= gcc clang
+STARTER := train --output share/starter --trials 30 --csmith 100
+
+.PHONY: venv demo test lint bench starter-kd clean
+
+# The venv runs this checkout's code; its copies of the launcher must follow the original.
+venv: $(VENV)/installed
+$(VENV)/installed: setup.cfg bin/smartcc
+	$(PYTHON) -m venv $(VENV)
+	"$(BIN)/pip" install --quiet --editable . --config-settings editable_mode=compat
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	"$(BIN)/pip" install --quiet --editable '.[dev]' --config-settings editable_mode=compat
+	touch $@
+
+demo: venv
+	$(WITH_VENV) sh share/demo/demo.sh
+
+test: $(VENV)/installed-dev
+	"$(BIN)/python" -m pytest --numprocesses auto $(PYTEST_ARGS)
+
+lint: $(VENV)/installed-dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+
+bench: venv
+	$(WITH_VENV) python benchmarks/outside.py --results build/bench --compilers $(BENCH_COMPILERS)
+
+# Goes on from what share/starter holds; empty that folder to measure everything again.
+starter-kd: venv
+	SMARTCC_CC=gcc SMARTCC_CXX=g++ "$(BIN)/smartcc" $(STARTER)
+	SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19 "$(BIN)/smartcc" $(STARTER)
+
+clean:
+	rm -rf $(VENV) build dist smartcc.egg-info
