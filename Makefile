@@ -5,7 +5,7 @@ WITH_VENV := PATH="$(BIN):$$PATH"
 BENCH_COMPILERS ?= gcc clang
 STARTER := train --output share/starter --trials 30 --csmith 100
 
-.PHONY: venv demo test lint bench starter-kd clean
+.PHONY: venv demo test lint bench bench-overhead starter-kd clean
 
 # The venv runs this checkout's code; its copies of the launcher must follow the original.
 venv: $(VENV)/installed
@@ -31,6 +31,10 @@ lint: $(VENV)/installed-dev
 
 bench: venv
 	$(WITH_VENV) python benchmarks/outside.py --results build/bench --compilers $(BENCH_COMPILERS)
+
+bench-overhead: venv
+	$(WITH_VENV) python benchmarks/overhead.py --compilers $(BENCH_COMPILERS)
+	$(WITH_VENV) python benchmarks/scaling.py --compilers $(BENCH_COMPILERS)
 
 # Goes on from what share/starter holds; empty that folder to measure everything again.
 starter-kd: venv

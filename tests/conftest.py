@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 from sandbox import CLANGS, GCC, Sandbox, installed
@@ -43,3 +45,10 @@ def each_box(tmp_path, cc):
 @pytest.fixture
 def clang_box(tmp_path, clang):
     return Sandbox(tmp_path, clang)
+
+
+@pytest.fixture
+def pip_environment():
+    """What pip needs of the real environment to reach its package index."""
+    ours = ("PATH", "TMPDIR", "LANG", "SMARTCC_", "PYTHON")
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)}

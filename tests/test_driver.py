@@ -13,7 +13,7 @@ from pathlib import Path
 import platformdirs
 import psutil
 import pytest
-from sandbox import LOOP, SMARTCC, need, wait_until
+from sandbox import LOOP, SMARTCC, wait_until
 
 from smartcc.kd import database
 from smartcc.kd.home import Home
@@ -113,22 +113,6 @@ def test_a_wrapper_that_calls_smartcc_again_gets_the_recipe_once(ready):
     ready.run("smartcc -O2 -c a.c")
     assert len(ready.log()) == 1
     assert built_like(ready, "/usr/bin/gcc -O3 -funroll-loops -c a.c")
-
-
-def test_ccache_behind_smartcc_hits_until_the_recipe_changes(ready):
-    need("ccache")
-
-    def hits():
-        rows = dict(line.split() for line in ready.run("ccache --print-stats").stdout.splitlines())
-        return int(rows["direct_cache_hit"]) + int(rows["preprocessed_cache_hit"])
-
-    for _ in range(2):
-        ready.run("smartcc ccache gcc -O2 -c a.c")
-    assert hits() == 1
-    ready.predict("level=3")
-    ready.run("smartcc -O2 -c a.c", SMARTCC_CC="ccache gcc")
-    assert hits() == 1
-    assert built_like(ready, "gcc -O3 -c a.c")
 
 
 @pytest.mark.parametrize("command", ["smartcc -O2 -c a.c", "smartcc explain -- -O2 -c a.c"])

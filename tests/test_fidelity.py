@@ -150,53 +150,13 @@ CASES = [
     for expected, lines in COMMANDS.items()
     for line in lines.strip().splitlines()
 ]
-MIXABLE = [
-    "-g",
-    "-g3",
-    "-gsplit-dwarf",
-    "-fPIC",
-    "-fpie",
-    "-pipe",
-    "-pthread",
-    "-Wall",
-    "-Wextra",
-    "-Werror",
-    "-w",
-    "-pedantic",
-    "-std=gnu11",
-    "-std=c99",
-    "-MD",
-    "-MMD",
-    "-MP",
-    "-MFdeps.d",
-    "-MTtarget",
-    "-Iinc",
-    "-DSCALE=11",
-    "-UNDEBUG",
-    "-includeinc/extra.h",
-    "-O1",
-    "-O3",
-    "-fwrapv",
-    "-fno-strict-aliasing",
-    "-fno-inline",
-    "-funroll-loops",
-    "-fno-builtin",
-    "-fcommon",
-    "-fno-plt",
-    "-flto",
-    "-ffunction-sections",
-    "-fstack-protector-all",
-    "-fvisibility=hidden",
-    "-fno-omit-frame-pointer",
-    "-lm",
-    "-s",
-    "-fstack-usage",
-    "-save-temps=obj",
-    "-fexceptions",
-    "-ffile-prefix-map=/a=/b",
-    "-Wl,-z,relro",
-    "-mtune=generic",
-]
+MIXABLE = """
+    -g -g3 -gsplit-dwarf -fPIC -fpie -pipe -pthread -Wall -Wextra -Werror -w -pedantic -std=gnu11
+    -std=c99 -MD -MMD -MP -MFdeps.d -MTtarget -Iinc -DSCALE=11 -UNDEBUG -includeinc/extra.h -O1 -O3
+    -fwrapv -fno-strict-aliasing -fno-inline -funroll-loops -fno-builtin -fcommon -fno-plt -flto
+    -ffunction-sections -fstack-protector-all -fvisibility=hidden -fno-omit-frame-pointer -lm -s
+    -fstack-usage -save-temps=obj -fexceptions -ffile-prefix-map=/a=/b -Wl,-z,relro -mtune=generic
+""".split()
 SHAPES = ["-c w.c", "-c w.c -o inc/w.o", "w.c -o prog", "m.c a.c flat.c -o prog", "-c a.c flat.c"]
 
 

@@ -10,12 +10,12 @@ MAY_IMPORT = {
     "toolchain": set(),
     "features": {"toolchain"},
     "kd": {"toolchain", "platformdirs"},
-    "driver": DRIVER_SIDE,
+    "driver": DRIVER_SIDE | {"pathspec"},
     "models": {"numpy", "sklearn"},
-    "search": {"models"},
+    "search": {"models", "numpy"},
     "measure": {"psutil", "scipy"},
     "tuning": DRIVER_SIDE | {"models", "search", "measure", "joblib"},
-    "cli": DRIVER_SIDE | {"measure", "tuning"},
+    "cli": DRIVER_SIDE | {"measure", "tuning", "tomlkit"},
 }
 
 

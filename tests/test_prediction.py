@@ -5,7 +5,6 @@ import math
 from pathlib import Path
 from random import Random
 
-import numpy as np
 import pytest
 
 from smartcc.driver import prediction
@@ -39,8 +38,10 @@ def test_the_exported_tables_rank_as_scikit_learn_does(known):
         features = program.features | {
             "hot": [n * random.uniform(0.5, 2) for n in program.features["hot"]]
         }
-        order = np.argsort(-library.decision_function([prediction.inputs(features)])[0])
-        assert names(prediction.rank(model, features))[:8] == [known[i].name for i in order[:8]]
+        values = library.decision_function([prediction.inputs(features)])[0]
+        value_of = dict(zip((each.name for each in known), values, strict=True))
+        ours = [value_of[name] for name in names(prediction.rank(model, features))]
+        assert ours == pytest.approx(sorted(values, reverse=True), abs=1e-4)  # ties may swap
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 24])
@@ -60,17 +61,23 @@ def neighbours(*speedups):
 def test_a_steady_gain_beats_a_gamble():
     steady, gamble = "level=3 unroll=on", "level=3 polly=on"
     ranked = neighbours({steady: 1.1, gamble: 3.0}, *[{steady: 1.1, gamble: 0.9}] * 4)
-    assert prediction.worthwhile(ranked, "2") == [(steady, pytest.approx(1.1))]
+    assert prediction.worthwhile(ranked, "2", 100) == [(steady, pytest.approx(1.1))]
 
 
 def test_a_small_gain_is_not_worth_a_recipe():
-    assert prediction.worthwhile(neighbours({"level=3": 1.005}), "2") == []
+    assert prediction.worthwhile(neighbours({"level=3": 1.005}), "2", 100) == []
+
+
+def test_a_large_unit_must_promise_more():
+    ranked = neighbours({"level=3": 1.03})
+    assert prediction.worthwhile(ranked, "2", 100)
+    assert not prediction.worthwhile(ranked, "2", 50_000)
 
 
 def test_prediction_never_lowers_the_level():
     ranked = neighbours({"level=2 unroll=on": 1.2})
-    assert prediction.worthwhile(ranked, "2")
-    assert not prediction.worthwhile(ranked, "3")
+    assert prediction.worthwhile(ranked, "2", 100)
+    assert not prediction.worthwhile(ranked, "3", 100)
 
 
 def test_the_starter_kd_measures_every_vetted_recipe_on_the_whole_corpus(family, known):

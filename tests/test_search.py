@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smartcc.search.space import Point, Space
-from smartcc.search.strategies import GeneticAlgorithm, RandomSearch
+from smartcc.search.strategies import GeneticAlgorithm, GuidedGeneticAlgorithm, RandomSearch
 
 CHOICES = {"level": ["2", "3"], **{f"flag{number}": ["a", "b"] for number in range(20)}}
 SPACE = Space(CHOICES, frozenset(["flag0"]), frozenset(["level"]), ["gvn", "licm"], max_length=6)
@@ -67,6 +67,25 @@ def test_the_genetic_algorithm_beats_random_search():
         return sum(min(search(strategy, seed).values()) for seed in range(10))
 
     assert total(GeneticAlgorithm) < total(RandomSearch) - 20
+
+
+def test_a_surrogate_finds_small_gains_in_noise_sooner():
+    def true_gain(strategy, seed):
+        random = Random(seed)
+        effects = {(n, v): random.gauss(0.005, 0.012) for n in CHOICES for v in CHOICES[n]}
+        searcher, found = strategy(SPACE, [SPACE.point({})], random), {}
+        for _ in range(60):
+            point = searcher.ask()
+            cost = sum(map(effects.get, point.settings))
+            found[cost + random.gauss(0, 0.01)] = -cost
+            searcher.tell(point, list(found)[-1])
+        return found[min(found)]
+
+    guided, plain = (
+        sum(true_gain(strategy, seed) for seed in range(12))
+        for strategy in (GuidedGeneticAlgorithm, GeneticAlgorithm)
+    )
+    assert guided > 1.1 * plain
 
 
 def test_seeds_come_first_and_a_seed_number_repeats_the_search():

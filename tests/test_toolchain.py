@@ -21,27 +21,7 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call
 
 WORDS = st.sampled_from(
-    [
-        "-c",
-        "-o",
-        "-x",
-        "c",
-        "none",
-        "-O2",
-        "-O0",
-        "a.c",
-        "b.cc",
-        "c.o",
-        "-I",
-        "-include",
-        "-MF",
-        "-MD",
-        "-l",
-        "-",
-        "-Xclang",
-        "-fPIC",
-        "--odd",
-    ]
+    "-c -o -x c none -O2 -O0 a.c b.cc c.o -I -include -MF -MD -l - -Xclang -fPIC --odd".split()
 ) | st.text(max_size=6)
 
 
@@ -187,9 +167,8 @@ def test_the_compiler_accepts_the_space_and_no_choice_changes_a_macro(each_box):
         for place in range(4):
             chosen = {n: list(k.values)[place % len(k.values)] for n, k in table.items()}
             accepted = tools.accepted_settings(compiler, chosen)
-            assert chosen.keys() - accepted.keys() <= (
-                {"cmov"} if compiler.major == "14" else set()
-            )
+            newer = {"cmov", "reverse_allocation", "select_optimize"}
+            assert chosen.keys() - accepted.keys() <= (newer if compiler.major == "14" else set())
             assert macros("-O3", *steps.knob_flags(cc.family, accepted)) == macros("-O2")
         if cc.family == "clang":
             passes = list(knobs.PASSES)

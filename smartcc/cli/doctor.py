@@ -12,11 +12,12 @@ from dataclasses import asdict, dataclass
 
 from smartcc.cli import output
 from smartcc.driver.invocation import Invocation
+from smartcc.driver.settings import Settings
 from smartcc.driver.tools import Tools
 from smartcc.driver.workshop import Workshop
 from smartcc.errors import SmartccError
 from smartcc.kd import database, starter
-from smartcc.kd.home import Home
+from smartcc.kd.home import Home, shared
 from smartcc.kd.shelf import Memo
 from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     environment = dict(os.environ)
     with tempfile.TemporaryDirectory() as fresh, closing(Workshop(environment)) as workshop:
         tools = Tools(Memo(Home(fresh)), workshop)  # every question is asked anew
-        checks = [*_compilers(tools), *_state(Home.find(environment))]
+        checks = [*_compilers(tools), *_state(Settings(environment))]
     if shutil.which("ar") is None:
         checks.append(Check("ar", False, "install binutils to tune through static libraries"))
     failed = [check for check in checks if check.required and not check.ok]
@@ -81,7 +82,12 @@ def _compilers(tools: Tools) -> Iterator[Check]:
         )
 
 
-def _state(home: Home) -> Iterator[Check]:
+def _state(settings: Settings) -> Iterator[Check]:
+    home, project = settings.home, settings.project(os.getcwd())
+    files = ", ".join(file.path for file in (project, settings.user) if file.values)
+    faults = settings.faults(project)
+    yield Check("settings", not faults, f"{faults[0]}." if faults else files or "defaults", True)
+    yield Check("CMake file", os.path.exists(cmake := shared("cmake", "smartcc.cmake")), cmake)
     try:
         with closing(database.connect(home)) as connection:
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()

@@ -5,24 +5,22 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
 from smartcc.cli import output
-from smartcc.driver import analysis, planning, process
-from smartcc.driver.choice import Choice, Chooser
+from smartcc.driver import analysis, prediction, process
+from smartcc.driver.choice import Choice
 from smartcc.driver.invocation import Invocation
+from smartcc.driver.planning import Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
-from smartcc.driver.tools import Tools
 from smartcc.driver.workshop import Workshop
 from smartcc.errors import SmartccError
 from smartcc.features.counts import NAMES
-from smartcc.kd import database
-from smartcc.kd.home import Home
-from smartcc.kd.shelf import Memo
 from smartcc.toolchain import reasons
 
 
@@ -30,8 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.words:
         arguments.usage_error("give the compiler's arguments, as in: explain -- -O2 -c main.c")
     request = Request(Invocation(arguments.name, arguments.words, process.caller_environment()))
-    if request.complaint:
-        output.say(request.complaint)
+    print(request.warnings(), end="", file=sys.stderr)
     facts: dict[str, Any] = {"hot_function": None, "features": None, "unit_features": None}
     facts |= {"neighbours": [], "recipe": None}
     leader = None
@@ -44,20 +41,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _plan(request: Request, facts: dict[str, Any]) -> tuple[Outcome, Choice | None]:
-    environment = request.invocation.environment
-    home = Home.find(environment)
-    with closing(Workshop(environment)) as workshop, closing(database.connect(home)) as connection:
-        tools = Tools(Memo(home), workshop)
+    with closing(Workshop(request.invocation.environment)) as workshop:
+        planner = Planner(request, workshop)
+        if not planner.units:
+            return Outcome.stock(request, reasons.UNKNOWN_COMPILER), None
         try:
-            if (plan := planning.plan(request, home, tools)) is None:
-                return Outcome.stock(request, reasons.UNKNOWN_COMPILER), None
+            plan = planner.plan()
             unit = plan.leader.treatment.unit
             if not analysis.is_too_large(unit):
-                features = analysis.analyse(unit, tools).features
-                facts["hot_function"] = features["hot_function"]
-                facts["features"] = dict(zip(NAMES, features["hot"], strict=True))
-                facts["unit_features"] = dict(zip(NAMES, features["unit"], strict=True))
-                facts["neighbours"] = Chooser(connection, home, tools).neighbours(unit)
+                found = planner.analyst.analyse(unit)
+                names = dict.fromkeys(
+                    each["name"] for each in planner.knowledge.ranked(unit, found)
+                )
+                facts["hot_function"] = found.features["hot_function"]
+                facts["features"] = dict(zip(NAMES, found.features["hot"], strict=True))
+                facts["unit_features"] = dict(zip(NAMES, found.features["unit"], strict=True))
+                facts["neighbours"] = list(names)[: prediction.NEIGHBOURS]
         except analysis.AnalysisFailed as error:
             raise SmartccError(f"{error}; correct that and ask again.") from None
     outcome = plan.outcome(os.path.join(tempfile.gettempdir(), "smartcc-unit"))

@@ -146,6 +146,10 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "action", choices=("info",), help="info: where it is and what it holds"
     )
     _add_train(verb("train", "measure a corpus of programs and learn from them"))
+    config = verb("config", "show each setting with where it came from, or set one")
+    config.add_argument("--project", action="store_true", help="set it in smartcc.toml")
+    config.add_argument("key", nargs="?", metavar="KEY", help="mode, cc, cxx, log or stock")
+    config.add_argument("values", nargs="*", metavar="VALUE", help="an empty one removes the key")
     verb("doctor", "show the compilers and tools found, and how to install what is missing")
     topic = verb("help", "show this, or a verb's options").add_argument("topic", nargs="?")
     verb("version", "show smartcc's version")

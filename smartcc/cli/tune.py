@@ -86,9 +86,9 @@ class _Progress:
         self._clock, self._best, self._last = clock, 0.0, 0.0
 
     def __call__(self, trials: Trials) -> None:
-        clock, best = self._clock, trials.best_gain
+        clock, best = self._clock, max(trials.leader.gain, 0.0)
         if best > self._best + 0.005 or clock.spent > self._last + _SECONDS_BETWEEN_LINES:
-            self._best, self._last = best, clock.spent
+            self._best, self._last = max(best, self._best), clock.spent
             output.say(
                 f"{clock.spent:4.0f} of {clock.seconds:.0f} s, "
                 f"{output.count(len(trials.done), 'trial')}, "

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from smartcc.driver.tools import Tools
+from smartcc.driver.workshop import Result
 from smartcc.errors import complaint
-from smartcc.toolchain import depfile, digests
+from smartcc.toolchain import depfile, digests, dumps
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_SOURCE_BYTES = 16 << 20
+_FIELDS = ("hot_function", "hot", "unit", "heat", "loop_depth", "repeats", "uses_floats")
 
 
 class AnalysisFailed(Exception):
@@ -31,36 +33,65 @@ def is_too_large(unit: Unit) -> bool:
     return os.path.isfile(unit.path) and os.path.getsize(unit.path) > MAX_SOURCE_BYTES
 
 
-def analyse(unit: Unit, tools: Tools) -> Analysis:
-    key = ("analysis", *unit.key())
-    if kept := tools.memo.get(key):
-        analysis = Analysis(**kept)
-        if digests.of_files(unit.call.folder, analysis.inputs) == analysis.content:
-            return analysis
-    analysis = _extract(unit, tools)
-    tools.memo.put(key, vars(analysis))
-    return analysis
+class Analyst:
+    def __init__(self, tools: Tools) -> None:
+        self._tools = tools
+        self._known: dict[Unit, Analysis | None] = {}
 
+    def analyse(self, unit: Unit) -> Analysis:
+        return self.remembered(unit) or self.extract(unit)
 
-def _extract(unit: Unit, tools: Tools) -> Analysis:
-    from smartcc.features.summary import summarise
-    from smartcc.toolchain.dumps import dump_commands
+    def remembered(self, unit: Unit) -> Analysis | None:
+        if unit not in self._known:
+            kept = self._tools.memo.get(("analysis", *unit.key()))
+            same = kept and digests.of_files(unit.call.folder, kept["inputs"]) == kept["content"]
+            self._known[unit] = Analysis(**kept) if same else None
+        return self._known[unit]
 
-    compiler, workshop = unit.compiler, tools.workshop
-    stem = workshop.path(digests.of_words(unit.key()))
-    dump, dependencies = f"{stem}.dump", f"{stem}.d"
-    argv = [compiler.path, *unit.option_words(), *depfile.request(dependencies)]
-    opt = tools.llvm_tool(compiler, "opt") or None
-    for command in dump_commands(compiler.family, argv + unit.source_words(), opt, dump):
-        if (result := workshop.run(command)).status != 0:
+    def extract(self, unit: Unit) -> Analysis:
+        """Analyse a unit anew, with commands that write nothing outside scratch."""
+        compiler, (dump, dependencies) = unit.compiler, self._paths(unit)
+        argv = [compiler.path, *unit.option_words(), *depfile.request(dependencies)]
+        argv += unit.source_words()
+        if dumps.is_observed(unit):
+            argv += ["-w", "-S", "-o", os.devnull]
+            commands = dumps.observing_commands(compiler.family, argv, dump)
+        else:
+            opt = self._tools.llvm_tool(compiler, "opt") or None
+            commands = dumps.dump_commands(compiler.family, argv, opt, dump)
+        self._run(unit, commands)
+        return self._read(unit, dump, dependencies)
+
+    def observe(self, unit: Unit, stock: list[str]) -> Result:
+        """Analyse a unit while its own command builds it, and return what that printed."""
+        dump, dependencies = self._paths(unit)
+        if own := depfile.written_by(unit.command):
+            dependencies = own
+        else:
+            stock = [*stock, *depfile.request(dependencies)]
+        result = self._run(unit, dumps.observing_commands(unit.compiler.family, stock, dump))
+        self._read(unit, dump, dependencies)
+        return result
+
+    def _paths(self, unit: Unit) -> tuple[str, str]:
+        stem = self._tools.workshop.path(os.urandom(4).hex())
+        return f"{stem}.dump", f"{stem}.d"
+
+    def _run(self, unit: Unit, commands: list[list[str]]) -> Result:
+        result = self._tools.workshop.run_all(commands)
+        if result.status:
             raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
-    with open(dump, "a+", encoding="utf-8", errors="replace") as lines:  # no function, no dump
-        lines.seek(0)
-        summary = summarise(compiler.family, lines)
-    fields = ("hot_function", "hot", "unit", "heat", "loop_depth", "repeats", "uses_floats")
-    inputs = depfile.read(dependencies) or [unit.source.value]
-    return Analysis(
-        {name: getattr(summary, name) for name in fields},
-        inputs,
-        digests.of_files(unit.call.folder, inputs),
-    )
+        return result
+
+    def _read(self, unit: Unit, dump: str, dependencies: str) -> Analysis:
+        from smartcc.features.summary import summarise
+
+        with open(dump, "a+", encoding="utf-8", errors="replace") as lines:  # no code, no dump
+            lines.seek(0)
+            summary = summarise(unit.compiler.family, lines)
+        features = {name: getattr(summary, name) for name in _FIELDS}
+        inputs = depfile.read(dependencies) or [unit.source.value]
+        analysis = Analysis(features, inputs, digests.of_files(unit.call.folder, inputs))
+        self._tools.memo.put(("analysis", *unit.key()), vars(analysis))
+        self._known[unit] = analysis
+        return analysis

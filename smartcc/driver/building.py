@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver import planning, process, records
+from smartcc.driver import process, records
 from smartcc.driver.analysis import AnalysisFailed
+from smartcc.driver.planning import Plan, Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
-from smartcc.driver.tools import Tools
 from smartcc.driver.workshop import Result, Workshop
-from smartcc.kd.home import Home
 from smartcc.kd.shelf import Memo
 from smartcc.toolchain import diagnostics, options, reasons
 
@@ -44,40 +43,33 @@ class Build:
 
     def _attempt(self) -> tuple[Outcome, int]:
         request = self._request
-        home = Home.find(request.invocation.environment)
-        plan = planning.plan(request, home, Tools(Memo(home), self._workshop))
-        if plan is None:
+        planner = Planner(request, self._workshop)
+        if not planner.units:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._run_stock()
+        if observed := planner.unit_to_observe():
+            _show(planner.analyst.observe(observed, request.invocation.stock))
+            self._stock_has_spoken = True
+        plan = planner.plan()
         outcome = plan.outcome(self._workshop.path("unit"))
         if outcome.reason:
-            return outcome, self._run_stock()
-        needs_stock = diagnostics.stock_may_fail_alone(plan.call) or (
-            plan.links_apart and request.command.having(options.DEPENDENCY)
-        )
-        if not needs_stock:
-            result = self._run_all(outcome.commands)
-            if result.status == 0 and not diagnostics.may_depend_on_recipe(result.stderr):
-                _show(result)
-                return outcome, 0
-        # Stock gives the messages, the depfiles and the verdict; the recipe then gives the code.
-        if status := self._run_stock():
-            return Outcome.stock(request, reasons.COMPILE_ERROR), status
+            return outcome, 0 if observed else self._run_stock()
+        if not observed:
+            passed = _StockPasses(plan, planner.tools.memo)
+            needs_depfile = plan.links_apart and request.command.having(options.DEPENDENCY)
+            if not (needs_depfile or passed.is_in_doubt()):
+                result = self._workshop.run_all(outcome.commands)
+                if result.status == 0 and not diagnostics.may_depend_on_recipe(result.stderr):
+                    _show(result)
+                    return outcome, 0
+            # Stock gives the messages, the depfiles and the verdict; the recipe gives the code.
+            if status := self._run_stock():
+                return Outcome.stock(request, reasons.COMPILE_ERROR), status
+            passed.remember()
         compiler = plan.call.compiler.path
         outcome.commands = [step + ["-w"] * (compiler in step) for step in outcome.commands]
-        if (result := self._run_all(outcome.commands)).status != 0:
+        if (result := self._workshop.run_all(outcome.commands)).status != 0:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
         return outcome, 0
-
-    def _run_all(self, commands: list[list[str]]) -> Result:
-        whole = Result(0, b"", b"")
-        for command in commands:
-            result = self._workshop.run(command)
-            whole = Result(
-                result.status, whole.stdout + result.stdout, whole.stderr + result.stderr
-            )
-            if result.status:
-                break
-        return whole
 
     def _run_stock(self) -> int:
         invocation = self._request.invocation
@@ -85,6 +77,28 @@ class Build:
             silence = dict.fromkeys((1, 2) if self._stock_has_spoken else (), nowhere.fileno())
             self._stock_has_spoken = True
             return process.wait(process.start(invocation.stock, invocation.environment, silence))[0]
+
+
+class _StockPasses:
+    """Under -Werror, stock is asked once for each state of the code whether it would pass."""
+
+    def __init__(self, plan: Plan, memo: Memo) -> None:
+        self._call, self._memo = plan.call, memo
+        self._key = (
+            "passes",
+            self._call.compiler.identity,
+            self._call.folder,
+            *self._call.command.words,
+        )
+        self._contents = [choice.content for choice in plan.choices if choice.reason is None]
+
+    def is_in_doubt(self) -> bool:
+        if not diagnostics.stock_may_fail_alone(self._call):
+            return False
+        return None in self._contents or self._memo.get(self._key) != self._contents
+
+    def remember(self) -> None:
+        self._memo.put(self._key, self._contents)
 
 
 def _show(result: Result) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 from smartcc.driver import process
+from smartcc.driver.settings import DEFAULTS, Settings
 from smartcc.errors import SmartccError
 
-OWN_NAMES = {"smartcc": ("SMARTCC_CC", "cc"), "smartc++": ("SMARTCC_CXX", "c++")}
+OWN_NAMES = {"smartcc": "cc", "smartc++": "cxx"}  # with the setting that names the real one
 WRAPPERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
 _COMPILER_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "c89", "c99")
 # Set for wrappers, which may call smartcc again: the compilers already on the way down.
@@ -18,6 +19,7 @@ class Invocation:
     """``wrappers``, ``compiler`` and ``words`` together are the user's own command."""
 
     def __init__(self, name: str, words: list[str], environment: dict[str, str]) -> None:
+        self.settings = Settings(environment)
         self.nested = CHAIN in environment
         while name in OWN_NAMES and words and os.path.basename(words[0]) in OWN_NAMES:
             name, words = os.path.basename(words[0]), words[1:]
@@ -25,18 +27,19 @@ class Invocation:
         if name not in OWN_NAMES:
             words = [name, *words]
         elif not (words and _names_a_program(words[0], environment)):
-            words = [*_configured(name, environment), *words]
+            words = [*_configured(name, self.settings), *words]
         while os.path.basename(words[0]) in WRAPPERS:
             self.wrappers.append(_locate(words[0], environment, name)[0])
             words = words[1:]
             if words and os.path.basename(words[0]) in OWN_NAMES:
                 name, words = os.path.basename(words[0]), words[1:]
             if not (words and _names_a_program(words[0], environment)):
-                words = [OWN_NAMES.get(name, OWN_NAMES["smartcc"])[1], *words]
+                words = [DEFAULTS[OWN_NAMES.get(name, "cc")], *words]
         self.compiler, self.file = _locate(words[0], environment, name)
         self.words = words[1:]
         self.environment = environment
-        if self.wrappers or _may_call_back(self.file):
+        self.is_wrapped = bool(self.wrappers) or _may_call_back(self.file)
+        if self.is_wrapped:
             chain = [*_chain(environment), os.path.abspath(self.file)]
             self.environment = {**environment, CHAIN: os.pathsep.join(chain)}
 
@@ -49,9 +52,8 @@ def _chain(environment: dict[str, str]) -> list[str]:
     return environment[CHAIN].split(os.pathsep) if CHAIN in environment else []
 
 
-def _configured(name: str, environment: dict[str, str]) -> list[str]:
-    variable, default = OWN_NAMES[name]
-    value = environment.get(variable, "").strip()
+def _configured(name: str, settings: Settings) -> list[str]:
+    value, default = settings.look_up(OWN_NAMES[name])[0], DEFAULTS[OWN_NAMES[name]]
     words = [value] if "/" in value and os.path.isfile(value) else value.split()
     if words and os.path.basename(words[0]) in OWN_NAMES:
         words = words[1:]
@@ -83,7 +85,7 @@ def _locate(word: str, environment: dict[str, str], name: str) -> tuple[str, str
             return _locate(os.path.basename(word), environment, name)
         if not ours and not (os.path.abspath(path) in chain and _may_call_back(path)):
             return (path if index else word), path
-    variable = OWN_NAMES.get(name, OWN_NAMES["smartcc"])[0]
+    variable = "SMARTCC_CXX" if "++" in name else "SMARTCC_CC"
     raise SmartccError(
         f"cannot find the compiler '{word}'; install gcc or clang, or set {variable} to one."
     )

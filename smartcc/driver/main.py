@@ -22,8 +22,8 @@ def main(name: str, words: list[str]) -> NoReturn:
     build = None
     try:
         request = Request(invocation)
-        if request.complaint:
-            print(f"smartcc: {request.complaint}", file=sys.stderr, flush=True)
+        if request.faults:
+            print(request.warnings(), end="", file=sys.stderr, flush=True)
         if request.reason:
             records.keep(request, records.Outcome.stock(request, request.reason), None)
         else:

@@ -18,6 +18,7 @@ _DECAY = 0.8  # each neighbour's weight beside the one before it
 _LOSS_WEIGHT = 2.0  # a loss counts this many times as much as a gain
 _GAIN_CAP = math.log(1.3)  # one program's windfall says little about another
 _WORTHWHILE = math.log(1.01)
+_SMALL_UNIT = 500
 _COST_OF_A_CHOICE = 0.002  # of two recipes that gain alike, the plainer one compiles faster
 
 
@@ -46,8 +47,13 @@ def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]
     return sorted(model["programs"], key=decision_value, reverse=True)
 
 
-def worthwhile(ranked: list[dict[str, Any]], level: str) -> list[tuple[str, float]]:
-    """Recipes that should beat stock at this level, best first, each with its expected speed-up."""
+def worthwhile(ranked: list[dict[str, Any]], level: str, size: float) -> list[tuple[str, float]]:
+    """Recipes that should beat stock at this level, best first, each with its expected speed-up.
+
+    The more instructions (``size``) a unit has, the more a recipe costs to compile and the less
+    one function says of the rest, so the more it must promise.
+    """
+    least = _WORTHWHILE * (1 + math.log2(max(size / _SMALL_UNIT, 1)))
     level = "3" if level in ("3", "fast") else "2"
     nearest = [each["gains"][level] for each in ranked if each["gains"].get(level)][:NEIGHBOURS]
     weights = [_DECAY**place for place in range(len(nearest))]
@@ -61,6 +67,6 @@ def worthwhile(ranked: list[dict[str, Any]], level: str) -> list[tuple[str, floa
             expected += weight * gain / sum(weights)
             cautious += weight * (gain if gain > 0 else gain * _LOSS_WEIGHT) / sum(weights)
         cautious -= _COST_OF_A_CHOICE * recipe.count(" ")
-        if cautious > _WORTHWHILE:
+        if cautious > least:
             scored.append((-cautious, recipe, math.exp(expected)))
     return [(recipe, expected) for _, recipe, expected in sorted(scored)]

@@ -6,8 +6,11 @@ import os
 
 from smartcc.driver.request import Request
 from smartcc.kd import counters
-from smartcc.kd.home import Home
-from smartcc.toolchain import digests
+from smartcc.toolchain import options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 class Outcome:
@@ -28,36 +31,38 @@ class Outcome:
 
 def keep(request: Request, outcome: Outcome, status: int | None) -> None:
     """Record a call that ended with ``status``, or that is about to run. This never fails."""
-    environment = request.invocation.environment
-    for write in (_log, _count_and_journal):
+    if request.invocation.nested:
+        return
+    settings = request.invocation.settings
+    writers: tuple[Callable[[], None], ...] = (
+        lambda: _log(settings.look_up("log")[0], outcome),
+        lambda: counters.add(settings.home, outcome.reason or outcome.origin),
+        lambda: _journal(request, status),
+    )
+    for write in writers:
         try:
-            write(request, outcome, status, environment)
+            write()
         except Exception:  # a full disk or a missing home must not fail a build
             continue
 
 
-def _log(request: Request, outcome: Outcome, _: int | None, environment: dict[str, str]) -> None:
-    if (path := environment.get("SMARTCC_LOG")) and not request.invocation.nested:
+def _log(path: str, outcome: Outcome) -> None:
+    if path:
         import json
 
         with open(path, "ab", buffering=0) as file:  # one write, so lines never interleave
             file.write(json.dumps(vars(outcome)).encode() + b"\n")
 
 
-def _count_and_journal(
-    request: Request, outcome: Outcome, status: int | None, environment: dict[str, str]
-) -> None:
-    if request.invocation.nested:
-        return
-    home = Home.find(environment)
-    counters.add(home, outcome.reason or outcome.origin)
+def _journal(request: Request, status: int | None) -> None:
     if not request.is_recorded or status:
         return
     from smartcc.kd.journal import Entry, Journal
-    from smartcc.toolchain.options import REPLAY_VARIABLES
+    from smartcc.toolchain import digests
 
-    variables = {name: environment[name] for name in REPLAY_VARIABLES if name in environment}
-    compiler, words = request.invocation.compiler, request.command.words
+    invocation, words = request.invocation, request.command.words
+    variables = options.replay_variables(invocation.environment)
     for output in map(os.path.realpath, request.command.outputs()):
         code = "" if status is None else digests.of_code(output)
-        Journal(home).record(Entry(output, compiler, words, request.folder, variables, code))
+        entry = Entry(output, invocation.compiler, words, request.folder, variables, code)
+        Journal(invocation.settings.home).record(entry)

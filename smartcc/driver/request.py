@@ -1,24 +1,29 @@
-"""A call as far as it can be understood from its arguments and variables alone."""
+"""A call as far as it can be understood from its arguments and the settings alone."""
 
 from __future__ import annotations
 
 import os
 
 from smartcc.driver.invocation import Invocation
-from smartcc.toolchain import options, reasons, response
-from smartcc.toolchain.command import Command
+from smartcc.toolchain import options, reasons
+from smartcc.toolchain.command import Argument, Command
 
-_MODES = {"auto": None, "frozen": reasons.NOT_LOCKED, "off": reasons.OFF}
+_MODE_REASONS = {"frozen": reasons.NOT_LOCKED, "off": reasons.OFF}
 
 
 class Request:
-    """``reason`` is None where the call's units may get recipes."""
+    """``reason`` is None where some unit may get a recipe; ``excluded`` says why others may not."""
 
     def __init__(self, invocation: Invocation) -> None:
         self.invocation, self.folder = invocation, os.getcwd()
-        words = response.expand(invocation.words)
+        self.excluded: dict[Argument, str] = {}
+        self.faults: dict[str, None] = {}
+        words: list[str] | None = invocation.words
+        if any(word.startswith("@") for word in invocation.words):
+            from smartcc.toolchain import response
+
+            words = response.expand(invocation.words)
         self.command = Command(words or [])
-        self.complaint = ""
         unrecorded: str | None
         if invocation.nested:
             unrecorded = reasons.NESTED
@@ -27,17 +32,30 @@ class Request:
         else:
             unrecorded = self.command.unrecorded_reason(self.folder)
         self.is_recorded = unrecorded is None
-        self.reason = unrecorded or self.command.stock_reason() or self._variables_reason()
+        self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
+        if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
+            self.faults |= dict.fromkeys(invocation.settings.user.faults)
 
-    def _variables_reason(self) -> str | None:
-        environment = self.invocation.environment
-        mode = environment.get("SMARTCC_MODE", "").strip().lower() or "auto"
-        if mode not in _MODES:
-            self.complaint = f"SMARTCC_MODE is '{mode}', not auto, frozen or off; building stock."
-            return reasons.OFF
-        if _MODES[mode] is None and any(name in environment for name in options.DEPFILE_VARIABLES):
+    def _settings_reason(self) -> str | None:
+        settings = self.invocation.settings
+        for source in self.command.sources:
+            path = os.path.normpath(os.path.join(self.folder, source.value))
+            project = settings.project(os.path.dirname(path), self.folder)
+            if faults := settings.faults(project):
+                self.faults |= dict.fromkeys(faults)
+                self.excluded[source] = reasons.BAD_SETTINGS
+            elif reason := _MODE_REASONS.get(settings.look_up("mode", project)[0]):
+                self.excluded[source] = reason
+            elif settings.leaves_stock(project, path):
+                self.excluded[source] = reasons.EXCLUDED
+        if len(self.excluded) == len(self.command.sources):
+            return next(iter(self.excluded.values()))
+        if any(name in settings.environment for name in options.DEPFILE_VARIABLES):
             return reasons.SIDE_FILES
-        return _MODES[mode]
+        return None
+
+    def warnings(self) -> str:
+        return "".join(f"smartcc: {fault}; building stock.\n" for fault in self.faults)
 
     @property
     def source(self) -> str | None:

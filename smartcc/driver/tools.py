@@ -11,7 +11,7 @@ from smartcc.kd.shelf import Memo, stamp
 from smartcc.toolchain import compiler as compilers
 from smartcc.toolchain import knobs, probes
 from smartcc.toolchain.compiler import Compiler
-from smartcc.toolchain.recipe import STOCK, Recipe
+from smartcc.toolchain.recipe import Recipe
 
 
 class Tools:
@@ -74,13 +74,12 @@ class Tools:
         key = ("passes", opt, stamp(opt), *passes)
         return self.memo.recall(key, lambda: probes.accepted(passes, works))
 
-    def supported(self, compiler: Compiler, recipe: Recipe) -> Recipe:
-        """The recipe if this compiler takes all of it, else stock."""
+    def supports(self, compiler: Compiler, recipe: Recipe) -> bool:
+        """Whether this compiler and its tools take all of a recipe."""
         settings = {name: value for name, value in recipe.settings.items() if name != knobs.LEVEL}
         if settings and self.accepted_settings(compiler, settings) != settings:
-            return STOCK
-        if recipe.passes:
-            opt, passes = self.llvm_tool(compiler, "opt"), sorted(set(recipe.passes))
-            if not opt or self.accepted_passes(opt, passes) != passes:
-                return STOCK
-        return recipe
+            return False
+        if not recipe.passes:
+            return True
+        opt, passes = self.llvm_tool(compiler, "opt"), sorted(set(recipe.passes))
+        return bool(opt) and self.accepted_passes(opt, passes) == passes

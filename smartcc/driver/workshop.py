@@ -36,6 +36,18 @@ class Workshop:
             os.rmdir(self._folder)
         self._folder = ""
 
+    def run_all(self, commands: list[list[str]]) -> Result:
+        """Run commands in order until one fails, and join what they print."""
+        whole = Result(0, b"", b"")
+        for command in commands:
+            result = self.run(command)
+            whole = Result(
+                result.status, whole.stdout + result.stdout, whole.stderr + result.stderr
+            )
+            if result.status:
+                break
+        return whole
+
     def run(self, argv: list[str], stdin: str = os.devnull) -> Result:
         with (
             open(stdin, "rb") as source,

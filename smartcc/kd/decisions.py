@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import time
 
 from smartcc.kd.shelf import stamp
 from smartcc.toolchain import digests
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 _COLUMNS = (
     "unit, cpu, compiler, compiler_stamp, program, source, folder, recipe, after_edit, profile, "
@@ -61,19 +64,19 @@ def this_cpu() -> str:
     return machine
 
 
-def find(connection: sqlite3.Connection, unit_key: tuple[str, ...]) -> Decision | None:
+def of_unit(connection: Connection, unit: str) -> list[Decision]:
+    """A unit's decisions, one for each processor that it was tuned on."""
     query = f"SELECT {_COLUMNS} FROM decisions WHERE unit = ?"
-    found = [Decision(*row) for row in connection.execute(query, (digests.of_words(unit_key),))]
-    return next((decision for decision in found if decision.cpu == this_cpu()), None)
+    return [Decision(*row) for row in connection.execute(query, (unit,))]
 
 
-def of_program(connection: sqlite3.Connection, program: str) -> list[Decision]:
+def of_program(connection: Connection, program: str) -> list[Decision]:
     query = f"SELECT {_COLUMNS} FROM decisions WHERE program = ? ORDER BY source"
     return [Decision(*row) for row in connection.execute(query, (program,))]
 
 
 def store(
-    connection: sqlite3.Connection,
+    connection: Connection,
     program: str,
     speedup: tuple[float, float, float],
     method: str,
@@ -92,13 +95,13 @@ def store(
         )
 
 
-def forget(connection: sqlite3.Connection, program: str) -> None:
+def forget(connection: Connection, program: str) -> None:
     with connection:
         connection.execute("DELETE FROM decisions WHERE program = ?", (program,))
         connection.execute("DELETE FROM tunings WHERE program = ?", (program,))
 
 
-def tunings(connection: sqlite3.Connection) -> list[tuple[str, float, float, float]]:
+def tunings(connection: Connection) -> list[tuple[str, float, float, float]]:
     """Each tuned program with its speed-up and the ends of its interval."""
     query = "SELECT program, speedup, low, high FROM tunings ORDER BY program"
     return connection.execute(query).fetchall()

@@ -9,11 +9,12 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 class Home:
-    """The user's state folder. Nothing is created until something is written."""
+    """The user's state folder and settings file. Nothing is created until it is written."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, config_folder: str | None = None) -> None:
         self.folder = folder
         self.database = os.path.join(folder, "kd.sqlite3")
+        self.user_settings = os.path.join(config_folder or folder, "config.toml")
 
     @classmethod
     def find(cls, environment: dict[str, str]) -> Home:
@@ -21,13 +22,15 @@ class Home:
             return cls(os.path.abspath(os.path.expanduser(chosen)))
         # Importing platformdirs costs as much as a small compile, so it is asked only until
         # its answer exists in the usual place.
-        usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-        base = environment.get("XDG_CACHE_HOME") or os.path.expanduser(usual)
-        if os.path.isabs(base) and os.path.isdir(known := os.path.join(base, "smartcc")):
-            return cls(known)
+        cache = environment.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        config = environment.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        usual = cls(f"{cache}/smartcc", f"{config}/smartcc")
+        if sys.platform == "linux" and cache[0] == config[0] == "/" and os.path.isdir(usual.folder):
+            return usual
         import platformdirs
 
-        return cls(platformdirs.user_cache_dir("smartcc", appauthor=False))
+        folders = platformdirs.PlatformDirs("smartcc", appauthor=False)
+        return cls(folders.user_cache_dir, folders.user_config_dir)
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.folder, *parts)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 
 from smartcc.kd.home import shared
 from smartcc.toolchain import digests
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sqlite3 import Connection
     from typing import Any
 
 
@@ -25,7 +25,7 @@ def _starter_digest(family: str) -> str:
     return digests.of_files("", [starter_path(family)])
 
 
-def load(connection: sqlite3.Connection, family: str) -> dict[str, Any] | None:
+def load(connection: Connection, family: str) -> dict[str, Any] | None:
     """The user's model if it was made over this release's starter KD, else the starter's."""
     import json
 
@@ -38,7 +38,7 @@ def load(connection: sqlite3.Connection, family: str) -> dict[str, Any] | None:
         return dict(json.load(file))
 
 
-def store(connection: sqlite3.Connection, family: str, content: str) -> None:
+def store(connection: Connection, family: str, content: str) -> None:
     with connection:
         connection.execute(
             "INSERT OR REPLACE INTO models VALUES (?, ?, ?)",

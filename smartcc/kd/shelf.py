@@ -54,10 +54,17 @@ class Memo(Shelf):
     def __init__(self, home: Home) -> None:
         super().__init__(home, f"memo-{__version__}")
 
-    def recall(self, key: tuple[str, ...], work_out: Callable[[], T]) -> T:
-        kept: tuple[T] | None = self.get(key)
-        if kept is None:
-            kept = (work_out(),)
+    def put(self, key: tuple[str, ...], value: Any) -> None:
+        try:
+            super().put(key, value)
+        except OSError:  # a full or read-only disk only makes the next call slower
+            return
+
+    def recall(self, key: tuple[str, ...], work_out: Callable[[], T], basis: object = None) -> T:
+        """The kept answer, unless the ``basis`` that it was worked out from has changed."""
+        kept: tuple[T, object] | None = self.get(key)
+        if kept is None or kept[1] != basis:
+            kept = work_out(), basis
             self.put(key, kept)
         return kept[0]
 
@@ -76,12 +83,12 @@ def write_whole(path: str, content: bytes) -> None:
 
 
 def stamp(path: str) -> str:
-    """Text that changes when the file does; empty if there is no file."""
+    """Text that changes when the file does; empty if there is no file, or nothing in it."""
     try:
         status = os.stat(path)
     except OSError:
         return ""
-    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}" if status.st_size else ""
 
 
 def _load(path: str) -> Any:

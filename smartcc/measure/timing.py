@@ -7,6 +7,7 @@ the other in random order, and wall times are compared.
 
 from __future__ import annotations
 
+import errno
 import math
 import random
 import shutil
@@ -23,7 +24,7 @@ from smartcc.measure.workload import Run, Workload
 AUTO, PAIRED, SOLO = "auto", "paired", "solo"
 CRASHED, WRONG_OUTPUT = "crashed", "wrong_output"
 # The usual deviation of one sample's log ratio, for deciding when a trial has clearly lost.
-NOISE = {PAIRED: 0.02, SOLO: 0.1}
+NOISE = {PAIRED: 0.015, SOLO: 0.1}
 _SHORTEST_SAMPLE = 0.03
 _MOST_REPEATS = 10
 _FEWEST_RUNS = 12  # a budget must hold this many runs for a search to confirm anything
@@ -55,7 +56,13 @@ class Timer:
             cause = "--prepare is given" if workload.prepare else "this system cannot pin to a core"
             raise SmartccError(f"paired timing is impossible when {cause}; use --timing solo.")
         before = None if workload.prepare else tree.snapshot(workload.folder, ignored)
-        first = self._run_stock(watch=True)
+        try:
+            first = self._run_stock(watch=True)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            name = workload.argv[0]
+            raise SmartccError(f"{name} cannot run on this machine; tune a native build.") from None
         if before is not None:
             self._refuse_changes(tree.changes(before, tree.snapshot(workload.folder, ignored)))
         second = self._run_stock()
@@ -72,10 +79,11 @@ class Timer:
         """Run a build once, and raise Rejected unless it gives stock's result."""
         self._run_alone(executable)
 
-    def sample(self, executable: Path) -> Sample:
+    def sample(self, executable: Path, rival: Path | None = None) -> Sample:
+        """Stock's seconds, or with paired timing a rival's, and then the executable's."""
         started = time.monotonic()
         # Where a file's pages lie in memory biases its time, so each sample gets new copies.
-        stock, trial = self._copy(self._stock, "a"), self._copy(executable, "b")
+        stock, trial = self._copy(rival or self._stock, "a"), self._copy(executable, "b")
         pairs = [self._pair(stock, trial) for _ in range(self._repeats)]
         self.sample_seconds += (time.monotonic() - started - self.sample_seconds) / 4
         seconds = [max(sum(side) / len(pairs), 1e-6) for side in zip(*pairs, strict=True)]

@@ -7,11 +7,13 @@ from collections import deque
 from collections.abc import Iterable
 from random import Random
 
+from smartcc.search import surrogate
 from smartcc.search.space import Point, Space
 
 POPULATION = 10
 CROSSOVER, MUTATION = 0.6, 0.4
 _TOURNAMENT = 3
+_BROOD = 40
 _ATTEMPTS = 200
 
 
@@ -63,8 +65,22 @@ class GeneticAlgorithm(RandomSearch):
         return min(self._random.choices(population, k=_TOURNAMENT), key=self._costs.__getitem__)
 
 
+class GuidedGeneticAlgorithm(GeneticAlgorithm):
+    """Breeds a whole brood for each trial, and tries the child that a surrogate model likes best.
+
+    Gains of a percent or two drown in one trial's noise, but show across all that share a choice.
+    """
+
+    def _propose(self) -> Point:
+        breed = super()._propose
+        brood = [child for _ in range(_BROOD) if (child := breed()) not in self._asked]
+        if not brood or min(self._costs.values(), default=math.inf) == math.inf:
+            return breed()
+        return surrogate.most_promising(brood, self._costs, self._random)
+
+
 STRATEGIES: dict[str, type[RandomSearch]] = {
-    "auto": GeneticAlgorithm,
+    "auto": GuidedGeneticAlgorithm,
     "ga": GeneticAlgorithm,
     "random": RandomSearch,
 }

@@ -4,19 +4,41 @@ from __future__ import annotations
 
 import os
 
-_TARGET = "unit"
+from smartcc.toolchain import options
+from smartcc.toolchain.command import Command
+
+_NAMING = ("-MF", "-Wp,-MD,", "-Wp,-MMD,")
+_MODIFYING = ("-MF", "-MT", "-MQ", "-MP")
 
 
 def request(path: str) -> list[str]:
-    return ["-MD", "-MF", path, "-MT", _TARGET]
+    return ["-MD", "-MF", path, "-MT", "unit"]
+
+
+def is_requested(command: Command) -> bool:
+    return any(each.name not in _MODIFYING for each in command.having(options.DEPENDENCY))
+
+
+def pinned_to(command: Command, output: str) -> list[str]:
+    """Options that give the depfile the name and target that it has where ``output`` is written."""
+    names = {each.name for each in command.having(options.DEPENDENCY)}
+    words = [] if names.intersection(_NAMING) else ["-MF", os.path.splitext(output)[0] + ".d"]
+    return words if names & {"-MT", "-MQ"} else [*words, "-MQ", output]
+
+
+def written_by(command: Command) -> str | None:
+    """The depfile of a command that compiles one source, if it is a file that can be read back."""
+    named = [each.value for each in command.having(options.DEPENDENCY) if each.name in _NAMING]
+    path = named[0] if named else os.path.splitext(command.outputs()[0])[0] + ".d"
+    readable = len(named) < 2 and path != "-" and not path.startswith(("/dev/", "/proc/"))
+    return path if readable and is_requested(command) else None
 
 
 def read(path: str) -> list[str]:
     """Paths as the compiler spelled them. Preprocessed sources leave no depfile."""
-    if not os.path.exists(path):
+    if not os.path.isfile(path):
         return []
     with open(path, "rb") as file:
-        text = os.fsdecode(file.read()).removeprefix(f"{_TARGET}:")
-    text = text.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$")
-    words = text.replace("\n", " ").split(" ")
-    return list(dict.fromkeys(word.replace("\0", " ") for word in words if word))
+        rule = os.fsdecode(file.read()).replace("\\\n", " ").partition("\n")[0]
+    text = rule.partition(": ")[2].replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$")
+    return list(dict.fromkeys(word.replace("\0", " ") for word in text.split(" ") if word))

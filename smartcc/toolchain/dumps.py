@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+import os
+
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.unit import Unit
+
+_FIRST_CLANG_THAT_DUMPS_TO_FILES = 18
 _QUIET = ("-g0", "-w")
 
 # -O0 skips gcc's early passes and slim LTO skips code generation, along with its errors about
@@ -31,10 +37,33 @@ def dump_commands(
     Scratch files are `path` plus a suffix.
     """
     if family == "gcc":
-        return _gcc_commands(compile_argv, path)
+        return _gcc_commands([*compile_argv, *_QUIET, *_GCC], path)
     if family == "clang":
         return _clang_commands(compile_argv, opt, path)
     raise ValueError(f"unknown compiler family {family!r}")
+
+
+def is_observed(unit: Unit) -> bool:
+    """Whether the unit's dump comes from a whole compile, so that its own can give it.
+
+    Most of a C++ compile is the front end, which a separate analysis would run a second time, and
+    at -O3 a C++ unit most often stays stock, so that this one compile is all that it costs.
+    """
+    compiler = unit.compiler
+    able = compiler.family == GCC or int(compiler.major) >= _FIRST_CLANG_THAT_DUMPS_TO_FILES
+    # The link-time optimiser changes the dump, and a recorded command line would show the options.
+    noticed = any(word.startswith("-flto") or "record-" in word for word in unit.option_words())
+    return able and unit.command.level == "3" and unit.is_cxx and not noticed
+
+
+def observing_commands(family: str, argv: list[str], path: str) -> list[list[str]]:
+    """Make a whole compile leave its dump at `path` too. Its own output stays the same."""
+    if family == GCC:
+        return _gcc_commands(argv, path)
+    folder = os.path.dirname(path)
+    dump = ("-mllvm", "-print-before=ipsccp", "-mllvm", f"-ir-dump-directory={folder}")
+    collect = 'for dump in "$1"/*IPSCCP*.ll; do [ ! -f "$dump" ] || mv -- "$dump" "$2"; done'
+    return [[*argv, *dump], ["/bin/sh", "-c", collect, "sh", folder, path]]
 
 
 def _gcc_commands(compile_argv: list[str], path: str) -> list[list[str]]:
@@ -42,7 +71,7 @@ def _gcc_commands(compile_argv: list[str], path: str) -> list[list[str]]:
     symbols = path + ".symbols"
     dumps = (f"{_GCC_DUMP}={path}", f"-fdump-ipa-visibility-slim={symbols}")
     return [
-        [*compile_argv, *_QUIET, *_GCC, *dumps],
+        [*compile_argv, *dumps],
         ["/bin/sh", "-c", '[ ! -f "$1" ] || exec cat -- "$1" >>"$2"', "sh", symbols, path],
     ]
 

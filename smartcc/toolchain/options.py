@@ -155,6 +155,10 @@ REPLAY_VARIABLES = (
 )
 
 
+def replay_variables(environment: dict[str, str]) -> dict[str, str]:
+    return {name: environment[name] for name in REPLAY_VARIABLES if name in environment}
+
+
 def look_up(word: str) -> tuple[str, str, bool]:
     """Return an option's name, its role, and whether the next word is its operand."""
     if word in _EXACT:

@@ -15,6 +15,8 @@ MODULES = "modules"
 SIDE_FILES = "side_files"
 OFF = "off"
 NOT_LOCKED = "not_locked"
+EXCLUDED = "excluded"
+BAD_SETTINGS = "bad_settings"
 NESTED = "nested"
 UNKNOWN_COMPILER = "unknown_compiler"
 TOO_LARGE = "too_large"
@@ -38,8 +40,10 @@ MEANINGS = {
     FREESTANDING: "freestanding code may depend on exactly what the compiler emits",
     MODULES: "the command reads or writes modules",
     SIDE_FILES: "the command's side files would differ under a recipe",
-    OFF: "SMARTCC_MODE turns smartcc off",
-    NOT_LOCKED: "SMARTCC_MODE is frozen and no lock file holds this unit",
+    OFF: "the mode is off",
+    NOT_LOCKED: "the mode is frozen and no lock file holds this unit",
+    EXCLUDED: "the project's smartcc.toml leaves this file stock",
+    BAD_SETTINGS: "a setting is wrong",
     NESTED: "smartcc already handles this command further up the chain of wrappers",
     UNKNOWN_COMPILER: "the real compiler is neither gcc nor clang",
     TOO_LARGE: "the source file is past the size limit for analysis",

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
-from smartcc.toolchain import knobs, options, profile
+from smartcc.toolchain import depfile, knobs, options, profile
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.toolchain.recipe import Recipe
@@ -123,16 +121,9 @@ def call_steps(call: Call, treatments: list[Treatment], scratch: str) -> list[li
 
 
 def _writing_options(treatment: Treatment, output: str) -> list[str]:
-    """The user's depfile and side-file options, still naming the object where bitcode is made."""
+    """What ``option_words`` leaves out, still naming the object in a step that makes bitcode."""
     command = treatment.unit.command
-    arguments = command.having(*WRITING_ROLES)
-    words = [word for argument in arguments for word in argument.words]
-    if not command.links:
-        words += [word for each in command.having(options.LINKER) for word in each.words]
-    names = {argument.name for argument in arguments}
-    if treatment.recipe.passes and names - {"-MF", "-MT", "-MQ", "-MP"}:
-        if not names & {"-MF", "-Wp,-MD,", "-Wp,-MMD,"}:
-            words += ["-MF", os.path.splitext(output)[0] + ".d"]
-        if not names & {"-MT", "-MQ"}:
-            words += ["-MQ", output]
+    words = [word for each in command.having(*WRITING_ROLES, options.LINKER) for word in each.words]
+    if treatment.recipe.passes and depfile.is_requested(command):
+        words += depfile.pinned_to(command, output)
     return words

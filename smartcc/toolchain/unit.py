@@ -46,6 +46,11 @@ class Unit:
         self.compiler, self.command = call.compiler, call.command
         self.path = os.path.normpath(os.path.join(call.folder, source.value))
 
+    @property
+    def is_cxx(self) -> bool:
+        language, path = self.source.name, self.source.value
+        return language.startswith("c++") if language else not path.endswith((".c", ".i"))
+
     def source_words(self) -> list[str]:
         return [*(("-x", self.source.name) if self.source.name else ()), self.source.value]
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from joblib import Parallel, delayed
 
+from smartcc.measure.cores import Cores
 from smartcc.measure.processes import Limits
 from smartcc.measure.timing import Rejected
 from smartcc.toolchain import steps
@@ -19,21 +21,24 @@ from smartcc.tuning.project import Archive, Project
 from smartcc.tuning.replay import Replay
 
 Candidate = tuple[Recipe, ...]  # one for each of the project's units
+Profiles = Mapping[Unit, Path]
 _SLOWEST_COMPILE = 12  # times the unit's stock compile; a slower one would burden every build
 
 
-class Variant:
-    """One build to make: a treatment for each unit, and options that only this build needs."""
+@dataclass(frozen=True)
+class Extras:
+    """What a build needs besides its recipes."""
 
-    def __init__(self, treatments: list[Treatment]) -> None:
-        self.treatments = treatments
-        self.compile_extra: Callable[[Unit], list[str]] = lambda unit: []
-        self.link_extra: list[str] = []
+    profiles: Profiles = field(default_factory=dict)
+    compile_flags: Mapping[Unit, list[str]] = field(default_factory=dict)
+    link_flags: Sequence[str] = ()
 
 
 class Builder:
+    """Any number of threads may build at once; together they keep to ``jobs`` cores."""
+
     def __init__(self, project: Project, replay: Replay, jobs: int) -> None:
-        self.project, self.replay, self.jobs = project, replay, jobs
+        self.project, self.replay, self.cores = project, replay, Cores(jobs)
         self._limits: dict[Unit, Limits] = {}
         self._opts = {
             unit: replay.tools_of(unit.call).llvm_tool(unit.compiler, "opt")
@@ -42,78 +47,61 @@ class Builder:
 
     def candidate(self, recipe: Recipe) -> Candidate:
         """As much of one recipe as each unit can take."""
-        bare = Recipe(recipe.settings)
         family = self.project.units[0].compiler.family
         return tuple(
-            unit.fit(recipe if self._opts[unit] else bare)
+            unit.fit(recipe if self._opts[unit] else Recipe(recipe.settings))
             if unit.compiler.family == family
             else STOCK
             for unit in self.project.units
         )
 
-    def variant(self, candidate: Candidate, profiles: dict[Unit, Path] | None = None) -> Variant:
-        paths = {unit: str(path) for unit, path in (profiles or {}).items()}
-        return Variant(
-            [
-                Treatment(unit, recipe, paths.get(unit, ""), self._opts[unit])
-                for unit, recipe in zip(self.project.units, candidate, strict=True)
-            ]
-        )
-
-    def build_one(self, variant: Variant) -> Path:
-        (built,) = self.build([variant])
-        if isinstance(built, Rejected):
-            raise built
-        return built
-
-    def build(self, variants: Sequence[Variant]) -> list[Path | Rejected]:
-        """Each variant's executable, alone in a folder of its own, or why it has none."""
-        folders = [self.replay.new_folder() for _ in variants]
-        failures: dict[int, Rejected] = {}
-
-        def attempt(index: int, work: Callable[..., None], *arguments: object) -> None:
-            try:
-                if index not in failures:
-                    work(variants[index], folders[index], *arguments)
-            except Rejected as rejection:
-                failures[index] = rejection
-
-        indices, numbers = range(len(variants)), range(len(self.project.units))
-        with Parallel(self.jobs, backend="threading") as parallel:
-            parallel(delayed(attempt)(i, self._compile, n) for i in indices for n in numbers)
-            parallel(delayed(attempt)(i, self._link) for i in indices)
-        for folder in folders:
-            shutil.rmtree(folder / "parts", ignore_errors=True)
-        return [failures.get(i) or self._executable(folders[i]) for i in indices]
-
-    def _executable(self, folder: Path) -> Path:
-        return folder / "bin" / Path(self.project.path).name
-
-    def _compile(self, variant: Variant, folder: Path, number: int) -> None:
-        treatment = variant.treatments[number]
-        unit, stem = treatment.unit, folder / "parts" / str(number)
-        stem.parent.mkdir(exist_ok=True)
-        extra = ["-w", *variant.compile_extra(unit)]
-        commands = steps.object_steps(treatment, f"{stem}.o", str(stem), extra)
-        started = time.monotonic()
-        self.replay.run(unit.call, commands, self._limits.get(unit))
-        if not treatment.recipe:
-            self._limits.setdefault(
-                unit, Limits(_SLOWEST_COMPILE * (time.monotonic() - started) + 5)
+    def build(self, candidate: Candidate, extras: Extras | None = None) -> Path:
+        """The executable, alone in a folder of its own. Raises Rejected if there is none."""
+        extras, parts = extras or Extras(), self.replay.new_folder()
+        objects = {unit: parts / f"{number}.o" for number, unit in enumerate(self.project.units)}
+        failures: list[Rejected] = []
+        try:
+            Parallel(min(self.cores.count, len(objects)), backend="threading")(
+                delayed(self._compile)(unit, recipe, extras, objects[unit], failures)
+                for unit, recipe in zip(objects, candidate, strict=True)
             )
+            if failures:
+                raise failures[0]
+            executable = self.replay.new_folder() / Path(self.project.path).name
+            self._link(objects, parts, executable, extras.link_flags)
+        finally:
+            shutil.rmtree(parts, ignore_errors=True)
+        return executable
 
-    def _link(self, variant: Variant, folder: Path) -> None:
-        project, parts = self.project, folder / "parts"
-        objects = {unit: str(parts / f"{n}.o") for n, unit in enumerate(project.units)}
+    def _compile(
+        self, unit: Unit, recipe: Recipe, extras: Extras, output: Path, failures: list[Rejected]
+    ) -> None:
+        """A failure is noted rather than raised, so that no compile outlives its build."""
+        treatment = Treatment(unit, recipe, str(extras.profiles.get(unit, "")), self._opts[unit])
+        flags = ["-w", *extras.compile_flags.get(unit, ())]
+        commands = steps.object_steps(treatment, str(output), str(output.with_suffix("")), flags)
+        with self.cores.take():
+            started = time.monotonic()
+            try:
+                if not failures:
+                    self.replay.run(unit.call, commands, self._limits.get(unit))
+            except Rejected as rejection:
+                failures.append(rejection)
+            if not recipe:
+                slowest = _SLOWEST_COMPILE * (time.monotonic() - started) + 5
+                self._limits.setdefault(unit, Limits(slowest))
+
+    def _link(
+        self, objects: dict[Unit, Path], parts: Path, output: Path, flags: Sequence[str]
+    ) -> None:
         replaced, commands = {}, []
-        for number, (argument, part) in enumerate(project.parts.items()):
+        for number, (argument, part) in enumerate(self.project.parts.items()):
             if isinstance(part, Archive):
                 replaced[argument] = str(parts / f"lib{number}.a")
-                members = [objects[unit] if unit else str(file) for file, unit in part.members]
+                members = [str(objects[unit] if unit else file) for file, unit in part.members]
                 commands.append(["ar", "qcs", replaced[argument], *members])
             else:
-                replaced[argument] = objects[part]
-        executable = self._executable(folder)
-        executable.parent.mkdir()
-        link = project.link_step(replaced, executable) + variant.link_extra
-        self.replay.run(project.link, [*commands, link])
+                replaced[argument] = str(objects[part])
+        commands.append([*self.project.link_step(replaced, output), *flags])
+        with self.cores.take():
+            self.replay.run(self.project.link, commands)

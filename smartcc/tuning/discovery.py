@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from functools import cached_property
 from pathlib import Path
 
+from smartcc.driver.settings import Settings
 from smartcc.errors import SmartccError
 from smartcc.kd.journal import Entry, Journal
 from smartcc.measure.timing import Rejected
@@ -16,7 +17,7 @@ from smartcc.toolchain.unit import Call, Unit
 from smartcc.tuning.project import Archive, Project
 from smartcc.tuning.replay import Replay
 
-_REBUILD = "rebuild it from scratch with CC=smartcc (or CXX=smartc++)"
+_REBUILD = "compile and link it from scratch with CC=smartcc (or CXX=smartc++)"
 _MOST_RELINKS = 8
 
 
@@ -27,6 +28,7 @@ def find_project(program: str, replay: Replay) -> Project:
 class _Finder:
     def __init__(self, replay: Replay) -> None:
         self._replay, self._journal = replay, Journal(replay.home)
+        self._settings = Settings(dict(os.environ))
         self._units: dict[str, Unit | None] = {}
         self._archives: dict[str, Archive | None] = {}
         self._obstacles: Counter[str] = Counter()
@@ -43,8 +45,7 @@ class _Finder:
             if part := self._part(link, argument):
                 parts[argument] = part
         if not parts:
-            cause = next((reasons.MEANINGS[name] for name, _ in self._obstacles.most_common()), "")
-            advice = f"{cause}; rebuild it with plain -O2" if cause else _REBUILD
+            advice = max(self._obstacles, key=self._obstacles.__getitem__, default=_REBUILD)
             raise SmartccError(f"no unit of {program} can be tuned: {advice}.")
         return Project(entry.output, link, parts)
 
@@ -127,10 +128,14 @@ class _Finder:
         return self._units[entry.output]
 
     def _if_tunable(self, unit: Unit) -> Unit | None:
+        project = self._settings.project(os.path.dirname(unit.path), unit.call.folder)
         if reason := unit.command.stock_reason():
-            self._obstacles[reason] += 1
-            return None
-        return unit
+            self._obstacles[f"{reasons.MEANINGS[reason]}; rebuild it with plain -O2"] += 1
+        elif self._settings.leaves_stock(project, unit.path):
+            self._obstacles[f"{project.path} leaves its files stock; change `stock` there"] += 1
+        else:
+            return unit
+        return None
 
     def _archive(self, link: Call, path: str) -> Archive | None:
         folder = self._replay.new_folder()

@@ -6,6 +6,7 @@ The best of many noisy trials is flattered, so nothing that the search measured 
 from __future__ import annotations
 
 import contextlib
+import math
 
 from smartcc.measure import statistics
 from smartcc.measure.processes import Clock, OutOfTime
@@ -14,7 +15,7 @@ from smartcc.tuning.trials import OK, Binary, Trial, Trials
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 40
-_FINALISTS, _ROUNDS_PER_CUT = 6, 3
+_FINALISTS, _ROUNDS_PER_CUT = 6, 4
 _RACE_SAMPLES = _ROUNDS_PER_CUT * (6 + 3 + 2)
 
 
@@ -28,17 +29,24 @@ def seconds_wanted(trials: Trials, budget: float) -> float:
 
 def race(trials: Trials, clock: Clock) -> list[Trial]:
     """The trials that may beat stock, best first. The field is halved every few rounds."""
-    leaders = [each for each in trials.ranked() if each.binary.path and each.binary.gain > 0]
+    leaders = [each for each in trials.ranked() if each.binary.path and each.binary.score > 0]
     leaders = leaders[:_FINALISTS]
-    spare = min(clock.left / 2, clock.left - (FEWEST_SAMPLES + 2) * trials.timer.sample_seconds)
-    until, running = clock.left - spare, len(leaders)
+    each_sample = trials.timer.sample_seconds
+    until = max(clock.left / 2, (FEWEST_SAMPLES + 2) * each_sample)
+    affordable = (clock.left - until) / each_sample / _ROUNDS_PER_CUT
+    running = min(len(leaders), int(affordable * 2 / 3))
+    raced: dict[int, list[Sample]] = {id(trial): [] for trial in leaders}
+
+    def standing(trial: Trial) -> float:
+        return statistics.gain(raced[id(trial)]) if trial.binary.outcome == OK else -math.inf
+
     with contextlib.suppress(OutOfTime):
-        while running > 1:
-            for _ in range(_ROUNDS_PER_CUT):
-                for trial in leaders[:running]:
-                    if trial.binary.outcome == OK and clock.left > until:
-                        trials.sample(trial.binary)
-            leaders[:running] = sorted(leaders[:running], key=lambda each: -each.binary.gain)
+        while running > 1 and clock.left - _ROUNDS_PER_CUT * running * each_sample > until:
+            # Whole rounds only, so that all meet the same load on the host.
+            for trial in leaders[:running] * _ROUNDS_PER_CUT:
+                if trial.binary.outcome == OK and (sample := trials.sample(trial.binary)):
+                    raced[id(trial)].append(sample)
+            leaders[:running] = sorted(leaders[:running], key=standing, reverse=True)
             running = (running + 1) // 2
     return [trial for trial in leaders if trial.binary.outcome == OK]
 

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from smartcc.kd.home import Home
 from smartcc.kd.shelf import write_whole
-from smartcc.measure.timing import Rejected, Timer
+from smartcc.measure.timing import Rejected
 from smartcc.toolchain import digests, knobs, profile
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
-from smartcc.tuning.builder import Builder, Candidate
+from smartcc.tuning.builder import Builder, Candidate, Extras, Profiles
 from smartcc.tuning.replay import BUILD_FAILED
-
-Profiles = dict[Unit, Path]
 
 
 class Profiler:
-    def __init__(self, builder: Builder, timer: Timer) -> None:
-        self._builder, self._timer = builder, timer
+    """``run`` runs the workload on an executable, and raises Rejected if that goes wrong."""
+
+    def __init__(self, builder: Builder, run: Callable[[Path], None]) -> None:
+        self._builder, self._run = builder, run
         self._known: dict[tuple[Recipe | None, ...], Profiles | Rejected] = {}
+        self._locks: dict[tuple[Recipe | None, ...], threading.Lock] = {}
 
     def profiles(self, candidate: Candidate) -> Profiles:
         """A profile for each unit whose recipe asks for one. Raises Rejected if there is none."""
@@ -28,9 +31,10 @@ class Profiler:
         early = tuple(_early_part(*pair) for pair in zip(units, candidate, strict=True))
         if all(recipe is None for recipe in early):
             return {}
-        if early not in self._known:
+        with self._locks.setdefault(early, threading.Lock()):
             try:
-                self._known[early] = self._record(early)
+                if early not in self._known:
+                    self._known[early] = self._record(early)
             except Rejected as rejection:
                 self._known[early] = rejection
         if isinstance(known := self._known[early], Rejected):
@@ -43,12 +47,9 @@ class Profiler:
         # gcc writes a file for each unit, and clang one for the whole program.
         common = replay.new_folder()
         folders = {u: replay.new_folder() if u.compiler.family == GCC else common for u in counted}
-        variant = builder.variant(tuple(recipe or Recipe({}) for recipe in early))
-        variant.compile_extra = lambda unit: (
-            profile.recording_flags(unit, str(folders[unit])) if unit in folders else []
-        )
-        variant.link_extra = [profile.LINK_FLAG]
-        self._timer.check(builder.build_one(variant))
+        flags = {unit: profile.recording_flags(unit, str(folders[unit])) for unit in counted}
+        extras = Extras(compile_flags=flags, link_flags=[profile.LINK_FLAG])
+        self._run(builder.build(tuple(recipe or STOCK for recipe in early), extras))
         paths = {u: folders[u] / profile.FILE_NAMES[u.compiler.family] for u in counted}
         if raw := sorted(map(str, common.glob("*.profraw"))):
             unit = next(unit for unit in counted if folders[unit] == common)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
 from random import Random
 
 from smartcc.search.space import Point, Space
@@ -10,7 +12,7 @@ from smartcc.search.strategies import STRATEGIES
 from smartcc.toolchain import knobs, profile
 from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.recipe import MAX_PASSES, Recipe
-from smartcc.tuning.builder import Builder
+from smartcc.tuning.builder import Builder, Candidate
 from smartcc.tuning.trials import Trial, Trials
 
 _MAJOR = frozenset((knobs.LEVEL, knobs.PGO, "unroll", "vectorize", "inline", "polly"))
@@ -50,27 +52,40 @@ class Search:
         self._strategy = STRATEGIES[strategy](space, points, Random(seed))
         self.tried: dict[Recipe, Trial] = {}
 
-    def run(self, most: float, samples: int | None = None) -> None:
-        """Go on until ``most`` trials are done, nothing is left to gain, or OutOfTime is raised."""
-        trials, builder = self._trials, self._trials.builder
+    def run(self, most: float, samples: int | None = None, first: Iterable[Candidate] = ()) -> None:
+        """Go on until ``most`` trials are done, nothing is left to gain, or OutOfTime is raised.
+
+        The ``first`` candidates are tried too, and need not be points of the space.
+        """
+        trials = self._trials
+        asked: deque[Point | None] = deque()
         since_better = since_new = 0
-        while since_better < _PATIENCE and since_new < _PATIENCE_FOR_NEW_CODE:
-            size = int(min(builder.jobs, most - len(trials.done)))
-            points = [point for _ in range(size) if (point := self._strategy.ask())]
-            if not points:
-                return
-            best, distinct = trials.best_gain, trials.distinct
-            recipes = list(map(_recipe, points))
-            candidates = list(map(builder.candidate, recipes))
-            try:
-                trials.run(candidates, samples)
-            finally:
-                for point, recipe, candidate in zip(points, recipes, candidates, strict=True):
-                    if trial := trials.done.get(candidate):
-                        self.tried[recipe] = trial
-                        self._strategy.tell(point, -trial.binary.gain)
-            since_better = 0 if trials.best_gain > best else since_better + len(points)
-            since_new = 0 if trials.distinct > distinct else since_new + len(points)
+
+        def candidates() -> Iterator[Candidate]:
+            given, begun = iter(first), set(trials.done)
+            while (
+                len(begun) < most
+                and since_better < _PATIENCE
+                and since_new < _PATIENCE_FOR_NEW_CODE
+            ):
+                point, candidate = None, next(given, None)
+                if candidate is None:
+                    if (point := self._strategy.ask()) is None:
+                        return
+                    candidate = trials.builder.candidate(_recipe(point))
+                asked.append(point)
+                begun.add(candidate)
+                yield candidate
+
+        best, distinct = trials.leader, trials.distinct
+        with closing(trials.run(candidates(), samples)) as finished:
+            for trial in finished:
+                if point := asked.popleft():
+                    self.tried[_recipe(point)] = trial
+                    self._strategy.tell(point, -trial.binary.score)
+                since_better = 0 if trials.leader is not best else since_better + 1
+                since_new = 0 if trials.distinct > distinct else since_new + 1
+                best, distinct = trials.leader, trials.distinct
 
 
 def _recipe(point: Point) -> Recipe:

@@ -6,8 +6,7 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from smartcc.driver import analysis
-from smartcc.driver.analysis import Analysis, AnalysisFailed
+from smartcc.driver.analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.errors import SmartccError
 from smartcc.kd import decisions
 from smartcc.kd.programs import Program
@@ -23,7 +22,9 @@ class Survey:
 
     def __init__(self, builder: Builder) -> None:
         self._builder, units = builder, builder.project.units
-        found = Parallel(builder.jobs, backend="threading")(map(delayed(self._analyse), units))
+        found = Parallel(builder.cores.count, backend="threading")(
+            map(delayed(self._analyse), units)
+        )
         self.analyses: dict[Unit, Analysis] = dict(zip(units, found, strict=True))
         self.family = units[0].compiler.family
         same = [unit for unit in units if unit.compiler.family == self.family]
@@ -31,7 +32,8 @@ class Survey:
 
     def _analyse(self, unit: Unit) -> Analysis:
         try:
-            return analysis.analyse(unit, self._builder.replay.tools_of(unit.call))
+            # Anew, since a build's own depfile may have left system headers out of the inputs.
+            return Analyst(self._builder.replay.tools_of(unit.call)).extract(unit)
         except AnalysisFailed as error:
             raise SmartccError(f"{error}; make sure that it builds, then tune again.") from None
 

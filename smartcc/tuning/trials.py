@@ -4,33 +4,50 @@ from __future__ import annotations
 
 import math
 import shutil
-from collections.abc import Callable, Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.kd.programs import Measurement
 from smartcc.measure import statistics, timing
+from smartcc.measure.processes import OutOfTime
 from smartcc.measure.statistics import Sample
 from smartcc.measure.timing import Rejected, Timer
 from smartcc.measure.workload import Workload
 from smartcc.toolchain import digests
 from smartcc.toolchain.recipe import STOCK
-from smartcc.tuning.builder import Builder, Candidate
-from smartcc.tuning.profiling import Profiler, Profiles
+from smartcc.tuning.builder import Builder, Candidate, Extras, Profiles
+from smartcc.tuning.profiling import Profiler
 
 OK, IDENTICAL = "ok", "identical"
-_MOST_SAMPLES = {timing.PAIRED: 3, timing.SOLO: 6}
+_MOST_SAMPLES = 6
+_LOST_IN_ANY_LOAD = 0.2
 _KEPT_EXECUTABLES = 24
+_SPARE_BUILDS = 2  # so that no core waits for one slow build at the head of the line
 
 
 @dataclass
 class Binary:
-    """What is known of one executable, however many candidates build to it."""
+    """What is known of one executable, however many candidates build to it.
+
+    ``samples`` are beside stock. ``standing`` is on the scale of their gain, but serves only to
+    rank binaries: see ``Trials._challenge``.
+    """
 
     path: Path | None
     outcome: str = OK
     samples: list[Sample] = field(default_factory=list)
+    standing: float = 0.0
+
+    @property
+    def score(self) -> float:
+        return self.standing if self.outcome == OK else -math.inf
 
     @property
     def gain(self) -> float:
@@ -49,7 +66,7 @@ class Trials:
         """Build stock and learn its result; a SmartccError says why that is impossible."""
         self.builder, replay = builder, builder.replay
         try:
-            stock = builder.build_one(builder.variant(builder.candidate(STOCK)))
+            stock = builder.build(builder.candidate(STOCK))
         except Rejected as rejection:
             raise SmartccError(
                 f"{builder.project.path} {rejection} from the commands that made it; "
@@ -60,31 +77,42 @@ class Trials:
         log = workload.environment.get("SMARTCC_LOG", "")
         ours = (replay.home.folder, replay.scratch, Path(workload.folder, log))
         self.timer.calibrate(method, {str(Path(path).resolve()) for path in ours})
-        self._profiler = Profiler(builder, self.timer)
+        self._profiler = Profiler(builder, self.check)
+        self._running = threading.Lock()
         self._binaries = {digests.of_code(str(stock)): self.stock}
         self.done: dict[Candidate, Trial] = {}
         self.on_trial: Callable[[], None] = lambda: None
 
-    def run(self, candidates: Sequence[Candidate], samples: int | None = None) -> list[Trial]:
-        """Try candidates. Without a number of ``samples``, one that has lost is dropped early."""
-        profiles: dict[Candidate, Profiles] = {}
-        for candidate in dict.fromkeys(each for each in candidates if each not in self.done):
-            if not any(candidate):
-                self._add(Trial(candidate, self.stock))
-                continue
+    def run(self, candidates: Iterable[Candidate], samples: int | None = None) -> Generator[Trial]:
+        """Yield each candidate's trial, in order, while the next few are being built.
+
+        Without a number of ``samples``, a candidate that has clearly lost is dropped early.
+        """
+        upcoming = iter(candidates)
+        depth = self.builder.cores.count + _SPARE_BUILDS
+        building: deque[tuple[Candidate, Future[tuple[Path, Profiles]] | None]] = deque()
+        with ThreadPoolExecutor(depth) as pool:
             try:
-                profiles[candidate] = self._profiler.profiles(candidate)
-            except Rejected as rejection:
-                self._add(Trial(candidate, Binary(None, rejection.outcome)))
-        variants = [self.builder.variant(*pair) for pair in profiles.items()]
-        for candidate, built in zip(profiles, self.builder.build(variants), strict=True):
-            if isinstance(built, Rejected):
-                binary = Binary(None, built.outcome)
-            else:
-                binary = self._measure(built, samples)
-            self._add(Trial(candidate, binary, profiles[candidate]))
-        self._discard_losers()
-        return [self.done[candidate] for candidate in candidates]
+                while True:
+                    for candidate in islice(upcoming, depth - len(building)):
+                        known = candidate in self.done or any(candidate == c for c, _ in building)
+                        needless = known or not any(candidate)
+                        building.append(
+                            (candidate, None if needless else pool.submit(self._build, candidate))
+                        )
+                    if not building:
+                        return
+                    yield self._finish(*building.popleft(), samples)
+            except OutOfTime:  # the builds that are under way notice this by themselves
+                raise
+            except BaseException:
+                self.builder.replay.clock.stop()
+                raise
+
+    def check(self, executable: Path) -> None:
+        """Run the workload once, untimed, and raise Rejected unless it gives stock's result."""
+        with self._turn():
+            self.timer.check(executable)
 
     def sample(self, binary: Binary) -> Sample | None:
         """Time a binary once more; None if it misbehaves this time."""
@@ -101,11 +129,12 @@ class Trials:
         first = {id(trial.binary): trial for trial in reversed(self.done.values())}
         first.pop(id(self.stock), None)
         working = (trial for trial in first.values() if trial.binary.outcome == OK)
-        return sorted(working, key=lambda trial: -trial.binary.gain)
+        return sorted(working, key=lambda trial: -trial.binary.score)
 
     @property
-    def best_gain(self) -> float:
-        return max(binary.gain for binary in self._binaries.values())
+    def leader(self) -> Binary:
+        runnable = (binary for binary in self._binaries.values() if binary.path)
+        return max(runnable, key=lambda binary: binary.score)
 
     @property
     def distinct(self) -> int:
@@ -119,23 +148,75 @@ class Trials:
         method = IDENTICAL if trial.binary is self.stock else self.timer.method
         return Measurement(recipe, trial.binary.outcome, method, list(trial.binary.samples))
 
-    def _add(self, trial: Trial) -> None:
-        self.done[trial.candidate] = trial
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Builds on other cores disturb both of a pair alike, but would spoil solo timing."""
+        cores = self.builder.cores
+        with self._running, cores.take(1 if self.timer.method == timing.PAIRED else cores.count):
+            yield
+
+    def _build(self, candidate: Candidate) -> tuple[Path, Profiles]:
+        profiles = self._profiler.profiles(candidate)
+        return self.builder.build(candidate, Extras(profiles)), profiles
+
+    def _finish(
+        self, candidate: Candidate, build: Future[tuple[Path, Profiles]] | None, samples: int | None
+    ) -> Trial:
+        if candidate in self.done:
+            return self.done[candidate]
+        trial = Trial(candidate, self.stock)
+        try:
+            if build:
+                executable, profiles = build.result()
+                trial = Trial(candidate, self._measure(executable, samples), profiles)
+        except Rejected as rejection:
+            trial = Trial(candidate, Binary(None, rejection.outcome))
+        self.done[candidate] = trial
+        self._discard_losers()
         self.on_trial()
+        return trial
 
     def _measure(self, executable: Path, samples: int | None) -> Binary:
         code = digests.of_code(str(executable))
         if code in self._binaries:
             shutil.rmtree(executable.parent)
             return self._binaries[code]
-        binary, to_beat, method = Binary(executable), self.best_gain, self.timer.method
-        for count in range(1, (samples or _MOST_SAMPLES[method]) + 1):
-            if self.sample(binary) is None:
-                break
-            if not samples and binary.gain + 2 * timing.NOISE[method] / math.sqrt(count) < to_beat:
-                break
+        binary = Binary(executable)
+        with self._turn():
+            if samples is None:
+                self._challenge(binary)
+            else:
+                while len(binary.samples) < samples and self.sample(binary):
+                    binary.standing = binary.gain
         self._binaries[code] = binary
         return binary
+
+    def _challenge(self, binary: Binary) -> None:
+        """Time a new binary for as long as it may be the best.
+
+        A speed-up over stock moves with the host's load by more than the leaders differ. So with
+        paired timing a contender runs beside the leader, and is ranked by how it does there.
+        """
+        assert binary.path
+        leader, noise = self.leader, timing.NOISE[self.timer.method]
+        if self.sample(binary) is None:
+            return
+        binary.standing = binary.gain
+        is_duel = self.timer.method == timing.PAIRED and leader is not self.stock
+        if is_duel and binary.gain < leader.gain - _LOST_IN_ANY_LOAD:
+            return
+        duel: list[Sample] = []
+        taken = duel if is_duel else binary.samples
+        while len(taken) < _MOST_SAMPLES:
+            behind = leader.score - binary.standing
+            if taken and behind > max(noise * (2 / math.sqrt(len(taken)) - 1), 0):
+                return
+            try:
+                taken.append(self.timer.sample(binary.path, leader.path if is_duel else None))
+            except Rejected as rejection:
+                binary.outcome = rejection.outcome
+                return
+            binary.standing = leader.score + statistics.gain(duel) if is_duel else binary.gain
 
     def _discard_losers(self) -> None:
         """Only the leaders may be run again, and executables can be large."""

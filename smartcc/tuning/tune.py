@@ -9,7 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from smartcc.driver.analysis import Analyst
 from smartcc.driver.choice import Chooser
+from smartcc.driver.knowledge import Knowledge
 from smartcc.errors import SmartccError
 from smartcc.kd import decisions, programs
 from smartcc.measure import statistics, timing
@@ -96,9 +98,7 @@ class Tuner:
         clock.reserve = to_learn + finals.seconds_wanted(trials, budget)
         try:
             with contextlib.suppress(OutOfTime):
-                if any(predicted):
-                    trials.run([predicted])
-                search.run(options.trials)
+                search.run(options.trials, first=[predicted] if any(predicted) else [])
             clock.reserve = to_learn
             self._say("confirming on fresh runs")
             report = self._conclude(survey, trials, predicted, earlier)
@@ -112,10 +112,13 @@ class Tuner:
     def _present_candidates(self, builder: Builder) -> tuple[Candidate, Candidate]:
         """What prediction gives each unit, and what an earlier tuning chose for it."""
         predicted, earlier = [], []
+        knowledge = Knowledge(self._replay.home)
         for unit in builder.project.units:
-            chooser = Chooser(self._connection, self._replay.home, self._replay.tools_of(unit.call))
-            predicted.append(chooser.predicted(unit).treatment.recipe)
-            decision = decisions.find(self._connection, unit.key())
+            tools = self._replay.tools_of(unit.call)
+            predicted.append(
+                Chooser(knowledge, Analyst(tools), tools).predicted(unit).treatment.recipe
+            )
+            decision = knowledge.decision(unit)
             same = decision and unit.compiler.family == builder.project.units[0].compiler.family
             earlier.append(
                 Recipe.parse(decision.recipe, unit.compiler.family) if decision and same else STOCK

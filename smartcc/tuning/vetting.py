@@ -14,7 +14,7 @@ from smartcc.kd.programs import Program
 from smartcc.kd.shelf import write_whole
 from smartcc.measure import processes, timing
 from smartcc.measure.processes import Job, Limits
-from smartcc.measure.timing import Rejected, Timer
+from smartcc.measure.timing import Rejected
 from smartcc.measure.workload import Run, Workload
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -22,7 +22,7 @@ from smartcc.tuning import learning, train
 from smartcc.tuning.builder import Builder
 from smartcc.tuning.project import Project
 from smartcc.tuning.replay import Replay
-from smartcc.tuning.trials import OK
+from smartcc.tuning.trials import OK, Trials
 
 _LONGEST_RUN = 1.0  # some random programs never end
 
@@ -72,24 +72,14 @@ def right_on_random_program(
     call = train.stock_call(replay, False, [f"-I{headers}", "p.c", "-o", "p"], folder)
     builder = Builder(Project.of_one_command(call), replay, jobs)
     try:
-        stock = builder.build_one(builder.variant(builder.candidate(STOCK)))
+        stock = builder.build(builder.candidate(STOCK))
     except Rejected as rejection:
         raise SmartccError(f"a csmith program {rejection}; install csmith's headers.") from None
     workload = Workload(("p",), str(folder))
     job = Run(workload, stock, replay.new_folder()).job
     if processes.run([job], Limits(_LONGEST_RUN), replay.clock)[0].status:
         return None
-    timer = Timer(workload, stock, replay.new_folder(), replay.clock)
-    timer.calibrate(timing.SOLO)
+    trials = Trials(builder, workload, timing.SOLO)
     candidates = [builder.candidate(Recipe.parse(text, call.compiler.family)) for text in recipes]
-    survivors = []
-    for text, built in zip(
-        recipes, builder.build(list(map(builder.variant, candidates))), strict=True
-    ):
-        try:
-            if isinstance(built, Path):
-                timer.check(built)
-                survivors.append(text)
-        except Rejected:
-            continue
-    return survivors
+    finished = list(trials.run(candidates, samples=1))
+    return [text for text, each in zip(recipes, finished, strict=True) if each.binary.outcome == OK]

@@ -1,0 +1,106 @@
+"""The CPU time that smartcc adds to a build, beside the real compiler in the same run."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench import Bench, Script, Side, ratio
+
+from smartcc.kd import counters
+from smartcc.kd.home import Home
+
+GOOGLETEST = Path("/usr/src/googletest")
+ZLIB_EXAMPLES = Path("/usr/share/doc/zlib1g-dev/examples")
+_NEEDS_ZLIBS_OWN_HEADERS = "infcover.c"
+
+
+def passed_on(bench: Bench, rounds: int) -> Iterator[str]:
+    source = bench.folder / "empty.c"
+    source.write_text("int main(void) { return 0; }\n")
+    bench.cpu([[bench.cc, "-c", str(source)]], bench.state())
+    state = bench.state()
+    for name, words in (("--version", ["--version"]), ("a link", ["empty.o", "-o", "empty"])):
+        stock = [[sys.executable, "-c", "pass"], [bench.cc, *words]] * 20
+        ours = [["smartcc", *words]] * 20
+        samples = [bench.pair((stock, state), (ours, state)) for _ in range(3 * rounds)]
+        yield f"passed on: {name} | {ratio(samples)} | "
+
+
+def builds(
+    bench: Bench, name: str, script: Callable[[str, str], Script], rounds: int
+) -> Iterator[str]:
+    first, again = [], []
+    for _ in range(rounds):
+        state = bench.state()
+        stock: Side = script(bench.cc, bench.cxx), state
+        ours: Side = script("smartcc", "smartc++"), state
+        first.append(bench.pair(stock, ours))
+        again.append(bench.pair(stock, ours))
+        calls = counters.read(Home(str(state)))
+    share = f"{calls.get('predicted', 0) // 2} of {sum(calls.values()) // 2} units get a recipe"
+    yield f"{name}, first | {ratio(first)} | {share}"
+    yield f"{name}, again | {ratio(again)} | "
+
+
+def googletest(_: str, cxx: str) -> Script:
+    """The four units of its CMake build, with the options of a Release build."""
+    parts = [GOOGLETEST / "googletest", GOOGLETEST / "googlemock"]
+    options = [f"-I{folder}" for part in parts for folder in (part, part / "include")]
+    options += ["-O3", "-DNDEBUG", "-Wall", "-Wshadow", "-Wextra", "-fexceptions", "-MD"]
+    sources = [next(part.glob(f"src/g*{end}.cc")) for part in parts for end in ("-all", "_main")]
+    return [[cxx, *options, "-c", str(each), "-o", f"{cxx}-{each.stem}.o"] for each in sources]
+
+
+def zlib_examples(level: str) -> Callable[[str, str], Script]:
+    sources = sorted(set(ZLIB_EXAMPLES.glob("*.c")) - {ZLIB_EXAMPLES / _NEEDS_ZLIBS_OWN_HEADERS})
+    return lambda cc, _: [[cc, level, "-w", "-c", str(each), "-o", f"{cc}.o"] for each in sources]
+
+
+def peak_memory(bench: Bench) -> Iterator[str]:
+    """The driver's own peak, which it reports as it exits, without the compiler's."""
+    reporter = (
+        "import os, sys; from smartcc.launch import main; end = os._exit\n"
+        "def report(status):\n"
+        "    peak = [line for line in open('/proc/self/status') if 'VmHWM' in line]\n"
+        "    open('peak', 'w').write(peak[0].split()[1]); end(status)\n"
+        "os._exit = report; main(sys.argv[1:])"
+    )
+    gun = ["smartcc", "-O2", "-c", str(ZLIB_EXAMPLES / "gun.c")]
+    for name, command in (("gun.c", gun), ("gtest-all.cc", googletest("", "smartc++")[0])):
+        bench.cpu([[sys.executable, "-c", reporter, *command]], bench.state())
+        yield f"peak memory: {name} | {int((bench.folder / 'peak').read_text()) / 1024:.0f} MB | "
+
+
+CASES: dict[str, Callable[[Bench, int], Iterator[str]]] = {
+    "passed": passed_on,
+    "zlib3": lambda bench, rounds: builds(bench, "zlib -O3", zlib_examples("-O3"), rounds),
+    "zlib2": lambda bench, rounds: builds(bench, "zlib -O2", zlib_examples("-O2"), rounds),
+    "googletest": lambda bench, rounds: builds(bench, "googletest", googletest, min(rounds, 3)),
+    "memory": lambda bench, _: peak_memory(bench),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--compilers", nargs="+", default=["gcc", "clang"])
+    parser.add_argument("--cases", nargs="+", default=list(CASES), choices=list(CASES))
+    parser.add_argument("--rounds", type=int, default=4)
+    arguments = parser.parse_args()
+    if not (os.path.isdir(GOOGLETEST) and os.path.isdir(ZLIB_EXAMPLES)):
+        sys.exit("The benchmark needs Debian's googletest and zlib1g-dev; install them first.")
+    for compiler in filter(shutil.which, arguments.compilers):
+        print(f"\n| {compiler} | smartcc / stock | |\n|---|---|---|")
+        for case in arguments.cases:
+            with tempfile.TemporaryDirectory() as folder:
+                for row in CASES[case](Bench(compiler, Path(folder)), arguments.rounds):
+                    print(f"| {row} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

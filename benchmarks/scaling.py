@@ -1,0 +1,101 @@
+"""How the cost of one call grows with the unit, the KD and the journal."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from bench import Bench, ratio
+from overhead import ZLIB_EXAMPLES
+
+from smartcc.kd import database, programs, starter
+from smartcc.kd.home import Home
+from smartcc.kd.journal import Entry, Journal
+from smartcc.tuning import learning
+
+_FUNCTION = """\
+int f{n}(const int *v, int count) {{
+    int sum = {n};
+    for (int i = 0; i < count; i++) {{
+        if (v[i] > {n})
+            sum += v[i] * i;
+        else
+            sum ^= f{callee}(v + i, count / 2);
+    }}
+    return sum;
+}}
+"""
+
+
+def unit_size(bench: Bench, rounds: int) -> Iterator[str]:
+    """Ten analyses of 20,000 lines against one of 200,000: 1.0 is linear."""
+    for lines in (20_000, 200_000):
+        text = "".join(_FUNCTION.format(n=n, callee=n // 2) for n in range(lines // 10))
+        (bench.folder / f"{lines}.c").write_text(text)
+
+    def explain(lines: int, variant: int) -> list[str]:
+        return ["smartcc", "explain", "--", "-O2", f"-DVARIANT={variant}", "-c", f"{lines}.c"]
+
+    small, large = [explain(20_000, variant) for variant in range(10)], [explain(200_000, 0)]
+    samples = [
+        bench.pair((small, bench.state()), (large, bench.state())) for _ in range(min(rounds, 3))
+    ]
+    yield f"analysis, cost of a line at 200,000 lines / at 20,000 | {ratio(samples)}"
+
+
+def large_state(bench: Bench) -> Path:
+    """A KD of 1,000 variations of the starter's programs, and a journal of 100,000 units."""
+    state, random = bench.state(), Random(0)
+    home, family = Home(str(state)), "clang" if "clang" in bench.cc else "gcc"
+    shipped = programs.read_texts(starter.FOLDER, family)
+    with closing(database.connect(home)) as connection:
+        connection.execute("PRAGMA synchronous = OFF")
+        for number in range(1000):
+            program = shipped[number % len(shipped)]
+            hot = [count * random.uniform(0.8, 1.25) for count in program.features["hot"]]
+            features = program.features | {"hot": hot}
+            programs.store(connection, replace(program, name=f"p{number}", features=features))
+        learning.retrain(connection, family)
+    for number in range(100_000):
+        words = ["-O2", "-c", f"{number}.c"]
+        Journal(home).record(Entry(f"/project/{number}.o", bench.cc, words, "/project", {}, ""))
+    return state
+
+
+def state_size(bench: Bench, rounds: int) -> Iterator[str]:
+    """The unit's own options rule out every recipe, so that both sides compile the same."""
+    small, large = bench.state(), large_state(bench)
+    options = ["-O3", "-fno-unroll-loops", "-fno-inline", "-falign-loops=16", "-w", "-c"]
+    source = str(ZLIB_EXAMPLES / "gun.c")
+    first, again = [], []
+    for variant in range(3 * rounds + 1):
+        scripts = [
+            [["smartcc", *options, f"-DVARIANT={variant}", source, "-o", f"{n}.o"]] for n in (0, 1)
+        ]
+        first.append(bench.pair((scripts[0], small), (scripts[1], large)))
+        again.append(bench.pair((scripts[0], small), (scripts[1], large)))
+    yield f"a first compile, large state / fresh state | {ratio(first[1:])}"
+    yield f"a repeated compile, large state / fresh state | {ratio(again[1:])}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--compilers", nargs="+", default=["gcc", "clang"])
+    parser.add_argument("--rounds", type=int, default=4)
+    arguments = parser.parse_args()
+    for compiler in filter(shutil.which, arguments.compilers):
+        print(f"\n| {compiler} | ratio |\n|---|---|")
+        for case in (unit_size, state_size):
+            with tempfile.TemporaryDirectory() as folder:
+                for row in case(Bench(compiler, Path(folder)), arguments.rounds):
+                    print(f"| {row} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""``smartcc config``."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from smartcc.cli import output
+from smartcc.driver import settings_file
+from smartcc.driver.settings import DEFAULTS, PROJECT_FILE, PROJECT_KEYS, USER_KEYS, Settings
+from smartcc.errors import SmartccError
+from smartcc.kd.shelf import write_whole
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        keys = (
+            [settings_file.known_key(arguments.key, list(DEFAULTS))]
+            if arguments.key
+            else list(DEFAULTS)
+        )
+        written = _set(keys[0], arguments) if arguments.values else None
+    except ValueError as error:
+        raise SmartccError(f"{error}.") from None
+    settings = Settings(dict(os.environ))
+    project = settings.project(os.getcwd())
+    if faults := settings.faults(project):
+        raise SmartccError(f"{faults[0]}; until that is corrected, builds are stock.")
+    found = {key: settings.look_up(key, project) for key in keys}
+    data = {key: {"value": value, "origin": origin} for key, (value, origin) in found.items()}
+    lines = [
+        f"{key} = {json.dumps(value, ensure_ascii=False)}  # {origin}"
+        for key, (value, origin) in found.items()
+    ]
+    if written and any(arguments.values) and found[keys[0]][1] != written:
+        output.say(f"set in {written}, but here {found[keys[0]][1]} takes precedence.")
+    output.result(arguments, data, lines)
+    return 0
+
+
+def _set(key: str, arguments: argparse.Namespace) -> str:
+    """Change one key, or remove it for an empty value. The file's comments stay as they are."""
+    if key != "stock" and len(arguments.values) > 1:
+        arguments.usage_error(f"'{key}' takes one value; put it in quotes")
+    settings = Settings(dict(os.environ))
+    if arguments.project or key not in USER_KEYS:
+        settings_file.known_key(key, PROJECT_KEYS)
+        path = settings.project(os.getcwd()).path or os.path.abspath(PROJECT_FILE)
+    else:
+        path = settings.user.path
+    value: Any = arguments.values if key == "stock" else arguments.values[0]
+    file = Path(path).resolve()
+    try:
+        document = tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else "")
+    except (TOMLKitError, UnicodeDecodeError) as error:
+        raise ValueError(f"cannot change {path}: {error}; correct the file first") from None
+    spelling = next((each for each in document if each.lower() == key), key)
+    if any(arguments.values):
+        document[spelling] = settings_file.checked(
+            key, os.path.abspath(value) if key == "log" else value
+        )
+    else:
+        document.pop(spelling, None)
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_whole(str(file), tomlkit.dumps(document).encode())
+    return path

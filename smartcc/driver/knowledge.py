@@ -1,0 +1,73 @@
+"""The driver's questions to the KD. Opening it is slow, so answers last until its files change."""
+
+from __future__ import annotations
+
+from smartcc.driver.analysis import Analysis
+from smartcc.kd import decisions, models
+from smartcc.kd.decisions import Decision
+from smartcc.kd.home import Home
+from smartcc.kd.shelf import Memo, stamp
+from smartcc.toolchain import digests
+from smartcc.toolchain.unit import Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from sqlite3 import Connection
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+
+
+class Knowledge:
+    def __init__(self, home: Home) -> None:
+        self.home, self._memo = home, Memo(home)
+        # Taken before any reading, so that a change meanwhile makes the answers out of date.
+        # A reader leaves an empty write-ahead log, which has no stamp.
+        self._state = stamp(home.database), stamp(f"{home.database}-wal")
+
+    def decision(self, unit: Unit) -> Decision | None:
+        name = digests.of_words(unit.key())
+        rows = self._memo.recall(
+            ("decisions", name),
+            lambda: self._ask(lambda kd: [vars(each) for each in decisions.of_unit(kd, name)]),
+            self._state,
+        )
+        return next((Decision(**row) for row in rows if row["cpu"] == decisions.this_cpu()), None)
+
+    def worthwhile(self, unit: Unit, analysis: Analysis) -> list[tuple[str, float]]:
+        """Vetted recipes that should beat stock, best first, with their expected speed-ups."""
+
+        def predict() -> list[tuple[str, float]]:
+            from smartcc.driver import prediction
+
+            ranked = self.ranked(unit, analysis)
+            size = analysis.features["unit"][0]
+            return prediction.worthwhile(ranked, str(unit.command.level), size)
+
+        state = self._model_state(unit), analysis.content
+        return self._memo.recall(("prediction", *unit.key()), predict, state)
+
+    def ranked(self, unit: Unit, analysis: Analysis) -> list[dict[str, Any]]:
+        from smartcc.driver import prediction
+
+        family = unit.compiler.family
+        model = self._memo.recall(
+            ("model", family),
+            lambda: self._ask(lambda kd: models.load(kd, family)),
+            self._model_state(unit),
+        )
+        has_code = analysis.features["hot_function"] is not None
+        return prediction.rank(model, analysis.features) if model and has_code else []
+
+    def _model_state(self, unit: Unit) -> tuple[str, ...]:
+        return *self._state, stamp(models.starter_path(unit.compiler.family))
+
+    def _ask(self, question: Callable[[Connection], T]) -> T:
+        from smartcc.kd import database
+
+        connection = database.connect(self.home, database.DRIVER_WAIT)
+        try:
+            return question(connection)
+        finally:
+            connection.close()

@@ -1,0 +1,92 @@
+"""Reading and checking a settings file. This is slow to import, so its answers are remembered."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import tomllib
+from collections.abc import Sequence
+from typing import Any
+
+from smartcc.driver.settings import DEFAULTS, MAX_FILE_BYTES, MODES, PROJECT_FILE, PROJECT_KEYS
+
+
+def parse(path: str, content: bytes, keys: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
+    """The valid settings, and a sentence for each fault. Keys and modes are read in any case."""
+    if len(content) > MAX_FILE_BYTES:
+        return {}, [f"{path}: the file is larger than {MAX_FILE_BYTES >> 10} KiB"]
+    try:
+        text = content.decode("utf-8-sig")
+        table = tomllib.loads(text)
+    except UnicodeDecodeError:
+        return {}, [f"{path}: the file is not UTF-8; save it as that"]
+    except RecursionError:
+        return {}, [f"{path}: the file nests too deeply"]
+    except tomllib.TOMLDecodeError as error:
+        return {}, [_syntax_fault(path, text, str(error))]
+    values: dict[str, Any] = {}
+    faults: list[str] = []
+    for spelling, value in table.items():
+        try:
+            if (key := known_key(spelling, keys)) in values:
+                raise ValueError(f"'{key}' is set twice")
+            values[key] = checked(key, value)
+        except ValueError as error:
+            if len(faults) < 5:
+                faults.append(f"{path}:{_line_of(spelling, text)}: {error}")
+    return values, faults
+
+
+def known_key(spelling: str, keys: Sequence[str]) -> str:
+    key = spelling.strip().lower()
+    if key in keys:
+        return key
+    if key in DEFAULTS:
+        place = PROJECT_FILE if key in PROJECT_KEYS else "the user's config.toml"
+        raise ValueError(f"'{key}' may be set only in {place}")
+    raise ValueError(f"'{spelling[:40]}' is not a setting; {_advice(key, keys)}")
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value in its clean form; a ValueError says what is wrong with it."""
+    if key == "stock":
+        return _patterns([value] if isinstance(value, str) else value)
+    if key == "mode" and (mode := str(value).strip().lower()) not in MODES:
+        raise ValueError(f"'{mode[:40]}' is not a mode; {_advice(mode, MODES)}")
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError(f"'{key}' must be text in quotes")
+    return mode if key == "mode" else value.strip()
+
+
+def _patterns(value: Any) -> list[str]:
+    import pathspec
+
+    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+        raise ValueError("'stock' must be a list of patterns, such as [\"third_party/**\"]")
+    patterns = [
+        each.strip().removeprefix(".") if each.strip().startswith("./") else each.strip()
+        for each in value
+    ]
+    pathspec.GitIgnoreSpec.from_lines(patterns)  # a malformed pattern is a ValueError
+    return patterns
+
+
+def _advice(word: str, valid: Sequence[str]) -> str:
+    (nearest,) = difflib.get_close_matches(word[:40], valid, n=1, cutoff=0)
+    return f"the nearest is '{nearest}', of {', '.join(valid)}"
+
+
+def _line_of(key: str, text: str) -> int:
+    start = re.compile(rf"""[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""")
+    return next((n for n, line in enumerate(text.split("\n"), 1) if start.match(line)), 1)
+
+
+def _syntax_fault(path: str, text: str, message: str) -> str:
+    cause, _, place = message.partition(" (at ")
+    lines = text.split("\n")
+    number = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(lines)
+    if lines[number - 1].startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        cause = "a merge conflict is unresolved"
+    elif cause == "Invalid value":
+        cause = 'text needs plain double quotes, as in mode = "off"'
+    return f"{path}:{number}: {cause}"
