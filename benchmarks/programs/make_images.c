@@ -1,4 +1,4 @@
-/* make_images WIDTH HEIGHT SEED QUALITY NAME writes a photograph-like NAME.png and NAME.jpg. */
+/* make_images WIDTH HEIGHT SEED QUALITY NAME writes a photograph-like NAME.png, .jpg and .rgb. */
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #include <stb/stb_image_write.h>
 
@@ -23,10 +23,13 @@ int main(int argc, char **argv)
                 *next++ = (unsigned char)(125 + light + 11 * object + (state >> 29));
             }
         }
-    char png[256], jpg[256];
+    char png[256], jpg[256], rgb[256];
     snprintf(png, sizeof png, "%s.png", argv[5]);
     snprintf(jpg, sizeof jpg, "%s.jpg", argv[5]);
-    int written = stbi_write_png(png, width, height, 3, pixels, width * 3) &&
+    snprintf(rgb, sizeof rgb, "%s.rgb", argv[5]);
+    FILE *raw = fopen(rgb, "wb");
+    int written = raw && fwrite(pixels, next - pixels, 1, raw) && fclose(raw) == 0 &&
+                  stbi_write_png(png, width, height, 3, pixels, width * 3) &&
                   stbi_write_jpg(jpg, width, height, 3, pixels, atoi(argv[4]));
     free(pixels);
     return !written;
