@@ -1,4 +1,4 @@
-"""Tune programs that come from Debian's packages, rebuild them, and time them on another input.
+"""Build outside programs with smartcc and its peers, and time them on an input they never saw.
 
 Each result is kept as soon as it is measured, so an interrupted run goes on where it stopped.
 """
@@ -6,114 +6,167 @@ Each result is kept as soon as it is measured, so an interrupted run goes on whe
 from __future__ import annotations
 
 import argparse
-import json
-import math
-import os
 import shutil
-import statistics
-import subprocess
 import sys
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from smartcc.measure.processes import Clock
-from smartcc.measure.statistics import estimate
-from smartcc.measure.timing import PAIRED, Timer
-from smartcc.measure.workload import Workload
+from contest import pairs, plot, report
+from contest.arena import PYTHON_INCLUDE, Arena, Compiler
+from contest.catalogue import PROGRAMS, Program
+from contest.commands import BenchError
+from contest.contenders import CONTENDERS, Entry, Rules
+from contest.results import DUEL, Result, Results, processor
+from contest.work import Work
 
-SOURCES = Path(__file__).parent / "programs"
-SAMPLES = 40
-IMAGES = ("1000 750 1 85 tuning", "900 1100 5 75 timing")
-# The arguments to tune on, then those to time on.
-INPUTS = {
-    "stb_image": ("tuning.png tuning.jpg tuning.jpg", "timing.png timing.jpg timing.jpg"),
-    "xxhash": ("1 900", "2 1500"),
-    "enough": ("150 9 14", "200 8 13"),
-}
-NEEDS = {
-    "/usr/include/stb/stb_image.h": "libstb-dev",
-    "/usr/include/xxhash.h": "libxxhash-dev",
-    "/usr/share/doc/zlib1g-dev/examples/enough.c": "zlib1g-dev",
-}
+from smartcc.cli.parser import duration
 
 
-def measure(program: str, compiler: str, budget: str, seed: int, scratch: Path) -> dict[str, Any]:
-    """Every program starts from the starter KD alone. A wrong output raises an error."""
-    folder = Path(shutil.copytree(SOURCES, scratch / "build"))
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-    environment = inherited | {"SMARTCC_CC": compiler, "SMARTCC_HOME": str(scratch / "state")}
-
-    def run(*argv: str) -> str:
-        return subprocess.check_output(argv, cwd=folder, env=environment, text=True)
-
-    def build(cc: str, name: str) -> Path:
-        run("make", "-B", f"CC={cc}", program)
-        return Path(shutil.copy(folder / program, scratch / name))
-
-    if program == "stb_image":
-        run("make", f"CC={compiler}", "make_images")
-        for image in IMAGES:
-            run("./make_images", *image.split())
-    tuning_input, timing_input = (words.split() for words in INPUTS[program])
-    stock, predicted = build(compiler, "stock"), build("smartcc", "predicted")
-    options = ("--json", "--budget", budget, "--seed", str(seed))
-    report = json.loads(run("smartcc", "tune", *options, "--", f"./{program}", *tuning_input))
-    tuned = build("smartcc", "tuned")
-    workload = Workload((program, *timing_input), str(folder))
-    timer = Timer(workload, stock, scratch / "runs", Clock(math.inf))
-    timer.calibrate(PAIRED)
-    timed = {
-        build.name: asdict(estimate([timer.sample(build) for _ in range(SAMPLES)]))
-        for build in (predicted, tuned)
-    }
-    return {**timed, "tune": report}
-
-
-def show(compiler: str, results: dict[str, dict[str, Any]]) -> None:
-    print(f"\n| {compiler} | predicted | tuned | trials |\n|---|---|---|---|")
-    for program, result in results.items():
-        cells = [
-            "{speedup:.3f} ({low:.3f} to {high:.3f})".format(**result[build])
-            for build in ("predicted", "tuned")
-        ]
-        print(f"| {program} | {' | '.join(cells)} | {result['tune']['trials']} |")
-    means = [
-        f"{statistics.geometric_mean(each[build]['speedup'] for each in results.values()):.3f}"
-        for build in ("predicted", "tuned")
-    ]
-    print(f"| geometric mean | {' | '.join(means)} | |")
-
-
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--results", type=Path, required=True, help="a folder for the results")
-    parser.add_argument("--compilers", nargs="+", default=["gcc", "clang"])
-    parser.add_argument("--programs", nargs="+", default=list(INPUTS), choices=list(INPUTS))
-    parser.add_argument("--budget", default="2m")
-    parser.add_argument("--seed", type=int, default=0)
+    add = parser.add_argument
+    usual = [name for name in CONTENDERS if name != "native"]
+    add("--results", type=Path, required=True, help="a folder for the results and the plot")
+    add("--work", type=Path, default="build/bench-work", help="a folder for builds and downloads")
+    add("--compilers", nargs="+", default=["gcc", "clang"])
+    add("--programs", nargs="+", default=list(PROGRAMS), choices=PROGRAMS, help="default: all")
+    add(
+        "--contenders", nargs="+", default=usual, choices=CONTENDERS, help="default: all but native"
+    )
+    add("--level", type=int, default=3, choices=(2, 3), help="stock's -O level (default: 3)")
+    add("--budget", type=duration, default="2m", help="for each search (default: 2m)")
+    add("--seed", type=int, default=0)
+    add("--samples", type=int, default=40, help="pairs for each estimate (default: 40)")
+    add("--smoke", action="store_true", help="let tune omit its history, CPU times and memory")
+    add("--report", action="store_true", help="measure nothing; report what the results hold")
     arguments = parser.parse_args()
-    if missing := [package for path, package in NEEDS.items() if not os.path.exists(path)]:
-        sys.exit(f"The benchmark needs Debian's {', '.join(missing)}; install that first.")
-    arguments.results.mkdir(parents=True, exist_ok=True)
-    for compiler in arguments.compilers:
-        if shutil.which(compiler) is None:
-            print(f"\n{compiler} is not installed, so it is left out.")
-            continue
-        results = {}
-        for program in arguments.programs:
-            name = f"{Path(compiler).name}-{program}-{arguments.budget}-{arguments.seed}.json"
-            path = arguments.results / name
-            if not path.exists():
-                with tempfile.TemporaryDirectory() as scratch:
-                    result = measure(
-                        program, compiler, arguments.budget, arguments.seed, Path(scratch)
-                    )
-                path.write_text(json.dumps(result, indent=1))
-            results[program] = json.loads(path.read_text())
-        show(compiler, results)
+    if arguments.samples < 2:
+        parser.error("an interval needs --samples of at least 2")
+    return arguments
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def check_needs(programs: list[Program], compilers: list[Compiler]) -> None:
+    tools = ["make", "smartcc"]
+    if any(program.cxx for program in programs):
+        tools += [compiler.cxx for compiler in compilers]
+    missing = [package for program in programs for package in program.missing_packages()]
+    missing += [tool for tool in tools if not shutil.which(tool)]
+    if any(each.extension for each in programs) and not (PYTHON_INCLUDE / "Python.h").exists():
+        missing.append("python3-dev")
+    if missing:
+        raise BenchError(f"The benchmark needs {', '.join(dict.fromkeys(missing))}; install that.")
+
+
+class Round:
+    """Measures what the results folder lacks."""
+
+    def __init__(self, arguments: argparse.Namespace, results: Results) -> None:
+        self._arguments, self._results = arguments, results
+        self._rules = Rules(arguments.budget, arguments.seed, arguments.smoke)
+
+    def run(self) -> bool:
+        """Tells whether all could be measured. One failure does not hold up the rest."""
+        arguments, rules = self._arguments, self._rules
+        if any((r.budget, r.seed) != (rules.budget, rules.seed) for r in self._results.all()):
+            raise BenchError(f"{arguments.results} is of another budget or seed; use a new folder.")
+        programs = [PROGRAMS[name] for name in arguments.programs]
+        found = {name: shutil.which(name) for name in arguments.compilers}
+        compilers = [Compiler(str(Path(path).absolute())) for path in found.values() if path]
+        for name in (name for name, path in found.items() if not path):
+            say(f"{name} is not installed, so it is left out.")
+        check_needs(programs, compilers)
+        work, complete = Work(arguments.work), True
+        for compiler in compilers:
+            for program in programs:
+                with work.scratch() as scratch:
+                    arena = Arena(program, compiler, arguments.level, work, Path(scratch))
+                    for contender in *arguments.contenders, DUEL:
+                        complete &= self._settle(arena, contender)
+        return complete
+
+    def _find(self, arena: Arena, contender: str) -> Result | None:
+        return self._results.find(arena.compiler.name, arena.level, arena.program.name, contender)
+
+    def _settle(self, arena: Arena, contender: str) -> bool:
+        if self._find(arena, contender):
+            return True
+        label = f"{arena.compiler.name} {arena.base_flags} {arena.program.name} {contender}"
+        try:
+            duel = contender == DUEL
+            entry = self._duel(arena) if duel else CONTENDERS[contender](arena, self._rules)
+            if entry:
+                result = self._measure(arena, contender, entry)
+                self._results.save(result)
+                say(f"{label}: {result.failure or format(result.estimate['speedup'], '.3f')}")
+        except BenchError as error:
+            say(f"{label}: {error}")
+            return False
+        return True
+
+    def _duel(self, arena: Arena) -> Entry | None:
+        tuned, pgo = self._find(arena, "tuned"), self._find(arena, "pgo")
+        if not (tuned and tuned.estimate and pgo and pgo.estimate):
+            return None
+        binary, rival = (arena.work.binaries / result.binary for result in (tuned, pgo))
+        if not (binary.exists() and rival.exists()):
+            raise BenchError("the work folder lacks the two builds; delete their results.")
+        return Entry(binary, rival=rival)
+
+    def _measure(self, arena: Arena, contender: str, entry: Entry) -> Result:
+        samples = self._arguments.samples
+        result = Result(
+            compiler=arena.compiler.name,
+            level=arena.level,
+            program=arena.program.name,
+            contender=contender,
+            compiler_version=arena.compiler.version,
+            processor=processor(),
+            budget=self._rules.budget,
+            seed=self._rules.seed,
+            samples=samples,
+            binary=entry.binary.name,
+            search=entry.search,
+        )
+        try:
+            rival = entry.rival or arena.stock
+            result.estimate = asdict(pairs.compare(arena, rival, entry.binary, samples))
+        except pairs.WrongBuild as wrong:
+            result.failure = str(wrong)
+        return result
+
+
+def show(results: Results) -> None:
+    tables = results.tables()
+    if not tables:
+        raise BenchError(f"{results.folder} holds no results.")
+    for heading, table in tables.items():
+        print("\n".join(report.lines(heading, table)), flush=True)
+    path = results.folder / "speedup.svg"
+    try:
+        if plot.draw(tables, path):
+            say(f"The plot is in {path}.")
+    except ModuleNotFoundError:
+        say("The plot needs matplotlib; install it and run again with --report.")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    results = Results(arguments.results)
+    try:
+        complete = arguments.report or Round(arguments, results).run()
+        show(results)
+    except BenchError as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted; the same command goes on from here.")
+        return 130
+    return 0 if complete and not any(result.failure for result in results.all()) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

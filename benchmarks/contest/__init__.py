@@ -1,0 +1,1 @@
+"""The parts of ``outside.py``: programs, contenders, timing, results and the report."""

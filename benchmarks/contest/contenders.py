@@ -1,0 +1,147 @@
+"""The ways to build a program. Each sees the tuning input only."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from contest.arena import JOBS, Arena
+from contest.commands import BenchError, CommandFailed, run
+
+_NATIVE_FLAGS = "-O3 -march=native -ffp-contract=off"
+_OUTCOME = ("adopted", "speedup", "interval", "trials", "rejected", "seconds", "timing")
+_ACCOUNTS = ("history", "cpu", "peak_memory")
+_TOO_SHORT = "raise --budget"  # the advice with which tune refuses a budget
+
+
+@dataclass(frozen=True)
+class Rules:
+    budget: float
+    seed: int
+    smoke: bool
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A build, what its search reported, and the build to time it beside if that is not stock."""
+
+    binary: Path
+    search: dict[str, Any] = field(default_factory=dict)
+    rival: Path | None = None
+
+
+class _Smartcc:
+    """A checkout that is built through smartcc, which starts from the starter KD alone."""
+
+    def __init__(self, arena: Arena, **variables: str) -> None:
+        self._arena, self._folder = arena, arena.checkout()
+        self._variables = variables | {
+            "SMARTCC_CC": arena.compiler.cc,
+            "SMARTCC_CXX": arena.compiler.cxx,
+            "SMARTCC_HOME": str(arena.new_folder()),
+        }
+        self.predicted = self._build()
+
+    def tune(self, rules: Rules, *options: str, share: float = 1.0) -> Entry:
+        argv = ["smartcc", "tune", "--json", "--budget", f"{rules.budget * share:g}", *options]
+        argv += ["--seed", str(rules.seed), "--jobs", str(JOBS)]
+        if extension := self._arena.program.extension:
+            argv += ["--target", extension]
+        printed = run([*argv, "--", *self._arena.tuning_command], self._folder, self._variables)
+        report = json.loads(printed)
+        if not rules.smoke and (absent := [key for key in _ACCOUNTS if key not in report]):
+            raise BenchError(f"smartcc tune --json gave no {', '.join(absent)}.")
+        search = {key: report[key] for key in (*_OUTCOME, *_ACCOUNTS) if key in report}
+        units: dict[str, list[str]] = {}
+        for source, recipe in report["recipes"].items():
+            units.setdefault(json.dumps(recipe), []).append(Path(source).name)
+        search["recipes"] = [
+            {"recipe": json.loads(recipe), "units": names} for recipe, names in units.items()
+        ]
+        return Entry(self._build(), search)
+
+    def _build(self) -> Path:
+        return self._arena.build(self._folder, self._arena.base_flags, self._variables)
+
+
+def _stock(arena: Arena, rules: Rules) -> Entry:
+    """Timed beside itself, it shows the error of the method."""
+    return Entry(arena.stock)
+
+
+def _predicted(arena: Arena, rules: Rules) -> Entry:
+    return Entry(_Smartcc(arena).predicted)
+
+
+def _tuned(arena: Arena, rules: Rules) -> Entry:
+    return _Smartcc(arena).tune(rules)
+
+
+def _quick(arena: Arena, rules: Rules) -> Entry:
+    smartcc = _Smartcc(arena)
+    try:
+        return smartcc.tune(rules, share=0.1)
+    except CommandFailed as failure:
+        if _TOO_SHORT not in failure.stderr:
+            raise
+        return Entry(smartcc.predicted, {"refused": True})
+
+
+def _random(arena: Arena, rules: Rules) -> Entry:
+    return _Smartcc(arena).tune(rules, "--strategy", "random", "--without", "pgo,lto")
+
+
+def _native(arena: Arena, rules: Rules) -> Entry:
+    entry = _Smartcc(arena, SMARTCC_ALLOW="native").tune(rules, "--allow", "native")
+    return Entry(entry.binary, entry.search, arena.build(arena.checkout(), _NATIVE_FLAGS))
+
+
+def _pgo(arena: Arena, rules: Rules) -> Entry:
+    folder, compiler = arena.checkout(), arena.compiler
+    arena.build(folder, "-O3 -flto -fprofile-generate").unlink()
+    run(arena.tuning_command, folder)
+    counts = [str(path) for path in folder.rglob("*.profraw" if compiler.is_clang else "*.gcda")]
+    if not counts:
+        raise BenchError("the instrumented build wrote no profile.")
+    if compiler.is_clang:
+        merger = run([compiler.cc, "-print-prog-name=llvm-profdata"]).strip()
+        if not shutil.which(merger):
+            raise BenchError(f"PGO needs the llvm-profdata of {compiler.name}; install its llvm.")
+        run([merger, "merge", "-o", "default.profdata", *counts], folder)
+    return Entry(arena.build(folder, "-O3 -flto -fprofile-use"))
+
+
+def _opentuner(arena: Arena, rules: Rules) -> Entry:
+    folder = arena.new_folder()
+    task = {
+        "cc": arena.compiler.cc,
+        "clang": arena.compiler.is_clang,
+        "level": arena.level,
+        "sources": str(arena.checkout()),
+        "make": arena.make_command(),
+        "stock": str(arena.install(arena.stock)),
+        "command": arena.tuning_command,
+        "budget": rules.budget,
+        "seed": rules.seed,
+        "jobs": JOBS,
+    }
+    python = [str(arena.work.opentuner_python()), "-B", "-m", "contest.opentuner_search"]
+    path = {"PYTHONPATH": str(Path(__file__).resolve().parent.parent)}
+    search = json.loads(run([*python, json.dumps(task)], folder, path))
+    return Entry(arena.build(arena.checkout(), search["flags"]), search)
+
+
+CONTENDERS: dict[str, Callable[[Arena, Rules], Entry]] = {
+    "stock": _stock,
+    "predicted": _predicted,
+    "quick": _quick,
+    "tuned": _tuned,
+    "pgo": _pgo,
+    "random": _random,
+    "opentuner": _opentuner,
+    "native": _native,
+}

@@ -1,0 +1,52 @@
+"""The work folder: downloads, and the builds that later measurements need."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from contest.commands import run
+
+_OPENTUNER = ("opentuner==0.8.8", "SQLAlchemy==2.0.36")
+
+
+class Work:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.binaries = self.folder / "binaries"
+        self.binaries.mkdir(parents=True, exist_ok=True)
+
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="scratch-", dir=self.folder)
+
+    def keep(self, binary: Path) -> Path:
+        """A lasting copy, named by its digest."""
+        digest = hashlib.sha256(binary.read_bytes()).hexdigest()[:16]
+        return Path(shutil.copy(binary, self.binaries / digest))
+
+    def sdist(self, name: str, version: str) -> Path:
+        """The unpacked source distribution of a Python package."""
+        unpacked = self.folder / f"{name}-{version}"
+        if not unpacked.exists():
+            with self.scratch() as scratch:
+                download = [sys.executable, "-m", "pip", "download", "--no-deps"]
+                run([*download, "--no-binary", name, f"{name}=={version}"], Path(scratch))
+                (archive,) = Path(scratch).iterdir()
+                run(["tar", "--no-same-owner", "-xf", archive.name], Path(scratch))
+                archive.unlink()
+                (top,) = Path(scratch).iterdir()
+                top.rename(unpacked)
+        return unpacked
+
+    def opentuner_python(self) -> Path:
+        """The interpreter of a venv that holds OpenTuner."""
+        venv = self.folder / _OPENTUNER[0].replace("==", "-")
+        python, installed = venv / "bin" / "python", venv / "installed"
+        if not installed.exists():
+            run([sys.executable, "-m", "venv", "--clear", str(venv)])
+            run([str(python), "-m", "pip", "install", *_OPENTUNER])
+            installed.touch()
+        return python
