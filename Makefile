@@ -3,9 +3,10 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 WITH_VENV := PATH="$(BIN):$$PATH"
 BENCH_COMPILERS ?= gcc clang
-STARTER := train --output share/starter --trials 30 --csmith 100
+OUTSIDE = $(WITH_VENV) python benchmarks/outside.py --compilers $(BENCH_COMPILERS)
+STARTER := train --output share/starter --trials 30 --csmith 30
 
-.PHONY: venv demo test lint bench bench-overhead starter-kd clean
+.PHONY: venv demo test lint bench bench-peers bench-trust bench-overhead starter-kd clean
 
 # The venv runs this checkout's code; its copies of the launcher must follow the original.
 venv: $(VENV)/installed
@@ -29,8 +30,20 @@ lint: $(VENV)/installed-dev
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 
-bench: venv
-	$(WITH_VENV) python benchmarks/outside.py --results build/bench --compilers $(BENCH_COMPILERS)
+$(VENV)/installed-bench: $(VENV)/installed
+	"$(BIN)/pip" install --quiet --editable '.[bench]' --config-settings editable_mode=compat
+	touch $@
+
+# Each goes on from the results that it finds under build/.
+bench: $(VENV)/installed-bench
+	$(OUTSIDE) --results build/bench-O2 --level 2 --programs stb_image xxhash enough \
+		--contenders predicted tuned
+
+bench-peers: $(VENV)/installed-bench
+	$(OUTSIDE) --results build/bench-O3
+
+bench-trust: venv
+	$(WITH_VENV) python benchmarks/trust.py
 
 bench-overhead: venv
 	$(WITH_VENV) python benchmarks/overhead.py --compilers $(BENCH_COMPILERS)

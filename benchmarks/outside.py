@@ -37,7 +37,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--budget", type=duration, default="2m", help="for each search (default: 2m)")
     add("--seed", type=int, default=0)
     add("--samples", type=int, default=40, help="pairs for each estimate (default: 40)")
-    add("--smoke", action="store_true", help="let tune omit its history, CPU times and memory")
     add("--report", action="store_true", help="measure nothing; report what the results hold")
     arguments = parser.parse_args()
     if arguments.samples < 2:
@@ -66,7 +65,7 @@ class Round:
 
     def __init__(self, arguments: argparse.Namespace, results: Results) -> None:
         self._arguments, self._results = arguments, results
-        self._rules = Rules(arguments.budget, arguments.seed, arguments.smoke)
+        self._rules = Rules(arguments.budget, arguments.seed)
 
     def run(self) -> bool:
         """Tells whether all could be measured. One failure does not hold up the rest."""

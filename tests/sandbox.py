@@ -11,6 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 
 from smartcc.driver import prediction
@@ -70,6 +71,13 @@ def wait_until(condition):
             return
         time.sleep(0.02)
     raise AssertionError("the condition never came true")
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Sandbox:

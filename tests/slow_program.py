@@ -1,9 +1,12 @@
 """A program whose speed and behaviour are decided by its compiler's flags, not by the machine.
 
-A wrapper around the real compiler defines FAST when a recipe raises the level to -O3, so that a
+A wrapper around the real compiler defines FAST when a recipe adds a mark, such as -O3, so that a
 search has a large and certain win to find, and a test can say what that build does wrong.
 """
 
+from smartcc.toolchain import digests
+
+TUNE = "smartcc tune --json --trials 3 --without pgo,lto"
 WORK = """
 #include "rounds.h"
 #include <signal.h>
@@ -37,8 +40,8 @@ app: main.o work.o
 """
 
 
-def write(box, when_fast=""):
-    text = f'case "$*" in *-O3*) set -- -DFAST "$@";; esac; exec {box.cc.c} "$@"'
+def write(box, when_fast="", mark="-O3"):
+    text = f'case "$*" in *{mark}*) set -- -DFAST "$@";; esac; exec {box.cc.c} "$@"'
     box.environment["SMARTCC_CC"] = str(box.script("marking-cc", text))
     box.write("work.c", WORK % when_fast)
     box.write("rounds.h", "#define ROUNDS 1000000\n")
@@ -47,6 +50,16 @@ def write(box, when_fast=""):
     box.predict()
 
 
-def build(box, when_fast=""):
-    write(box, when_fast)
+def build(box, when_fast="", mark="-O3"):
+    write(box, when_fast, mark)
     box.run("make CC=smartcc")
+
+
+def origins(box, count=2):
+    """Rebuild, and return what each unit got."""
+    box.run("make -B CC=smartcc")
+    return [line["reason"] or line["origin"] for line in box.log() if line["source"]][-count:]
+
+
+def same_code(box, first, second):
+    return digests.of_code(box.folder / first) == digests.of_code(box.folder / second)

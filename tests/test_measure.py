@@ -5,9 +5,11 @@ from random import Random
 
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sandbox import wait_until
 
-from smartcc.measure import processes, statistics
+from smartcc.measure import processes, rounding, statistics
 from smartcc.measure.processes import Clock, Job, Limits, OutOfTime
 
 
@@ -67,3 +69,27 @@ def test_a_pair_shares_one_core_and_the_caller_keeps_its_own(tmp_path):
     run(tmp_path, *["grep Cpus_allowed_list /proc/self/status"] * 2, one_core=True)
     assert [(tmp_path / name).read_text().split()[1] for name in "01"] == [str(max(allowed))] * 2
     assert os.sched_getaffinity(0) == allowed
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        (b"sum 1.2345678 of 3", b"sum 1.2345679 of 3", True),
+        (b"0.50", b"0.49", True),
+        (b"-0.000", b"0.000", True),
+        (b"9.9999999e+09", b"1.0000000e+10", True),
+        (b"0.50", b"0.52", False),
+        (b"1.0e-30", b"1.0e-20", False),
+        (b"sum 1.5 of 3", b"sum 1.5 of 4", False),
+        (b"1.5", b"nan", False),
+        (b"1.5 .", b". 1.5", False),
+    ],
+)
+def test_only_the_rounding_of_fractions_may_differ(first, second, same):
+    assert rounding.agree(first, second) == rounding.agree(second, first) == same
+
+
+@given(st.lists(st.floats(-1e30, 1e30), max_size=5), st.sampled_from(["%.3f", "%.9f", "%.12e"]))
+def test_a_change_in_the_last_bits_always_agrees(values, form):
+    texts = (" ".join(form % (value * scale) for value in values) for scale in (1, 1 + 1e-12))
+    assert rounding.agree(*(text.encode() for text in texts))

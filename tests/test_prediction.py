@@ -84,7 +84,7 @@ def test_the_starter_kd_measures_every_vetted_recipe_on_the_whole_corpus(family,
     listed = corpus.load(Path(shared("corpus")))
     assert {program.name for program in known} == {program.name for program in listed}
     vetting = starter.read_vetting(starter.FOLDER, family)
-    assert vetting.csmith_programs >= 100
+    assert vetting.csmith_programs >= 30
     assert vetting.recipes
     for program in known:
         measured = {Recipe.parse(m.recipe, family).text: m for m in program.measurements}

@@ -5,7 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smartcc.search.space import Point, Space
-from smartcc.search.strategies import GeneticAlgorithm, GuidedGeneticAlgorithm, RandomSearch
+from smartcc.search.strategies import (
+    GeneticAlgorithm,
+    GuidedGeneticAlgorithm,
+    Portfolio,
+    RandomSearch,
+)
 
 CHOICES = {"level": ["2", "3"], **{f"flag{number}": ["a", "b"] for number in range(20)}}
 SPACE = Space(CHOICES, frozenset(["flag0"]), frozenset(["level"]), ["gvn", "licm"], max_length=6)
@@ -86,6 +91,27 @@ def test_a_surrogate_finds_small_gains_in_noise_sooner():
         for strategy in (GuidedGeneticAlgorithm, GeneticAlgorithm)
     )
     assert guided > 1.1 * plain
+
+
+def test_a_portfolio_gives_more_trials_to_the_strategy_that_gains():
+    def genetic_share(rewarded):
+        searcher, best = Portfolio(SPACE, [SPACE.point({})], Random(0)), 0.0
+        arms = []
+        for _ in range(150):
+            point = searcher.ask()
+            arms.append(searcher.proposer.get(point))
+            best -= 0.05 * (arms[-1] == rewarded)
+            searcher.tell(point, best + 0.01 * (arms[-1] != rewarded))
+        return arms.count("genetic") / len(arms)
+
+    assert genetic_share("genetic") > 0.6 > 0.1 > genetic_share("guided")
+
+
+def test_a_point_from_an_earlier_search_is_not_proposed():
+    seeds = [SPACE.point({"flag1": "b"}), SPACE.point({"level": "2"})]
+    searcher = Portfolio(SPACE, seeds, Random(0))
+    searcher.tell(seeds[0], 0.0)
+    assert searcher.ask() == seeds[1]
 
 
 def test_seeds_come_first_and_a_seed_number_repeats_the_search():

@@ -163,7 +163,9 @@ def test_the_compiler_accepts_the_space_and_no_choice_changes_a_macro(each_box):
             lines = each_box.run([cc.c, "-dM", "-E", "-xc", os.devnull, *flags]).stdout.splitlines()
             return {line for line in lines if "__tune_" not in line}
 
-        table = knobs.KNOBS[cc.family]
+        table = dict(knobs.KNOBS[cc.family])
+        for name in knobs.ON_REQUEST.values():
+            del table[name]
         for place in range(4):
             chosen = {n: list(k.values)[place % len(k.values)] for n, k in table.items()}
             accepted = tools.accepted_settings(compiler, chosen)
@@ -173,6 +175,42 @@ def test_the_compiler_accepts_the_space_and_no_choice_changes_a_macro(each_box):
         if cc.family == "clang":
             passes = list(knobs.PASSES)
             assert tools.accepted_passes(tools.llvm_tool(compiler, "opt"), passes) == passes
+
+
+SUMS = """
+#include <stdio.h>
+float v[999], w[999];
+__attribute__((noinline)) void report(int n) {
+    float sum = 0, dot = 0, scaled = 0;
+    for (int i = 0; i < n; i++) sum += v[i];
+    for (int i = 0; i < n; i++) dot += v[i] * w[i] + w[i] / 3;
+    for (int j = 0; j < 9; j++) for (int i = 0; i < n / 9; i++) scaled += v[i * 9 + j];
+    printf("%a %a %a\\n", sum, dot, scaled);
+}
+int main(int argc, char **argv) {
+    for (int i = 0; i < 999; i++) v[i] = 1.f / (i + argc), w[i] = i * .37f;
+    report(998 + argc);
+}
+"""
+
+
+def test_no_choice_changes_a_floating_point_result(each_box):
+    """Choices about loops are tried alone, as one could hide another; the rest all at once."""
+    box, family = each_box, each_box.cc.family
+    box.write("sums.c", SUMS)
+
+    def printed(*flags):
+        box.run("rm -f a.out")
+        accepted = box.run([box.cc.c, "-O3", *flags, "sums.c"], check=False).returncode == 0
+        return box.run("./a.out").stdout if accepted else None
+
+    stock = printed()
+    assert printed("-ffast-math") not in (stock, None)
+    table = {n: k for n, k in knobs.KNOBS[family].items() if n != knobs.FAST_MATH}
+    alone = [n for n, k in table.items() if {"vect", "graphite"} & set(k.topics)]
+    tried = [{name: value} for name in alone for value in table[name].values]
+    tried.append({name: next(reversed(k.values)) for name, k in table.items() if name not in alone})
+    assert {printed(*steps.knob_flags(family, each)) for each in tried} - {None} == {stock}
 
 
 @pytest.mark.parametrize("source", ["lz_pack/lz_pack.c", "image_filter/image_filter.c"])

@@ -7,12 +7,10 @@ from contextlib import closing
 import psutil
 import pytest
 import slow_program
-from sandbox import LOOP, need, wait_until
+from sandbox import LOOP, is_gone, wait_until
+from slow_program import TUNE, origins, same_code
 
 from smartcc.kd import database, programs
-from smartcc.toolchain import digests
-
-TUNE = "smartcc tune --json --trials 3 --without pgo"
 
 
 @pytest.fixture
@@ -21,20 +19,10 @@ def built(box):
     return box
 
 
-def origins(box, count=2):
-    """Rebuild, and return what each unit got."""
-    box.run("make -B CC=smartcc")
-    return [line["reason"] or line["origin"] for line in box.log() if line["source"]][-count:]
-
-
 def outcomes(box):
     with closing(database.connect(box.home)) as connection:
         (program,) = programs.load(connection, box.cc.family)
     return {each.recipe: each.outcome for each in program.measurements}
-
-
-def same_code(box, first, second):
-    return digests.of_code(box.folder / first) == digests.of_code(box.folder / second)
 
 
 def test_the_next_build_is_the_confirmed_binary(each_box):
@@ -49,7 +37,7 @@ def test_the_next_build_is_the_confirmed_binary(each_box):
     assert (report["trials"], report["rejected"], report["timing"]) == (3, 0, "paired")
     assert report["recipes"][str(box.folder / "work.c")]["level"] == "3"
     assert not same_code(box, "app", "../best")
-    assert origins(box) == ["tuned", "tuned"]
+    assert origins(box) == ["pinned", "tuned"]  # main.c takes no time
     assert same_code(box, "app", "../best")
     assert box.run("./app").stdout == printed
     (status,) = box.json("smartcc status --json")["programs"]
@@ -63,9 +51,9 @@ def test_the_next_build_is_the_confirmed_binary(each_box):
 def test_a_profile_is_kept_applied_and_survives_an_edit_quietly(each_box):
     box = each_box
     slow_program.build(box)
-    report = box.json("smartcc tune --json --trials 1 --output ../best -- ./app")
+    report = box.json("smartcc tune --json --trials 1 --without lto --output ../best -- ./app")
     assert report["recipes"][str(box.folder / "work.c")]["pgo"] == "on"
-    assert origins(box) == ["tuned", "tuned"]
+    assert origins(box) == ["pinned", "tuned"]  # main.c takes no time
     assert same_code(box, "app", "../best")
     # With its silencing flags gone, the compiler would complain of a profile that did not fit.
     (command,) = box.json("smartcc explain --json -- -O2 -c work.c -Wall")["commands"]
@@ -111,7 +99,7 @@ def test_a_result_is_not_applied_to_another_command_or_a_changed_compiler(built)
 def test_a_faulty_trial_is_rejected_and_its_prediction_is_pinned_to_stock(box, fault, outcome):
     slow_program.build(box, fault)
     box.predict("level=3")
-    report = box.json("smartcc tune --json --trials 2 --without pgo --output ../best -- ./app")
+    report = box.json("smartcc tune --json --trials 2 --without pgo,lto --output ../best -- ./app")
     assert (report["adopted"], report["speedup"], report["interval"]) == (False, 1.0, [1.0, 1.0])
     assert (report["rejected"], report["recipes"]) == (2, {})
     assert outcomes(box)["level=3"] == outcome
@@ -126,69 +114,15 @@ def test_a_faulty_trial_is_rejected_and_its_prediction_is_pinned_to_stock(box, f
 def test_where_every_recipe_gives_stocks_binary_the_search_ends_early(box):
     box.script(
         "deaf-cc",
-        "for w; do shift; case $w in -O3|-f[!dl]*|--param*|-mtune*|-floop*|-flive*);;"
+        "for w; do shift; case $w in -O3|-f[!dl]*|-Wa,*|--param*|-mtune*|-floop*|-flive*);;"
         ' *) set -- "$@" "$w";; esac; done; exec gcc "$@"',
     )
     box.environment["SMARTCC_CC"] = "deaf-cc"
     box.write("a.c", LOOP)
     box.run("smartcc -O2 a.c -o app")
-    report = box.json("smartcc tune --json --budget 1h --without pgo -- ./app")
+    report = box.json("smartcc tune --json --budget 1h --without pgo,lto -- ./app")
     assert (report["adopted"], report["rejected"]) == (False, 0)
     assert report["trials"] < 30
-
-
-def test_units_are_found_through_archives_after_stripping_and_moving(box):
-    slow_program.write(box)
-    box.write("other/work.c", "int other(int n) { int s = 0; while (n--) s += n * s; return s; }")
-    box.write("plain.c", "int plain;")
-    script = """
-        smartcc -O2 -c main.c work.c && smartcc -O2 -c other/work.c -o other/work.o
-        gcc -c plain.c && ar qcs libwork.a other/work.o plain.o work.o
-        smartcc main.o -L. -lwork -o linked && strip linked && mv linked app
-    """
-    box.run(["sh", "-ec", script])
-    report = box.json(f"{TUNE} -- ./app")
-    assert report["adopted"]
-    assert set(report["recipes"]) == {
-        str(box.folder / n) for n in ("main.c", "work.c", "other/work.c")
-    }
-
-
-def test_a_copied_program_with_a_thin_archive_and_a_library_beside_it(box):
-    slow_program.write(box)
-    box.write("side.c", "int side;")
-    script = """
-        smartcc -O2 -c main.c work.c && ar qcsT thin.a work.o && gcc -shared side.c -o libside.so
-        smartcc main.o thin.a -Wl,--no-as-needed -L. -lside '-Wl,-rpath,$ORIGIN' -o linked
-        cp linked app
-    """
-    box.run(["sh", "-ec", script])
-    assert box.json(f"{TUNE} -- ./app")["adopted"]
-
-
-def test_a_program_from_one_command(each_box):
-    slow_program.write(each_box)
-    command = "smartcc -O2 main.c work.c -o app"
-    each_box.run(command)
-    each_box.run(f"{TUNE} --output ../best -- ./app")
-    each_box.run(command)
-    assert each_box.last() == "tuned"
-    assert same_code(each_box, "app", "../best")
-
-
-def test_a_cmake_project_with_a_static_library(box):
-    need("cmake")
-    slow_program.write(box)
-    box.write(
-        "CMakeLists.txt",
-        "cmake_minimum_required(VERSION 3.13)\nproject(p C)\nadd_library(work work.c)\n"
-        "add_executable(app main.c)\ntarget_link_libraries(app work)\n",
-    )
-    box.run("cmake -B out -DCMAKE_BUILD_TYPE=RelWithDebInfo", CC="smartcc")
-    box.run("cmake --build out")
-    assert len(box.json(f"{TUNE} -- out/app")["recipes"]) == 2
-    box.run("cmake --build out --clean-first")
-    assert [line["origin"] for line in box.log() if line["source"]][-2:] == ["tuned", "tuned"]
 
 
 @pytest.mark.parametrize(
@@ -203,8 +137,8 @@ def test_a_cmake_project_with_a_static_library(box):
 def test_each_kind_of_workload_notices_a_wrong_result(box, workload, timing):
     slow_program.build(box, "if (seed != 8) seed++;")
     box.write("seed.txt", "6")
-    report = box.json(f"{TUNE} {workload}")  # one of the three recipes is stock's own
-    assert (report["adopted"], report["rejected"], report["timing"]) == (False, 2, timing)
+    report = box.json(f"{TUNE} {workload}")
+    assert (report["adopted"], report["rejected"], report["timing"]) == (False, 3, timing)
 
 
 def test_standard_input_reaches_every_run(box):
@@ -286,3 +220,25 @@ def test_an_interrupted_search_keeps_its_trials_and_leaves_nothing(built):
     wait_until(lambda: not any(child.is_running() for child in children))
     assert not list(built.scratch.iterdir())
     assert outcomes(built)
+
+
+def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
+    slow_program.build(box)
+    hang = f'case "$*" in *-floop-nest*|*-fno-tree-vec*) touch {box.base}/hung; sleep 999;; esac'
+    wrapper = box.bin / "marking-cc"
+    wrapper.write_text(wrapper.read_text().replace("\n", f"\n[ -z $HANG ] || {hang}\n", 1))
+    box.run("make -B CC=smartcc")
+    command = ["smartcc", "tune", "--without", "pgo,lto", "--", "./app"]
+    box.run([*command[:2], "--trials", "1", *command[2:]])  # the probes are now remembered
+    with subprocess.Popen(
+        command, stderr=subprocess.DEVNULL, **box.popen_options(HANG="1")
+    ) as tuner:
+        wait_until(lambda: (box.base / "hung").exists() and len(outcomes(box)) > 2)
+        children = psutil.Process(tuner.pid).children(recursive=True)
+        tuner.kill()
+    wait_until(lambda: all(map(is_gone, children)))
+    assert not list(box.scratch.iterdir())
+    first = outcomes(box)
+    again = box.run([*command[:2], "--trials", str(len(first)), *command[2:]])
+    assert f"{len(first)} earlier trials" in again.stderr
+    assert len(outcomes(box)) >= 2 * len(first) - 4  # only the best few are tried again

@@ -22,7 +22,6 @@ _TOO_SHORT = "raise --budget"  # the advice with which tune refuses a budget
 class Rules:
     budget: float
     seed: int
-    smoke: bool
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,7 @@ class _Smartcc:
             argv += ["--target", extension]
         printed = run([*argv, "--", *self._arena.tuning_command], self._folder, self._variables)
         report = json.loads(printed)
-        if not rules.smoke and (absent := [key for key in _ACCOUNTS if key not in report]):
-            raise BenchError(f"smartcc tune --json gave no {', '.join(absent)}.")
-        search = {key: report[key] for key in (*_OUTCOME, *_ACCOUNTS) if key in report}
+        search = {key: report[key] for key in (*_OUTCOME, *_ACCOUNTS)}
         units: dict[str, list[str]] = {}
         for source, recipe in report["recipes"].items():
             units.setdefault(json.dumps(recipe), []).append(Path(source).name)

@@ -43,12 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
 def _plan(request: Request, facts: dict[str, Any]) -> tuple[Outcome, Choice | None]:
     with closing(Workshop(request.invocation.environment)) as workshop:
         planner = Planner(request, workshop)
-        if not planner.units:
+        if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), None
         try:
             plan = planner.plan()
-            unit = plan.leader.treatment.unit
-            if not analysis.is_too_large(unit):
+            if plan.leader and not analysis.is_too_large(unit := plan.leader.treatment.unit):
                 found = planner.analyst.analyse(unit)
                 names = dict.fromkeys(
                     each["name"] for each in planner.knowledge.ranked(unit, found)
@@ -60,16 +59,19 @@ def _plan(request: Request, facts: dict[str, Any]) -> tuple[Outcome, Choice | No
         except analysis.AnalysisFailed as error:
             raise SmartccError(f"{error}; correct that and ask again.") from None
     outcome = plan.outcome(os.path.join(tempfile.gettempdir(), "smartcc-unit"))
+    leader = plan.leader if plan.leader and not plan.leader.reason else None
     if outcome.reason is None:
-        facts["recipe"] = plan.leader.treatment.recipe.as_json()
-    return outcome, plan.leader
+        facts["recipe"] = (leader.treatment.recipe if leader else plan.link).as_json()
+    return outcome, leader
 
 
 def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> Iterator[str]:
     subject = outcome.source or "this call"
-    if outcome.reason or leader is None:
+    if outcome.reason:
         why = reasons.MEANINGS[str(outcome.reason)]
         yield f"{subject}: stock ({outcome.reason}), because {why}."
+    elif leader is None:
+        yield f"{subject}: a tuned link, which optimises across the program's units."
     else:
         yield f"{subject}: {outcome.origin} recipe: {leader.treatment.recipe}"
         if leader.stale:

@@ -7,6 +7,8 @@ import os
 import re
 from collections.abc import Callable
 
+from smartcc.toolchain.knobs import ON_REQUEST
+
 _DURATION = re.compile(r"(?:(\d+(?:\.\d+)?)h)?(?:(\d+(?:\.\d+)?)m)?(?:(\d+(?:\.\d+)?)s?)?")
 _DESCRIPTION = """\
 A drop-in cc that makes C and C++ programs faster.
@@ -21,6 +23,7 @@ variables:
   SMARTCC_CC, SMARTCC_CXX  the real compilers (default: cc, c++)
   SMARTCC_HOME             one folder for all state (default: the user's cache folder)
   SMARTCC_MODE             auto (default), frozen or off
+  SMARTCC_ALLOW            the default of tune's --allow
   SMARTCC_LOG              append a JSON line for each compiler call to this file
 
 `smartcc help VERB` shows a verb's options, and `man smartcc` has the rest."""
@@ -44,10 +47,15 @@ def _at_least(least: int) -> Callable[[str], int]:
     return count
 
 
-def _left_out(text: str) -> frozenset[str]:
-    names = frozenset(name.strip().lower() for name in text.split(","))
-    if unknown := names - {"pgo", "lto"}:
-        raise argparse.ArgumentTypeError(f"'{min(unknown)}' is neither pgo nor lto")
+def _some_of(*valid: str) -> Callable[[str], frozenset[str]]:
+    def names(text: str) -> frozenset[str]:
+        from smartcc.driver import settings_file
+
+        try:
+            return settings_file.listed(text, valid)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
     return names
 
 
@@ -74,7 +82,7 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         choices=("auto", "ga", "random"),
         default="auto",
-        help="auto: coarse choices, then the genetic algorithm (default)",
+        help="auto: coarse choices, then whichever strategy gains most (default)",
     )
     add("--output", metavar="FILE", help="also write the best executable here")
     add(
@@ -84,6 +92,7 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
         metavar="COMMAND",
         help="a shell workload in which {exe} is the program; repeatable",
     )
+    add("--target", metavar="FILE", help="the executable or library to tune, if not PROGRAM")
     add("--input", metavar="FILE", help="standard input for each run")
     add("--prepare", metavar="COMMAND", help="run before each run, untimed; implies solo timing")
     add(
@@ -95,8 +104,21 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     )
     add("--check", metavar="COMMAND", help="judge a run by this command, which reads its output")
     add(
+        "--allow",
+        type=_some_of(*ON_REQUEST),
+        metavar="native,fast-math",
+        help="let the search change the instruction set, or floating-point results",
+    )
+    add(
+        "--objective",
+        type=str.lower,
+        choices=("time", "size"),
+        default="time",
+        help="what to make less (default: time)",
+    )
+    add(
         "--without",
-        type=_left_out,
+        type=_some_of("pgo", "lto"),
         default=frozenset(),
         metavar="pgo,lto",
         help="keep these out of the search",
@@ -142,13 +164,17 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     )
     _add_tune(verb("tune", "search for a faster build of a program, on its real workload"))
     verb("status", "show the counts of calls and the tuned programs")
-    verb("kd", "look after the knowledge database").add_argument(
-        "action", choices=("info",), help="info: where it is and what it holds"
+    kd = verb("kd", "look after the knowledge database")
+    kd.add_argument(
+        "action",
+        choices=("info", "forget"),
+        help="info: where it is and what it holds; forget: drop all that it knows of PROGRAM",
     )
+    kd.add_argument("program", nargs="?", metavar="PROGRAM")
     _add_train(verb("train", "measure a corpus of programs and learn from them"))
     config = verb("config", "show each setting with where it came from, or set one")
     config.add_argument("--project", action="store_true", help="set it in smartcc.toml")
-    config.add_argument("key", nargs="?", metavar="KEY", help="mode, cc, cxx, log or stock")
+    config.add_argument("key", nargs="?", metavar="KEY", help="mode, cc, cxx, log, allow or stock")
     config.add_argument("values", nargs="*", metavar="VALUE", help="an empty one removes the key")
     verb("doctor", "show the compilers and tools found, and how to install what is missing")
     topic = verb("help", "show this, or a verb's options").add_argument("topic", nargs="?")

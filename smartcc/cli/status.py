@@ -25,13 +25,17 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(database.connect(home)) as connection:
         tunings = decisions.tunings(connection)
         lines.append(output.count(len(tunings), "tuned program"))
-        for program, speedup, low, high in tunings:
+        for program, speedup, low, high, objective in tunings:
             units = decisions.of_program(connection, program)
-            stale = not units or any(each.is_stale() or not each.still_applies() for each in units)
+            stale = any(
+                each.is_stale() or not each.still_applies() for each in units if each.matters
+            )
             programs.append(
                 {"program": program, "speedup": speedup, "interval": [low, high], "stale": stale}
             )
             gain = output.speedup(speedup, low, high) if speedup > 1 else "pinned to stock"
+            if objective == "size":
+                gain = f"tuned for size; {output.speedup(speedup, low, high)}"
             lines.append(f"  {program}: {gain}{'; stale, so tune it again' if stale else ''}")
     background = {"running": False, "pid": None}  # nothing starts a worker
     output.result(

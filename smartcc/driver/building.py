@@ -44,7 +44,7 @@ class Build:
     def _attempt(self) -> tuple[Outcome, int]:
         request = self._request
         planner = Planner(request, self._workshop)
-        if not planner.units:
+        if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._run_stock()
         if observed := planner.unit_to_observe():
             _show(planner.analyst.observe(observed, request.invocation.stock))
@@ -53,9 +53,10 @@ class Build:
         outcome = plan.outcome(self._workshop.path("unit"))
         if outcome.reason:
             return outcome, 0 if observed else self._run_stock()
+        result = None
         if not observed:
             passed = _StockPasses(plan, planner.tools.memo)
-            needs_depfile = plan.links_apart and request.command.having(options.DEPENDENCY)
+            needs_depfile = plan.compiles_apart and request.command.having(options.DEPENDENCY)
             if not (needs_depfile or passed.is_in_doubt()):
                 result = self._workshop.run_all(outcome.commands)
                 if result.status == 0 and not diagnostics.may_depend_on_recipe(result.stderr):
@@ -65,6 +66,9 @@ class Build:
             if status := self._run_stock():
                 return Outcome.stock(request, reasons.COMPILE_ERROR), status
             passed.remember()
+        # Only a recipe that needs -w gets it: an LTO object records it, and must not vary.
+        if not (result and result.status) and not self._workshop.run_all(outcome.commands).status:
+            return outcome, 0
         compiler = plan.call.compiler.path
         outcome.commands = [step + ["-w"] * (compiler in step) for step in outcome.commands]
         if (result := self._workshop.run_all(outcome.commands)).status != 0:

@@ -34,9 +34,9 @@ class Chooser:
         self._knowledge, self._analyst, self._tools = knowledge, analyst, tools
 
     def choose(self, unit: Unit) -> Choice:
-        return self._tuned(unit) or self.predicted(unit)
+        return self.tuned(unit) or self.predicted(unit)
 
-    def _tuned(self, unit: Unit) -> Choice | None:
+    def tuned(self, unit: Unit) -> Choice | None:
         decision = self._knowledge.decision(unit)
         if decision is None:
             return None
@@ -46,9 +46,10 @@ class Chooser:
         stale = decision.is_stale()
         text = decision.after_edit if stale else decision.recipe
         recipe = Recipe.parse(text, unit.compiler.family)
-        if unit.fit(recipe) != recipe or (profile and not os.path.exists(profile)):
-            return None
-        if not recipe or (stale and self._is_float_sensitive(unit)):
+        is_lost = profile and not os.path.exists(profile)
+        if unit.fit(recipe) != recipe or is_lost or (stale and self._is_float_sensitive(unit)):
+            recipe = recipe.only(knobs.NATIVE)  # the program's units must agree on this
+        if not recipe:
             return None
         treatment = self._treat(unit, recipe, profile if knobs.PGO in recipe.settings else "")
         if recipe.passes and not treatment.opt:

@@ -11,50 +11,61 @@ from smartcc.driver.tools import Tools
 from smartcc.driver.workshop import Workshop
 from smartcc.kd.shelf import Memo
 from smartcc.toolchain import depfile, dumps, options, reasons, steps
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Call, Unit
 
 
 class Plan:
-    """The choice for each unit. The first unit with a recipe speaks for the call."""
+    """The choice for each unit and for the link. The first unit with a recipe speaks for all."""
 
-    def __init__(self, request: Request, choices: list[Choice]) -> None:
-        self.request, self.choices = request, choices
-        self.leader = next((each for each in choices if each.reason is None), choices[0])
-        self.call = self.leader.treatment.unit.call
+    def __init__(self, request: Request, call: Call, choices: list[Choice]) -> None:
+        self.request, self.call, self.choices = request, call, choices
+        treated = [each for each in choices if each.reason is None]
+        self.leader = next(iter(treated + choices), None)
         self.treatments = [each.treatment for each in choices]
-        self.links_apart = self.call.command.links and not steps.is_single_step(self.treatments)
+        self.link = STOCK
+        if request.tuned_link and request.tuned_link["compiler"] == call.compiler.identity:
+            self.link = Recipe.parse(request.tuned_link["recipe"], call.compiler.family)
+        elif call.command.links:
+            self.link = steps.link_recipe([each.recipe for each in self.treatments])
+        self.compiles_apart = bool(
+            choices and call.command.links and not steps.is_single_step(self.treatments, self.link)
+        )
 
     def outcome(self, scratch: str) -> Outcome:
-        if self.leader.reason:
-            return Outcome.stock(self.request, self.leader.reason)
-        if self.links_apart and self.call.command.having(options.SIDE_FILE):
+        reason = self.leader.reason if self.leader else reasons.LINK
+        if reason and not self.link:
+            return Outcome.stock(self.request, reason)
+        if self.compiles_apart and self.call.command.having(options.SIDE_FILE):
             return Outcome.stock(self.request, reasons.SIDE_FILES)
         wrappers = self.request.invocation.wrappers
         commands = [
             [*wrappers, *step] if step[0] == self.call.compiler.path else step
-            for step in steps.call_steps(self.call, self.treatments, scratch)
+            for step in steps.call_steps(self.call, self.treatments, self.link, scratch)
         ]
-        source = self.leader.treatment.unit.source.value
-        return Outcome(self.leader.origin, None, source, commands)
+        if reason or not self.leader:
+            return Outcome(choice.TUNED, None, self.request.source, commands)
+        return Outcome(self.leader.origin, None, self.leader.treatment.unit.source.value, commands)
 
 
 class Planner:
-    """``units`` is empty if the compiler is one that smartcc does not know."""
+    """``call`` is None if the compiler is one that smartcc does not know."""
 
     def __init__(self, request: Request, workshop: Workshop) -> None:
         invocation, home = request.invocation, request.invocation.settings.home
         self._request, self.tools = request, Tools(Memo(home), workshop)
         self.knowledge, self.analyst = Knowledge(home), analysis.Analyst(self.tools)
-        self.units: list[Unit] = []
+        self.call: Call | None = None
         if compiler := self.tools.identify(invocation.compiler, invocation.file):
-            self.units = Call(
-                compiler, request.command, request.folder, invocation.environment
-            ).units()
+            self.call = Call(compiler, request.command, request.folder, invocation.environment)
+        self._units = self.call.units() if self.call else []
 
     def unit_to_observe(self) -> Unit | None:
         """The call's one unit, if it needs an analysis that its own compile can give."""
-        (unit, *others), command = self.units, self._request.command
-        if others or command.links or not dumps.is_observed(unit) or analysis.is_too_large(unit):
+        command = self._request.command
+        if command.links or len(self._units) != 1:
+            return None
+        if not dumps.is_observed(unit := self._units[0]) or analysis.is_too_large(unit):
             return None
         # A cache would not write the dumps, and the user's own side files could meet them.
         if self._request.invocation.is_wrapped or command.having(options.SIDE_FILE):
@@ -64,14 +75,13 @@ class Planner:
         return None if self.knowledge.decision(unit) or self.analyst.remembered(unit) else unit
 
     def plan(self) -> Plan:
-        chooser, excluded = (
-            Chooser(self.knowledge, self.analyst, self.tools),
-            self._request.excluded,
-        )
+        assert self.call
+        chooser = Chooser(self.knowledge, self.analyst, self.tools)
+        excluded = self._request.excluded
         choices = [
             choice.stock(unit, excluded[unit.source])
             if unit.source in excluded
             else chooser.choose(unit)
-            for unit in self.units
+            for unit in self._units
         ]
-        return Plan(self._request, choices)
+        return Plan(self._request, self.call, choices)

@@ -12,7 +12,10 @@ _MODE_REASONS = {"frozen": reasons.NOT_LOCKED, "off": reasons.OFF}
 
 
 class Request:
-    """``reason`` is None where some unit may get a recipe; ``excluded`` says why others may not."""
+    """``reason`` is None where something may get a recipe; ``excluded`` says why units may not.
+
+    ``tuned_link`` is what tuning stored for the file that this call links, if anything.
+    """
 
     def __init__(self, invocation: Invocation) -> None:
         self.invocation, self.folder = invocation, os.getcwd()
@@ -33,6 +36,9 @@ class Request:
             unrecorded = self.command.unrecorded_reason(self.folder)
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
+        self.tuned_link = self._tuned_link() if self.reason in (None, reasons.LINK) else None
+        if self.tuned_link:
+            self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
 
@@ -53,6 +59,20 @@ class Request:
         if any(name in settings.environment for name in options.DEPFILE_VARIABLES):
             return reasons.SIDE_FILES
         return None
+
+    def _tuned_link(self) -> dict[str, str] | None:
+        if not self.command.links or any(
+            "-flto" in w or "-fno-lto" in w for w in self.command.words
+        ):
+            return None
+        from smartcc.kd.links import Links
+
+        settings = self.invocation.settings
+        if not (found := Links(settings.home).find(self.command.outputs()[0])):
+            return None
+        project = settings.project(self.folder)
+        is_on = settings.look_up("mode", project)[0] == "auto" and not settings.faults(project)
+        return found if is_on else None
 
     def warnings(self) -> str:
         return "".join(f"smartcc: {fault}; building stock.\n" for fault in self.faults)

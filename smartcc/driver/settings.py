@@ -13,10 +13,17 @@ if TYPE_CHECKING:
 PROJECT_FILE = "smartcc.toml"
 MAX_FILE_BYTES = 256 << 10
 MODES = ("auto", "frozen", "off")
-DEFAULTS: dict[str, Any] = {"mode": "auto", "cc": "cc", "cxx": "c++", "log": "", "stock": []}
+DEFAULTS: dict[str, Any] = {
+    "mode": "auto",
+    "cc": "cc",
+    "cxx": "c++",
+    "log": "",
+    "allow": "",
+    "stock": [],
+}
 # A project comes from other people, so its file names nothing to run and nothing to write.
-PROJECT_KEYS = ("mode", "stock")
-USER_KEYS = ("mode", "cc", "cxx", "log")
+PROJECT_KEYS = ("mode", "allow", "stock")
+USER_KEYS = ("mode", "cc", "cxx", "log", "allow")
 
 
 class File:

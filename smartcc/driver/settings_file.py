@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from smartcc.driver.settings import DEFAULTS, MAX_FILE_BYTES, MODES, PROJECT_FILE, PROJECT_KEYS
+from smartcc.toolchain.knobs import ON_REQUEST
 
 
 def parse(path: str, content: bytes, keys: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
@@ -51,11 +52,22 @@ def checked(key: str, value: Any) -> Any:
     """The value in its clean form; a ValueError says what is wrong with it."""
     if key == "stock":
         return _patterns([value] if isinstance(value, str) else value)
+    if key == "allow":
+        words = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        return ",".join(sorted(listed(words, tuple(ON_REQUEST))))
     if key == "mode" and (mode := str(value).strip().lower()) not in MODES:
         raise ValueError(f"'{mode[:40]}' is not a mode; {_advice(mode, MODES)}")
     if not isinstance(value, str) or "\0" in value:
         raise ValueError(f"'{key}' must be text in quotes")
     return mode if key == "mode" else value.strip()
+
+
+def listed(text: str, valid: Sequence[str]) -> frozenset[str]:
+    """Names with commas or spaces between them."""
+    names = frozenset(text.lower().replace("_", "-").replace(",", " ").split())
+    if unknown := sorted(names - set(valid)):
+        raise ValueError(f"'{unknown[0][:40]}' is not a choice here; {_advice(unknown[0], valid)}")
+    return names
 
 
 def _patterns(value: Any) -> list[str]:

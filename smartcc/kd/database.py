@@ -44,6 +44,7 @@ CREATE TABLE tunings (
     low REAL NOT NULL,
     high REAL NOT NULL,
     method TEXT NOT NULL,
+    objective TEXT NOT NULL,
     finished REAL NOT NULL          -- seconds since 1970
 );
 CREATE TABLE decisions (
@@ -55,6 +56,7 @@ CREATE TABLE decisions (
     source TEXT NOT NULL,
     folder TEXT NOT NULL,
     recipe TEXT NOT NULL,           -- empty: pinned to stock
+    matters INTEGER NOT NULL,       -- whether the program's result depends on this unit
     after_edit TEXT NOT NULL,       -- the recipe for code that it was not checked on
     profile TEXT NOT NULL,          -- relative to the state folder, or empty
     inputs BLOB NOT NULL,           -- the paths that the compile read, with NUL between them
@@ -62,6 +64,13 @@ CREATE TABLE decisions (
     PRIMARY KEY (unit, cpu)
 );
 CREATE INDEX decisions_by_program ON decisions (program);
+CREATE TABLE searches (
+    program TEXT NOT NULL,
+    basis TEXT NOT NULL,            -- digest of the code, the workload and the objective
+    recipe TEXT NOT NULL,
+    cost REAL NOT NULL,             -- minus the log of its speed-up; infinite if it was rejected
+    PRIMARY KEY (program, recipe)
+);
 """
 
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 _COLUMNS = (
-    "unit, cpu, compiler, compiler_stamp, program, source, folder, recipe, after_edit, profile, "
-    "inputs, content"
+    "unit, cpu, compiler, compiler_stamp, program, source, folder, recipe, matters, after_edit, "
+    "profile, inputs, content"
 )
 
 
@@ -31,6 +31,7 @@ class Decision:
         source: str,
         folder: str,
         recipe: str,
+        matters: bool,
         after_edit: str,
         profile: str,
         inputs: bytes,
@@ -39,6 +40,7 @@ class Decision:
         self.unit, self.cpu, self.program, self.source = unit, cpu, program, source
         self.compiler, self.compiler_stamp = compiler, compiler_stamp
         self.folder, self.recipe, self.after_edit = folder, recipe, after_edit
+        self.matters = matters
         self.profile, self.inputs, self.content = profile, inputs, content
 
     def is_stale(self) -> bool:
@@ -80,6 +82,7 @@ def store(
     program: str,
     speedup: tuple[float, float, float],
     method: str,
+    objective: str,
     decisions: list[Decision],
 ) -> None:
     """Keep a program's speed-up with its interval, and its units' decisions, in one step."""
@@ -87,8 +90,8 @@ def store(
     with connection:
         connection.execute("DELETE FROM decisions WHERE program = ?", (program,))
         connection.execute(
-            "INSERT OR REPLACE INTO tunings VALUES (?, ?, ?, ?, ?, ?)",
-            (program, *speedup, method, time.time()),
+            "INSERT OR REPLACE INTO tunings VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (program, *speedup, method, objective, time.time()),
         )
         connection.executemany(
             f"INSERT OR REPLACE INTO decisions ({_COLUMNS}) VALUES ({marks})", map(vars, decisions)
@@ -101,7 +104,7 @@ def forget(connection: Connection, program: str) -> None:
         connection.execute("DELETE FROM tunings WHERE program = ?", (program,))
 
 
-def tunings(connection: Connection) -> list[tuple[str, float, float, float]]:
-    """Each tuned program with its speed-up and the ends of its interval."""
-    query = "SELECT program, speedup, low, high FROM tunings ORDER BY program"
+def tunings(connection: Connection) -> list[tuple[str, float, float, float, str]]:
+    """Each tuned program with its speed-up, the ends of its interval, and its objective."""
+    query = "SELECT program, speedup, low, high, objective FROM tunings ORDER BY program"
     return connection.execute(query).fetchall()

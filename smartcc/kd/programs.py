@@ -75,6 +75,14 @@ def load(connection: sqlite3.Connection, family: str) -> list[Program]:
     return found
 
 
+def forget(connection: sqlite3.Connection, name: str) -> set[str]:
+    """Drop a program's measurements, and return the compiler families that had any."""
+    with connection:
+        rows = connection.execute("SELECT family FROM programs WHERE name = ?", (name,)).fetchall()
+        connection.execute("DELETE FROM programs WHERE name = ?", (name,))
+    return {family for (family,) in rows}
+
+
 def text_path(folder: Path, family: str, name: str) -> Path:
     return folder / family / f"{name}.jsonl"
 

@@ -41,6 +41,9 @@ class Shelf:
             self._home.make(*place[:-1])
         write_whole(path, marshal.dumps(value, _MARSHAL_VERSION))
 
+    def remove(self, key: tuple[str, ...]) -> None:
+        os.unlink(self._home.path(*self._place(key)))
+
     def values(self) -> Iterator[Any]:
         for folder, _, names in os.walk(self._home.path(self._name)):
             for name in names:

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from smartcc.measure.guard import Guard
+
 TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
 CAN_PIN = hasattr(os, "sched_setaffinity")
 _POLL_SECONDS = 0.1
@@ -25,13 +27,14 @@ class OutOfTime(Exception):
 
 
 class Clock:
-    """A budget of wall time, shared by all threads."""
+    """A budget of wall time, shared by all threads, and the jobs that run within it."""
 
     def __init__(self, seconds: float, start: float | None = None) -> None:
         self.start = time.monotonic() if start is None else start
         self.seconds = seconds
         self.reserve = 0.0  # held back for later work
         self.running: set[_Child] = set()
+        self.guard: Guard | None = None
 
     @property
     def spent(self) -> float:
@@ -68,12 +71,13 @@ class Limits:
 
 @dataclass
 class Finished:
-    """``exceeded`` names the limit that ended the job. The last three come from watching it."""
+    """``exceeded`` names the limit that ended the job. The last four come from watching it."""
 
     status: int = 0
     cpu: float = 0.0
     wall: float = 0.0
     exceeded: str | None = None
+    memory: int = 0
     looks: int = 0
     idle_looks: int = 0
     parallel: bool = False
@@ -88,7 +92,7 @@ def run(
     children: list[_Child] = []
     try:
         with _pinned() if one_core else contextlib.nullcontext():
-            children.extend(_Child(job) for job in jobs)
+            children.extend(_Child(job, clock.guard) for job in jobs)
         clock.running.update(children)
         for child in children:
             while not child.done.wait(_WATCH_SECONDS if watch else _POLL_SECONDS):
@@ -115,7 +119,8 @@ def _pinned() -> Iterator[None]:
 
 
 class _Child:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, guard: Guard | None) -> None:
+        self._guard = guard
         self.job, self.result, self.done = job, Finished(), threading.Event()
         with (
             open(job.stdin, "rb") as stdin,
@@ -133,6 +138,8 @@ class _Child:
                 stderr=errors,
                 start_new_session=True,
             )
+        if guard:
+            guard.note(self._popen.pid, is_running=True)
         threading.Thread(target=self._reap, daemon=True).start()
 
     def _reap(self) -> None:
@@ -148,7 +155,9 @@ class _Child:
         with contextlib.suppress(psutil.Error):  # processes come and go while they are counted
             leader = psutil.Process(self._popen.pid)
             family = [leader, *leader.children(recursive=True)]
-            if sum(member.memory_info().rss for member in family) > limits.memory:
+            memory = sum(member.memory_info().rss for member in family)
+            self.result.memory = max(self.result.memory, memory)
+            if memory > limits.memory:
                 self.result.exceeded = MEMORY
             if watch:
                 running = sum(member.status() == psutil.STATUS_RUNNING for member in family)
@@ -166,6 +175,8 @@ class _Child:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._popen.pid, signal.SIGKILL)
         self.done.wait()
+        if self._guard:
+            self._guard.note(self._popen.pid, is_running=False)
 
 
 def describe(finished: Finished) -> str:

@@ -10,21 +10,20 @@ from __future__ import annotations
 import errno
 import math
 import random
-import shutil
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from smartcc.errors import SmartccError, complaint
-from smartcc.measure import processes, tree
+from smartcc.measure import builds, processes, tree
 from smartcc.measure.processes import Clock, Finished, Limits
 from smartcc.measure.statistics import Sample
-from smartcc.measure.workload import Run, Workload
+from smartcc.measure.workload import Result, Run, Workload
 
 AUTO, PAIRED, SOLO = "auto", "paired", "solo"
 CRASHED, WRONG_OUTPUT = "crashed", "wrong_output"
 # The usual deviation of one sample's log ratio, for deciding when a trial has clearly lost.
-NOISE = {PAIRED: 0.015, SOLO: 0.1}
+_NOISE = {PAIRED: 0.015, SOLO: 0.1}
 _SHORTEST_SAMPLE = 0.03
 _MOST_REPEATS = 10
 _FEWEST_RUNS = 12  # a budget must hold this many runs for a search to confirm anything
@@ -43,11 +42,19 @@ class Timer:
         self._workload, self._stock, self._scratch, self._clock = workload, stock, scratch, clock
         self._random = random.Random(0)
         self._limits = Limits(max(clock.left / _FEWEST_RUNS, 1.0))
-        self._expected: str | None = None
+        self._expected: Result | None = None
         self._repeats = 1
         self.method = SOLO
         self.stock_seconds = 0.0
         self.sample_seconds = 0.0  # the wall time that one sample takes
+
+    @property
+    def noise(self) -> float:
+        return _NOISE[self.method]
+
+    @property
+    def is_mostly_start_up(self) -> bool:
+        return self.stock_seconds < _SHORTEST_SAMPLE / _MOST_REPEATS
 
     def calibrate(self, method: str, ignored: Collection[str] = ()) -> None:
         """Learn stock's result, make sure that it repeats, and choose how to time."""
@@ -67,7 +74,8 @@ class Timer:
             self._refuse_changes(tree.changes(before, tree.snapshot(workload.folder, ignored)))
         second = self._run_stock()
         self.stock_seconds = min(first.wall, second.wall)
-        self._limits = Limits(10 * max(first.wall, second.wall) + 2)
+        memory = min(4 * first.memory + (1 << 30), self._limits.memory)
+        self._limits = Limits(10 * max(first.wall, second.wall) + 2, memory)
         self._repeats = min(math.ceil(_SHORTEST_SAMPLE / self.stock_seconds), _MOST_REPEATS)
         self.sample_seconds = 2 * self._repeats * self.stock_seconds
         if method == AUTO:
@@ -75,25 +83,20 @@ class Timer:
             method = PAIRED if suits and self._can_run_twice_at_once() else SOLO
         self.method = method
 
-    def check(self, executable: Path) -> None:
+    def check(self, executable: Path, variables: Mapping[str, str] | None = None) -> None:
         """Run a build once, and raise Rejected unless it gives stock's result."""
-        self._run_alone(executable)
+        self._run_alone(executable, variables=variables)
 
     def sample(self, executable: Path, rival: Path | None = None) -> Sample:
         """Stock's seconds, or with paired timing a rival's, and then the executable's."""
         started = time.monotonic()
         # Where a file's pages lie in memory biases its time, so each sample gets new copies.
-        stock, trial = self._copy(rival or self._stock, "a"), self._copy(executable, "b")
+        stock = builds.copy(rival or self._stock, self._scratch / "exe-a")
+        trial = builds.copy(executable, self._scratch / "exe-b")
         pairs = [self._pair(stock, trial) for _ in range(self._repeats)]
         self.sample_seconds += (time.monotonic() - started - self.sample_seconds) / 4
         seconds = [max(sum(side) / len(pairs), 1e-6) for side in zip(*pairs, strict=True)]
         return round(seconds[0], 6), round(seconds[1], 6)
-
-    def _copy(self, executable: Path, side: str) -> Path:
-        copy = self._scratch / f"exe-{side}" / self._stock.name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.unlink(missing_ok=True)
-        return Path(shutil.copy(executable, copy))
 
     def _pair(self, stock: Path, trial: Path) -> Sample:
         order = self._random.sample([0, 1], 2)
@@ -129,8 +132,10 @@ class Timer:
             return False
         return True
 
-    def _run_alone(self, executable: Path, watch: bool = False) -> Finished:
-        run = Run(self._workload, executable, self._scratch / "run-s")
+    def _run_alone(
+        self, executable: Path, watch: bool = False, variables: Mapping[str, str] | None = None
+    ) -> Finished:
+        run = Run(self._workload, executable, self._scratch / "run-s", variables)
         if self._workload.prepare:
             job = run.shell_job(self._workload.prepare, "prepare")
             (prepared,) = processes.run([job], Limits(), self._clock)
@@ -158,13 +163,18 @@ class Timer:
         if finished.exceeded or finished.status:
             said = "" if finished.exceeded else complaint(run.job.stderr.read_bytes())
             raise Rejected(finished.exceeded or CRASHED, processes.describe(finished) + said)
+        if not run.used_the_build():
+            raise SmartccError(
+                f"the workload `{self._workload}` never loads {self._workload.originals[0]}; give "
+                "--target the file that it uses, which must not be statically linked."
+            )
         if self._workload.check:
             job = run.shell_job(self._workload.check, "check", str(run.job.stdout))
             if processes.run([job], Limits(), self._clock)[0].status:
                 raise Rejected(WRONG_OUTPUT, "failed --check")
         elif self._expected is None:
             self._expected = run.result()
-        elif run.result() != self._expected:
+        elif not self._workload.agree(run.result(), self._expected):
             raise Rejected(WRONG_OUTPUT, "gave different output from one run to the next")
 
     @staticmethod

@@ -23,6 +23,7 @@ class Space:
     """``major`` choices are drawn more often, and ``required`` ones are never left out.
 
     A sequence holds ``anchor``, the compiler's own pipeline, once or twice; alone, it is empty.
+    A point that makes one of the ``unordered`` choices has no sequence.
     """
 
     choices: Mapping[str, Sequence[str]]
@@ -31,13 +32,14 @@ class Space:
     passes: Sequence[str] = ()
     anchor: str = "default"
     max_length: int = 61
+    unordered: frozenset[str] = frozenset()
 
     def point(self, settings: Mapping[str, str], sequence: Sequence[str] = ()) -> Point:
         """The nearest point of this space."""
         kept = {name: self.choices[name][-1] for name in self.required}
         kept |= {name: v for name, v in settings.items() if v in self.choices.get(name, ())}
         passes: list[str] = []
-        for name in sequence if self.passes else ():
+        for name in sequence if self._orders(kept) else ():
             if name in self.passes or (name == self.anchor and passes.count(name) < 2):
                 passes.append(name)
         del passes[self.max_length :]
@@ -70,7 +72,7 @@ class Space:
 
     def mutate(self, point: Point, random: Random) -> Point:
         settings, sequence = dict(point.settings), list(point.sequence or [self.anchor])
-        if self.passes and random.random() < _SEQUENCE_SHARE:
+        if self._orders(settings) and random.random() < _SEQUENCE_SHARE:
             self._mutate_sequence(sequence, random)
         else:
             names = list(self.choices)
@@ -79,6 +81,9 @@ class Space:
                 others = [v for v in (*self.choices[name], "") if v != settings.get(name, "")]
                 settings[name] = random.choice(others)
         return self.point(settings, sequence)
+
+    def _orders(self, settings: Mapping[str, str]) -> bool:
+        return bool(self.passes) and self.unordered.isdisjoint(settings)
 
     def _mutate_sequence(self, sequence: list[str], random: Random) -> None:
         """One of the hybrid paper's four: substitute, swap, remove or include a pass."""

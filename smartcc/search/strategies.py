@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from random import Random
 
 from smartcc.search import surrogate
@@ -15,6 +15,9 @@ CROSSOVER, MUTATION = 0.6, 0.4
 _TOURNAMENT = 3
 _BROOD = 40
 _ATTEMPTS = 200
+# A portfolio's shares before any gain. Gains are in log time for each trial.
+_PRIORS = {"guided": 0.45, "climbing": 0.4, "genetic": 0.12, "random": 0.03}
+_USUAL_GAIN, _LARGEST_REWARD, _RECENCY = 0.004, 0.05, 0.2
 
 
 class RandomSearch:
@@ -35,6 +38,8 @@ class RandomSearch:
         return None
 
     def tell(self, point: Point, cost: float) -> None:
+        """The point may come from an earlier search, and is then not proposed in this one."""
+        self._asked.add(point)
         self._costs[point] = cost
 
     def _propose(self) -> Point:
@@ -72,15 +77,50 @@ class GuidedGeneticAlgorithm(GeneticAlgorithm):
     """
 
     def _propose(self) -> Point:
-        breed = super()._propose
-        brood = [child for _ in range(_BROOD) if (child := breed()) not in self._asked]
+        return self._most_promising(super()._propose)
+
+    def _most_promising(self, make: Callable[[], Point]) -> Point:
+        brood = [child for _ in range(_BROOD) if (child := make()) not in self._asked]
         if not brood or min(self._costs.values(), default=math.inf) == math.inf:
-            return breed()
+            return make()
         return surrogate.most_promising(brood, self._costs, self._random)
 
 
+class Portfolio(GuidedGeneticAlgorithm):
+    """Shares the trials among strategies by what each has gained lately. All hear every result."""
+
+    def __init__(self, space: Space, seeds: Iterable[Point], random: Random) -> None:
+        super().__init__(space, seeds, random)
+        self._arms: dict[str, Callable[[], Point]] = {
+            "guided": super()._propose,
+            "climbing": lambda: self._most_promising(self._neighbour_of_best),
+            "genetic": lambda: GeneticAlgorithm._propose(self),
+            "random": lambda: space.draw(random),
+        }
+        self._gains = dict.fromkeys(self._arms, 0.0)
+        self.proposer: dict[Point, str] = {}
+
+    def tell(self, point: Point, cost: float) -> None:
+        if arm := self.proposer.get(point):
+            best = min(self._costs.values(), default=math.inf)
+            gain = min(best - cost, _LARGEST_REWARD) if cost < best else 0.0
+            self._gains[arm] += (gain - self._gains[arm]) * _RECENCY
+        super().tell(point, cost)
+
+    def _propose(self) -> Point:
+        weights = [_PRIORS[arm] * _USUAL_GAIN + gain for arm, gain in self._gains.items()]
+        (arm,) = self._random.choices(list(self._arms), weights)
+        point = self._arms[arm]()
+        self.proposer.setdefault(point, arm)
+        return point
+
+    def _neighbour_of_best(self) -> Point:
+        best = min(self._costs, key=self._costs.__getitem__, default=None)
+        return self._space.mutate(best or self._space.draw(self._random), self._random)
+
+
 STRATEGIES: dict[str, type[RandomSearch]] = {
-    "auto": GuidedGeneticAlgorithm,
+    "auto": Portfolio,
     "ga": GeneticAlgorithm,
     "random": RandomSearch,
 }

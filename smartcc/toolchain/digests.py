@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from _blake2 import blake2b
 
+from smartcc.toolchain import elf
+
 _SIZE = 16
-_PROGBITS, _ALLOCATED = 1, 2
 
 
 def of_words(words: tuple[str, ...]) -> str:
@@ -35,19 +36,9 @@ def of_code(path: str) -> str:
     digest = blake2b(digest_size=_SIZE)
     found = False
     with open(path, "rb") as file:
-        header = file.read(64)
-        if header.startswith(b"\x7fELF\x02\x01"):  # 64 bits, little-endian
-            file.seek(_number(header, 40, 8))
-            table = file.read(64 * _number(header, 60, 2))
-            for at in range(0, len(table), 64):
-                loaded = _number(table, at + 8, 8) & _ALLOCATED
-                if loaded and _number(table, at + 4, 4) == _PROGBITS:
-                    file.seek(_number(table, at + 24, 8))
-                    content = file.read(_number(table, at + 32, 8))
-                    digest.update(content)
-                    found = found or bool(content)
+        for kind, offset, size in elf.loaded_sections(file):
+            if kind == elf.PROGBITS and size:
+                file.seek(offset)
+                digest.update(file.read(size))
+                found = True
     return digest.hexdigest() if found else of_files("", [path])
-
-
-def _number(data: bytes, at: int, size: int) -> int:
-    return int.from_bytes(data[at : at + size], "little")

@@ -1,6 +1,7 @@
 """Everything that a recipe may choose. A recipe holds these names, never free-form arguments.
 
-No choice here changes predefined macros, the ABI, the instruction set or floating-point rules.
+Only ``ON_REQUEST`` and the levels for size change predefined macros, the ABI, the instruction set
+or floating-point rules.
 Stored recipes refer to these names and values, so they keep their meaning for good.
 """
 
@@ -8,7 +9,10 @@ from __future__ import annotations
 
 from smartcc.toolchain.compiler import CLANG, GCC
 
-LEVEL, PGO = "level", "pgo"
+LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
+ON_REQUEST = {"native": NATIVE, "fast-math": FAST_MATH}  # by the names that --allow takes
+SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
+NO_FUSING = "-ffp-contract=off"
 DEFAULT_PIPELINE = "default"
 
 
@@ -50,7 +54,13 @@ def _gcc_inlining(auto: int, single: int, growth: int) -> str:
 
 _INLINING = "-finline no-inline inline-threshold inline-insns inline-unit early-inlining -growth"
 _SHARED = {
-    LEVEL: Knob("", {"2": "", "3": ""}, early=True),
+    LEVEL: Knob("", dict.fromkeys((*SPEED_LEVELS, *SIZE_LEVELS), ""), early=True),
+    NATIVE: Knob("-march -mcpu -mno-", {"on": f"-march=native {NO_FUSING}"}, early=True),
+    FAST_MATH: Knob(
+        "fast-math -ffp- rounding-math signaling-nans trapping-math",
+        {"on": "-ffast-math"},
+        early=True,
+    ),
     "align_functions": _each("align-functions", "-falign-functions=#", "32 64"),
     "align_loops": _each("align-loops", "-falign-loops=#", "32 64"),
     "jump_tables": _off("jump-tables"),
@@ -61,6 +71,18 @@ KNOBS: dict[str, dict[str, Knob]] = {
     GCC: _SHARED
     | {
         PGO: Knob("", {"on": "", "partial": "-fprofile-partial-training"}),
+        LTO: Knob("-flto no-lto lto-objects random-seed", {"on": "-flto=auto"}),
+        # Many Intel cores cannot cache a jump that touches a 32-byte boundary.
+        "pad_branches": Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
+        "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999"),
+        "hot_fraction": _each("hot-bb", "--param=hot-bb-count-fraction=#", "100 1000000"),
+        "unrolled_size": _each("unroll", "--param=max-unrolled-insns=#", "60 600"),
+        "predictable": _each("predictable", "--param=predictable-branch-outcome=#", "0 15"),
+        "if_conversion_size": _each(
+            "if-conver", "--param=max-rtl-if-conversion-unpredictable-cost=#", "100"
+        ),
+        "cloning": _each("ipa-cp", "--param=ipa-cp-eval-threshold=#", "100"),
+        "vector_epilogue": _each("vect", "--param=vect-epilogues-nomask=#", "0"),
         "unroll": Knob(
             "unroll",
             {"on": "-funroll-loops", "all": "-funroll-all-loops", "off": "-fno-unroll-loops"},
@@ -88,7 +110,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
         "reorder_blocks": _each("reorder-blocks", "-freorder-blocks-algorithm=#", "simple"),
         "ira_region": _each("ira-", "-fira-region=#", "one all"),
         "ira_loop_pressure": _on("ira-loop-pressure"),
-        "tracer": _on("tracer"),
+        "tracer": Knob("tracer", {"on": "-ftracer", "off": "-fno-tracer"}),
         "ipa_pta": _on("ipa-pta"),
         "prefetch": _on("prefetch-loop-arrays"),
         "rename_registers": _on("rename-registers"),
@@ -110,6 +132,14 @@ KNOBS: dict[str, dict[str, Knob]] = {
     CLANG: _SHARED
     | {
         PGO: Knob("", {"on": ""}),
+        LTO: Knob("-flto no-lto lto-objects", {"on": "-flto"}),
+        "pad_branches": Knob("malign-branch", {"on": "-mbranches-within-32B-boundaries"}),
+        "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 10000"),
+        "hot_share": _llvm("cutoff-hot", "profile-summary-cutoff-hot", "999900"),
+        "loop_versioning": _llvm("versioning", "enable-loop-versioning-licm", "true"),
+        "partial_inlining": _llvm(_INLINING, "enable-partial-inlining", "true"),
+        "loop_flattening": _llvm("loop-flatten", "enable-loop-flatten", "true"),
+        "no_height_reduction": _llvm("-chr", "enable-chr", "false"),
         "unroll": Knob(
             "unroll",
             {
@@ -130,7 +160,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
                 "extra": "-mllvm -extra-vectorizer-passes",
             },
         ),
-        "vector_width": _llvm("vect", "force-vector-width", "4 8 16"),
+        # -force-vector-width is no choice: it lets the vectoriser reorder floating-point sums.
         "interleave": _llvm("vect unroll", "force-vector-interleave", "1 2 4"),
         "slp": Knob(
             "vect slp",
@@ -230,16 +260,19 @@ COARSE = {
         "level=3 passes=default,default",
     ),
 }
-# The same with a profile, which only a search has.
+# The same with a profile and across units, which only a search can offer.
 GUIDED = {
     GCC: (
-        "level=3 pgo=on",
+        "level=3 lto=on pgo=on",
+        "level=3 pad_branches=on pgo=on",
+        "inline=more level=3 lto=on pgo=partial",
         "level=2 pgo=on",
-        "inline=more level=3 pgo=partial",
     ),
     CLANG: (
-        "level=3 pgo=on",
-        "inline=more level=3 pgo=on unroll=on",
+        "level=3 lto=on pgo=on",
+        "level=3 pad_branches=on pgo=on",
         "level=3 pgo=on polly=stripmine",
+        "inline=more level=3 lto=on pgo=on unroll=on",
     ),
 }
+SMALL = ("level=s lto=on", "level=z lto=on", "level=s", "level=z")

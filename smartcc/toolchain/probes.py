@@ -19,7 +19,7 @@ def settings_probe(compiler: Compiler, settings: list[str]) -> list[str]:
     """Takes ``name=value`` words, and reads SOURCE from standard input."""
     pairs = (word.partition("=") for word in settings)
     flags = steps.knob_flags(compiler.family, {name: value for name, _, value in pairs})
-    return [compiler.path, "-O2", "-Werror", *flags, "-S", "-x", "c", "-", "-o", os.devnull]
+    return [compiler.path, "-O2", "-Werror", *flags, "-c", "-x", "c", "-", "-o", os.devnull]
 
 
 def passes_probe(opt: str, passes: list[str]) -> list[str]:

@@ -50,6 +50,6 @@ MEANINGS = {
     COMPILE_ERROR: "the source does not compile",
     FLOAT_SENSITIVE: "under these options, optimisation can change floating-point results",
     NO_GAIN_EXPECTED: "no vetted recipe is expected to pay for its risk",
-    PINNED: "tuning found that this unit is best left as it is",
+    PINNED: "tuning found that this unit is best left as it is, or takes no time",
     FALLBACK: "something failed on smartcc's side",
 }

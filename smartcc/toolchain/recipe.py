@@ -6,7 +6,8 @@ from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG
 
 MAX_PASSES = 61
-_PASSES_KEY = "passes"
+NEED_OWN_PIPELINE = frozenset((knobs.PGO, knobs.LTO))  # these work only inside clang's
+PASSES_KEY = "passes"
 
 
 class Recipe:
@@ -19,12 +20,11 @@ class Recipe:
 
     def __init__(self, settings: dict[str, str], passes: tuple[str, ...] = ()) -> None:
         self.settings = dict(sorted(settings.items()))
-        # Driver flags give the default pipeline, and a profile is applied inside clang's own.
-        plain = passes == (knobs.DEFAULT_PIPELINE,) or knobs.PGO in settings
+        plain = passes == (knobs.DEFAULT_PIPELINE,) or not NEED_OWN_PIPELINE.isdisjoint(settings)
         self.passes = () if plain else passes
         words = [f"{name}={value}" for name, value in self.settings.items()]
         if self.passes:
-            words.append(f"{_PASSES_KEY}={','.join(self.passes)}")
+            words.append(f"{PASSES_KEY}={','.join(self.passes)}")
         self.text = " ".join(words)
 
     @classmethod
@@ -34,7 +34,7 @@ class Recipe:
         passes: tuple[str, ...] = ()
         for word in text.split():
             name, _, value = word.partition("=")
-            if name == _PASSES_KEY and family == CLANG:
+            if name == PASSES_KEY and family == CLANG:
                 passes = tuple(value.split(","))
                 known = knobs.PASSES.keys() | {knobs.DEFAULT_PIPELINE}
                 valid = len(passes) <= MAX_PASSES and known.issuperset(passes)
@@ -48,8 +48,15 @@ class Recipe:
     def contains(self, other: Recipe) -> bool:
         return other.settings.items() <= self.settings.items() and other.passes in ((), self.passes)
 
+    def without(self, *names: str) -> Recipe:
+        kept = {name: value for name, value in self.settings.items() if name not in names}
+        return Recipe(kept, () if PASSES_KEY in names else self.passes)
+
+    def only(self, *names: str) -> Recipe:
+        return Recipe({name: self.settings[name] for name in names if name in self.settings})
+
     def as_json(self) -> dict[str, object]:
-        return {**self.settings, **({_PASSES_KEY: list(self.passes)} if self.passes else {})}
+        return {**self.settings, **({PASSES_KEY: list(self.passes)} if self.passes else {})}
 
     def __bool__(self) -> bool:
         return bool(self.text)

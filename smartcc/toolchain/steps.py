@@ -5,20 +5,27 @@ from __future__ import annotations
 from smartcc.toolchain import depfile, knobs, options, profile
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import FILE_ROLES, WRITING_ROLES, Call, Unit
 
 _NO_PASSES = ["-Xclang", "-disable-llvm-passes"]
 _IGNORE_UNUSED = "-Qunused-arguments"
+FAT_OBJECTS = "-ffat-lto-objects"
+# Each function carries these, and -ffast-math on a link would change the whole process's rounding.
+_NOT_FOR_LINKS = (knobs.PGO, knobs.NATIVE, knobs.FAST_MATH, "tune")
 
 
 class Treatment:
-    """A recipe that fits a unit, with the profile and the ``opt`` that it needs, if any."""
+    """A recipe that fits a unit, with the profile and the ``opt`` that it needs, if any.
 
-    __slots__ = ("opt", "profile", "recipe", "unit")
+    A ``fat`` LTO object holds machine code too, so that any archiver and any link can use it.
+    """
+
+    __slots__ = ("fat", "opt", "profile", "recipe", "unit")
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
         self.unit, self.recipe, self.profile, self.opt = unit, recipe, profile, opt
+        self.fat = not unit.command.links
 
     def flags(self) -> list[str]:
         """Driver flags. They go before the user's own, so that the user's win."""
@@ -28,6 +35,10 @@ class Treatment:
             flags.append("-fno-strict-aliasing")  # -O1 does not assume it, so the code may not hold
         if self.profile:
             flags += profile.using_flags(self.unit, self.profile)
+        if knobs.LTO in self.recipe.settings:
+            flags += [FAT_OBJECTS] * self.fat
+            # Without a seed, no two of gcc's LTO objects are the same.
+            flags += [f"-frandom-seed={self.unit.source.value}"] * (family == GCC)
         return flags
 
     def level_flags(self) -> list[str]:
@@ -41,7 +52,24 @@ class Treatment:
 
 def knob_flags(family: str, settings: dict[str, str]) -> list[str]:
     table = knobs.KNOBS[family]
-    return [flag for name, value in settings.items() for flag in table[name].values[value].split()]
+    flags = [flag for name, value in settings.items() for flag in table[name].values[value].split()]
+    return [flag for flag in flags if flag != knobs.NO_FUSING or knobs.FAST_MATH not in settings]
+
+
+def link_recipe(recipes: list[Recipe]) -> Recipe:
+    """What the link of units with these recipes needs: under LTO, it generates their code."""
+    first = next((recipe for recipe in recipes if knobs.LTO in recipe.settings), STOCK)
+    return first.without(*_NOT_FOR_LINKS)
+
+
+def link_flags(family: str, recipe: Recipe) -> list[str]:
+    flags = []
+    words = iter(knob_flags(family, recipe.settings))
+    for word in words:
+        flags.append(f"-Wl,-plugin-opt={next(words)}" if word == "-mllvm" else word)
+    if level := recipe.settings.get(knobs.LEVEL):
+        flags.append(f"-O{level}")
+    return flags + [FAT_OBJECTS] * (family == CLANG and bool(recipe))  # lld reads them if told to
 
 
 def pipeline(passes: tuple[str, ...], level: str) -> str:
@@ -75,7 +103,9 @@ def object_steps(
     ]
 
 
-def link_step(call: Call, replaced: dict[Argument, str], output: str) -> list[str]:
+def link_step(
+    call: Call, replaced: dict[Argument, str], output: str, recipe: Recipe = STOCK
+) -> list[str]:
     """The call's link, with some inputs replaced by other files and their order kept."""
     words = [call.compiler.path]
     for argument in call.command.arguments:
@@ -86,27 +116,32 @@ def link_step(call: Call, replaced: dict[Argument, str], output: str) -> list[st
         elif argument.role not in (options.OUTPUT, options.LANGUAGE, *WRITING_ROLES):
             words += argument.words
     quiet = [_IGNORE_UNUSED] if call.compiler.family == CLANG else []
-    return [*words, *quiet, "-o", output]
+    return [*words, *link_flags(call.compiler.family, recipe), *quiet, "-o", output]
 
 
-def is_single_step(treatments: list[Treatment]) -> bool:
+def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:
     """Whether the user's command with added flags does the whole job."""
+    if link:
+        return False
     first = treatments[0]
     command = first.unit.command
     if first.recipe.passes or any(each.recipe != first.recipe for each in treatments):
         return False
     if command.links and any(word.startswith("-flto") for word in command.words):
         return False  # the flags would reach the link-time optimiser too
-    return not first.profile or not (command.links or len(treatments) > 1)
+    is_own = first.profile or first.recipe.only(knobs.LTO, knobs.FAST_MATH)
+    return not is_own or not (command.links or len(treatments) > 1)
 
 
-def call_steps(call: Call, treatments: list[Treatment], scratch: str) -> list[list[str]]:
+def call_steps(
+    call: Call, treatments: list[Treatment], link: Recipe, scratch: str
+) -> list[list[str]]:
     """Do what the call does, with each unit treated. Passing files start with ``scratch``.
 
     Where a linking call takes several steps, they write neither depfiles nor side files.
     """
     command = call.command
-    if is_single_step(treatments):
+    if is_single_step(treatments, link):
         return [treatments[0].around(command.words)]
     steps = []
     objects = {}
@@ -116,7 +151,8 @@ def call_steps(call: Call, treatments: list[Treatment], scratch: str) -> list[li
         extra = [] if command.links else _writing_options(treatment, objects[source])
         steps += object_steps(treatment, objects[source], stem, extra)
     if command.links:
-        steps.append(link_step(call, objects, command.outputs()[0]))
+        # Stock's link compiles nothing, so it has no warnings of the compiler's to give.
+        steps.append(link_step(call, objects, command.outputs()[0], link) + ["-w"] * bool(link))
     return steps
 
 

@@ -98,5 +98,6 @@ class Unit:
             settings.pop(knobs.LEVEL, None)
         if self.command.having(options.SIDE_FILE):
             settings.pop(knobs.PGO, None)  # a profile is found through the side files' base name
+            settings.pop(knobs.LTO, None)  # they would describe code that the link discards
         fitted = Recipe(settings, recipe.passes if self.survives_split() else ())
         return STOCK if fitted.text == f"{knobs.LEVEL}={self.command.level}" else fitted

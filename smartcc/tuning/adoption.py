@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from dataclasses import astuple
 
 from smartcc.kd import decisions, starter
 from smartcc.kd.decisions import Decision
 from smartcc.kd.home import Home
+from smartcc.kd.links import Links
 from smartcc.kd.shelf import stamp
 from smartcc.measure.statistics import Estimate
 from smartcc.toolchain import digests, knobs
@@ -20,18 +22,20 @@ from smartcc.tuning.trials import Trial, Trials
 
 def adopt(
     connection: sqlite3.Connection,
-    home: Home,
     survey: Survey,
     trials: Trials,
     trial: Trial,
     estimate: Estimate,
+    objective: str,
 ) -> None:
     """Store the trial's recipes. A unit whose recipe is stock is pinned to it."""
-    project = trials.builder.project
-    vetted = [Recipe.parse(text, survey.family) for text in starter.vetted(survey.family)]
+    builder = trials.builder
+    project, home = builder.project, builder.replay.home
     rows = []
     for unit, recipe in zip(project.units, trial.candidate, strict=True):
-        analysis = survey.analyses[unit]
+        if unit in builder.scope.held:
+            continue
+        analysis, profile = survey.analyses[unit], trial.profiles.get(unit)
         rows.append(
             Decision(
                 unit=digests.of_words(unit.key()),
@@ -42,22 +46,39 @@ def adopt(
                 source=unit.path,
                 folder=unit.call.folder,
                 recipe=recipe.text,
-                after_edit=vetted_part(unit, recipe, vetted).text,
-                profile=profiling.keep(home, trial.profiles[unit])
-                if unit in trial.profiles
-                else "",
+                matters=bool(recipe) or unit in builder.scope.searched,
+                after_edit=vetted_part(unit, recipe).text,
+                profile=profiling.keep(home, profile) if profile else "",
                 inputs=os.fsencode("\0".join(analysis.inputs)),
                 content=analysis.content,
             )
         )
-    speedup = (estimate.speedup, estimate.low, estimate.high)
-    decisions.store(connection, project.path, speedup, trials.timer.method, rows)
+    links = Links(home)
+    links.forget(project.path)
+    for link in project.links:
+        if recipe := builder.link_recipe(link, trial.candidate):
+            owner = (links.find(link.path) or {}).get("program", project.path)
+            links.record(link.path, owner, link.call.compiler.identity, recipe.text)
+    decisions.store(
+        connection, project.path, astuple(estimate), trials.timer.method, objective, rows
+    )
 
 
-def vetted_part(unit: Unit, recipe: Recipe, vetted: list[Recipe]) -> Recipe:
-    """What may be applied to code that the recipe was not checked on, the profile included."""
+def withdraw(connection: sqlite3.Connection, home: Home, program: str) -> None:
+    decisions.forget(connection, program)
+    Links(home).forget(program)
+
+
+def vetted_part(unit: Unit, recipe: Recipe) -> Recipe:
+    """What may be applied to code that the recipe was not checked on.
+
+    That is a vetted recipe within it, the profile, and the instruction set, on which the program's
+    units must agree. A level for size is the compiler's own, and stays too.
+    """
+    family = unit.compiler.family
+    vetted = (Recipe.parse(text, family) for text in starter.vetted(family))
     inside = [each for each in vetted if recipe.contains(each)]
     best = max(inside, key=lambda each: len(each.text.split()), default=STOCK)
-    if knobs.PGO in recipe.settings:
-        best = Recipe(best.settings | {knobs.PGO: recipe.settings[knobs.PGO]})
-    return unit.fit(best)
+    is_small = recipe.settings.get(knobs.LEVEL, "2") not in knobs.SPEED_LEVELS
+    lasting = recipe.only(knobs.PGO, knobs.NATIVE, *[knobs.LEVEL] * is_small)
+    return unit.fit(Recipe(best.settings | lasting.settings, best.passes))

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import shutil
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from joblib import Parallel, delayed
 
+from smartcc.measure import builds
 from smartcc.measure.cores import Cores
-from smartcc.measure.processes import Limits
 from smartcc.measure.timing import Rejected
 from smartcc.toolchain import steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
-from smartcc.tuning.project import Archive, Project
-from smartcc.tuning.replay import Replay
+from smartcc.tuning.objects import Objects
+from smartcc.tuning.project import Archive, Link, Project
+from smartcc.tuning.replay import BUILD_FAILED, Replay
+from smartcc.tuning.scope import Scope
 
 Candidate = tuple[Recipe, ...]  # one for each of the project's units
 Profiles = Mapping[Unit, Path]
-_SLOWEST_COMPILE = 12  # times the unit's stock compile; a slower one would burden every build
+_STRIPPING = ("-s", "-Wl,-s", "-Wl,--strip-all")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Extras:
     profiles: Profiles = field(default_factory=dict)
     compile_flags: Mapping[Unit, list[str]] = field(default_factory=dict)
     link_flags: Sequence[str] = ()
+    keep_symbols: bool = False
 
 
 class Builder:
@@ -39,69 +41,91 @@ class Builder:
 
     def __init__(self, project: Project, replay: Replay, jobs: int) -> None:
         self.project, self.replay, self.cores = project, replay, Cores(jobs)
-        self._limits: dict[Unit, Limits] = {}
+        self.scope, self.objects = Scope(project.units), Objects(replay, self.cores)
+        self.stock: Candidate = (STOCK,) * len(project.units)
+        self._stock_messages: dict[Link, int] = {}
         self._opts = {
             unit: replay.tools_of(unit.call).llvm_tool(unit.compiler, "opt")
             for unit in project.units
         }
 
+    @property
+    def leading_unit(self) -> Unit:
+        """Its compiler family is the one whose choices are searched."""
+        return (self.scope.searched or self.project.units)[0]
+
     def candidate(self, recipe: Recipe) -> Candidate:
-        """As much of one recipe as each unit can take."""
-        family = self.project.units[0].compiler.family
-        return tuple(
-            unit.fit(recipe if self._opts[unit] else Recipe(recipe.settings))
-            if unit.compiler.family == family
-            else STOCK
-            for unit in self.project.units
-        )
+        return self.within_scope([recipe] * len(self.project.units))
+
+    def within_scope(self, recipes: Iterable[Recipe]) -> Candidate:
+        """As much of its recipe as each unit can take, and may."""
+        family, fitted = self.leading_unit.compiler.family, []
+        for unit, recipe in zip(self.project.units, recipes, strict=True):
+            recipe = recipe if self._opts[unit] else Recipe(recipe.settings)
+            fitted.append(
+                self.scope.recipe(unit, recipe if unit.compiler.family == family else STOCK)
+            )
+        return tuple(fitted)
+
+    def link_recipe(self, link: Link, candidate: Candidate) -> Recipe:
+        recipes = dict(zip(self.project.units, candidate, strict=True))
+        return steps.link_recipe([recipes[unit] for unit in link.units])
 
     def build(self, candidate: Candidate, extras: Extras | None = None) -> Path:
-        """The executable, alone in a folder of its own. Raises Rejected if there is none."""
+        """The main file of a new build. Raises Rejected if there is none."""
         extras, parts = extras or Extras(), self.replay.new_folder()
-        objects = {unit: parts / f"{number}.o" for number, unit in enumerate(self.project.units)}
-        failures: list[Rejected] = []
         try:
-            Parallel(min(self.cores.count, len(objects)), backend="threading")(
-                delayed(self._compile)(unit, recipe, extras, objects[unit], failures)
-                for unit, recipe in zip(objects, candidate, strict=True)
-            )
-            if failures:
-                raise failures[0]
-            executable = self.replay.new_folder() / Path(self.project.path).name
-            self._link(objects, parts, executable, extras.link_flags)
+            objects = self.compile(candidate, extras, parts)
+            main = self.replay.new_folder() / Path(self.project.links[0].found_at).name
+            for number, link in enumerate(self.project.links):
+                recipe = self.link_recipe(link, candidate)
+                self._link(link, recipe, objects, builds.path_of(main, number), extras)
         finally:
             shutil.rmtree(parts, ignore_errors=True)
-        return executable
+        return main
 
-    def _compile(
-        self, unit: Unit, recipe: Recipe, extras: Extras, output: Path, failures: list[Rejected]
-    ) -> None:
-        """A failure is noted rather than raised, so that no compile outlives its build."""
-        treatment = Treatment(unit, recipe, str(extras.profiles.get(unit, "")), self._opts[unit])
-        flags = ["-w", *extras.compile_flags.get(unit, ())]
-        commands = steps.object_steps(treatment, str(output), str(output.with_suffix("")), flags)
-        with self.cores.take():
-            started = time.monotonic()
+    def compile(self, candidate: Candidate, extras: Extras, folder: Path) -> dict[Unit, Path]:
+        objects = {unit: folder / f"{number}.o" for number, unit in enumerate(self.project.units)}
+        failures: list[Rejected] = []
+
+        def place(unit: Unit, recipe: Recipe) -> None:
+            """A failure is noted rather than raised, so that no compile outlives its build."""
+            profile = str(extras.profiles.get(unit, ""))
+            treatment = Treatment(unit, recipe, profile, self._opts[unit])
+            # LTO ignores an object's machine code, so only an archiver has any use for it here.
+            treatment.fat = unit in self.project.archived
             try:
                 if not failures:
-                    self.replay.run(unit.call, commands, self._limits.get(unit))
+                    self.objects.place(treatment, extras.compile_flags.get(unit, ()), objects[unit])
             except Rejected as rejection:
                 failures.append(rejection)
-            if not recipe:
-                slowest = _SLOWEST_COMPILE * (time.monotonic() - started) + 5
-                self._limits.setdefault(unit, Limits(slowest))
+
+        Parallel(min(self.cores.count, len(objects)), backend="threading")(
+            map(delayed(place), objects, candidate)
+        )
+        if failures:
+            raise failures[0]
+        return objects
 
     def _link(
-        self, objects: dict[Unit, Path], parts: Path, output: Path, flags: Sequence[str]
+        self, link: Link, recipe: Recipe, objects: dict[Unit, Path], output: Path, extras: Extras
     ) -> None:
-        replaced, commands = {}, []
-        for number, (argument, part) in enumerate(self.project.parts.items()):
+        folder, replaced, commands = self.replay.new_folder(), {}, []
+        for number, (argument, part) in enumerate(link.parts.items()):
             if isinstance(part, Archive):
-                replaced[argument] = str(parts / f"lib{number}.a")
+                replaced[argument] = str(folder / f"lib{number}.a")
                 members = [str(objects[unit] if unit else file) for file, unit in part.members]
                 commands.append(["ar", "qcs", replaced[argument], *members])
             else:
                 replaced[argument] = str(objects[part])
-        commands.append([*self.project.link_step(replaced, output), *flags])
-        with self.cores.take():
-            self.replay.run(self.project.link, commands)
+        step = [*link.step(replaced, output, recipe), *extras.link_flags]
+        commands.append([w for w in step if not (extras.keep_symbols and w in _STRIPPING)])
+        limits = self.objects.limits(link.units) if recipe else None
+        try:
+            with self.cores.take():
+                messages = self.replay.run(link.call, commands, limits).count(b"\n")
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+        # Links that smartcc does not see would show what LTO has to say about these objects.
+        if messages > self._stock_messages.setdefault(link, messages) and recipe:
+            raise Rejected(BUILD_FAILED, "drew warnings from the link")

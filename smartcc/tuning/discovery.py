@@ -1,8 +1,9 @@
-"""Finding a program's units in the journal, through objects and static libraries."""
+"""Finding a program's units in the journal, through objects and libraries."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter, defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +15,12 @@ from smartcc.measure.timing import Rejected
 from smartcc.toolchain import digests, options, reasons
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call, Unit
-from smartcc.tuning.project import Archive, Project
+from smartcc.tuning.project import Archive, Link, Project
 from smartcc.tuning.replay import Replay
 
 _REBUILD = "compile and link it from scratch with CC=smartcc (or CXX=smartc++)"
 _MOST_RELINKS = 8
+_SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 
 def find_project(program: str, replay: Replay) -> Project:
@@ -36,24 +38,44 @@ class _Finder:
     def project(self, program: str) -> Project:
         entry = self._link_entry(os.path.realpath(program))
         if entry is None:
-            raise SmartccError(f"smartcc did not build {program} as it is now; {_REBUILD}.")
-        link = self._replay.call(entry)
-        if any(word in ("-shared", "--shared", "-dynamiclib", "-r") for word in entry.words):
-            raise SmartccError(f"{program} is a library; name the executable to tune.")
-        parts: dict[Argument, Unit | Archive] = {}
-        for argument in link.command.arguments:
-            if part := self._part(link, argument):
-                parts[argument] = part
-        if not parts:
+            raise SmartccError(f"smartcc did not build {program} as it is now; {_advice(program)}.")
+        if "-r" in entry.words:
+            raise SmartccError(f"{program} is an object file; name the program to tune.")
+        links = [self._link(entry, os.path.realpath(program))]
+        for link in links:
+            for path in self._shared_libraries(link.call):
+                is_new = all(path != each.found_at for each in links)
+                if is_new and (entry := self._journal.find(path)) and self._made_this(entry):
+                    links.append(self._link(entry, path))
+        project = Project(
+            [links[0], *(each for each in links[1:] if each.parts)], not self._obstacles
+        )
+        if not project.units:
             advice = max(self._obstacles, key=self._obstacles.__getitem__, default=_REBUILD)
             raise SmartccError(f"no unit of {program} can be tuned: {advice}.")
-        return Project(entry.output, link, parts)
+        return project
+
+    def _link(self, entry: Entry, found_at: str) -> Link:
+        call = self._replay.call(entry)
+        parts = {each: part for each in call.command.arguments if (part := self._part(call, each))}
+        return Link(entry.output, found_at, call, parts)
+
+    def _shared_libraries(self, link: Call) -> list[str]:
+        paths = (_input_file(link, argument) for argument in link.command.arguments)
+        return [
+            path for path in paths if path and _SHARED_LIBRARY.search(path) and os.path.isfile(path)
+        ]
+
+    def _made_this(self, entry: Entry) -> bool:
+        """Whether an entry is the link that made the file at its output."""
+        links = Command(entry.words).links
+        return links and self._made(entry, digests.of_code(entry.output)) is not False
 
     def _link_entry(self, path: str) -> Entry | None:
         """The link that made this file, also if it has been stripped, copied or moved since."""
         code = digests.of_code(path)
         direct = self._journal.find(path)
-        if direct and Command(direct.words).links and self._made(direct, code) is not False:
+        if direct and self._made_this(direct):
             return direct
         links = [each for each in self._everything if Command(each.words).links]
         links.sort(key=lambda each: _distance(each.output, path))
@@ -71,13 +93,14 @@ class _Finder:
             return entry.code == code
         if not os.path.isdir(entry.folder) or Command(entry.words).sources:
             return None
-        link, output = self._replay.call(entry), self._replay.new_folder() / "relinked"
+        if "ORIGIN" in "".join(entry.words):
+            return None  # writing it out moves addresses
+        call, output = self._replay.call(entry), self._replay.new_folder() / "relinked"
         try:
-            self._replay.run(link, [Project(entry.output, link, {}).link_step({}, output)])
+            self._replay.run(call, [Link(entry.output, entry.output, call, {}).step({}, output)])
         except Rejected:
             return None
-        # Writing out $ORIGIN moves addresses, so such a link cannot be compared.
-        return None if "ORIGIN" in "".join(entry.words) else digests.of_code(str(output)) == code
+        return digests.of_code(str(output)) == code
 
     @cached_property
     def _everything(self) -> list[Entry]:
@@ -93,11 +116,7 @@ class _Finder:
     def _part(self, link: Call, argument: Argument) -> Unit | Archive | None:
         if argument.role == options.SOURCE:
             return self._if_tunable(Unit(link, argument))
-        if argument.name == "-l":
-            path = _static_library(link, argument.value)
-        else:
-            path = link.resolve(argument.value) if argument.role == options.INPUT else None
-        if path is None:
+        if (path := _input_file(link, argument)) is None or _SHARED_LIBRARY.search(path):
             return None
         if path.endswith(".a") and os.path.isfile(path):
             if path not in self._archives:
@@ -170,17 +189,19 @@ def _distance(first: str, second: str) -> tuple[int, str]:
     return -len(os.path.commonpath([first, second])), first
 
 
-def _static_library(link: Call, name: str) -> str | None:
-    """The archive in a ``-L`` folder that ``-lname`` means, unless it means a shared library."""
-    static = "-static" in link.command.words
-    for folder in link.command.arguments:
-        if folder.name == "-L":
-            stem = os.path.join(link.resolve(folder.value), f"lib{name}")
-            exact = os.path.join(link.resolve(folder.value), name.removeprefix(":"))
-            if name.startswith(":") and os.path.exists(exact):
-                return exact
-            if not static and os.path.exists(f"{stem}.so"):
-                return None
-            if os.path.exists(f"{stem}.a"):
-                return f"{stem}.a"
-    return None
+def _advice(program: str) -> str:
+    with open(program, "rb") as file:
+        is_script = file.read(2) == b"#!"
+    return "name the program that this script starts with --target" if is_script else _REBUILD
+
+
+def _input_file(link: Call, argument: Argument) -> str | None:
+    """The file that an argument gives the linker; ``-lname`` counts only in a ``-L`` folder."""
+    if argument.name != "-l":
+        return link.resolve(argument.value) if argument.role == options.INPUT else None
+    name = argument.value
+    suffixes = (".a",) if "-static" in link.command.words else (".so", ".a")
+    files = [name[1:]] if name.startswith(":") else [f"lib{name}{each}" for each in suffixes]
+    folders = [each.value for each in link.command.arguments if each.name == "-L"]
+    paths = (link.resolve(os.path.join(folder, file)) for folder in folders for file in files)
+    return next(filter(os.path.exists, paths), None)

@@ -14,17 +14,21 @@ from smartcc.measure.statistics import Estimate, Sample
 from smartcc.tuning.trials import OK, Binary, Trial, Trials
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
-FEWEST_SAMPLES, MOST_SAMPLES = 5, 40
-_FINALISTS, _ROUNDS_PER_CUT = 6, 4
+FEWEST_SAMPLES, MOST_SAMPLES = 5, 30
+_FINALISTS, _ROUNDS_PER_CUT = 6, 3
 _RACE_SAMPLES = _ROUNDS_PER_CUT * (6 + 3 + 2)
+_SHARE_OF_BUDGET = 0.07  # for the race, and as much for the confirmation
 
 
 def seconds_wanted(trials: Trials, budget: float) -> float:
     """The time to hold back from the search."""
+    to_race = min(_RACE_SAMPLES * trials.timer.sample_seconds, _SHARE_OF_BUDGET * budget)
+    return to_race + seconds_to_confirm(trials, budget)
+
+
+def seconds_to_confirm(trials: Trials, budget: float) -> float:
     each = trials.timer.sample_seconds
-    return max(
-        min((_RACE_SAMPLES + MOST_SAMPLES) * each, 0.2 * budget), (FEWEST_SAMPLES + 2) * each
-    )
+    return max(min(MOST_SAMPLES * each, _SHARE_OF_BUDGET * budget), (FEWEST_SAMPLES + 2) * each)
 
 
 def race(trials: Trials, clock: Clock) -> list[Trial]:

@@ -11,7 +11,7 @@ from smartcc.kd.shelf import write_whole
 from smartcc.measure.timing import Rejected
 from smartcc.toolchain import digests, knobs, profile
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.recipe import STOCK, Recipe
+from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 from smartcc.tuning.builder import Builder, Candidate, Extras, Profiles
 from smartcc.tuning.replay import BUILD_FAILED
@@ -22,15 +22,25 @@ class Profiler:
 
     def __init__(self, builder: Builder, run: Callable[[Path], None]) -> None:
         self._builder, self._run = builder, run
-        self._known: dict[tuple[Recipe | None, ...], Profiles | Rejected] = {}
-        self._locks: dict[tuple[Recipe | None, ...], threading.Lock] = {}
+        self._known: dict[Recipe, Profiles | Rejected] = {}
+        self._locks: dict[Recipe, threading.Lock] = {}
 
     def profiles(self, candidate: Candidate) -> Profiles:
         """A profile for each unit whose recipe asks for one. Raises Rejected if there is none."""
-        units = self._builder.project.units
-        early = tuple(_early_part(*pair) for pair in zip(units, candidate, strict=True))
-        if all(recipe is None for recipe in early):
-            return {}
+        found: dict[Unit, Path] = {}
+        for unit, recipe in zip(self._builder.project.units, candidate, strict=True):
+            if knobs.PGO in recipe.settings:
+                table = knobs.KNOBS[unit.compiler.family]
+                early = recipe.only(*(name for name in recipe.settings if table[name].early))
+                known = self._held() if unit in self._builder.scope.held else self._recall(early)
+                found |= {unit: known[unit]} if unit in known else {}
+        return found
+
+    def _held(self) -> Profiles:
+        held = self._builder.scope.held
+        return {unit: Path(each.profile) for unit, each in held.items() if each.profile}
+
+    def _recall(self, early: Recipe) -> Profiles:
         with self._locks.setdefault(early, threading.Lock()):
             try:
                 if early not in self._known:
@@ -41,31 +51,25 @@ class Profiler:
             raise known
         return known
 
-    def _record(self, early: tuple[Recipe | None, ...]) -> Profiles:
+    def _record(self, early: Recipe) -> Profiles:
         builder, replay = self._builder, self._builder.replay
-        counted = [u for u, r in zip(builder.project.units, early, strict=True) if r is not None]
-        # gcc writes a file for each unit, and clang one for the whole program.
+        compiler = builder.leading_unit.compiler
+        counted = [u for u in builder.scope.searched if u.compiler.family == compiler.family]
+        # gcc writes a file for each unit, and clang one for each linked file.
         common = replay.new_folder()
-        folders = {u: replay.new_folder() if u.compiler.family == GCC else common for u in counted}
+        folders = {u: replay.new_folder() if compiler.family == GCC else common for u in counted}
         flags = {unit: profile.recording_flags(unit, str(folders[unit])) for unit in counted}
-        extras = Extras(compile_flags=flags, link_flags=[profile.LINK_FLAG])
-        self._run(builder.build(tuple(recipe or STOCK for recipe in early), extras))
-        paths = {u: folders[u] / profile.FILE_NAMES[u.compiler.family] for u in counted}
+        extras = Extras(self._held(), flags, [profile.LINK_FLAG])
+        self._run(builder.build(builder.candidate(early), extras))
+        paths = {unit: folders[unit] / profile.FILE_NAMES[compiler.family] for unit in counted}
         if raw := sorted(map(str, common.glob("*.profraw"))):
-            unit = next(unit for unit in counted if folders[unit] == common)
-            tool = replay.tools_of(unit.call).llvm_tool(unit.compiler, profile.MERGE_TOOL)
-            replay.run(unit.call, [profile.merge_command(tool, raw, str(paths[unit]))])
+            call = counted[0].call
+            tool = replay.tools_of(call).llvm_tool(compiler, profile.MERGE_TOOL)
+            replay.run(call, [profile.merge_command(tool, raw, str(paths[counted[0]]))])
         found = {unit: path for unit, path in paths.items() if path.exists()}
         if not found:
             raise Rejected(BUILD_FAILED, "left no profile")
         return found
-
-
-def _early_part(unit: Unit, recipe: Recipe) -> Recipe | None:
-    if knobs.PGO not in recipe.settings:
-        return None
-    table = knobs.KNOBS[unit.compiler.family]
-    return Recipe({name: value for name, value in recipe.settings.items() if table[name].early})
 
 
 def keep(home: Home, path: Path) -> str:

@@ -1,4 +1,4 @@
-"""A program as its units and the link that joins them."""
+"""A program as its units and the links that join them."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from smartcc.toolchain import options, steps
 from smartcc.toolchain.command import Argument
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Call, Unit
 
 # Linker options that write a file. The last one counts, so a replay adds its own.
@@ -21,12 +22,16 @@ class Archive:
     members: list[tuple[Path, Unit | None]]
 
 
-@dataclass(frozen=True)
-class Project:
-    """``parts`` are the inputs of the link that can be built again; the rest are used as found."""
+@dataclass(frozen=True, eq=False)
+class Link:
+    """``parts`` are the inputs that can be built again; the rest are used as found.
+
+    ``path`` is where the link writes, and ``found_at`` where its file is used from.
+    """
 
     path: str
-    link: Call
+    found_at: str
+    call: Call
     parts: dict[Argument, Unit | Archive]
 
     @cached_property
@@ -36,21 +41,51 @@ class Project:
             found += [part] if isinstance(part, Unit) else [u for _, u in part.members if u]
         return list(dict.fromkeys(found))
 
-    @classmethod
-    def of_one_command(cls, call: Call) -> Project:
-        """The program that one command compiles and links."""
-        parts: dict[Argument, Unit | Archive] = {unit.source: unit for unit in call.units()}
-        return cls(call.resolve(call.command.outputs()[0]), call, parts)
+    @property
+    def is_library(self) -> bool:
+        return any(word in ("-shared", "--shared") for word in self.call.command.words)
 
-    def link_step(self, replaced: dict[Argument, str], output: Path) -> list[str]:
+    def step(
+        self, replaced: dict[Argument, str], output: Path, recipe: Recipe = STOCK
+    ) -> list[str]:
         """The link, made to write only beside ``output`` and to find the libraries that it did."""
-        origin = str(Path(self.link.resolve(self.link.command.outputs()[0])).parent)
+        origin = str(Path(self.found_at).parent)
         step = [
             word.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
-            for word in steps.link_step(self.link, replaced, str(output))
+            for word in steps.link_step(self.call, replaced, str(output), recipe)
         ]
-        given = " ".join(each.value for each in self.link.command.having(options.LINKER))
+        given = " ".join(each.value for each in self.call.command.having(options.LINKER))
         for mark, option in _LINKER_OUTPUTS.items():
             if mark in given:
                 step += ["-Xlinker", f"{option}={output}{mark}"]
         return step
+
+
+@dataclass(frozen=True)
+class Project:
+    """The file to tune, then the shared libraries of its own that it needs.
+
+    It is not ``whole`` if smartcc compiled some unit of it that it may not change.
+    """
+
+    links: list[Link]
+    whole: bool = True
+
+    @property
+    def path(self) -> str:
+        return self.links[0].path
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        return list(dict.fromkeys(unit for link in self.links for unit in link.units))
+
+    @cached_property
+    def archived(self) -> set[Unit]:
+        parts = (part for link in self.links for part in link.parts.values())
+        return {u for part in parts if isinstance(part, Archive) for _, u in part.members if u}
+
+    @classmethod
+    def of_one_command(cls, call: Call) -> Project:
+        """The program that one command compiles and links."""
+        path = call.resolve(call.command.outputs()[0])
+        return cls([Link(path, path, call, {unit.source: unit for unit in call.units()})])

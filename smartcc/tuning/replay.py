@@ -7,6 +7,7 @@ import shlex
 import shutil
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 from smartcc.driver import process
@@ -18,6 +19,7 @@ from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry
 from smartcc.kd.shelf import Memo
 from smartcc.measure import processes
+from smartcc.measure.guard import Guard
 from smartcc.measure.processes import Clock, Job, Limits
 from smartcc.measure.timing import Rejected
 from smartcc.toolchain import options
@@ -33,10 +35,13 @@ class Replay:
     def __init__(self, home: Home, clock: Clock) -> None:
         self.home, self.clock = home, clock
         self.scratch = Path(tempfile.mkdtemp(prefix="smartcc-")).resolve()
+        self._guard = clock.guard = Guard(str(self.scratch))
+        self.build_seconds: list[float] = []  # the CPU time of each step
         self._epoch = str(int(time.time()))
 
     def close(self) -> None:
         self.clock.stop()
+        self._guard.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def new_folder(self) -> Path:
@@ -74,13 +79,16 @@ class Replay:
             )
         return Call(compiler, Command(entry.words), entry.folder, entry.variables)
 
-    def run(self, call: Call, steps: list[list[str]], limits: Limits | None = None) -> None:
-        """Run build steps in order, and raise Rejected at the first that fails."""
-        workshop = _Workshop(self, call.folder, call.variables, limits)
-        for step in steps:
-            if (result := workshop.run(step)).status:
-                said = complaint(result.stderr) or f" ({shlex.join(step)})"
-                raise Rejected(BUILD_FAILED, f"failed to build{said}")
+    def run(self, call: Call, steps: list[list[str]], limits: Limits | None = None) -> bytes:
+        """Run build steps in order and return their messages; raise Rejected if one fails."""
+        messages = b""
+        with closing(_Workshop(self, call.folder, call.variables, limits)) as workshop:
+            for step in steps:
+                if (result := workshop.run(step)).status:
+                    said = complaint(result.stderr) or f" ({shlex.join(step)})"
+                    raise Rejected(BUILD_FAILED, f"failed to build{said}")
+                messages += result.stderr
+        return messages
 
 
 class _Workshop(Workshop):
@@ -88,13 +96,14 @@ class _Workshop(Workshop):
         self, replay: Replay, folder: str, variables: dict[str, str], limits: Limits | None = None
     ) -> None:
         super().__init__(replay.environment(variables))
-        self._clock, self._working_folder, self._limits = replay.clock, folder, limits or Limits()
+        self._replay, self._working_folder, self._limits = replay, folder, limits or Limits()
 
     def run(self, argv: list[str], stdin: str = os.devnull) -> Result:
         stdout, stderr = Path(self.path("stdout")), Path(self.path("stderr"))
         job = Job(argv, self._working_folder, self.environment, stdout, stderr, stdin)
         try:
-            (finished,) = processes.run([job], self._limits, self._clock)
+            (finished,) = processes.run([job], self._limits, self._replay.clock)
         except FileNotFoundError as error:
             return Result(process.CANNOT_RUN, b"", str(error).encode())
+        self._replay.build_seconds.append(finished.cpu)
         return Result(finished.status, stdout.read_bytes(), stderr.read_bytes())

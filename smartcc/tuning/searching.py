@@ -1,56 +1,41 @@
-"""Joining a strategy to the trial loop: this compiler's space, the first population, the rounds."""
+"""Joining a strategy to the trial loop."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import takewhile
 from random import Random
 
 from smartcc.search.space import Point, Space
 from smartcc.search.strategies import STRATEGIES
-from smartcc.toolchain import knobs, profile
-from smartcc.toolchain.compiler import CLANG
-from smartcc.toolchain.recipe import MAX_PASSES, Recipe
-from smartcc.tuning.builder import Builder, Candidate
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.tuning.builder import Candidate
 from smartcc.tuning.trials import Trial, Trials
 
-_MAJOR = frozenset((knobs.LEVEL, knobs.PGO, "unroll", "vectorize", "inline", "polly"))
 _PATIENCE = 120  # proposals without a better result
 _PATIENCE_FOR_NEW_CODE = 25  # proposals without a new binary
-
-
-def space_for(builder: Builder, without: Collection[str] = ()) -> Space:
-    """Every choice that the project's compiler accepts."""
-    unit = builder.project.units[0]
-    compiler, tools = unit.compiler, builder.replay.tools_of(unit.call)
-    table = {n: list(k.values) for n, k in knobs.KNOBS[compiler.family].items() if n not in without}
-    if compiler.family == CLANG and not tools.llvm_tool(compiler, profile.MERGE_TOOL):
-        table.pop(knobs.PGO, None)
-    choices: dict[str, list[str]] = {}
-    for place in range(max(map(len, table.values()))):  # a probe holds one value of each knob
-        values = {name: values[place] for name, values in table.items() if place < len(values)}
-        for name, value in tools.accepted_settings(compiler, values).items():
-            choices.setdefault(name, []).append(value)
-    passes = []
-    opt = tools.llvm_tool(compiler, "opt")
-    if opt and any(each.survives_split() for each in builder.project.units):
-        passes = tools.accepted_passes(opt, list(knobs.PASSES))
-    choices[knobs.LEVEL] = table[knobs.LEVEL]
-    required = frozenset([knobs.LEVEL])
-    return Space(choices, _MAJOR, required, passes, knobs.DEFAULT_PIPELINE, MAX_PASSES)
+_MIXED_UNITS, _DONORS = 4, 8
 
 
 class Search:
-    """``tried`` maps each recipe that the strategy proposed to its trial."""
+    """Tries one recipe at a time on all searched units. ``tried`` maps each to its trial."""
 
     def __init__(
         self, trials: Trials, space: Space, strategy: str, seeds: Iterable[Recipe], seed: int
     ) -> None:
-        self._trials = trials
-        points = [space.point(recipe.settings, recipe.passes) for recipe in seeds]
-        self._strategy = STRATEGIES[strategy](space, points, Random(seed))
+        self._trials, self._space = trials, space
+        self._strategy = STRATEGIES[strategy](space, map(self._point, seeds), Random(seed))
         self.tried: dict[Recipe, Trial] = {}
+        self.on_result: Callable[[Recipe, Trial], None] = lambda recipe, trial: None
+
+    def recall(self, costs: Mapping[Recipe, float]) -> None:
+        """Take an earlier search's results as known, where they are within this one's space."""
+        for recipe, cost in costs.items():
+            if _recipe(point := self._point(recipe)) == recipe:
+                self._strategy.tell(point, cost)
 
     def run(self, most: float, samples: int | None = None, first: Iterable[Candidate] = ()) -> None:
         """Go on until ``most`` trials are done, nothing is left to gain, or OutOfTime is raised.
@@ -83,9 +68,31 @@ class Search:
                 if point := asked.popleft():
                     self.tried[_recipe(point)] = trial
                     self._strategy.tell(point, -trial.binary.score)
+                    self.on_result(_recipe(point), trial)
                 since_better = 0 if trials.leader is not best else since_better + 1
                 since_new = 0 if trials.distinct > distinct else since_new + 1
                 best, distinct = trials.leader, trials.distinct
+                trials.discard_losers()
+
+    def _point(self, recipe: Recipe) -> Point:
+        return self._space.point(recipe.settings, recipe.passes)
+
+
+def mix(trials: Trials, most: float) -> None:
+    """Try the leader with one hot unit at a time taken from a runner-up. Nothing is compiled."""
+    builder, donors = trials.builder, trials.ranked()[:_DONORS]
+    places = [builder.project.units.index(unit) for unit in builder.scope.searched[:_MIXED_UNITS]]
+    begun = set(trials.done)
+
+    def candidates() -> Iterator[Candidate]:
+        for donor in donors:
+            for at in places:
+                best = next(iter(trials.ranked()), donor).candidate
+                if best[at].only(knobs.NATIVE) == donor.candidate[at].only(knobs.NATIVE):
+                    begun.add(mixed := (*best[:at], donor.candidate[at], *best[at + 1 :]))
+                    yield mixed
+
+    list(trials.run(takewhile(lambda _: len(begun) <= most, candidates())))
 
 
 def _recipe(point: Point) -> Recipe:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from joblib import Parallel, delayed
@@ -10,32 +11,43 @@ from smartcc.driver.analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.errors import SmartccError
 from smartcc.kd import decisions
 from smartcc.kd.programs import Program
+from smartcc.measure.timing import Rejected
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
-from smartcc.tuning.builder import Builder
+from smartcc.tuning.builder import Builder, Extras
 from smartcc.tuning.trials import Trial, Trials
 
 
 class Survey:
-    """The unit with the hottest function stands for the program in the KD."""
+    """The ``hottest`` unit stands for the program in the KD; until it is measured, by estimate."""
 
     def __init__(self, builder: Builder) -> None:
         self._builder, units = builder, builder.project.units
-        found = Parallel(builder.cores.count, backend="threading")(
-            map(delayed(self._analyse), units)
+        *found, _ = Parallel(builder.cores.count, backend="threading")(
+            [*map(delayed(self._analyse), units), delayed(self._compile_stock)()]
         )
         self.analyses: dict[Unit, Analysis] = dict(zip(units, found, strict=True))
-        self.family = units[0].compiler.family
-        same = [unit for unit in units if unit.compiler.family == self.family]
+        same = [unit for unit in units if unit.compiler.family == units[0].compiler.family]
         self.hottest = max(same, key=lambda unit: self.analyses[unit].features["heat"])
+
+    def _compile_stock(self) -> None:
+        """This keeps the other cores busy. A failure shows again when stock is built."""
+        builder = self._builder
+        with contextlib.suppress(Rejected):
+            builder.compile(builder.stock, Extras(), builder.replay.new_folder())
 
     def _analyse(self, unit: Unit) -> Analysis:
         try:
             # Anew, since a build's own depfile may have left system headers out of the inputs.
-            return Analyst(self._builder.replay.tools_of(unit.call)).extract(unit)
+            with self._builder.cores.take():
+                return Analyst(self._builder.replay.tools_of(unit.call)).extract(unit)
         except AnalysisFailed as error:
             raise SmartccError(f"{error}; make sure that it builds, then tune again.") from None
+
+    @property
+    def family(self) -> str:
+        return self.hottest.compiler.family
 
     @property
     def features(self) -> dict[str, Any]:

@@ -19,10 +19,11 @@ from smartcc.toolchain import knobs, options
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call
 from smartcc.tuning.builder import Builder
+from smartcc.tuning.choices import space_for
 from smartcc.tuning.corpus import CorpusProgram
 from smartcc.tuning.project import Project
 from smartcc.tuning.replay import Replay
-from smartcc.tuning.searching import Search, space_for
+from smartcc.tuning.searching import Search
 from smartcc.tuning.survey import Survey
 from smartcc.tuning.trials import OK, Trials
 

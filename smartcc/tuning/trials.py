@@ -6,7 +6,7 @@ import math
 import shutil
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,13 +15,12 @@ from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.kd.programs import Measurement
-from smartcc.measure import statistics, timing
+from smartcc.measure import builds, statistics, timing
 from smartcc.measure.processes import OutOfTime
 from smartcc.measure.statistics import Sample
 from smartcc.measure.timing import Rejected, Timer
 from smartcc.measure.workload import Workload
 from smartcc.toolchain import digests
-from smartcc.toolchain.recipe import STOCK
 from smartcc.tuning.builder import Builder, Candidate, Extras, Profiles
 from smartcc.tuning.profiling import Profiler
 
@@ -62,24 +61,26 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, builder: Builder, workload: Workload, method: str) -> None:
+    def __init__(
+        self, builder: Builder, workload: Workload, method: str, meter: type[Timer] = Timer
+    ) -> None:
         """Build stock and learn its result; a SmartccError says why that is impossible."""
-        self.builder, replay = builder, builder.replay
+        self.builder, self.workload, replay = builder, workload, builder.replay
         try:
-            stock = builder.build(builder.candidate(STOCK))
+            stock = builder.build(builder.stock)
         except Rejected as rejection:
             raise SmartccError(
                 f"{builder.project.path} {rejection} from the commands that made it; "
                 "make sure that it builds, then tune again."
             ) from None
         self.stock = Binary(stock)
-        self.timer = Timer(workload, stock, replay.new_folder(), replay.clock)
+        self.timer = meter(workload, stock, replay.new_folder(), replay.clock)
         log = workload.environment.get("SMARTCC_LOG", "")
         ours = (replay.home.folder, replay.scratch, Path(workload.folder, log))
         self.timer.calibrate(method, {str(Path(path).resolve()) for path in ours})
         self._profiler = Profiler(builder, self.check)
         self._running = threading.Lock()
-        self._binaries = {digests.of_code(str(stock)): self.stock}
+        self._binaries = {_code(stock): self.stock}
         self.done: dict[Candidate, Trial] = {}
         self.on_trial: Callable[[], None] = lambda: None
 
@@ -109,10 +110,10 @@ class Trials:
                 self.builder.replay.clock.stop()
                 raise
 
-    def check(self, executable: Path) -> None:
+    def check(self, executable: Path, variables: Mapping[str, str] | None = None) -> None:
         """Run the workload once, untimed, and raise Rejected unless it gives stock's result."""
         with self._turn():
-            self.timer.check(executable)
+            self.timer.check(executable, variables)
 
     def sample(self, binary: Binary) -> Sample | None:
         """Time a binary once more; None if it misbehaves this time."""
@@ -123,6 +124,17 @@ class Trials:
             binary.outcome = rejection.outcome
             return None
         return binary.samples[-1]
+
+    def duel(self, binary: Binary, rival: Binary, count: int) -> list[Sample]:
+        """Samples of a binary beside a rival; none if it misbehaves, or either is gone."""
+        if not (binary.path and rival.path and binary.outcome == OK):
+            return []
+        try:
+            with self._turn():
+                return [self.timer.sample(binary.path, rival.path) for _ in range(count)]
+        except Rejected as rejection:
+            binary.outcome = rejection.outcome
+            return []
 
     def ranked(self) -> list[Trial]:
         """One trial for each working binary other than stock's, fastest first."""
@@ -172,15 +184,15 @@ class Trials:
         except Rejected as rejection:
             trial = Trial(candidate, Binary(None, rejection.outcome))
         self.done[candidate] = trial
-        self._discard_losers()
         self.on_trial()
         return trial
 
     def _measure(self, executable: Path, samples: int | None) -> Binary:
-        code = digests.of_code(str(executable))
-        if code in self._binaries:
-            shutil.rmtree(executable.parent)
-            return self._binaries[code]
+        if known := self._binaries.get(code := _code(executable)):
+            if known.path:
+                shutil.rmtree(executable.parent)
+            known.path = known.path or executable
+            return known
         binary = Binary(executable)
         with self._turn():
             if samples is None:
@@ -198,7 +210,7 @@ class Trials:
         paired timing a contender runs beside the leader, and is ranked by how it does there.
         """
         assert binary.path
-        leader, noise = self.leader, timing.NOISE[self.timer.method]
+        leader, noise = self.leader, self.timer.noise
         if self.sample(binary) is None:
             return
         binary.standing = binary.gain
@@ -218,9 +230,13 @@ class Trials:
                 return
             binary.standing = leader.score + statistics.gain(duel) if is_duel else binary.gain
 
-    def _discard_losers(self) -> None:
+    def discard_losers(self) -> None:
         """Only the leaders may be run again, and executables can be large."""
         for trial in self.ranked()[_KEPT_EXECUTABLES:]:
             if trial.binary.path:
                 shutil.rmtree(trial.binary.path.parent)
                 trial.binary.path = None
+
+
+def _code(main: Path) -> tuple[str, ...]:
+    return tuple(digests.of_code(str(file)) for file in builds.files(main))

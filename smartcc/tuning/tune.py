@@ -3,64 +3,42 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import math
 import sqlite3
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
 
-from smartcc.driver.analysis import Analyst
-from smartcc.driver.choice import Chooser
-from smartcc.driver.knowledge import Knowledge
 from smartcc.errors import SmartccError
-from smartcc.kd import decisions, programs
 from smartcc.measure import statistics, timing
 from smartcc.measure.processes import OutOfTime
 from smartcc.measure.statistics import Estimate
+from smartcc.measure.timing import Rejected, Timer
 from smartcc.measure.workload import Workload
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
-from smartcc.tuning import adoption, finals, learning
-from smartcc.tuning.builder import Builder, Candidate
+from smartcc.tuning import adoption, finals, hotspots, learning, pruning, runtime, searching
+from smartcc.tuning.builder import Builder
+from smartcc.tuning.choices import space_for
 from smartcc.tuning.discovery import find_project
+from smartcc.tuning.logbook import Logbook
+from smartcc.tuning.outcome import TIME, Options, Report
+from smartcc.tuning.present import Present
 from smartcc.tuning.replay import Replay
-from smartcc.tuning.searching import Search, space_for
+from smartcc.tuning.scope import Scope
+from smartcc.tuning.sizing import Sizer
 from smartcc.tuning.survey import Survey
 from smartcc.tuning.trials import Trial, Trials
 
-_SECONDS_TO_LEARN = 2.5  # nearly all of it importing scikit-learn
-_SUGGESTIONS = 4
+_SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 2.0  # the import is scikit-learn's
+_PRUNING_SHARE, _MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
+_SHORT_BUDGET = 30.0  # with less, all of the time goes to the search and the confirmation
+_FEW_TRIALS = 20
+_SUGGESTIONS, _RETRIED = 4, 3
 _SLOWER = math.log(0.99)
 
 
-@dataclass(frozen=True)
-class Options:
-    trials: float = math.inf
-    strategy: str = "auto"
-    seed: int = 0
-    timing: str = timing.AUTO
-    without: frozenset[str] = frozenset()
-    jobs: int = 1
-
-
-@dataclass
-class Report:
-    """``executable`` is the best build, and lasts as long as the scratch folder does."""
-
-    program: str
-    executable: Path
-    method: str
-    trials: int
-    rejected: int
-    adopted: bool = False
-    pinned: bool = False
-    kept_earlier: bool = False
-    unconfirmed: bool = False
-    estimate: Estimate = statistics.NO_CHANGE
-    recipes: dict[str, Recipe] = field(default_factory=dict)
-
-
-class Tuner:
+class Tuning:
     """``say`` hears of each stage, and ``progress`` of each trial."""
 
     def __init__(
@@ -73,107 +51,188 @@ class Tuner:
     ) -> None:
         self._replay, self._connection, self._options = replay, connection, options
         self._say, self._progress = say, progress
+        self._clock, self._budget = replay.clock, replay.clock.seconds
+        self._is_timed = options.objective == TIME
 
-    def tune(self, program: str, workload: Workload) -> Report:
-        clock, options = self._replay.clock, self._options
-        budget = clock.seconds
+    def run(self, program: str, workload: Workload) -> Report:
         try:
-            builder = Builder(find_project(program, self._replay), self._replay, options.jobs)
-            count = len(builder.project.units)
-            self._say(f"building {program} as stock ({count} unit{'s' * (count != 1)})")
-            survey = Survey(builder)
-            trials = Trials(builder, workload, options.timing)
-            predicted, earlier = self._present_candidates(builder)
-            seeds = [*filter(None, dict.fromkeys(earlier)), *self._first_population(survey)]
-            space = space_for(builder, options.without)
-            search = Search(trials, space, options.strategy, seeds, options.seed)
+            self._prepare(program, workload)
+            logbook = Logbook(self._connection, self._survey, self._trials, self._is_timed)
+            search = self._plan_search(logbook)
         except OutOfTime:
             raise SmartccError(
-                f"{budget:g} s is too short to build {program} and run it; raise --budget."
+                f"{self._budget:g} s is too short to build {program} and run it; raise --budget."
             ) from None
-        timer = trials.timer
-        self._say(f"stock takes {timer.stock_seconds:.3f} s; searching with {timer.method} timing")
-        trials.on_trial = lambda: self._progress(trials)
-        to_learn = min(_SECONDS_TO_LEARN, budget / 5)
-        clock.reserve = to_learn + finals.seconds_wanted(trials, budget)
-        try:
-            with contextlib.suppress(OutOfTime):
-                search.run(options.trials, first=[predicted] if any(predicted) else [])
-            clock.reserve = to_learn
-            self._say("confirming on fresh runs")
-            report = self._conclude(survey, trials, predicted, earlier)
-        finally:  # finished trials are kept, also after an interruption
-            if search.tried:
-                record = survey.record(builder.project.path, trials, search.tried)
-                programs.store(self._connection, record)
-        learning.retrain(self._connection, survey.family)
-        return report
+        self._search(search)
+        self._conclude()
+        logbook.teach(search.tried)  # the finalists have more samples by now
+        if self._is_timed:
+            learning.retrain(self._connection, self._survey.family)
+        return self._report
 
-    def _present_candidates(self, builder: Builder) -> tuple[Candidate, Candidate]:
-        """What prediction gives each unit, and what an earlier tuning chose for it."""
-        predicted, earlier = [], []
-        knowledge = Knowledge(self._replay.home)
-        for unit in builder.project.units:
-            tools = self._replay.tools_of(unit.call)
-            predicted.append(
-                Chooser(knowledge, Analyst(tools), tools).predicted(unit).treatment.recipe
+    def _prepare(self, program: str, workload: Workload) -> None:
+        """Build stock, learn its result, and settle which units are searched."""
+        options, project = self._options, find_project(program, self._replay)
+        if project.links[0].is_library and not workload.indirect:
+            raise SmartccError(
+                f"{program} is a library; give it as --target, with a workload that loads it."
             )
-            decision = knowledge.decision(unit)
-            same = decision and unit.compiler.family == builder.project.units[0].compiler.family
-            earlier.append(
-                Recipe.parse(decision.recipe, unit.compiler.family) if decision and same else STOCK
+        builder, count = Builder(project, self._replay, options.jobs), len(project.units)
+        self._say(f"building {program} as stock ({count} unit{'s' * (count != 1)})")
+        self._survey = Survey(builder)
+        workload = runtime.redirected(workload, project, self._replay)
+        trials = Trials(builder, workload, options.timing, Timer if self._is_timed else Sizer)
+        assert trials.stock.path
+        self._trials, self._present = trials, Present(builder)
+        self._report = Report(trials.stock.path, trials.stock.path, trials.timer.method)
+        shares = hotspots.shares(trials) if self._is_timed else {}
+        self._report.shares = {unit.path: share for unit, share in shares.items()}
+        held = self._present.held
+        builder.scope = Scope([unit for unit in shares or project.units if unit not in held], held)
+        if shares:
+            self._survey.hottest = builder.leading_unit
+        for other in self._present.holders:
+            self._say(
+                f"units shared with {other} keep their recipes, so that it does not slow down; "
+                f"to search them too, run: smartcc kd forget {other}"
             )
-        return tuple(predicted), tuple(earlier)
+        if trials.timer.is_mostly_start_up:
+            self._say("the workload is so short that start-up hides any gain; give it more input")
+        self._say(
+            f"stock takes {trials.timer.stock_seconds:.3f} s; searching "
+            f"{len(builder.scope.searched)} of {count} units with {trials.timer.method} timing"
+        )
 
-    def _first_population(self, survey: Survey) -> list[Recipe]:
-        family, strategy = survey.family, self._options.strategy
+    def _plan_search(self, logbook: Logbook) -> searching.Search:
+        options, builder = self._options, self._trials.builder
+        without = options.without if self._is_timed else options.without | {knobs.PGO}
+        levels = knobs.SPEED_LEVELS if self._is_timed else knobs.SIZE_LEVELS
+        space = space_for(builder, without, options.allow, levels)
+        # The best of the past are built again, as only what is built can win.
+        retried = [recipe for recipe, cost in logbook.past.items() if cost < 0][:_RETRIED]
+        seeds = [*self._present.earlier_recipes(), *retried]
+        known = {recipe: cost for recipe, cost in logbook.past.items() if recipe not in seeds}
+        seeds += self._first_population()
+        search = searching.Search(self._trials, space, options.strategy, seeds, options.seed)
+        search.recall(known)
+        search.on_result = logbook.add
+        if logbook.past:
+            self._say(f"going on from the results of {len(logbook.past)} earlier trials")
+        return search
+
+    def _first_population(self) -> list[Recipe]:
+        family, strategy = self._survey.family, self._options.strategy
         if strategy == "random":
             return []
+        if not self._is_timed:
+            return [Recipe.parse(text, family) for text in knobs.SMALL]
         wanted = _SUGGESTIONS if strategy == "auto" else 10
-        suggested = learning.suggestions(self._connection, family, survey.features, wanted)
+        suggested = learning.suggestions(self._connection, family, self._survey.features, wanted)
         if strategy == "ga":
             return suggested
         guided, plain = knobs.GUIDED[family], knobs.COARSE[family]
         first = [Recipe.parse(text, family) for text in (*guided[:2], *plain[:4])]
         rest = [Recipe.parse(text, family) for text in (*guided[2:], *plain[4:8])]
-        return [*first, *suggested, *rest]
+        allowed = {knobs.ON_REQUEST[name]: "on" for name in self._options.allow}
+        bold = [Recipe(each.settings | allowed) for each in (first[0], first[3])]
+        return [*bold[: 2 * bool(allowed)], *first, *suggested, *rest]
 
-    def _conclude(
-        self, survey: Survey, trials: Trials, predicted: Candidate, earlier: Candidate
-    ) -> Report:
-        project, home = trials.builder.project, self._replay.home
-        winner, estimate = self._confirmed_winner(trials)
-        assert trials.stock.path
-        counts = len(trials.done), trials.rejected
-        report = Report(project.path, trials.stock.path, trials.timer.method, *counts)
-        if winner and estimate and winner.binary.path and estimate.low > finals.ADOPTION_THRESHOLD:
-            adoption.adopt(self._connection, home, survey, trials, winner, estimate)
+    def _search(self, search: searching.Search) -> None:
+        trials, clock, most = self._trials, self._clock, self._options.trials
+        builder, history = trials.builder, self._report.history
+
+        def on_trial() -> None:
+            best = round(math.exp(max(trials.leader.gain, 0.0)), 4)
+            if not history or history[-1][1] != best:
+                history.append((round(clock.spent, 2), best))
+            self._progress(trials)
+
+        trials.on_trial = on_trial
+        spare = self._budget >= _SHORT_BUDGET and most >= _FEW_TRIALS
+        mixes = spare and len(builder.scope.searched) > 1 and self._options.strategy == "auto"
+        self._to_prune = _PRUNING_SHARE * self._budget * spare
+        to_mix = _MIXING_SHARE * self._budget * mixes
+        clock.reserve = self._seconds_to_learn() + finals.seconds_wanted(trials, self._budget)
+        clock.reserve += self._to_prune + to_mix
+        first = [self._present.predicted(), self._present.earlier(), builder.candidate(STOCK)]
+        with contextlib.suppress(OutOfTime):
+            share = 1 - 2 * (_PRUNING_SHARE * spare + _MIXING_SHARE * mixes)
+            search.run(most * share, first=[each for each in first if each and any(each)])
+        clock.reserve -= to_mix
+        if mixes:
+            with contextlib.suppress(OutOfTime):
+                searching.mix(trials, most * (1 - 2 * _PRUNING_SHARE))
+        trials.on_trial = lambda: None
+
+    def _seconds_to_learn(self) -> float:
+        """Paired timing leaves other cores free, so the slow import can go on beside the finals."""
+        wanted = _SECONDS_TO_LEARN + _SECONDS_TO_IMPORT * (not self._learns_early())
+        return min(wanted, self._budget / 5)
+
+    def _learns_early(self) -> bool:
+        return self._trials.timer.method == timing.PAIRED and self._options.jobs > 1
+
+    def _conclude(self) -> None:
+        trials, report, home = self._trials, self._report, self._replay.home
+        project = trials.builder.project
+        self._say("confirming on fresh runs")
+        if self._is_timed and self._learns_early():
+            threading.Thread(target=importlib.import_module, args=["smartcc.models.ranker"]).start()
+        winner, estimate = self._confirmed_winner()
+        report.trials, report.rejected = len(trials.done), trials.rejected
+        objective, earlier = self._options.objective, self._present.earlier()
+        if winner and estimate and winner.binary.path:
+            adoption.adopt(self._connection, self._survey, trials, winner, estimate, objective)
             report.adopted, report.estimate = True, estimate
             report.executable = winner.binary.path
-            report.recipes = dict(
-                zip((u.path for u in project.units), winner.candidate, strict=True)
-            )
-            return report
-        report.unconfirmed = not trials.done or (winner is not None and estimate is None)
-        if any(earlier) and not _is_bad(trials.done.get(earlier)):
+            recipes = zip(project.units, winner.candidate, strict=True)
+            report.recipes = {unit.path: recipe for unit, recipe in recipes if recipe}
+            return
+        report.contributions = {}
+        if earlier and not _is_bad(trials.done.get(earlier)):
             report.kept_earlier = True
-        elif _is_bad(trials.done.get(predicted)):
+        elif _is_bad(trials.done.get(self._present.predicted())):
             stock = Trial(trials.builder.candidate(STOCK), trials.stock)
-            adoption.adopt(self._connection, home, survey, trials, stock, statistics.NO_CHANGE)
+            unchanged = statistics.NO_CHANGE
+            adoption.adopt(self._connection, self._survey, trials, stock, unchanged, TIME)
             report.pinned = True
-        elif any(earlier):
-            decisions.forget(self._connection, project.path)
-        return report
+        elif earlier:
+            adoption.withdraw(self._connection, home, project.path)
 
-    def _confirmed_winner(self, trials: Trials) -> tuple[Trial | None, Estimate | None]:
-        """Only a finalist that misbehaves gives way: a second try would raise false adoptions."""
-        for trial in finals.race(trials, self._replay.clock):
+    def _confirmed_winner(self) -> tuple[Trial | None, Estimate | None]:
+        """The winner and its speed-up, if it is to be adopted.
+
+        Only a finalist that misbehaves gives way: a second try would raise false adoptions.
+        """
+        trials, clock, report = self._trials, self._clock, self._report
+        report.unconfirmed = not trials.done
+        clock.reserve = self._seconds_to_learn() + self._to_prune
+        for place, trial in enumerate(finals.race(trials, clock)):
+            report.contributions = {}
+            if self._to_prune and place == 0:
+                clock.reserve = self._seconds_to_learn() + finals.seconds_to_confirm(
+                    trials, self._budget
+                )
+                pruned = pruning.prune(trials, trial, self._options.trials - len(trials.done))
+                trial, report.contributions = pruned.trial, pruned.contributions
+            clock.reserve = self._seconds_to_learn()
             estimate = finals.confirm(trials, trial.binary)
             if trial.binary.gain > -math.inf:
-                return trial, estimate
+                report.unconfirmed = estimate is None
+                is_better = estimate and estimate.low > finals.ADOPTION_THRESHOLD
+                return trial, self._speedup(trial, estimate) if is_better else None
         return None, None
+
+    def _speedup(self, trial: Trial, estimate: Estimate | None) -> Estimate | None:
+        if not (isinstance(sizer := self._trials.timer, Sizer) and trial.binary.path):
+            return estimate
+        try:
+            return sizer.speedup(trial.binary.path)
+        except (OutOfTime, Rejected):
+            self._report.unconfirmed = True
+            return None
 
 
 def _is_bad(trial: Trial | None) -> bool:
-    """Whether a trial was wrong, or slower than stock."""
+    """Whether a trial was wrong, or worse than stock."""
     return trial is not None and trial.binary.gain < _SLOWER

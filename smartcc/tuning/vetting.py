@@ -17,7 +17,7 @@ from smartcc.measure.processes import Job, Limits
 from smartcc.measure.timing import Rejected
 from smartcc.measure.workload import Run, Workload
 from smartcc.toolchain import knobs
-from smartcc.toolchain.recipe import STOCK, Recipe
+from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning import learning, train
 from smartcc.tuning.builder import Builder
 from smartcc.tuning.project import Project
@@ -72,7 +72,7 @@ def right_on_random_program(
     call = train.stock_call(replay, False, [f"-I{headers}", "p.c", "-o", "p"], folder)
     builder = Builder(Project.of_one_command(call), replay, jobs)
     try:
-        stock = builder.build(builder.candidate(STOCK))
+        stock = builder.build(builder.stock)
     except Rejected as rejection:
         raise SmartccError(f"a csmith program {rejection}; install csmith's headers.") from None
     workload = Workload(("p",), str(folder))

@@ -1,0 +1,98 @@
+"""What ``smartcc tune`` says while it works and when it ends."""
+
+from __future__ import annotations
+
+import math
+import resource
+from collections.abc import Iterator
+from dataclasses import astuple
+
+from smartcc.cli import output
+from smartcc.measure.processes import Clock
+from smartcc.tuning.outcome import SIZE, Report
+from smartcc.tuning.replay import Replay
+from smartcc.tuning.sizing import size_of
+from smartcc.tuning.trials import Trials
+
+_SECONDS_BETWEEN_LINES = 10
+_REBUILD = "rebuild from scratch with the same options, for instance: CC=smartcc make -B"
+
+
+class Progress:
+    """A line for each new leader, and one now and then besides."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._best, self._last = clock, 0.0, 0.0
+
+    def __call__(self, trials: Trials) -> None:
+        clock, best = self._clock, max(trials.leader.gain, 0.0)
+        if best > self._best + 0.005 or clock.spent > self._last + _SECONDS_BETWEEN_LINES:
+            self._best, self._last = max(best, self._best), clock.spent
+            output.say(
+                f"{clock.spent:4.0f} of {clock.seconds:.0f} s, "
+                f"{output.count(len(trials.done), 'trial')}, "
+                f"best so far {math.exp(best):.2f}x (unconfirmed)"
+            )
+
+
+def data(report: Report, replay: Replay) -> dict[str, object]:
+    own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    building = sum(replay.build_seconds)
+    cpu = {
+        "building": building,
+        "running": children.ru_utime + children.ru_stime - building,
+        "smartcc": own.ru_utime + own.ru_stime,
+    }
+    return {
+        "adopted": report.adopted,
+        "speedup": report.estimate.speedup,
+        "interval": [report.estimate.low, report.estimate.high],
+        "trials": report.trials,
+        "rejected": report.rejected,
+        "seconds": round(replay.clock.spent, 2),
+        "recipes": {source: recipe.as_json() for source, recipe in report.recipes.items()},
+        "timing": report.method,
+        "contributions": {
+            name: {"gain": each.speedup, "interval": [each.low, each.high]}
+            for name, each in report.contributions.items()
+        },
+        "hot_units": {source: round(share, 3) for source, share in report.shares.items()},
+        "size": {"stock": size_of(report.stock), "tuned": size_of(report.executable)},
+        "history": report.history,
+        "cpu": {name: round(seconds, 2) for name, seconds in cpu.items()},
+        "peak_memory": own.ru_maxrss * 1024,
+    }
+
+
+def lines(program: str, report: Report, objective: str, seconds: float) -> Iterator[str]:
+    yield (
+        f"Tried {output.count(report.trials, 'recipe')} in {seconds:.0f} s with "
+        f"{report.method} timing, and rejected {report.rejected}."
+    )
+    if report.adopted:
+        yield from _adopted(report, objective)
+        return
+    yield f"No {'smaller' if objective == SIZE else 'faster'} build of {program} was confirmed."
+    if report.unconfirmed:
+        yield "The budget ran out too soon to tell; raise --budget, or shorten the workload."
+    if report.kept_earlier:
+        yield "The result of the earlier tuning stays in force."
+    if report.pinned:
+        yield f"The predicted build was wrong or slower, so it stays stock from now on; {_REBUILD}"
+
+
+def _adopted(report: Report, objective: str) -> Iterator[str]:
+    if objective == SIZE:
+        yield f"Code and data: {size_of(report.executable):,} bytes, from {size_of(report.stock):,}"
+    yield f"Speed-up over stock: {output.speedup(*astuple(report.estimate))}"
+    for recipe in dict.fromkeys(report.recipes.values()):
+        sharing = sum(recipe == each for each in report.recipes.values())
+        yield f"Recipe for {output.count(sharing, 'unit')}: {recipe}"
+    if report.contributions:
+        yield "What each choice adds to the others:"
+    for name, each in sorted(report.contributions.items(), key=lambda pair: -pair[1].speedup):
+        gain = (
+            f"{each.speedup:.3f}x smaller" if objective == SIZE else output.speedup(*astuple(each))
+        )
+        yield f"  {name:<22}{gain}"
+    yield f"To use it, {_REBUILD}"

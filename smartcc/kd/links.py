@@ -1,0 +1,27 @@
+"""The recipe that a tuned program's link needs. Every link asks, so this is kept outside SQLite."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.kd.home import Home
+from smartcc.kd.shelf import Shelf
+
+
+class Links:
+    def __init__(self, home: Home) -> None:
+        self._shelf = Shelf(home, "links-1")
+
+    def record(self, output: str, program: str, compiler: str, recipe: str) -> None:
+        fields = {"output": output, "program": program, "compiler": compiler, "recipe": recipe}
+        self._shelf.put((output,), fields)
+
+    def find(self, output: str) -> dict[str, str] | None:
+        """The ``recipe``, and the identity of the ``compiler`` that it was confirmed with."""
+        found: dict[str, str] | None = self._shelf.get((os.path.realpath(output),))
+        return found
+
+    def forget(self, program: str) -> None:
+        for fields in list(self._shelf.values()):
+            if fields["program"] == program:
+                self._shelf.remove((fields["output"],))

@@ -1,0 +1,45 @@
+"""What a tuning is asked to do, and what came of it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from smartcc.measure import statistics, timing
+from smartcc.measure.statistics import Estimate
+from smartcc.toolchain.recipe import Recipe
+
+TIME, SIZE = "time", "size"
+
+
+@dataclass(frozen=True)
+class Options:
+    trials: float = math.inf
+    strategy: str = "auto"
+    seed: int = 0
+    timing: str = timing.AUTO
+    without: frozenset[str] = frozenset()
+    allow: frozenset[str] = frozenset()
+    objective: str = TIME
+    jobs: int = 1
+
+
+@dataclass
+class Report:
+    """``stock`` and ``executable``, the best build, last as long as the scratch folder does."""
+
+    stock: Path
+    executable: Path
+    method: str
+    trials: int = 0
+    rejected: int = 0
+    adopted: bool = False
+    pinned: bool = False
+    kept_earlier: bool = False
+    unconfirmed: bool = False
+    estimate: Estimate = statistics.NO_CHANGE
+    recipes: dict[str, Recipe] = field(default_factory=dict)
+    contributions: dict[str, Estimate] = field(default_factory=dict)
+    shares: dict[str, float] = field(default_factory=dict)
+    history: list[tuple[float, float]] = field(default_factory=list)

@@ -1,0 +1,50 @@
+"""What a project's units get before a search: a predicted recipe, or some program's tuned one."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.driver.analysis import Analyst
+from smartcc.driver.choice import Chooser
+from smartcc.driver.knowledge import Knowledge
+from smartcc.toolchain.recipe import STOCK, Recipe
+from smartcc.toolchain.steps import Treatment
+from smartcc.toolchain.unit import Unit
+from smartcc.tuning.builder import Builder, Candidate
+
+
+class Present:
+    """``held`` units matter to other tuned programs, the ``holders``, and so may not change."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder, knowledge = builder, Knowledge(builder.replay.home)
+        self.held: dict[Unit, Treatment] = {}
+        self.holders: dict[str, None] = {}
+        self._predicted: dict[Unit, Recipe] = {}
+        self._earlier: dict[Unit, Recipe] = {}
+        for unit in builder.project.units:
+            tools = builder.replay.tools_of(unit.call)
+            chooser = Chooser(knowledge, Analyst(tools), tools)
+            self._predicted[unit] = chooser.predicted(unit).treatment.recipe
+            if not (decision := knowledge.decision(unit)):
+                continue
+            if decision.program == builder.project.path:
+                self._earlier[unit] = Recipe.parse(decision.recipe, unit.compiler.family)
+            elif decision.matters and os.path.exists(decision.program):
+                self.held[unit] = chooser.choose(unit).treatment
+                self.holders[decision.program] = None
+
+    def predicted(self) -> Candidate:
+        """What a build gives now, had this program never been tuned."""
+        return tuple(
+            self.held[unit].recipe if unit in self.held else recipe
+            for unit, recipe in self._predicted.items()
+        )
+
+    def earlier(self) -> Candidate | None:
+        recipes = [self._earlier.get(unit, STOCK) for unit in self._builder.project.units]
+        return self._builder.within_scope(recipes) if any(recipes) else None
+
+    def earlier_recipes(self) -> list[Recipe]:
+        searched = self._builder.scope.searched
+        return list(dict.fromkeys(filter(None, map(self._earlier.get, searched))))
