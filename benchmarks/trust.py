@@ -93,14 +93,13 @@ def coverage(folder: Path, searches: int) -> str:
     """A later measurement has an error of its own, so the test allows for both."""
     source = shared("corpus", "image_filter", "image_filter.c")
     subprocess.run(["gcc", "-O2", source, "-o", "stock", "-lm"], cwd=folder, check=True)
+    command = ("./app", "500", "300", "28", "1")
     inside = agreeing = adopted = 0
     for seed in range(searches):
-        words = ["--trials", "3", "--seed", str(seed), "--output", "best", "--", "./app"]
+        words = ["--trials", "3", "--seed", str(seed), "--output", "best", "--", *command]
         if not (report := tune(folder, "gcc", source, words))["adopted"]:
             continue
-        timer = Timer(
-            Workload(("app",), str(folder)), folder / "stock", folder / "runs", Clock(1e9)
-        )
+        timer = Timer(Workload(command, str(folder)), folder / "stock", folder / "runs", Clock(1e9))
         timer.calibrate(PAIRED, [str(folder / "runs")])
         later = estimate([timer.sample(folder / "best") for _ in range(_LATER_SAMPLES)])
         shutil.rmtree(folder / "runs")

@@ -46,6 +46,8 @@ FILES = {
             std::printf("%d\\n", sum);
         }
     """,
+    "part.cppm": "export module part;\nexport int twice(int n) { return 2 * n; }\n",
+    "importer.cpp": "import part;\nint sum(int n) { return n ? twice(n) + sum(n - 1) : 0; }\n",
     "s.s": '.section .note.GNU-stack,"",%progbits\n',
     "flat.c": "int one(void) { return 1; }\n",
     "unused.c": _WHOLE + "static int never_used;\n",
@@ -74,7 +76,20 @@ FILES = {
     "self.rsp": "@self.rsp\n",
     "old.o": "left alone",
 }
-_BINARY_SUFFIXES = (".o", ".so", ".dwo", ".gch", ".pch", ".gcno", ".bc", ".s", ".su", ".json")
+_BINARY_SUFFIXES = (
+    ".o",
+    ".so",
+    ".dwo",
+    ".gch",
+    ".pch",
+    ".pcm",
+    ".gcm",
+    ".gcno",
+    ".bc",
+    ".s",
+    ".su",
+    ".json",
+)
 _PASSING_NAME = re.compile(r"(/tmp)/(cc\w{6}|[\w.]+-[0-9a-f]{6})\b")
 
 

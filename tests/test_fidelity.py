@@ -226,3 +226,42 @@ def test_code_generation_options_survive_the_split(clang_box):
     for mark in (".text.weigh", ".debug_info", "__stack_chk_fail"):
         assert mark in listing
     clang_box.run(f"{clang_box.cc.c} -shared w.o -o w.so")
+
+
+@pytest.mark.parametrize("options", ["", "-g -MMD -Wall", "-g3 -fPIC -ffunction-sections"])
+def test_a_compile_that_is_also_analysed_gives_stocks_object(each_box, options):
+    box = each_box
+    box.predict()
+    box.write("x.cpp", FILES["x.cpp"])
+    box.run(f"{box.cc.cxx} -O3 {options} -c x.cpp")
+    stock = box.files()
+    explain = f"smartc++ explain --json -- -O3 {options} -c x.cpp"
+    analysed_apart = box.json(explain, SMARTCC_HOME=str(box.base / "other"))
+    box.run("rm -f x.o x.d")
+    assert box.run(f"smartc++ -O3 {options} -c x.cpp").stderr == ""
+    assert (box.files(), box.last()) == (stock, "no_gain_expected")
+    assert box.json(explain)["unit_features"] == analysed_apart["unit_features"]
+    assert analysed_apart["hot_function"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("-O2 -x c-header scale.h -o s.pch && -O2 -c w.c -include-pch s.pch -Werror", "predicted"),
+        ("++ -O2 -std=c++20 --precompile part.cppm", "no_object"),
+        (
+            "++ -O2 -std=c++20 --precompile part.cppm && "
+            "-O2 -std=c++20 -fprebuilt-module-path=. -c importer.cpp",
+            "modules",
+        ),
+    ],
+)
+def test_clangs_precompiled_headers_and_modules(clang_box, arguments, expected):
+    clang_box.predict_something()
+    assert compare(clang_box, arguments) == expected
+
+
+def test_gccs_modules(box):
+    box.predict_something()
+    module = "-O2 -std=c++20 -fmodules-ts"
+    assert compare(box, f"++ {module} -c -x c++ part.cppm && {module} -c importer.cpp") == "modules"

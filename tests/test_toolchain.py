@@ -14,7 +14,7 @@ from sandbox import ROOT
 from smartcc.driver.tools import Tools
 from smartcc.driver.workshop import Workshop
 from smartcc.kd.shelf import Memo
-from smartcc.toolchain import depfile, digests, knobs, options, response, steps
+from smartcc.toolchain import depfile, digests, knobs, options, reasons, response, steps
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.compiler import Compiler, read_identity
 from smartcc.toolchain.recipe import Recipe
@@ -47,12 +47,20 @@ def test_an_operand_is_neither_a_source_nor_a_flag(option, operand):
     assert (command.level, command.unrecorded_reason("/work")) == ("2", None)
 
 
+def test_every_option_that_clang_lists_with_a_separate_operand_is_known(clang_box):
+    listing = clang_box.run([clang_box.cc.c, "--help-hidden"]).stdout
+    names = re.findall(r"^  (-[-\w+]+) <", listing, re.MULTILINE)
+    assert len(names) > 40
+    for name in names:
+        _, role, takes_next = options.look_up(name)
+        assert takes_next or role in reasons.MEANINGS, name
+
+
 def test_every_option_that_gcc_lists_with_a_separate_operand_is_known():
     listing = subprocess.check_output(["gcc", "--help=separate"], text=True)
     names = set(re.findall(r"^  (-[\w-]+)(?![\w=-])", listing, re.MULTILINE))
-    other_languages = {"-Hd", "-Hf", "-J", "-Xf", "-fintrinsic-modules-path", "-gnatO"}
     bare_for_the_driver = {"-MD", "-MMD", "--write-dependencies", "--write-user-dependencies"}
-    for name in names - other_languages - bare_for_the_driver:
+    for name in names - bare_for_the_driver:
         _, role, takes_next = options.look_up(name)
         assert takes_next or role == "unsupported_command", name
 

@@ -114,6 +114,10 @@ _ROLES = {
         --* -wrapper:: -Xpreprocessor:: -Wp,* -Xarch_* -Xcuda-* -Xopenmp-* -Xoffload-*
         -working-directory: -fplugin* -fpass-plugin=* -fcompare-debug* -fthinlto-index=*
         -fanalyzer -dependency-file:: -dependency-dot:: -module-dependency-dir:: -objc* -b::
+        -arcmt-migrate-report-output:: -ccc-arcmt-migrate:: -ccc-objcmt-migrate:: -dsym-dir:
+        -darwin-target-variant:: -darwin-target-variant-triple:: -hlsl-entry:: -mmlir::
+        -fexperimental-openacc-macro-override:: -iapinotes-modules: -Hd: -Hf: -J: -Xf: -gnatO::
+        -fintrinsic-modules-path::
     """,
 }
 
