@@ -151,9 +151,9 @@ class Sandbox:
             if path.is_file()
         }
 
-    def predict(self, *recipes):
+    def predict(self, *recipes, gain=0.26):
         """Store a model by which every unit with a loop gains from these recipes, best first."""
-        gains = {recipe: 0.25 - 0.02 * place for place, recipe in enumerate(recipes)}
+        gains = {recipe: gain - 0.04 * place for place, recipe in enumerate(recipes)}
         size = len(prediction.inputs({"hot": [0] * len(NAMES), "loop_depth": 0}))
         program = {"name": "any", "weights": [0] * size, "bias": 0}
         program["gains"] = {"2": gains, "3": gains}

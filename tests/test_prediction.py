@@ -74,6 +74,18 @@ def test_a_large_unit_must_promise_more():
     assert not prediction.worthwhile(ranked, "2", 50_000)
 
 
+def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
+    each_box.predict("level=3 unroll=on")
+    body = "void f(int *v, int n) { while (n--) %s; }"
+    each_box.write("own.c", body % "v[n] = v[n] * 3 + n")
+    each_box.write("glue.c", "void g(int);" + body % "g(n)")
+    own, glue = (each_box.json(f"smartcc explain --json -- -O2 -c {n}.c") for n in ("own", "glue"))
+    assert own["origin"] == glue["origin"] == "predicted"  # a quarter is promise enough
+    each_box.predict("level=3 unroll=on", gain=0.04)
+    own, glue = (each_box.json(f"smartcc explain --json -- -O2 -c {n}.c") for n in ("own", "glue"))
+    assert (own["origin"], glue["reason"]) == ("predicted", "no_gain_expected")
+
+
 def test_prediction_never_lowers_the_level():
     ranked = neighbours({"level=2 unroll=on": 1.2})
     assert prediction.worthwhile(ranked, "2", 100)

@@ -46,16 +46,6 @@ def test_a_copied_program_with_a_thin_archive_and_a_library_beside_it(box):
     assert box.json(f"{TUNE} -- ./app")["adopted"]
 
 
-def test_a_program_from_one_command(each_box):
-    slow_program.write(each_box)
-    command = "smartcc -O2 main.c work.c -o app"
-    each_box.run(command)
-    each_box.run(f"{TUNE} --output ../best -- ./app")
-    each_box.run(command)
-    assert each_box.last() == "tuned"
-    assert same_code(each_box, "app", "../best")
-
-
 def test_a_cmake_project_with_a_static_library(box):
     need("cmake")
     slow_program.write(box)

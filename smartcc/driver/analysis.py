@@ -15,7 +15,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_SOURCE_BYTES = 16 << 20
-_FIELDS = ("hot_function", "hot", "unit", "heat", "loop_depth", "repeats", "uses_floats")
+_FIELDS = (
+    "hot_function",
+    "hot",
+    "unit",
+    "heat",
+    "loop_depth",
+    "repeats",
+    "uses_floats",
+    "calls_out",
+)
 
 
 class AnalysisFailed(Exception):

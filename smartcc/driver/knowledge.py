@@ -42,8 +42,8 @@ class Knowledge:
             from smartcc.driver import prediction
 
             ranked = self.ranked(unit, analysis)
-            size = analysis.features["unit"][0]
-            return prediction.worthwhile(ranked, str(unit.command.level), size)
+            size, calls_out = analysis.features["unit"][0], analysis.features["calls_out"]
+            return prediction.worthwhile(ranked, str(unit.command.level), size, calls_out)
 
         state = self._model_state(unit), analysis.content
         return self._memo.recall(("prediction", *unit.key()), predict, state)

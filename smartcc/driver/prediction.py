@@ -20,6 +20,8 @@ _GAIN_CAP = math.log(1.3)  # one program's windfall says little about another
 _WORTHWHILE = math.log(1.01)
 _SMALL_UNIT = 500
 _COST_OF_A_CHOICE = 0.002  # of two recipes that gain alike, the plainer one compiles faster
+_COST_OF_PASSES = 0.02  # three processes in place of one
+_INSTRUCTIONS_IN_A_CALL = 50
 
 
 def inputs(features: dict[str, Any]) -> list[float]:
@@ -47,13 +49,17 @@ def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]
     return sorted(model["programs"], key=decision_value, reverse=True)
 
 
-def worthwhile(ranked: list[dict[str, Any]], level: str, size: float) -> list[tuple[str, float]]:
+def worthwhile(
+    ranked: list[dict[str, Any]], level: str, size: float, calls_out: float = 0.0
+) -> list[tuple[str, float]]:
     """Recipes that should beat stock at this level, best first, each with its expected speed-up.
 
     The more instructions (``size``) a unit has, the more a recipe costs to compile and the less
-    one function says of the rest, so the more it must promise.
+    one function says of the rest, so the more it must promise. So too where most of the time goes
+    to calls out of the unit, which no recipe for it can speed up.
     """
     least = _WORTHWHILE * (1 + math.log2(max(size / _SMALL_UNIT, 1)))
+    least *= 1 + _INSTRUCTIONS_IN_A_CALL * calls_out
     level = "3" if level in ("3", "fast") else "2"
     nearest = [each["gains"][level] for each in ranked if each["gains"].get(level)][:NEIGHBOURS]
     weights = [_DECAY**place for place in range(len(nearest))]
@@ -66,7 +72,7 @@ def worthwhile(ranked: list[dict[str, Any]], level: str, size: float) -> list[tu
             gain = min(gains.get(recipe, 0.0), _GAIN_CAP)
             expected += weight * gain / sum(weights)
             cautious += weight * (gain if gain > 0 else gain * _LOSS_WEIGHT) / sum(weights)
-        cautious -= _COST_OF_A_CHOICE * recipe.count(" ")
+        cautious -= _COST_OF_A_CHOICE * recipe.count(" ") + _COST_OF_PASSES * ("passes=" in recipe)
         if cautious > least:
             scored.append((-cautious, recipe, math.exp(expected)))
     return [(recipe, expected) for _, recipe, expected in sorted(scored)]

@@ -20,10 +20,12 @@ class Summary:
 
     `hot_function` is a linker symbol, or None if the unit defines no function. `heat` estimates
     the instructions executed in it, and `loop_depth` is its deepest nest. `repeats` (any loop or
-    recursion) and `uses_floats` (any floating-point arithmetic) speak of the whole unit.
+    recursion) and `uses_floats` (any floating-point arithmetic) speak of the whole unit, as does
+    `calls_out`: the calls to code elsewhere for each instruction executed, maths functions aside.
     """
 
     __slots__ = (
+        "calls_out",
         "functions",
         "heat",
         "hot",
@@ -42,12 +44,13 @@ class Summary:
         loop_depth: int,
         repeats: bool,
         uses_floats: bool,
+        calls_out: float,
     ) -> None:
         self.functions, self.hot_function = functions, hot_function
         self.hot = counts.of_unit(()) if hot_function is None else functions[hot_function]
         self.unit = counts.of_unit(functions.values())
         self.heat, self.loop_depth = heat, loop_depth
-        self.repeats, self.uses_floats = repeats, uses_floats
+        self.repeats, self.uses_floats, self.calls_out = repeats, uses_floats, calls_out
 
 
 class _Profile:
@@ -74,6 +77,12 @@ def summarise(family: str, lines: Iterable[str]) -> Summary:
     own = {name: profiles[name] for name in frequencies if unit.linkage.get(name) != model.BORROWED}
     heats = {name: frequencies[name] * profile.work for name, profile in own.items()}
     hottest = max(heats, key=heats.__getitem__, default=None)
+    calls_out = sum(
+        frequencies[name] * frequency
+        for name, profile in own.items()
+        for callee, frequency in profile.calls.items()
+        if callee not in profiles and callee not in unit.aliases and not model.is_maths(callee)
+    )
     return Summary(
         functions={name: profile.features for name, profile in own.items()},
         hot_function=hottest,
@@ -81,6 +90,7 @@ def summarise(family: str, lines: Iterable[str]) -> Summary:
         loop_depth=0 if hottest is None else own[hottest].loop_depth,
         repeats=recursive or any(profile.loop_depth for profile in own.values()),
         uses_floats=unit.uses_floats,
+        calls_out=calls_out / (sum(heats.values()) or 1.0),
     )
 
 

@@ -46,14 +46,15 @@ def dump_commands(
 def is_observed(unit: Unit) -> bool:
     """Whether the unit's dump comes from a whole compile, so that its own can give it.
 
-    Most of a C++ compile is the front end, which a separate analysis would run a second time, and
-    at -O3 a C++ unit most often stays stock, so that this one compile is all that it costs.
+    For C++, and for clang with its slow start, a separate analysis costs most of a compile. At -O3
+    a unit most often stays stock, so that this one compile is all that it costs.
     """
     compiler = unit.compiler
     able = compiler.family == GCC or int(compiler.major) >= _FIRST_CLANG_THAT_DUMPS_TO_FILES
     # The link-time optimiser changes the dump, and a recorded command line would show the options.
     noticed = any(word.startswith("-flto") or "record-" in word for word in unit.option_words())
-    return able and unit.command.level == "3" and unit.is_cxx and not noticed
+    is_costly = unit.is_cxx or compiler.family != GCC
+    return able and unit.command.level == "3" and is_costly and not noticed
 
 
 def observing_commands(family: str, argv: list[str], path: str) -> list[list[str]]:

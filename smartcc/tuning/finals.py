@@ -58,11 +58,13 @@ def race(trials: Trials, clock: Clock) -> list[Trial]:
 def confirm(trials: Trials, binary: Binary) -> Estimate | None:
     """A fresh estimate; None if the binary misbehaves or time runs out too soon.
 
-    How many samples are taken depends on the clock alone, never on how they come out.
+    How many samples are taken depends on the clock and on the length of the search, which they
+    should not dwarf; never on how they come out.
     """
+    wanted = min(2 * (FEWEST_SAMPLES + len(trials.done)), MOST_SAMPLES)
     fresh: list[Sample] = []
     with contextlib.suppress(OutOfTime):
-        while len(fresh) < MOST_SAMPLES:
+        while len(fresh) < wanted:
             if (sample := trials.sample(binary)) is None:
                 return None
             fresh.append(sample)
