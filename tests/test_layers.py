@@ -14,7 +14,7 @@ MAY_IMPORT = {
     "models": {"numpy", "sklearn"},
     "search": {"models", "numpy"},
     "measure": {"psutil", "scipy"},
-    "tuning": DRIVER_SIDE | {"models", "search", "measure", "joblib"},
+    "tuning": DRIVER_SIDE | {"models", "search", "measure", "joblib", "threadpoolctl"},
     "cli": DRIVER_SIDE | {"measure", "tuning", "tomlkit"},
 }
 

@@ -107,6 +107,15 @@ def test_a_portfolio_gives_more_trials_to_the_strategy_that_gains():
     assert genetic_share("genetic") > 0.6 > 0.1 > genetic_share("guided")
 
 
+def test_a_step_changes_the_best_point_so_far():
+    steps = [{"flag2": "a"}, {"flag1": "b"}, {"missing": "on"}]
+    searcher = Portfolio(SPACE, [], Random(0), steps)
+    searcher.tell(SPACE.point({"flag0": "a"}), 0.5)
+    searcher.tell(SPACE.point({"flag1": "b"}), 0.0)
+    assert searcher.ask() == SPACE.point({"flag1": "b", "flag2": "a"})
+    assert searcher.ask() == SPACE.point({})
+
+
 def test_a_point_from_an_earlier_search_is_not_proposed():
     seeds = [SPACE.point({"flag1": "b"}), SPACE.point({"level": "2"})]
     searcher = Portfolio(SPACE, seeds, Random(0))

@@ -11,6 +11,13 @@ from sandbox import LOOP, is_gone, wait_until
 from slow_program import TUNE, origins, same_code
 
 from smartcc.kd import database, programs
+from smartcc.measure.processes import Clock
+from smartcc.measure.workload import Workload
+from smartcc.toolchain.recipe import Recipe
+from smartcc.tuning.builder import Builder
+from smartcc.tuning.discovery import find_project
+from smartcc.tuning.replay import Replay
+from smartcc.tuning.trials import Trials
 
 
 @pytest.fixture
@@ -242,3 +249,16 @@ def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
     again = box.run([*command[:2], "--trials", str(len(first)), *command[2:]])
     assert f"{len(first)} earlier trials" in again.stderr
     assert len(outcomes(box)) >= 2 * len(first) - 4  # only the best few are tried again
+
+
+def test_a_stage_that_runs_out_of_time_leaves_the_reserve_to_the_next(built):
+    clock = Clock(3600)
+    with closing(Replay(built.home, clock)) as replay:
+        builder = Builder(find_project(str(built.folder / "app"), replay), replay, 2)
+        trials = Trials(builder, Workload(("app",), str(built.folder)), "auto")
+        recipes = ({"level": "3"}, {"unroll": "on"})
+        with closing(trials.run(builder.candidate(Recipe(each)) for each in recipes)) as finished:
+            winner = next(finished)
+            clock.reserve = 3600
+        clock.reserve = 0
+        assert trials.sample(winner.binary)

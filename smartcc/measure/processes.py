@@ -19,6 +19,7 @@ from smartcc.measure.guard import Guard
 TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
 CAN_PIN = hasattr(os, "sched_setaffinity")
 _POLL_SECONDS = 0.1
+_CENSUS_SECONDS = 0.7  # finding a process's children means reading every process
 _WATCH_SECONDS = 0.004
 
 
@@ -120,7 +121,7 @@ def _pinned() -> Iterator[None]:
 
 class _Child:
     def __init__(self, job: Job, guard: Guard | None) -> None:
-        self._guard = guard
+        self._guard, self._next_census = guard, _CENSUS_SECONDS
         self.job, self.result, self.done = job, Finished(), threading.Event()
         with (
             open(job.stdin, "rb") as stdin,
@@ -152,6 +153,18 @@ class _Child:
     def inspect(self, limits: Limits, watch: bool) -> None:
         if self.done.is_set():
             return
+        age = time.perf_counter() - self._start
+        if watch or age > self._next_census:
+            self._next_census = age + _CENSUS_SECONDS
+            self._count_family(limits, watch)
+        if age > limits.seconds:
+            self.result.exceeded = TIMEOUT
+        if self.job.stdout.stat().st_size + self.job.stderr.stat().st_size > limits.output:
+            self.result.exceeded = FLOOD
+        if self.result.exceeded:
+            self.end()
+
+    def _count_family(self, limits: Limits, watch: bool) -> None:
         with contextlib.suppress(psutil.Error):  # processes come and go while they are counted
             leader = psutil.Process(self._popen.pid)
             family = [leader, *leader.children(recursive=True)]
@@ -164,12 +177,6 @@ class _Child:
                 self.result.looks += 1
                 self.result.idle_looks += not running
                 self.result.parallel |= any(member.num_threads() > 1 for member in family)
-        if time.perf_counter() - self._start > limits.seconds:
-            self.result.exceeded = TIMEOUT
-        if self.job.stdout.stat().st_size + self.job.stderr.stat().st_size > limits.output:
-            self.result.exceeded = FLOOD
-        if self.result.exceeded:
-            self.end()
 
     def end(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -100,21 +100,23 @@ class Timer:
 
     def _pair(self, stock: Path, trial: Path) -> Sample:
         order = self._random.sample([0, 1], 2)
-        if self.method == SOLO:
-            runners = (lambda: self._run_stock(executable=stock), lambda: self._run_alone(trial))
-            walls = {side: runners[side]().wall for side in order}
-            return walls[0], walls[1]
         runs = self._runs(stock, trial)
-        jobs = [runs[side].job for side in order]
-        results = processes.run(jobs, self._limits, self._clock, one_core=True)
-        finished = dict(zip(order, results, strict=True))
-        try:
-            self._judge(runs[0], finished[0])
-        except Rejected:
-            self._run_stock()  # raises if stock is at fault, rather than the company it kept
-            raise
-        self._judge(runs[1], finished[1])
-        return finished[0].cpu, finished[1].cpu
+        if self.method == PAIRED:
+            jobs = [runs[side].job for side in order]
+            results = processes.run(jobs, self._limits, self._clock, one_core=True)
+        seconds = [0.0, 0.0]
+        for place, side in enumerate(order):
+            try:
+                if self.method == PAIRED:
+                    self._judge(runs[side], results[place])
+                    seconds[side] = results[place].cpu
+                else:
+                    seconds[side] = self._run_alone((stock, trial)[side]).wall
+            except Rejected:
+                if side == 0:
+                    self._run_stock()  # raises if stock is at fault, rather than its company
+                raise
+        return seconds[0], seconds[1]
 
     def _runs(self, *executables: Path) -> list[Run]:
         return [
@@ -146,9 +148,9 @@ class Timer:
         self._judge(run, finished)
         return finished
 
-    def _run_stock(self, watch: bool = False, executable: Path | None = None) -> Finished:
+    def _run_stock(self, watch: bool = False) -> Finished:
         try:
-            return self._run_alone(executable or self._stock, watch)
+            return self._run_alone(self._stock, watch)
         except Rejected as rejection:
             advice = {
                 processes.TIMEOUT: "if it does not hang, shorten its input or raise --budget",

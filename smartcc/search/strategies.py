@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from random import Random
 
 from smartcc.search import surrogate
 from smartcc.search.space import Point, Space
 
+Step = Mapping[str, str]
 POPULATION = 10
 CROSSOVER, MUTATION = 0.6, 0.4
 _TOURNAMENT = 3
@@ -21,17 +22,26 @@ _USUAL_GAIN, _LARGEST_REWARD, _RECENCY = 0.004, 0.05, 0.2
 
 
 class RandomSearch:
-    """Proposes its seeds, then random points, and never the same point twice."""
+    """Proposes its seeds, its steps, then random points, and never the same point twice.
 
-    def __init__(self, space: Space, seeds: Iterable[Point], random: Random) -> None:
+    A step is some choices to make in the best point so far, or to unmake if it has them.
+    """
+
+    def __init__(
+        self, space: Space, seeds: Iterable[Point], random: Random, steps: Iterable[Step] = ()
+    ) -> None:
         self._space, self._seeds, self._random = space, deque(seeds), random
+        self._steps = deque(steps)
         self._asked: set[Point] = set()
         self._costs: dict[Point, float] = {}
 
     def ask(self) -> Point | None:
         """A new point, or None when none can be found."""
-        for _ in range(len(self._seeds) + _ATTEMPTS):
-            point = self._seeds.popleft() if self._seeds else self._propose()
+        for _ in range(len(self._seeds) + len(self._steps) + _ATTEMPTS):
+            if self._seeds:
+                point = self._seeds.popleft()
+            else:
+                point = self._take(self._steps.popleft()) if self._steps else self._propose()
             if point not in self._asked:
                 self._asked.add(point)
                 return point
@@ -41,6 +51,22 @@ class RandomSearch:
         """The point may come from an earlier search, and is then not proposed in this one."""
         self._asked.add(point)
         self._costs[point] = cost
+
+    def revise(self, costs: Mapping[Point, float]) -> None:
+        """Later trials can show that earlier costs were off."""
+        self._costs.update(costs)
+
+    def _best(self) -> Point:
+        best = min(self._costs, key=self._costs.__getitem__, default=None)
+        return best or self._space.point({})
+
+    def _take(self, step: Step) -> Point:
+        best = self._best()
+        settings = dict(best.settings)
+        unmade = step.items() <= settings.items()
+        return self._space.point(
+            settings | (dict.fromkeys(step, "") if unmade else dict(step)), best.sequence
+        )
 
     def _propose(self) -> Point:
         return self._space.draw(self._random)
@@ -89,11 +115,13 @@ class GuidedGeneticAlgorithm(GeneticAlgorithm):
 class Portfolio(GuidedGeneticAlgorithm):
     """Shares the trials among strategies by what each has gained lately. All hear every result."""
 
-    def __init__(self, space: Space, seeds: Iterable[Point], random: Random) -> None:
-        super().__init__(space, seeds, random)
+    def __init__(
+        self, space: Space, seeds: Iterable[Point], random: Random, steps: Iterable[Step] = ()
+    ) -> None:
+        super().__init__(space, seeds, random, steps)
         self._arms: dict[str, Callable[[], Point]] = {
             "guided": super()._propose,
-            "climbing": lambda: self._most_promising(self._neighbour_of_best),
+            "climbing": lambda: self._most_promising(lambda: space.mutate(self._best(), random)),
             "genetic": lambda: GeneticAlgorithm._propose(self),
             "random": lambda: space.draw(random),
         }
@@ -113,10 +141,6 @@ class Portfolio(GuidedGeneticAlgorithm):
         point = self._arms[arm]()
         self.proposer.setdefault(point, arm)
         return point
-
-    def _neighbour_of_best(self) -> Point:
-        best = min(self._costs, key=self._costs.__getitem__, default=None)
-        return self._space.mutate(best or self._space.draw(self._random), self._random)
 
 
 STRATEGIES: dict[str, type[RandomSearch]] = {

@@ -275,4 +275,17 @@ GUIDED = {
         "inline=more level=3 lto=on pgo=on unroll=on",
     ),
 }
+# Changes that a search makes to its leader, one after the other, likeliest gain first.
+STEPS = {
+    GCC: (
+        *("inline=more", "pad_branches=on", "tune=native", "unroll=on", "pgo=partial", "lto=on"),
+        *("align_functions=64 align_loops=32", "split_paths=off", "vectorize=off", "peel=800"),
+        *("level=2", "pgo=on", "inline=most", "schedule=early", "graphite=on"),
+    ),
+    CLANG: (
+        *("cmov=keep", "pad_branches=on", "unroll=on", "tune=native", "inline=more", "lto=on"),
+        *("polly=stripmine", "align_functions=64 align_loops=32", "block_placement=true"),
+        *("slp=off", "vectorize=off", "pgo=on", "peel=1000", "no_strength_reduction=true"),
+    ),
+}
 SMALL = ("level=s lto=on", "level=z lto=on", "level=s", "level=z")

@@ -15,8 +15,8 @@ from smartcc.tuning.trials import OK, Binary, Trial, Trials
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 30
-_FINALISTS, _ROUNDS_PER_CUT = 6, 3
-_RACE_SAMPLES = _ROUNDS_PER_CUT * (6 + 3 + 2)
+_FINALISTS, _ROUNDS_PER_CUT = 6, 4
+_RACE_SAMPLES = _ROUNDS_PER_CUT * (5 + 3 + 2)
 _SHARE_OF_BUDGET = 0.07  # for the race, and as much for the confirmation
 
 
@@ -32,24 +32,28 @@ def seconds_to_confirm(trials: Trials, budget: float) -> float:
 
 
 def race(trials: Trials, clock: Clock) -> list[Trial]:
-    """The trials that may beat stock, best first. The field is halved every few rounds."""
+    """The trials that may beat stock, best first. The field is halved every few rounds.
+
+    All run beside the search's leader, as near equals meet the host's load alike.
+    """
     leaders = [each for each in trials.ranked() if each.binary.path and each.binary.score > 0]
     leaders = leaders[:_FINALISTS]
     each_sample = trials.timer.sample_seconds
     until = max(clock.left / 2, (FEWEST_SAMPLES + 2) * each_sample)
     affordable = (clock.left - until) / each_sample / _ROUNDS_PER_CUT
-    running = min(len(leaders), int(affordable * 2 / 3))
-    raced: dict[int, list[Sample]] = {id(trial): [] for trial in leaders}
+    running = min(len(leaders), int(affordable * 2 / 3) + 1)
+    raced: dict[Binary, list[Sample]] = {trial.binary: [] for trial in leaders}
+    favourite = next(iter(raced), trials.stock)
 
     def standing(trial: Trial) -> float:
-        return statistics.gain(raced[id(trial)]) if trial.binary.outcome == OK else -math.inf
+        return statistics.gain(raced[trial.binary]) if trial.binary.outcome == OK else -math.inf
 
     with contextlib.suppress(OutOfTime):
-        while running > 1 and clock.left - _ROUNDS_PER_CUT * running * each_sample > until:
+        while running > 1 and clock.left - _ROUNDS_PER_CUT * (running - 1) * each_sample > until:
             # Whole rounds only, so that all meet the same load on the host.
             for trial in leaders[:running] * _ROUNDS_PER_CUT:
-                if trial.binary.outcome == OK and (sample := trials.sample(trial.binary)):
-                    raced[id(trial)].append(sample)
+                if trial.binary is not favourite:
+                    raced[trial.binary] += trials.duel(trial.binary, favourite, 1)
             leaders[:running] = sorted(leaders[:running], key=standing, reverse=True)
             running = (running + 1) // 2
     return [trial for trial in leaders if trial.binary.outcome == OK]

@@ -24,10 +24,18 @@ class Search:
     """Tries one recipe at a time on all searched units. ``tried`` maps each to its trial."""
 
     def __init__(
-        self, trials: Trials, space: Space, strategy: str, seeds: Iterable[Recipe], seed: int
+        self,
+        trials: Trials,
+        space: Space,
+        strategy: str,
+        seeds: Iterable[Recipe],
+        seed: int,
+        steps: Iterable[Recipe] = (),
     ) -> None:
         self._trials, self._space = trials, space
-        self._strategy = STRATEGIES[strategy](space, map(self._point, seeds), Random(seed))
+        points, changes = map(self._point, seeds), [step.settings for step in steps]
+        self._strategy = STRATEGIES[strategy](space, points, Random(seed), changes)
+        self._told: dict[Point, Trial] = {}
         self.tried: dict[Recipe, Trial] = {}
         self.on_result: Callable[[Recipe, Trial], None] = lambda recipe, trial: None
 
@@ -67,7 +75,9 @@ class Search:
             for trial in finished:
                 if point := asked.popleft():
                     self.tried[_recipe(point)] = trial
+                    self._strategy.revise({p: -t.binary.score for p, t in self._told.items()})
                     self._strategy.tell(point, -trial.binary.score)
+                    self._told[point] = trial
                     self.on_result(_recipe(point), trial)
                 since_better = 0 if trials.leader is not best else since_better + 1
                 since_new = 0 if trials.distinct > distinct else since_new + 1

@@ -15,8 +15,7 @@ from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.kd.programs import Measurement
-from smartcc.measure import builds, statistics, timing
-from smartcc.measure.processes import OutOfTime
+from smartcc.measure import builds, ranking, statistics, timing
 from smartcc.measure.statistics import Sample
 from smartcc.measure.timing import Rejected, Timer
 from smartcc.measure.workload import Workload
@@ -28,15 +27,15 @@ OK, IDENTICAL = "ok", "identical"
 _MOST_SAMPLES = 6
 _LOST_IN_ANY_LOAD = 0.2
 _KEPT_EXECUTABLES = 24
-_SPARE_BUILDS = 2  # so that no core waits for one slow build at the head of the line
+_SPARE_BUILDS = 1  # so that no core waits for one slow build at the head of the line
 
 
-@dataclass
+@dataclass(eq=False)
 class Binary:
     """What is known of one executable, however many candidates build to it.
 
     ``samples`` are beside stock. ``standing`` is on the scale of their gain, but serves only to
-    rank binaries: see ``Trials._challenge``.
+    rank binaries: it counts their duels with the leaders of their day too.
     """
 
     path: Path | None
@@ -81,6 +80,7 @@ class Trials:
         self._profiler = Profiler(builder, self.check)
         self._running = threading.Lock()
         self._binaries = {_code(stock): self.stock}
+        self._duels: list[tuple[Binary, Binary, list[Sample]]] = []
         self.done: dict[Candidate, Trial] = {}
         self.on_trial: Callable[[], None] = lambda: None
 
@@ -104,10 +104,9 @@ class Trials:
                     if not building:
                         return
                     yield self._finish(*building.popleft(), samples)
-            except OutOfTime:  # the builds that are under way notice this by themselves
-                raise
             except BaseException:
-                self.builder.replay.clock.stop()
+                if (clock := self.builder.replay.clock).left > 0:
+                    clock.stop()  # otherwise the builds under way end by themselves
                 raise
 
     def check(self, executable: Path, variables: Mapping[str, str] | None = None) -> None:
@@ -138,8 +137,8 @@ class Trials:
 
     def ranked(self) -> list[Trial]:
         """One trial for each working binary other than stock's, fastest first."""
-        first = {id(trial.binary): trial for trial in reversed(self.done.values())}
-        first.pop(id(self.stock), None)
+        first = {trial.binary: trial for trial in reversed(self.done.values())}
+        first.pop(self.stock, None)
         working = (trial for trial in first.values() if trial.binary.outcome == OK)
         return sorted(working, key=lambda trial: -trial.binary.score)
 
@@ -201,7 +200,19 @@ class Trials:
                 while len(binary.samples) < samples and self.sample(binary):
                     binary.standing = binary.gain
         self._binaries[code] = binary
+        if samples is None:
+            self._rank()
         return binary
+
+    def _rank(self) -> None:
+        numbers = {binary: number for number, binary in enumerate(self._binaries.values())}
+        contests = [*((each, self.stock, each.samples) for each in numbers), *self._duels]
+        known = [
+            (numbers[a], numbers[b], taken) for a, b, taken in contests if taken and a in numbers
+        ]
+        found = ranking.standings(len(numbers), known, self.timer.noise)
+        for binary, standing in zip(numbers, found, strict=True):
+            binary.standing = standing
 
     def _challenge(self, binary: Binary) -> None:
         """Time a new binary for as long as it may be the best.
@@ -218,6 +229,7 @@ class Trials:
         if is_duel and binary.gain < leader.gain - _LOST_IN_ANY_LOAD:
             return
         duel: list[Sample] = []
+        self._duels.append((binary, leader, duel))
         taken = duel if is_duel else binary.samples
         while len(taken) < _MOST_SAMPLES:
             behind = leader.score - binary.standing

@@ -9,6 +9,8 @@ import sqlite3
 import threading
 from collections.abc import Callable
 
+from threadpoolctl import threadpool_limits
+
 from smartcc.errors import SmartccError
 from smartcc.measure import statistics, timing
 from smartcc.measure.processes import OutOfTime
@@ -34,7 +36,7 @@ _SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 2.0  # the import is scikit-learn's
 _PRUNING_SHARE, _MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
 _SHORT_BUDGET = 30.0  # with less, all of the time goes to the search and the confirmation
 _FEW_TRIALS = 20
-_SUGGESTIONS, _RETRIED = 4, 3
+_SUGGESTIONS, _RETRIED = 2, 3
 _SLOWER = math.log(0.99)
 
 
@@ -63,7 +65,8 @@ class Tuning:
             raise SmartccError(
                 f"{self._budget:g} s is too short to build {program} and run it; raise --budget."
             ) from None
-        self._search(search)
+        with threadpool_limits(1):  # numpy's idle threads spin, and would disturb the timing
+            self._search(search)
         self._conclude()
         logbook.teach(search.tried)  # the finalists have more samples by now
         if self._is_timed:
@@ -113,7 +116,9 @@ class Tuning:
         seeds = [*self._present.earlier_recipes(), *retried]
         known = {recipe: cost for recipe, cost in logbook.past.items() if recipe not in seeds}
         seeds += self._first_population()
-        search = searching.Search(self._trials, space, options.strategy, seeds, options.seed)
+        search = searching.Search(
+            self._trials, space, options.strategy, seeds, options.seed, self._steps()
+        )
         search.recall(known)
         search.on_result = logbook.add
         if logbook.past:
@@ -130,12 +135,18 @@ class Tuning:
         suggested = learning.suggestions(self._connection, family, self._survey.features, wanted)
         if strategy == "ga":
             return suggested
-        guided, plain = knobs.GUIDED[family], knobs.COARSE[family]
-        first = [Recipe.parse(text, family) for text in (*guided[:2], *plain[:4])]
-        rest = [Recipe.parse(text, family) for text in (*guided[2:], *plain[4:8])]
+        texts = (*knobs.GUIDED[family][:2], *knobs.COARSE[family][:2])
+        first = [Recipe.parse(text, family) for text in texts]
         allowed = {knobs.ON_REQUEST[name]: "on" for name in self._options.allow}
-        bold = [Recipe(each.settings | allowed) for each in (first[0], first[3])]
-        return [*bold[: 2 * bool(allowed)], *first, *suggested, *rest]
+        bold = [Recipe(each.settings | allowed) for each in (first[0], first[-1])]
+        return [*bold[: 2 * bool(allowed)], *first, *suggested]
+
+    def _steps(self) -> list[Recipe]:
+        if not self._is_timed or self._options.strategy != "auto":
+            return []
+        family = self._survey.family
+        allowed = (f"{knobs.ON_REQUEST[name]}=on" for name in sorted(self._options.allow))
+        return [Recipe.parse(text, family) for text in (*allowed, *knobs.STEPS[family])]
 
     def _search(self, search: searching.Search) -> None:
         trials, clock, most = self._trials, self._clock, self._options.trials
