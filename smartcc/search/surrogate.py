@@ -11,6 +11,7 @@ from smartcc.search.space import Point
 
 # In log time: the usual effect of one choice, and what the model cannot explain of one trial.
 _EFFECT, _RESIDUAL = 0.015, 0.015
+_USUAL_HARM = 0.003  # a compiler's defaults are mostly right, so a choice must earn its place
 _FAR_BEHIND = 0.12  # how much worse than that a point is, or whether it failed, adds nothing
 
 
@@ -30,7 +31,8 @@ def most_promising(points: Sequence[Point], costs: Mapping[Point, float], random
     observed = np.minimum(list(costs.values()), min(costs.values()) + _FAR_BEHIND)
     centred = (known - known.mean(axis=0)) / _RESIDUAL
     precision = centred.T @ centred + np.eye(len(columns)) / _EFFECT**2
-    mean = np.linalg.solve(precision, centred.T @ (observed - observed.mean()) / _RESIDUAL)
+    evidence = centred.T @ (observed - observed.mean()) / _RESIDUAL
+    mean = np.linalg.solve(precision, evidence + _USUAL_HARM / _EFFECT**2)
     noise = [random.gauss(0, 1) for _ in columns]
     effects = mean + np.linalg.solve(np.linalg.cholesky(precision).T, noise)
     return points[int(np.argmin(offered @ effects))]

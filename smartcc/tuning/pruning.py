@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from dataclasses import dataclass, field
 
 from smartcc.measure import statistics
@@ -14,6 +15,7 @@ from smartcc.tuning.trials import Trial, Trials
 
 _SAMPLES, _FINAL_SAMPLES = 5, 8
 _NEGLIGIBLE = 0.004
+_GREATER = (knobs.PGO, knobs.NATIVE, knobs.LEVEL)
 _LOW_NOISE = 0.02  # above this, a few samples cannot show that a choice is needless
 
 
@@ -28,38 +30,58 @@ class Pruned:
 def prune(trials: Trials, winner: Trial, most: float) -> Pruned:
     """Uses at most ``most`` trials and the clock's time. Choices that it does not reach stay."""
     builder, clock = trials.builder, trials.builder.replay.clock
-    names = _choices(builder, winner.candidate)[: int(min(max(most - 1, 0), 99))]
-    result, inert, needless = Pruned(winner), [], []
-    to_finish = min(clock.left / 3, _seconds_to_finish(trials))
+    to_build, to_sample = _seconds_to_build(builder), trials.timer.sample_seconds
+    to_finish = min(clock.left / 3, to_build + _FINAL_SAMPLES * to_sample)
     clock.reserve += to_finish
-    candidates = [_without(builder, winner.candidate, [name]) for name in names]
+    affordable = clock.left / max(to_build / builder.cores.count, _SAMPLES * to_sample)
+    groups = _groups(builder, winner.candidate, int(min(most - 1, affordable)))
+    contributions: dict[str, Estimate] = {}
+    needless: list[tuple[float, list[str], Trial]] = []
+    candidates = [_without(builder, winner.candidate, group) for group in groups]
     with contextlib.suppress(OutOfTime), contextlib.closing(trials.run(candidates, 0)) as built:
-        for name, trial in zip(names, built, strict=True):
-            if trial.binary is winner.binary:
-                inert.append(name)
-            elif samples := trials.duel(trial.binary, winner.binary, _SAMPLES):
-                reversed_ = [(without, whole) for whole, without in samples]
-                result.contributions[name] = statistics.estimate(reversed_)
-                if statistics.gain(reversed_) < _NEGLIGIBLE and trials.timer.noise <= _LOW_NOISE:
-                    needless.append(name)
+        for group, trial in zip(groups, built, strict=True):
+            loss = 0.0
+            if trial.binary is not winner.binary:
+                if not (samples := trials.duel(trial.binary, winner.binary, _SAMPLES)):
+                    continue
+                loss = -statistics.gain(samples) if trials.timer.noise <= _LOW_NOISE else math.inf
+                if len(group) == 1:
+                    contributions[group[0]] = statistics.estimate([pair[::-1] for pair in samples])
+            # The level stays, as the vetted part that outlasts an edit is found by it.
+            if loss < _NEGLIGIBLE and group != [knobs.LEVEL]:
+                needless.append((loss, group, trial))
     clock.reserve -= to_finish
-    # The level stays, as the vetted part that outlasts an edit is found by it.
-    if dropped := [name for name in inert + needless if name != knobs.LEVEL]:
+    plain, dropped = _drop(trials, winner, needless)
+    return Pruned(
+        plain, {name: each for name, each in contributions.items() if name not in dropped}
+    )
+
+
+def _drop(
+    trials: Trials, winner: Trial, needless: list[tuple[float, list[str], Trial]]
+) -> tuple[Trial, list[str]]:
+    """All needless groups at once if that is as good, else the one whose absence did best."""
+    if len(needless) > 1:
+        names = [name for _, group, _ in needless for name in group]
         with contextlib.suppress(OutOfTime):
-            (plain,) = trials.run([_without(builder, winner.candidate, dropped)], 0)
+            (plain,) = trials.run([_without(trials.builder, winner.candidate, names)], 0)
             if plain.binary is not trials.stock and _is_as_good(trials, plain, winner):
-                kept = {n: each for n, each in result.contributions.items() if n not in dropped}
-                return Pruned(plain, kept)
-    return result
+                return plain, names
+    harmless = [each for each in needless if each[0] <= 0 and each[2].binary is not trials.stock]
+    _, names, plain = min(harmless, key=lambda each: each[0], default=(0.0, [], winner))
+    return plain, names
 
 
-def _choices(builder: Builder, candidate: Candidate) -> list[str]:
-    """The likeliest to be needless come first."""
+def _groups(builder: Builder, candidate: Candidate, count: int) -> list[list[str]]:
+    """At most ``count`` sets of choices to take out: one each, or the lesser ones in bunches."""
     names: dict[str, None] = {}
     for unit, recipe in zip(builder.project.units, candidate, strict=True):
         if unit in builder.scope.searched:
             names |= dict.fromkeys(recipe.as_json())
-    return sorted(names, key=lambda name: name in (knobs.LEVEL, knobs.PGO, knobs.NATIVE))
+    greater = [[name] for name in _GREATER if name in names]
+    lesser = [name for name in names if name not in _GREATER]
+    bunches = min(max(count - len(greater), 2), len(lesser))
+    return [*(lesser[at::bunches] for at in range(bunches)), *greater][: max(count, 0)]
 
 
 def _without(builder: Builder, candidate: Candidate, names: list[str]) -> Candidate:
@@ -73,7 +95,6 @@ def _is_as_good(trials: Trials, plain: Trial, winner: Trial) -> bool:
     return bool(samples) and statistics.gain(samples) > -_NEGLIGIBLE
 
 
-def _seconds_to_finish(trials: Trials) -> float:
-    builder = trials.builder
-    compiling = sum(builder.objects.stock_seconds[unit] for unit in builder.scope.searched)
-    return 2 * compiling + _FINAL_SAMPLES * trials.timer.sample_seconds + 0.5
+def _seconds_to_build(builder: Builder) -> float:
+    """A winner's build is slower than stock's."""
+    return 1.5 * sum(builder.objects.stock_seconds[unit] for unit in builder.scope.searched) + 0.2
