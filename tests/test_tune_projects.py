@@ -74,6 +74,7 @@ def test_a_shared_library_is_tuned_through_its_program(each_box):
     before = box.files()
     report = box.json("smartcc tune --json --trials 1 -- ./app")
     assert box.files() == before
+    assert list(report["hot_units"]) == [str(box.folder / "work.c")]
     assert report["recipes"][str(box.folder / "work.c")]["pgo"] == "on"
     box.run(["sh", "-ec", script])
     assert box.files()["lib/libwork.so.1.0"] != before["lib/libwork.so.1.0"]

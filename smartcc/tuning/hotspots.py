@@ -46,6 +46,9 @@ def _sample(trials: Trials, main: Path) -> dict[Path, list[int]]:
     log = replay.new_folder() / "samples"
     preload = f"{sampler} {trials.workload.environment.get('LD_PRELOAD', '')}"
     files = {str(file.stat().st_ino): file for file in builds.files(main)}
+    # A library that was replaced during a search of folders still goes by its original's name.
+    for original, file in zip(trials.workload.originals, builds.files(main), strict=False):
+        files[str(os.stat(original).st_ino)] = file
     samples: dict[Path, list[int]] = defaultdict(list)
     until = replay.clock.spent + _SHARE_OF_BUDGET * replay.clock.seconds
     for _ in range(_MOST_RUNS):
