@@ -72,7 +72,7 @@ def test_a_shared_library_is_tuned_through_its_program(each_box):
     """
     box.run(["sh", "-ec", script])
     before = box.files()
-    report = box.json("smartcc tune --json --trials 1 -- ./app")
+    report = box.json("smartcc tune --json --trials 1 -- ./app", GCOV_PREFIX=str(box.folder))
     assert box.files() == before
     assert list(report["hot_units"]) == [str(box.folder / "work.c")]
     assert report["recipes"][str(box.folder / "work.c")]["pgo"] == "on"

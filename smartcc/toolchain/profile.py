@@ -23,6 +23,15 @@ def recording_flags(unit: Unit, folder: str) -> list[str]:
     return flags + _naming(unit) if unit.compiler.family == GCC else flags
 
 
+def recording_variables(folder: str) -> dict[str, str]:
+    """Without these, the user's own, or a linked file with no counters, send counts elsewhere."""
+    return {
+        "LLVM_PROFILE_FILE": f"{folder}/%m.profraw",
+        "GCOV_PREFIX": "",
+        "GCOV_PREFIX_STRIP": "0",
+    }
+
+
 def using_flags(unit: Unit, path: str) -> list[str]:
     """Flags that apply a profile, and stay quiet about functions that have changed since."""
     if unit.compiler.family == CLANG:

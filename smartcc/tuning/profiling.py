@@ -18,9 +18,9 @@ from smartcc.tuning.replay import BUILD_FAILED
 
 
 class Profiler:
-    """``run`` runs the workload on an executable, and raises Rejected if that goes wrong."""
+    """``run`` runs the workload on a build with some variables, and may raise Rejected."""
 
-    def __init__(self, builder: Builder, run: Callable[[Path], None]) -> None:
+    def __init__(self, builder: Builder, run: Callable[[Path, dict[str, str]], None]) -> None:
         self._builder, self._run = builder, run
         self._known: dict[Recipe, Profiles | Rejected] = {}
         self._locks: dict[Recipe, threading.Lock] = {}
@@ -60,7 +60,8 @@ class Profiler:
         folders = {u: replay.new_folder() if compiler.family == GCC else common for u in counted}
         flags = {unit: profile.recording_flags(unit, str(folders[unit])) for unit in counted}
         extras = Extras(self._held(), flags, [profile.LINK_FLAG])
-        self._run(builder.build(builder.candidate(early), extras))
+        counting = builder.build(builder.candidate(early), extras)
+        self._run(counting, profile.recording_variables(str(common)))
         paths = {unit: folders[unit] / profile.FILE_NAMES[compiler.family] for unit in counted}
         if raw := sorted(map(str, common.glob("*.profraw"))):
             call = counted[0].call
