@@ -122,6 +122,7 @@ def _pinned() -> Iterator[None]:
 class _Child:
     def __init__(self, job: Job, guard: Guard | None) -> None:
         self._guard, self._next_census = guard, _CENSUS_SECONDS
+        self._idle_family: list[psutil.Process] = []
         self.job, self.result, self.done = job, Finished(), threading.Event()
         with (
             open(job.stdin, "rb") as stdin,
@@ -175,7 +176,9 @@ class _Child:
             if watch:
                 running = sum(member.status() == psutil.STATUS_RUNNING for member in family)
                 self.result.looks += 1
-                self.result.idle_looks += not running
+                # One idle look may only have missed a child that was starting or ending.
+                self.result.idle_looks += not running and family == self._idle_family
+                self._idle_family = [] if running else family
                 self.result.parallel |= any(member.num_threads() > 1 for member in family)
 
     def end(self) -> None:
