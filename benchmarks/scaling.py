@@ -85,15 +85,17 @@ def state_size(bench: Bench, rounds: int) -> Iterator[str]:
 
 
 def main() -> None:
+    cases = {"unit": unit_size, "state": state_size}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compilers", nargs="+", default=["gcc", "clang"])
+    parser.add_argument("--cases", nargs="+", default=list(cases), choices=list(cases))
     parser.add_argument("--rounds", type=int, default=4)
     arguments = parser.parse_args()
     for compiler in filter(shutil.which, arguments.compilers):
         print(f"\n| {compiler} | ratio |\n|---|---|")
-        for case in (unit_size, state_size):
+        for case in arguments.cases:
             with tempfile.TemporaryDirectory() as folder:
-                for row in case(Bench(compiler, Path(folder)), arguments.rounds):
+                for row in cases[case](Bench(compiler, Path(folder)), arguments.rounds):
                     print(f"| {row} |", flush=True)
 
 

@@ -43,8 +43,7 @@ def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]
     point = standardise(inputs(features), model["mean"], model["scale"])
 
     def decision_value(program: dict[str, Any]) -> float:
-        products = (w * x for w, x in zip(program["weights"], point, strict=True))
-        return float(program["bias"] + sum(products))
+        return float(program["bias"] + sum(map(float.__mul__, point, program["weights"])))
 
     return sorted(model["programs"], key=decision_value, reverse=True)
 
