@@ -103,7 +103,10 @@ class Trials:
                         )
                     if not building:
                         return
+                    is_new = building[0][0] not in self.done
                     yield self._finish(*building.popleft(), samples)
+                    if is_new:  # only now, as a trial that the user has heard of must be stored
+                        self.on_trial()
             except BaseException:
                 if (clock := self.builder.replay.clock).left > 0:
                     clock.stop()  # otherwise the builds under way end by themselves
@@ -183,7 +186,6 @@ class Trials:
         except Rejected as rejection:
             trial = Trial(candidate, Binary(None, rejection.outcome))
         self.done[candidate] = trial
-        self.on_trial()
         return trial
 
     def _measure(self, executable: Path, samples: int | None) -> Binary:
