@@ -61,9 +61,7 @@ class Request:
         return None
 
     def _tuned_link(self) -> dict[str, str] | None:
-        if not self.command.links or any(
-            "-flto" in w or "-fno-lto" in w for w in self.command.words
-        ):
+        if not self.command.links or self.command.decides_lto:
             return None
         from smartcc.kd.links import Links
 

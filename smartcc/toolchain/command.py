@@ -31,6 +31,14 @@ class Command:
         levels = self.having(options.LEVEL)
         self.level = _LEVELS.get(levels[-1].value) if levels else None
 
+    @property
+    def asks_for_lto(self) -> bool:
+        return any(word.startswith("-flto") for word in self.words)
+
+    @property
+    def decides_lto(self) -> bool:
+        return self.asks_for_lto or "-fno-lto" in self.words
+
     def having(self, *roles: str) -> list[Argument]:
         return [argument for argument in self.arguments if argument.role in roles]
 

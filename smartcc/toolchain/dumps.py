@@ -52,7 +52,7 @@ def is_observed(unit: Unit) -> bool:
     compiler = unit.compiler
     able = compiler.family == GCC or int(compiler.major) >= _FIRST_CLANG_THAT_DUMPS_TO_FILES
     # The link-time optimiser changes the dump, and a recorded command line would show the options.
-    noticed = any(word.startswith("-flto") or "record-" in word for word in unit.option_words())
+    noticed = unit.command.asks_for_lto or any("record-" in word for word in unit.option_words())
     is_costly = unit.is_cxx or compiler.family != GCC
     return able and unit.command.level == "3" and is_costly and not noticed
 

@@ -127,7 +127,7 @@ def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:
     command = first.unit.command
     if first.recipe.passes or any(each.recipe != first.recipe for each in treatments):
         return False
-    if command.links and any(word.startswith("-flto") for word in command.words):
+    if command.links and command.asks_for_lto:
         return False  # the flags would reach the link-time optimiser too
     is_own = first.profile or first.recipe.only(knobs.LTO, knobs.FAST_MATH)
     return not is_own or not (command.links or len(treatments) > 1)

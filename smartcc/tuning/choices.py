@@ -28,7 +28,7 @@ def space_for(
     left_out |= {knob for name, knob in knobs.ON_REQUEST.items() if name not in allow}
     if compiler.family == CLANG and not tools.llvm_tool(compiler, profile.MERGE_TOOL):
         left_out.add(knobs.PGO)
-    if not _all_can_go_native(builder):
+    if knobs.NATIVE not in left_out and not _all_can_go_native(builder):
         left_out.add(knobs.NATIVE)
     if knobs.LTO not in left_out and not _lto_is_safe(builder):
         left_out.add(knobs.LTO)
@@ -60,7 +60,7 @@ def _lto_is_safe(builder: Builder) -> bool:
     # The driver gives a link its options only where it could give the link's own sources theirs.
     if any(call.command.sources and call.command.stock_reason() for call in calls):
         return False
-    if any(word.startswith(("-flto", "-fno-lto")) for c in calls for word in c.command.words):
+    if any(call.command.decides_lto for call in calls):
         return False
     compilers = {call.compiler for call in calls} | {unit.compiler for unit in searched}
     if len({(each.family, each.version) for each in compilers}) > 1:

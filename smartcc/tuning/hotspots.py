@@ -26,7 +26,7 @@ def shares(trials: Trials) -> dict[Unit, float]:
     builder = trials.builder
     units = builder.project.units
     # Under the user's own LTO, a function's address does not tell which unit it came from.
-    if len(units) < 2 or any("-flto" in word for unit in units for word in unit.option_words()):
+    if len(units) < 2 or any(unit.command.asks_for_lto for unit in units):
         return {}
     try:
         main = builder.build(builder.stock, Extras(keep_symbols=True))
