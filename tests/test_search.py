@@ -11,6 +11,7 @@ from smartcc.search.strategies import (
     Portfolio,
     RandomSearch,
 )
+from smartcc.tuning import hotspots
 
 CHOICES = {"level": ["2", "3"], **{f"flag{number}": ["a", "b"] for number in range(20)}}
 SPACE = Space(CHOICES, frozenset(["flag0"]), frozenset(["level"]), ["gvn", "licm"], max_length=6)
@@ -114,6 +115,22 @@ def test_a_step_changes_the_best_point_so_far():
     searcher.tell(SPACE.point({"flag1": "b"}), 0.0)
     assert searcher.ask() == SPACE.point({"flag1": "b", "flag2": "a"})
     assert searcher.ask() == SPACE.point({})
+
+
+def test_steps_that_gained_side_by_side_are_joined_by_the_next():
+    steps = [{"flag1": "a"}, {"flag2": "a"}, {"flag3": "a"}, {"flag4": "a"}]
+    searcher = Portfolio(SPACE, [], Random(0), steps)
+    searcher.tell(SPACE.point({}), 0.0)
+    for point, cost in [(searcher.ask(), cost) for cost in (-0.02, 0.01, -0.03)]:
+        searcher.tell(point, cost)
+    assert searcher.ask() == SPACE.point({"flag1": "a", "flag3": "a", "flag4": "a"})
+
+
+def test_only_a_tight_budget_gives_up_units_that_compile_slowly_and_run_little():
+    shares = {"hot": 0.7, "warm": 0.2, "bulky": 0.06, "small": 0.04}
+    seconds = {"hot": 4, "warm": 9, "bulky": 8, "small": 0.2}
+    assert hotspots.affordable(shares, seconds, 240) == ["hot", "warm", "small"]
+    assert hotspots.affordable(shares, seconds, 2400) == list(shares)
 
 
 def test_a_point_from_an_earlier_search_is_not_proposed():

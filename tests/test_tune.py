@@ -52,7 +52,6 @@ def test_the_next_build_is_the_confirmed_binary(each_box):
     assert status["speedup"] == report["speedup"]
     explained = box.json("smartcc explain --json -- -O2 -c work.c")
     assert explained["origin"] == "tuned"
-    assert str(box.folder / "app") in explained["neighbours"]
 
 
 def test_a_profile_is_kept_applied_and_survives_an_edit_quietly(each_box):

@@ -140,6 +140,9 @@ def test_the_winner_is_pruned_and_each_kept_choice_is_measured(box):
     assert recipe_of(box, report) == {"level": "3", "unroll": "on"}
     assert report["contributions"].keys() == {"level", "unroll"}
     assert report["trials"] <= 30
+    assert (
+        str(box.folder / "app") in box.json("smartcc explain --json -- -O2 -c work.c")["neighbours"]
+    )
 
 
 def test_hot_units_can_get_different_recipes(box):

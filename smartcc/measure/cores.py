@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import threading
-from collections import deque
 from collections.abc import Iterator
 
 
 class Cores:
-    """Hands out cores in the order of asking, so that a wish for all of them is not starved."""
+    """Hands out cores by rank, lowest first, and within a rank in the order of asking.
+
+    So a wish for all cores is not starved, and one build ends before the next takes its cores.
+    """
 
     def __init__(self, count: int) -> None:
         self.count = self._free = count
         self._changed = threading.Condition()
-        self._queue: deque[object] = deque()
+        self._waiting: set[tuple[int, int]] = set()
+        self._numbers = itertools.count()
 
     @contextlib.contextmanager
-    def take(self, wanted: int = 1) -> Iterator[None]:
-        ticket = object()
+    def take(self, wanted: int = 1, rank: int = 0) -> Iterator[None]:
         with self._changed:
-            self._queue.append(ticket)
+            self._waiting.add(ticket := (rank, next(self._numbers)))
             try:
-                self._changed.wait_for(lambda: self._queue[0] is ticket and self._free >= wanted)
+                self._changed.wait_for(
+                    lambda: min(self._waiting) == ticket and self._free >= wanted
+                )
             finally:
-                self._queue.remove(ticket)
+                self._waiting.remove(ticket)
                 self._changed.notify_all()
             self._free -= wanted
         try:

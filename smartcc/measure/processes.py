@@ -72,7 +72,7 @@ class Limits:
 
 @dataclass
 class Finished:
-    """``exceeded`` names the limit that ended the job. The last four come from watching it."""
+    """``exceeded`` names the limit that ended the job. The last five come from watching it."""
 
     status: int = 0
     cpu: float = 0.0
@@ -81,6 +81,7 @@ class Finished:
     memory: int = 0
     looks: int = 0
     idle_looks: int = 0
+    crowded_looks: int = 0
     parallel: bool = False
 
 
@@ -176,6 +177,7 @@ class _Child:
             if watch:
                 running = sum(member.status() == psutil.STATUS_RUNNING for member in family)
                 self.result.looks += 1
+                self.result.crowded_looks += running > 1
                 # One idle look may only have missed a child that was starting or ending.
                 self.result.idle_looks += not running and family == self._idle_family
                 self._idle_family = [] if running else family

@@ -190,5 +190,5 @@ class Timer:
 
 
 def _is_one_busy_thread(run: Finished) -> bool:
-    waits = run.looks >= 3 and run.idle_looks > 0.25 * run.looks
-    return not (run.parallel or waits or run.cpu > 1.1 * run.wall + 0.002)
+    uneven = run.looks >= 3 and max(run.idle_looks, run.crowded_looks) > 0.25 * run.looks
+    return not (run.parallel or uneven or run.cpu > 1.1 * run.wall + 0.002)

@@ -16,6 +16,7 @@ CROSSOVER, MUTATION = 0.6, 0.4
 _TOURNAMENT = 3
 _BROOD = 40
 _ATTEMPTS = 200
+_CLEAR_GAIN = 0.005
 # A portfolio's shares before any gain. Gains are in log time for each trial.
 _PRIORS = {"guided": 0.45, "climbing": 0.4, "genetic": 0.12, "random": 0.03}
 _USUAL_GAIN, _LARGEST_REWARD, _RECENCY = 0.004, 0.05, 0.2
@@ -24,7 +25,8 @@ _USUAL_GAIN, _LARGEST_REWARD, _RECENCY = 0.004, 0.05, 0.2
 class RandomSearch:
     """Proposes its seeds, its steps, then random points, and never the same point twice.
 
-    A step is some choices to make in the best point so far, or to unmake if it has them.
+    A step is some choices to make in the best point so far, or to unmake if it has them. Several
+    are under trial at once, so each also takes over the earlier steps that proved to gain.
     """
 
     def __init__(
@@ -32,6 +34,7 @@ class RandomSearch:
     ) -> None:
         self._space, self._seeds, self._random = space, deque(seeds), random
         self._steps = deque(steps)
+        self._taken: list[tuple[Point, Step, Point]] = []  # from, what changed, to
         self._asked: set[Point] = set()
         self._costs: dict[Point, float] = {}
 
@@ -61,12 +64,21 @@ class RandomSearch:
         return best or self._space.point({})
 
     def _take(self, step: Step) -> Point:
-        best = self._best()
+        best, costs = self._best(), self._costs
         settings = dict(best.settings)
-        unmade = step.items() <= settings.items()
-        return self._space.point(
-            settings | (dict.fromkeys(step, "") if unmade else dict(step)), best.sequence
-        )
+        for before, change, after in self._taken:
+            is_missing = all(
+                settings.get(name) == dict(before.settings).get(name) for name in change
+            )
+            if (
+                is_missing
+                and costs.get(after, math.inf) < costs.get(before, -math.inf) - _CLEAR_GAIN
+            ):
+                settings |= change
+        change = dict.fromkeys(step, "") if step.items() <= settings.items() else dict(step)
+        point = self._space.point(settings | change, best.sequence)
+        self._taken.append((best, change, point))
+        return point
 
     def _propose(self) -> Point:
         return self._space.draw(self._random)

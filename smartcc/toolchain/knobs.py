@@ -228,8 +228,8 @@ PASSES = {
     for name in names.split()
 }
 
-# The few choices that hold most of the gain. Every search tries them first, `train` measures each
-# on every program, and those that pass vetting are what the driver predicts among.
+# The few choices that hold most of the gain. `train` measures each on every program, and those
+# that pass vetting are what the driver predicts among.
 COARSE = {
     GCC: (
         "level=3",
@@ -275,12 +275,17 @@ GUIDED = {
         "inline=more level=3 lto=on pgo=on unroll=on",
     ),
 }
+# A search's first trials, which tell apart what PGO, LTO and the likeliest flags each give.
+FIRST = {
+    GCC: (*GUIDED[GCC][:2], "level=3", "level=3 pad_branches=on unroll=on"),
+    CLANG: (*GUIDED[CLANG][:2], "level=3", "cmov=keep level=3 pad_branches=on"),
+}
 # Changes that a search makes to its leader, one after the other, likeliest gain first.
 STEPS = {
     GCC: (
-        *("inline=more", "pad_branches=on", "tune=native", "unroll=on", "pgo=partial", "lto=on"),
-        *("align_functions=64 align_loops=32", "split_paths=off", "vectorize=off", "peel=800"),
-        *("level=2", "pgo=on", "inline=most", "schedule=early", "graphite=on"),
+        *("pad_branches=on", "inline=more", "schedule=early", "tune=native", "split_paths=off"),
+        *("align_functions=64 align_loops=32", "lto=on", "unroll=on", "pgo=partial"),
+        *("vectorize=off", "peel=800", "level=2", "pgo=on", "inline=most", "graphite=on"),
     ),
     CLANG: (
         *("cmov=keep", "pad_branches=on", "unroll=on", "tune=native", "inline=more", "lto=on"),

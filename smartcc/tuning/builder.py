@@ -28,12 +28,13 @@ _STRIPPING = ("-s", "-Wl,-s", "-Wl,--strip-all")
 
 @dataclass(frozen=True)
 class Extras:
-    """What a build needs besides its recipes."""
+    """What a build needs besides its recipes. Builds of a lower ``rank`` get cores first."""
 
     profiles: Profiles = field(default_factory=dict)
     compile_flags: Mapping[Unit, list[str]] = field(default_factory=dict)
     link_flags: Sequence[str] = ()
     keep_symbols: bool = False
+    rank: int = 0
 
 
 class Builder:
@@ -53,6 +54,11 @@ class Builder:
     def leading_unit(self) -> Unit:
         """Its compiler family is the one whose choices are searched."""
         return (self.scope.searched or self.project.units)[0]
+
+    @property
+    def seconds_to_build(self) -> float:
+        """Roughly what one trial takes on one core. A recipe compiles more slowly than stock."""
+        return 1.5 * sum(self.objects.stock_seconds[unit] for unit in self.scope.searched) + 0.2
 
     def candidate(self, recipe: Recipe) -> Candidate:
         return self.within_scope([recipe] * len(self.project.units))
@@ -96,12 +102,16 @@ class Builder:
             treatment.fat = unit in self.project.archived
             try:
                 if not failures:
-                    self.objects.place(treatment, extras.compile_flags.get(unit, ()), objects[unit])
+                    flags = extras.compile_flags.get(unit, ())
+                    self.objects.place(treatment, flags, objects[unit], extras.rank)
             except Rejected as rejection:
                 failures.append(rejection)
 
-        Parallel(min(self.cores.count, len(objects)), backend="threading")(
-            map(delayed(place), objects, candidate)
+        # The slowest start first, and spare threads keep the build's place in the line for cores.
+        seconds = self.objects.stock_seconds
+        work = sorted(zip(objects, candidate, strict=True), key=lambda w: -seconds.get(w[0], 0))
+        Parallel(min(2 * self.cores.count, len(work)), backend="threading")(
+            delayed(place)(*each) for each in work
         )
         if failures:
             raise failures[0]
@@ -122,7 +132,7 @@ class Builder:
         commands.append([w for w in step if not (extras.keep_symbols and w in _STRIPPING)])
         limits = self.objects.limits(link.units) if recipe else None
         try:
-            with self.cores.take():
+            with self.cores.take(rank=extras.rank):
                 messages = self.replay.run(link.call, commands, limits).count(b"\n")
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -15,14 +15,16 @@ from smartcc.tuning.trials import OK, Binary, Trial, Trials
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 30
-_FINALISTS, _ROUNDS_PER_CUT = 6, 4
+_FINALISTS, _ROUNDS_PER_CUT, _TRIALS_PER_FINALIST = 6, 4, 3
 _RACE_SAMPLES = _ROUNDS_PER_CUT * (5 + 3 + 2)
 _SHARE_OF_BUDGET = 0.07  # for the race, and as much for the confirmation
 
 
 def seconds_wanted(trials: Trials, budget: float) -> float:
     """The time to hold back from the search."""
-    to_race = min(_RACE_SAMPLES * trials.timer.sample_seconds, _SHARE_OF_BUDGET * budget)
+    finalists = min(budget / trials.builder.seconds_to_build / _TRIALS_PER_FINALIST, _FINALISTS)
+    samples = _RACE_SAMPLES * max(finalists - 1, 0) / (_FINALISTS - 1)
+    to_race = min(samples * trials.timer.sample_seconds, _SHARE_OF_BUDGET * budget)
     return to_race + seconds_to_confirm(trials, budget)
 
 

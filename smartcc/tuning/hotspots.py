@@ -19,6 +19,7 @@ _ENOUGH_SAMPLES, _FEWEST_SAMPLES = 250, 30
 _MOST_RUNS, _SHARE_OF_BUDGET = 40, 0.03
 _COLD_SHARE, _STRAY_SAMPLES = 0.005, 2
 _FILES_AT_ONCE = 500
+_TRIALS_WANTED, _SHARE_GIVEN_UP = 30, 0.1
 
 
 def shares(trials: Trials) -> dict[Unit, float]:
@@ -37,6 +38,20 @@ def shares(trials: Trials) -> dict[Unit, float]:
         return {}
     cold = max(_COLD_SHARE * total, _STRAY_SAMPLES)
     return {unit: count / total for unit, count in counts.most_common() if count > cold}
+
+
+def affordable(shares: dict[Unit, float], seconds: dict[Unit, float], budget: float) -> list[Unit]:
+    """The units to search, given what each takes to compile and the core-seconds at hand.
+
+    Where few trials would fit, units that compile slowly and run little are left out.
+    """
+    kept, given_up = dict(shares), 0.0
+    for unit in sorted(shares, key=lambda unit: shares[unit] / seconds[unit])[:-1]:
+        is_tight = sum(seconds[each] for each in kept) * _TRIALS_WANTED > budget
+        is_dear = shares[unit] / seconds[unit] < 0.5 / sum(seconds[each] for each in kept)
+        if is_tight and is_dear and given_up + shares[unit] <= _SHARE_GIVEN_UP:
+            given_up += kept.pop(unit)
+    return list(kept)
 
 
 def _sample(trials: Trials, main: Path) -> dict[Path, list[int]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from smartcc.measure.cores import Cores
 from smartcc.measure.processes import Limits
-from smartcc.toolchain import steps
+from smartcc.toolchain import depfile, steps
 from smartcc.toolchain.recipe import STOCK
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
@@ -22,6 +22,8 @@ _Key = tuple[Unit, str, str, tuple[str, ...]]
 
 
 class Objects:
+    """A unit's stock compile also shows how long it takes, and the ``inputs`` that it reads."""
+
     def __init__(self, replay: Replay, cores: Cores) -> None:
         self._replay, self._cores = replay, cores
         self._folder = replay.new_folder()
@@ -30,8 +32,9 @@ class Objects:
         self._compiling: dict[_Key, threading.Lock] = {}
         self._lock = threading.Lock()
         self.stock_seconds: dict[Unit, float] = {}
+        self.inputs: dict[Unit, list[str]] = {}
 
-    def place(self, treatment: Treatment, flags: Sequence[str], path: Path) -> None:
+    def place(self, treatment: Treatment, flags: Sequence[str], path: Path, rank: int) -> None:
         """Put the object at ``path``, or raise Rejected."""
         key = (treatment.unit, treatment.recipe.text, treatment.profile, tuple(flags))
         with self._compiling.setdefault(key, threading.Lock()):
@@ -39,7 +42,7 @@ class Objects:
                 if key in self._files:
                     self._files[key] = self._files.pop(key)
                     return os.link(self._files[key], path)
-            self._compile(treatment, flags, path)
+            self._compile(treatment, flags, path, rank)
             with self._lock:
                 self._files[key] = self._folder / f"{os.urandom(8).hex()}.o"
                 os.link(path, self._files[key])
@@ -51,14 +54,17 @@ class Objects:
         known = [self.stock_seconds.get(unit, float("inf")) for unit in units]
         return Limits(_SLOWEST_COMPILE * sum(known) + 5)
 
-    def _compile(self, treatment: Treatment, flags: Sequence[str], path: Path) -> None:
+    def _compile(self, treatment: Treatment, flags: Sequence[str], path: Path, rank: int) -> None:
         unit, stem = treatment.unit, str(path.with_suffix(""))
-        commands = steps.object_steps(treatment, str(path), stem, ["-w", *flags])
-        with self._cores.take():
+        is_stock = not (treatment.recipe or flags)
+        extra = depfile.request(f"{stem}.d") if is_stock else flags
+        commands = steps.object_steps(treatment, str(path), stem, ["-w", *extra])
+        with self._cores.take(rank=rank):
             started = time.monotonic()
             self._replay.run(unit.call, commands, self.limits([unit]))
-            if not treatment.recipe:
-                self.stock_seconds.setdefault(unit, time.monotonic() - started)
+            if is_stock:
+                self.stock_seconds[unit] = time.monotonic() - started
+                self.inputs[unit] = depfile.read(f"{stem}.d") or [unit.source.value]
 
     def _evict(self) -> None:
         while self._bytes > _KEPT_BYTES:

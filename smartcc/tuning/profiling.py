@@ -30,15 +30,10 @@ class Profiler:
         found: dict[Unit, Path] = {}
         for unit, recipe in zip(self._builder.project.units, candidate, strict=True):
             if knobs.PGO in recipe.settings:
-                table = knobs.KNOBS[unit.compiler.family]
-                early = recipe.only(*(name for name in recipe.settings if table[name].early))
-                known = self._held() if unit in self._builder.scope.held else self._recall(early)
+                is_held, early = unit in self._builder.scope.held, _early(unit, recipe)
+                known = _held(self._builder) if is_held else self._recall(early)
                 found |= {unit: known[unit]} if unit in known else {}
         return found
-
-    def _held(self) -> Profiles:
-        held = self._builder.scope.held
-        return {unit: Path(each.profile) for unit, each in held.items() if each.profile}
 
     def _recall(self, early: Recipe) -> Profiles:
         with self._locks.setdefault(early, threading.Lock()):
@@ -53,24 +48,56 @@ class Profiler:
 
     def _record(self, early: Recipe) -> Profiles:
         builder, replay = self._builder, self._builder.replay
-        compiler = builder.leading_unit.compiler
-        counted = [u for u in builder.scope.searched if u.compiler.family == compiler.family]
-        # gcc writes a file for each unit, and clang one for each linked file.
-        common = replay.new_folder()
-        folders = {u: replay.new_folder() if compiler.family == GCC else common for u in counted}
-        flags = {unit: profile.recording_flags(unit, str(folders[unit])) for unit in counted}
-        extras = Extras(self._held(), flags, [profile.LINK_FLAG])
-        counting = builder.build(builder.candidate(early), extras)
+        common, folders = _folders(builder, early)
+        counting = builder.build(builder.candidate(early), _with_counters(builder, folders))
         self._run(counting, profile.recording_variables(str(common)))
-        paths = {unit: folders[unit] / profile.FILE_NAMES[compiler.family] for unit in counted}
+        unit = builder.leading_unit
+        paths = {
+            u: folder / profile.FILE_NAMES[unit.compiler.family] for u, folder in folders.items()
+        }
         if raw := sorted(map(str, common.glob("*.profraw"))):
-            call = counted[0].call
-            tool = replay.tools_of(call).llvm_tool(compiler, profile.MERGE_TOOL)
-            replay.run(call, [profile.merge_command(tool, raw, str(paths[counted[0]]))])
+            tool = replay.tools_of(unit.call).llvm_tool(unit.compiler, profile.MERGE_TOOL)
+            replay.run(unit.call, [profile.merge_command(tool, raw, str(paths[unit]))])
         found = {unit: path for unit, path in paths.items() if path.exists()}
         if not found:
             raise Rejected(BUILD_FAILED, "left no profile")
         return found
+
+
+def compile_ahead(builder: Builder, recipe: Recipe) -> None:
+    """Start on the objects with counters that this recipe's profile will need."""
+    early = _early(builder.leading_unit, recipe)
+    candidate, extras = (
+        builder.candidate(early),
+        _with_counters(builder, _folders(builder, early)[1]),
+    )
+    folder = builder.replay.new_folder()
+    builder.replay.work_ahead(lambda: builder.compile(candidate, extras, folder))
+
+
+def _early(unit: Unit, recipe: Recipe) -> Recipe:
+    table = knobs.KNOBS[unit.compiler.family]
+    return recipe.only(*(name for name in recipe.settings if table[name].early))
+
+
+def _held(builder: Builder) -> Profiles:
+    return {unit: Path(each.profile) for unit, each in builder.scope.held.items() if each.profile}
+
+
+def _folders(builder: Builder, early: Recipe) -> tuple[Path, dict[Unit, Path]]:
+    """Where counts go: gcc writes a file for each unit, and clang one for each linked file."""
+    family = builder.leading_unit.compiler.family
+    common = builder.replay.scratch / f"counts-{digests.of_words((early.text,))}"
+    return common, {
+        unit: common / str(number) if family == GCC else common
+        for number, unit in enumerate(builder.project.units)
+        if unit in builder.scope.searched and unit.compiler.family == family
+    }
+
+
+def _with_counters(builder: Builder, folders: dict[Unit, Path]) -> Extras:
+    flags = {unit: profile.recording_flags(unit, str(folder)) for unit, folder in folders.items()}
+    return Extras(_held(builder), flags, [profile.LINK_FLAG])
 
 
 def keep(home: Home, path: Path) -> str:

@@ -30,11 +30,18 @@ class Pruned:
 def prune(trials: Trials, winner: Trial, most: float) -> Pruned:
     """Uses at most ``most`` trials and the clock's time. Choices that it does not reach stay."""
     builder, clock = trials.builder, trials.builder.replay.clock
-    to_build, to_sample = _seconds_to_build(builder), trials.timer.sample_seconds
+    to_build, to_sample = builder.seconds_to_build, trials.timer.sample_seconds
     to_finish = min(clock.left / 3, to_build + _FINAL_SAMPLES * to_sample)
     clock.reserve += to_finish
     affordable = clock.left / max(to_build / builder.cores.count, _SAMPLES * to_sample)
-    groups = _groups(builder, winner.candidate, int(min(most - 1, affordable)))
+    if to_build > clock.left * min(builder.cores.count, len(builder.scope.searched)):
+        affordable = 0
+    names = _choices(builder, winner.candidate)
+    at_hand = [name for name in names if _without(builder, winner.candidate, [name]) in trials.done]
+    groups = [[name] for name in at_hand]
+    groups += _groups(
+        [each for each in names if each not in at_hand], int(min(most - 1, affordable))
+    )
     contributions: dict[str, Estimate] = {}
     needless: list[tuple[float, list[str], Trial]] = []
     candidates = [_without(builder, winner.candidate, group) for group in groups]
@@ -72,12 +79,13 @@ def _drop(
     return plain, names
 
 
-def _groups(builder: Builder, candidate: Candidate, count: int) -> list[list[str]]:
+def _choices(builder: Builder, candidate: Candidate) -> list[str]:
+    recipes = dict(zip(builder.project.units, candidate, strict=True))
+    return list({name: None for unit in builder.scope.searched for name in recipes[unit].as_json()})
+
+
+def _groups(names: list[str], count: int) -> list[list[str]]:
     """At most ``count`` sets of choices to take out: one each, or the lesser ones in bunches."""
-    names: dict[str, None] = {}
-    for unit, recipe in zip(builder.project.units, candidate, strict=True):
-        if unit in builder.scope.searched:
-            names |= dict.fromkeys(recipe.as_json())
     greater = [[name] for name in _GREATER if name in names]
     lesser = [name for name in names if name not in _GREATER]
     bunches = min(max(count - len(greater), 2), len(lesser))
@@ -93,8 +101,3 @@ def _is_as_good(trials: Trials, plain: Trial, winner: Trial) -> bool:
         return True
     samples = trials.duel(plain.binary, winner.binary, _FINAL_SAMPLES)
     return bool(samples) and statistics.gain(samples) > -_NEGLIGIBLE
-
-
-def _seconds_to_build(builder: Builder) -> float:
-    """A winner's build is slower than stock's."""
-    return 1.5 * sum(builder.objects.stock_seconds[unit] for unit in builder.scope.searched) + 0.2

@@ -7,6 +7,8 @@ import shlex
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -38,11 +40,17 @@ class Replay:
         self._guard = clock.guard = Guard(str(self.scratch))
         self.build_seconds: list[float] = []  # the CPU time of each step
         self._epoch = str(int(time.time()))
+        self._ahead = ThreadPoolExecutor(1)
 
     def close(self) -> None:
         self.clock.stop()
+        self._ahead.shutdown()
         self._guard.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def work_ahead(self, job: Callable[[], object]) -> None:
+        """Start what will be needed later. If it fails, that shows when it is done again."""
+        self._ahead.submit(job)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch, prefix=""))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 from joblib import Parallel, delayed
@@ -12,11 +11,13 @@ from smartcc.errors import SmartccError
 from smartcc.kd import decisions
 from smartcc.kd.programs import Program
 from smartcc.measure.timing import Rejected
-from smartcc.toolchain import knobs
+from smartcc.toolchain import digests, knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 from smartcc.tuning.builder import Builder, Extras
 from smartcc.tuning.trials import Trial, Trials
+
+_ADVICE = "make sure that it builds, then tune again."
 
 
 class Survey:
@@ -24,26 +25,37 @@ class Survey:
 
     def __init__(self, builder: Builder) -> None:
         self._builder, units = builder, builder.project.units
-        *found, _ = Parallel(builder.cores.count, backend="threading")(
-            [*map(delayed(self._analyse), units), delayed(self._compile_stock)()]
+        *found, failure = Parallel(builder.cores.count, backend="threading")(
+            [*map(delayed(self._features), units), delayed(self._compile_stock)()]
         )
-        self.analyses: dict[Unit, Analysis] = dict(zip(units, found, strict=True))
+        if failure:
+            raise SmartccError(f"{builder.project.path} {failure}; {_ADVICE}")
+        self.analyses: dict[Unit, Analysis] = {}
+        for unit, features in zip(units, found, strict=True):
+            # Not the driver's list of inputs, from which a build's -MMD leaves system headers out.
+            inputs = builder.objects.inputs[unit]
+            content = digests.of_files(unit.call.folder, inputs)
+            self.analyses[unit] = Analysis(features, inputs, content)
         same = [unit for unit in units if unit.compiler.family == units[0].compiler.family]
         self.hottest = max(same, key=lambda unit: self.analyses[unit].features["heat"])
 
-    def _compile_stock(self) -> None:
-        """This keeps the other cores busy. A failure shows again when stock is built."""
+    def _compile_stock(self) -> Rejected | None:
         builder = self._builder
-        with contextlib.suppress(Rejected):
-            builder.compile(builder.stock, Extras(), builder.replay.new_folder())
-
-    def _analyse(self, unit: Unit) -> Analysis:
         try:
-            # Anew, since a build's own depfile may have left system headers out of the inputs.
+            builder.compile(builder.stock, Extras(), builder.replay.new_folder())
+        except Rejected as rejection:
+            return rejection
+        return None
+
+    def _features(self, unit: Unit) -> dict[str, Any]:
+        analyst = Analyst(self._builder.replay.tools_of(unit.call))
+        if known := analyst.remembered(unit):
+            return known.features
+        try:
             with self._builder.cores.take():
-                return Analyst(self._builder.replay.tools_of(unit.call)).extract(unit)
+                return analyst.extract(unit).features
         except AnalysisFailed as error:
-            raise SmartccError(f"{error}; make sure that it builds, then tune again.") from None
+            raise SmartccError(f"{error}; {_ADVICE}") from None
 
     @property
     def family(self) -> str:

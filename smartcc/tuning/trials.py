@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from smartcc.errors import SmartccError
@@ -78,7 +78,7 @@ class Trials:
         ours = (replay.home.folder, replay.scratch, Path(workload.folder, log))
         self.timer.calibrate(method, {str(Path(path).resolve()) for path in ours})
         self._profiler = Profiler(builder, self.check)
-        self._running = threading.Lock()
+        self._running, self._ranks = threading.Lock(), count(1)
         self._binaries = {_code(stock): self.stock}
         self._duels: list[tuple[Binary, Binary, list[Sample]]] = []
         self.done: dict[Candidate, Trial] = {}
@@ -98,9 +98,8 @@ class Trials:
                     for candidate in islice(upcoming, depth - len(building)):
                         known = candidate in self.done or any(candidate == c for c, _ in building)
                         needless = known or not any(candidate)
-                        building.append(
-                            (candidate, None if needless else pool.submit(self._build, candidate))
-                        )
+                        job = self._build, candidate, next(self._ranks)
+                        building.append((candidate, None if needless else pool.submit(*job)))
                     if not building:
                         return
                     is_new = building[0][0] not in self.done
@@ -127,13 +126,13 @@ class Trials:
             return None
         return binary.samples[-1]
 
-    def duel(self, binary: Binary, rival: Binary, count: int) -> list[Sample]:
+    def duel(self, binary: Binary, rival: Binary, pairs: int) -> list[Sample]:
         """Samples of a binary beside a rival; none if it misbehaves, or either is gone."""
         if not (binary.path and rival.path and binary.outcome == OK):
             return []
         try:
             with self._turn():
-                return [self.timer.sample(binary.path, rival.path) for _ in range(count)]
+                return [self.timer.sample(binary.path, rival.path) for _ in range(pairs)]
         except Rejected as rejection:
             binary.outcome = rejection.outcome
             return []
@@ -169,9 +168,9 @@ class Trials:
         with self._running, cores.take(1 if self.timer.method == timing.PAIRED else cores.count):
             yield
 
-    def _build(self, candidate: Candidate) -> tuple[Path, Profiles]:
+    def _build(self, candidate: Candidate, rank: int) -> tuple[Path, Profiles]:
         profiles = self._profiler.profiles(candidate)
-        return self.builder.build(candidate, Extras(profiles)), profiles
+        return self.builder.build(candidate, Extras(profiles, rank=rank)), profiles
 
     def _finish(
         self, candidate: Candidate, build: Future[tuple[Path, Profiles]] | None, samples: int | None

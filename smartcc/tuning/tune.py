@@ -19,7 +19,16 @@ from smartcc.measure.timing import Rejected, Timer
 from smartcc.measure.workload import Workload
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
-from smartcc.tuning import adoption, finals, hotspots, learning, pruning, runtime, searching
+from smartcc.tuning import (
+    adoption,
+    finals,
+    hotspots,
+    learning,
+    profiling,
+    pruning,
+    runtime,
+    searching,
+)
 from smartcc.tuning.builder import Builder
 from smartcc.tuning.choices import space_for
 from smartcc.tuning.discovery import find_project
@@ -33,9 +42,11 @@ from smartcc.tuning.survey import Survey
 from smartcc.tuning.trials import Trial, Trials
 
 _SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 2.0  # the import is scikit-learn's
+_SECONDS_TO_REPORT = 0.3
 _PRUNING_SHARE, _MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
+_SHARE_TO_WEIGH = 0.03  # in place of pruning's, where it could not build anything in its time
 _SHORT_BUDGET = 30.0  # with less, all of the time goes to the search and the confirmation
-_FEW_TRIALS = 20
+_FEW_TRIALS, _FEWEST_TO_LEARN_FROM = 20, 4
 _SUGGESTIONS, _RETRIED = 2, 3
 _SLOWER = math.log(0.99)
 
@@ -69,7 +80,7 @@ class Tuning:
             self._search(search)
         self._conclude()
         logbook.teach(search.tried)  # the finalists have more samples by now
-        if self._is_timed:
+        if self._teaches():
             learning.retrain(self._connection, self._survey.family)
         return self._report
 
@@ -82,6 +93,8 @@ class Tuning:
             )
         builder, count = Builder(project, self._replay, options.jobs), len(project.units)
         self._say(f"building {program} as stock ({count} unit{'s' * (count != 1)})")
+        if count == 1 and options.jobs > 1:
+            self._profile_ahead(builder)
         self._survey = Survey(builder)
         workload = runtime.redirected(workload, project, self._replay)
         trials = Trials(builder, workload, options.timing, Timer if self._is_timed else Sizer)
@@ -91,7 +104,11 @@ class Tuning:
         shares = hotspots.shares(trials) if self._is_timed else {}
         self._report.shares = {unit.path: share for unit, share in shares.items()}
         held = self._present.held
-        builder.scope = Scope([unit for unit in shares or project.units if unit not in held], held)
+        free = {unit: share for unit, share in shares.items() if unit not in held}
+        hot = hotspots.affordable(free, builder.objects.stock_seconds, self._budget * options.jobs)
+        builder.scope = Scope(hot if shares else [u for u in project.units if u not in held], held)
+        if count > 1:
+            self._profile_ahead(builder)
         if shares:
             self._survey.hottest = builder.leading_unit
         for other in self._present.holders:
@@ -105,6 +122,18 @@ class Tuning:
             f"stock takes {trials.timer.stock_seconds:.3f} s; searching "
             f"{len(builder.scope.searched)} of {count} units with {trials.timer.method} timing"
         )
+
+    def _profile_ahead(self, builder: Builder) -> None:
+        """The first trial waits for a profile, and cores are idle while the search is set up."""
+        options = self._options
+        if self._is_timed and options.strategy == "auto" and knobs.PGO not in options.without:
+            profiling.compile_ahead(builder, Recipe({knobs.LEVEL: "3"} | self._allowed()))
+
+    def _allowed(self) -> dict[str, str]:
+        return {knobs.ON_REQUEST[name]: "on" for name in sorted(self._options.allow)}
+
+    def _builds_slowly(self) -> bool:
+        return 2 * self._trials.builder.seconds_to_build > _PRUNING_SHARE * self._budget
 
     def _plan_search(self, logbook: Logbook) -> searching.Search:
         options, builder = self._options, self._trials.builder
@@ -131,21 +160,21 @@ class Tuning:
             return []
         if not self._is_timed:
             return [Recipe.parse(text, family) for text in knobs.SMALL]
-        wanted = _SUGGESTIONS if strategy == "auto" else 10
+        wanted = _SUGGESTIONS - self._builds_slowly() if strategy == "auto" else 10
         suggested = learning.suggestions(self._connection, family, self._survey.features, wanted)
         if strategy == "ga":
             return suggested
-        texts = (*knobs.GUIDED[family][:2], *knobs.COARSE[family][:2])
-        first = [Recipe.parse(text, family) for text in texts]
-        allowed = {knobs.ON_REQUEST[name]: "on" for name in self._options.allow}
-        bold = [Recipe(each.settings | allowed) for each in (first[0], first[-1])]
-        return [*bold[: 2 * bool(allowed)], *first, *suggested]
+        # Predictions for other programs learn from the coarse ones, which are vetted.
+        coarse = () if self._builds_slowly() else knobs.COARSE[family][1:3]
+        first = [Recipe.parse(text, family) for text in (*knobs.FIRST[family], *coarse)]
+        bold = [Recipe(each.settings | self._allowed()) for each in (first[0], first[3])]
+        return [*bold[: 2 * bool(self._allowed())], *first, *suggested]
 
     def _steps(self) -> list[Recipe]:
         if not self._is_timed or self._options.strategy != "auto":
             return []
         family = self._survey.family
-        allowed = (f"{knobs.ON_REQUEST[name]}=on" for name in sorted(self._options.allow))
+        allowed = (f"{name}=on" for name in self._allowed())
         return [Recipe.parse(text, family) for text in (*allowed, *knobs.STEPS[family])]
 
     def _search(self, search: searching.Search) -> None:
@@ -161,7 +190,8 @@ class Tuning:
         trials.on_trial = on_trial
         spare = self._budget >= _SHORT_BUDGET and most >= _FEW_TRIALS
         mixes = spare and len(builder.scope.searched) > 1 and self._options.strategy == "auto"
-        self._to_prune = _PRUNING_SHARE * self._budget * spare
+        share_to_prune = _SHARE_TO_WEIGH if self._builds_slowly() else _PRUNING_SHARE
+        self._to_prune = share_to_prune * self._budget * spare
         to_mix = _MIXING_SHARE * self._budget * mixes
         clock.reserve = self._seconds_to_learn() + finals.seconds_wanted(trials, self._budget)
         clock.reserve += self._to_prune + to_mix
@@ -178,7 +208,11 @@ class Tuning:
     def _seconds_to_learn(self) -> float:
         """Paired timing leaves other cores free, so the slow import can go on beside the finals."""
         wanted = _SECONDS_TO_LEARN + _SECONDS_TO_IMPORT * (not self._learns_early())
-        return min(wanted, self._budget / 5)
+        return min(wanted, self._budget / 5) if self._teaches() else _SECONDS_TO_REPORT
+
+    def _teaches(self) -> bool:
+        """A handful of trials cannot tell the model what suits a program."""
+        return self._is_timed and self._options.trials >= _FEWEST_TO_LEARN_FROM
 
     def _learns_early(self) -> bool:
         return self._trials.timer.method == timing.PAIRED and self._options.jobs > 1
@@ -187,7 +221,7 @@ class Tuning:
         trials, report, home = self._trials, self._report, self._replay.home
         project = trials.builder.project
         self._say("confirming on fresh runs")
-        if self._is_timed and self._learns_early():
+        if self._teaches() and self._learns_early():
             threading.Thread(target=importlib.import_module, args=["smartcc.models.ranker"]).start()
         winner, estimate = self._confirmed_winner()
         report.trials, report.rejected = len(trials.done), trials.rejected
