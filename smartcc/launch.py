@@ -4,7 +4,18 @@ from __future__ import annotations
 
 import os
 
-VERBS = ("explain", "tune", "status", "kd", "train", "config", "doctor", "help", "version")
+VERBS = (
+    "explain",
+    "tune",
+    "status",
+    "kd",
+    "train",
+    "evaluate",
+    "config",
+    "doctor",
+    "help",
+    "version",
+)
 
 
 def main(argv: list[str]) -> int:

@@ -11,10 +11,11 @@ MAY_IMPORT = {
     "features": {"toolchain"},
     "kd": {"toolchain", "platformdirs"},
     "driver": DRIVER_SIDE | {"pathspec"},
-    "models": {"numpy", "sklearn"},
+    "models": {"numpy", "sklearn", "pgmpy", "pandas", "networkx"},
     "search": {"models", "numpy"},
     "measure": {"psutil", "scipy"},
-    "tuning": DRIVER_SIDE | {"models", "search", "measure", "joblib", "threadpoolctl"},
+    "tuning": DRIVER_SIDE
+    | {"models", "search", "measure", "joblib", "threadpoolctl", "distributed"},
     "cli": DRIVER_SIDE | {"measure", "tuning", "tomlkit"},
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 
 def result(arguments: argparse.Namespace, data: object, lines: Iterable[str]) -> None:
@@ -14,6 +14,13 @@ def result(arguments: argparse.Namespace, data: object, lines: Iterable[str]) ->
 
 def say(text: str) -> None:
     print(f"smartcc: {text}", file=sys.stderr, flush=True)
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The first column to the left, and the others to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for label, *cells in rows:
+        yield "  ".join([label.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
 
 
 def count(number: int, noun: str) -> str:

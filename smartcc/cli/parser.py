@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from smartcc.toolchain.knobs import ON_REQUEST
+from smartcc.tuning import names
 
 _DURATION = re.compile(r"(?:(\d+(?:\.\d+)?)h)?(?:(\d+(?:\.\d+)?)m)?(?:(\d+(?:\.\d+)?)s?)?")
 _DESCRIPTION = """\
@@ -47,8 +49,33 @@ def _at_least(least: int) -> Callable[[str], int]:
     return count
 
 
+def _one_of(valid: Sequence[str]) -> Callable[[str], str]:
+    """Reads a name in any letter case."""
+    spellings = {name.lower(): name for name in valid}
+
+    def name(text: str) -> str:
+        if (word := text.strip().lower()) in spellings:
+            return spellings[word]
+        from smartcc.driver.settings_file import nearest
+
+        near = spellings[nearest(word, list(spellings))]
+        raise argparse.ArgumentTypeError(f"'{text}' is not a choice; the nearest is '{near}'")
+
+    return name
+
+
+def _entrants(text: str) -> list[tuple[str, int | None]]:
+    parts = (word.partition("@") for word in _words(text))
+    name_of = _one_of(names.EVALUATED)
+    return [(name_of(name), _at_least(1)(most) if has else None) for name, has, most in parts]
+
+
+def _words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 def _some_of(*valid: str) -> Callable[[str], frozenset[str]]:
-    def names(text: str) -> frozenset[str]:
+    def listed(text: str) -> frozenset[str]:
         from smartcc.driver import settings_file
 
         try:
@@ -56,7 +83,7 @@ def _some_of(*valid: str) -> Callable[[str], frozenset[str]]:
         except ValueError as error:
             raise argparse.ArgumentTypeError(str(error)) from None
 
-    return names
+    return listed
 
 
 def _add_search_options(parser: argparse.ArgumentParser, budget: str, trials: int | None) -> None:
@@ -72,6 +99,7 @@ def _add_search_options(parser: argparse.ArgumentParser, budget: str, trials: in
         metavar="N",
         help="compilers to run at once (default: the cores, up to 4)",
     )
+    add("--scheduler", metavar="ADDRESS", help="run trials on this Dask cluster's workers too")
 
 
 def _add_tune(parser: argparse.ArgumentParser) -> None:
@@ -79,10 +107,10 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--strategy",
-        type=str.lower,
-        choices=("auto", "ga", "random"),
-        default="auto",
-        help="auto: coarse choices, then whichever strategy gains most (default)",
+        type=_one_of(names.STRATEGIES),
+        default=names.AUTO,
+        metavar="NAME",
+        help=f"{', '.join(names.STRATEGIES)} (default: auto, which shares the time among several)",
     )
     add("--output", metavar="FILE", help="also write the best executable here")
     add(
@@ -128,11 +156,45 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_train(parser: argparse.ArgumentParser) -> None:
+def _add_corpus(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("corpus", nargs="?", metavar="CORPUS", help="a manifest or its folder (default: smartcc's)")
+    add("--programs", type=_words, action="extend", metavar="NAME,...", help="only these of it")
+
+
+def _add_evaluate(parser: argparse.ArgumentParser) -> None:
+    _add_corpus(parser)
+    _add_search_options(parser, "wall time for each strategy on each program", None)
+    add = parser.add_argument
+    add(
+        "--strategy",
+        type=_entrants,
+        action="extend",
+        metavar="NAME[@TRIALS],...",
+        help="tune's strategies, predicted or fixed (default: the main ones for the compiler)",
+    )
+    add(
+        "--reduction",
+        type=str.lower,
+        choices=("efa", "pca"),
+        default="efa",
+        help="how Bayesian networks reduce the features (default: efa, factor analysis)",
+    )
+    add("--store", metavar="FOLDER", help="keep and reuse trials here (default: the state folder)")
+
+
+def _add_train(parser: argparse.ArgumentParser) -> None:
+    _add_corpus(parser)
     _add_search_options(parser, "wall time for each program", 30)
-    add("--output", metavar="FOLDER", help="write a starter KD here, and leave the user's KD alone")
+    add = parser.add_argument
+    add(
+        "--strategy",
+        type=_one_of(names.TRAINING),
+        default="ga",
+        metavar="NAME",
+        help="ga (default); for the papers' strategies, IC.GA.10 or IC.GA.50 (clang), ric (gcc)",
+    )
+    add("--output", type=Path, metavar="FOLDER", help="write a starter KD here, not the user's KD")
     add(
         "--csmith",
         type=_at_least(0),
@@ -172,6 +234,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     )
     kd.add_argument("program", nargs="?", metavar="PROGRAM")
     _add_train(verb("train", "measure a corpus of programs and learn from them"))
+    _add_evaluate(verb("evaluate", "compare strategies on programs that the models have not seen"))
     config = verb("config", "show each setting with where it came from, or set one")
     config.add_argument("--project", action="store_true", help="set it in smartcc.toml")
     config.add_argument("key", nargs="?", metavar="KEY", help="mode, cc, cxx, log, allow or stock")

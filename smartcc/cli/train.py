@@ -5,49 +5,43 @@ from __future__ import annotations
 import argparse
 import math
 import os
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 from smartcc.cli import output
 from smartcc.kd import database, programs
 from smartcc.kd.home import Home, shared
+from smartcc.kd.programs import Program
 from smartcc.measure.processes import Clock
-from smartcc.tuning import corpus, learning, train, vetting
+from smartcc.tuning import corpus, learning, repertoire, specimen, train, vetting
+from smartcc.tuning.cluster import Cluster
+from smartcc.tuning.corpus import CorpusProgram
+from smartcc.tuning.outcome import Options
 from smartcc.tuning.replay import Replay
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.csmith and not arguments.output:
         arguments.usage_error("--csmith needs --output")
-    listed = corpus.load(Path(arguments.corpus or shared("corpus")))
-    folder = Path(arguments.output) if arguments.output else None
-    options = train.Options(arguments.trials, arguments.seed, arguments.jobs)
-    home = Home.find(dict(os.environ))
+    listed = corpus.chosen(
+        corpus.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
+    )
+    folder, home = arguments.output, Home.find(dict(os.environ))
     results = []
-    with closing(database.connect(home)) as connection:
+    with (
+        closing(database.connect(home)) as connection,
+        closing(Cluster(arguments.scheduler, output.say)) as cluster,
+    ):
         for number, program in enumerate(listed, 1):
             with closing(Replay(home, Clock(arguments.budget))) as replay:
-                call = train.call_of(program, replay)
-                family = call.compiler.family
-                stored = (
-                    programs.read_texts(folder, family)
-                    if folder
-                    else programs.load(connection, family)
-                )
-                record = train.already_measured(program, call, stored)
-                if record is None:
-                    output.say(f"measuring {program.name} ({number} of {len(listed)})")
-                    record = train.measure(program, call, replay, options)
-                    if folder:
-                        programs.write_text(folder, record)
-                    else:
-                        programs.store(connection, record)
-            results.append(record)
+                place = f"{number} of {len(listed)}"
+                results.append(_record(program, place, arguments, replay, connection, cluster))
         for family in sorted({record.family for record in results}):
             if folder:
                 with closing(Replay(home, Clock(math.inf))) as replay:
                     vetting.write_starter(
-                        folder, family, replay, arguments.csmith, options.jobs, output.say
+                        folder, family, replay, arguments.csmith, arguments.jobs, output.say
                     )
             else:
                 learning.retrain(connection, family)
@@ -61,3 +55,31 @@ def run(arguments: argparse.Namespace) -> int:
         arguments, {"programs": rows}, [f"{folder or home.database} has {summary} of this corpus."]
     )
     return 0
+
+
+def _record(
+    program: CorpusProgram,
+    place: str,
+    arguments: argparse.Namespace,
+    replay: Replay,
+    connection: sqlite3.Connection,
+    cluster: Cluster,
+) -> Program:
+    """What is stored of the program, after measuring it if that was not done yet."""
+    folder, strategy = arguments.output, arguments.strategy
+    compiler = specimen.call_of(program, replay).compiler
+    repertoire.check_suits(strategy, family := compiler.family)
+    known = programs.read_texts(folder, family) if folder else programs.load(connection, family)
+    earlier = [each for each in known if each.name == program.name]
+    if done := [each for each in earlier if train.is_measured(each, compiler, strategy)]:
+        return done[0]
+    output.say(f"measuring {program.name} ({place})")
+    options = Options(arguments.trials, strategy, arguments.seed, jobs=arguments.jobs)
+    record = train.measure(program, known, replay, options, cluster)
+    for each in earlier:
+        record = record.over(each)
+    if folder:
+        programs.write_text(folder, record)
+    else:
+        programs.store(connection, record)
+    return record

@@ -16,6 +16,7 @@ from smartcc.kd import database
 from smartcc.measure.processes import Clock
 from smartcc.measure.workload import EXE, Workload
 from smartcc.toolchain import knobs
+from smartcc.tuning.cluster import Cluster
 from smartcc.tuning.outcome import Options
 from smartcc.tuning.replay import Replay
 from smartcc.tuning.tune import Tuning
@@ -40,8 +41,13 @@ def run(arguments: argparse.Namespace) -> int:
         objective=arguments.objective,
         jobs=arguments.jobs,
     )
-    with closing(database.connect(home)) as connection, closing(Replay(home, clock)) as replay:
-        tuning = Tuning(replay, connection, options, output.say, tune_report.Progress(clock))
+    with (
+        closing(database.connect(home)) as connection,
+        closing(Cluster(arguments.scheduler, output.say)) as cluster,
+        closing(Replay(home, clock)) as replay,
+    ):
+        progress = tune_report.Progress(clock)
+        tuning = Tuning(replay, connection, options, cluster, output.say, progress)
         report = tuning.run(program, workload)
         if arguments.output:
             shutil.copy(report.executable, arguments.output)

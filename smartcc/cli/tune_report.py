@@ -49,6 +49,7 @@ def data(report: Report, replay: Replay) -> dict[str, object]:
         "interval": [report.estimate.low, report.estimate.high],
         "trials": report.trials,
         "rejected": report.rejected,
+        "remote_trials": report.remote_trials,
         "seconds": round(replay.clock.spent, 2),
         "recipes": {source: recipe.as_json() for source, recipe in report.recipes.items()},
         "timing": report.method,

@@ -83,9 +83,12 @@ def _patterns(value: Any) -> list[str]:
     return patterns
 
 
+def nearest(word: str, valid: Sequence[str]) -> str:
+    return difflib.get_close_matches(word[:40], valid, n=1, cutoff=0)[0]
+
+
 def _advice(word: str, valid: Sequence[str]) -> str:
-    (nearest,) = difflib.get_close_matches(word[:40], valid, n=1, cutoff=0)
-    return f"the nearest is '{nearest}', of {', '.join(valid)}"
+    return f"the nearest is '{nearest(word, valid)}', of {', '.join(valid)}"
 
 
 def _line_of(key: str, text: str) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from smartcc.errors import SmartccError
 from smartcc.kd.shelf import write_whole
 
 TEXT_FORMAT = 1
+STATIC_FEATURES = ("hot_function", "hot", "unit", "loop_depth")
 _IDENTITY = ("name", "family", "version", "cpu", "level")
 
 
@@ -41,18 +42,36 @@ class Program:
     def identity(self) -> tuple[str, ...]:
         return tuple(getattr(self, column) for column in _IDENTITY)
 
+    def has_code_of(self, features: dict[str, Any]) -> bool:
+        return all(self.features[name] == features[name] for name in STATIC_FEATURES)
+
+    def over(self, earlier: Program | None) -> Program:
+        """With what an earlier record adds, unless that is of other code or another compiler."""
+        if not (
+            earlier and earlier.identity == self.identity and self.has_code_of(earlier.features)
+        ):
+            return self
+        measured = {each.recipe: each for each in (*earlier.measurements, *self.measurements)}
+        return replace(
+            self, features=earlier.features | self.features, measurements=[*measured.values()]
+        )
+
 
 def store(connection: sqlite3.Connection, program: Program) -> None:
     """Add a program's measurements. Those of code with other features are out of date, and go."""
-    features = json.dumps(program.features, sort_keys=True)
     same = " AND ".join(f"{column} = ?" for column in _IDENTITY)
-    values = (*program.identity, features)
     with connection:
-        connection.execute(f"DELETE FROM programs WHERE {same} AND features != ?", values)
-        connection.execute("INSERT OR IGNORE INTO programs VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
-        (number,) = connection.execute(
-            f"SELECT id FROM programs WHERE {same}", program.identity
-        ).fetchone()
+        connection.execute(
+            "INSERT OR IGNORE INTO programs VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            (*program.identity, json.dumps(program.features)),
+        )
+        query = f"SELECT id, features FROM programs WHERE {same}"
+        number, text = connection.execute(query, program.identity).fetchone()
+        if not program.has_code_of(kept := json.loads(text)):
+            connection.execute("DELETE FROM measurements WHERE program = ?", (number,))
+            kept = {}
+        features = json.dumps(kept | program.features, sort_keys=True)
+        connection.execute("UPDATE programs SET features = ? WHERE id = ?", (features, number))
         connection.executemany(
             "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?, ?)",
             [
@@ -73,6 +92,11 @@ def load(connection: sqlite3.Connection, family: str) -> list[Program]:
         measured = [_measurement(r, outcome, how, json.loads(s)) for r, outcome, how, s in rows]
         found.append(Program(name, family, version, cpu, level, json.loads(features), measured))
     return found
+
+
+def names_by_age(connection: sqlite3.Connection, family: str) -> list[str]:
+    query = "SELECT name FROM programs WHERE family = ? GROUP BY name ORDER BY min(id)"
+    return [name for (name,) in connection.execute(query, (family,))]
 
 
 def forget(connection: sqlite3.Connection, name: str) -> set[str]:
@@ -97,13 +121,14 @@ def write_text(folder: Path, program: Program) -> None:
 
 
 def read_texts(folder: Path, family: str) -> list[Program]:
-    found = []
-    for path in sorted((folder / family).glob("*.jsonl")):
-        head, *rows = map(json.loads, path.read_text(encoding="utf-8-sig").splitlines())
-        if head.pop("format") > TEXT_FORMAT:
-            raise SmartccError(f"{path} was written by a newer smartcc; upgrade smartcc.")
-        found.append(Program(**head, measurements=[_measurement(**row) for row in rows]))
-    return found
+    return [read_text(path) for path in sorted((folder / family).glob("*.jsonl"))]
+
+
+def read_text(path: Path) -> Program:
+    head, *rows = map(json.loads, path.read_text(encoding="utf-8-sig").splitlines())
+    if head.pop("format") > TEXT_FORMAT:
+        raise SmartccError(f"{path} was written by a newer smartcc; upgrade smartcc.")
+    return Program(**head, measurements=[_measurement(**row) for row in rows])
 
 
 def _measurement(recipe: str, outcome: str, method: str, samples: list[list[float]]) -> Measurement:

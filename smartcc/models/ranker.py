@@ -6,6 +6,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import LinearSVC
@@ -29,11 +30,24 @@ def fit(vectors: list[list[float]]) -> Pipeline:
     scaler = StandardScaler().fit(vectors)
     scaler.scale_ = np.maximum(np.sqrt(scaler.var_), _SMALLEST_SCALE)
     normalizer = Normalizer().fit(vectors)
+    svm = _fit_svm(normalizer.transform(scaler.transform(vectors)))
+    return make_pipeline(scaler, normalizer, svm)
+
+
+def decision_values(vectors: list[list[float]], new: list[float]) -> list[float]:
+    """As in the paper: on the features as they are, less those that no known program has."""
+    if len(vectors) == 1:
+        return [0.0]
+    present = np.any(vectors, axis=0)
+    svm = _fit_svm(np.array(vectors)[:, present])
+    (values,) = svm.decision_function([np.array(new)[present]]).tolist()
+    return [-values, values] if len(vectors) == 2 else list(values)
+
+
+def _fit_svm(points: ArrayLike) -> LinearSVC:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # one sample each
-        points = normalizer.transform(scaler.transform(vectors))
-        svm = LinearSVC(dual=False).fit(points, np.arange(len(vectors)))
-    return make_pipeline(scaler, normalizer, svm)
+        return LinearSVC(dual=False).fit(points, np.arange(np.shape(points)[0]))
 
 
 def train(vectors: list[list[float]]) -> Tables:

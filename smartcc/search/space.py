@@ -23,6 +23,7 @@ class Space:
     """``major`` choices are drawn more often, and ``required`` ones are never left out.
 
     A sequence holds ``anchor``, the compiler's own pipeline, once or twice; alone, it is empty.
+    Without an anchor, sequences stand by themselves.
     A point that makes one of the ``unordered`` choices has no sequence.
     """
 
@@ -43,9 +44,9 @@ class Space:
             if name in self.passes or (name == self.anchor and passes.count(name) < 2):
                 passes.append(name)
         del passes[self.max_length :]
-        if self.anchor not in passes:
+        if self.anchor and self.anchor not in passes:
             passes = [self.anchor, *passes[: self.max_length - 1]]
-        return Point(tuple(sorted(kept.items())), tuple(passes) if len(passes) > 1 else ())
+        return Point(tuple(sorted(kept.items())), () if passes == [self.anchor] else tuple(passes))
 
     def draw(self, random: Random) -> Point:
         settings = {
@@ -71,24 +72,23 @@ class Space:
         return self.point(settings, head + second.sequence[len(second.sequence) // 2 :])
 
     def mutate(self, point: Point, random: Random) -> Point:
-        settings, sequence = dict(point.settings), list(point.sequence or [self.anchor])
+        settings, names = dict(point.settings), list(self.choices)
         if self._orders(settings) and random.random() < _SEQUENCE_SHARE:
-            self._mutate_sequence(sequence, random)
-        else:
-            names = list(self.choices)
-            weights = [_MAJOR_WEIGHT if name in self.major else 1 for name in names]
-            for name in random.choices(names, weights, k=random.choice((1, 2, 2, 3))):
-                others = [v for v in (*self.choices[name], "") if v != settings.get(name, "")]
-                settings[name] = random.choice(others)
-        return self.point(settings, sequence)
+            return self.reorder(point, random)
+        weights = [_MAJOR_WEIGHT if name in self.major else 1 for name in names]
+        for name in random.choices(names, weights, k=random.choice((1, 2, 2, 3))):
+            others = [v for v in (*self.choices[name], "") if v != settings.get(name, "")]
+            settings[name] = random.choice(others)
+        return self.point(settings, point.sequence)
 
     def _orders(self, settings: Mapping[str, str]) -> bool:
         return bool(self.passes) and self.unordered.isdisjoint(settings)
 
-    def _mutate_sequence(self, sequence: list[str], random: Random) -> None:
-        """One of the hybrid paper's four: substitute, swap, remove or include a pass."""
+    def reorder(self, point: Point, random: Random) -> Point:
+        """One of the hybrid paper's four mutations: substitute, swap, remove or include a pass."""
+        sequence = list(point.sequence or [self.anchor])
         here, there = random.randrange(len(sequence)), random.randrange(len(sequence))
-        new = random.choice([*self.passes, self.anchor])
+        new = random.choice([*self.passes, *self.anchor.split()])
         match random.randrange(4) if len(sequence) > 1 else None:
             case 0:
                 sequence[here] = new
@@ -98,3 +98,4 @@ class Space:
                 del sequence[here]
             case _:
                 sequence.insert(random.randint(0, len(sequence)), new)
+        return self.point(dict(point.settings), sequence)

@@ -29,6 +29,8 @@ class RandomSearch:
     are under trial at once, so each also takes over the earlier steps that proved to gain.
     """
 
+    ends_by_itself = False
+
     def __init__(
         self, space: Space, seeds: Iterable[Point], random: Random, steps: Iterable[Step] = ()
     ) -> None:
@@ -82,6 +84,20 @@ class RandomSearch:
 
     def _propose(self) -> Point:
         return self._space.draw(self._random)
+
+
+class Sampling(RandomSearch):
+    """Draws from a distribution, and evenly once that only repeats itself."""
+
+    def __init__(
+        self, space: Space, seeds: Iterable[Point], random: Random, draw: Callable[[Random], Step]
+    ) -> None:
+        super().__init__(space, seeds, random)
+        self._draw = draw
+
+    def _propose(self) -> Point:
+        drawn = (self._space.point(self._draw(self._random)) for _ in range(_ATTEMPTS))
+        return next((each for each in drawn if each not in self._asked), None) or super()._propose()
 
 
 class GeneticAlgorithm(RandomSearch):
@@ -153,10 +169,3 @@ class Portfolio(GuidedGeneticAlgorithm):
         point = self._arms[arm]()
         self.proposer.setdefault(point, arm)
         return point
-
-
-STRATEGIES: dict[str, type[RandomSearch]] = {
-    "auto": Portfolio,
-    "ga": GeneticAlgorithm,
-    "random": RandomSearch,
-}

@@ -1,7 +1,7 @@
 """Everything that a recipe may choose. A recipe holds these names, never free-form arguments.
 
-Only ``ON_REQUEST`` and the levels for size change predefined macros, the ABI, the instruction set
-or floating-point rules.
+Only ``ON_REQUEST``, ``UNSAFE_MATH`` and levels other than 2 and 3 change predefined macros, the
+ABI, the instruction set or floating-point rules.
 Stored recipes refer to these names and values, so they keep their meaning for good.
 """
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 from smartcc.toolchain.compiler import CLANG, GCC
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
+UNSAFE_MATH = "unsafe_math"
 ON_REQUEST = {"native": NATIVE, "fast-math": FAST_MATH}  # by the names that --allow takes
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
 NO_FUSING = "-ffp-contract=off"
@@ -53,14 +54,11 @@ def _gcc_inlining(auto: int, single: int, growth: int) -> str:
 
 
 _INLINING = "-finline no-inline inline-threshold inline-insns inline-unit early-inlining -growth"
+_FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-math"
 _SHARED = {
-    LEVEL: Knob("", dict.fromkeys((*SPEED_LEVELS, *SIZE_LEVELS), ""), early=True),
+    LEVEL: Knob("", dict.fromkeys(("0", "1", *SPEED_LEVELS, *SIZE_LEVELS), ""), early=True),
     NATIVE: Knob("-march -mcpu -mno-", {"on": f"-march=native {NO_FUSING}"}, early=True),
-    FAST_MATH: Knob(
-        "fast-math -ffp- rounding-math signaling-nans trapping-math",
-        {"on": "-ffast-math"},
-        early=True,
-    ),
+    FAST_MATH: Knob(_FLOATS, {"on": "-ffast-math"}, early=True),
     "align_functions": _each("align-functions", "-falign-functions=#", "32 64"),
     "align_loops": _each("align-loops", "-falign-loops=#", "32 64"),
     "jump_tables": _off("jump-tables"),
@@ -128,6 +126,10 @@ KNOBS: dict[str, dict[str, Knob]] = {
         "late_schedule": _off("schedule-insns2"),
         "loop_patterns": _off("tree-loop-distribute-patterns"),
         "caller_saves": _off("caller-saves"),
+        UNSAFE_MATH: Knob(_FLOATS, {"on": "-funsafe-math-optimizations"}, early=True),
+        "guess_branches": _off("guess-branch-probability"),
+        "tree_loops": _off("tree-loop-optimize"),
+        "inline_functions": Knob(_INLINING, {"off": "-fno-inline-functions"}),
     },
     CLANG: _SHARED
     | {
@@ -205,14 +207,24 @@ KNOBS: dict[str, dict[str, Knob]] = {
     },
 }
 
+# COBAYN's Table II, less -O2. Those that smartcc's own search leaves out hardly ever gain.
+ONLY_COBAYN = {UNSAFE_MATH: "on"} | dict.fromkeys(
+    ("guess_branches", "tree_loops", "inline_functions"), "off"
+)
+COBAYN = ONLY_COBAYN | {"ivopts": "off", "unroll": "all"}
+
 # Today's transforming passes among those of the hybrid paper's Table 2, each as an element of a
 # module pipeline. `default` stands for the compiler's own pipeline at the recipe's level.
-_MODULE_PASSES = "constmerge deadargelim globaldce globalopt ipsccp"
+_MODULE_PASSES = """
+    always-inline constmerge deadargelim elim-avail-extern globaldce globalopt ipsccp
+    strip-dead-prototypes
+"""
 _CALL_GRAPH_PASSES = "argpromotion function-attrs inline"
 _FUNCTION_PASSES = """
     adce aggressive-instcombine bdce correlated-propagation dse early-cse float2int gvn
     instcombine jump-threading loop-load-elim loop-sink loop-unroll loop-vectorize memcpyopt
     mldst-motion reassociate sccp simplifycfg slp-vectorizer sroa tailcallelim vector-combine
+    alignment-from-assumptions lcssa loop-simplify lower-expect
 """
 _LOOP_PASSES = "indvars loop-deletion loop-idiom loop-rotate loop-unroll-full"
 _MEMORY_SSA_LOOP_PASSES = "licm simple-loop-unswitch"

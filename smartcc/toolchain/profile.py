@@ -11,6 +11,11 @@ _BASE = "smartcc"
 FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
 LINK_FLAG = "-fprofile-generate"
 MERGE_TOOL = "llvm-profdata"
+# With these, gcc calls a function at each block, comparison and access, and needs no library.
+TRACING_FLAGS = [
+    *("-fsanitize-coverage=trace-pc,trace-cmp", "-fsanitize=kernel-address", "-fno-lto"),
+    "--param=asan-instrumentation-with-call-threshold=0",
+]
 
 
 def _naming(unit: Unit) -> list[str]:

@@ -12,7 +12,8 @@ _NO_PASSES = ["-Xclang", "-disable-llvm-passes"]
 _IGNORE_UNUSED = "-Qunused-arguments"
 FAT_OBJECTS = "-ffat-lto-objects"
 # Each function carries these, and -ffast-math on a link would change the whole process's rounding.
-_NOT_FOR_LINKS = (knobs.PGO, knobs.NATIVE, knobs.FAST_MATH, "tune")
+_NOT_FOR_LINKS = (knobs.PGO, knobs.NATIVE, knobs.FAST_MATH, knobs.UNSAFE_MATH, "tune")
+_FIRST_LLVM_THAT_VERIFIES_FIXPOINTS = 18
 
 
 class Treatment:
@@ -94,11 +95,14 @@ def object_steps(
     level = recipe.settings.get(knobs.LEVEL) or str(unit.command.level)
     if "-fno-unroll-loops" in flags:
         tuning.append("-disable-loop-unrolling")
+    passes = pipeline(recipe.passes, level)
+    if int(unit.compiler.major) >= _FIRST_LLVM_THAT_VERIFIES_FIXPOINTS:
+        passes = passes.replace("(instcombine)", "(instcombine<no-verify-fixpoint>)")
     unread = (*FILE_ROLES, *WRITING_ROLES, options.LINKER, options.PREPROCESSOR)
     back = [*unit.command.words_without(*unread), _IGNORE_UNUSED, *_NO_PASSES]
     return [
         treatment.around([*front, *_NO_PASSES, "-emit-llvm", "-o", raw]),
-        [treatment.opt, pipeline(recipe.passes, level), *tuning, raw, "-o", optimised],
+        [treatment.opt, passes, *tuning, raw, "-o", optimised],
         treatment.around([*back, "-c", "-x", "ir", optimised, "-o", output]),
     ]
 
@@ -129,7 +133,7 @@ def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:
         return False
     if command.links and command.asks_for_lto:
         return False  # the flags would reach the link-time optimiser too
-    is_own = first.profile or first.recipe.only(knobs.LTO, knobs.FAST_MATH)
+    is_own = first.profile or first.recipe.only(knobs.LTO, knobs.FAST_MATH, knobs.UNSAFE_MATH)
     return not is_own or not (command.links or len(treatments) > 1)
 
 

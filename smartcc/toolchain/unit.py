@@ -39,12 +39,13 @@ class Call:
 
 
 class Unit:
-    """One source file with the command that compiles it."""
+    """One source file with the command that compiles it; if it is a copy, of its ``original``."""
 
     def __init__(self, call: Call, source: Argument) -> None:
         self.call, self.source = call, source
         self.compiler, self.command = call.compiler, call.command
         self.path = os.path.normpath(os.path.join(call.folder, source.value))
+        self.original = self
 
     @property
     def is_cxx(self) -> bool:
@@ -85,9 +86,8 @@ class Unit:
 
     def fit(self, recipe: Recipe) -> Recipe:
         """The part of a recipe that undoes none of the user's options; stock if none is left."""
-        chosen = " ".join(
-            word for each in self.command.having(options.OTHER, options.CODE) for word in each.words
-        )
+        given = self.command.having(options.OTHER, options.CODE)
+        chosen = " ".join(word.partition("/")[0] for each in given for word in each.words)
         table = knobs.KNOBS[self.compiler.family]
         settings = {
             name: value

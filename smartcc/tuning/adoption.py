@@ -38,18 +38,20 @@ def adopt(
         analysis, profile = survey.analyses[unit], trial.profiles.get(unit)
         rows.append(
             Decision(
-                unit=digests.of_words(unit.key()),
+                unit=digests.of_words(unit.original.key()),
                 cpu=decisions.this_cpu(),
                 compiler=unit.compiler.file,
                 compiler_stamp=stamp(unit.compiler.file),
                 program=project.path,
-                source=unit.path,
-                folder=unit.call.folder,
+                source=unit.original.path,
+                folder=unit.original.call.folder,
                 recipe=recipe.text,
                 matters=bool(recipe) or unit in builder.scope.searched,
                 after_edit=vetted_part(unit, recipe).text,
                 profile=profiling.keep(home, profile) if profile else "",
-                inputs=os.fsencode("\0".join(analysis.inputs)),
+                inputs=os.fsencode(
+                    "\0".join(p.removeprefix(project.root) for p in analysis.inputs)
+                ),
                 content=analysis.content,
             )
         )

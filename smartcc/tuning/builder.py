@@ -23,6 +23,7 @@ from smartcc.tuning.scope import Scope
 
 Candidate = tuple[Recipe, ...]  # one for each of the project's units
 Profiles = Mapping[Unit, Path]
+_MANY_BUILDS = 20
 _STRIPPING = ("-s", "-Wl,-s", "-Wl,--strip-all")
 
 
@@ -59,6 +60,11 @@ class Builder:
     def seconds_to_build(self) -> float:
         """Roughly what one trial takes on one core. A recipe compiles more slowly than stock."""
         return 1.5 * sum(self.objects.stock_seconds[unit] for unit in self.scope.searched) + 0.2
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether the budget holds only a few builds."""
+        return self.seconds_to_build * _MANY_BUILDS > self.replay.clock.seconds
 
     def candidate(self, recipe: Recipe) -> Candidate:
         return self.within_scope([recipe] * len(self.project.units))

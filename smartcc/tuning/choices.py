@@ -24,7 +24,7 @@ def space_for(
 ) -> Space:
     unit = builder.leading_unit
     compiler, tools = unit.compiler, builder.replay.tools_of(unit.call)
-    left_out = {knobs.LEVEL, *without}
+    left_out = {knobs.LEVEL, *knobs.ONLY_COBAYN, *without}
     left_out |= {knob for name, knob in knobs.ON_REQUEST.items() if name not in allow}
     if compiler.family == CLANG and not tools.llvm_tool(compiler, profile.MERGE_TOOL):
         left_out.add(knobs.PGO)
@@ -40,12 +40,18 @@ def space_for(
         values = {name: values[place] for name, values in table.items() if place < len(values)}
         for name, value in tools.accepted_settings(compiler, values).items():
             choices.setdefault(name, []).append(value)
-    passes = []
-    opt = tools.llvm_tool(compiler, "opt")
-    if opt and any(each.survives_split() for each in builder.scope.searched):
-        passes = tools.accepted_passes(opt, list(knobs.PASSES))
+    passes = passes_for(builder)
     required, anchor = frozenset([knobs.LEVEL]), knobs.DEFAULT_PIPELINE
     return Space(choices, _MAJOR, required, passes, anchor, MAX_PASSES, NEED_OWN_PIPELINE)
+
+
+def passes_for(builder: Builder) -> list[str]:
+    """The passes that can be ordered; none if no searched unit can go through ``opt``."""
+    unit = builder.leading_unit
+    tools = builder.replay.tools_of(unit.call)
+    opt = tools.llvm_tool(unit.compiler, "opt")
+    can_split = opt and any(each.survives_split() for each in builder.scope.searched)
+    return tools.accepted_passes(opt, list(knobs.PASSES)) if can_split else []
 
 
 def _all_can_go_native(builder: Builder) -> bool:

@@ -11,7 +11,7 @@ from smartcc.errors import SmartccError
 
 MANIFEST = "corpus.toml"
 MAX_MANIFEST_BYTES = 4 << 20
-_KEYS = ("name", "about", "sources", "libraries", "inputs")
+_KEYS = ("name", "about", "sources", "libraries", "inputs", "kernel")
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class CorpusProgram:
     sources: list[str]
     libraries: list[str]
     inputs: list[list[str]]
+    kernel: bool = False
 
     @property
     def is_cxx(self) -> bool:
@@ -47,6 +48,12 @@ def load(path: Path) -> list[CorpusProgram]:
     return programs
 
 
+def chosen(programs: list[CorpusProgram], names: list[str] | None) -> list[CorpusProgram]:
+    if unknown := sorted(set(names or ()) - {each.name for each in programs}):
+        raise SmartccError(f"the corpus has no program {unknown[0]}; see its {MANIFEST}.")
+    return [each for each in programs if not names or each.name in names]
+
+
 def _is_list_of(kind: type, value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, kind) for item in value)
 
@@ -67,4 +74,6 @@ def _program(table: dict[str, Any], number: int, folder: Path) -> CorpusProgram:
     for source in sources:
         if source.startswith(("-", "@")) or not (folder / source).is_file():
             raise ValueError(f"{name} names the source {source}, which is not a file")
-    return CorpusProgram(name, folder, sources, libraries, inputs)
+    if not isinstance(kernel := table.get("kernel", False), bool):
+        raise ValueError(f"the kernel of {name} must be true or false")
+    return CorpusProgram(name, folder, sources, libraries, inputs, kernel)

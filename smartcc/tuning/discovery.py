@@ -61,7 +61,7 @@ class _Finder:
         return Link(entry.output, found_at, call, parts)
 
     def _shared_libraries(self, link: Call) -> list[str]:
-        paths = (_input_file(link, argument) for argument in link.command.arguments)
+        paths = (input_file(link, argument) for argument in link.command.arguments)
         return [
             path for path in paths if path and _SHARED_LIBRARY.search(path) and os.path.isfile(path)
         ]
@@ -116,7 +116,7 @@ class _Finder:
     def _part(self, link: Call, argument: Argument) -> Unit | Archive | None:
         if argument.role == options.SOURCE:
             return self._if_tunable(Unit(link, argument))
-        if (path := _input_file(link, argument)) is None or _SHARED_LIBRARY.search(path):
+        if (path := input_file(link, argument)) is None or _SHARED_LIBRARY.search(path):
             return None
         if path.endswith(".a") and os.path.isfile(path):
             if path not in self._archives:
@@ -195,7 +195,7 @@ def _advice(program: str) -> str:
     return "name the program that this script starts with --target" if is_script else _REBUILD
 
 
-def _input_file(link: Call, argument: Argument) -> str | None:
+def input_file(link: Call, argument: Argument) -> str | None:
     """The file that an argument gives the linker; ``-lname`` counts only in a ``-L`` folder."""
     if argument.name != "-l":
         return link.resolve(argument.value) if argument.role == options.INPUT else None

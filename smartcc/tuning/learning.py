@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sqlite3
+from collections.abc import Iterable
 from typing import Any
 
 from smartcc.driver import prediction
@@ -21,8 +22,17 @@ _PLAIN_O3 = f"{knobs.LEVEL}=3"
 
 def known_programs(connection: sqlite3.Connection, family: str) -> list[Program]:
     """The starter KD, with the user's results laid over it."""
-    found = [*programs.read_texts(starter.FOLDER, family), *programs.load(connection, family)]
-    return list({program.identity: program for program in found}.values())
+    return merged(
+        [*programs.read_texts(starter.FOLDER, family), *programs.load(connection, family)]
+    )
+
+
+def merged(records: Iterable[Program]) -> list[Program]:
+    """One record for each program, in which later measurements replace earlier ones."""
+    found: dict[tuple[str, ...], Program] = {}
+    for record in records:
+        found[record.identity] = record.over(found.get(record.identity))
+    return list(found.values())
 
 
 def retrain(connection: sqlite3.Connection, family: str) -> None:
@@ -58,15 +68,15 @@ def _gains(program: Program, recipes: list[str]) -> dict[str, dict[str, float]]:
 
 
 def suggestions(
-    connection: sqlite3.Connection, family: str, features: dict[str, Any], count: int
+    model: dict[str, Any] | None, known: list[Program], features: dict[str, Any], count: int
 ) -> list[Recipe]:
     """The best recipe of each of the most similar programs, vetted or not."""
-    model = models.load(connection, family)
-    known = {program.name: program for program in known_programs(connection, family)}
+    by_name = {program.name: program for program in known}
     found: dict[Recipe, None] = {}
     for neighbour in prediction.rank(model, features) if model else ():
-        measured = known[neighbour["name"]].measurements if neighbour["name"] in known else []
+        program = by_name.get(neighbour["name"])
+        measured = program.measurements if program else []
         best = max(measured, key=gain_of, default=None)
-        if best and gain_of(best) > 0 and len(found) < count:
-            found[Recipe.parse(best.recipe, family)] = None
+        if program and best and gain_of(best) > 0 and len(found) < count:
+            found[Recipe.parse(best.recipe, program.family)] = None
     return list(found)

@@ -23,7 +23,7 @@ class Logbook:
         facts = [decisions.this_cpu(), str(is_timed), str(workload), workload.folder]
         facts += [workload.stdin, str(workload.check), str(workload.may_round)]
         for unit, analysis in survey.analyses.items():
-            facts += [*unit.key(), analysis.content]
+            facts += [*unit.original.key(), analysis.content]
         self._basis = digests.of_words(tuple(facts))
         costs = searches.resume(connection, self._program, self._basis)
         self.past = {Recipe.parse(text, survey.family): cost for text, cost in costs.items()}

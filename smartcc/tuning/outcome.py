@@ -23,6 +23,7 @@ class Options:
     allow: frozenset[str] = frozenset()
     objective: str = TIME
     jobs: int = 1
+    reduction: str = "efa"
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Report:
     method: str
     trials: int = 0
     rejected: int = 0
+    remote_trials: int = 0
     adopted: bool = False
     pinned: bool = False
     kept_earlier: bool = False

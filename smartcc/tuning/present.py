@@ -26,12 +26,14 @@ class Present:
             tools = builder.replay.tools_of(unit.call)
             chooser = Chooser(knowledge, Analyst(tools), tools)
             self._predicted[unit] = chooser.predicted(unit).treatment.recipe
-            if not (decision := knowledge.decision(unit)):
+            if not (decision := knowledge.decision(unit.original)):
                 continue
             if decision.program == builder.project.path:
                 self._earlier[unit] = Recipe.parse(decision.recipe, unit.compiler.family)
             elif decision.matters and os.path.exists(decision.program):
-                self.held[unit] = chooser.choose(unit).treatment
+                self.held[unit] = (
+                    chooser.tuned(unit.original) or chooser.predicted(unit)
+                ).treatment
                 self.holders[decision.program] = None
 
     def predicted(self) -> Candidate:

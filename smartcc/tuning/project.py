@@ -65,11 +65,13 @@ class Link:
 class Project:
     """The file to tune, then the shared libraries of its own that it needs.
 
-    It is not ``whole`` if smartcc compiled some unit of it that it may not change.
+    It is not ``whole`` if smartcc compiled some unit of it that it may not change. If it is a
+    snapshot, its files are under ``root``.
     """
 
     links: list[Link]
     whole: bool = True
+    root: str = ""
 
     @property
     def path(self) -> str:
@@ -78,6 +80,11 @@ class Project:
     @cached_property
     def units(self) -> list[Unit]:
         return list(dict.fromkeys(unit for link in self.links for unit in link.units))
+
+    @property
+    def calls(self) -> list[Call]:
+        calls = [unit.call for unit in self.units] + [link.call for link in self.links]
+        return list(dict.fromkeys(calls))
 
     @cached_property
     def archived(self) -> set[Unit]:

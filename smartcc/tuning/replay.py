@@ -34,9 +34,10 @@ BUILD_FAILED = "build_failed"
 class Replay:
     """The state folder, the scratch folder and the clock of one piece of work."""
 
-    def __init__(self, home: Home, clock: Clock) -> None:
-        self.home, self.clock = home, clock
+    def __init__(self, home: Home | None, clock: Clock) -> None:
+        """Without a ``home``, no state outlasts the work."""
         self.scratch = Path(tempfile.mkdtemp(prefix="smartcc-")).resolve()
+        self.home, self.clock = home or Home(str(self.scratch / "state")), clock
         self._guard = clock.guard = Guard(str(self.scratch))
         self.build_seconds: list[float] = []  # the CPU time of each step
         self._epoch = str(int(time.time()))

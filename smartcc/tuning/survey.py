@@ -9,11 +9,12 @@ from joblib import Parallel, delayed
 from smartcc.driver.analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.errors import SmartccError
 from smartcc.kd import decisions
-from smartcc.kd.programs import Program
+from smartcc.kd.programs import STATIC_FEATURES, Program
 from smartcc.measure.timing import Rejected
 from smartcc.toolchain import digests, knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
+from smartcc.tuning import tracing
 from smartcc.tuning.builder import Builder, Extras
 from smartcc.tuning.trials import Trial, Trials
 
@@ -74,8 +75,8 @@ class Survey:
             for recipe, trial in tried.items()
             if recipe in (unit.fit(recipe), plain)
         ]
-        kept = ("hot_function", "hot", "unit", "loop_depth")
-        features = {field: self.features[field] for field in kept}
+        kept = (*STATIC_FEATURES, tracing.KEY)
+        features = {field: self.features[field] for field in kept if field in self.features}
         compiler, level = unit.compiler, str(unit.command.level)
         cpu = decisions.this_cpu()
         return Program(name, compiler.family, compiler.version, cpu, level, features, measurements)

@@ -6,7 +6,7 @@ import math
 import shutil
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -27,6 +27,7 @@ OK, IDENTICAL = "ok", "identical"
 _MOST_SAMPLES = 6
 _LOST_IN_ANY_LOAD = 0.2
 _KEPT_EXECUTABLES = 24
+_SCOUTED_SAMPLES = 3
 _SPARE_BUILDS = 1  # so that no core waits for one slow build at the head of the line
 
 
@@ -59,11 +60,39 @@ class Trial:
     profiles: Profiles = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Sighting:
+    """A trial on another machine. ``code`` tells its binary from others, and is empty for stock."""
+
+    code: tuple[str, ...]
+    outcome: str
+    samples: list[Sample]
+
+
+@dataclass(frozen=True)
+class Scouts:
+    """``count`` other machines. ``run`` has one take some samples, and gives None if none can."""
+
+    run: Callable[[Candidate, int], Sighting | None]
+    count: int
+
+
+_Built = tuple[Path, Profiles] | Sighting
+
+
 class Trials:
     def __init__(
-        self, builder: Builder, workload: Workload, method: str, meter: type[Timer] = Timer
+        self,
+        builder: Builder,
+        workload: Workload,
+        method: str,
+        meter: type[Timer] = Timer,
+        other_workloads: Sequence[Workload] = (),
     ) -> None:
-        """Build stock and learn its result; a SmartccError says why that is impossible."""
+        """Build stock and learn its result; a SmartccError says why that is impossible.
+
+        The ``other_workloads`` are not timed, but a trial must be right on them too.
+        """
         self.builder, self.workload, replay = builder, workload, builder.replay
         try:
             stock = builder.build(builder.stock)
@@ -76,7 +105,16 @@ class Trials:
         self.timer = meter(workload, stock, replay.new_folder(), replay.clock)
         log = workload.environment.get("SMARTCC_LOG", "")
         ours = (replay.home.folder, replay.scratch, Path(workload.folder, log))
-        self.timer.calibrate(method, {str(Path(path).resolve()) for path in ours})
+        ignored = {str(Path(path).resolve()) for path in ours}
+        self.timer.calibrate(method, ignored)
+        self.other_workloads = other_workloads
+        self._checkers = [
+            Timer(w, stock, replay.new_folder(), replay.clock) for w in other_workloads
+        ]
+        for checker in self._checkers:
+            checker.calibrate(timing.SOLO, ignored)
+        self.scouts: Scouts | None = None
+        self.scouted: set[Candidate] = set()
         self._profiler = Profiler(builder, self.check)
         self._running, self._ranks = threading.Lock(), count(1)
         self._binaries = {_code(stock): self.stock}
@@ -90,15 +128,15 @@ class Trials:
         Without a number of ``samples``, a candidate that has clearly lost is dropped early.
         """
         upcoming = iter(candidates)
-        depth = self.builder.cores.count + _SPARE_BUILDS
-        building: deque[tuple[Candidate, Future[tuple[Path, Profiles]] | None]] = deque()
+        depth = self.builder.cores.count + _SPARE_BUILDS + (self.scouts.count if self.scouts else 0)
+        building: deque[tuple[Candidate, Future[_Built] | None]] = deque()
         with ThreadPoolExecutor(depth) as pool:
             try:
                 while True:
                     for candidate in islice(upcoming, depth - len(building)):
                         known = candidate in self.done or any(candidate == c for c, _ in building)
                         needless = known or not any(candidate)
-                        job = self._build, candidate, next(self._ranks)
+                        job = self._build, candidate, next(self._ranks), samples
                         building.append((candidate, None if needless else pool.submit(*job)))
                     if not building:
                         return
@@ -146,7 +184,7 @@ class Trials:
 
     @property
     def leader(self) -> Binary:
-        runnable = (binary for binary in self._binaries.values() if binary.path)
+        runnable = (binary for binary in list(self._binaries.values()) if binary.path)
         return max(runnable, key=lambda binary: binary.score)
 
     @property
@@ -161,6 +199,10 @@ class Trials:
         method = IDENTICAL if trial.binary is self.stock else self.timer.method
         return Measurement(recipe, trial.binary.outcome, method, list(trial.binary.samples))
 
+    def sighting(self, binary: Binary) -> Sighting:
+        codes = (code for code, each in self._binaries.items() if each is binary is not self.stock)
+        return Sighting(next(codes, ()), binary.outcome, binary.samples)
+
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """Builds on other cores disturb both of a pair alike, but would spoil solo timing."""
@@ -168,24 +210,37 @@ class Trials:
         with self._running, cores.take(1 if self.timer.method == timing.PAIRED else cores.count):
             yield
 
-    def _build(self, candidate: Candidate, rank: int) -> tuple[Path, Profiles]:
+    def _build(self, candidate: Candidate, rank: int, samples: int | None) -> _Built:
+        """What may lead a search is built here too, as only what is measured here can win."""
+        if self.scouts and (seen := self.scouts.run(candidate, samples or _SCOUTED_SAMPLES)):
+            self.scouted.add(candidate)
+            may_lead = seen.code and seen.outcome == OK and samples is None
+            if not may_lead or statistics.gain(seen.samples) < self.leader.gain - self.timer.noise:
+                return seen
         profiles = self._profiler.profiles(candidate)
         return self.builder.build(candidate, Extras(profiles, rank=rank)), profiles
 
     def _finish(
-        self, candidate: Candidate, build: Future[tuple[Path, Profiles]] | None, samples: int | None
+        self, candidate: Candidate, build: Future[_Built] | None, samples: int | None
     ) -> Trial:
         if candidate in self.done:
             return self.done[candidate]
         trial = Trial(candidate, self.stock)
         try:
-            if build:
-                executable, profiles = build.result()
-                trial = Trial(candidate, self._measure(executable, samples), profiles)
+            if isinstance(built := build.result() if build else None, Sighting):
+                trial = Trial(candidate, self._sighted(built))
+            elif built:
+                trial = Trial(candidate, self._measure(built[0], samples), built[1])
         except Rejected as rejection:
             trial = Trial(candidate, Binary(None, rejection.outcome))
         self.done[candidate] = trial
         return trial
+
+    def _sighted(self, seen: Sighting) -> Binary:
+        binary = Binary(None, seen.outcome, seen.samples, statistics.gain(seen.samples))
+        if seen.code:
+            return self._binaries.setdefault(("elsewhere", *seen.code), binary)
+        return self.stock if seen.outcome == OK else binary
 
     def _measure(self, executable: Path, samples: int | None) -> Binary:
         if known := self._binaries.get(code := _code(executable)):
@@ -195,6 +250,8 @@ class Trials:
             return known
         binary = Binary(executable)
         with self._turn():
+            for checker in self._checkers:
+                checker.check(executable)
             if samples is None:
                 self._challenge(binary)
             else:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from threadpoolctl import threadpool_limits
 
 from smartcc.errors import SmartccError
+from smartcc.kd import models, programs
 from smartcc.measure import statistics, timing
 from smartcc.measure.processes import OutOfTime
 from smartcc.measure.statistics import Estimate
@@ -24,19 +25,23 @@ from smartcc.tuning import (
     finals,
     hotspots,
     learning,
+    names,
     profiling,
     pruning,
+    repertoire,
     runtime,
     searching,
 )
 from smartcc.tuning.builder import Builder
-from smartcc.tuning.choices import space_for
+from smartcc.tuning.cluster import Cluster
 from smartcc.tuning.discovery import find_project
 from smartcc.tuning.logbook import Logbook
 from smartcc.tuning.outcome import TIME, Options, Report
 from smartcc.tuning.present import Present
+from smartcc.tuning.project import Project
 from smartcc.tuning.replay import Replay
 from smartcc.tuning.scope import Scope
+from smartcc.tuning.situation import Situation
 from smartcc.tuning.sizing import Sizer
 from smartcc.tuning.survey import Survey
 from smartcc.tuning.trials import Trial, Trials
@@ -47,7 +52,8 @@ _PRUNING_SHARE, _MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
 _SHARE_TO_WEIGH = 0.03  # in place of pruning's, where it could not build anything in its time
 _SHORT_BUDGET = 30.0  # with less, all of the time goes to the search and the confirmation
 _FEW_TRIALS, _FEWEST_TO_LEARN_FROM = 20, 4
-_SUGGESTIONS, _RETRIED = 2, 3
+_RETRIED = 3
+_BATCH = 5  # programs, for the hybrid paper's batch feeding
 _SLOWER = math.log(0.99)
 
 
@@ -59,17 +65,19 @@ class Tuning:
         replay: Replay,
         connection: sqlite3.Connection,
         options: Options,
+        cluster: Cluster,
         say: Callable[[str], None],
         progress: Callable[[Trials], None],
     ) -> None:
         self._replay, self._connection, self._options = replay, connection, options
-        self._say, self._progress = say, progress
+        self._cluster, self._say, self._progress = cluster, say, progress
         self._clock, self._budget = replay.clock, replay.clock.seconds
         self._is_timed = options.objective == TIME
 
-    def run(self, program: str, workload: Workload) -> Report:
+    def run(self, program: str, workload: Workload, project: Project | None = None) -> Report:
+        """Without a ``project``, it is found in the journal."""
         try:
-            self._prepare(program, workload)
+            self._prepare(program, workload, project or find_project(program, self._replay))
             logbook = Logbook(self._connection, self._survey, self._trials, self._is_timed)
             search = self._plan_search(logbook)
         except OutOfTime:
@@ -84,13 +92,14 @@ class Tuning:
             learning.retrain(self._connection, self._survey.family)
         return self._report
 
-    def _prepare(self, program: str, workload: Workload) -> None:
+    def _prepare(self, program: str, workload: Workload, project: Project) -> None:
         """Build stock, learn its result, and settle which units are searched."""
-        options, project = self._options, find_project(program, self._replay)
+        options = self._options
         if project.links[0].is_library and not workload.indirect:
             raise SmartccError(
                 f"{program} is a library; give it as --target, with a workload that loads it."
             )
+        repertoire.check_suits(options.strategy, project.units[0].compiler.family)
         builder, count = Builder(project, self._replay, options.jobs), len(project.units)
         self._say(f"building {program} as stock ({count} unit{'s' * (count != 1)})")
         if count == 1 and options.jobs > 1:
@@ -127,55 +136,28 @@ class Tuning:
         """The first trial waits for a profile, and cores are idle while the search is set up."""
         options = self._options
         if self._is_timed and options.strategy == "auto" and knobs.PGO not in options.without:
-            profiling.compile_ahead(builder, Recipe({knobs.LEVEL: "3"} | self._allowed()))
-
-    def _allowed(self) -> dict[str, str]:
-        return {knobs.ON_REQUEST[name]: "on" for name in sorted(self._options.allow)}
-
-    def _builds_slowly(self) -> bool:
-        return 2 * self._trials.builder.seconds_to_build > _PRUNING_SHARE * self._budget
+            profiling.compile_ahead(
+                builder, Recipe({knobs.LEVEL: "3"} | repertoire.allowed(options))
+            )
 
     def _plan_search(self, logbook: Logbook) -> searching.Search:
-        options, builder = self._options, self._trials.builder
-        without = options.without if self._is_timed else options.without | {knobs.PGO}
-        levels = knobs.SPEED_LEVELS if self._is_timed else knobs.SIZE_LEVELS
-        space = space_for(builder, without, options.allow, levels)
+        options, family = self._options, self._survey.family
+        known = learning.known_programs(self._connection, family)
+        if options.strategy in names.HYBRID and options.strategy.endswith("B"):
+            fed = programs.names_by_age(self._connection, family)
+            known = [each for each in known if each.name not in fed[len(fed) // _BATCH * _BATCH :]]
+        model = models.load(self._connection, family)
         # The best of the past are built again, as only what is built can win.
-        retried = [recipe for recipe, cost in logbook.past.items() if cost < 0][:_RETRIED]
+        past = logbook.past if options.strategy in names.OWN else {}
+        retried = [recipe for recipe, cost in past.items() if cost < 0][:_RETRIED]
         seeds = [*self._present.earlier_recipes(), *retried]
-        known = {recipe: cost for recipe, cost in logbook.past.items() if recipe not in seeds}
-        seeds += self._first_population()
-        search = searching.Search(
-            self._trials, space, options.strategy, seeds, options.seed, self._steps()
-        )
-        search.recall(known)
+        situation = Situation(self._trials, options, self._survey.features, known, model)
+        search = repertoire.search(situation, seeds)
+        search.recall({recipe: cost for recipe, cost in past.items() if recipe not in seeds})
         search.on_result = logbook.add
-        if logbook.past:
-            self._say(f"going on from the results of {len(logbook.past)} earlier trials")
+        if past:
+            self._say(f"going on from the results of {len(past)} earlier trials")
         return search
-
-    def _first_population(self) -> list[Recipe]:
-        family, strategy = self._survey.family, self._options.strategy
-        if strategy == "random":
-            return []
-        if not self._is_timed:
-            return [Recipe.parse(text, family) for text in knobs.SMALL]
-        wanted = _SUGGESTIONS - self._builds_slowly() if strategy == "auto" else 10
-        suggested = learning.suggestions(self._connection, family, self._survey.features, wanted)
-        if strategy == "ga":
-            return suggested
-        # Predictions for other programs learn from the coarse ones, which are vetted.
-        coarse = () if self._builds_slowly() else knobs.COARSE[family][1:3]
-        first = [Recipe.parse(text, family) for text in (*knobs.FIRST[family], *coarse)]
-        bold = [Recipe(each.settings | self._allowed()) for each in (first[0], first[3])]
-        return [*bold[: 2 * bool(self._allowed())], *first, *suggested]
-
-    def _steps(self) -> list[Recipe]:
-        if not self._is_timed or self._options.strategy != "auto":
-            return []
-        family = self._survey.family
-        allowed = (f"{name}=on" for name in self._allowed())
-        return [Recipe.parse(text, family) for text in (*allowed, *knobs.STEPS[family])]
 
     def _search(self, search: searching.Search) -> None:
         trials, clock, most = self._trials, self._clock, self._options.trials
@@ -190,13 +172,13 @@ class Tuning:
         trials.on_trial = on_trial
         spare = self._budget >= _SHORT_BUDGET and most >= _FEW_TRIALS
         mixes = spare and len(builder.scope.searched) > 1 and self._options.strategy == "auto"
-        share_to_prune = _SHARE_TO_WEIGH if self._builds_slowly() else _PRUNING_SHARE
+        share_to_prune = _SHARE_TO_WEIGH if builder.is_slow else _PRUNING_SHARE
         self._to_prune = share_to_prune * self._budget * spare
         to_mix = _MIXING_SHARE * self._budget * mixes
         clock.reserve = self._seconds_to_learn() + finals.seconds_wanted(trials, self._budget)
         clock.reserve += self._to_prune + to_mix
         first = [self._present.predicted(), self._present.earlier(), builder.candidate(STOCK)]
-        with contextlib.suppress(OutOfTime):
+        with contextlib.suppress(OutOfTime), self._cluster.sharing(trials):
             share = 1 - 2 * (_PRUNING_SHARE * spare + _MIXING_SHARE * mixes)
             search.run(most * share, first=[each for each in first if each and any(each)])
         clock.reserve -= to_mix
@@ -225,6 +207,7 @@ class Tuning:
             threading.Thread(target=importlib.import_module, args=["smartcc.models.ranker"]).start()
         winner, estimate = self._confirmed_winner()
         report.trials, report.rejected = len(trials.done), trials.rejected
+        report.remote_trials = len(trials.scouted & trials.done.keys())
         objective, earlier = self._options.objective, self._present.earlier()
         if winner and estimate and winner.binary.path:
             adoption.adopt(self._connection, self._survey, trials, winner, estimate, objective)

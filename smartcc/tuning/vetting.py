@@ -18,7 +18,7 @@ from smartcc.measure.timing import Rejected
 from smartcc.measure.workload import Run, Workload
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.tuning import learning, train
+from smartcc.tuning import learning, specimen
 from smartcc.tuning.builder import Builder
 from smartcc.tuning.project import Project
 from smartcc.tuning.replay import Replay
@@ -69,7 +69,7 @@ def right_on_random_program(
     )
     processes.run([job], Limits(), replay.clock)
     headers = Path(csmith).resolve().parent.parent / "include" / "csmith"
-    call = train.stock_call(replay, False, [f"-I{headers}", "p.c", "-o", "p"], folder)
+    call = specimen.stock_call(replay, False, [f"-I{headers}", "p.c", "-o", "p"], folder)
     builder = Builder(Project.of_one_command(call), replay, jobs)
     try:
         stock = builder.build(builder.stock)

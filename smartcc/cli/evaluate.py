@@ -1,0 +1,97 @@
+"""``smartcc evaluate``."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from smartcc.cli import output
+from smartcc.errors import SmartccError
+from smartcc.kd import database
+from smartcc.kd.home import Home, shared
+from smartcc.measure.processes import Clock, OutOfTime
+from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.tuning import corpus, evaluation, learning, names, repertoire, specimen
+from smartcc.tuning.cluster import Cluster
+from smartcc.tuning.corpus import CorpusProgram
+from smartcc.tuning.evaluation import Entrant, Row
+from smartcc.tuning.outcome import Options
+from smartcc.tuning.replay import Replay
+from smartcc.tuning.subject import Subject
+
+_USUAL = {GCC: ("cobayn.static", "ric"), CLANG: ("H.DHB", "ML.DH", "IC.GA.10")}
+COLUMNS = {
+    "speedup": ("over -O2", ".3f"),
+    "over_o3": ("over -O3", ".3f"),
+    "over_o0": ("over -O0", ".2f"),
+    "worst": ("worst", ".3f"),
+    "wrong": ("wrong", "d"),
+    "nps": ("NPS", "d"),
+    "trials": ("NoS", ".1f"),
+    "seconds": ("seconds", ".1f"),
+    "share_of_best": ("of best", ".3f"),
+    "npi": ("NPI", ".2f"),
+}
+
+
+def run(arguments: argparse.Namespace) -> int:
+    listed = corpus.chosen(
+        corpus.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
+    )
+    home = Home.find(dict(os.environ))
+    with closing(Replay(home, Clock(math.inf))) as replay:
+        compiler = specimen.call_of(listed[0], replay).compiler
+    usual = (names.PREDICTED, names.FIXED, names.AUTO, *_USUAL[compiler.family])
+    wanted = arguments.strategy or [(name, None) for name in usual]
+    entrants = list(dict.fromkeys(Entrant(name, most or arguments.trials) for name, most in wanted))
+    for entrant in entrants:
+        repertoire.check_suits(entrant.strategy, compiler.family)
+    with closing(database.connect(home)) as connection:
+        known = learning.known_programs(connection, compiler.family)
+    store = Path(arguments.store or home.make("evaluation"))
+    options = Options(seed=arguments.seed, jobs=arguments.jobs, reduction=arguments.reduction)
+
+    @contextmanager
+    def subject_of(program: CorpusProgram) -> Iterator[Subject]:
+        output.say(f"evaluating {program.name}")
+        try:
+            with closing(Replay(None, Clock(arguments.budget))) as replay:
+                yield Subject(program, known, store, replay, options, cluster)
+        except OutOfTime:
+            raise SmartccError(
+                f"the budget is too short for {program.name}; raise --budget."
+            ) from None
+
+    rows: dict[Entrant, list[Row]] = {entrant: [] for entrant in entrants}
+    with closing(Cluster(arguments.scheduler, output.say)) as cluster:
+        for entrant, row in evaluation.run(listed, entrants, subject_of):
+            rows[entrant].append(row)
+    summaries = {entrant.label: evaluation.summary(found) for entrant, found in rows.items()}
+    data = {
+        "compiler": f"{compiler.family} {compiler.version}",
+        "strategies": {
+            entrant.label: {**summaries[entrant.label], "programs": list(map(asdict, found))}
+            for entrant, found in rows.items()
+        },
+    }
+    heading = (
+        f"{data['compiler']}, {output.count(len(listed), 'program')}, each left out of its training"
+    )
+    output.result(arguments, data, [heading, *output.table(table(summaries))])
+    return 0
+
+
+def table(summaries: dict[str, dict[str, float | None]]) -> list[list[str]]:
+    rows = [["strategy", *(title for title, _ in COLUMNS.values())]]
+    for label, found in summaries.items():
+        cells = (
+            format(found[k], style) if found[k] is not None else ""
+            for k, (_, style) in COLUMNS.items()
+        )
+        rows.append([label, *cells])
+    return rows

@@ -1,0 +1,96 @@
+"""COBAYN's strategies, set up from the KD; ``bn`` is the same on smartcc's own space."""
+
+from __future__ import annotations
+
+import math
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from smartcc.driver import prediction
+from smartcc.kd.programs import Program
+from smartcc.search.space import Point, Space
+from smartcc.search.strategies import RandomSearch, Sampling
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.tuning import situation as situations
+from smartcc.tuning import tracing
+from smartcc.tuning.situation import Situation
+
+if TYPE_CHECKING:
+    from smartcc.models.cobayn import Case
+
+_FEWEST_RESULTS, _FEWEST_PROGRAMS = 7, 2  # of fewer results, the best 15% are not one
+
+
+def space(situation: Situation) -> Space:
+    """The paper's seven flags, of which unsafe maths needs leave."""
+    choices = {name: [value] for name, value in knobs.COBAYN.items()}
+    if "fast-math" not in situation.options.allow:
+        del choices[knobs.UNSAFE_MATH]
+    choices[knobs.LEVEL] = list(knobs.SPEED_LEVELS)
+    return Space(choices, frozenset(choices), frozenset([knobs.LEVEL]))
+
+
+def every_point(within: Space) -> list[Point]:
+    values = _values(within)
+    return [within.point(dict(zip(values, row, strict=True))) for row in product(*values.values())]
+
+
+def strategy(situation: Situation, within: Space, seeds: list[Point]) -> RandomSearch:
+    """With too little in the KD to learn from, each draws its points evenly."""
+    name, random = situation.options.strategy, situation.random()
+    if name == "ric":
+        return RandomSearch(within, seeds, random)
+    from smartcc.models import cobayn
+
+    if name in ("cobayn.dynamic", "cobayn.hybrid") and tracing.KEY not in situation.features:
+        situation.features[tracing.KEY] = tracing.features(situation.trials)
+    cases, features = _cases(situation.known, name, within), _vector(situation.features, name)
+    if len(cases) < _FEWEST_PROGRAMS:
+        return RandomSearch(within, seeds, random)
+    if name == "regression":
+        offered = [dict(point.settings) for point in every_point(within)]
+        ranked = cobayn.by_predicted_speedup(cases, features, offered)
+        return RandomSearch(within, [*seeds, *map(within.point, ranked)], random)
+    if name in ("iid", "markov"):
+        model = cobayn.of_nearest(cases, features, _values(within), name == "markov")
+    else:
+        model = cobayn.network(cases, features, _values(within), situation.options.reduction)
+        seeds = [*seeds, within.point(model.most_probable())]
+    return Sampling(within, seeds, random, model.sample)
+
+
+def _values(within: Space) -> dict[str, list[str]]:
+    return {
+        name: [*values, *[""] * (name not in within.required)]
+        for name, values in within.choices.items()
+    }
+
+
+def _vector(features: dict[str, Any], name: str) -> list[float]:
+    """Empty where the features that this strategy needs were never gathered."""
+    if name == "bn":
+        return prediction.inputs(features)
+    static, dynamic = list(map(math.log1p, features["unit"])), [*features.get(tracing.KEY, ())]
+    return {"cobayn.dynamic": dynamic, "cobayn.hybrid": dynamic and static + dynamic}.get(
+        name, static
+    )
+
+
+def _cases(known: list[Program], name: str, within: Space) -> list[Case]:
+    from smartcc.models.cobayn import Case
+
+    def is_inside(recipe: Recipe) -> bool:
+        """``bn`` learns from any recipe, less the choices that are not on offer here."""
+        return name == "bn" or situations.recipe_of(situations.point_of(within, recipe)) == recipe
+
+    cases = []
+    for program in known:
+        results = [
+            (dict(situations.point_of(within, recipe).settings), gain)
+            for recipe, gain in situations.results(program)
+            if is_inside(recipe)
+        ]
+        if len(results) >= _FEWEST_RESULTS and (vector := _vector(program.features, name)):
+            cases.append(Case(vector, results))
+    return cases
