@@ -5,16 +5,8 @@ from __future__ import annotations
 import os
 
 VERBS = (
-    "explain",
-    "tune",
-    "status",
-    "kd",
-    "train",
-    "evaluate",
-    "config",
-    "doctor",
-    "help",
-    "version",
+    *("explain", "tune", "background", "lock", "status", "kd", "train", "evaluate"),
+    *("config", "doctor", "help", "version"),
 )
 
 

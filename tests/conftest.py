@@ -10,6 +10,14 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--csmith", type=int, default=2, help="random programs for each compiler")
+    parser.addoption("--kills", type=int, default=4, help="moments at which to kill smartcc")
+
+
+def pytest_generate_tests(metafunc):
+    for name, option in (("program_seed", "--csmith"), ("kill_seed", "--kills")):
+        if name in metafunc.fixturenames:
+            metafunc.parametrize(name, range(metafunc.config.getoption(option)))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,6 +4,9 @@ A wrapper around the real compiler defines FAST when a recipe adds a mark, such 
 search has a large and certain win to find, and a test can say what that build does wrong.
 """
 
+from contextlib import closing
+
+from smartcc.kd import database
 from smartcc.toolchain import digests
 
 TUNE = "smartcc tune --json --trials 3 --without pgo,lto"
@@ -53,6 +56,13 @@ def write(box, when_fast="", mark="-O3"):
 def build(box, when_fast="", mark="-O3"):
     write(box, when_fast, mark)
     box.run("make CC=smartcc")
+
+
+def tune_to(box, recipe, program="./app"):
+    """Tune with PGO and LTO, and then put this recipe in the winner's place."""
+    assert box.json(f"smartcc tune --json --trials 1 -- {program}")["adopted"]
+    with closing(database.connect(box.home)) as connection, connection:
+        connection.execute("UPDATE decisions SET recipe = ? WHERE recipe != ''", (recipe,))
 
 
 def origins(box, count=2):

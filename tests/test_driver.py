@@ -152,23 +152,15 @@ def test_a_compile_error_costs_one_analysis_and_one_compile(ready):
     assert (ready.base / "calls").read_text().count("a.c") == 2
 
 
-def _garbage(box):
-    Path(box.home.database).write_bytes(b"not a database" * 99)
-
-
-def _newer(box):
-    with closing(sqlite3.connect(box.home.database)) as connection:
+def test_a_kd_from_a_newer_release_is_left_alone_and_the_build_goes_on(ready):
+    with closing(sqlite3.connect(ready.home.database)) as connection:
         connection.execute(f"PRAGMA user_version = {database.FORMAT + 1}")
-
-
-@pytest.mark.parametrize(("spoil", "cause"), [(_garbage, "damaged"), (_newer, "newer smartcc")])
-def test_an_unusable_kd_is_left_alone_and_the_build_goes_on(ready, spoil, cause):
-    spoil(ready)
     before = Path(ready.home.database).read_bytes()
     assert ready.run("smartcc -O2 -c a.c").stderr == ""
     assert ready.last() == "fallback"
     assert built_like(ready, "gcc -O2 -c a.c")
-    assert cause in ready.refusal("smartcc status")
+    assert "newer smartcc" in ready.refusal("smartcc status")
+    assert "newer smartcc" in ready.run("smartcc doctor", check=False).stderr
     assert Path(ready.home.database).read_bytes() == before
 
 

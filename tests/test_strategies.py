@@ -95,7 +95,9 @@ def test_a_sequence_from_scratch_can_win_and_is_what_the_next_build_gets(clang_b
     box = clang_box
     slow_program.build(box)
     assert "strategy for gcc" in box.refusal("smartcc tune --strategy RIC -- ./app")
-    report = box.json("smartcc tune --json --strategy ic.ga.10 --trials 2 --output ../best -- ./app")
+    report = box.json(
+        "smartcc tune --json --strategy ic.ga.10 --trials 2 --output ../best -- ./app"
+    )
     assert report["rejected"] == 0
     assert "default" not in report["recipes"][str(box.folder / "work.c")]["passes"]
     assert slow_program.origins(box) == ["pinned", "tuned"]
@@ -132,7 +134,9 @@ def test_train_adds_a_papers_measurements_to_those_that_it_has(box):
 def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
     slow_program.write(box, mark="-funroll-all-loops")
     box.write("main.c", slow_program.MAIN + (box.folder / "work.c").read_text())
-    box.write("corpus.toml", MANIFEST.replace('"spin"', '"like-audio_chain"').replace(', "work.c"', ""))
+    box.write(
+        "corpus.toml", MANIFEST.replace('"spin"', '"like-audio_chain"').replace(', "work.c"', "")
+    )
     teach(box, unrolling_gains())
     with closing(database.connect(box.home)) as connection:
         own = programs.load(connection, "gcc")[0]
@@ -158,6 +162,8 @@ def test_tuning_one_program_improves_the_prediction_for_another(box):
         connection.execute("DELETE FROM models")
     box.write("other.c", (slow_program.WORK % "").replace("spin * 3", "spin * 5"))
     explain = "smartcc explain --json -- -O3 -c other.c"
-    assert box.json(explain)["origin"] == "stock"
+    before = box.json(explain)["expected"] or 1
     box.run("smartcc tune --trials 6 --without pgo,lto -- ./app")
-    assert box.json(explain)["recipe"]["unroll"] == "on"
+    after = box.json(explain)
+    assert (after["neighbours"][0], after["recipe"]["unroll"]) == (str(box.folder / "app"), "on")
+    assert after["expected"] > before + 0.02

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,7 +17,7 @@ from smartcc.driver.settings import Settings
 from smartcc.driver.tools import Tools
 from smartcc.driver.workshop import Workshop
 from smartcc.errors import SmartccError
-from smartcc.kd import database, starter
+from smartcc.kd import database, housekeeping, starter
 from smartcc.kd.home import Home, shared
 from smartcc.kd.shelf import Memo
 from smartcc.toolchain import profile
@@ -66,9 +67,7 @@ def _compilers(tools: Tools) -> Iterator[Check]:
             )
             yield Check(label, False, detail, required)
             continue
-        yield Check(
-            label, True, f"{compiler.family} {compiler.version} ({invocation.file})", required
-        )
+        yield Check(label, True, f"{compiler.label} ({invocation.file})", required)
         if compiler.family == CLANG:
             clangs.setdefault(compiler.major, compiler)
     for major, clang in clangs.items():
@@ -83,19 +82,34 @@ def _compilers(tools: Tools) -> Iterator[Check]:
 
 
 def _state(settings: Settings) -> Iterator[Check]:
-    home, project = settings.home, settings.project(os.getcwd())
+    project = settings.project(os.getcwd())
     files = ", ".join(file.path for file in (project, settings.user) if file.values)
     faults = settings.faults(project)
     yield Check("settings", not faults, f"{faults[0]}." if faults else files or "defaults", True)
     yield Check("CMake file", os.path.exists(cmake := shared("cmake", "smartcc.cmake")), cmake)
-    try:
-        with closing(database.connect(home)) as connection:
-            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
-            raise database.damaged(home)
-        yield Check("KD", True, home.database, True)
-    except SmartccError as error:
-        yield Check("KD", False, str(error), True)
+    yield from _store(settings)
     whole = all(starter.vetted(family) for family in (GCC, CLANG))
     detail = str(starter.FOLDER) if whole else "the starter KD is missing; reinstall smartcc."
     yield Check("starter KD", whole, detail, True)
+
+
+def _store(settings: Settings) -> Iterator[Check]:
+    home = settings.home
+    try:
+        if not database.is_whole(home):
+            database.set_aside(home)
+        database.connect(home).close()
+        yield Check("KD", True, home.database, True)
+        used, limit = housekeeping.size(home.folder), settings.amount("disk_limit")
+        advice = "; run `smartcc kd prune`, or raise disk_limit" * (used > limit)
+        yield Check("disk", used <= limit, f"{used / 1e6:.0f} of {limit / 1e6:.0f} MB{advice}")
+    except (SmartccError, OSError, sqlite3.Error) as error:
+        sentence = (
+            str(error)
+            if isinstance(error, SmartccError)
+            else f"cannot use {home.database}: {error}."
+        )
+        yield Check("KD", False, sentence, True)
+    for aside in database.files_set_aside(home):
+        advice = "tune again, or `smartcc kd import` an export, and then delete it"
+        yield Check("earlier KD", False, f"{aside} was damaged, and so set aside; {advice}")

@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
             rows[entrant].append(row)
     summaries = {entrant.label: evaluation.summary(found) for entrant, found in rows.items()}
     data = {
-        "compiler": f"{compiler.family} {compiler.version}",
+        "compiler": compiler.label,
         "strategies": {
             entrant.label: {**summaries[entrant.label], "programs": list(map(asdict, found))}
             for entrant, found in rows.items()

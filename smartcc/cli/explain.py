@@ -36,6 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         outcome = Outcome.stock(request, request.reason)
     else:
         outcome, leader = _plan(request, facts)
+    facts["expected"] = leader.expected if leader else None
     output.result(arguments, vars(outcome) | facts, _lines(outcome, leader, facts))
     return 0
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 from contextlib import closing
+from sqlite3 import Connection
 
 from smartcc.cli import output
+from smartcc.driver.settings import Settings
 from smartcc.errors import SmartccError
-from smartcc.kd import database, decisions, programs, searches, starter
+from smartcc.kd import database, decisions, housekeeping, programs, searches, starter
 from smartcc.kd.home import Home
 from smartcc.kd.programs import Program
 from smartcc.toolchain.compiler import CLANG, GCC
@@ -24,13 +26,60 @@ def _describe(tally: dict[str, int]) -> str:
 
 def run(arguments: argparse.Namespace) -> int:
     home = Home.find(dict(os.environ))
-    if (arguments.action == "forget") != bool(arguments.program):
-        arguments.usage_error("use `kd info`, or `kd forget PROGRAM`")
-    return _forget(arguments, home) if arguments.program else _info(arguments, home)
+    actions = {
+        "info": _info,
+        "export": _export,
+        "import": _import,
+        "prune": _prune,
+        "forget": _forget,
+    }
+    return actions[arguments.action](arguments, home)
+
+
+def _export(arguments: argparse.Namespace, home: Home) -> int:
+    from smartcc.kd import exchange
+
+    if os.path.isdir(arguments.file) or not os.path.isdir(os.path.dirname(arguments.file) or "."):
+        raise SmartccError(f"cannot write {arguments.file}; name a file in a folder that exists.")
+    with closing(database.connect(home)) as connection:
+        written = exchange.write(connection, home, arguments.file)
+    tally = {"programs": written["program"], "tunings": written["tuning"]}
+    output.result(arguments, tally, [f"Wrote {_describe(tally)} to {arguments.file}."])
+    return 0
+
+
+def _import(arguments: argparse.Namespace, home: Home) -> int:
+    from smartcc.kd import exchange
+
+    with closing(database.connect(home)) as connection:
+        added, families = exchange.merge(connection, home, arguments.file)
+        _retrain(connection, families)
+    tally = {f"{name}s": added[name] for name in ("program", "measurement", "tuning")}
+    output.result(arguments, tally, [f"Added {_describe(tally)}."])
+    return 0
+
+
+def _prune(arguments: argparse.Namespace, home: Home) -> int:
+    limit, before = Settings(dict(os.environ)).amount("disk_limit"), housekeeping.size(home.folder)
+    with closing(database.connect(home)) as connection:
+        gone = housekeeping.prune(connection, home)
+    housekeeping.keep_within(home, limit)
+    after = housekeeping.size(home.folder)
+    lines = [f"Dropped the result for {program}, whose sources are gone." for program in gone]
+    lines.append(f"{home.folder} holds {after / 1e6:.1f} MB, from {before / 1e6:.1f} MB.")
+    output.result(arguments, {"dropped": gone, "bytes": after}, lines)
+    return 0
+
+
+def _retrain(connection: Connection, families: set[str]) -> None:
+    for family in families:
+        from smartcc.tuning import learning
+
+        learning.retrain(connection, family)
 
 
 def _forget(arguments: argparse.Namespace, home: Home) -> int:
-    from smartcc.tuning import adoption, learning
+    from smartcc.tuning import adoption
 
     program = os.path.realpath(arguments.program)
     with closing(database.connect(home)) as connection:
@@ -42,8 +91,7 @@ def _forget(arguments: argparse.Namespace, home: Home) -> int:
         if not (was_tuned or was_searched or families):
             raise SmartccError(f"the KD knows no program {program}; see `smartcc status`.")
         adoption.withdraw(connection, home, program)
-        for family in families:
-            learning.retrain(connection, family)
+        _retrain(connection, families)
     output.result(arguments, {"forgotten": program}, [f"Forgot {program}."])
     return 0
 

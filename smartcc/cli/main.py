@@ -11,14 +11,14 @@ import time
 
 from smartcc.cli import parser
 from smartcc.errors import SmartccError
+from smartcc.kd import database
+from smartcc.kd.home import Home
 
 
 def main(name: str, words: list[str]) -> int:
     started = time.monotonic()
-    whole, verbs = parser.build()
-    arguments = whole.parse_args(words)
+    arguments = parser.build()[0].parse_args(words)
     arguments.name, arguments.started = name, started
-    arguments.usage_error = verbs[arguments.verb].error
     if getattr(arguments, "words", [])[:1] == ["--"]:
         del arguments.words[0]
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -36,6 +36,9 @@ def main(name: str, words: list[str]) -> int:
     except SmartccError as error:
         return _fail(str(error))
     except sqlite3.Error as error:
+        if database.is_damage(error):
+            aside = database.set_aside(Home.find(dict(os.environ)))
+            return _fail(f"the KD was damaged, and is now {aside}; run this again to start anew.")
         return _fail(f"cannot use the KD: {error}; run `smartcc doctor`.")
     except OSError as error:
         return _fail(f"cannot use {error.filename or 'a file'}: {error.strerror or error}.")

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
+from smartcc.driver import amounts
+from smartcc.driver.settings import DEFAULTS
 from smartcc.toolchain.knobs import ON_REQUEST
 from smartcc.tuning import names
 
-_DURATION = re.compile(r"(?:(\d+(?:\.\d+)?)h)?(?:(\d+(?:\.\d+)?)m)?(?:(\d+(?:\.\d+)?)s?)?")
 _DESCRIPTION = """\
 A drop-in cc that makes C and C++ programs faster.
 
@@ -32,12 +33,10 @@ variables:
 
 
 def duration(text: str) -> float:
-    """Seconds, from ``90``, ``90s``, ``5m`` or ``1h30m``."""
-    match = _DURATION.fullmatch(text.strip().lower())
-    parts = [float(part or 0) for part in match.groups()] if match else [0.0] * 3
-    if not (seconds := parts[0] * 3600 + parts[1] * 60 + parts[2]):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a time such as 90, 90s, 5m or 1h30m")
-    return seconds
+    try:
+        return amounts.seconds(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _at_least(least: int) -> Callable[[str], int]:
@@ -204,6 +203,50 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_background(parser: argparse.ArgumentParser) -> None:
+    action = _actions(parser)
+    _add_tune(action("add", "register a program and its workload, with tune's options"))
+    action("list", "show the registered programs, and what the worker does or waits for")
+    action("remove", "stop tuning a program").add_argument("program", metavar="PROGRAM")
+    action("stop", "end the running worker")
+    action("log", "show what the worker did and found")
+
+
+def _add_kd(parser: argparse.ArgumentParser) -> None:
+    action = _actions(parser)
+    action("info", "show where it is and what it holds")
+    action("export", "write all that it holds to a file").add_argument("file", metavar="FILE")
+    action("import", "add what an export has and it lacks").add_argument("file", metavar="FILE")
+    action("prune", "drop what belongs to projects that are gone")
+    action("forget", "drop all that it knows of a program").add_argument(
+        "program", metavar="PROGRAM"
+    )
+
+
+def _actions(parser: argparse.ArgumentParser) -> Callable[[str, str], argparse.ArgumentParser]:
+    return _adder(
+        parser.add_subparsers(dest="action", title="actions", metavar="ACTION", required=True)
+    )
+
+
+def _adder(group: Any) -> Callable[[str, str], argparse.ArgumentParser]:
+    def add(name: str, job: str) -> argparse.ArgumentParser:
+        made: argparse.ArgumentParser = group.add_parser(
+            name, help=job, description=job, allow_abbrev=False
+        )
+        # Without a default of its own, an action keeps the --json that came before it.
+        made.add_argument(
+            "--json",
+            action="store_true",
+            default=argparse.SUPPRESS,
+            help="print the result as JSON",
+        )
+        made.set_defaults(usage_error=made.error)
+        return made
+
+    return add
+
+
 def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     """The whole parser, and each verb's own."""
     parser = argparse.ArgumentParser(
@@ -214,30 +257,27 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         formatter_class=argparse.RawDescriptionHelpFormatter,
         add_help=False,
     )
-    verbs = parser.add_subparsers(dest="verb", title="verbs", metavar="VERB", prog="smartcc")
-
-    def verb(name: str, job: str) -> argparse.ArgumentParser:
-        made = verbs.add_parser(name, help=job, description=job, allow_abbrev=False)
-        made.add_argument("--json", action="store_true", help="print the result as JSON")
-        return made
-
+    parser.set_defaults(json=False)
+    verb = _adder(
+        verbs := parser.add_subparsers(dest="verb", title="verbs", metavar="VERB", prog="smartcc")
+    )
     verb("explain", "show what smartcc would do with a compiler command, and why").add_argument(
         "words", nargs=argparse.REMAINDER, metavar="-- COMPILER-ARGS", help="no object is written"
     )
     _add_tune(verb("tune", "search for a faster build of a program, on its real workload"))
-    verb("status", "show the counts of calls and the tuned programs")
-    kd = verb("kd", "look after the knowledge database")
-    kd.add_argument(
-        "action",
-        choices=("info", "forget"),
-        help="info: where it is and what it holds; forget: drop all that it knows of PROGRAM",
+    _add_background(verb("background", "tune a program after its builds, when the machine is idle"))
+    verb(
+        "lock", "write smartcc.lock here, so that the team and CI build the same way"
+    ).add_argument(
+        "--check", action="store_true", help="write nothing, and exit 1 if it is out of date"
     )
-    kd.add_argument("program", nargs="?", metavar="PROGRAM")
+    verb("status", "show the counts of calls and the tuned programs")
+    _add_kd(verb("kd", "look after the knowledge database"))
     _add_train(verb("train", "measure a corpus of programs and learn from them"))
     _add_evaluate(verb("evaluate", "compare strategies on programs that the models have not seen"))
     config = verb("config", "show each setting with where it came from, or set one")
     config.add_argument("--project", action="store_true", help="set it in smartcc.toml")
-    config.add_argument("key", nargs="?", metavar="KEY", help="mode, cc, cxx, log, allow or stock")
+    config.add_argument("key", nargs="?", metavar="KEY", help=", ".join(DEFAULTS))
     config.add_argument("values", nargs="*", metavar="VALUE", help="an empty one removes the key")
     verb("doctor", "show the compilers and tools found, and how to install what is missing")
     topic = verb("help", "show this, or a verb's options").add_argument("topic", nargs="?")

@@ -6,12 +6,17 @@ import argparse
 import os
 from contextlib import closing
 
-from smartcc.cli import output
+from smartcc.cli import background, output
 from smartcc.kd import counters, database, decisions
+from smartcc.kd.agenda import Agenda
 from smartcc.kd.home import Home
 from smartcc.toolchain import reasons
 
-_ORIGINS = {"tuned": "built with a tuned recipe", "predicted": "built with a predicted recipe"}
+_ORIGINS = {
+    "lock": "built with a locked recipe",
+    "tuned": "built with a tuned recipe",
+    "predicted": "built with a predicted recipe",
+}
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -25,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(database.connect(home)) as connection:
         tunings = decisions.tunings(connection)
         lines.append(output.count(len(tunings), "tuned program"))
-        for program, speedup, low, high, objective in tunings:
+        for program, speedup, low, high, objective, _ in tunings:
             units = decisions.of_program(connection, program)
             stale = any(
                 each.is_stale() or not each.still_applies() for each in units if each.matters
@@ -37,8 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
             if objective == "size":
                 gain = f"tuned for size; {output.speedup(speedup, low, high)}"
             lines.append(f"  {program}: {gain}{'; stale, so tune it again' if stale else ''}")
-    background = {"running": False, "pid": None}  # nothing starts a worker
-    output.result(
-        arguments, {"calls": calls, "programs": programs, "background": background}, lines
-    )
+    if database.files_set_aside(home):
+        lines.append("A damaged KD was set aside; see `smartcc doctor`.")
+    work, said = background.overview(Agenda(home))
+    lines += said if work.pop("programs") else []
+    output.result(arguments, {"calls": calls, "programs": programs, "background": work}, lines)
     return 0

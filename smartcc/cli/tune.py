@@ -10,9 +10,9 @@ from contextlib import closing
 
 from smartcc.cli import output, tune_report
 from smartcc.driver import settings_file
-from smartcc.driver.settings import Settings
+from smartcc.driver.settings import LOCK_FILE, Settings, nearest
 from smartcc.errors import SmartccError
-from smartcc.kd import database
+from smartcc.kd import database, housekeeping
 from smartcc.measure.processes import Clock
 from smartcc.measure.workload import EXE, Workload
 from smartcc.toolchain import knobs
@@ -24,22 +24,11 @@ from smartcc.tuning.tune import Tuning
 
 def run(arguments: argparse.Namespace) -> int:
     settings = Settings(dict(os.environ))
-    allow = _allowed(settings) if arguments.allow is None else arguments.allow
-    program, workload = _workload(arguments, may_round="fast-math" in allow)
-    if arguments.output:
-        folder = os.path.dirname(arguments.output) or "."
-        if os.path.isdir(arguments.output) or not os.access(folder, os.W_OK):
-            raise SmartccError(f"cannot write {arguments.output}; give --output a writable file.")
-    clock, home = Clock(arguments.budget, arguments.started), settings.home
-    options = Options(
-        trials=arguments.trials or math.inf,
-        strategy=arguments.strategy,
-        seed=arguments.seed,
-        timing=arguments.timing,
-        without=arguments.without,
-        allow=allow,
-        objective=arguments.objective,
-        jobs=arguments.jobs,
+    program, workload, options = wishes(arguments, settings)
+    clock, home, limit = (
+        Clock(arguments.budget, arguments.started),
+        settings.home,
+        settings.amount("disk_limit"),
     )
     with (
         closing(database.connect(home)) as connection,
@@ -51,9 +40,35 @@ def run(arguments: argparse.Namespace) -> int:
         report = tuning.run(program, workload)
         if arguments.output:
             shutil.copy(report.executable, arguments.output)
-        lines = tune_report.lines(program, report, options.objective, clock.spent)
+        lines = [*tune_report.lines(program, report, options.objective, clock.spent)]
+        if report.recipes and (lock := nearest(LOCK_FILE, *map(os.path.dirname, report.recipes))):
+            lines.append(
+                f"{lock} comes before this result; run `smartcc lock` in its folder first."
+            )
         output.result(arguments, tune_report.data(report, replay), lines)
+    housekeeping.keep_within(home, limit)
     return 0
+
+
+def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Workload, Options]:
+    """The file to tune, how to run it, and how to search."""
+    allow = _allowed(settings) if arguments.allow is None else arguments.allow
+    program, workload = _workload(arguments, may_round="fast-math" in allow)
+    if arguments.output:
+        folder = os.path.dirname(arguments.output) or "."
+        if os.path.isdir(arguments.output) or not os.access(folder, os.W_OK):
+            raise SmartccError(f"cannot write {arguments.output}; give --output a writable file.")
+    options = Options(
+        trials=arguments.trials or math.inf,
+        strategy=arguments.strategy,
+        seed=arguments.seed,
+        timing=arguments.timing,
+        without=arguments.without,
+        allow=allow,
+        objective=arguments.objective,
+        jobs=arguments.jobs,
+    )
+    return program, workload, options
 
 
 def _allowed(settings: Settings) -> frozenset[str]:
@@ -68,7 +83,6 @@ def _allowed(settings: Settings) -> frozenset[str]:
 
 
 def _workload(arguments: argparse.Namespace, may_round: bool) -> tuple[str, Workload]:
-    """The file to tune, and how to run it."""
     target, scripts = arguments.target, tuple(arguments.run)
     words = arguments.words or ([os.path.abspath(target)] if target and scripts else [])
     if not words:

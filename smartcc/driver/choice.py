@@ -1,4 +1,4 @@
-"""What a unit gets: its tuned recipe, else a predicted one, else a reason to stay stock."""
+"""What a unit gets: its locked, tuned or predicted recipe, or a reason to stay stock."""
 
 from __future__ import annotations
 
@@ -7,12 +7,16 @@ import os
 from smartcc.driver import analysis
 from smartcc.driver.knowledge import Knowledge
 from smartcc.driver.tools import Tools
-from smartcc.toolchain import knobs, reasons
+from smartcc.toolchain import knobs, processor, profile, reasons
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
-TUNED, PREDICTED, STOCK_ORIGIN = "tuned", "predicted", "stock"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from smartcc.driver.lock import Lock
+
+LOCK, TUNED, PREDICTED, STOCK_ORIGIN = "lock", "tuned", "predicted", "stock"
 
 
 class Choice:
@@ -36,22 +40,52 @@ class Chooser:
     def choose(self, unit: Unit) -> Choice:
         return self.tuned(unit) or self.predicted(unit)
 
+    def locked(self, unit: Unit, lock: Lock) -> Choice | None:
+        entries, compiler = lock.entries(unit), unit.compiler
+        entry = next((each for each in entries if each["compiler"] == compiler.label), None)
+        if entry is None:
+            return stock(unit, reasons.OTHER_COMPILER) if entries else None
+        stale = lock.is_stale(entry)
+        recipe = unit.fit(Recipe.parse(entry["after_edit" if stale else "recipe"], compiler.family))
+        if not recipe:
+            return stock(unit, reasons.LOCKED_STOCK)
+        portable = {}
+        if there := entry.get("processor"):
+            here = self._tools.processor(compiler)
+            if knobs.NATIVE in recipe.settings and not processor.can_run(there, here):
+                return stock(unit, reasons.OTHER_PROCESSOR)
+            portable = processor.spelled_out(compiler.family, there, here)
+        counts = ""
+        if knobs.PGO in recipe.settings:
+            counts = os.path.join(
+                lock.profiles, entry["profile"], profile.FILE_NAMES[compiler.family]
+            )
+            if not os.path.isfile(counts):
+                return stock(unit, reasons.BAD_LOCK)
+        choice = Choice(self._treat(unit, recipe, counts), LOCK)
+        choice.stale, choice.treatment.portable = stale, portable
+        return (
+            stock(unit, reasons.OTHER_COMPILER)
+            if recipe.passes and not choice.treatment.opt
+            else choice
+        )
+
     def tuned(self, unit: Unit) -> Choice | None:
         decision = self._knowledge.decision(unit)
         if decision is None:
             return None
         if not decision.recipe:
             return stock(unit, reasons.PINNED)
-        profile = self._knowledge.home.path(decision.profile) if decision.profile else ""
+        counts = self._knowledge.home.path(decision.profile) if decision.profile else ""
         stale = decision.is_stale()
         text = decision.after_edit if stale else decision.recipe
         recipe = Recipe.parse(text, unit.compiler.family)
-        is_lost = profile and not os.path.exists(profile)
+        is_lost = counts and not os.path.exists(counts)
         if unit.fit(recipe) != recipe or is_lost or (stale and self._is_float_sensitive(unit)):
             recipe = recipe.only(knobs.NATIVE)  # the program's units must agree on this
         if not recipe:
             return None
-        treatment = self._treat(unit, recipe, profile if knobs.PGO in recipe.settings else "")
+        treatment = self._treat(unit, recipe, counts if knobs.PGO in recipe.settings else "")
         if recipe.passes and not treatment.opt:
             return None
         choice = Choice(treatment, TUNED)
@@ -79,6 +113,11 @@ class Chooser:
             self._analyst.analyse(unit).features["uses_floats"]
         )
 
-    def _treat(self, unit: Unit, recipe: Recipe, profile: str) -> Treatment:
+    def _treat(self, unit: Unit, recipe: Recipe, counts: str) -> Treatment:
         opt = self._tools.llvm_tool(unit.compiler, "opt") if recipe.passes else ""
-        return Treatment(unit, recipe, profile, opt)
+        treatment = Treatment(unit, recipe, "", opt)
+        if counts:
+            from smartcc.driver import profiles
+
+            treatment.profile = profiles.fitting(treatment, counts, self._tools)
+        return treatment

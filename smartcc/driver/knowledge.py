@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 from smartcc.driver.analysis import Analysis
 from smartcc.kd import decisions, models
 from smartcc.kd.decisions import Decision
 from smartcc.kd.home import Home
 from smartcc.kd.shelf import Memo, stamp
-from smartcc.toolchain import digests
+from smartcc.toolchain import digests, knobs
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
@@ -27,13 +29,15 @@ class Knowledge:
         self._state = stamp(home.database), stamp(f"{home.database}-wal")
 
     def decision(self, unit: Unit) -> Decision | None:
+        """The unit's own, else that of the same code and command in another folder."""
         name = digests.of_words(unit.key())
         rows = self._memo.recall(
             ("decisions", name),
-            lambda: self._ask(lambda kd: [vars(each) for each in decisions.of_unit(kd, name)]),
+            lambda: self._ask(lambda kd: [vars(each) for each in _decisions(kd, unit)]),
             self._state,
         )
-        return next((Decision(**row) for row in rows if row["cpu"] == decisions.this_cpu()), None)
+        found = (Decision(**row) for row in rows if row["cpu"] == decisions.this_cpu())
+        return next((each for each in found if each.unit == name or not each.is_stale()), None)
 
     def worthwhile(self, unit: Unit, analysis: Analysis) -> list[tuple[str, float]]:
         """Vetted recipes that should beat stock, best first, with their expected speed-ups."""
@@ -64,10 +68,41 @@ class Knowledge:
         return *self._state, stamp(models.starter_path(unit.compiler.family))
 
     def _ask(self, question: Callable[[Connection], T]) -> T:
+        import sqlite3
+
         from smartcc.kd import database
 
         connection = database.connect(self.home, database.DRIVER_WAIT)
         try:
             return question(connection)
+        except sqlite3.DatabaseError as error:
+            if database.is_damage(error):
+                database.set_aside(self.home)
+            raise
         finally:
             connection.close()
+
+
+def _decisions(connection: Connection, unit: Unit) -> list[Decision]:
+    if own := decisions.of_unit(connection, digests.of_words(unit.key())):
+        return own
+    return [
+        moved
+        for each in decisions.of_file_name(connection, os.path.basename(unit.path))
+        # All of a program's units must agree on the instruction set, and some may be edited here.
+        if each.recipe and f"{knobs.NATIVE}=on" not in each.recipe.split()
+        if (moved := _moved(each, unit))
+    ]
+
+
+def _moved(decision: Decision, unit: Unit) -> Decision | None:
+    """The decision with its paths here, if only the folder of the whole project differs."""
+    there, here = (
+        os.path.commonpath([folder, os.path.dirname(source)])
+        for folder, source in ((decision.folder, decision.source), (unit.call.folder, unit.path))
+    )
+    if digests.of_words(tuple(word.replace(here, there) for word in unit.key())) != decision.unit:
+        return None
+    decision.folder = unit.call.folder
+    decision.inputs = decision.inputs.replace(os.fsencode(there + "/"), os.fsencode(here + "/"))
+    return decision

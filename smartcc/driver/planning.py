@@ -24,8 +24,12 @@ class Plan:
         self.leader = next(iter(treated + choices), None)
         self.treatments = [each.treatment for each in choices]
         self.link = STOCK
-        if request.tuned_link and request.tuned_link["compiler"] == call.compiler.identity:
-            self.link = Recipe.parse(request.tuned_link["recipe"], call.compiler.family)
+        is_locked = call.compiler.label in request.link_recipes
+        self._link_origin = choice.LOCK if is_locked else choice.TUNED
+        if text := request.link_recipes.get(
+            call.compiler.label if is_locked else call.compiler.identity
+        ):
+            self.link = Recipe.parse(text, call.compiler.family)
         elif call.command.links:
             self.link = steps.link_recipe([each.recipe for each in self.treatments])
         self.compiles_apart = bool(
@@ -44,7 +48,7 @@ class Plan:
             for step in steps.call_steps(self.call, self.treatments, self.link, scratch)
         ]
         if reason or not self.leader:
-            return Outcome(choice.TUNED, None, self.request.source, commands)
+            return Outcome(self._link_origin, None, self.request.source, commands)
         return Outcome(self.leader.origin, None, self.leader.treatment.unit.source.value, commands)
 
 
@@ -67,6 +71,9 @@ class Planner:
             return None
         if not dumps.is_observed(unit := self._units[0]) or analysis.is_too_large(unit):
             return None
+        lock = self._request.locks.get(unit.source)
+        if unit.source in self._request.frozen or (lock and lock.entries(unit)):
+            return None
         # A cache would not write the dumps, and the user's own side files could meet them.
         if self._request.invocation.is_wrapped or command.having(options.SIDE_FILE):
             return None
@@ -76,12 +83,13 @@ class Planner:
 
     def plan(self) -> Plan:
         assert self.call
-        chooser = Chooser(self.knowledge, self.analyst, self.tools)
-        excluded = self._request.excluded
-        choices = [
-            choice.stock(unit, excluded[unit.source])
-            if unit.source in excluded
-            else chooser.choose(unit)
-            for unit in self._units
-        ]
-        return Plan(self._request, self.call, choices)
+        return Plan(self._request, self.call, [self._choose(unit) for unit in self._units])
+
+    def _choose(self, unit: Unit) -> Choice:
+        request, chooser = self._request, Chooser(self.knowledge, self.analyst, self.tools)
+        if unit.source in request.excluded:
+            return choice.stock(unit, request.excluded[unit.source])
+        if (lock := request.locks.get(unit.source)) and (locked := chooser.locked(unit, lock)):
+            return locked
+        is_frozen = unit.source in request.frozen
+        return choice.stock(unit, reasons.NOT_LOCKED) if is_frozen else chooser.choose(unit)

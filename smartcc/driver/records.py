@@ -1,4 +1,4 @@
-"""What each call leaves behind: a count, a journal entry and a line of SMARTCC_LOG."""
+"""What each call leaves behind: a count, a journal entry, a line of SMARTCC_LOG, a worker."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ from smartcc.toolchain import options
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from smartcc.driver.settings import Settings
+
+_CALLS_BETWEEN_SWEEPS = 10_000
 
 
 class Outcome:
@@ -36,14 +40,35 @@ def keep(request: Request, outcome: Outcome, status: int | None) -> None:
     settings = request.invocation.settings
     writers: tuple[Callable[[], None], ...] = (
         lambda: _log(settings.look_up("log")[0], outcome),
-        lambda: counters.add(settings.home, outcome.reason or outcome.origin),
+        lambda: _count(settings, outcome.reason or outcome.origin),
         lambda: _journal(request, status),
+        lambda: _wake(request, status),
     )
     for write in writers:
         try:
             write()
         except Exception:  # a full disk or a missing home must not fail a build
             continue
+
+
+def _count(settings: Settings, name: str) -> None:
+    if counters.add(settings.home, name) % _CALLS_BETWEEN_SWEEPS == 0:
+        from smartcc.kd import housekeeping
+
+        housekeeping.keep_within(settings.home, settings.amount("disk_limit"))
+
+
+def _wake(request: Request, status: int | None) -> None:
+    if status or not (request.is_recorded and request.command.links):
+        return
+    from smartcc.kd import wakeup
+
+    settings, output = request.invocation.settings, os.path.realpath(request.command.outputs()[0])
+    if os.path.exists(wakeup.mark(settings.home, output)):
+        from smartcc.driver import waking
+
+        if settings.look_up("mode", settings.project(request.folder))[0] == "auto":
+            waking.wake(settings.home, output, settings.environment)
 
 
 def _log(path: str, outcome: Outcome) -> None:

@@ -5,22 +5,31 @@ from __future__ import annotations
 import os
 
 from smartcc.driver.invocation import Invocation
+from smartcc.driver.settings import LOCK_FILE, nearest
 from smartcc.toolchain import options, reasons
 from smartcc.toolchain.command import Argument, Command
 
-_MODE_REASONS = {"frozen": reasons.NOT_LOCKED, "off": reasons.OFF}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from smartcc.driver.lock import Lock
+    from smartcc.kd.shelf import Memo
+
+_LOCK_NEAR = "lock near"
 
 
 class Request:
     """``reason`` is None where something may get a recipe; ``excluded`` says why units may not.
 
-    ``tuned_link`` is what tuning stored for the file that this call links, if anything.
+    A ``frozen`` source gets what its lock holds, or nothing. ``link_recipes`` are for the file that
+    this call links: a lock's by the compiler's label, and tuning's by its identity.
     """
 
     def __init__(self, invocation: Invocation) -> None:
         self.invocation, self.folder = invocation, os.getcwd()
         self.excluded: dict[Argument, str] = {}
         self.faults: dict[str, None] = {}
+        self.locks: dict[Argument, Lock] = {}
+        self.frozen: set[Argument] = set()
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
             from smartcc.toolchain import response
@@ -36,8 +45,8 @@ class Request:
             unrecorded = self.command.unrecorded_reason(self.folder)
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
-        self.tuned_link = self._tuned_link() if self.reason in (None, reasons.LINK) else None
-        if self.tuned_link:
+        self.link_recipes = self._link_recipes() if self.reason in (None, reasons.LINK) else {}
+        if self.link_recipes:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
@@ -45,32 +54,72 @@ class Request:
     def _settings_reason(self) -> str | None:
         settings = self.invocation.settings
         for source in self.command.sources:
-            path = os.path.normpath(os.path.join(self.folder, source.value))
-            project = settings.project(os.path.dirname(path), self.folder)
-            if faults := settings.faults(project):
-                self.faults |= dict.fromkeys(faults)
-                self.excluded[source] = reasons.BAD_SETTINGS
-            elif reason := _MODE_REASONS.get(settings.look_up("mode", project)[0]):
+            if reason := self._reason_of(source):
                 self.excluded[source] = reason
-            elif settings.leaves_stock(project, path):
-                self.excluded[source] = reasons.EXCLUDED
         if len(self.excluded) == len(self.command.sources):
             return next(iter(self.excluded.values()))
         if any(name in settings.environment for name in options.DEPFILE_VARIABLES):
             return reasons.SIDE_FILES
         return None
 
-    def _tuned_link(self) -> dict[str, str] | None:
+    def _reason_of(self, source: Argument) -> str | None:
+        settings = self.invocation.settings
+        path = os.path.normpath(os.path.join(self.folder, source.value))
+        project = settings.project(os.path.dirname(path), self.folder)
+        if faults := settings.faults(project):
+            self.faults |= dict.fromkeys(faults)
+            return reasons.BAD_SETTINGS
+        if (mode := settings.look_up("mode", project)[0]) == "off":
+            return reasons.OFF
+        if settings.leaves_stock(project, path):
+            return reasons.EXCLUDED
+        if mode == "frozen":
+            self.frozen.add(source)
+        if not (lock := self._lock(nearest(LOCK_FILE, os.path.dirname(path), self.folder))):
+            return reasons.NOT_LOCKED if mode == "frozen" else None
+        if lock.fault:
+            self.faults[lock.fault] = None
+            return reasons.BAD_LOCK
+        if lock.links and self._memo().get((_LOCK_NEAR, self.folder)) != lock.path:
+            # A link has no source to lead it from a build folder elsewhere to the project.
+            self._memo().put((_LOCK_NEAR, self.folder), lock.path)
+        self.locks[source] = lock
+        return None
+
+    def _link_recipes(self) -> dict[str, str]:
         if not self.command.links or self.command.decides_lto:
-            return None
+            return {}
         from smartcc.kd.links import Links
 
-        settings = self.invocation.settings
-        if not (found := Links(settings.home).find(self.command.outputs()[0])):
+        settings, output = self.invocation.settings, self.command.outputs()[0]
+        lock = next(iter(self.locks.values()), None) or self._lock(
+            nearest(LOCK_FILE, self.folder) or self._memo().get((_LOCK_NEAR, self.folder)) or ""
+        )
+        links = (
+            [each for each in lock.links if each["output"] == os.path.basename(output)]
+            if lock
+            else []
+        )
+        if not ((tuned := Links(settings.home).find(output)) or links):
+            return {}
+        project = settings.project(self.folder, *[lock.root] if lock else [])
+        if (mode := settings.look_up("mode", project)[0]) == "off" or settings.faults(project):
+            return {}
+        links += [tuned] if tuned and mode == "auto" else []
+        return {each["compiler"]: each["recipe"] for each in links}
+
+    def _lock(self, path: str) -> Lock | None:
+        if not os.path.isfile(path):
             return None
-        project = settings.project(self.folder)
-        is_on = settings.look_up("mode", project)[0] == "auto" and not settings.faults(project)
-        return found if is_on else None
+        from smartcc.driver.lock import Lock
+
+        folder, name = os.path.split(path)
+        return Lock(os.path.join(os.path.realpath(folder), name), self._memo())
+
+    def _memo(self) -> Memo:
+        from smartcc.kd.shelf import Memo
+
+        return Memo(self.invocation.settings.home)
 
     def warnings(self) -> str:
         return "".join(f"smartcc: {fault}; building stock.\n" for fault in self.faults)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 
+from smartcc.errors import SmartccError
 from smartcc.kd.home import Home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-PROJECT_FILE = "smartcc.toml"
+PROJECT_FILE, LOCK_FILE = "smartcc.toml", "smartcc.lock"
 MAX_FILE_BYTES = 256 << 10
 MODES = ("auto", "frozen", "off")
 DEFAULTS: dict[str, Any] = {
@@ -20,10 +21,33 @@ DEFAULTS: dict[str, Any] = {
     "log": "",
     "allow": "",
     "stock": [],
+    "background_budget": "30m",
+    "background_busy": "60%",
+    "disk_limit": "2GB",
 }
 # A project comes from other people, so its file names nothing to run and nothing to write.
 PROJECT_KEYS = ("mode", "allow", "stock")
-USER_KEYS = ("mode", "cc", "cxx", "log", "allow")
+USER_KEYS = (
+    "mode",
+    "cc",
+    "cxx",
+    "log",
+    "allow",
+    "background_budget",
+    "background_busy",
+    "disk_limit",
+)
+
+
+def nearest(name: str, *folders: str) -> str:
+    """The nearest file of this name upwards from the first folder that has one; else empty."""
+    for folder in folders:
+        while True:
+            if os.path.isfile(path := os.path.join(folder, name)):
+                return path
+            if folder == (folder := os.path.dirname(folder)):
+                break
+    return ""
 
 
 class File:
@@ -39,14 +63,8 @@ class Settings:
         self.user = self._read(self.home.user_settings, USER_KEYS)
 
     def project(self, *folders: str) -> File:
-        """The nearest project file upwards from the first folder that has one."""
-        for folder in folders:
-            while True:
-                if os.path.isfile(path := os.path.join(folder, PROJECT_FILE)):
-                    return self._read(path, PROJECT_KEYS)
-                if folder == (folder := os.path.dirname(folder)):
-                    break
-        return File("", {}, [])
+        path = nearest(PROJECT_FILE, *folders)
+        return self._read(path, PROJECT_KEYS) if path else File("", {}, [])
 
     def look_up(self, key: str, project: File | None = None) -> tuple[Any, str]:
         """A setting's value, and where it comes from."""
@@ -57,6 +75,16 @@ class Settings:
             if file and key in file.values:
                 return file.values[key], file.path
         return DEFAULTS[key], "default"
+
+    def amount(self, key: str) -> float:
+        """A setting that is a time, a size or a share."""
+        from smartcc.driver.amounts import READERS
+
+        text, origin = self.look_up(key)
+        try:
+            return READERS[key](text)
+        except ValueError as error:
+            raise SmartccError(f"{origin}: {error}.") from None
 
     def faults(self, project: File) -> list[str]:
         mode, origin = self.look_up("mode", project)

@@ -4,27 +4,21 @@ from __future__ import annotations
 
 import difflib
 import re
-import tomllib
 from collections.abc import Sequence
 from typing import Any
 
+from smartcc.driver import amounts, toml
 from smartcc.driver.settings import DEFAULTS, MAX_FILE_BYTES, MODES, PROJECT_FILE, PROJECT_KEYS
 from smartcc.toolchain.knobs import ON_REQUEST
 
 
 def parse(path: str, content: bytes, keys: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
     """The valid settings, and a sentence for each fault. Keys and modes are read in any case."""
-    if len(content) > MAX_FILE_BYTES:
-        return {}, [f"{path}: the file is larger than {MAX_FILE_BYTES >> 10} KiB"]
     try:
-        text = content.decode("utf-8-sig")
-        table = tomllib.loads(text)
-    except UnicodeDecodeError:
-        return {}, [f"{path}: the file is not UTF-8; save it as that"]
-    except RecursionError:
-        return {}, [f"{path}: the file nests too deeply"]
-    except tomllib.TOMLDecodeError as error:
-        return {}, [_syntax_fault(path, text, str(error))]
+        table = toml.parse(path, content, MAX_FILE_BYTES)
+    except ValueError as error:
+        return {}, [str(error)]
+    text = content.decode("utf-8-sig")
     values: dict[str, Any] = {}
     faults: list[str] = []
     for spelling, value in table.items():
@@ -55,6 +49,9 @@ def checked(key: str, value: Any) -> Any:
     if key == "allow":
         words = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         return ",".join(sorted(listed(words, tuple(ON_REQUEST))))
+    if key in amounts.READERS:
+        amounts.READERS[key](str(value))
+        return str(value).strip()
     if key == "mode" and (mode := str(value).strip().lower()) not in MODES:
         raise ValueError(f"'{mode[:40]}' is not a mode; {_advice(mode, MODES)}")
     if not isinstance(value, str) or "\0" in value:
@@ -94,14 +91,3 @@ def _advice(word: str, valid: Sequence[str]) -> str:
 def _line_of(key: str, text: str) -> int:
     start = re.compile(rf"""[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""")
     return next((n for n, line in enumerate(text.split("\n"), 1) if start.match(line)), 1)
-
-
-def _syntax_fault(path: str, text: str, message: str) -> str:
-    cause, _, place = message.partition(" (at ")
-    lines = text.split("\n")
-    number = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(lines)
-    if lines[number - 1].startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        cause = "a merge conflict is unresolved"
-    elif cause == "Invalid value":
-        cause = 'text needs plain double quotes, as in mode = "off"'
-    return f"{path}:{number}: {cause}"

@@ -7,11 +7,16 @@ import os
 from smartcc.driver import process
 from smartcc.driver.invocation import WRAPPERS
 from smartcc.driver.workshop import Workshop
+from smartcc.kd.decisions import this_cpu
 from smartcc.kd.shelf import Memo, stamp
 from smartcc.toolchain import compiler as compilers
-from smartcc.toolchain import knobs, probes
+from smartcc.toolchain import knobs, probes, processor
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.recipe import Recipe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class Tools:
@@ -28,14 +33,15 @@ class Tools:
         # The name matters too: one clang is both the C and the C++ driver.
         identity = f"{real} {'c++' if '++' in name else 'c'} {stamp(real)}"
 
-        def ask() -> tuple[str, str, bool] | None:
+        # That it is neither is not remembered, as a full disk can cut the answer short.
+        if not (facts := self.memo.get(key := ("compiler facts", identity, name))):
             result = self.workshop.run([path, *compilers.IDENTITY_QUERY])
             if result.status < 0 or result.status == process.CANNOT_RUN:
-                raise ChildProcessError(f"{path} did not answer")  # not worth remembering
-            return compilers.read_identity(result.stdout.decode(errors="replace"))
-
-        facts = self.memo.recall(("compiler", identity, name), ask)
-        return Compiler(path, real, identity, facts) if facts else None
+                raise ChildProcessError(f"{path} did not answer")
+            if result.status or not (facts := compilers.read_identity(result.stdout.decode(errors="replace"))):
+                return None
+            self.memo.put(key, facts)
+        return Compiler(path, real, identity, facts)
 
     def llvm_tool(self, compiler: Compiler, name: str) -> str:
         """The path of ``opt`` or another tool with clang's major version; empty if none is here."""
@@ -53,6 +59,13 @@ class Tools:
             ("llvm", path, stamp(path)),
             lambda: compilers.llvm_major(self.workshop.run(query).stdout.decode(errors="replace")),
         )
+
+    def processor(self, compiler: Compiler) -> dict[str, Any]:
+        def ask() -> dict[str, Any]:
+            printed = self.workshop.run([compiler.path, *processor.QUERY]).stderr
+            return processor.read(compiler.family, printed.decode(errors="replace"))
+
+        return self.memo.recall(("processor", compiler.identity, this_cpu()), ask)
 
     def accepted_settings(self, compiler: Compiler, settings: dict[str, str]) -> dict[str, str]:
         def works(words: list[str]) -> bool:

@@ -9,11 +9,13 @@ from smartcc.kd.home import Home
 _FOLDER = "calls"
 
 
-def add(home: Home, name: str) -> None:
+def add(home: Home, name: str) -> int:
+    """Return the new count."""
     if not os.path.isdir(home.path(_FOLDER)):
         home.make(_FOLDER)
     with open(home.path(_FOLDER, name), "ab", buffering=0) as file:
         file.write(b".")
+        return file.tell()
 
 
 def read(home: Home) -> dict[str, int]:

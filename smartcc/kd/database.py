@@ -9,6 +9,7 @@ from smartcc.errors import SmartccError
 from smartcc.kd.home import Home
 
 FORMAT = 1
+_DAMAGED = ".damaged-"
 DRIVER_WAIT = 0.5
 TUNER_WAIT = 30.0
 _NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "9p", "ceph", "afs", "lustre", "fuse.sshfs")
@@ -75,33 +76,86 @@ CREATE TABLE searches (
 
 
 def connect(home: Home, wait: float = TUNER_WAIT) -> sqlite3.Connection:
-    """Open the KD, creating it on first use."""
+    """Open the KD, creating it on first use, or anew after setting a damaged one aside."""
     try:
-        if not os.path.exists(home.database):
-            _create(home)
-        connection = sqlite3.connect(home.database, timeout=wait)
-        found = connection.execute("PRAGMA user_version").fetchone()[0]
+        if not (connection := _open(home, wait)):
+            set_aside(home)
+            connection = _open(home, wait)
     except (OSError, sqlite3.OperationalError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise SmartccError(
             f"cannot open the KD {home.database} ({cause}); set SMARTCC_HOME to a writable folder."
         ) from error
+    if not connection:
+        raise SmartccError(f"the KD {home.database} is damaged; move it away to start a new one.")
+    return connection
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (
+        sqlite3.SQLITE_CORRUPT,
+        sqlite3.SQLITE_NOTADB,
+    )
+
+
+def set_aside(home: Home) -> str:
+    """Rename a damaged KD, and return its new name. Of many that try at once, one does it."""
+    import fcntl
+    import time
+
+    aside = f"{home.database}{_DAMAGED}{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    folder = os.open(home.folder, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.exists(home.database) and not is_whole(home):
+            for suffix in ("-wal", "-shm", "-journal", ""):
+                if os.path.exists(home.database + suffix):
+                    os.rename(home.database + suffix, aside + suffix)
+    finally:
+        os.close(folder)
+    return aside
+
+
+def files_set_aside(home: Home) -> list[str]:
+    names = os.listdir(home.folder) if os.path.isdir(home.folder) else []
+    return sorted(home.path(name) for name in names if _DAMAGED in name and name[-1].isdigit())
+
+
+def is_whole(home: Home) -> bool:
+    """This reads all of the file."""
+    if not (connection := _open(home, DRIVER_WAIT)):
+        return False
+    try:
+        return bool(connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
     except sqlite3.DatabaseError as error:
-        raise damaged(home) from error
+        if not is_damage(error):
+            raise
+        return False
+    finally:
+        connection.close()
+
+
+def _open(home: Home, wait: float) -> sqlite3.Connection | None:
+    """None if the file is no KD."""
+    if not os.path.exists(home.database):
+        _create(home)
+    connection = sqlite3.connect(home.database, timeout=wait)
+    try:
+        found = connection.execute("PRAGMA user_version").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        found = 0
     if found == FORMAT:
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
     connection.close()
     if found < FORMAT:
-        raise damaged(home)
+        return None
     raise SmartccError(
         f"the KD {home.database} has format {found}, from a newer smartcc; upgrade smartcc, "
         "or set SMARTCC_HOME to another folder."
     )
-
-
-def damaged(home: Home) -> SmartccError:
-    return SmartccError(f"the KD {home.database} is damaged; move it away to start a new one.")
 
 
 def _create(home: Home) -> None:

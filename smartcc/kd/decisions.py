@@ -72,6 +72,11 @@ def of_unit(connection: Connection, unit: str) -> list[Decision]:
     return [Decision(*row) for row in connection.execute(query, (unit,))]
 
 
+def of_file_name(connection: Connection, name: str) -> list[Decision]:
+    query = f"SELECT {_COLUMNS} FROM decisions WHERE substr(source, ?) = ? ORDER BY source"
+    return [Decision(*row) for row in connection.execute(query, (-len(name) - 1, f"/{name}"))]
+
+
 def of_program(connection: Connection, program: str) -> list[Decision]:
     query = f"SELECT {_COLUMNS} FROM decisions WHERE program = ? ORDER BY source"
     return [Decision(*row) for row in connection.execute(query, (program,))]
@@ -104,7 +109,11 @@ def forget(connection: Connection, program: str) -> None:
         connection.execute("DELETE FROM tunings WHERE program = ?", (program,))
 
 
-def tunings(connection: Connection) -> list[tuple[str, float, float, float, str]]:
-    """Each tuned program with its speed-up, the ends of its interval, and its objective."""
-    query = "SELECT program, speedup, low, high, objective FROM tunings ORDER BY program"
+def tunings(connection: Connection) -> list[tuple[str, float, float, float, str, str]]:
+    """Each tuned program with its speed-up, its interval's ends, its objective and its timing."""
+    query = "SELECT program, speedup, low, high, objective, method FROM tunings ORDER BY program"
     return connection.execute(query).fetchall()
+
+
+def profiles(connection: Connection) -> list[str]:
+    return [path for (path,) in connection.execute("SELECT profile FROM decisions") if path]

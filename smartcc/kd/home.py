@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 class Home:
@@ -44,6 +44,6 @@ class Home:
 
 def shared(*parts: str) -> str:
     """A file of ``share/``, which is inside an installed package and beside a checked-out one."""
-    installed = os.path.join(_PACKAGE, "share")
-    base = installed if os.path.isdir(installed) else os.path.join(_PACKAGE, os.pardir, "share")
+    installed = os.path.join(PACKAGE, "share")
+    base = installed if os.path.isdir(installed) else os.path.join(PACKAGE, os.pardir, "share")
     return os.path.normpath(os.path.join(base, *parts))

@@ -25,6 +25,12 @@ class Measurement:
     method: str
     samples: list[tuple[float, float]]
 
+    @classmethod
+    def from_json(
+        cls, recipe: str, outcome: str, method: str, samples: list[list[float]]
+    ) -> Measurement:
+        return cls(recipe, outcome, method, [(stock, new) for stock, new in samples])
+
 
 @dataclass(frozen=True)
 class Program:
@@ -89,7 +95,9 @@ def load(connection: sqlite3.Connection, family: str) -> list[Program]:
         rows = connection.execute(
             "SELECT recipe, outcome, method, samples FROM measurements WHERE program = ?", (number,)
         )
-        measured = [_measurement(r, outcome, how, json.loads(s)) for r, outcome, how, s in rows]
+        measured = [
+            Measurement.from_json(r, outcome, how, json.loads(s)) for r, outcome, how, s in rows
+        ]
         found.append(Program(name, family, version, cpu, level, json.loads(features), measured))
     return found
 
@@ -128,8 +136,4 @@ def read_text(path: Path) -> Program:
     head, *rows = map(json.loads, path.read_text(encoding="utf-8-sig").splitlines())
     if head.pop("format") > TEXT_FORMAT:
         raise SmartccError(f"{path} was written by a newer smartcc; upgrade smartcc.")
-    return Program(**head, measurements=[_measurement(**row) for row in rows])
-
-
-def _measurement(recipe: str, outcome: str, method: str, samples: list[list[float]]) -> Measurement:
-    return Measurement(recipe, outcome, method, [(stock, new) for stock, new in samples])
+    return Program(**head, measurements=[Measurement.from_json(**row) for row in rows])

@@ -22,6 +22,10 @@ def resume(connection: Connection, program: str, basis: str) -> dict[str, float]
     return dict(connection.execute(query, (program,)).fetchall())
 
 
+def programs(connection: Connection) -> list[str]:
+    return [program for (program,) in connection.execute("SELECT DISTINCT program FROM searches")]
+
+
 def forget(connection: Connection, program: str) -> bool:
     with connection:
         return connection.execute("DELETE FROM searches WHERE program = ?", (program,)).rowcount > 0

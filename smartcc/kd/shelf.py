@@ -25,11 +25,11 @@ _MARSHAL_VERSION = 4  # read by every supported Python
 
 class Shelf:
     def __init__(self, home: Home, name: str) -> None:
-        self._home, self._name = home, name
+        self._home, self.name = home, name
 
     def _place(self, key: tuple[str, ...]) -> tuple[str, str, str]:
         digest = digests.of_words(key)
-        return self._name, digest[:2], digest[2:]
+        return self.name, digest[:2], digest[2:]
 
     def get(self, key: tuple[str, ...]) -> Any:
         return _load(self._home.path(*self._place(key)))
@@ -45,7 +45,7 @@ class Shelf:
         os.unlink(self._home.path(*self._place(key)))
 
     def values(self) -> Iterator[Any]:
-        for folder, _, names in os.walk(self._home.path(self._name)):
+        for folder, _, names in os.walk(self._home.path(self.name)):
             for name in names:
                 if "." not in name and (value := _load(os.path.join(folder, name))) is not None:
                     yield value
@@ -63,10 +63,14 @@ class Memo(Shelf):
         except OSError:  # a full or read-only disk only makes the next call slower
             return
 
+    def folder_for(self, key: tuple[str, ...]) -> str:
+        """For an answer that must be a file."""
+        return self._home.make(self.name, "files", digests.of_words(key))
+
     def recall(self, key: tuple[str, ...], work_out: Callable[[], T], basis: object = None) -> T:
         """The kept answer, unless the ``basis`` that it was worked out from has changed."""
         kept: tuple[T, object] | None = self.get(key)
-        if kept is None or kept[1] != basis:
+        if not isinstance(kept, tuple) or kept[1:] != (basis,):
             kept = work_out(), basis
             self.put(key, kept)
         return kept[0]
@@ -98,5 +102,5 @@ def _load(path: str) -> Any:
     try:
         with open(path, "rb") as file:
             return marshal.loads(file.read())
-    except (OSError, EOFError, ValueError, TypeError):
+    except (OSError, EOFError, ValueError, TypeError, MemoryError):
         return None

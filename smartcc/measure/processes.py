@@ -36,10 +36,13 @@ class Clock:
         self.reserve = 0.0  # held back for later work
         self.running: set[_Child] = set()
         self.guard: Guard | None = None
+        self._paused_at: float | None = None
+        self._going = threading.Condition()
 
     @property
     def spent(self) -> float:
-        return time.monotonic() - self.start
+        with self._going:
+            return (self._paused_at or time.monotonic()) - self.start
 
     @property
     def left(self) -> float:
@@ -50,6 +53,26 @@ class Clock:
         self.seconds = 0.0
         for child in self.running.copy():
             child.end()
+
+    def pause(self) -> None:
+        """Time stands still, and so do the jobs."""
+        with self._going:
+            self._paused_at = self._paused_at or time.monotonic()
+            for child in self.running.copy():
+                child.signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        with self._going:
+            if self._paused_at:
+                self.start += time.monotonic() - self._paused_at
+                self._paused_at = None
+                for child in self.running.copy():
+                    child.signal(signal.SIGCONT)
+                self._going.notify_all()
+
+    def wait_while_paused(self) -> None:
+        with self._going:
+            self._going.wait_for(lambda: not self._paused_at)
 
 
 @dataclass(frozen=True)
@@ -91,10 +114,11 @@ def run(
     """Run the jobs at once, each in a process group that is gone when this returns."""
     if clock.left <= 0:
         raise OutOfTime
+    clock.wait_while_paused()
     children: list[_Child] = []
     try:
         with _pinned() if one_core else contextlib.nullcontext():
-            children.extend(_Child(job, clock.guard) for job in jobs)
+            children.extend(_Child(job, clock) for job in jobs)
         clock.running.update(children)
         for child in children:
             while not child.done.wait(_WATCH_SECONDS if watch else _POLL_SECONDS):
@@ -121,8 +145,8 @@ def _pinned() -> Iterator[None]:
 
 
 class _Child:
-    def __init__(self, job: Job, guard: Guard | None) -> None:
-        self._guard, self._next_census = guard, _CENSUS_SECONDS
+    def __init__(self, job: Job, clock: Clock) -> None:
+        self._clock, self._guard, self._next_census = clock, clock.guard, _CENSUS_SECONDS
         self._idle_family: list[psutil.Process] = []
         self.job, self.result, self.done = job, Finished(), threading.Event()
         with (
@@ -130,7 +154,7 @@ class _Child:
             job.stdout.open("wb") as out,
             job.stderr.open("wb") as errors,
         ):
-            self._start = time.perf_counter()
+            self._start = self._clock.spent
             self._popen = subprocess.Popen(
                 job.argv,
                 executable=job.executable,
@@ -141,13 +165,13 @@ class _Child:
                 stderr=errors,
                 start_new_session=True,
             )
-        if guard:
-            guard.note(self._popen.pid, is_running=True)
+        if self._guard:
+            self._guard.note(self._popen.pid, is_running=True)
         threading.Thread(target=self._reap, daemon=True).start()
 
     def _reap(self) -> None:
         _, status, usage = os.wait4(self._popen.pid, 0)
-        self.result.wall = time.perf_counter() - self._start
+        self.result.wall = max(self._clock.spent - self._start, 1e-6)
         self.result.cpu = usage.ru_utime + usage.ru_stime
         self.result.status = self._popen.returncode = os.waitstatus_to_exitcode(status)
         self.done.set()
@@ -155,7 +179,7 @@ class _Child:
     def inspect(self, limits: Limits, watch: bool) -> None:
         if self.done.is_set():
             return
-        age = time.perf_counter() - self._start
+        age = self._clock.spent - self._start
         if watch or age > self._next_census:
             self._next_census = age + _CENSUS_SECONDS
             self._count_family(limits, watch)
@@ -183,9 +207,12 @@ class _Child:
                 self._idle_family = [] if running else family
                 self.result.parallel |= any(member.num_threads() > 1 for member in family)
 
-    def end(self) -> None:
+    def signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._popen.pid, signal.SIGKILL)
+            os.killpg(self._popen.pid, number)
+
+    def end(self) -> None:
+        self.signal(signal.SIGKILL)
         self.done.wait()
         if self._guard:
             self._guard.note(self._popen.pid, is_running=False)

@@ -10,7 +10,6 @@ from __future__ import annotations
 import errno
 import math
 import random
-import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -89,12 +88,12 @@ class Timer:
 
     def sample(self, executable: Path, rival: Path | None = None) -> Sample:
         """Stock's seconds, or with paired timing a rival's, and then the executable's."""
-        started = time.monotonic()
+        started = self._clock.spent
         # Where a file's pages lie in memory biases its time, so each sample gets new copies.
         stock = builds.copy(rival or self._stock, self._scratch / "exe-a")
         trial = builds.copy(executable, self._scratch / "exe-b")
         pairs = [self._pair(stock, trial) for _ in range(self._repeats)]
-        self.sample_seconds += (time.monotonic() - started - self.sample_seconds) / 4
+        self.sample_seconds += (self._clock.spent - started - self.sample_seconds) / 4
         seconds = [max(sum(side) / len(pairs), 1e-6) for side in zip(*pairs, strict=True)]
         return round(seconds[0], 6), round(seconds[1], 6)
 

@@ -41,6 +41,11 @@ class Workload:
     def __str__(self) -> str:
         return "; ".join(self.scripts) or shlex.join(self.argv)
 
+    def as_json(self) -> dict[str, object]:
+        """What the user said; the rest belongs to a machine."""
+        said = ("argv", "folder", "scripts", "stdin", "prepare", "check", "may_round", "indirect")
+        return {name: getattr(self, name) for name in said}
+
     def agree(self, first: Result, second: Result) -> bool:
         if self.may_round and first.keys() == second.keys():
             return all(rounding.agree(first[name], second[name]) for name in first)

@@ -26,6 +26,11 @@ class Compiler:
     def major(self) -> str:
         return self.version.partition(".")[0]
 
+    @property
+    def label(self) -> str:
+        """What two machines can compare."""
+        return f"{self.family} {self.version}"
+
     def tool_candidates(self, name: str) -> list[str]:
         """Where an LLVM tool of this clang may be, best first. Its version must be checked."""
         beside = os.path.join(os.path.dirname(os.path.realpath(self.file)), name)

@@ -12,6 +12,7 @@ from smartcc.toolchain.compiler import CLANG, GCC
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
 UNSAFE_MATH = "unsafe_math"
 ON_REQUEST = {"native": NATIVE, "fast-math": FAST_MATH}  # by the names that --allow takes
+FOR_THIS_PROCESSOR = frozenset((NATIVE, "tune"))
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
 NO_FUSING = "-ffp-contract=off"
 DEFAULT_PIPELINE = "default"

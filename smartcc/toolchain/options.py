@@ -149,6 +149,7 @@ PROBE_MARKS = (
     "/CompilerIdCXX/",
     "/meson-private/",
 )
+SEARCH_PATHS = ("-I", "-isystem", "-iquote", "-idirafter")
 DEPFILE_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
 # Variables that change what a compile reads, and those that a replay needs besides.
 COMPILE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "SDKROOT")

@@ -15,6 +15,10 @@ MODULES = "modules"
 SIDE_FILES = "side_files"
 OFF = "off"
 NOT_LOCKED = "not_locked"
+LOCKED_STOCK = "locked_stock"
+OTHER_COMPILER = "other_compiler"
+OTHER_PROCESSOR = "other_processor"
+BAD_LOCK = "bad_lock"
 EXCLUDED = "excluded"
 BAD_SETTINGS = "bad_settings"
 NESTED = "nested"
@@ -42,6 +46,10 @@ MEANINGS = {
     SIDE_FILES: "the command's side files would differ under a recipe",
     OFF: "the mode is off",
     NOT_LOCKED: "the mode is frozen and no lock file holds this unit",
+    LOCKED_STOCK: "the lock file keeps this unit stock",
+    OTHER_COMPILER: "the lock file holds this unit for another compiler or version, or its opt",
+    OTHER_PROCESSOR: "the lock file's recipe needs instructions that this processor lacks",
+    BAD_LOCK: "the lock file cannot be used, or its profile is missing",
     EXCLUDED: "the project's smartcc.toml leaves this file stock",
     BAD_SETTINGS: "a setting is wrong",
     NESTED: "smartcc already handles this command further up the chain of wrappers",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from smartcc.toolchain import depfile, knobs, options, profile
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import CLANG, GCC
@@ -20,18 +22,21 @@ class Treatment:
     """A recipe that fits a unit, with the profile and the ``opt`` that it needs, if any.
 
     A ``fat`` LTO object holds machine code too, so that any archiver and any link can use it.
+    ``portable`` maps flags that mean something else on each machine to what they mean for a lock.
     """
 
-    __slots__ = ("fat", "opt", "profile", "recipe", "unit")
+    __slots__ = ("fat", "opt", "portable", "profile", "recipe", "unit")
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
         self.unit, self.recipe, self.profile, self.opt = unit, recipe, profile, opt
         self.fat = not unit.command.links
+        self.portable: dict[str, list[str]] = {}
 
     def flags(self) -> list[str]:
         """Driver flags. They go before the user's own, so that the user's win."""
         family = self.unit.compiler.family
         flags = knob_flags(family, self.recipe.settings)
+        flags = [word for flag in flags for word in self.portable.get(flag, [flag])]
         if family == GCC and self.unit.command.level == "1" and self.level_flags():
             flags.append("-fno-strict-aliasing")  # -O1 does not assume it, so the code may not hold
         if self.profile:
@@ -39,7 +44,7 @@ class Treatment:
         if knobs.LTO in self.recipe.settings:
             flags += [FAT_OBJECTS] * self.fat
             # Without a seed, no two of gcc's LTO objects are the same.
-            flags += [f"-frandom-seed={self.unit.source.value}"] * (family == GCC)
+            flags += [f"-frandom-seed={os.path.basename(self.unit.path)}"] * (family == GCC)
         return flags
 
     def level_flags(self) -> list[str]:

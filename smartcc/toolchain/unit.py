@@ -12,6 +12,7 @@ from smartcc.toolchain.recipe import STOCK, Recipe
 # Roles that say what to read and write, rather than how to compile.
 FILE_ROLES = (options.COMPILE_ONLY, options.OUTPUT, options.LANGUAGE, options.SOURCE, options.INPUT)
 WRITING_ROLES = (options.DEPENDENCY, options.SIDE_FILE)
+UNIMPORTANT_ROLES = (*FILE_ROLES, *WRITING_ROLES, options.LINKER, options.WARNING)
 
 _LOOSE_FLOATS = (
     *("-ffast-math", "-funsafe-math-optimizations", "-fassociative-math", "-freciprocal-math"),
@@ -61,12 +62,11 @@ class Unit:
 
     def key(self) -> tuple[str, ...]:
         """What makes two compiles the same unit: not their outputs, warnings or linking."""
-        unimportant = (*FILE_ROLES, *WRITING_ROLES, options.LINKER, options.WARNING)
         return (
             self.compiler.identity,
             self.call.folder,
             *(self.call.variables.get(name, "") for name in options.COMPILE_VARIABLES),
-            *self.command.words_without(*unimportant),
+            *self.command.words_without(*UNIMPORTANT_ROLES),
             *self.source_words(),
         )
 

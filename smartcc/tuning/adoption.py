@@ -48,10 +48,8 @@ def adopt(
                 recipe=recipe.text,
                 matters=bool(recipe) or unit in builder.scope.searched,
                 after_edit=vetted_part(unit, recipe).text,
-                profile=profiling.keep(home, profile) if profile else "",
-                inputs=os.fsencode(
-                    "\0".join(p.removeprefix(project.root) for p in analysis.inputs)
-                ),
+                profile=profiling.keep(home, unit, profile) if profile else "",
+                inputs=os.fsencode("\0".join(survey.inputs(unit))),
                 content=analysis.content,
             )
         )

@@ -93,9 +93,11 @@ class Cluster:
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
+        from distributed.comm.addressing import resolve_address
     except ImportError:
         raise SmartccError("--scheduler needs Dask; run: pip install distributed") from None
     try:
+        resolve_address(address)  # a client would try a malformed one again and again
         return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise SmartccError(

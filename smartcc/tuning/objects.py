@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -60,10 +59,10 @@ class Objects:
         extra = depfile.request(f"{stem}.d") if is_stock else flags
         commands = steps.object_steps(treatment, str(path), stem, ["-w", *extra])
         with self._cores.take(rank=rank):
-            started = time.monotonic()
+            started = self._replay.clock.spent
             self._replay.run(unit.call, commands, self.limits([unit]))
             if is_stock:
-                self.stock_seconds[unit] = time.monotonic() - started
+                self.stock_seconds[unit] = max(self._replay.clock.spent - started, 1e-3)
                 self.inputs[unit] = depfile.read(f"{stem}.d") or [unit.source.value]
 
     def _evict(self) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from smartcc.measure import statistics, timing
 from smartcc.measure.statistics import Estimate
@@ -24,6 +25,16 @@ class Options:
     objective: str = TIME
     jobs: int = 1
     reduction: str = "efa"
+
+    def as_json(self) -> dict[str, Any]:
+        sets = {"without": sorted(self.without), "allow": sorted(self.allow)}
+        return asdict(self) | sets | {"trials": self.trials if self.trials < math.inf else None}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Options:
+        sets = {name: frozenset(fields[name]) for name in ("without", "allow")}
+        fields = fields | sets | {"trials": fields["trials"] or math.inf}
+        return cls(**fields)
 
 
 @dataclass

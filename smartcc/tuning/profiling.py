@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from smartcc.kd import profiles
 from smartcc.kd.home import Home
-from smartcc.kd.shelf import write_whole
 from smartcc.measure.timing import Rejected
-from smartcc.toolchain import digests, knobs, profile
+from smartcc.toolchain import digests, gcda, knobs, profile
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
@@ -96,12 +97,19 @@ def _folders(builder: Builder, early: Recipe) -> tuple[Path, dict[Unit, Path]]:
 
 
 def _with_counters(builder: Builder, folders: dict[Unit, Path]) -> Extras:
+    for folder in folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
     flags = {unit: profile.recording_flags(unit, str(folder)) for unit, folder in folders.items()}
     return Extras(_held(builder), flags, [profile.LINK_FLAG])
 
 
-def keep(home: Home, path: Path) -> str:
-    """Copy a profile into the state folder, and return where it is in there."""
-    parts = ("profiles", digests.of_files("", [str(path)]))
-    write_whole(str(Path(home.make(*parts), path.name)), path.read_bytes())
-    return "/".join((*parts, path.name))
+def keep(home: Home, unit: Unit, path: Path) -> str:
+    """Copy a unit's profile into the state folder, and return where it is in there."""
+    files = {path.name: path.read_bytes()}
+    if (notes := path.with_name(profile.NOTES)).exists():
+        listing = {
+            "spelling": profile.spelling(unit),
+            "functions": gcda.function_ids(notes.read_bytes()),
+        }
+        files[profile.FUNCTIONS] = json.dumps(listing, indent=0, sort_keys=True).encode()
+    return f"{profiles.store(home, files)}/{path.name}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import shutil
 import threading
 from contextlib import ExitStack, closing
@@ -40,14 +41,15 @@ class Brief:
 
 def description(calls: list[Call]) -> list[str]:
     """What must be alike for two machines' measurements to be mixed."""
-    compilers = (f"{call.compiler.family} {call.compiler.version}" for call in calls)
+    compilers = (call.compiler.label for call in calls)
     return [f"smartcc {__version__}", decisions.this_cpu(), *compilers]
 
 
 def describe(compilers: list[str]) -> list[str]:
+    path = {"PATH": os.environ["PATH"]}
     with closing(Replay(None, Clock(math.inf))) as replay:
         try:
-            return description([replay.call(Entry("", c, [], "/", {}, "")) for c in compilers])
+            return description([replay.call(Entry("", c, [], "/", path, "")) for c in compilers])
         except SmartccError:
             return [f"no {' or '.join(compilers)}"]
 

@@ -26,16 +26,6 @@ from smartcc.tuning.project import Archive, Link, Project
 from smartcc.tuning.replay import Replay
 
 _MANIFEST, _ROOT = "snapshot.json", "root"
-_WORKLOAD_FIELDS = (
-    "argv",
-    "folder",
-    "scripts",
-    "stdin",
-    "prepare",
-    "check",
-    "may_round",
-    "indirect",
-)
 _WORD = re.compile(r"""[^\s'"<>|;&,:=()]+""")
 
 
@@ -86,7 +76,7 @@ def take(
         ],
         "links": [link_row(link) for link in project.links],
         "whole": project.whole,
-        "workloads": [{f: getattr(each, f) for f in _WORKLOAD_FIELDS} for each in workloads],
+        "workloads": [each.as_json() for each in workloads],
     }
     (folder / _MANIFEST).write_text(json.dumps(manifest))
 

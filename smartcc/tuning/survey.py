@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from joblib import Parallel, delayed
@@ -66,6 +67,12 @@ class Survey:
     def features(self) -> dict[str, Any]:
         return self.analyses[self.hottest].features
 
+    def inputs(self, unit: Unit) -> list[str]:
+        """The files that the unit reads, as they are named in the user's tree."""
+        return [
+            path.removeprefix(self._builder.project.root) for path in self.analyses[unit].inputs
+        ]
+
     def record(self, name: str, trials: Trials, tried: dict[Recipe, Trial]) -> Program:
         """The program with each recipe that its hottest unit took whole."""
         unit = self.hottest
@@ -76,7 +83,7 @@ class Survey:
             if recipe in (unit.fit(recipe), plain)
         ]
         kept = (*STATIC_FEATURES, tracing.KEY)
-        features = {field: self.features[field] for field in kept if field in self.features}
+        features = json.loads(json.dumps({f: self.features[f] for f in kept if f in self.features}))
         compiler, level = unit.compiler, str(unit.command.level)
         cpu = decisions.this_cpu()
         return Program(name, compiler.family, compiler.version, cpu, level, features, measurements)

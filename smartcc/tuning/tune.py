@@ -18,7 +18,7 @@ from smartcc.measure.processes import OutOfTime
 from smartcc.measure.statistics import Estimate
 from smartcc.measure.timing import Rejected, Timer
 from smartcc.measure.workload import Workload
-from smartcc.toolchain import knobs
+from smartcc.toolchain import digests, knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.tuning import (
     adoption,
@@ -91,6 +91,18 @@ class Tuning:
         if self._teaches():
             learning.retrain(self._connection, self._survey.family)
         return self._report
+
+    def basis(self) -> list[tuple[str, str, list[str], str]]:
+        """What the result rests on: each searched unit's key, folder, inputs and their digest."""
+        return [
+            (
+                digests.of_words(u.original.key()),
+                u.original.call.folder,
+                self._survey.inputs(u),
+                self._survey.analyses[u].content,
+            )
+            for u in self._trials.builder.scope.searched
+        ]
 
     def _prepare(self, program: str, workload: Workload, project: Project) -> None:
         """Build stock, learn its result, and settle which units are searched."""

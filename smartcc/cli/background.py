@@ -1,0 +1,121 @@
+"""``smartcc background``."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import math
+import os
+import shutil
+from contextlib import closing
+from typing import Any
+
+from smartcc.cli import output
+from smartcc.driver.settings import Settings
+from smartcc.errors import SmartccError
+from smartcc.kd.agenda import Agenda
+
+# A registration is kept for good, so it holds no variable that may be a secret.
+_WORKLOAD_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "LANG", "LC_ALL", "TZ")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = Settings(dict(os.environ))
+    actions = {"add": _add, "list": _list, "remove": _remove, "stop": _stop, "log": _log}
+    data, lines = actions[arguments.action](arguments, settings, Agenda(settings.home))
+    output.result(arguments, data, lines)
+    return 0
+
+
+def overview(agenda: Agenda) -> tuple[dict[str, Any], list[str]]:
+    pid, programs = agenda.worker(), []
+    for each in agenda.registrations():
+        state = agenda.notes(each["program"]).get("state", "waiting for its next link")
+        if pid is None and state.startswith(("tuning", "waiting:", "took")):
+            state = "interrupted; its next link goes on"
+        programs.append({"program": each["program"], "workload": each["command"], "state": state})
+    worker = f"a worker is running (process {pid})" if pid else "no worker is running"
+    lines = [f"{output.count(len(programs), 'program')} registered for the background; {worker}"]
+    lines += (f"  {each['program']}: {each['state']}" for each in programs)
+    return {"running": pid is not None, "pid": pid, "programs": programs}, lines
+
+
+_Result = tuple[dict[str, Any], list[str]]
+
+
+def _add(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
+    from smartcc.cli import tune
+    from smartcc.measure.processes import Clock
+    from smartcc.tuning import repertoire
+    from smartcc.tuning.discovery import find_project
+    from smartcc.tuning.replay import Replay
+
+    if "native" in (arguments.allow or ()):
+        arguments.usage_error(
+            "--allow native needs all units rebuilt at once, so it is only for tune"
+        )
+    file, workload, options = tune.wishes(arguments, settings)
+    with closing(Replay(settings.home, Clock(math.inf))) as replay:
+        project = find_project(file, replay)
+    repertoire.check_suits(options.strategy, project.units[0].compiler.family)
+    agenda.register(
+        {
+            "program": project.path,
+            "file": os.path.abspath(file),
+            "outputs": [link.path for link in project.links],
+            "command": str(workload),
+            "workload": workload.as_json(),
+            "environment": {n: v for n, v in os.environ.items() if n in _WORKLOAD_VARIABLES},
+            "options": options.as_json() | {"allow": sorted(options.allow - {"native"})},
+            "budget": arguments.budget,
+            "scheduler": arguments.scheduler,
+            "output": arguments.output and os.path.abspath(arguments.output),
+        }
+    )
+    return {"program": project.path}, [
+        f"{project.path} will be tuned in the background after each link."
+    ]
+
+
+def _list(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
+    return overview(agenda)
+
+
+def _remove(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
+    named = {os.path.realpath(arguments.program), os.path.abspath(arguments.program)}
+    found = [
+        each["program"]
+        for each in agenda.registrations()
+        if named & {each["program"], each["file"]}
+    ]
+    if not found:
+        raise SmartccError(f"{arguments.program} is not registered; see `smartcc background list`.")
+    if (agenda.work(found[0]) / "snapshot").exists():
+        _stop(arguments, settings, agenda)
+    agenda.unregister(found[0])
+    return {"program": found[0]}, [f"{found[0]} is no longer tuned in the background."]
+
+
+def _stop(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
+    """The store survives a kill, and a worker at idle priority might be slow to end by itself."""
+    if (pid := agenda.worker()) is None:
+        return {"stopped": None}, ["No worker is running."]
+    import psutil
+
+    family: list[psutil.Process] = []
+    with contextlib.suppress(psutil.NoSuchProcess):
+        (worker := psutil.Process(pid)).suspend()
+        family = [worker, *worker.children(recursive=True)]
+    for member in reversed(family):
+        with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+            if member.pid != pid and os.getpgid(member.pid) == member.pid:
+                os.killpg(member.pid, 9)
+            member.kill()
+    psutil.wait_procs(family, timeout=1)
+    shutil.rmtree(agenda.folder / "scratch", ignore_errors=True)
+    agenda.log("stopped by the user")
+    return {"stopped": pid}, ["Stopped the worker; it goes on after the next link."]
+
+
+def _log(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
+    return {"log": (lines := agenda.logged())}, lines or ["No worker has run yet."]

@@ -1,0 +1,58 @@
+"""What ``native`` means on a machine, spelled out, so that another machine can build the same."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.toolchain.compiler import GCC
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+QUERY = ["-march=native", "-###", "-c", "-x", "c", os.devnull]
+CACHES = ("l1-cache-size", "l1-cache-line-size", "l2-cache-size")
+ARCH, TUNE = "-march=native", "-mtune=native"
+
+
+def read(family: str, printed: str) -> dict[str, Any]:
+    """``arch``, ``tune``, the ``caches``' sizes, and the extensions it ``has`` and ``lacks``."""
+    line = next(each for each in printed.splitlines() if "cc1" in each)
+    words = [word.strip('"') for word in line.split()]
+    values = {name: value for name, _, value in (word.partition("=") for word in words)}
+    if family == GCC:
+        arch, tune = values["-march"], values.get("-mtune", "generic")
+        switches = [word[2:] for word in words if word.startswith("-m") and "=" not in word]
+        has = [name for name in switches if not name.startswith("no-")]
+        lacks = [name[3:] for name in switches if name.startswith("no-")]
+    else:
+        arch = tune = words[words.index("-target-cpu") + 1]
+        switches = [words[at + 1] for at, word in enumerate(words) if word == "-target-feature"]
+        has, lacks = ([name[1:] for name in switches if name[0] == sign] for sign in "+-")
+    caches = [int(values[name]) for name in CACHES if name in values]
+    return {
+        "arch": arch,
+        "tune": tune,
+        "caches": caches,
+        "has": sorted(has),
+        "lacks": sorted(lacks),
+    }
+
+
+def can_run(there: dict[str, Any], here: dict[str, Any]) -> bool:
+    """Where a compiler lists no instruction sets, only the same architecture is known to do."""
+    return set(there["has"]) <= set(here["has"]) if there["has"] else there["arch"] == here["arch"]
+
+
+def spelled_out(family: str, there: dict[str, Any], here: dict[str, Any]) -> dict[str, list[str]]:
+    """Flags in place of the two ``native`` ones. Only this compiler's own words are switches."""
+    tune = [f"--param={name}={size}" for name, size in zip(CACHES, there["caches"], strict=False)]
+    tune.append(f"-mtune={there['tune']}")
+    arch = [f"-march={there['arch']}"]
+    for name in sorted(here["has"] + here["lacks"]):
+        is_on = name in there["has"]
+        if family == GCC:
+            arch.append(f"-m{name}" if is_on else f"-mno-{name}")
+        else:
+            arch += ["-Xclang", "-target-feature", "-Xclang", f"{'-+'[is_on]}{name}"]
+    return {ARCH: arch + tune, TUNE: tune}

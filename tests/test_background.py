@@ -1,0 +1,134 @@
+"""smartcc background, with the real worker."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import slow_program
+from sandbox import is_gone, wait_until
+from slow_program import origins, same_code
+
+from smartcc.kd.agenda import Agenda
+
+ADD = "smartcc background add"
+
+
+@pytest.fixture
+def built(box):
+    box.environment["SMARTCC_BACKGROUND_BUSY"] = "100%"  # other tests run beside these
+    slow_program.build(box)
+    yield box
+    box.run("smartcc background stop")
+
+
+def state(box):
+    return Agenda(box.home).notes(str(box.folder / "app")).get("state", "")
+
+
+def worker(box):
+    process = psutil.Process(Agenda(box.home).worker())
+    wait_until(lambda: is_gone(process) or os.sched_getscheduler(process.pid) == os.SCHED_IDLE)
+    return process
+
+
+def wait_for_the_worker(box):
+    while Agenda(box.home).worker():
+        time.sleep(0.05)
+    return state(box)
+
+
+def test_a_link_tunes_a_snapshot_and_only_changed_hot_code_is_tuned_again(built):
+    box = built
+    box.write("seed.txt", "8")
+    box.run("make -B CC=smartcc")
+    assert not os.path.exists(box.home.path("background"))
+    box.run(
+        f"{ADD} --trials 1 --input {box.folder}/seed.txt --output ../best -- ./app", SECRET="xyzzy"
+    )
+    assert box.json("smartcc status --json")["background"] == {"running": False, "pid": None}
+    box.run("make -B CC=smartcc")
+    wait_until(lambda: state(box) != "")
+    moved = box.folder.rename(box.base / "away")
+    assert wait_for_the_worker(box).startswith("done: later builds are")
+    moved.rename(box.folder)
+    assert origins(box) == ["pinned", "tuned"]
+    assert same_code(box, "app", "../best")
+    assert "has not changed" in wait_for_the_worker(box)
+    assert "done: later builds" in box.run("smartcc background log").stdout
+    assert box.run(["grep", "-r", "xyzzy", box.home.folder], check=False).returncode == 1
+
+    box.write("main.c", slow_program.MAIN + "int cold;\n")
+    box.run("make CC=smartcc")
+    assert "has not changed" in wait_for_the_worker(box)
+    box.write("rounds.h", "#define ROUNDS 1000001\n")
+    box.run("make -B CC=smartcc", SMARTCC_BACKGROUND_BUDGET="1s")
+    assert "budget is spent" in wait_for_the_worker(box)
+    assert box.json("smartcc status --json")["programs"][0]["stale"]
+
+    box.run("smartcc background remove app")
+    box.run("make -B CC=smartcc")
+    assert box.json("smartcc background list --json") == {
+        "running": False,
+        "pid": None,
+        "programs": [],
+    }
+    assert "not registered" in box.refusal("smartcc background remove app")
+
+
+def test_many_links_start_one_worker_that_has_nothing_of_the_build_and_can_be_stopped(built):
+    box = built
+    box.run(f"{ADD} --budget 20m --run '{{exe}}; sleep 77' -- ./app")
+    reading, writing = os.pipe()
+    link = ["smartcc", "-o", "app", "main.o", "work.o", "-Wl,-Map=app.map"]
+    options = box.popen_options(MAKEFLAGS="--jobserver-auth=3,4") | {"pass_fds": [writing]}
+    for each in [subprocess.Popen(link, stderr=subprocess.PIPE, **options) for _ in range(6)]:
+        each.communicate()
+    os.close(writing)
+    assert os.read(reading, 1) == b""
+    process = worker(box)
+    homes = [
+        p.info["environ"] or {}
+        for p in psutil.process_iter(["environ", "cmdline"])
+        if "smartcc.tuning.worker" in " ".join(p.info["cmdline"] or ())
+    ]
+    assert [each.get("SMARTCC_HOME") for each in homes].count(box.home.folder) == 1
+    assert "MAKEFLAGS" not in process.environ()
+    assert (process.nice(), process.terminal(), process.cwd()) == (19, None, "/")
+    assert os.getsid(process.pid) != os.getsid(0)
+    wait_until(lambda: state(box) != "")
+    if state(box).startswith("failed"):  # it met the file while another link was writing it
+        wait_for_the_worker(box)
+        box.run(link)
+        process = worker(box)
+    wait_until(lambda: box.run("pgrep -fx 'sleep 77'", check=False).returncode == 0)
+    family = [process, *process.children(recursive=True)]
+    assert box.json("smartcc background stop --json") == {"stopped": process.pid}
+    assert all(map(is_gone, family))
+    assert "interrupted" in box.run("smartcc status").stdout
+    assert not list(box.scratch.iterdir())
+
+
+def test_the_worker_waits_while_the_machine_is_busy_and_goes_on_after_a_kill(built):
+    box = built
+    box.run(f"{ADD} --trials 1 --without pgo,lto -- ./app")
+    spin = "import time\nwhile True: sum(range(20000)); time.sleep(0.002)"
+    with subprocess.Popen([sys.executable, "-c", spin]) as load:
+        try:
+            box.run("make -B CC=smartcc", SMARTCC_BACKGROUND_BUSY="0")
+            wait_until(lambda: "busy" in state(box))
+        finally:
+            load.kill()
+    assert "the machine is busy" in box.run("smartcc background list").stdout
+    (process := worker(box)).kill()
+    wait_until(lambda: is_gone(process))
+    box.run("make -B CC=smartcc")
+    assert wait_for_the_worker(box).startswith("done: later builds are")
+
+
+def test_what_cannot_be_registered(built):
+    assert "did not build" in built.refusal(f"{ADD} -- {shutil.which('true')}")
+    assert built.run(f"{ADD} --allow native -- ./app", check=False).returncode == 2
