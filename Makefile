@@ -1,12 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
+PREFIX ?= /usr/local
 BIN := $(abspath $(VENV))/bin
 WITH_VENV := PATH="$(BIN):$$PATH"
 BENCH_COMPILERS ?= gcc clang
 OUTSIDE = $(WITH_VENV) python benchmarks/outside.py --compilers $(BENCH_COMPILERS)
-STARTER := train --output share/starter --trials 30 --csmith 30
+STARTER := "$(BIN)/smartcc" train --output share/starter
+WITH_GCC := SMARTCC_CC=gcc SMARTCC_CXX=g++
+WITH_CLANG := SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19
 
-.PHONY: venv demo test lint bench bench-peers bench-trust bench-overhead starter-kd clean
+.PHONY: venv install demo test soak lint completions bench bench-peers bench-trust bench-overhead starter-kd clean
 
 # The venv runs this checkout's code; its copies of the launcher must follow the original.
 venv: $(VENV)/installed
@@ -19,27 +22,44 @@ $(VENV)/installed-dev: $(VENV)/installed
 	"$(BIN)/pip" install --quiet --editable '.[dev]' --config-settings editable_mode=compat
 	touch $@
 
+# smartcc and its libraries get a folder of their own, and the system's Python gets nothing.
+OWN = $(PREFIX)/lib/smartcc
+install:
+	$(PYTHON) -m venv --clear "$(DESTDIR)$(OWN)"
+	"$(DESTDIR)$(OWN)/bin/python" -m pip install --quiet .
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	for name in smartcc smartc++; do \
+		{ echo '#!$(OWN)/bin/python'; tail -n +2 bin/smartcc; } > "$(DESTDIR)$(PREFIX)/bin/$$name" && \
+		chmod 755 "$(DESTDIR)$(PREFIX)/bin/$$name" || exit; done
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" man/smartcc.1
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/cmake" share/cmake/smartcc.cmake
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/bash-completion/completions" share/completions/smartcc
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/zsh/site-functions" share/completions/_smartcc
+
 demo: venv
 	$(WITH_VENV) sh share/demo/demo.sh
 
 test: $(VENV)/installed-dev
 	"$(BIN)/python" -m pytest --numprocesses auto $(PYTEST_ARGS)
 
+# 2,000 random programs, half for each compiler, and 200 kills.
+soak: $(VENV)/installed-dev
+	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak.py --csmith 1000 --kills 200
+
+completions: $(VENV)/installed-dev
+	"$(BIN)/python" tests/completions.py
+
 lint: $(VENV)/installed-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 
-$(VENV)/installed-bench: $(VENV)/installed
-	"$(BIN)/pip" install --quiet --editable '.[bench]' --config-settings editable_mode=compat
-	touch $@
-
 # Each goes on from the results that it finds under build/.
-bench: $(VENV)/installed-bench
+bench: venv
 	$(OUTSIDE) --results build/bench-O2 --level 2 --programs stb_image xxhash enough \
 		--contenders predicted tuned
 
-bench-peers: $(VENV)/installed-bench
+bench-peers: venv
 	$(OUTSIDE) --results build/bench-O3
 
 bench-trust: venv
@@ -51,8 +71,10 @@ bench-overhead: venv
 
 # Goes on from what share/starter holds; empty that folder to measure everything again.
 starter-kd: venv
-	SMARTCC_CC=gcc SMARTCC_CXX=g++ "$(BIN)/smartcc" $(STARTER)
-	SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19 "$(BIN)/smartcc" $(STARTER)
+	$(WITH_GCC) $(STARTER) --trials 30 --csmith 30
+	$(WITH_CLANG) $(STARTER) --trials 30 --csmith 30
+	$(WITH_GCC) $(STARTER) --trials 32 --csmith 30 --strategy ric
+	$(WITH_CLANG) $(STARTER) --trials 200 --csmith 30 --strategy IC.GA.10
 
 clean:
 	rm -rf $(VENV) build dist smartcc.egg-info

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import argparse
 import math
 import os
 import shlex
+import shutil
 import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+
+from contest.arena import Compiler
 
 from smartcc.measure import processes
 from smartcc.measure.processes import Clock, Job, Limits
@@ -14,12 +19,13 @@ from smartcc.measure.statistics import Sample, estimate
 
 Script = list[list[str]]
 Side = tuple[Script, Path]  # commands, and smartcc's state folder for them
+Case = Callable[["Bench", int], Iterator[str]]  # given a number of rounds, the rows of a table
 
 
 class Bench:
     def __init__(self, cc: str, folder: Path) -> None:
         self.cc, self.folder = cc, folder
-        self.cxx = cc.replace("gcc", "g++").replace("clang", "clang++")
+        self.cxx = Compiler(cc).cxx
 
     def state(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))
@@ -44,6 +50,21 @@ class Bench:
             if result.status:
                 raise SystemExit(f"A command failed:\n{job.stderr.read_text()}")
         return [result.cpu for result in results]
+
+
+def main(description: str | None, cases: dict[str, Case], columns: Sequence[str]) -> None:
+    """Print a table for each compiler, with each case's rows."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--compilers", nargs="+", default=["gcc", "clang"])
+    parser.add_argument("--cases", nargs="+", default=list(cases), choices=list(cases))
+    parser.add_argument("--rounds", type=int, default=4)
+    arguments = parser.parse_args()
+    for compiler in filter(shutil.which, arguments.compilers):
+        print(f"\n| {compiler} | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+        for case in arguments.cases:
+            with tempfile.TemporaryDirectory() as folder:
+                for row in cases[case](Bench(compiler, Path(folder)), arguments.rounds):
+                    print(f"| {row} |", flush=True)
 
 
 def ratio(samples: list[Sample]) -> str:

@@ -145,11 +145,8 @@ def show(results: Results) -> None:
     for heading, table in tables.items():
         print("\n".join(report.lines(heading, table)), flush=True)
     path = results.folder / "speedup.svg"
-    try:
-        if plot.draw(tables, path):
-            say(f"The plot is in {path}.")
-    except ModuleNotFoundError:
-        say("The plot needs matplotlib; install it and run again with --report.")
+    if plot.draw(tables, path):
+        say(f"The plot is in {path}.")
 
 
 def main() -> int:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import argparse
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import Bench, Script, Side, ratio
+from bench import Bench, Case, Script, Side, main, ratio
 
 from smartcc.kd import counters
 from smartcc.kd.home import Home
@@ -77,7 +74,7 @@ def peak_memory(bench: Bench) -> Iterator[str]:
         yield f"peak memory: {name} | {int((bench.folder / 'peak').read_text()) / 1024:.0f} MB | "
 
 
-CASES: dict[str, Callable[[Bench, int], Iterator[str]]] = {
+CASES: dict[str, Case] = {
     "passed": passed_on,
     "zlib3": lambda bench, rounds: builds(bench, "zlib -O3", zlib_examples("-O3"), rounds),
     "zlib2": lambda bench, rounds: builds(bench, "zlib -O2", zlib_examples("-O2"), rounds),
@@ -86,21 +83,7 @@ CASES: dict[str, Callable[[Bench, int], Iterator[str]]] = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--compilers", nargs="+", default=["gcc", "clang"])
-    parser.add_argument("--cases", nargs="+", default=list(CASES), choices=list(CASES))
-    parser.add_argument("--rounds", type=int, default=4)
-    arguments = parser.parse_args()
+if __name__ == "__main__":
     if not (os.path.isdir(GOOGLETEST) and os.path.isdir(ZLIB_EXAMPLES)):
         sys.exit("The benchmark needs Debian's googletest and zlib1g-dev; install them first.")
-    for compiler in filter(shutil.which, arguments.compilers):
-        print(f"\n| {compiler} | smartcc / stock | |\n|---|---|---|")
-        for case in arguments.cases:
-            with tempfile.TemporaryDirectory() as folder:
-                for row in CASES[case](Bench(compiler, Path(folder)), arguments.rounds):
-                    print(f"| {row} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    main(__doc__, CASES, ("smartcc / stock", ""))

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from bench import Bench, ratio
+from bench import Bench, main, ratio
 from overhead import ZLIB_EXAMPLES
 
 from smartcc.kd import database, programs, starter
@@ -84,20 +81,5 @@ def state_size(bench: Bench, rounds: int) -> Iterator[str]:
     yield f"a repeated compile, large state / fresh state | {ratio(again[1:])}"
 
 
-def main() -> None:
-    cases = {"unit": unit_size, "state": state_size}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--compilers", nargs="+", default=["gcc", "clang"])
-    parser.add_argument("--cases", nargs="+", default=list(cases), choices=list(cases))
-    parser.add_argument("--rounds", type=int, default=4)
-    arguments = parser.parse_args()
-    for compiler in filter(shutil.which, arguments.compilers):
-        print(f"\n| {compiler} | ratio |\n|---|---|")
-        for case in arguments.cases:
-            with tempfile.TemporaryDirectory() as folder:
-                for row in cases[case](Bench(compiler, Path(folder)), arguments.rounds):
-                    print(f"| {row} |", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, {"unit": unit_size, "state": state_size}, ["ratio"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 VERBS = (
-    *("explain", "tune", "background", "lock", "status", "kd", "train", "evaluate"),
+    *("explain", "tune", "background", "lock", "status", "report", "kd", "train", "evaluate"),
     *("config", "doctor", "help", "version"),
 )
 
@@ -19,6 +19,19 @@ def main(argv: list[str]) -> int:
             from smartcc.cli import main as verbs
 
             return verbs.main(name, words)
+        if words and words[0].isalpha() and os.isatty(2):
+            _suggest_a_verb(words[0])
     from smartcc.driver import main as driver
 
     driver.main(name, words)
+
+
+def _suggest_a_verb(word: str) -> None:
+    """The compiler still gets the word, and says what it makes of it."""
+    from smartcc.driver import process
+
+    if not os.path.exists(word) and not any(process.find_all(word, dict(os.environ))):
+        import difflib
+
+        for verb in difflib.get_close_matches(word.lower(), VERBS, n=1):
+            os.write(2, f"smartcc: '{word}' is not a verb; did you mean '{verb}'?\n".encode())

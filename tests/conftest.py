@@ -1,11 +1,15 @@
 import os
+import shutil
+import signal
 
 import pytest
 from hypothesis import settings
-from sandbox import CLANGS, GCC, Sandbox, installed
+from sandbox import CLANGS, GCC, LOOP, Sandbox, installed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell makes its background jobs ignore this, and smartcc would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
@@ -48,6 +52,31 @@ def box(tmp_path):
 def each_box(tmp_path, cc):
     """A sandbox for each compiler in turn."""
     return Sandbox(tmp_path, cc)
+
+
+@pytest.fixture(params=[GCC, CLANGS[-1]], ids=lambda toolchain: toolchain.c)
+def family_box(tmp_path, request):
+    """A sandbox for gcc and for the newest clang in turn."""
+    return Sandbox(tmp_path, installed(request.param))
+
+
+@pytest.fixture(scope="session")
+def probed_homes():
+    return {}
+
+
+@pytest.fixture
+def forced(each_box, probed_homes, tmp_path_factory):
+    """Each unit with a loop gets a recipe. The compiler is probed once for all such sandboxes."""
+    if each_box.cc not in probed_homes:
+        first = Sandbox(tmp_path_factory.mktemp("probed"), each_box.cc)
+        first.predict_something()
+        first.write("a.c", LOOP)
+        first.run("smartcc -O2 -c a.c")
+        first.run("smartc++ -O2 -c a.c")
+        probed_homes[each_box.cc] = first.home.folder
+    shutil.copytree(probed_homes[each_box.cc], each_box.home.folder)
+    return each_box
 
 
 @pytest.fixture

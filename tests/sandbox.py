@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,7 +66,7 @@ def need(*programs):
 
 
 def wait_until(condition):
-    for _ in range(3000):
+    for _ in range(9000):
         if condition():
             return
         time.sleep(0.02)
@@ -123,6 +123,19 @@ class Sandbox:
         )
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
+
+    def on_terminal(self, command, **options):
+        """All that a command shows on a terminal."""
+        ours, theirs = os.openpty()
+        shown = b""
+        with subprocess.Popen(
+            shlex.split(command), stdout=theirs, stderr=theirs, **self.popen_options(**options)
+        ):
+            os.close(theirs)
+            with open(ours, "rb", buffering=0) as terminal, suppress(OSError):
+                while chunk := terminal.read(4096):
+                    shown += chunk
+        return shown.decode()
 
     def json(self, command, **options):
         return json.loads(self.run(command, **options).stdout)

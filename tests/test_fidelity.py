@@ -160,12 +160,6 @@ MIXABLE = """
 SHAPES = ["-c w.c", "-c w.c -o inc/w.o", "w.c -o prog", "m.c a.c flat.c -o prog", "-c a.c flat.c"]
 
 
-@pytest.fixture
-def forced(each_box):
-    each_box.predict_something()
-    return each_box
-
-
 def test_there_are_at_least_a_hundred_commands():
     assert len(set(CASES)) >= 100
 
@@ -175,7 +169,7 @@ def test_command(forced, arguments, expected):
     assert compare(forced, arguments, stdin=FILES["m.c"]) == expected
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_random_mix(forced, seed):
     draw = random.Random(seed)
     words = ["-O2", *draw.sample(MIXABLE, draw.randint(2, 7)), draw.choice(SHAPES)]

@@ -15,8 +15,9 @@ MAY_IMPORT = {
     "search": {"models", "numpy"},
     "measure": {"psutil", "scipy"},
     "tuning": DRIVER_SIDE
-    | {"models", "search", "measure", "joblib", "threadpoolctl", "distributed"},
-    "cli": DRIVER_SIDE | {"measure", "tuning", "tomlkit"},
+    | {"models", "search", "measure", "joblib", "threadpoolctl", "distributed", "psutil"},
+    "report": DRIVER_SIDE | {"models", "tuning", "jinja2", "markupsafe", "matplotlib", "networkx"},
+    "cli": DRIVER_SIDE | {"measure", "tuning", "report", "tomlkit", "rich", "psutil"},
 }
 
 

@@ -81,9 +81,9 @@ def test_make_gives_a_teammate_the_same_bytes_under_pgo_and_lto(each_box):
     assert box.json("smartcc lock --check --json", **teammate)["changed"] == []
 
 
-def test_cmake_gives_a_teammate_the_same_bytes_from_other_absolute_paths(each_box):
+def test_cmake_gives_a_teammate_the_same_bytes_from_other_absolute_paths(family_box):
     need("cmake")
-    box = each_box
+    box = family_box
     write_project(box)
     box.write("CMakeLists.txt", CMAKE)
 
@@ -125,8 +125,8 @@ def test_an_edit_leaves_the_vetted_part_and_makes_the_lock_out_of_date(box):
     assert "missing" in box.refusal("smartcc lock --check", **teammate)
 
 
-def test_native_is_spelled_out_and_needs_a_processor_that_has_it(each_box):
-    box = each_box
+def test_native_is_spelled_out_and_needs_a_processor_that_has_it(family_box):
+    box = family_box
     slow_program.build(box)
     slow_program.tune_to(box, "level=3 native=on tune=native")
     origins(box)

@@ -1,6 +1,7 @@
 import math
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import psutil
@@ -57,6 +58,30 @@ def test_limits_and_no_child_outlives_its_job(tmp_path, script, limits, exceeded
     assert finished.exceeded == exceeded
     pid = int((tmp_path / "child").read_text())
     wait_until(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == "zombie")
+
+
+def test_a_job_that_others_keep_from_the_processor_is_not_taken_for_a_hang(tmp_path):
+    spin = "import time\nwhile time.process_time() < 0.25: pass"
+    scripts = [f"{sys.executable} -S -c '{spin}'"] * 4
+    finished = run(tmp_path, *scripts, limits=Limits(seconds=0.6), one_core=True)
+    assert [(each.exceeded, each.status) for each in finished] == [(None, 0)] * 4
+
+
+def test_a_paused_clock_stops_its_jobs_and_its_time(tmp_path):
+    clock, gate = Clock(600), tmp_path / "gate"
+    script = f"until [ -e {gate} ]; do :; done"
+    job = Job(["sh", "-c", script], "/", {}, tmp_path / "out", tmp_path / "errors")
+    with ThreadPoolExecutor() as pool:
+        finished = pool.submit(processes.run, [job], Limits(), clock)
+        wait_until(lambda: clock.running)
+        clock.pause()
+        (child,) = (each for each in psutil.Process().children() if script in each.cmdline())
+        wait_until(lambda: child.status() == psutil.STATUS_STOPPED)
+        spent = clock.spent
+        gate.touch()
+        assert (clock.spent, finished.done()) == (spent, False)
+        clock.resume()
+    assert finished.result()[0].status == 0
 
 
 def test_the_budget_ends_a_job(tmp_path):

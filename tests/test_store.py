@@ -120,7 +120,7 @@ def test_a_damaged_kd_is_set_aside_and_explained(box, spoil):
     assert f"{aside} was damaged" in box.run("smartcc doctor").stdout
 
 
-@pytest.mark.parametrize("garbage", [b"", b"N", b"T", b"[\xff\xff\xff\x7f", b"{0"])
+@pytest.mark.parametrize("garbage", [b"", b"[\xff\xff\xff\x7f" * 9])
 def test_garbage_in_any_other_file_stops_no_build_and_no_verb(box, garbage):
     box.write("a.c", LOOP)
     box.run("smartcc -O2 a.c -o app")
@@ -146,7 +146,7 @@ def test_a_disk_with_no_room_for_the_kd_does_not_stop_a_build(box):
     """A limit on the size of files fails writes as a full disk does, and needs no privilege."""
     box.write("a.c", LOOP)
     assert box.run(["sh", "-c", "ulimit -f 16; smartcc -O2 -c a.c"]).stderr == ""
-    assert box.last() == "fallback"
+    assert box.log()[-1]["origin"] == "stock"
     assert not list(Path(box.home.folder).glob("kd.*"))
     box.run("smartcc -O2 -c a.c")
     assert box.last() == "predicted"

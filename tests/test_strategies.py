@@ -91,8 +91,8 @@ def test_each_learned_strategy_for_clang_starts_with_the_best_sequence(tmp_path,
     assert {recipe.text for _, recipe in first_proposals(box, monkeypatch, learned)} == {best}
 
 
-def test_a_sequence_from_scratch_can_win_and_is_what_the_next_build_gets(clang_box):
-    box = clang_box
+def test_a_sequence_from_scratch_can_win_and_is_what_the_next_build_gets(tmp_path):
+    box = Sandbox(tmp_path, installed(CLANGS[-1]))
     slow_program.build(box)
     assert "strategy for gcc" in box.refusal("smartcc tune --strategy RIC -- ./app")
     report = box.json(
@@ -151,7 +151,8 @@ def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
     assert 0.5 < guided["npi"] <= 1
     assert fixed["recipe"] != "level=2 unroll=on"
     stored = {path: path.read_bytes() for path in (box.base / "state/evaluation").rglob("*.jsonl")}
-    again = box.json(command)["strategies"]
+    again = box.json(f"{command} --output page.html")["strategies"]
+    assert b"regression@1" in box.files()["page.html"]
     assert again["regression@1"]["speedup"] == guided["speedup"]
     assert {path: path.read_bytes() for path in stored} == stored
 

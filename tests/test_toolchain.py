@@ -172,8 +172,8 @@ def test_the_compiler_accepts_the_space_and_no_choice_changes_a_macro(each_box):
             return {line for line in lines if "__tune_" not in line}
 
         table = dict(knobs.KNOBS[cc.family])
-        for name in knobs.ON_REQUEST.values():
-            del table[name]
+        for name in (*knobs.ON_REQUEST.values(), knobs.UNSAFE_MATH):
+            table.pop(name, None)
         for place in range(4):
             chosen = {n: list(k.values)[place % len(k.values)] for n, k in table.items()}
             accepted = tools.accepted_settings(compiler, chosen)

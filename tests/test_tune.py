@@ -32,8 +32,8 @@ def outcomes(box):
     return {each.recipe: each.outcome for each in program.measurements}
 
 
-def test_the_next_build_is_the_confirmed_binary(each_box):
-    box = each_box
+def test_the_next_build_is_the_confirmed_binary(family_box):
+    box = family_box
     slow_program.build(box)
     before, printed = box.files(), box.run("./app").stdout
     report = box.json(f"{TUNE} --output ../best -- ./app")

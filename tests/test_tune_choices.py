@@ -108,8 +108,8 @@ def test_fast_math_may_change_the_rounding_and_no_more(box, error, adopted):
     assert "set_fast_math" not in box.run("nm app").stdout
 
 
-def test_the_objective_can_be_size(each_box):
-    box = each_box
+def test_the_objective_can_be_size(family_box):
+    box = family_box
     body = "for (i = 0; i < n; i++) v[i] = v[i] * {} + v[i + 99];"
     loops = "".join(f"void f{n}(int *v, int n) {{ int i; {body.format(n)} }}" for n in range(3, 12))
     slow_program.write(box)

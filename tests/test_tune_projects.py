@@ -61,8 +61,8 @@ def test_a_cmake_project_with_a_static_library(box):
     assert [line["origin"] for line in box.log() if line["source"]][-2:] == ["tuned", "stock"]
 
 
-def test_a_shared_library_is_tuned_through_its_program(each_box):
-    box = each_box
+def test_a_shared_library_is_tuned_through_its_program(family_box):
+    box = family_box
     slow_program.write(box)
     script = """
         smartcc -O2 -fPIC -c work.c && mkdir -p lib

@@ -2,13 +2,16 @@
 
 import argparse
 
+import completions
 import pytest
 from sandbox import LOOP, ROOT
 
 import smartcc
 from smartcc.cli import parser
+from smartcc.driver.settings import USER_KEYS
 from smartcc.launch import VERBS
 from smartcc.toolchain import reasons
+from smartcc.tuning import names
 
 TWO_FUNCTIONS = """
 int kernel(int (*a)[64], int n) {
@@ -123,6 +126,36 @@ def test_wrong_usage_exits_2(box, arguments):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "meant"),
+    [
+        ("tune --budgte 5 -- ./app", "--budget"),
+        ("background add --trails=3 -- ./app", "--trials"),
+        ("tune --strategy cobain.static -- ./app", "'cobayn.static'"),
+        ("kd exprot x", "'export'"),
+    ],
+)
+def test_a_mistyped_word_suggests_the_right_one(box, arguments, meant):
+    done = box.run(f"smartcc {arguments}", check=False)
+    assert (done.returncode, done.stderr.split()[-1]) == (2, meant)
+
+
+def test_a_mistyped_verb_suggests_the_right_one_on_a_terminal(box):
+    assert "did you mean 'status'?" in box.on_terminal("smartcc stauts")
+    assert "did you mean" not in box.on_terminal("smartcc gcc --version")
+
+
+def test_the_shipped_completions_follow_the_parser(box):
+    for path, text in completions.files().items():
+        assert path.read_text() == text, "run: make completions"
+    script = f"""
+        source {ROOT}/share/completions/smartcc
+        COMP_WORDS=(smartcc background add --tr) COMP_CWORD=3
+        _shtab_smartcc; echo ${{COMPREPLY[@]}}
+    """
+    assert box.run(["bash", "-c", script]).stdout == "--trials\n"
+
+
+@pytest.mark.parametrize(
     ("text", "seconds"), [("90", 90), ("90s", 90), ("5m", 300), ("1h30m", 5400), (" 1.5M ", 90)]
 )
 def test_durations(text, seconds):
@@ -138,6 +171,12 @@ def test_what_is_no_duration(text):
 def test_the_manual_names_every_verb_option_and_reason():
     manual = (ROOT / "man/smartcc.1").read_text().replace("\\-", "-")
     verbs = parser.build()[1]
+    for name in ("kd", "background"):
+        verbs |= {
+            f"{name} {k}": v for k, v in verbs[name]._subparsers._group_actions[0].choices.items()
+        }
     options = {name for verb in verbs.values() for name in verb._option_string_actions}
-    missing = [name for name in (*verbs, *options, *reasons.MEANINGS) if name not in manual]
+    variables = [f"SMARTCC_{key.upper()}" for key in USER_KEYS]
+    wanted = (*verbs, *options, *reasons.MEANINGS, *variables, *names.STRATEGIES)
+    missing = [name for name in wanted if name not in manual]
     assert not missing

@@ -6,6 +6,8 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+import matplotlib.figure
+
 from contest.report import TITLES
 from contest.results import Table, speedups
 
@@ -18,8 +20,6 @@ def draw(tables: dict[str, Table], path: Path) -> bool:
     tables = {heading: table for heading, table in tables.items() if _histories(table)}
     if not tables:
         return False
-    import matplotlib.figure  # type: ignore[import-not-found, unused-ignore]
-
     figure = matplotlib.figure.Figure(figsize=(6 * len(tables), 4.5), layout="constrained")
     panels = figure.subplots(1, len(tables), sharey=True, squeeze=False)[0]
     for axes, (heading, table) in zip(panels, tables.items(), strict=True):

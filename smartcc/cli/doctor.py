@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import math
 import os
 import shutil
 import sqlite3
+import statistics
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from smartcc.cli import output
 from smartcc.driver.invocation import Invocation
 from smartcc.driver.settings import Settings
 from smartcc.driver.tools import Tools
 from smartcc.driver.workshop import Workshop
-from smartcc.errors import SmartccError
+from smartcc.errors import SmartccError, complaint
 from smartcc.kd import database, housekeeping, starter
 from smartcc.kd.home import Home, shared
 from smartcc.kd.shelf import Memo
 from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
+
+_COUNTING = "int main(void) { volatile int n; for (n = 0; n < 15000000; n++) {} return 0; }\n"
+_MUCH_NOISE = 0.05
 
 
 @dataclass(frozen=True)
@@ -37,11 +44,12 @@ def run(arguments: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as fresh, closing(Workshop(environment)) as workshop:
         tools = Tools(Memo(Home(fresh)), workshop)  # every question is asked anew
         checks = [*_compilers(tools), *_state(Settings(environment))]
+        checks += _machine(tools) if checks[0].ok else ()
     if shutil.which("ar") is None:
         checks.append(Check("ar", False, "install binutils to tune through static libraries"))
     failed = [check for check in checks if check.required and not check.ok]
     lines = [
-        f"{'ok' if check.ok else 'FAILED' if check.required else 'missing':<8}"
+        f"{'ok' if check.ok else 'FAILED' if check.required else 'note':<8}"
         f"{check.name:<15}{check.detail}"
         for check in checks
     ]
@@ -79,6 +87,35 @@ def _compilers(tools: Tools) -> Iterator[Check]:
         yield Check(
             "Polly", polly, "built in" if polly else "use a clang that was built with Polly"
         )
+
+
+def _machine(tools: Tools) -> Iterator[Check]:
+    """Link a program that counts, and time it beside itself."""
+    from smartcc.measure.processes import Clock
+    from smartcc.measure.timing import AUTO, Timer
+    from smartcc.measure.workload import Workload
+
+    invocation = Invocation("smartcc", [], tools.workshop.environment)
+    with tempfile.TemporaryDirectory() as name:
+        source, program = Path(name, "count.c"), Path(name, "count")
+        source.write_text(_COUNTING)
+        linked = tools.workshop.run([*invocation.stock, "-O2", str(source), "-o", str(program)])
+        advice = (
+            "install binutils and the C library's files (on Debian: apt install build-essential)"
+        )
+        yield Check(
+            "linker",
+            not linked.status,
+            f"failed{complaint(linked.stderr)}; {advice}" if linked.status else "works",
+        )
+        timer = Timer(Workload(("count",), name), program, Path(name, "runs"), Clock(60))
+        with contextlib.suppress(SmartccError, OSError):  # a cross compiler's program does not run
+            timer.calibrate(AUTO, [os.path.realpath(Path(name, "runs"))])
+            noise = statistics.stdev(math.log(a / b) for a, b in map(timer.sample, [program] * 6))
+            advice = "; tune will confirm only large gains" * (noise > _MUCH_NOISE)
+            yield Check(
+                "timing", not advice, f"{timer.method}, with a noise of {noise:.1%}{advice}"
+            )
 
 
 def _state(settings: Settings) -> Iterator[Check]:

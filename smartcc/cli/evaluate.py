@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from smartcc.cli import output
+from smartcc.cli import output, progress
 from smartcc.errors import SmartccError
 from smartcc.kd import database
 from smartcc.kd.home import Home, shared
@@ -43,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
     listed = corpus.chosen(
         corpus.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
     )
+    if arguments.output:
+        output.check_writable(arguments.output)
     home = Home.find(dict(os.environ))
     with closing(Replay(home, Clock(math.inf))) as replay:
         compiler = specimen.call_of(listed[0], replay).compiler
@@ -68,11 +71,15 @@ def run(arguments: argparse.Namespace) -> int:
             ) from None
 
     rows: dict[Entrant, list[Row]] = {entrant: [] for entrant in entrants}
-    with closing(Cluster(arguments.scheduler, output.say)) as cluster:
+    with (
+        closing(Cluster(arguments.scheduler, output.say)) as cluster,
+        progress.of_steps(len(listed) * len(entrants), "result") as on_step,
+    ):
         for entrant, row in evaluation.run(listed, entrants, subject_of):
             rows[entrant].append(row)
+            on_step()
     summaries = {entrant.label: evaluation.summary(found) for entrant, found in rows.items()}
-    data = {
+    data: dict[str, Any] = {
         "compiler": compiler.label,
         "strategies": {
             entrant.label: {**summaries[entrant.label], "programs": list(map(asdict, found))}
@@ -82,6 +89,12 @@ def run(arguments: argparse.Namespace) -> int:
     heading = (
         f"{data['compiler']}, {output.count(len(listed), 'program')}, each left out of its training"
     )
+    if arguments.output:
+        from smartcc.report import pages
+
+        output.write_page(
+            arguments.output, pages.of_evaluation(heading, table(summaries), data["strategies"])
+        )
     output.result(arguments, data, [heading, *output.table(table(summaries))])
     return 0
 

@@ -13,6 +13,7 @@ from smartcc.errors import SmartccError
 from smartcc.kd import database, decisions, housekeeping, programs, searches, starter
 from smartcc.kd.home import Home
 from smartcc.kd.programs import Program
+from smartcc.kd.reports import Reports
 from smartcc.toolchain.compiler import CLANG, GCC
 
 
@@ -39,8 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _export(arguments: argparse.Namespace, home: Home) -> int:
     from smartcc.kd import exchange
 
-    if os.path.isdir(arguments.file) or not os.path.isdir(os.path.dirname(arguments.file) or "."):
-        raise SmartccError(f"cannot write {arguments.file}; name a file in a folder that exists.")
+    output.check_writable(arguments.file)
     with closing(database.connect(home)) as connection:
         written = exchange.write(connection, home, arguments.file)
     tally = {"programs": written["program"], "tunings": written["tuning"]}
@@ -90,6 +90,7 @@ def _forget(arguments: argparse.Namespace, home: Home) -> int:
         )
         if not (was_tuned or was_searched or families):
             raise SmartccError(f"the KD knows no program {program}; see `smartcc status`.")
+        Reports(home).forget(program)
         adoption.withdraw(connection, home, program)
         _retrain(connection, families)
     output.result(arguments, {"forgotten": program}, [f"Forgot {program}."])

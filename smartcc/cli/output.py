@@ -4,12 +4,26 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+
+from smartcc.errors import SmartccError
 
 
 def result(arguments: argparse.Namespace, data: object, lines: Iterable[str]) -> None:
     print(json.dumps(data, indent=2) if arguments.json else "\n".join(lines))
+
+
+def check_writable(path: str) -> None:
+    """Before long work, whose result would be lost."""
+    if os.path.isdir(path) or not os.access(os.path.dirname(path) or ".", os.W_OK):
+        raise SmartccError(f"cannot write {path}; name a file in a writable folder.")
+
+
+def write_page(path: str, html: str) -> None:
+    with open(path, "w", encoding="utf-8", errors="replace") as file:
+        file.write(html)
 
 
 def say(text: str) -> None:

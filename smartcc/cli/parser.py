@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,33 @@ variables:
 `smartcc help VERB` shows a verb's options, and `man smartcc` has the rest."""
 
 
+class _Parser(argparse.ArgumentParser):
+    """Names the nearest right word for a wrong option, action or choice."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        found, unknown = super().parse_known_args(args, namespace)
+        if unknown and unknown[0].startswith("-") and self._option_string_actions:
+            word = unknown[0].partition("=")[0]
+            near = _nearest(word, self._option_string_actions)
+            self.error(f"there is no option {word}; the nearest is {near}")
+        return found, unknown
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is not None and value not in action.choices:
+            raise argparse.ArgumentError(action, _no_choice(value, action.choices))
+
+
+def _nearest(word: str, valid: Iterable[str]) -> str:
+    from smartcc.driver.settings_file import nearest
+
+    spellings = {name.lower(): name for name in valid}
+    return spellings[nearest(word.lower(), list(spellings))]
+
+
+def _no_choice(word: str, valid: Iterable[str]) -> str:
+    return f"'{word}' is not a choice; the nearest is '{_nearest(word, valid)}'"
+
+
 def duration(text: str) -> float:
     try:
         return amounts.seconds(text)
@@ -55,10 +82,7 @@ def _one_of(valid: Sequence[str]) -> Callable[[str], str]:
     def name(text: str) -> str:
         if (word := text.strip().lower()) in spellings:
             return spellings[word]
-        from smartcc.driver.settings_file import nearest
-
-        near = spellings[nearest(word, list(spellings))]
-        raise argparse.ArgumentTypeError(f"'{text}' is not a choice; the nearest is '{near}'")
+        raise argparse.ArgumentTypeError(_no_choice(text, valid))
 
     return name
 
@@ -179,6 +203,7 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
         default="efa",
         help="how Bayesian networks reduce the features (default: efa, factor analysis)",
     )
+    add("--output", metavar="FILE", help="also write the comparison as an HTML page")
     add("--store", metavar="FOLDER", help="keep and reuse trials here (default: the state folder)")
 
 
@@ -249,7 +274,7 @@ def _adder(group: Any) -> Callable[[str, str], argparse.ArgumentParser]:
 
 def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     """The whole parser, and each verb's own."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="smartcc",
         usage="smartcc VERB [OPTIONS]\n       smartcc [COMPILER] COMPILER-ARGS",
         description=_DESCRIPTION,
@@ -272,6 +297,9 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "--check", action="store_true", help="write nothing, and exit 1 if it is out of date"
     )
     verb("status", "show the counts of calls and the tuned programs")
+    verb("report", "write one HTML page of the tuned programs and the KD").add_argument(
+        "--output", default="smartcc-report.html", metavar="FILE", help="default: %(default)s"
+    )
     _add_kd(verb("kd", "look after the knowledge database"))
     _add_train(verb("train", "measure a corpus of programs and learn from them"))
     _add_evaluate(verb("evaluate", "compare strategies on programs that the models have not seen"))

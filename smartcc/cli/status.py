@@ -31,10 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         tunings = decisions.tunings(connection)
         lines.append(output.count(len(tunings), "tuned program"))
         for program, speedup, low, high, objective, _ in tunings:
-            units = decisions.of_program(connection, program)
-            stale = any(
-                each.is_stale() or not each.still_applies() for each in units if each.matters
-            )
+            stale = decisions.is_out_of_date(decisions.of_program(connection, program))
             programs.append(
                 {"program": program, "speedup": speedup, "interval": [low, high], "stale": stale}
             )

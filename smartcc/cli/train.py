@@ -9,7 +9,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from smartcc.cli import output
+from smartcc.cli import output, progress
 from smartcc.kd import database, programs
 from smartcc.kd.home import Home, shared
 from smartcc.kd.programs import Program
@@ -32,11 +32,13 @@ def run(arguments: argparse.Namespace) -> int:
     with (
         closing(database.connect(home)) as connection,
         closing(Cluster(arguments.scheduler, output.say)) as cluster,
+        progress.of_steps(len(listed), "program") as on_step,
     ):
         for number, program in enumerate(listed, 1):
             with closing(Replay(home, Clock(arguments.budget))) as replay:
                 place = f"{number} of {len(listed)}"
                 results.append(_record(program, place, arguments, replay, connection, cluster))
+            on_step()
         for family in sorted({record.family for record in results}):
             if folder:
                 with closing(Replay(home, Clock(math.inf))) as replay:

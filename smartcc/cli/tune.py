@@ -8,7 +8,7 @@ import os
 import shutil
 from contextlib import closing
 
-from smartcc.cli import output, tune_report
+from smartcc.cli import output, progress, tune_report
 from smartcc.driver import settings_file
 from smartcc.driver.settings import LOCK_FILE, Settings, nearest
 from smartcc.errors import SmartccError
@@ -35,9 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
         closing(Cluster(arguments.scheduler, output.say)) as cluster,
         closing(Replay(home, clock)) as replay,
     ):
-        progress = tune_report.Progress(clock)
-        tuning = Tuning(replay, connection, options, cluster, output.say, progress)
-        report = tuning.run(program, workload)
+        with progress.of_search(clock) as on_trial:
+            tuning = Tuning(replay, connection, options, cluster, output.say, on_trial)
+            report = tuning.run(program, workload)
         if arguments.output:
             shutil.copy(report.executable, arguments.output)
         lines = [*tune_report.lines(program, report, options.objective, clock.spent)]
@@ -55,9 +55,7 @@ def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Work
     allow = _allowed(settings) if arguments.allow is None else arguments.allow
     program, workload = _workload(arguments, may_round="fast-math" in allow)
     if arguments.output:
-        folder = os.path.dirname(arguments.output) or "."
-        if os.path.isdir(arguments.output) or not os.access(folder, os.W_OK):
-            raise SmartccError(f"cannot write {arguments.output}; give --output a writable file.")
+        output.check_writable(arguments.output)
     options = Options(
         trials=arguments.trials or math.inf,
         strategy=arguments.strategy,

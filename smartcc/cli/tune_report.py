@@ -1,38 +1,17 @@
-"""What ``smartcc tune`` says while it works and when it ends."""
+"""What ``smartcc tune`` says when it ends."""
 
 from __future__ import annotations
 
-import math
 import resource
 from collections.abc import Iterator
 from dataclasses import astuple
 
 from smartcc.cli import output
-from smartcc.measure.processes import Clock
 from smartcc.tuning.outcome import SIZE, Report
 from smartcc.tuning.replay import Replay
 from smartcc.tuning.sizing import size_of
-from smartcc.tuning.trials import Trials
 
-_SECONDS_BETWEEN_LINES = 10
 _REBUILD = "rebuild from scratch with the same options, for instance: CC=smartcc make -B"
-
-
-class Progress:
-    """A line for each new leader, and one now and then besides."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock, self._best, self._last = clock, 0.0, 0.0
-
-    def __call__(self, trials: Trials) -> None:
-        clock, best = self._clock, max(trials.leader.gain, 0.0)
-        if best > self._best + 0.005 or clock.spent > self._last + _SECONDS_BETWEEN_LINES:
-            self._best, self._last = max(best, self._best), clock.spent
-            output.say(
-                f"{clock.spent:4.0f} of {clock.seconds:.0f} s, "
-                f"{output.count(len(trials.done), 'trial')}, "
-                f"best so far {math.exp(best):.2f}x (unconfirmed)"
-            )
 
 
 def data(report: Report, replay: Replay) -> dict[str, object]:
@@ -44,22 +23,8 @@ def data(report: Report, replay: Replay) -> dict[str, object]:
         "smartcc": own.ru_utime + own.ru_stime,
     }
     return {
-        "adopted": report.adopted,
-        "speedup": report.estimate.speedup,
-        "interval": [report.estimate.low, report.estimate.high],
-        "trials": report.trials,
-        "rejected": report.rejected,
-        "remote_trials": report.remote_trials,
-        "seconds": round(replay.clock.spent, 2),
-        "recipes": {source: recipe.as_json() for source, recipe in report.recipes.items()},
-        "timing": report.method,
-        "contributions": {
-            name: {"gain": each.speedup, "interval": [each.low, each.high]}
-            for name, each in report.contributions.items()
-        },
-        "hot_units": {source: round(share, 3) for source, share in report.shares.items()},
+        **report.as_json(replay.clock.spent),
         "size": {"stock": size_of(report.stock), "tuned": size_of(report.executable)},
-        "history": report.history,
         "cpu": {name: round(seconds, 2) for name, seconds in cpu.items()},
         "peak_memory": own.ru_maxrss * 1024,
     }

@@ -38,7 +38,9 @@ class Tools:
             result = self.workshop.run([path, *compilers.IDENTITY_QUERY])
             if result.status < 0 or result.status == process.CANNOT_RUN:
                 raise ChildProcessError(f"{path} did not answer")
-            if result.status or not (facts := compilers.read_identity(result.stdout.decode(errors="replace"))):
+            if result.status or not (
+                facts := compilers.read_identity(result.stdout.decode(errors="replace"))
+            ):
                 return None
             self.memo.put(key, facts)
         return Compiler(path, real, identity, facts)

@@ -52,6 +52,11 @@ class Decision:
         return self.cpu == this_cpu() and stamp(self.compiler) == self.compiler_stamp
 
 
+def is_out_of_date(decisions: list[Decision]) -> bool:
+    """Whether a program's confirmed speed-up no longer describes what a build gives."""
+    return any(each.is_stale() or not each.still_applies() for each in decisions if each.matters)
+
+
 def this_cpu() -> str:
     """A measurement holds for the processor model that it was made on."""
     machine = os.uname().machine

@@ -14,6 +14,7 @@ from smartcc.kd import decisions, profiles, searches
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
 from smartcc.kd.links import Links
+from smartcc.kd.reports import Reports
 from smartcc.kd.shelf import Memo
 
 _EVICTED_IN_TURN = ("memo-*", "evaluation", "journal-*")
@@ -51,6 +52,7 @@ def prune(connection: Connection, home: Home) -> list[str]:
     for program in gone:
         decisions.forget(connection, program)
         Links(home).forget(program)
+        Reports(home).forget(program)
     for program in searches.programs(connection):
         if not os.path.isdir(os.path.dirname(program)):
             searches.forget(connection, program)

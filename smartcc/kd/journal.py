@@ -10,7 +10,6 @@ from smartcc.kd.shelf import Shelf
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
 
 class Entry:
@@ -37,19 +36,13 @@ class Journal:
         self._shelf.put((entry.output,), vars(entry))
 
     def find(self, path: str) -> Entry | None:
-        return _entry(self._shelf.get((os.path.realpath(path),)))
+        fields = self._shelf.get((os.path.realpath(path),))
+        return Entry(**fields) if fields else None
 
     def entries(self) -> Iterator[Entry]:
-        return filter(None, map(_entry, self._shelf.values()))
+        return (Entry(**fields) for fields in self._shelf.values())
 
     def forget_gone(self) -> None:
         for entry in list(self.entries()):
             if not os.path.isdir(entry.folder):
                 self._shelf.remove((entry.output,))
-
-
-def _entry(fields: Any) -> Entry | None:
-    try:
-        return Entry(**fields)
-    except TypeError:  # there is none, or garbage
-        return None

@@ -18,18 +18,13 @@ class Links:
 
     def find(self, output: str) -> dict[str, str] | None:
         """The ``recipe``, and the identity of the ``compiler`` that it was confirmed with."""
-        return _whole(self._shelf.get((os.path.realpath(output),)))
+        found: dict[str, str] | None = self._shelf.get((os.path.realpath(output),))
+        return found
 
     def all(self) -> list[dict[str, str]]:
-        return sorted(
-            filter(None, map(_whole, self._shelf.values())), key=lambda each: each["output"]
-        )
+        return sorted(self._shelf.values(), key=lambda each: each["output"])
 
     def forget(self, program: str) -> None:
         for fields in self.all():
             if fields["program"] == program:
                 self._shelf.remove((fields["output"],))
-
-
-def _whole(fields: object) -> dict[str, str] | None:
-    return fields if isinstance(fields, dict) and len(fields) == 4 else None

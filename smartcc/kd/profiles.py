@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 from pathlib import Path
 
 from smartcc.kd.home import Home
 from smartcc.kd.shelf import write_whole
+from smartcc.toolchain import digests
 
 FOLDER = "profiles"
 
 
 def store(home: Home, files: dict[str, bytes]) -> str:
     """Return the folder's path within the state folder."""
-    name = hashlib.blake2b(
-        b"".join(files[each] for each in sorted(files)), digest_size=16
-    ).hexdigest()
+    name = digests.of_bytes(b"".join(files[each] for each in sorted(files))).hex()
     for file, content in files.items():
         write_whole(str(Path(home.make(FOLDER, name), file)), content)
     return f"{FOLDER}/{name}"

@@ -39,7 +39,8 @@ class Shelf:
         path = self._home.path(*place)
         if not os.path.isdir(os.path.dirname(path)):
             self._home.make(*place[:-1])
-        write_whole(path, marshal.dumps(value, _MARSHAL_VERSION))
+        content = marshal.dumps(value, _MARSHAL_VERSION)
+        write_whole(path, content + digests.of_bytes(content))
 
     def remove(self, key: tuple[str, ...]) -> None:
         os.unlink(self._home.path(*self._place(key)))
@@ -70,7 +71,7 @@ class Memo(Shelf):
     def recall(self, key: tuple[str, ...], work_out: Callable[[], T], basis: object = None) -> T:
         """The kept answer, unless the ``basis`` that it was worked out from has changed."""
         kept: tuple[T, object] | None = self.get(key)
-        if not isinstance(kept, tuple) or kept[1:] != (basis,):
+        if kept is None or kept[1] != basis:
             kept = work_out(), basis
             self.put(key, kept)
         return kept[0]
@@ -99,8 +100,11 @@ def stamp(path: str) -> str:
 
 
 def _load(path: str) -> Any:
+    """Given garbage, marshal may take minutes and gigabytes, so a digest follows each value."""
     try:
         with open(path, "rb") as file:
-            return marshal.loads(file.read())
-    except (OSError, EOFError, ValueError, TypeError, MemoryError):
+            whole = file.read()
+    except OSError:
         return None
+    content, digest = whole[: -digests.SIZE], whole[-digests.SIZE :]
+    return marshal.loads(content) if digests.of_bytes(content) == digest else None

@@ -51,12 +51,15 @@ class Clock:
     def stop(self) -> None:
         """End the jobs that other threads are running, and let no more start."""
         self.seconds = 0.0
+        self.resume()
         for child in self.running.copy():
             child.end()
 
     def pause(self) -> None:
         """Time stands still, and so do the jobs."""
         with self._going:
+            if not self.seconds:
+                return
             self._paused_at = self._paused_at or time.monotonic()
             for child in self.running.copy():
                 child.signal(signal.SIGSTOP)
@@ -112,9 +115,9 @@ def run(
     jobs: Sequence[Job], limits: Limits, clock: Clock, one_core: bool = False, watch: bool = False
 ) -> list[Finished]:
     """Run the jobs at once, each in a process group that is gone when this returns."""
+    clock.wait_while_paused()
     if clock.left <= 0:
         raise OutOfTime
-    clock.wait_while_paused()
     children: list[_Child] = []
     try:
         with _pinned() if one_core else contextlib.nullcontext():
@@ -137,11 +140,19 @@ def run(
 def _pinned() -> Iterator[None]:
     """Children inherit the core of the thread that starts them."""
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})
+    core = max(allowed)
+    if _is_idle():  # it would get nothing of a core that another program uses
+        loads = dict(enumerate(each.user for each in psutil.cpu_times_percent(percpu=True)))
+        core = min(allowed, key=lambda each: loads.get(each, 0.0))
+    os.sched_setaffinity(0, {core})
     try:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def _is_idle() -> bool:
+    return CAN_PIN and os.sched_getscheduler(0) == os.SCHED_IDLE
 
 
 class _Child:
@@ -163,7 +174,9 @@ class _Child:
                 stdin=stdin,
                 stdout=out,
                 stderr=errors,
-                start_new_session=True,
+                # Linux shares the processor among sessions first, whatever their priority.
+                start_new_session=not _is_idle(),
+                process_group=0 if _is_idle() else None,
             )
         if self._guard:
             self._guard.note(self._popen.pid, is_running=True)
@@ -183,12 +196,24 @@ class _Child:
         if watch or age > self._next_census:
             self._next_census = age + _CENSUS_SECONDS
             self._count_family(limits, watch)
-        if age > limits.seconds:
+        if age > limits.seconds and not self._is_starved(limits):
             self.result.exceeded = TIMEOUT
         if self.job.stdout.stat().st_size + self.job.stderr.stat().st_size > limits.output:
             self.result.exceeded = FLOOD
         if self.result.exceeded:
             self.end()
+
+    def _is_starved(self, limits: Limits) -> bool:
+        """Whether the job is late only because other work has kept it from the processor."""
+        try:
+            leader = psutil.Process(self._popen.pid)
+            family = [leader, *leader.children(recursive=True)]
+            used = sum(sum(member.cpu_times()[:4]) for member in family)
+            return used < limits.seconds and any(
+                m.status() == psutil.STATUS_RUNNING for m in family
+            )
+        except psutil.Error:  # one has just ended, so it gets on
+            return True
 
     def _count_family(self, limits: Limits, watch: bool) -> None:
         with contextlib.suppress(psutil.Error):  # processes come and go while they are counted

@@ -7,16 +7,20 @@ from _blake2 import blake2b
 
 from smartcc.toolchain import elf
 
-_SIZE = 16
+SIZE = 16
+
+
+def of_bytes(content: bytes) -> bytes:
+    return blake2b(content, digest_size=SIZE).digest()
 
 
 def of_words(words: tuple[str, ...]) -> str:
-    return blake2b(os.fsencode("\0".join(words)), digest_size=_SIZE).hexdigest()
+    return of_bytes(os.fsencode("\0".join(words))).hex()
 
 
 def of_files(folder: str, paths: list[str]) -> str:
     """The contents of these files; a missing one counts as a content of its own."""
-    digest = blake2b(digest_size=_SIZE)
+    digest = blake2b(digest_size=SIZE)
     for path in paths:
         try:
             with open(os.path.join(folder, path), "rb", buffering=0) as file:
@@ -33,7 +37,7 @@ def of_code(path: str) -> str:
 
     For any other file, or one without code (an LTO object), this covers the whole file.
     """
-    digest = blake2b(digest_size=_SIZE)
+    digest = blake2b(digest_size=SIZE)
     found = False
     with open(path, "rb") as file:
         for kind, offset, size in elf.loaded_sections(file):

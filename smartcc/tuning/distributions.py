@@ -60,6 +60,19 @@ def strategy(situation: Situation, within: Space, seeds: list[Point]) -> RandomS
     return Sampling(within, seeds, random, model.sample)
 
 
+def learned_parents(known: list[Program]) -> dict[str, tuple[str, ...]]:
+    """The edges of ``bn``'s network, over all the choices of these programs' compiler."""
+    from smartcc.models import cobayn, factors
+
+    table = knobs.KNOBS[known[0].family]
+    within = Space(
+        {name: list(table[name].values) for name in table if name not in knobs.ONLY_COBAYN}
+    )
+    if len(cases := _cases(known, "bn", within)) < _FEWEST_PROGRAMS:
+        return {}
+    return cobayn.network(cases, cases[0].features, _values(within), factors.FACTORS).parents
+
+
 def _values(within: Space) -> dict[str, list[str]]:
     return {
         name: [*values, *[""] * (name not in within.required)]

@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import psutil
 
@@ -23,6 +24,8 @@ def take_idle_priority() -> None:
         psutil.Process().ionice(psutil.IOPRIO_CLASS_IDLE)
     with contextlib.suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    with contextlib.suppress(OSError):  # the share of this whole session, where Linux has those
+        Path("/proc/self/autogroup").write_text("19")
 
 
 def reason_to_wait(busy_percent: float) -> str:

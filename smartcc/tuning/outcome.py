@@ -56,3 +56,24 @@ class Report:
     contributions: dict[str, Estimate] = field(default_factory=dict)
     shares: dict[str, float] = field(default_factory=dict)
     history: list[tuple[float, float]] = field(default_factory=list)
+    rejections: dict[str, str] = field(default_factory=dict)  # recipe to outcome
+
+    def as_json(self, seconds: float) -> dict[str, Any]:
+        return {
+            "adopted": self.adopted,
+            "speedup": self.estimate.speedup,
+            "interval": [self.estimate.low, self.estimate.high],
+            "trials": self.trials,
+            "rejected": self.rejected,
+            "rejections": self.rejections,
+            "remote_trials": self.remote_trials,
+            "seconds": round(seconds, 2),
+            "recipes": {source: recipe.as_json() for source, recipe in self.recipes.items()},
+            "timing": self.method,
+            "contributions": {
+                name: {"gain": each.speedup, "interval": [each.low, each.high]}
+                for name, each in self.contributions.items()
+            },
+            "hot_units": {source: round(share, 3) for source, share in self.shares.items()},
+            "history": self.history,
+        }

@@ -172,9 +172,12 @@ def _moved(mirror: Mirror, argument: Argument) -> list[str]:
 
 
 def _moved_workload(mirror: Mirror, workload: Workload) -> Workload:
+    program, *arguments = workload.argv
+    if workload.indirect and "/" in program:  # where it was not copied, it runs in place
+        program = os.path.normpath(os.path.join(workload.folder, program))
     return replace(
         workload,
-        argv=tuple(map(mirror.moved_within, workload.argv)),
+        argv=(mirror.moved(program), *map(mirror.moved_within, arguments)),
         folder=mirror.moved(workload.folder),
         scripts=tuple(map(mirror.moved_within, workload.scripts)),
         stdin=mirror.moved(workload.stdin),

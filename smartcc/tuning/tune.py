@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from smartcc.errors import SmartccError
 from smartcc.kd import models, programs
+from smartcc.kd.reports import Reports
 from smartcc.measure import statistics, timing
 from smartcc.measure.processes import OutOfTime
 from smartcc.measure.statistics import Estimate
@@ -44,7 +45,7 @@ from smartcc.tuning.scope import Scope
 from smartcc.tuning.situation import Situation
 from smartcc.tuning.sizing import Sizer
 from smartcc.tuning.survey import Survey
-from smartcc.tuning.trials import Trial, Trials
+from smartcc.tuning.trials import OK, Trial, Trials
 
 _SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 2.0  # the import is scikit-learn's
 _SECONDS_TO_REPORT = 0.3
@@ -87,6 +88,8 @@ class Tuning:
         with threadpool_limits(1):  # numpy's idle threads spin, and would disturb the timing
             self._search(search)
         self._conclude()
+        facts = self._report.as_json(self._clock.spent) | {"workload": str(workload)}
+        Reports(self._replay.home).record(self._trials.builder.project.path, facts)
         logbook.teach(search.tried)  # the finalists have more samples by now
         if self._teaches():
             learning.retrain(self._connection, self._survey.family)
@@ -123,7 +126,7 @@ class Tuning:
         self._trials, self._present = trials, Present(builder)
         self._report = Report(trials.stock.path, trials.stock.path, trials.timer.method)
         shares = hotspots.shares(trials) if self._is_timed else {}
-        self._report.shares = {unit.path: share for unit, share in shares.items()}
+        self._report.shares = {unit.original.path: share for unit, share in shares.items()}
         held = self._present.held
         free = {unit: share for unit, share in shares.items() if unit not in held}
         hot = hotspots.affordable(free, builder.objects.stock_seconds, self._budget * options.jobs)
@@ -220,13 +223,18 @@ class Tuning:
         winner, estimate = self._confirmed_winner()
         report.trials, report.rejected = len(trials.done), trials.rejected
         report.remote_trials = len(trials.scouted & trials.done.keys())
+        report.rejections = {
+            str(max(candidate, key=lambda recipe: len(recipe.text))): trial.binary.outcome
+            for candidate, trial in trials.done.items()
+            if trial.binary.outcome != OK
+        }
         objective, earlier = self._options.objective, self._present.earlier()
         if winner and estimate and winner.binary.path:
             adoption.adopt(self._connection, self._survey, trials, winner, estimate, objective)
             report.adopted, report.estimate = True, estimate
             report.executable = winner.binary.path
             recipes = zip(project.units, winner.candidate, strict=True)
-            report.recipes = {unit.path: recipe for unit, recipe in recipes if recipe}
+            report.recipes = {unit.original.path: recipe for unit, recipe in recipes if recipe}
             return
         report.contributions = {}
         if earlier and not _is_bad(trials.done.get(earlier)):

@@ -1,0 +1,113 @@
+"""From the KD, or an evaluation, to a page."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import Any
+
+import jinja2
+
+from smartcc import __version__
+from smartcc.driver import prediction
+from smartcc.kd import decisions, programs
+from smartcc.kd.home import Home, shared
+from smartcc.kd.programs import Program
+from smartcc.kd.reports import Reports
+from smartcc.models import factors
+from smartcc.report import plots
+from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.tuning import distributions, learning
+from smartcc.tuning.trials import OK
+
+_MOST_PLOTTED = 80  # programs, of which the user's come first
+_REJECTIONS = {
+    "build_failed": "did not build, or built too slowly",
+    "crashed": "crashed",
+    "wrong_output": "gave other output than stock",
+    "timeout": "ran far longer than stock",
+    "memory": "took too much memory",
+    "flood": "printed too much",
+}
+
+
+def of_kd(connection: Connection, home: Home) -> str:
+    reports = Reports(home).all()
+    results = {row[0]: row[1:] for row in decisions.tunings(connection)}
+    tuned = [
+        _program(connection, name, results.get(name), reports.get(name, {}))
+        for name in sorted(results | reports)
+    ]
+    families = [_family(connection, family) for family in (GCC, CLANG)]
+    return _render(
+        "kd.html", programs=tuned, families=list(filter(None, families)), reasons=_REJECTIONS
+    )
+
+
+def of_evaluation(heading: str, table: Sequence[Sequence[str]], strategies: dict[str, Any]) -> str:
+    spread = {
+        label: found
+        for label, each in strategies.items()
+        if (found := [row["over_o3"] for row in each["programs"] if row["over_o3"]])
+    }
+    plot = plots.violins(spread) if spread else ""
+    return _render(
+        "evaluation.html", heading=heading, table=table, strategies=strategies, plot=plot
+    )
+
+
+def _program(
+    connection: Connection, name: str, result: Any, search: dict[str, Any]
+) -> dict[str, Any]:
+    units = [each for each in decisions.of_program(connection, name) if each.matters]
+    confirmed = search.get("speedup") if search.get("adopted") else None
+    return {
+        "name": name,
+        "result": result
+        and dict(zip(("speedup", "low", "high", "objective", "timing"), result, strict=True)),
+        "stale": decisions.is_out_of_date(units),
+        "recipes": Counter(each.recipe for each in units if each.recipe),
+        "search": search,
+        "progress": search and plots.progress(search["history"], search["seconds"], confirmed),
+    }
+
+
+def _family(connection: Connection, family: str) -> dict[str, Any] | None:
+    known = learning.known_programs(connection, family)
+    own = set(programs.names_by_age(connection, family))
+    shown = sorted(known, key=lambda each: each.name not in own)[:_MOST_PLOTTED]
+    if len(spread := {each.name: found for each in shown if (found := _speedups(each))}) < 3:
+        return None
+    vectors = [prediction.inputs(each.features) for each in shown]
+    places = factors.reduce(vectors, vectors[0], factors.COMPONENTS, 2)[0].tolist()
+    points = [
+        (each.name, (*place, 0.0)[0], (*place, 0.0, 0.0)[1], each.name in own)
+        for each, place in zip(shown, places, strict=True)
+    ]
+    parents = distributions.learned_parents(known)
+    return {
+        "name": family,
+        "programs": len(known),
+        "own": len(own),
+        "measurements": sum(len(each.measurements) for each in known),
+        "spread": plots.violins(spread),
+        "map": plots.scatter(points),
+        "network": plots.network(parents) if any(parents.values()) else "",
+    }
+
+
+def _speedups(program: Program) -> list[float]:
+    return [math.exp(learning.gain_of(each)) for each in program.measurements if each.outcome == OK]
+
+
+def _render(template: str, **facts: object) -> str:
+    loader = jinja2.FileSystemLoader(shared("report"))
+    pages = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    pages.filters["times"] = lambda value: (
+        "" if value is None else f"{value:.3f}\N{MULTIPLICATION SIGN}"
+    )
+    return pages.get_template(template).render(version=__version__, **facts)

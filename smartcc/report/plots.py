@@ -1,0 +1,146 @@
+"""Plots as inline SVG, in colours that follow the page from light to dark."""
+
+from __future__ import annotations
+
+import io
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import matplotlib
+import networkx
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+_INK, _BLUE, _ORANGE = "#010203", "#3987e5", "#e07b28"  # the first becomes the page's text colour
+_STYLE = {
+    **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), _INK),
+    **dict.fromkeys(("xtick.color", "ytick.color", "grid.color"), _INK),
+    **dict.fromkeys(("axes.spines.top", "axes.spines.right", "text.parse_math"), False),
+    **{"svg.fonttype": "none", "svg.hashsalt": "smartcc", "font.size": 9, "grid.alpha": 0.12},
+}
+_TIMES = FuncFormatter(lambda value, _: f"{value:.3g}\N{MULTIPLICATION SIGN}")
+_WIDTH, _ROW, _LONGEST_LABEL = 8.0, 0.24, 28
+
+
+class _Plot:
+    svg: Markup
+
+    def __init__(self, axes: Axes) -> None:
+        self.axes = axes
+
+
+@contextmanager
+def _plot(height: float) -> Iterator[_Plot]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type, unused-ignore]
+        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
+        figure = Figure((_WIDTH, height), layout="constrained")
+        yield (plot := _Plot(figure.add_subplot()))
+        figure.savefig(
+            text := io.StringIO(), format="svg", transparent=True, metadata={"Date": None}
+        )
+    svg = text.getvalue()
+    body = svg[svg.index("<svg") : svg.index("<metadata>")] + svg.partition("</metadata>")[2]
+    plot.svg = Markup(body.replace(_INK, "currentColor"))
+
+
+def _short(name: str) -> str:
+    name = os.path.basename(name).encode(errors="replace").decode()
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
+
+
+def progress(history: Sequence[Sequence[float]], seconds: float, confirmed: float | None) -> Markup:
+    with _plot(2.4) as plot:
+        times, speedups = zip((0, 1.0), *history, strict=True)
+        plot.axes.step(
+            [*times, seconds],
+            [*speedups, speedups[-1]],
+            where="post",
+            color=_BLUE,
+            label="the leader, unconfirmed",
+        )
+        if confirmed:
+            plot.axes.plot(seconds, confirmed, "o", color=_ORANGE, label="confirmed")
+        plot.axes.set(xlabel="seconds", ylabel="speed-up")
+        plot.axes.yaxis.set_major_formatter(_TIMES)
+        plot.axes.grid()
+        plot.axes.legend(frameon=False, loc="lower right")
+    return plot.svg
+
+
+def violins(speedups: Mapping[str, Sequence[float]]) -> Markup:
+    """One for each name, with a mark at its best."""
+    names = sorted(speedups, key=lambda name: max(speedups[name]))
+    with _plot(0.7 + _ROW * len(names)) as plot:
+        places, values = range(len(names)), [speedups[name] for name in names]
+        bodies = plot.axes.violinplot(
+            values, places, orientation="horizontal", widths=0.9, showextrema=False, points=40
+        )
+        for body in bodies["bodies"]:  # type: ignore[attr-defined]
+            body.set(facecolor=_BLUE, alpha=0.6)
+        plot.axes.plot(list(map(max, values)), places, ".", color=_ORANGE)
+        plot.axes.axvline(1, color=_INK, linewidth=0.6)
+        plot.axes.set_yticks(places, list(map(_short, names)))
+        plot.axes.set(xlabel="speed-up", xscale="log", ylim=(-0.7, len(names) - 0.3))
+        low, high = plot.axes.get_xlim()
+        ticks = (0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1, 1.1, 1.2, 1.5, 2, 3, 5, 10)
+        wide = high / low > 3
+        plot.axes.set_xticks(
+            [t for t in ticks if low <= t <= high and not (wide and t in (0.8, 0.9, 1.1))]
+        )
+        plot.axes.xaxis.set(major_formatter=_TIMES, minor_locator=NullLocator())
+        plot.axes.grid(axis="x")
+    return plot.svg
+
+
+def scatter(points: Sequence[tuple[str, float, float, bool]]) -> Markup:
+    """Each has a name, a place, and whether it stands out."""
+    with _plot(5) as plot:
+        for name, x, y, stands_out in points:
+            plot.axes.plot(x, y, "o", color=_ORANGE if stands_out else _BLUE, markersize=5)
+            plot.axes.annotate(_short(name), (x, y), (5, 2), textcoords="offset points", fontsize=8)
+        plot.axes.margins(0.08)
+        plot.axes.set_axis_off()
+    return plot.svg
+
+
+def network(parents: Mapping[str, Sequence[str]]) -> Markup:
+    """Parents to the left of their children. One that is no choice itself is a factor."""
+    graph = networkx.DiGraph([(parent, name) for name in parents for parent in parents[name]])
+    layers = dict(enumerate(networkx.topological_generations(graph)))
+    places = networkx.multipartite_layout(graph, layers)
+    with _plot(1 + 0.42 * max(map(len, layers.values()))) as plot:
+        labels = {}
+        for name, place in places.items():
+            colour = _BLUE if name in parents else _ORANGE
+            box = {"boxstyle": "round", "facecolor": colour, "edgecolor": "none"}
+            labels[name] = plot.axes.text(
+                place[0],
+                place[1],
+                name,
+                ha="center",
+                va="center",
+                color="white",
+                bbox=box,
+                fontsize=8,
+            )
+        for parent, name in graph.edges:
+            ends = {
+                "patchA": labels[parent].get_bbox_patch(),
+                "patchB": labels[name].get_bbox_patch(),
+            }
+            arrow = {
+                "arrowstyle": "-|>",
+                "color": _INK,
+                "alpha": 0.45,
+                "connectionstyle": "arc3,rad=0.12",
+            }
+            plot.axes.annotate("", places[name], places[parent], arrowprops=arrow | ends, zorder=4)
+        plot.axes.update_datalim(list(places.values()))
+        plot.axes.margins(0.1)
+        plot.axes.autoscale_view()
+        plot.axes.set_axis_off()
+    return plot.svg
