@@ -14,7 +14,8 @@ from pathlib import Path
 from contest.arena import Compiler
 
 from smartcc.measure import processes
-from smartcc.measure.processes import Clock, Job, Limits
+from smartcc.measure.clock import Clock
+from smartcc.measure.processes import Job, Limits
 from smartcc.measure.statistics import Sample, estimate
 
 Script = list[list[str]]

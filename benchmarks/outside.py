@@ -19,7 +19,7 @@ from contest.contenders import CONTENDERS, Entry, Rules
 from contest.results import DUEL, Result, Results, processor
 from contest.work import Work
 
-from smartcc.cli.parser import duration
+from smartcc.cli.values import duration
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.kd.home import shared
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.measure.statistics import estimate
 from smartcc.measure.timing import PAIRED, Timer
 from smartcc.measure.workload import Workload

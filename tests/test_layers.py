@@ -16,7 +16,8 @@ MAY_IMPORT = {
     "measure": {"psutil", "scipy"},
     "tuning": DRIVER_SIDE
     | {"models", "search", "measure", "joblib", "threadpoolctl", "distributed", "psutil"},
-    "report": DRIVER_SIDE | {"models", "tuning", "jinja2", "markupsafe", "matplotlib", "networkx"},
+    "report": DRIVER_SIDE
+    | {"models", "tuning", "jinja2", "markupsafe", "matplotlib", "numpy", "networkx"},
     "cli": DRIVER_SIDE | {"measure", "tuning", "report", "tomlkit", "rich", "psutil"},
 }
 

@@ -5,8 +5,13 @@ import shutil
 
 import pytest
 import slow_program
+from hypothesis import given
+from hypothesis import strategies as st
 from sandbox import LOOP, need
 from slow_program import origins
+
+from smartcc.cli import lock as lock_verb
+from smartcc.driver import lock_file
 
 # Only with its counts does a compiler know which static function is hot, and which is called.
 STATIC = """
@@ -195,6 +200,34 @@ def test_a_faulty_lock_is_named_and_kept_and_the_build_goes_on(box, locked, old,
     if "format" in old:
         assert cause in box.refusal("smartcc lock")
         assert box.files()["smartcc.lock"] == before
+
+
+UNIT = {"source": "a.c", "compiler": "gcc 12.2.0", "options": [], "recipe": "level=3"}
+ANYTHING = st.recursive(
+    st.text() | st.integers(0, 99) | st.booleans(),
+    lambda inner: st.lists(inner, max_size=3),
+    max_leaves=4,
+)
+
+
+def read_back(folder, entry):
+    (path := folder / "smartcc.lock").write_bytes(lock_verb.text({"unit": [entry]}).encode())
+    return lock_file.read(str(path))["unit"]
+
+
+@given(st.lists(st.text(), max_size=20))
+def test_any_options_are_read_back_as_they_were_written(tmp_path_factory, options):
+    entry = UNIT | {"options": options}
+    assert read_back(tmp_path_factory.mktemp("lock"), entry) == [entry]
+
+
+@given(st.sampled_from([*UNIT, "profile", "processor", "inputs", "after_edit"]), ANYTHING)
+def test_any_value_is_read_as_it_is_or_refused_by_its_place(tmp_path_factory, key, value):
+    try:
+        found = read_back(tmp_path_factory.mktemp("lock"), UNIT | {key: value})
+    except ValueError as error:
+        found = str(error)
+    assert found == [UNIT | {key: value}] or "smartcc.lock: in unit 1, " in found
 
 
 def test_lock_writes_through_no_symbolic_link(box):

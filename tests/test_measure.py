@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from sandbox import wait_until
 
 from smartcc.measure import processes, ranking, rounding, statistics
-from smartcc.measure.processes import Clock, Job, Limits, OutOfTime
+from smartcc.measure.clock import Clock, OutOfTime
+from smartcc.measure.processes import Job, Limits
 
 
 def samples(random, speedup, count, outliers=0.0):

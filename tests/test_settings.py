@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sandbox import LOOP
 
-from smartcc.driver import settings_file
+from smartcc.driver import amounts, settings_file
 from smartcc.driver.settings import MODES, PROJECT_KEYS
 from smartcc.kd.home import Home
 
@@ -169,3 +169,24 @@ def test_any_bytes_give_valid_settings_or_faults(content):
     assert values.get("mode", "auto") in MODES
     assert all(isinstance(pattern, str) for pattern in values.get("stock", []))
     assert all(fault.startswith("f:") for fault in faults)
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "amount"),
+    [
+        ("disk_limit", " 1.5 gb", 1.5e9),
+        ("disk_limit", "2MiB", 2 << 20),
+        ("background_budget", "1h 30m", 5400),
+        ("background_busy", "75 %", 75),
+    ],
+)
+def test_amounts_as_people_type_them(key, text, amount):
+    assert amounts.READERS[key](text) == amount
+
+
+@pytest.mark.parametrize(
+    "line", ["disk_limit = 500", "background_busy = 101", "background_budget = -1"]
+)
+def test_an_amount_that_is_unclear_is_named(box, line):
+    Path(box.home.make(), "config.toml").write_text(line)
+    assert f"config.toml:1: '{line.split()[-1]}' is not" in box.refusal("smartcc config")

@@ -11,7 +11,7 @@ from sandbox import CLANGS, Sandbox, installed
 
 from smartcc.kd import database, programs, starter
 from smartcc.kd.programs import Measurement
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning import corpus, names, repertoire, specimen, tracing

@@ -11,7 +11,7 @@ from sandbox import LOOP, is_gone, wait_until
 from slow_program import TUNE, origins, same_code
 
 from smartcc.kd import database, programs
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.measure.workload import Workload
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning.builder import Builder

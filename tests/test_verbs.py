@@ -7,7 +7,7 @@ import pytest
 from sandbox import LOOP, ROOT
 
 import smartcc
-from smartcc.cli import parser
+from smartcc.cli import parser, values
 from smartcc.driver.settings import USER_KEYS
 from smartcc.launch import VERBS
 from smartcc.toolchain import reasons
@@ -159,13 +159,13 @@ def test_the_shipped_completions_follow_the_parser(box):
     ("text", "seconds"), [("90", 90), ("90s", 90), ("5m", 300), ("1h30m", 5400), (" 1.5M ", 90)]
 )
 def test_durations(text, seconds):
-    assert parser.duration(text) == seconds
+    assert values.duration(text) == seconds
 
 
 @pytest.mark.parametrize("text", ["", "0", "-5", "5d", "m", "30m1h", "nan", "inf"])
 def test_what_is_no_duration(text):
     with pytest.raises(argparse.ArgumentTypeError):
-        parser.duration(text)
+        values.duration(text)
 
 
 def test_the_manual_names_every_verb_option_and_reason():

@@ -10,7 +10,8 @@ from pathlib import Path
 from contest.arena import Arena
 from contest.commands import environment, run
 from smartcc.measure import processes
-from smartcc.measure.processes import Clock, Job, Limits
+from smartcc.measure.clock import Clock
+from smartcc.measure.processes import Job, Limits
 from smartcc.measure.statistics import Estimate, Sample, estimate
 
 _SECONDS_FOR_A_PAIR = 60

@@ -45,7 +45,7 @@ _Result = tuple[dict[str, Any], list[str]]
 
 def _add(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
     from smartcc.cli import tune
-    from smartcc.measure.processes import Clock
+    from smartcc.measure.clock import Clock
     from smartcc.tuning import repertoire
     from smartcc.tuning.discovery import find_project
     from smartcc.tuning.replay import Replay

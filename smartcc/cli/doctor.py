@@ -91,7 +91,7 @@ def _compilers(tools: Tools) -> Iterator[Check]:
 
 def _machine(tools: Tools) -> Iterator[Check]:
     """Link a program that counts, and time it beside itself."""
-    from smartcc.measure.processes import Clock
+    from smartcc.measure.clock import Clock
     from smartcc.measure.timing import AUTO, Timer
     from smartcc.measure.workload import Workload
 

@@ -15,7 +15,7 @@ from smartcc.cli import output, progress
 from smartcc.errors import SmartccError
 from smartcc.kd import database
 from smartcc.kd.home import Home, shared
-from smartcc.measure.processes import Clock, OutOfTime
+from smartcc.measure.clock import Clock, OutOfTime
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.tuning import corpus, evaluation, learning, names, repertoire, specimen
 from smartcc.tuning.cluster import Cluster

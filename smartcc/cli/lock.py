@@ -19,7 +19,7 @@ from smartcc.driver.lock_file import Tables, key_of
 from smartcc.driver.settings import LOCK_FILE, Settings
 from smartcc.errors import SmartccError
 from smartcc.kd.shelf import Memo, write_whole
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.tuning.locking import Locking
 from smartcc.tuning.replay import Replay
 
@@ -79,7 +79,7 @@ def _write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
         for file in source.iterdir() if source != folder / name else ():
             (folder / name).mkdir(parents=True, exist_ok=True)
             write_whole(str(folder / name / file.name), file.read_bytes())
-    write_whole(str(path), _text(tables).encode())
+    write_whole(str(path), text(tables).encode())
     for old in folder.iterdir() if folder.is_dir() else ():
         if (
             old.name not in profiles
@@ -89,7 +89,7 @@ def _write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
             shutil.rmtree(old)
 
 
-def _text(tables: Tables) -> str:
+def text(tables: Tables) -> str:
     lines = [f"{_HEADING}format = {lock_file.FORMAT}"]
     for kind, entries in tables.items():
         for entry in entries:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from smartcc.driver import amounts
+from smartcc.cli import values
 from smartcc.driver.settings import DEFAULTS
 from smartcc.toolchain.knobs import ON_REQUEST
 from smartcc.tuning import names
@@ -32,92 +32,23 @@ variables:
 `smartcc help VERB` shows a verb's options, and `man smartcc` has the rest."""
 
 
-class _Parser(argparse.ArgumentParser):
-    """Names the nearest right word for a wrong option, action or choice."""
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        found, unknown = super().parse_known_args(args, namespace)
-        if unknown and unknown[0].startswith("-") and self._option_string_actions:
-            word = unknown[0].partition("=")[0]
-            near = _nearest(word, self._option_string_actions)
-            self.error(f"there is no option {word}; the nearest is {near}")
-        return found, unknown
-
-    def _check_value(self, action: argparse.Action, value: Any) -> None:
-        if action.choices is not None and value not in action.choices:
-            raise argparse.ArgumentError(action, _no_choice(value, action.choices))
-
-
-def _nearest(word: str, valid: Iterable[str]) -> str:
-    from smartcc.driver.settings_file import nearest
-
-    spellings = {name.lower(): name for name in valid}
-    return spellings[nearest(word.lower(), list(spellings))]
-
-
-def _no_choice(word: str, valid: Iterable[str]) -> str:
-    return f"'{word}' is not a choice; the nearest is '{_nearest(word, valid)}'"
-
-
-def duration(text: str) -> float:
-    try:
-        return amounts.seconds(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _at_least(least: int) -> Callable[[str], int]:
-    def count(text: str) -> int:
-        if int(text) < least:
-            raise argparse.ArgumentTypeError(f"'{text}' is less than {least}")
-        return int(text)
-
-    return count
-
-
-def _one_of(valid: Sequence[str]) -> Callable[[str], str]:
-    """Reads a name in any letter case."""
-    spellings = {name.lower(): name for name in valid}
-
-    def name(text: str) -> str:
-        if (word := text.strip().lower()) in spellings:
-            return spellings[word]
-        raise argparse.ArgumentTypeError(_no_choice(text, valid))
-
-    return name
-
-
-def _entrants(text: str) -> list[tuple[str, int | None]]:
-    parts = (word.partition("@") for word in _words(text))
-    name_of = _one_of(names.EVALUATED)
-    return [(name_of(name), _at_least(1)(most) if has else None) for name, has, most in parts]
-
-
-def _words(text: str) -> list[str]:
-    return text.replace(",", " ").split()
-
-
-def _some_of(*valid: str) -> Callable[[str], frozenset[str]]:
-    def listed(text: str) -> frozenset[str]:
-        from smartcc.driver import settings_file
-
-        try:
-            return settings_file.listed(text, valid)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return listed
-
-
 def _add_search_options(parser: argparse.ArgumentParser, budget: str, trials: int | None) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     add = parser.add_argument
-    add("--budget", type=duration, default="5m", metavar="TIME", help=f"{budget} (default: 5m)")
-    add("--trials", type=_at_least(1), default=trials, metavar="N", help="stop after N trials")
+    add(
+        "--budget",
+        type=values.duration,
+        default="5m",
+        metavar="TIME",
+        help=f"{budget} (default: 5m)",
+    )
+    add(
+        "--trials", type=values.at_least(1), default=trials, metavar="N", help="stop after N trials"
+    )
     add("--seed", type=int, default=0, metavar="N", help="seed of the search (default: 0)")
     add(
         "--jobs",
-        type=_at_least(1),
+        type=values.at_least(1),
         default=min(cores or 1, 4),
         metavar="N",
         help="compilers to run at once (default: the cores, up to 4)",
@@ -130,7 +61,7 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--strategy",
-        type=_one_of(names.STRATEGIES),
+        type=values.one_of(names.STRATEGIES),
         default=names.AUTO,
         metavar="NAME",
         help=f"{', '.join(names.STRATEGIES)} (default: auto, which shares the time among several)",
@@ -156,7 +87,7 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     add("--check", metavar="COMMAND", help="judge a run by this command, which reads its output")
     add(
         "--allow",
-        type=_some_of(*ON_REQUEST),
+        type=values.some_of(*ON_REQUEST),
         metavar="native,fast-math",
         help="let the search change the instruction set, or floating-point results",
     )
@@ -169,7 +100,7 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--without",
-        type=_some_of("pgo", "lto"),
+        type=values.some_of("pgo", "lto"),
         default=frozenset(),
         metavar="pgo,lto",
         help="keep these out of the search",
@@ -182,7 +113,13 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
 def _add_corpus(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("corpus", nargs="?", metavar="CORPUS", help="a manifest or its folder (default: smartcc's)")
-    add("--programs", type=_words, action="extend", metavar="NAME,...", help="only these of it")
+    add(
+        "--programs",
+        type=values.words,
+        action="extend",
+        metavar="NAME,...",
+        help="only these of it",
+    )
 
 
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
@@ -191,7 +128,7 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--strategy",
-        type=_entrants,
+        type=values.entrants,
         action="extend",
         metavar="NAME[@TRIALS],...",
         help="tune's strategies, predicted or fixed (default: the main ones for the compiler)",
@@ -213,7 +150,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--strategy",
-        type=_one_of(names.TRAINING),
+        type=values.one_of(names.TRAINING),
         default="ga",
         metavar="NAME",
         help="ga (default); for the papers' strategies, IC.GA.10 or IC.GA.50 (clang), ric (gcc)",
@@ -221,7 +158,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("--output", type=Path, metavar="FOLDER", help="write a starter KD here, not the user's KD")
     add(
         "--csmith",
-        type=_at_least(0),
+        type=values.at_least(0),
         default=0,
         metavar="N",
         help="with --output, also vet the recipes on N random programs",
@@ -274,7 +211,7 @@ def _adder(group: Any) -> Callable[[str, str], argparse.ArgumentParser]:
 
 def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     """The whole parser, and each verb's own."""
-    parser = _Parser(
+    parser = values.Parser(
         prog="smartcc",
         usage="smartcc VERB [OPTIONS]\n       smartcc [COMPILER] COMPILER-ARGS",
         description=_DESCRIPTION,

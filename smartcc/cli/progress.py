@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from smartcc.cli import output
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.tuning.trials import Trials
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from smartcc.cli import output, progress
 from smartcc.kd import database, programs
 from smartcc.kd.home import Home, shared
 from smartcc.kd.programs import Program
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.tuning import corpus, learning, repertoire, specimen, train, vetting
 from smartcc.tuning.cluster import Cluster
 from smartcc.tuning.corpus import CorpusProgram

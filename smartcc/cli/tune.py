@@ -13,7 +13,7 @@ from smartcc.driver import settings_file
 from smartcc.driver.settings import LOCK_FILE, Settings, nearest
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.measure.workload import EXE, Workload
 from smartcc.toolchain import knobs
 from smartcc.tuning.cluster import Cluster

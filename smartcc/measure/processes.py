@@ -7,75 +7,19 @@ import os
 import signal
 import subprocess
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from smartcc.measure.guard import Guard
+from smartcc.measure.clock import Clock, OutOfTime
 
 TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
 CAN_PIN = hasattr(os, "sched_setaffinity")
 _POLL_SECONDS = 0.1
 _CENSUS_SECONDS = 0.7  # finding a process's children means reading every process
 _WATCH_SECONDS = 0.004
-
-
-class OutOfTime(Exception):
-    """The budget is spent, or the user has interrupted the work."""
-
-
-class Clock:
-    """A budget of wall time, shared by all threads, and the jobs that run within it."""
-
-    def __init__(self, seconds: float, start: float | None = None) -> None:
-        self.start = time.monotonic() if start is None else start
-        self.seconds = seconds
-        self.reserve = 0.0  # held back for later work
-        self.running: set[_Child] = set()
-        self.guard: Guard | None = None
-        self._paused_at: float | None = None
-        self._going = threading.Condition()
-
-    @property
-    def spent(self) -> float:
-        with self._going:
-            return (self._paused_at or time.monotonic()) - self.start
-
-    @property
-    def left(self) -> float:
-        return self.seconds - self.reserve - self.spent
-
-    def stop(self) -> None:
-        """End the jobs that other threads are running, and let no more start."""
-        self.seconds = 0.0
-        self.resume()
-        for child in self.running.copy():
-            child.end()
-
-    def pause(self) -> None:
-        """Time stands still, and so do the jobs."""
-        with self._going:
-            if not self.seconds:
-                return
-            self._paused_at = self._paused_at or time.monotonic()
-            for child in self.running.copy():
-                child.signal(signal.SIGSTOP)
-
-    def resume(self) -> None:
-        with self._going:
-            if self._paused_at:
-                self.start += time.monotonic() - self._paused_at
-                self._paused_at = None
-                for child in self.running.copy():
-                    child.signal(signal.SIGCONT)
-                self._going.notify_all()
-
-    def wait_while_paused(self) -> None:
-        with self._going:
-            self._going.wait_for(lambda: not self._paused_at)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from smartcc.errors import SmartccError, complaint
 from smartcc.measure import builds, processes, tree
-from smartcc.measure.processes import Clock, Finished, Limits
+from smartcc.measure.clock import Clock
+from smartcc.measure.processes import Finished, Limits
 from smartcc.measure.statistics import Sample
 from smartcc.measure.workload import Result, Run, Workload
 

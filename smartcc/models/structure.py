@@ -14,7 +14,7 @@ from smartcc.models.factors import Matrix
 from smartcc.models.network import Parents, factor_name
 
 _MOST_PARENTS = 3
-_MOST_LINKED = 16  # of the choices; those that vary less keep their plain frequencies
+_MOST_LINKED = 10  # of the choices; those that vary less keep their plain frequencies
 
 
 def search(scores: Matrix, rows: Sequence[Mapping[str, str]], names: Sequence[str]) -> Parents:

@@ -70,7 +70,8 @@ def _program(
         "stale": decisions.is_out_of_date(units),
         "recipes": Counter(each.recipe for each in units if each.recipe),
         "search": search,
-        "progress": search and plots.progress(search["history"], search["seconds"], confirmed),
+        "progress": search.get("history")
+        and plots.progress(search["history"], search["seconds"], confirmed),
     }
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import matplotlib
 import networkx
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -97,50 +98,39 @@ def violins(speedups: Mapping[str, Sequence[float]]) -> Markup:
 
 
 def scatter(points: Sequence[tuple[str, float, float, bool]]) -> Markup:
-    """Each has a name, a place, and whether it stands out."""
-    with _plot(5) as plot:
-        for name, x, y, stands_out in points:
+    """Each has a name, a place, and whether it stands out. A label moves down until it has room."""
+    width, height = (np.ptp([point[axis] for point in points]) or 1.0 for axis in (1, 2))
+    with _plot(5.5) as plot:
+        taken: list[tuple[float, float]] = []
+        for name, x, y, stands_out in sorted(points, key=lambda point: -point[2]):
+            level = y
+            while any(abs(x - a) < width / 7 and abs(level - b) < height / 32 for a, b in taken):
+                level -= height / 64
+            taken.append((x, level))
+            plot.axes.plot([x, x + width / 80], [y, level], color=_INK, linewidth=0.4, alpha=0.5)
             plot.axes.plot(x, y, "o", color=_ORANGE if stands_out else _BLUE, markersize=5)
-            plot.axes.annotate(_short(name), (x, y), (5, 2), textcoords="offset points", fontsize=8)
-        plot.axes.margins(0.08)
+            plot.axes.text(x + width / 70, level, _short(name), va="center", fontsize=8)
+        plot.axes.margins(0.14, 0.04)
+        plot.axes.autoscale_view()
         plot.axes.set_axis_off()
     return plot.svg
 
 
 def network(parents: Mapping[str, Sequence[str]]) -> Markup:
-    """Parents to the left of their children. One that is no choice itself is a factor."""
+    """On a ring. A parent that is no choice itself is a factor."""
     graph = networkx.DiGraph([(parent, name) for name in parents for parent in parents[name]])
-    layers = dict(enumerate(networkx.topological_generations(graph)))
-    places = networkx.multipartite_layout(graph, layers)
-    with _plot(1 + 0.42 * max(map(len, layers.values()))) as plot:
-        labels = {}
-        for name, place in places.items():
-            colour = _BLUE if name in parents else _ORANGE
-            box = {"boxstyle": "round", "facecolor": colour, "edgecolor": "none"}
-            labels[name] = plot.axes.text(
-                place[0],
-                place[1],
-                name,
-                ha="center",
-                va="center",
-                color="white",
-                bbox=box,
-                fontsize=8,
-            )
+    order = [*sorted(graph.nodes - parents.keys()), *(name for name in parents if name in graph)]
+    places = networkx.circular_layout(order)
+    with _plot(4.6) as plot:
+        for name, (x, y) in places.items():
+            plot.axes.plot(x, y, "o", color=_BLUE if name in parents else _ORANGE, markersize=9)
+            side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
+            plot.axes.text(1.07 * x, 1.11 * y, name, ha=side, va="center")
+        arrow = {"arrowstyle": "-|>", "color": _INK, "alpha": 0.5, "shrinkA": 6, "shrinkB": 6}
         for parent, name in graph.edges:
-            ends = {
-                "patchA": labels[parent].get_bbox_patch(),
-                "patchB": labels[name].get_bbox_patch(),
-            }
-            arrow = {
-                "arrowstyle": "-|>",
-                "color": _INK,
-                "alpha": 0.45,
-                "connectionstyle": "arc3,rad=0.12",
-            }
-            plot.axes.annotate("", places[name], places[parent], arrowprops=arrow | ends, zorder=4)
-        plot.axes.update_datalim(list(places.values()))
-        plot.axes.margins(0.1)
-        plot.axes.autoscale_view()
+            plot.axes.annotate("", places[name], places[parent], arrowprops=arrow).set_in_layout(
+                False
+            )
+        plot.axes.set(xlim=(-1.6, 1.6), ylim=(-1.2, 1.2))
         plot.axes.set_axis_off()
     return plot.svg

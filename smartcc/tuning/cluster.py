@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.errors import SmartccError
-from smartcc.measure.processes import Clock, OutOfTime
+from smartcc.measure.clock import Clock, OutOfTime
 from smartcc.tuning import remote, snapshot
 from smartcc.tuning.builder import Candidate
 from smartcc.tuning.trials import Scouts, Sighting, Trials

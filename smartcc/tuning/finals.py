@@ -9,7 +9,7 @@ import contextlib
 import math
 
 from smartcc.measure import statistics
-from smartcc.measure.processes import Clock, OutOfTime
+from smartcc.measure.clock import Clock, OutOfTime
 from smartcc.measure.statistics import Estimate, Sample
 from smartcc.tuning.trials import OK, Binary, Trial, Trials
 

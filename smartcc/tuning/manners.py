@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from smartcc.kd.agenda import Agenda
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _CALM_LOOKS = 3  # so that work does not start in each gap of a build

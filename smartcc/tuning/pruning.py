@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass, field
 
 from smartcc.measure import statistics
-from smartcc.measure.processes import OutOfTime
+from smartcc.measure.clock import OutOfTime
 from smartcc.measure.statistics import Estimate
 from smartcc.toolchain import knobs
 from smartcc.tuning.builder import Builder, Candidate

@@ -14,7 +14,7 @@ from smartcc import __version__
 from smartcc.errors import SmartccError
 from smartcc.kd import decisions
 from smartcc.kd.journal import Entry
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.measure.timing import Timer
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call

@@ -21,8 +21,9 @@ from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry
 from smartcc.kd.shelf import Memo
 from smartcc.measure import processes
+from smartcc.measure.clock import Clock
 from smartcc.measure.guard import Guard
-from smartcc.measure.processes import Clock, Job, Limits
+from smartcc.measure.processes import Job, Limits
 from smartcc.measure.timing import Rejected
 from smartcc.toolchain import options
 from smartcc.toolchain.command import Command

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from smartcc.measure import builds, statistics
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.measure.statistics import Estimate, Sample
 from smartcc.measure.timing import Timer
 from smartcc.measure.workload import Workload

@@ -15,7 +15,7 @@ from typing import Any
 from smartcc.kd import database, models, programs, starter
 from smartcc.kd.programs import Measurement, Program
 from smartcc.measure import statistics
-from smartcc.measure.processes import OutOfTime
+from smartcc.measure.clock import OutOfTime
 from smartcc.measure.timing import Rejected
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from smartcc.errors import SmartccError
 from smartcc.kd.programs import Program
-from smartcc.measure.processes import OutOfTime
+from smartcc.measure.clock import OutOfTime
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.recipe import Recipe

@@ -15,7 +15,7 @@ from smartcc.errors import SmartccError
 from smartcc.kd import models, programs
 from smartcc.kd.reports import Reports
 from smartcc.measure import statistics, timing
-from smartcc.measure.processes import OutOfTime
+from smartcc.measure.clock import OutOfTime
 from smartcc.measure.statistics import Estimate
 from smartcc.measure.timing import Rejected, Timer
 from smartcc.measure.workload import Workload

@@ -22,7 +22,7 @@ from smartcc.driver.settings import Settings
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping, wakeup
 from smartcc.kd.agenda import Agenda, Registration
-from smartcc.measure.processes import Clock
+from smartcc.measure.clock import Clock
 from smartcc.measure.workload import Workload
 from smartcc.toolchain import digests, knobs
 from smartcc.tuning import manners, snapshot

@@ -1,0 +1,71 @@
+"""The time that a piece of work may take."""
+
+from __future__ import annotations
+
+import signal
+import threading
+import time
+from typing import Protocol
+
+from smartcc.measure.guard import Guard
+
+
+class Running(Protocol):
+    def signal(self, number: int) -> None: ...
+
+    def end(self) -> None: ...
+
+
+class OutOfTime(Exception):
+    """The budget is spent, or the user has interrupted the work."""
+
+
+class Clock:
+    """A budget of wall time, shared by all threads, and the jobs that run within it."""
+
+    def __init__(self, seconds: float, start: float | None = None) -> None:
+        self.start = time.monotonic() if start is None else start
+        self.seconds = seconds
+        self.reserve = 0.0  # held back for later work
+        self.running: set[Running] = set()
+        self.guard: Guard | None = None
+        self._paused_at: float | None = None
+        self._going = threading.Condition()
+
+    @property
+    def spent(self) -> float:
+        with self._going:
+            return (self._paused_at or time.monotonic()) - self.start
+
+    @property
+    def left(self) -> float:
+        return self.seconds - self.reserve - self.spent
+
+    def stop(self) -> None:
+        """End the jobs that other threads are running, and let no more start."""
+        self.seconds = 0.0
+        self.resume()
+        for child in self.running.copy():
+            child.end()
+
+    def pause(self) -> None:
+        """Time stands still, and so do the jobs."""
+        with self._going:
+            if not self.seconds:
+                return
+            self._paused_at = self._paused_at or time.monotonic()
+            for child in self.running.copy():
+                child.signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        with self._going:
+            if self._paused_at:
+                self.start += time.monotonic() - self._paused_at
+                self._paused_at = None
+                for child in self.running.copy():
+                    child.signal(signal.SIGCONT)
+                self._going.notify_all()
+
+    def wait_while_paused(self) -> None:
+        with self._going:
+            self._going.wait_for(lambda: not self._paused_at)
