@@ -89,25 +89,26 @@ def test_many_links_start_one_worker_that_has_nothing_of_the_build_and_can_be_st
         each.communicate()
     os.close(writing)
     assert os.read(reading, 1) == b""
-    process = worker(box)
-    homes = [
-        p.info["environ"] or {}
-        for p in psutil.process_iter(["environ", "cmdline"])
-        if "smartcc.tuning.worker" in " ".join(p.info["cmdline"] or ())
+    box.run(link)  # once more, as the worker may have met a file that another link was writing
+
+    def ours():
+        everything = psutil.process_iter(["environ", "cmdline", "ppid"])
+        return [
+            p
+            for p in everything
+            if (p.info["environ"] or {}).get("SMARTCC_HOME") == box.home.folder
+        ]
+
+    wait_until(lambda: any(each.info["cmdline"] == ["sleep", "77"] for each in ours()))
+    family, process = ours(), worker(box)
+    assert [each for each in family if "tuning.worker" in " ".join(each.info["cmdline"])] == [
+        process
     ]
-    assert [each.get("SMARTCC_HOME") for each in homes].count(box.home.folder) == 1
     assert "MAKEFLAGS" not in process.environ()
     assert (process.nice(), process.terminal(), process.cwd()) == (19, None, "/")
-    assert os.getsid(process.pid) != os.getsid(0)
-    wait_until(lambda: state(box) != "")
-    if state(box).startswith("failed"):  # it met the file while another link was writing it
-        wait_for_the_worker(box)
-        box.run(link)
-        process = worker(box)
-    wait_until(lambda: box.run("pgrep -fx 'sleep 77'", check=False).returncode == 0)
-    family = [process, *process.children(recursive=True)]
+    assert {os.getsid(each.pid) for each in family}.isdisjoint([os.getsid(0)])
     assert box.json("smartcc background stop --json") == {"stopped": process.pid}
-    assert all(map(is_gone, family))
+    wait_until(lambda: all(map(is_gone, family)))
     assert "interrupted" in box.run("smartcc status").stdout
     assert not list(box.scratch.iterdir())
 

@@ -63,14 +63,14 @@ def test_a_manifest_as_windows_saves_it_reads_the_same(small):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("[[program]]", "[[program]", "line 1"),
+        ("[[program]]", "[[program]", "toml:1: "),
         ("[[program]]", "[program]", r"no \[\[program\]\]"),
         ("sources", "Sources", "'Sources'"),
         ('"spin"', '"../spin"', "needs a name"),
         ('"work.c"', '"gone.c"', "gone.c"),
         ('["{out}"]', "[5]", "inputs of spin"),
         ("[[program]]", MANIFEST + "[[program]]", "same name"),
-        ("[[], ", "[" * 5000, "recursion"),
+        ("[[], ", "[" * 5000, "nests too deeply"),
     ],
     ids=lambda value: value[:12],
 )

@@ -29,5 +29,5 @@ def _syntax_fault(path: str, text: str, message: str) -> str:
     if lines[number - 1].startswith(("<<<<<<<", "=======", ">>>>>>>")):
         cause = "a merge conflict is unresolved"
     elif cause == "Invalid value":
-        cause = 'text needs plain double quotes, as in mode = "off"'
+        cause = 'a value is not valid; text needs plain double quotes, as in key = "text"'
     return f"{path}:{number}: {cause}"

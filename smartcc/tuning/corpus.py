@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from smartcc.driver import toml
 from smartcc.errors import SmartccError
 
 MANIFEST = "corpus.toml"
@@ -32,9 +32,9 @@ def load(path: Path) -> list[CorpusProgram]:
     """Read a manifest, or the folder that holds one."""
     manifest = (path / MANIFEST if path.is_dir() else path).absolute()
     try:
-        if manifest.stat().st_size > MAX_MANIFEST_BYTES:
-            raise ValueError(f"it is larger than {MAX_MANIFEST_BYTES >> 20} MiB")
-        tables = tomllib.loads(manifest.read_text(encoding="utf-8-sig")).get("program")
+        with manifest.open("rb") as file:
+            content = file.read(MAX_MANIFEST_BYTES + 1)
+        tables = toml.parse(manifest.name, content, MAX_MANIFEST_BYTES).get("program")
         if not tables or not _is_list_of(dict, tables):
             raise ValueError("it has no [[program]] table")
         programs = [
@@ -42,7 +42,7 @@ def load(path: Path) -> list[CorpusProgram]:
         ]
         if len({program.name for program in programs}) < len(programs):
             raise ValueError("two programs have the same name")
-    except (OSError, ValueError, RecursionError) as error:
+    except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise SmartccError(f"cannot use the corpus {manifest}: {cause}.") from None
     return programs

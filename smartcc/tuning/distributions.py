@@ -46,6 +46,7 @@ def strategy(situation: Situation, within: Space, seeds: list[Point]) -> RandomS
     if name in ("cobayn.dynamic", "cobayn.hybrid") and tracing.KEY not in situation.features:
         situation.features[tracing.KEY] = tracing.features(situation.trials)
     cases, features = _cases(situation.known, name, within), _vector(situation.features, name)
+    cases = [each for each in cases if len(each.features) == len(features)]
     if len(cases) < _FEWEST_PROGRAMS:
         return RandomSearch(within, seeds, random)
     if name == "regression":
