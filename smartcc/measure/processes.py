@@ -167,7 +167,7 @@ class _Child:
             self.result.memory = max(self.result.memory, memory)
             if memory > limits.memory:
                 self.result.exceeded = MEMORY
-            if watch:
+            if watch and leader.status() != psutil.STATUS_ZOMBIE:
                 running = sum(member.status() == psutil.STATUS_RUNNING for member in family)
                 self.result.looks += 1
                 self.result.crowded_looks += running > 1
