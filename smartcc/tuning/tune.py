@@ -47,7 +47,7 @@ from smartcc.tuning.sizing import Sizer
 from smartcc.tuning.survey import Survey
 from smartcc.tuning.trials import OK, Trial, Trials
 
-_SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 2.0  # the import is scikit-learn's
+_SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 3.0  # the import is scikit-learn's
 _SECONDS_TO_REPORT = 0.3
 _PRUNING_SHARE, _MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
 _SHARE_TO_WEIGH = 0.03  # in place of pruning's, where it could not build anything in its time
@@ -204,7 +204,8 @@ class Tuning:
 
     def _seconds_to_learn(self) -> float:
         """Paired timing leaves other cores free, so the slow import can go on beside the finals."""
-        wanted = _SECONDS_TO_LEARN + _SECONDS_TO_IMPORT * (not self._learns_early())
+        beside = finals.seconds_wanted(self._trials, self._budget) * self._learns_early()
+        wanted = _SECONDS_TO_LEARN + max(_SECONDS_TO_IMPORT - beside, 0)
         return min(wanted, self._budget / 5) if self._teaches() else _SECONDS_TO_REPORT
 
     def _teaches(self) -> bool:
