@@ -52,6 +52,7 @@ _SECONDS_TO_REPORT = 0.3
 _PRUNING_SHARE, _MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
 _SHARE_TO_WEIGH = 0.03  # in place of pruning's, where it could not build anything in its time
 _SHORT_BUDGET = 30.0  # with less, all of the time goes to the search and the confirmation
+_BRIEF_BUDGET = 15.0  # retraining would take a quarter of it
 _FEW_TRIALS, _FEWEST_TO_LEARN_FROM = 20, 4
 _RETRIED = 3
 _BATCH = 5  # programs, for the hybrid paper's batch feeding
@@ -210,7 +211,8 @@ class Tuning:
 
     def _teaches(self) -> bool:
         """A handful of trials cannot tell the model what suits a program."""
-        return self._is_timed and self._options.trials >= _FEWEST_TO_LEARN_FROM
+        is_brief = self._options.trials < _FEWEST_TO_LEARN_FROM or self._budget < _BRIEF_BUDGET
+        return self._is_timed and not is_brief
 
     def _learns_early(self) -> bool:
         return self._trials.timer.method == timing.PAIRED and self._options.jobs > 1
