@@ -1,7 +1,9 @@
 import math
 import os
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from random import Random
 
 import psutil
@@ -10,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sandbox import wait_until
 
-from smartcc.measure import processes, ranking, rounding, statistics
+from smartcc.measure import builds, processes, ranking, rounding, statistics
 from smartcc.measure.clock import Clock, OutOfTime
 from smartcc.measure.processes import Job, Limits
 
@@ -83,6 +85,26 @@ def test_a_paused_clock_stops_its_jobs_and_its_time(tmp_path):
         assert (clock.spent, finished.done()) == (spent, False)
         clock.resume()
     assert finished.result()[0].status == 0
+
+
+def test_a_fresh_copy_can_run_while_other_threads_start_jobs(tmp_path):
+    """A child that holds the copy open for writing, until its own exec, would make it busy."""
+    done = threading.Event()
+
+    def start_jobs():
+        while not done.is_set():
+            run(tmp_path, "")
+
+    with ThreadPoolExecutor() as pool:
+        others = [pool.submit(start_jobs) for _ in range(4)]
+        try:
+            for _ in range(150):
+                copy = builds.copy(Path("/bin/sh"), tmp_path / "copy")
+                job = Job([str(copy), "-c", ""], "/", {}, tmp_path / "out", tmp_path / "out")
+                assert processes.run([job], Limits(), Clock(600))[0].status == 0
+        finally:
+            done.set()
+    assert not any(each.exception() for each in others)
 
 
 def test_the_budget_ends_a_job(tmp_path):

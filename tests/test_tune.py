@@ -236,10 +236,10 @@ def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
     box.run("make -B CC=smartcc")
     command = ["smartcc", "tune", "--without", "pgo,lto", "--", "./app"]
     box.run([*command[:2], "--trials", "1", *command[2:]])  # the probes are now remembered
-    with subprocess.Popen(
-        command, stderr=subprocess.DEVNULL, **box.popen_options(HANG="1")
-    ) as tuner:
-        wait_until(lambda: (box.base / "hung").exists() and len(outcomes(box)) > 2)
+    with subprocess.Popen(command, **box.popen_options(HANG="1")) as tuner:
+        wait_until(
+            lambda: tuner.poll() or ((box.base / "hung").exists() and len(outcomes(box)) > 2)
+        )
         children = psutil.Process(tuner.pid).children(recursive=True)
         tuner.kill()
     wait_until(lambda: all(map(is_gone, children)))

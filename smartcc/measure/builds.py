@@ -5,6 +5,8 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
+from smartcc.measure.processes import STARTING
+
 
 def path_of(main: Path, number: int) -> Path:
     """Where a build keeps its file of this number; the main file is number 0."""
@@ -22,5 +24,6 @@ def copy(main: Path, folder: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     for file in files(main):
-        shutil.copy(file, folder)
+        with STARTING:
+            shutil.copy(file, folder)
     return folder / main.name

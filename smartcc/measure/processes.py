@@ -17,6 +17,8 @@ from smartcc.measure.clock import Clock, OutOfTime
 
 TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
 CAN_PIN = hasattr(os, "sched_setaffinity")
+# Until its exec, a child holds every thread's files open, and one open for writing cannot be run.
+STARTING = threading.Lock()
 _POLL_SECONDS = 0.1
 _CENSUS_SECONDS = 0.7  # finding a process's children means reading every process
 _WATCH_SECONDS = 0.004
@@ -108,6 +110,7 @@ class _Child:
             open(job.stdin, "rb") as stdin,
             job.stdout.open("wb") as out,
             job.stderr.open("wb") as errors,
+            STARTING,
         ):
             self._start = self._clock.spent
             self._popen = subprocess.Popen(
