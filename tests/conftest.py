@@ -14,8 +14,26 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--brief", action="store_true", help="run fewer cases on each compiler")
     parser.addoption("--csmith", type=int, default=2, help="random programs for each compiler")
     parser.addoption("--kills", type=int, default=4, help="moments at which to kill smartcc")
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --brief, commands take turns among the compilers, and searches skip the old clang."""
+    turns = {}
+
+    def is_wanted(item):
+        cases = dict(getattr(getattr(item, "callspec", None), "params", {}))
+        compiler = cases.pop("cc", None)
+        if compiler and item.originalname in ("test_command", "test_random_mix"):
+            return [GCC, *CLANGS][turns.setdefault(repr(cases), len(turns)) % 3] == compiler
+        searches = item.path.name.startswith(("test_tune", "test_lock"))
+        return not (searches and compiler == CLANGS[0] and "lto_is_applied" not in item.name)
+
+    if config.getoption("--brief"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+        items[:] = filter(is_wanted, items)
 
 
 def pytest_generate_tests(metafunc):
