@@ -20,16 +20,20 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """With --brief, commands take turns among the compilers, and searches skip the old clang."""
+    """With --brief, the slow kinds of test take turns among the compilers."""
     turns = {}
 
     def is_wanted(item):
         cases = dict(getattr(getattr(item, "callspec", None), "params", {}))
-        compiler = cases.pop("cc", None)
-        if compiler and item.originalname in ("test_command", "test_random_mix"):
-            return [GCC, *CLANGS][turns.setdefault(repr(cases), len(turns)) % 3] == compiler
-        searches = item.path.name.startswith(("test_tune", "test_lock"))
-        return not (searches and compiler == CLANGS[0] and "lto_is_applied" not in item.name)
+        compiler = cases.pop("cc", None) or cases.pop("family_box", None)
+        if item.originalname in ("test_command", "test_random_mix"):
+            among = [GCC, *CLANGS]
+        elif compiler and item.path.name.startswith(("test_tune", "test_lock", "test_build")):
+            among = [GCC, CLANGS[-1]]
+        else:
+            return True
+        turn = turns.setdefault((item.originalname, repr(cases)), len(turns))
+        return among[turn % len(among)] == compiler
 
     if config.getoption("--brief"):
         config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
