@@ -1,6 +1,8 @@
 """The two papers' algorithms, on made-up results whose right answer is known."""
 
+import json
 import math
+from dataclasses import asdict
 from itertools import product
 from random import Random
 
@@ -10,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smartcc.models import cobayn, factors, ranker
+from smartcc.models.network import Network, Tables
 from smartcc.search import hybrid
 from smartcc.search.space import Point, Space
 from smartcc.search.strategies import Sampling
@@ -115,9 +118,12 @@ def cases():
 @pytest.mark.parametrize("method", [factors.COMPONENTS, factors.FACTORS])
 def test_the_network_finds_both_kinds_of_dependence(cases, method):
     known = [case.features for case in cases]
-    assert factors.reduce(known, known[0], method)[0].shape == (40, 2)  # Kaiser's rule
+    scores, weights = factors.reduce(known, method)
+    assert scores.shape == (40, 2)  # Kaiser's rule
+    assert weights @ (1, *known[3]) == pytest.approx(scores[3])
+    tables = Tables.from_json(json.loads(json.dumps(asdict(cobayn.learn(cases, VALUES, method)))))
     for high, wanted in ((1, "on"), (-1, "")):
-        network = cobayn.network(cases, [high] * 4 + [0, 0, 0, 9], VALUES, method)
+        network = Network(tables, [high] * 4 + [0, 0, 0, 9])
         best = network.most_probable()
         assert (best["x"], best["y"]) == (wanted, best["z"])
         random = Random(0)
@@ -133,7 +139,8 @@ def test_a_chain_sees_what_independent_choices_cannot():
     near, far = cobayn.Case([0.0], results), cobayn.Case([9.0], [(r, -g) for r, g in results])
 
     def alike(is_chain):
-        network, random = cobayn.of_nearest([far, near], [1.0], VALUES, is_chain), Random(0)
+        network = Network(cobayn.of_nearest([far, near], [1.0], VALUES, is_chain), [1.0])
+        random = Random(0)
         return sum((row := network.sample(random))["y"] == row["z"] for _ in range(200))
 
     assert alike(True) > 160 > 130 > alike(False)

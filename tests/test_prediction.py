@@ -6,12 +6,13 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from sandbox import LOOP
 
 from smartcc.driver import prediction
-from smartcc.kd import models, programs, starter
+from smartcc.kd import decisions, models, programs, starter
 from smartcc.kd.home import shared
 from smartcc.models import ranker
-from smartcc.toolchain import knobs
+from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning import corpus, learning
 
@@ -84,6 +85,34 @@ def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
     each_box.predict("level=3 unroll=on", gain=0.04)
     own, glue = (each_box.json(f"smartcc explain --json -- -O2 -c {n}.c") for n in ("own", "glue"))
     assert (own["origin"], glue["reason"]) == ("predicted", "no_gain_expected")
+
+
+@pytest.mark.parametrize(
+    ("cpu", "gains"),
+    [
+        ("x86_64 6 85 Intel(R) Xeon(R) Processor @ 2.00GHz", True),
+        ("x86_64 6 158 Intel(R) Core(TM) i7-8700", True),
+        ("x86_64 6 151 12th Gen Intel(R) Core(TM) i7-12700", False),
+        ("x86_64 25 85 AMD", False),
+        ("aarch64 0xd0c", False),
+    ],
+)
+def test_which_processors_gain_from_padding(cpu, gains):
+    assert processor.gains_from_padding(cpu) is gains
+
+
+def test_padding_is_predicted_only_where_it_gains_and_is_safe(family_box):
+    def is_padded(words):
+        recipe = family_box.json(f"smartcc explain --json -- -O2 -c {words}")["recipe"]
+        assert recipe["level"] == "3"
+        return knobs.PADDING in recipe
+
+    family_box.predict("level=3 pad_branches=on", "level=3")
+    family_box.write("plain.c", LOOP)
+    family_box.write("asm.c", LOOP + 'void pause(void) { __asm__("nop"); }')
+    assert is_padded("plain.c") == processor.gains_from_padding(decisions.this_cpu())
+    assert not is_padded("asm.c")
+    assert not is_padded("plain.c -flto")
 
 
 def test_prediction_never_lowers_the_level():

@@ -108,6 +108,14 @@ def test_a_portfolio_gives_more_trials_to_the_strategy_that_gains():
     assert genetic_share("genetic") > 0.6 > 0.1 > genetic_share("guided")
 
 
+def test_a_portfolio_tries_what_a_network_has_learned_elsewhere():
+    wanted = {f"flag{number}": "b" for number in range(6)}
+    searcher = Portfolio(SPACE, [SPACE.point({})], Random(0), draw=lambda random: wanted)
+    for _ in range(60):
+        searcher.tell(searcher.ask(), 0.0)
+    assert searcher.proposer[SPACE.point(wanted)] == "network"
+
+
 def test_a_step_changes_the_best_point_so_far():
     steps = [{"flag2": "a"}, {"flag1": "b"}, {"missing": "on"}]
     searcher = Portfolio(SPACE, [], Random(0), steps)

@@ -23,6 +23,7 @@ _FIELDS = (
     "loop_depth",
     "repeats",
     "uses_floats",
+    "has_assembly",
     "calls_out",
 )
 

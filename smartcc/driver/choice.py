@@ -7,6 +7,7 @@ import os
 from smartcc.driver import analysis
 from smartcc.driver.knowledge import Knowledge
 from smartcc.driver.tools import Tools
+from smartcc.kd import decisions
 from smartcc.toolchain import knobs, processor, profile, reasons
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
@@ -31,6 +32,12 @@ class Choice:
 
 def stock(unit: Unit, reason: str) -> Choice:
     return Choice(Treatment(unit, STOCK), STOCK_ORIGIN, reason)
+
+
+def _may_pad(unit: Unit, found: analysis.Analysis) -> bool:
+    """Assembly may count on its own length, and gcc warns where LTO objects differ in padding."""
+    is_at_risk = found.features["has_assembly"] or unit.command.asks_for_lto
+    return not is_at_risk and processor.gains_from_padding(decisions.this_cpu())
 
 
 class Chooser:
@@ -101,6 +108,8 @@ class Chooser:
         ranked = self._knowledge.worthwhile(unit, found) if found.features["repeats"] else []
         for text, expected in ranked:
             recipe = Recipe.parse(text, unit.compiler.family)
+            if knobs.PADDING in recipe.settings and not _may_pad(unit, found):
+                continue
             # Only a whole recipe was vetted and measured, so a part of one will not do.
             if unit.fit(recipe) == recipe and self._tools.supports(unit.compiler, recipe):
                 choice = Choice(self._treat(unit, recipe, ""), PREDICTED)

@@ -215,6 +215,7 @@ class _FunctionReader:
 
     def _assembly(self, stream: Iterator[str]) -> None:
         """Skip the template, which is printed raw over many lines. With labels, it branches."""
+        self.unit.has_assembly = True
         self.function.add(self.block, model.OTHER)
         for line in stream:
             if line.rstrip() == "    >":

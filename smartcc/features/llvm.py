@@ -283,6 +283,7 @@ class _FunctionReader:
         if "@" in argument_text:
             self.unit.address_taken.update(self.names.mentioned(argument_text))
         if target == '""':  # inline assembly, whose constraints stand where a callee would
+            self.unit.has_assembly = True
             self.function.add(self.block, model.OTHER, bool(value))
             return
         any_pointer = any(map(_is_pointer, arguments))

@@ -20,13 +20,15 @@ class Summary:
 
     `hot_function` is a linker symbol, or None if the unit defines no function. `heat` estimates
     the instructions executed in it, and `loop_depth` is its deepest nest. `repeats` (any loop or
-    recursion) and `uses_floats` (any floating-point arithmetic) speak of the whole unit, as does
-    `calls_out`: the calls to code elsewhere for each instruction executed, maths functions aside.
+    recursion), `uses_floats` (any floating-point arithmetic) and `has_assembly` (in any function)
+    speak of the whole unit, as does `calls_out`: the calls to code elsewhere for each instruction
+    executed, maths functions aside.
     """
 
     __slots__ = (
         "calls_out",
         "functions",
+        "has_assembly",
         "heat",
         "hot",
         "hot_function",
@@ -43,14 +45,15 @@ class Summary:
         heat: float,
         loop_depth: int,
         repeats: bool,
-        uses_floats: bool,
+        facts: Unit,
         calls_out: float,
     ) -> None:
         self.functions, self.hot_function = functions, hot_function
         self.hot = counts.of_unit(()) if hot_function is None else functions[hot_function]
         self.unit = counts.of_unit(functions.values())
         self.heat, self.loop_depth = heat, loop_depth
-        self.repeats, self.uses_floats, self.calls_out = repeats, uses_floats, calls_out
+        self.repeats, self.calls_out = repeats, calls_out
+        self.uses_floats, self.has_assembly = facts.uses_floats, facts.has_assembly
 
 
 class _Profile:
@@ -89,7 +92,7 @@ def summarise(family: str, lines: Iterable[str]) -> Summary:
         heat=0.0 if hottest is None else heats[hottest],
         loop_depth=0 if hottest is None else own[hottest].loop_depth,
         repeats=recursive or any(profile.loop_depth for profile in own.values()),
-        uses_floats=unit.uses_floats,
+        facts=unit,
         calls_out=calls_out / (sum(heats.values()) or 1.0),
     )
 

@@ -52,12 +52,15 @@ class Program:
         return all(self.features[name] == features[name] for name in STATIC_FEATURES)
 
     def over(self, earlier: Program | None) -> Program:
-        """With what an earlier record adds, unless that is of other code or another compiler."""
+        """With what an earlier record adds or timed better, if of the same code and compiler."""
         if not (
             earlier and earlier.identity == self.identity and self.has_code_of(earlier.features)
         ):
             return self
-        measured = {each.recipe: each for each in (*earlier.measurements, *self.measurements)}
+        measured = {each.recipe: each for each in earlier.measurements}
+        for each in self.measurements:
+            if not 0 < len(each.samples) < len(measured.get(each.recipe, each).samples):
+                measured[each.recipe] = each
         return replace(
             self, features=earlier.features | self.features, measurements=[*measured.values()]
         )

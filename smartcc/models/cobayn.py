@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from smartcc.models import factors
 from smartcc.models.factors import Matrix
-from smartcc.models.network import Network, Row
+from smartcc.models.network import Affine, Row, Tables, Values, node_inputs
 
-Values = Mapping[str, Sequence[str]]
 BEST_SHARE = 0.15
 _NEIGHBOUR_COMPONENTS = 5
+_DIGITS = 6
 _WORST_GAIN = -0.5  # how much worse than that a configuration is says nothing of the good ones
 
 
@@ -33,33 +34,54 @@ class Case:
         return [row for row, _ in ranked[: math.ceil(BEST_SHARE * len(ranked))]]
 
 
-def network(
-    cases: Sequence[Case], features: Sequence[float], values: Values, method: str
-) -> Network:
+def learn(cases: Sequence[Case], values: Values, method: str) -> Tables:
     from smartcc.models import structure
 
-    scores, evidence = factors.reduce([case.features for case in cases], features, method)
+    scores, weights = factors.reduce([case.features for case in cases], method)
     rows = [row for case in cases for row in case.best]
     scores = np.repeat(scores, [len(case.best) for case in cases], axis=0)
-    return Network(values, structure.search(scores, rows, list(values)), rows, scores, evidence)
+    parents = structure.search(scores, rows, list(values))
+    logits = {name: _logits(name, parents[name], values, rows, scores) for name in parents}
+    return Tables(values, parents, weights.round(_DIGITS).tolist(), logits)
 
 
 def of_nearest(
     cases: Sequence[Case], features: Sequence[float], values: Values, is_chain: bool
-) -> Network:
+) -> Tables:
     """Fitted to the nearest program alone: independent choices, or a Markov chain of them."""
     known = [case.features for case in cases]
-    scores, new = factors.reduce(known, features, factors.COMPONENTS, _NEIGHBOUR_COMPONENTS)
-    rows, names = cases[int(np.argmin(np.linalg.norm(scores - new, axis=1)))].best, list(values)
+    scores, weights = factors.reduce(known, factors.COMPONENTS, _NEIGHBOUR_COMPONENTS)
+    distances = np.linalg.norm(scores - weights @ (1, *features), axis=1)
+    rows, names = cases[int(np.argmin(distances))].best, list(values)
     parents = {name: tuple(names[:at][-1:]) if is_chain else () for at, name in enumerate(names)}
-    return Network(values, parents, rows, np.empty((len(rows), 0)), np.empty(0))
+    none = np.empty((len(rows), 0))
+    return Tables(
+        values, parents, [], {n: _logits(n, parents[n], values, rows, none) for n in names}
+    )
+
+
+def _logits(
+    name: str, parents: Sequence[str], values: Values, rows: Sequence[Row], scores: Matrix
+) -> dict[str, Affine]:
+    """A logistic regression, or plain frequencies where it would have nothing to learn."""
+    inputs = [node_inputs(parents, values, *each) for each in zip(rows, scores, strict=True)]
+    counts = Counter(chosen := [row.get(name, "") for row in rows])
+    if not parents or len(counts) == 1:
+        flat = [0.0] * len(inputs[0])
+        return {value: [round(math.log(n), _DIGITS), *flat] for value, n in counts.items()}
+    model = LogisticRegression().fit(inputs, chosen)
+    weights = np.column_stack([model.intercept_, model.coef_])
+    if len(counts) == 2:  # one row gives the second value's odds against the first
+        weights = np.vstack([np.zeros_like(weights), weights])
+    return dict(zip(model.classes_.tolist(), weights.round(_DIGITS).tolist(), strict=True))
 
 
 def by_predicted_speedup(
     cases: Sequence[Case], features: Sequence[float], offered: Sequence[Row]
 ) -> list[Row]:
     """Best first, by a ridge regression on choices, pairs of them, and choices times factors."""
-    scores, new = factors.reduce([case.features for case in cases], features, factors.COMPONENTS)
+    scores, weights = factors.reduce([case.features for case in cases], factors.COMPONENTS)
+    new = weights @ (1, *features)
     traits = sorted({trait for row in offered for trait in row.items()})
 
     def inputs(row: Row, program: Matrix) -> list[float]:

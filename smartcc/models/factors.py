@@ -15,19 +15,21 @@ _MOST = 10
 
 
 def reduce(
-    known: Sequence[Sequence[float]], new: Sequence[float], method: str, count: int | None = None
+    known: Sequence[Sequence[float]], method: str, count: int | None = None
 ) -> tuple[Matrix, Matrix]:
-    """The known programs' scores and the new one's. Only the known ones shape the factors.
+    """The known programs' scores, and ``weights`` such that any's are ``weights @ (1, *features)``.
 
-    Without a ``count``, Kaiser's rule keeps those whose eigenvalue is above 1.
+    Without a ``count``, Kaiser's rule keeps the factors whose eigenvalue is above 1.
     """
     varies = np.ptp(known, axis=0) > 0
-    rows, row = np.array(known)[:, varies], np.array([new])[:, varies]
+    rows = np.array(known)[:, varies]
     if not varies.any():
-        return rows, row[0]
+        return rows, np.empty((0, 1 + len(varies)))
     scaler = StandardScaler().fit(rows)
-    rows, row = scaler.transform(rows), scaler.transform(row)
+    rows = scaler.transform(rows)
     eigenvalues = np.linalg.eigvalsh(rows.T @ rows / len(rows))
     count = min(count or int(np.sum(eigenvalues > 1)) or 1, _MOST, len(rows) - 1, rows.shape[1])
     model = PCA(count) if method == COMPONENTS else FactorAnalysis(count, rotation="varimax")
-    return model.fit(rows).transform(rows), model.transform(row)[0]
+    probes = np.eye(1 + len(varies), len(varies), -1)  # the origin, then each axis
+    origin, *axes = model.fit(rows).transform(scaler.transform(probes[:, varies]))
+    return model.transform(rows), np.vstack([origin, axes - origin]).T

@@ -1,18 +1,17 @@
-"""A Bayesian network over a recipe's choices, with a program's factors as evidence."""
+"""A Bayesian network over a recipe's choices, as plain tables that need no library to be read."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from random import Random
-
-from sklearn.linear_model import LogisticRegression
-
-from smartcc.models.factors import Matrix
+from typing import Any
 
 Parents = dict[str, tuple[str, ...]]  # in an order in which parents come first
 Row = Mapping[str, str]
+Values = Mapping[str, Sequence[str]]  # with "" where a choice may be left out
+Affine = Sequence[float]  # a constant, then a weight for each input
 _EXPLORATION = 0.03  # the share of a choice's probability that is spread over all its values
 _BEAM = 256  # exact for up to eight choices of two values
 
@@ -21,32 +20,48 @@ def factor_name(number: int) -> str:
     return f"factor {number + 1}"
 
 
-class Network:
-    """Each node is a softmax of its parents. ``values`` has "" where a choice may be left out."""
+def node_inputs(
+    parents: Sequence[str], values: Values, row: Row, scores: Sequence[float]
+) -> list[float]:
+    """A factor gives its score, and a choice a one or a zero for each of its values."""
+    factors = {factor_name(number): score for number, score in enumerate(scores)}
+    inputs: list[float] = []
+    for parent in parents:
+        if parent in factors:
+            inputs.append(factors[parent])
+        else:
+            inputs += (row.get(parent, "") == value for value in values[parent])
+    return inputs
 
-    def __init__(
-        self,
-        values: Mapping[str, Sequence[str]],
-        parents: Parents,
-        rows: Sequence[Row],
-        scores: Matrix,
-        evidence: Matrix,
-    ) -> None:
-        self.parents, self._values, self._evidence = parents, values, evidence
-        self._counts = {name: Counter(row.get(name, "") for row in rows) for name in parents}
-        self._known: dict[tuple[str, ...], dict[str, float]] = {}
-        self._nodes = {
-            name: LogisticRegression().fit(
-                [self._inputs(name, *each) for each in zip(rows, scores, strict=True)],
-                [row.get(name, "") for row in rows],
-            )
-            for name in parents
-            if parents[name] and len(self._counts[name]) > 1
-        }
+
+def _apply(weights: Affine, inputs: Sequence[float]) -> float:
+    return sum(w * x for w, x in zip(weights, (1, *inputs), strict=True))
+
+
+@dataclass(frozen=True)
+class Tables:
+    """``factors`` are functions of a program's features, and ``logits`` of each node's inputs."""
+
+    values: Values
+    parents: Parents
+    factors: Sequence[Affine]
+    logits: Mapping[str, Mapping[str, Affine]]
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Tables:
+        parents = {name: tuple(each) for name, each in data["parents"].items()}
+        return cls(data["values"], parents, data["factors"], data["logits"])
+
+
+class Network:
+    """Each node is a softmax of its parents, with one program's features as evidence."""
+
+    def __init__(self, tables: Tables, features: Sequence[float]) -> None:
+        self._tables, self._scores = tables, [_apply(each, features) for each in tables.factors]
 
     def most_probable(self) -> dict[str, str]:
         beam: list[tuple[float, dict[str, str]]] = [(0.0, {})]
-        for name in self.parents:
+        for name in self._tables.parents:
             wider = [
                 (cost - math.log(chance), row | {name: value})
                 for cost, row in beam
@@ -57,31 +72,16 @@ class Network:
 
     def sample(self, random: Random) -> dict[str, str]:
         row: dict[str, str] = {}
-        for name in self.parents:
+        for name in self._tables.parents:
             chances = self.chances(name, row)
             (row[name],) = random.choices(list(chances), list(chances.values()))
         return row
 
     def chances(self, name: str, row: Row) -> dict[str, float]:
-        key = (name, *(row.get(parent, "") for parent in self.parents[name]))
-        if key not in self._known:
-            counts, values = self._counts[name], self._values[name]
-            learned = {value: count / counts.total() for value, count in counts.items()}
-            if node := self._nodes.get(name):
-                (chances,) = node.predict_proba([self._inputs(name, row, self._evidence)])
-                learned = dict(zip(node.classes_, chances, strict=True))
-            self._known[key] = {
-                value: (1 - _EXPLORATION) * learned.get(value, 0) + _EXPLORATION / len(values)
-                for value in values
-            }
-        return self._known[key]
-
-    def _inputs(self, name: str, row: Row, scores: Matrix) -> list[float]:
-        factors = {factor_name(number): score for number, score in enumerate(scores)}
-        inputs: list[float] = []
-        for parent in self.parents[name]:
-            if parent in factors:
-                inputs.append(factors[parent])
-            else:
-                inputs += (row.get(parent, "") == value for value in self._values[parent])
-        return inputs
+        tables, values = self._tables, self._tables.values[name]
+        inputs = node_inputs(tables.parents[name], tables.values, row, self._scores)
+        logits = {value: _apply(each, inputs) for value, each in tables.logits[name].items()}
+        top = max(logits.values())
+        odds = {value: math.exp(logit - top) for value, logit in logits.items()}
+        share = (1 - _EXPLORATION) / sum(odds.values())
+        return {value: share * odds.get(value, 0) + _EXPLORATION / len(values) for value in values}

@@ -82,12 +82,13 @@ def _family(connection: Connection, family: str) -> dict[str, Any] | None:
     if len(spread := {each.name: found for each in shown if (found := _speedups(each))}) < 3:
         return None
     vectors = [prediction.inputs(each.features) for each in shown]
-    places = factors.reduce(vectors, vectors[0], factors.COMPONENTS, 2)[0].tolist()
+    places = factors.reduce(vectors, factors.COMPONENTS, 2)[0].tolist()
     points = [
         (each.name, (*place, 0.0)[0], (*place, 0.0, 0.0)[1], each.name in own)
         for each, place in zip(shown, places, strict=True)
     ]
-    parents = distributions.learned_parents(known)
+    network = distributions.learned(known) if own else learning.starter_network(family)
+    parents = network.parents if network else {}
     return {
         "name": family,
         "programs": len(known),

@@ -18,7 +18,7 @@ _BROOD = 40
 _ATTEMPTS = 200
 _CLEAR_GAIN = 0.005
 # A portfolio's shares before any gain. Gains are in log time for each trial.
-_PRIORS = {"guided": 0.45, "climbing": 0.4, "genetic": 0.12, "random": 0.03}
+_PRIORS = {"guided": 0.45, "climbing": 0.4, "genetic": 0.12, "network": 0.08, "random": 0.03}
 _USUAL_GAIN, _LARGEST_REWARD, _RECENCY = 0.004, 0.05, 0.2
 
 
@@ -144,8 +144,14 @@ class Portfolio(GuidedGeneticAlgorithm):
     """Shares the trials among strategies by what each has gained lately. All hear every result."""
 
     def __init__(
-        self, space: Space, seeds: Iterable[Point], random: Random, steps: Iterable[Step] = ()
+        self,
+        space: Space,
+        seeds: Iterable[Point],
+        random: Random,
+        steps: Iterable[Step] = (),
+        draw: Callable[[Random], Step] | None = None,
     ) -> None:
+        """``draw`` samples a network that has learned from other programs."""
         super().__init__(space, seeds, random, steps)
         self._arms: dict[str, Callable[[], Point]] = {
             "guided": super()._propose,
@@ -153,6 +159,8 @@ class Portfolio(GuidedGeneticAlgorithm):
             "genetic": lambda: GeneticAlgorithm._propose(self),
             "random": lambda: space.draw(random),
         }
+        if draw:
+            self._arms["network"] = lambda: self._most_promising(lambda: space.point(draw(random)))
         self._gains = dict.fromkeys(self._arms, 0.0)
         self.proposer: dict[Point, str] = {}
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from smartcc.toolchain.compiler import CLANG, GCC
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
-UNSAFE_MATH = "unsafe_math"
+UNSAFE_MATH, PADDING = "unsafe_math", "pad_branches"
 ON_REQUEST = {"native": NATIVE, "fast-math": FAST_MATH}  # by the names that --allow takes
 FOR_THIS_PROCESSOR = frozenset((NATIVE, "tune"))
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
@@ -71,8 +71,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
     | {
         PGO: Knob("", {"on": "", "partial": "-fprofile-partial-training"}),
         LTO: Knob("-flto no-lto lto-objects random-seed", {"on": "-flto=auto"}),
-        # Many Intel cores cannot cache a jump that touches a 32-byte boundary.
-        "pad_branches": Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
+        PADDING: Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
         "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999"),
         "hot_fraction": _each("hot-bb", "--param=hot-bb-count-fraction=#", "100 1000000"),
         "unrolled_size": _each("unroll", "--param=max-unrolled-insns=#", "60 600"),
@@ -136,7 +135,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
     | {
         PGO: Knob("", {"on": ""}),
         LTO: Knob("-flto no-lto lto-objects", {"on": "-flto"}),
-        "pad_branches": Knob("malign-branch", {"on": "-mbranches-within-32B-boundaries"}),
+        PADDING: Knob("malign-branch", {"on": "-mbranches-within-32B-boundaries"}),
         "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 10000"),
         "hot_share": _llvm("cutoff-hot", "profile-summary-cutoff-hot", "999900"),
         "loop_versioning": _llvm("versioning", "enable-loop-versioning-licm", "true"),
@@ -248,29 +247,29 @@ COARSE = {
         "level=3",
         "level=3 unroll=on",
         "inline=more level=3 unroll=on",
-        "inline=more level=3",
+        "level=3 split_paths=off unroll=on",
         "level=2",
         "level=2 unroll=on",
-        "level=2 unroll=on vectorize=on",
-        "level=3 unroll=on vectorize=off",
-        "align_functions=64 align_loops=32 level=3 unroll=on",
-        "level=3 split_paths=off unroll=on",
-        "inline=most level=3 peel=800 unroll=on",
-        "graphite=on level=3 unroll=on",
+        "level=3 pad_branches=on",
+        "level=3 pad_branches=on unroll=on",
+        "level=2 pad_branches=on unroll=on vectorize=on",
+        "inline=more level=3 pad_branches=on split_paths=off unroll=on",
+        "level=3 pad_branches=on schedule=early split_paths=off unroll=on",
+        "align_loops=32 level=3 pad_branches=on split_paths=off unroll=on",
     ),
     CLANG: (
         "level=3",
         "level=3 unroll=on",
-        "inline=more level=3",
-        "level=3 polly=stripmine",
-        "inline=more level=3 peel=1000 unroll=on",
-        "level=2",
-        "level=3 vectorize=off",
-        "level=3 slp=off",
-        "align_functions=64 align_loops=32 level=3",
         "cmov=keep level=3",
-        "inline=more level=3 polly=stripmine unroll=on",
+        "level=3 polly=stripmine",
+        "level=2",
         "level=3 passes=default,default",
+        "level=3 pad_branches=on",
+        "cmov=keep level=3 pad_branches=on",
+        "cmov=keep level=3 pad_branches=on unroll=on",
+        "cmov=keep inline=more level=3 pad_branches=on unroll=on",
+        "align_loops=32 cmov=keep level=3 pad_branches=on unroll=on",
+        "cmov=branch level=3 pad_branches=on unroll=on",
     ),
 }
 # The same with a profile and across units, which only a search can offer.

@@ -1,4 +1,4 @@
-"""What ``native`` means on a machine, spelled out, so that another machine can build the same."""
+"""What a processor needs, and what ``native`` means on it, so that another can build the same."""
 
 from __future__ import annotations
 
@@ -13,6 +13,15 @@ if TYPE_CHECKING:
 QUERY = ["-march=native", "-###", "-c", "-x", "c", os.devnull]
 CACHES = ("l1-cache-size", "l1-cache-line-size", "l2-cache-size")
 ARCH, TUNE = "-march=native", "-mtune=native"
+_SKYLAKE_CORES = ("78", "85", "94", "142", "158", "165", "166")  # Intel's models, up to Comet Lake
+
+
+def gains_from_padding(cpu: str) -> bool:
+    """Whether a jump that touches a 32-byte boundary runs uncached (Intel's JCC erratum).
+
+    ``cpu`` is as measurements record it: the architecture, the family, the model, the name.
+    """
+    return cpu.startswith(tuple(f"x86_64 6 {model} " for model in _SKYLAKE_CORES))
 
 
 def read(family: str, printed: str) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from smartcc.toolchain.recipe import MAX_PASSES, NEED_OWN_PIPELINE, Recipe
 from smartcc.tuning.builder import Builder
 
 _MAJOR = frozenset(
-    (knobs.LEVEL, knobs.PGO, knobs.LTO, knobs.NATIVE, knobs.FAST_MATH),
-).union(("unroll", "vectorize", "inline", "polly", "pad_branches"))
+    (knobs.LEVEL, knobs.PGO, knobs.LTO, knobs.NATIVE, knobs.FAST_MATH, knobs.PADDING),
+).union(("unroll", "vectorize", "inline", "polly"))
 
 
 def space_for(

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from itertools import product
+from random import Random
 from typing import TYPE_CHECKING, Any
 
 from smartcc.driver import prediction
 from smartcc.kd.programs import Program
+from smartcc.models.network import Network, Tables
 from smartcc.search.space import Point, Space
-from smartcc.search.strategies import RandomSearch, Sampling
+from smartcc.search.strategies import RandomSearch, Sampling, Step
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning import situation as situations
@@ -54,24 +57,27 @@ def strategy(situation: Situation, within: Space, seeds: list[Point]) -> RandomS
         ranked = cobayn.by_predicted_speedup(cases, features, offered)
         return RandomSearch(within, [*seeds, *map(within.point, ranked)], random)
     if name in ("iid", "markov"):
-        model = cobayn.of_nearest(cases, features, _values(within), name == "markov")
-    else:
-        model = cobayn.network(cases, features, _values(within), situation.options.reduction)
-        seeds = [*seeds, within.point(model.most_probable())]
-    return Sampling(within, seeds, random, model.sample)
+        tables = cobayn.of_nearest(cases, features, _values(within), name == "markov")
+        return Sampling(within, seeds, random, Network(tables, features).sample)
+    network = Network(cobayn.learn(cases, _values(within), situation.options.reduction), features)
+    return Sampling(within, [*seeds, within.point(network.most_probable())], random, network.sample)
 
 
-def learned_parents(known: list[Program]) -> dict[str, tuple[str, ...]]:
-    """The edges of ``bn``'s network, over all the choices of these programs' compiler."""
+def learned(known: list[Program]) -> Tables | None:
+    """``bn``'s network, over all the choices of these programs' compiler."""
     from smartcc.models import cobayn, factors
 
     table = knobs.KNOBS[known[0].family]
-    within = Space(
-        {name: list(table[name].values) for name in table if name not in knobs.ONLY_COBAYN}
-    )
-    if len(cases := _cases(known, "bn", within)) < _FEWEST_PROGRAMS:
-        return {}
-    return cobayn.network(cases, cases[0].features, _values(within), factors.FACTORS).parents
+    choices = {name: list(table[name].values) for name in table if name not in knobs.ONLY_COBAYN}
+    if len(cases := _cases(known, "bn", within := Space(choices))) < _FEWEST_PROGRAMS:
+        return None
+    return cobayn.learn(cases, _values(within), factors.FACTORS)
+
+
+def sampler(situation: Situation) -> Callable[[Random], Step] | None:
+    """Samples of a network that was learned beforehand, as importing pgmpy takes seconds."""
+    tables = situation.network
+    return Network(tables, _vector(situation.features, "bn")).sample if tables else None
 
 
 def _values(within: Space) -> dict[str, list[str]]:

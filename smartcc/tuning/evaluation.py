@@ -109,7 +109,8 @@ def _find(subject: Subject, entrant: Entrant, fed: list[Program]) -> Finding:
 
 def _row(name: str, subject: Subject, entrant: Entrant, finding: Finding) -> Row:
     found = subject.speedup(finding.candidate)
-    levels = {level: each.speedup for level in "0123" if (each := subject.level(level))}
+    wanted = "23" if entrant.name in (names.PREDICTED, names.FIXED) else "0123"
+    levels = {level: each.speedup for level in wanted if (each := subject.level(level))}
 
     def over(level: str) -> float | None:
         return found.speedup / levels[level] if found and level in levels else None

@@ -12,6 +12,7 @@ from smartcc.driver import prediction
 from smartcc.kd import models, programs, starter
 from smartcc.kd.programs import Measurement, Program
 from smartcc.measure import statistics
+from smartcc.models.network import Tables
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning.trials import OK
@@ -25,6 +26,11 @@ def known_programs(connection: sqlite3.Connection, family: str) -> list[Program]
     return merged(
         [*programs.read_texts(starter.FOLDER, family), *programs.load(connection, family)]
     )
+
+
+def starter_network(family: str) -> Tables | None:
+    path = starter.network_path(starter.FOLDER, family)
+    return Tables.from_json(json.loads(path.read_bytes())) if path.exists() else None
 
 
 def merged(records: Iterable[Program]) -> list[Program]:

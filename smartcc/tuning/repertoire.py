@@ -41,9 +41,12 @@ def search(situation: Situation, earlier: Sequence[Recipe] = ()) -> Search:
     seeds = [point_of(space, recipe) for recipe in (*earlier, *_first_population(situation))]
     if options.strategy == "bn":
         return Search(trials, space, distributions.strategy(situation, space, seeds))
-    kind = {names.AUTO: Portfolio, "ga": GeneticAlgorithm, "random": RandomSearch}[options.strategy]
-    steps = [step.settings for step in _steps(situation)]
-    return Search(trials, space, kind(space, seeds, situation.random(), steps))
+    if options.strategy != names.AUTO:
+        kind = GeneticAlgorithm if options.strategy == "ga" else RandomSearch
+        return Search(trials, space, kind(space, seeds, situation.random()))
+    steps = [step.settings for step in _steps(situation)] if is_timed else []
+    draw = distributions.sampler(situation) if is_timed else None
+    return Search(trials, space, Portfolio(space, seeds, situation.random(), steps, draw))
 
 
 def allowed(options: Options) -> dict[str, str]:
@@ -73,7 +76,5 @@ def _first_population(situation: Situation) -> list[Recipe]:
 
 def _steps(situation: Situation) -> list[Recipe]:
     family, options = situation.family, situation.options
-    if options.objective != TIME or options.strategy != names.AUTO:
-        return []
     texts = (*(f"{name}=on" for name in allowed(options)), *knobs.STEPS[family])
     return [Recipe.parse(text, family) for text in texts]

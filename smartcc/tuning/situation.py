@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from smartcc.kd.programs import Program
+from smartcc.models.network import Tables
 from smartcc.search.space import Point, Space
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning import learning
@@ -24,6 +25,7 @@ class Situation:
     features: dict[str, Any]
     known: list[Program]
     model: dict[str, Any] | None = None
+    network: Tables | None = None
 
     @property
     def family(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from smartcc.driver.invocation import Invocation
@@ -14,6 +15,7 @@ from smartcc.toolchain import options
 from smartcc.toolchain.unit import Call
 from smartcc.tuning.builder import Builder
 from smartcc.tuning.corpus import CorpusProgram
+from smartcc.tuning.outcome import Options
 from smartcc.tuning.project import Project
 from smartcc.tuning.replay import Replay
 from smartcc.tuning.survey import Survey
@@ -37,6 +39,11 @@ def stock_call(replay: Replay, cxx: bool, words: list[str], folder: Path) -> Cal
 def call_of(program: CorpusProgram, replay: Replay) -> Call:
     words = [*program.sources, *(f"-l{name}" for name in program.libraries), "-o", program.name]
     return stock_call(replay, program.is_cxx, words, program.folder)
+
+
+def seeded(given: Options, program: CorpusProgram) -> Options:
+    """Each program draws other recipes, so that together they cover more of the space."""
+    return replace(given, seed=given.seed + sum(program.name.encode()) * 1000)
 
 
 def set_up(

@@ -29,7 +29,7 @@ from smartcc.tuning.replay import Replay
 from smartcc.tuning.situation import Situation, recipe_of
 from smartcc.tuning.trials import IDENTICAL, OK, Scouts, Sighting, Trial
 
-_SAMPLES, _FRESH_SAMPLES = 2, 10
+_SAMPLES, _FRESH_SAMPLES = 2, 6
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Subject:
         self._budget = replay.clock.seconds
         self.others = [each for each in known if each.name != program.name]
         self._survey, self._trials = specimen.set_up(program, replay, options.jobs, may_round=True)
-        self._options, self.builder = options, self._trials.builder
+        self._options, self.builder = specimen.seeded(options, program), self._trials.builder
         self._blank = self._survey.record(program.name, self._trials, {})
         own = [each for each in known if each.identity == self._blank.identity]
         stored = self._stored("trials").over(own[0] if own else None)
@@ -85,9 +85,11 @@ class Subject:
     def search(self, strategy: str, most: float, fed: list[Program]) -> Finding:
         trials, known = self._trials, learning.merged([*self.others, *fed])
         model = self._model if strategy in names.OWN else None
+        network = distributions.learned(known) if known and strategy == names.AUTO else None
+        situation = replace(self._situation(strategy), known=known, model=model, network=network)
         with self._recalling(), contextlib.suppress(OutOfTime):
             started = time.monotonic()
-            search = repertoire.search(replace(self._situation(strategy), known=known, model=model))
+            search = repertoire.search(situation)
             thinking = time.monotonic() - started
             search.run(most, _SAMPLES)
         tried = list(trials.done.values())

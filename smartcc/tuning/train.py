@@ -18,7 +18,7 @@ from smartcc.tuning.outcome import Options
 from smartcc.tuning.replay import Replay
 from smartcc.tuning.situation import Situation, recipe_of
 
-_COARSE_SAMPLES, _SAMPLES = 5, 2
+_COARSE_SAMPLES, _SAMPLES = 3, 2
 
 
 def is_measured(record: Program, compiler: Compiler, strategy: str) -> bool:
@@ -31,8 +31,7 @@ def measure(
 ) -> Program:
     """With ``ga``, every coarse recipe is timed well before the search goes on from them."""
     is_cobayn = options.strategy in names.FLAGS
-    # Each program draws other recipes, so that together they cover more of the space.
-    options = replace(options, seed=options.seed + sum(program.name.encode()) * 1000)
+    options = specimen.seeded(options, program)
     if is_cobayn:
         options = replace(options, allow=frozenset(["fast-math"]))
     try:

@@ -167,7 +167,8 @@ class Tuning:
         past = logbook.past if options.strategy in names.OWN else {}
         retried = [recipe for recipe, cost in past.items() if cost < 0][:_RETRIED]
         seeds = [*self._present.earlier_recipes(), *retried]
-        situation = Situation(self._trials, options, self._survey.features, known, model)
+        network = learning.starter_network(family)
+        situation = Situation(self._trials, options, self._survey.features, known, model, network)
         search = repertoire.search(situation, seeds)
         search.recall({recipe: cost for recipe, cost in past.items() if recipe not in seeds})
         search.on_result = logbook.add

@@ -6,38 +6,44 @@ import json
 import os
 import shutil
 from collections.abc import Callable
+from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
+
+from joblib import Parallel, delayed
 
 from smartcc.errors import SmartccError
 from smartcc.kd import models, programs, starter
 from smartcc.kd.programs import Program
 from smartcc.kd.shelf import write_whole
-from smartcc.measure import processes, timing
+from smartcc.measure import processes
 from smartcc.measure.processes import Job, Limits
 from smartcc.measure.timing import Rejected
 from smartcc.measure.workload import Run, Workload
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.tuning import learning, specimen
+from smartcc.tuning import distributions, learning, specimen
 from smartcc.tuning.builder import Builder
 from smartcc.tuning.project import Project
 from smartcc.tuning.replay import Replay
-from smartcc.tuning.trials import OK, Trials
+from smartcc.tuning.trials import OK
 
-_LONGEST_RUN = 1.0  # some random programs never end
+_LONGEST_RUN, _LONGEST_TRIAL = 0.5, 60.0  # some random programs never end
 
 
 def write_starter(
     folder: Path, family: str, replay: Replay, count: int, jobs: int, say: Callable[[str], None]
 ) -> None:
-    """Vet the coarse recipes, and write them and the model beside the folder's programs.
+    """Vet the coarse recipes, and write them and the models beside the folder's programs.
 
     The file keeps the last seed of csmith that was used, so a later call goes on from there.
     """
     known = programs.read_texts(folder, family)
     right, vetting = _right_on_all(known, family), starter.read_vetting(folder, family)
-    if vetting.right_on_corpus != right:
+    if not set(right) <= set(vetting.right_on_corpus):
         vetting = starter.Vetting(right, right)
+    vetting.right_on_corpus = right
+    vetting.recipes = [text for text in vetting.recipes if text in right]
     starter.write_vetting(folder, family, vetting)
     while vetting.csmith_programs < count:
         vetting.last_csmith_seed += 1
@@ -49,6 +55,9 @@ def write_starter(
     model = learning.make_model(known, vetting.recipes)
     text = json.dumps(model).replace('{"name"', '\n{"name"') + "\n"  # a line for each program
     write_whole(str(folder / models.file_name(family)), text.encode())
+    if network := distributions.learned(known):
+        text = json.dumps(asdict(network)).replace("}, ", "},\n") + "\n"
+        write_whole(str(starter.network_path(folder, family)), text.encode())
 
 
 def _right_on_all(known: list[Program], family: str) -> list[str]:
@@ -75,11 +84,20 @@ def right_on_random_program(
         stock = builder.build(builder.stock)
     except Rejected as rejection:
         raise SmartccError(f"a csmith program {rejection}; install csmith's headers.") from None
-    workload = Workload(("p",), str(folder))
-    job = Run(workload, stock, replay.new_folder()).job
-    if processes.run([job], Limits(_LONGEST_RUN), replay.clock)[0].status:
+
+    def checksum(executable: Path, seconds: float) -> bytes | None:
+        job = Run(Workload(("p",), str(folder)), executable, replay.new_folder()).job
+        (finished,) = processes.run([job], Limits(seconds), replay.clock)
+        return None if finished.status else job.stdout.read_bytes()
+
+    def is_right(text: str) -> bool:
+        try:
+            built = builder.build(builder.candidate(Recipe.parse(text, call.compiler.family)))
+        except Rejected:
+            return False
+        return checksum(built, _LONGEST_TRIAL) == expected
+
+    if (expected := checksum(stock, _LONGEST_RUN)) is None:
         return None
-    trials = Trials(builder, workload, timing.SOLO)
-    candidates = [builder.candidate(Recipe.parse(text, call.compiler.family)) for text in recipes]
-    finished = list(trials.run(candidates, samples=1))
-    return [text for text, each in zip(recipes, finished, strict=True) if each.binary.outcome == OK]
+    verdicts = Parallel(jobs, backend="threading")(map(delayed(is_right), recipes))
+    return list(compress(recipes, verdicts))
