@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -13,6 +14,8 @@ from sandbox import is_gone, wait_until
 from slow_program import origins, same_code
 
 from smartcc.kd.agenda import Agenda
+from smartcc.measure.clock import Clock
+from smartcc.tuning import manners
 
 ADD = "smartcc background add"
 
@@ -128,6 +131,20 @@ def test_the_worker_waits_while_the_machine_is_busy_and_goes_on_after_a_kill(bui
     wait_until(lambda: is_gone(process))
     box.run("make -B CC=smartcc")
     assert wait_for_the_worker(box).startswith("done: later builds are")
+
+
+def test_the_clock_stands_still_on_battery(box, monkeypatch):
+    battery = SimpleNamespace(power_plugged=False)
+    monkeypatch.setattr(psutil, "sensors_battery", lambda: battery)
+    clock, told = Clock(60), []
+    with manners.minding(clock, Agenda(box.home), 100, told.append):
+        wait_until(lambda: told)
+        before = clock.spent
+        time.sleep(0.05)
+        assert clock.spent == before
+        battery.power_plugged = True
+        wait_until(lambda: clock.spent > before)
+    assert told == ["the machine is on battery", ""]
 
 
 def test_what_cannot_be_registered(built):

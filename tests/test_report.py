@@ -1,9 +1,12 @@
 """What a person sees of a search: the terminal, and the HTML page."""
 
+import os
 import re
 from html.parser import HTMLParser
 
+import matplotlib.image
 import slow_program
+from sandbox import need
 
 
 class Page(HTMLParser):
@@ -45,3 +48,21 @@ def test_a_search_shows_a_bar_and_the_page_tells_how_it_went(box):
         assert words in page.text
     assert page.text.count(name) == 3  # its heading, its violin and its place on the map
     assert "cannot write" in box.refusal("smartcc report --output no/folder.html")
+
+
+def test_a_browser_shows_the_page_of_an_empty_kd_in_light_and_in_dark(box):
+    need("chromium")
+    box.run("smartcc report --output page.html")
+    browser = (
+        "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
+        "--disable-background-networking --disable-component-update --user-data-dir=profile "
+        f"--window-size=900,1500 {'--no-sandbox' * (os.geteuid() == 0)}"
+    )
+    for scheme, is_dark in ((0, True), (1, False)):
+        style = f"--blink-settings=preferredColorScheme={scheme}"
+        box.run(f"{browser} {style} --screenshot=shot.png page.html", TMPDIR=None)
+        picture = matplotlib.image.imread(box.folder / "shot.png")[..., :3]
+        assert (picture.mean() < 0.3) == is_dark
+        labels = picture[700:1300, 50:160].mean(axis=2)  # the programs' names, beside the violins
+        assert labels.max() - labels.min() > 0.6
+        assert (picture[..., 2] - picture[..., 0] > 0.25).mean() > 0.005  # the violins are blue

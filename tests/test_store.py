@@ -152,6 +152,26 @@ def test_a_disk_with_no_room_for_the_kd_does_not_stop_a_build(box):
     assert box.last() == "predicted"
 
 
+def test_a_compiler_that_fails_for_a_while_is_asked_again(box):
+    failing = 'case "$*" in *-Werror*) [ -z "$FULL" ] || exit 1;; esac; exec gcc "$@"'
+    box.environment["SMARTCC_CC"] = str(box.script("tight-cc", failing))
+    box.predict("level=3 unroll=on")
+    box.write("a.c", LOOP)
+    box.run("smartcc -O2 -c a.c", FULL="1")
+    box.run("smartcc -O2 -c a.c")
+    assert [line["origin"] for line in box.log()] == ["stock", "predicted"]
+
+
+def test_a_damaged_registration_is_kept_and_explained(box):
+    box.write("a.c", LOOP)
+    box.run("smartcc -O2 a.c -o app")
+    box.run("smartcc background add -- ./app")
+    (path,) = Path(box.home.folder).glob("workloads/*.json")
+    path.write_text("{")
+    assert f"{path} is damaged" in box.run("smartcc doctor").stdout
+    assert path.read_text() == "{"
+
+
 def test_pruning_and_the_size_limit_spare_a_result_until_its_sources_are_gone(box):
     slow_program.build(box)
     box.run("smartcc tune --trials 1 --output ../best -- ./app")

@@ -4,7 +4,7 @@ import argparse
 
 import completions
 import pytest
-from sandbox import LOOP, ROOT
+from sandbox import LOOP, ROOT, need
 
 import smartcc
 from smartcc.cli import parser, values
@@ -153,6 +153,24 @@ def test_the_shipped_completions_follow_the_parser(box):
         _shtab_smartcc; echo ${{COMPREPLY[@]}}
     """
     assert box.run(["bash", "-c", script]).stdout == "--trials\n"
+
+
+def test_zsh_completes_an_option_and_a_program(box):
+    box.write("program", "")
+    need("zsh")
+    script = f"""
+        zmodload zsh/zpty
+        zpty shell zsh -fi
+        zpty -w shell 'fpath+=({ROOT}/share/completions); autoload compinit; compinit -uD'
+        zpty -w shell 'smartcc() {{ echo "got $2 $5;"; }}'
+        zpty -w shell $'smartcc tune --tri\\t3 -- ./pro\\t'
+        zpty -r shell shown '*got --*;'
+        print -r -- $shown
+    """
+    assert (
+        "got --trials ./program;"
+        in box.run(["timeout", "120", "zsh", "-fc", script], TERM="xterm").stdout
+    )
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from smartcc.driver.tools import Tools
 from smartcc.driver.workshop import Workshop
 from smartcc.errors import SmartccError, complaint
 from smartcc.kd import database, housekeeping, starter
+from smartcc.kd.agenda import Agenda
 from smartcc.kd.home import Home, shared
 from smartcc.kd.shelf import Memo
 from smartcc.toolchain import profile
@@ -125,6 +126,10 @@ def _state(settings: Settings) -> Iterator[Check]:
     yield Check("settings", not faults, f"{faults[0]}." if faults else files or "defaults", True)
     yield Check("CMake file", os.path.exists(cmake := shared("cmake", "smartcc.cmake")), cmake)
     yield from _store(settings)
+    try:
+        Agenda(settings.home).registrations()
+    except SmartccError as error:
+        yield Check("background", False, str(error))
     whole = all(starter.vetted(family) for family in (GCC, CLANG))
     detail = str(starter.FOLDER) if whole else "the starter KD is missing; reinstall smartcc."
     yield Check("starter KD", whole, detail, True)

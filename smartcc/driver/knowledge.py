@@ -9,7 +9,7 @@ from smartcc.kd import decisions, models
 from smartcc.kd.decisions import Decision
 from smartcc.kd.home import Home
 from smartcc.kd.shelf import Memo, stamp
-from smartcc.toolchain import digests, knobs
+from smartcc.toolchain import digests
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
@@ -30,7 +30,7 @@ class Knowledge:
 
     def decision(self, unit: Unit) -> Decision | None:
         """The unit's own, else that of the same code and command in another folder."""
-        name = digests.of_words(unit.key())
+        name = unit.digest()
         rows = self._memo.recall(
             ("decisions", name),
             lambda: self._ask(lambda kd: [vars(each) for each in _decisions(kd, unit)]),
@@ -84,13 +84,13 @@ class Knowledge:
 
 
 def _decisions(connection: Connection, unit: Unit) -> list[Decision]:
-    if own := decisions.of_unit(connection, digests.of_words(unit.key())):
+    if own := decisions.of_unit(connection, unit.digest()):
         return own
     return [
         moved
         for each in decisions.of_file_name(connection, os.path.basename(unit.path))
         # All of a program's units must agree on the instruction set, and some may be edited here.
-        if each.recipe and f"{knobs.NATIVE}=on" not in each.recipe.split()
+        if each.recipe and not each.is_native
         if (moved := _moved(each, unit))
     ]
 

@@ -23,9 +23,7 @@ class Lock:
         self.profiles, self._stamp = os.path.join(self.root, PROFILES), stamp(path)
         self.fault: str
         self.links: list[dict[str, str]]
-        self.fault, self.links = memo.recall(
-            ("lock", path), lambda: (self._whole()["fault"], self._whole()["links"]), self._stamp
-        )
+        self.fault, self.links = memo.recall(("lock", path), self._head, self._stamp)
 
     def entries(self, unit: Unit) -> list[dict[str, Any]]:
         """The unit's entries, one for each compiler."""
@@ -57,6 +55,10 @@ class Lock:
         for place in sorted(filter(os.path.basename, places), key=len, reverse=True):
             words = [word.replace(place, places[place]) for word in words]
         return words
+
+    def _head(self) -> tuple[str, list[dict[str, str]]]:
+        whole = self._whole()
+        return whole["fault"], whole["links"]
 
     def _whole(self) -> dict[str, Any]:
         from smartcc.driver import lock_file

@@ -79,7 +79,10 @@ class Tools:
 
         words = [f"{name}={value}" for name, value in settings.items()]
         key = ("settings", compiler.identity, *words)
-        accepted = self.memo.recall(key, lambda: probes.accepted(words, works))
+        if (accepted := self.memo.get(key)) is None:
+            accepted = probes.accepted(words, works)
+            if accepted == words or works([]):  # a full disk makes a compiler refuse everything
+                self.memo.put(key, accepted)
         return Recipe.parse(" ".join(accepted), compiler.family).settings
 
     def accepted_passes(self, opt: str, passes: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ import os
 import time
 
 from smartcc.kd.shelf import stamp
-from smartcc.toolchain import digests
+from smartcc.toolchain import digests, knobs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ class Decision:
         self.folder, self.recipe, self.after_edit = folder, recipe, after_edit
         self.matters = matters
         self.profile, self.inputs, self.content = profile, inputs, content
+
+    @property
+    def is_native(self) -> bool:
+        return f"{knobs.NATIVE}=on" in self.recipe.split()
 
     def is_stale(self) -> bool:
         """Whether the source or a header differs from what the recipe was checked on."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.toolchain import knobs, options
+from smartcc.toolchain import digests, knobs, options
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -69,6 +69,10 @@ class Unit:
             *self.command.words_without(*UNIMPORTANT_ROLES),
             *self.source_words(),
         )
+
+    def digest(self) -> str:
+        """The key, as the KD stores it."""
+        return digests.of_words(self.key())
 
     def survives_split(self) -> bool:
         """Whether clang can be split around ``opt`` without losing or doubling an option."""

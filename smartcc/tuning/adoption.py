@@ -12,7 +12,7 @@ from smartcc.kd.home import Home
 from smartcc.kd.links import Links
 from smartcc.kd.shelf import stamp
 from smartcc.measure.statistics import Estimate
-from smartcc.toolchain import digests, knobs
+from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 from smartcc.tuning import profiling
@@ -38,7 +38,7 @@ def adopt(
         analysis, profile = survey.analyses[unit], trial.profiles.get(unit)
         rows.append(
             Decision(
-                unit=digests.of_words(unit.original.key()),
+                unit=unit.original.digest(),
                 cpu=decisions.this_cpu(),
                 compiler=unit.compiler.file,
                 compiler_stamp=stamp(unit.compiler.file),

@@ -16,7 +16,8 @@ from smartcc.measure.tree import MAX_ENTRIES
 
 # What the system's packages own is used where it is.
 _SYSTEM = re.compile(r"/(usr/(local/)?)?(include|lib\w*|s?bin|share|etc|dev|proc|sys)(/|$)")
-_PATH_IN_TEXT = re.compile(r"""(?<![\w./}$~-])/[^\s'"<>|;&,:=()]+""")
+PATH_WORD = r"""[^\s'"<>|;&,:=()]+"""  # in a shell command or a linker option
+_PATH_IN_TEXT = re.compile(r"(?<![\w./}$~-])/" + PATH_WORD)
 # Hidden files are version control and secrets far more often than they are inputs.
 _NO_INPUTS = re.compile(r"\.|.*\.(o|a|lo|gch|pch)$")
 

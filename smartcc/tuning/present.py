@@ -7,7 +7,6 @@ import os
 from smartcc.driver.analysis import Analyst
 from smartcc.driver.choice import Chooser
 from smartcc.driver.knowledge import Knowledge
-from smartcc.toolchain import digests
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
@@ -29,7 +28,7 @@ class Present:
             self._predicted[unit] = chooser.predicted(unit).treatment.recipe
             if not (decision := knowledge.decision(unit.original)):
                 continue
-            is_own = decision.unit == digests.of_words(unit.original.key())
+            is_own = decision.unit == unit.original.digest()
             if decision.program == builder.project.path or not is_own:
                 self._earlier[unit] = Recipe.parse(decision.recipe, unit.compiler.family)
             elif decision.matters and os.path.exists(decision.program):

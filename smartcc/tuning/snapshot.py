@@ -21,12 +21,12 @@ from smartcc.toolchain import depfile, options
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call, Unit
 from smartcc.tuning.discovery import input_file
-from smartcc.tuning.mirror import Mirror
+from smartcc.tuning.mirror import PATH_WORD, Mirror
 from smartcc.tuning.project import Archive, Link, Project
 from smartcc.tuning.replay import Replay
 
 _MANIFEST, _ROOT = "snapshot.json", "root"
-_WORD = re.compile(r"""[^\s'"<>|;&,:=()]+""")
+_WORD = re.compile(PATH_WORD)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def take(
         _add_link(mirror, link)
     for workload in workloads:
         _add_workload(mirror, workload, replay)
-    calls = project.calls
+    calls = {call: number for number, call in enumerate(project.calls)}
     numbers = {unit: number for number, unit in enumerate(project.units)}
 
     def member(file: Path, unit: Unit | None) -> int | str:
@@ -67,12 +67,12 @@ def take(
             )
             for argument, part in link.parts.items()
         ]
-        return {"paths": (link.path, link.found_at), "call": calls.index(link.call), "parts": parts}
+        return {"paths": (link.path, link.found_at), "call": calls[link.call], "parts": parts}
 
     manifest = {
         "calls": [(c.compiler.path, c.command.words, c.folder, c.variables) for c in calls],
         "units": [
-            (calls.index(unit.call), unit.command.arguments.index(unit.source)) for unit in numbers
+            (calls[unit.call], unit.command.arguments.index(unit.source)) for unit in numbers
         ],
         "links": [link_row(link) for link in project.links],
         "whole": project.whole,

@@ -19,7 +19,7 @@ from smartcc.measure.clock import OutOfTime
 from smartcc.measure.statistics import Estimate
 from smartcc.measure.timing import Rejected, Timer
 from smartcc.measure.workload import Workload
-from smartcc.toolchain import digests, knobs
+from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.tuning import (
     adoption,
@@ -100,7 +100,7 @@ class Tuning:
         """What the result rests on: each searched unit's key, folder, inputs and their digest."""
         return [
             (
-                digests.of_words(u.original.key()),
+                u.original.digest(),
                 u.original.call.folder,
                 self._survey.inputs(u),
                 self._survey.analyses[u].content,

@@ -24,7 +24,7 @@ from smartcc.kd import database, housekeeping, wakeup
 from smartcc.kd.agenda import Agenda, Registration
 from smartcc.measure.clock import Clock
 from smartcc.measure.workload import Workload
-from smartcc.toolchain import digests, knobs
+from smartcc.toolchain import digests
 from smartcc.tuning import manners, snapshot
 from smartcc.tuning.cluster import Cluster
 from smartcc.tuning.discovery import find_project
@@ -117,9 +117,9 @@ class Worker:
     def _reason_to_leave(self, registration: Registration, project: Project) -> str:
         knowledge = Knowledge(self._home)
         decided = filter(None, map(knowledge.decision, project.units))
-        if any(f"{knobs.NATIVE}=on" in each.recipe.split() for each in decided):
+        if any(each.is_native for each in decided):
             return "left alone: its units share an instruction set, which only `tune` may change"
-        keys = {digests.of_words(unit.key()) for unit in project.units}
+        keys = {unit.digest() for unit in project.units}
         basis = self._agenda.notes(registration["program"]).get("basis")
         if basis and all(
             key in keys and digests.of_files(*files) == content for key, *files, content in basis
