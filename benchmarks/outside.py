@@ -25,13 +25,17 @@ from smartcc.cli.values import duration
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    usual = [name for name in CONTENDERS if name != "native"]
+    usual = [name for name in CONTENDERS if name not in ("O3", "native")]
     add("--results", type=Path, required=True, help="a folder for the results and the plot")
     add("--work", type=Path, default="build/bench-work", help="a folder for builds and downloads")
     add("--compilers", nargs="+", default=["gcc", "clang"])
     add("--programs", nargs="+", default=list(PROGRAMS), choices=PROGRAMS, help="default: all")
     add(
-        "--contenders", nargs="+", default=usual, choices=CONTENDERS, help="default: all but native"
+        "--contenders",
+        nargs="+",
+        default=usual,
+        choices=CONTENDERS,
+        help="default: all but O3 and native",
     )
     add("--level", type=int, default=3, choices=(2, 3), help="stock's -O level (default: 3)")
     add("--budget", type=duration, default="2m", help="for each search (default: 2m)")

@@ -1,7 +1,11 @@
-"""How the cost of one call grows with the unit, the KD and the journal."""
+"""How the cost of one call grows with the unit, the KD and the journal, and that of training."""
 
 from __future__ import annotations
 
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -14,8 +18,13 @@ from overhead import ZLIB_EXAMPLES
 from smartcc.kd import database, programs, starter
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry, Journal
-from smartcc.tuning import learning
 
+_RETRAIN = """
+import sys
+from smartcc.kd import database, home
+from smartcc.tuning import learning
+learning.retrain(database.connect(home.Home(sys.argv[1])), sys.argv[2])
+"""
 _FUNCTION = """\
 int f{n}(const int *v, int count) {{
     int sum = {n};
@@ -46,10 +55,10 @@ def unit_size(bench: Bench, rounds: int) -> Iterator[str]:
     yield f"analysis, cost of a line at 200,000 lines / at 20,000 | {ratio(samples)}"
 
 
-def large_state(bench: Bench) -> Path:
-    """A KD of 1,000 variations of the starter's programs, and a journal of 100,000 units."""
-    state, random = bench.state(), Random(0)
-    home, family = Home(str(state)), "clang" if "clang" in bench.cc else "gcc"
+def large_kd(bench: Bench) -> tuple[Home, str]:
+    """1,000 variations of the starter's programs, and their compiler's family."""
+    random = Random(0)
+    home, family = Home(str(bench.state())), "clang" if "clang" in bench.cc else "gcc"
     shipped = programs.read_texts(starter.FOLDER, family)
     with closing(database.connect(home)) as connection:
         connection.execute("PRAGMA synchronous = OFF")
@@ -58,11 +67,31 @@ def large_state(bench: Bench) -> Path:
             hot = [count * random.uniform(0.8, 1.25) for count in program.features["hot"]]
             features = program.features | {"hot": hot}
             programs.store(connection, replace(program, name=f"p{number}", features=features))
-        learning.retrain(connection, family)
+    return home, family
+
+
+def retrain(home: Home, family: str) -> tuple[float, float]:
+    """The seconds and the peak MB of a process that does only this."""
+    started = time.monotonic()
+    with subprocess.Popen([sys.executable, "-c", _RETRAIN, home.folder, family]) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit("Retraining failed.")
+    return time.monotonic() - started, usage.ru_maxrss / 1000
+
+
+def retraining(bench: Bench, rounds: int) -> Iterator[str]:
+    yield "retraining on 1,000 programs | {:.0f} s, {:.0f} MB".format(*retrain(*large_kd(bench)))
+
+
+def large_state(bench: Bench) -> Path:
+    """A large KD, and a journal of 100,000 units."""
+    home, family = large_kd(bench)
+    retrain(home, family)
     for number in range(100_000):
         words = ["-O2", "-c", f"{number}.c"]
         Journal(home).record(Entry(f"/project/{number}.o", bench.cc, words, "/project", {}, ""))
-    return state
+    return Path(home.folder)
 
 
 def state_size(bench: Bench, rounds: int) -> Iterator[str]:
@@ -82,4 +111,4 @@ def state_size(bench: Bench, rounds: int) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"unit": unit_size, "state": state_size}, ["ratio"])
+    main(__doc__, {"unit": unit_size, "state": state_size, "retraining": retraining}, ["result"])

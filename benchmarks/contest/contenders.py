@@ -70,6 +70,10 @@ def _stock(arena: Arena, rules: Rules) -> Entry:
     return Entry(arena.stock)
 
 
+def _o3(arena: Arena, rules: Rules) -> Entry:
+    return Entry(arena.build(arena.checkout(), "-O3"))
+
+
 def _predicted(arena: Arena, rules: Rules) -> Entry:
     return Entry(_Smartcc(arena).predicted)
 
@@ -134,6 +138,7 @@ def _opentuner(arena: Arena, rules: Rules) -> Entry:
 
 CONTENDERS: dict[str, Callable[[Arena, Rules], Entry]] = {
     "stock": _stock,
+    "O3": _o3,
     "predicted": _predicted,
     "quick": _quick,
     "tuned": _tuned,

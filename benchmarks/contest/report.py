@@ -10,6 +10,7 @@ from contest.results import DUEL, Result, Table, speedups
 
 TITLES = {
     "stock": "stock",
+    "O3": "-O3",
     "predicted": "predicted",
     "quick": "tuned, a tenth of the time",
     "tuned": "tuned",
@@ -68,7 +69,7 @@ def _speedup_rows(table: Table) -> Iterator[list[str]]:
         yield [program, *(_cell(table[name].get(program)) for name in contenders)]
     yield ["geometric mean", *(mean(list(column.values())) for column in columns.values())]
     yield ["minimum", *(f"{min(each.values()):.3f}" if each else "" for each in columns.values())]
-    for peer in "pgo", "opentuner":
+    for peer in "O3", "pgo", "opentuner":
         if peer in table:
             yield [f"ratio to {TITLES[peer]}", *(ratio(name, peer) for name in contenders)]
     trials = [
