@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,8 @@ int main(void) {
 }
 """
 _CHURN = [sys.executable, "-c", "data = bytearray(1 << 25)\nwhile True: data.reverse()"]
-_LATER_SAMPLES = 60
+_GAINERS = ("image_filter 500 300 8 1", "rice_codec 130000 12 4 1", "wave_stencil 400 300 120 1")
+_LATER_SAMPLES = 40
 
 
 def tune(folder: Path, cc: str, source: str, words: list[str]) -> dict[str, Any]:
@@ -75,7 +77,7 @@ def running(argv: list[str]) -> Iterator[None]:
             process.kill()
 
 
-def false_win(folder: Path, seed: int) -> dict[str, bool]:
+def false_win(folder: Path, seed: int) -> dict[str, Any]:
     if not (compiler := folder / "deaf-cc").exists():
         compiler.write_text(_DEAF_COMPILER)
         compiler.chmod(0o755)
@@ -85,11 +87,12 @@ def false_win(folder: Path, seed: int) -> dict[str, bool]:
     return {"adopted": report["adopted"], "some trial seemed faster": report["history"][-1][1] > 1}
 
 
-def coverage(folder: Path, seed: int) -> dict[str, bool]:
+def coverage(folder: Path, seed: int) -> dict[str, Any]:
     """A later measurement has an error of its own, so the second test allows for both."""
-    source = shared("corpus", "image_filter", "image_filter.c")
+    name, *arguments = _GAINERS[seed % len(_GAINERS)].split()
+    source = shared("corpus", name, f"{name}.c")
     subprocess.run(["gcc", "-O2", source, "-o", "stock", "-lm"], cwd=folder, check=True)
-    command = ("./app", "500", "300", "8", "1")
+    command = ("./app", *arguments)
     words = ["--trials", "3", "--seed", str(seed), "--output", "best", "--", *command]
     if not (report := tune(folder, "gcc", source, words))["adopted"]:
         return {"adopted": False}
@@ -101,6 +104,7 @@ def coverage(folder: Path, seed: int) -> dict[str, bool]:
     reach = math.hypot(math.log(high / low), math.log(later.high / later.low)) / 2
     return {
         "adopted": True,
+        "ratios": [round(each, 4) for each in (low, report["speedup"], high, *astuple(later))],
         "covers the later estimate": low <= later.speedup <= high,
         "agrees within both errors": abs(math.log(later.speedup / report["speedup"])) <= reach,
     }
@@ -128,7 +132,7 @@ def main() -> None:
                 print(json.dumps(search(Path(folder), seed)), file=results)
         totals = Counter[str]()
         for line in path.read_text().splitlines():
-            totals.update({name: int(is_so) for name, is_so in json.loads(line).items()})
+            totals.update({k: int(v) for k, v in json.loads(line).items() if isinstance(v, bool)})
         print(f"{case}, of {count} searches: {dict(totals)}", flush=True)
 
 

@@ -31,6 +31,22 @@ def test_intervals_cover_the_truth_95_times_in_100(count, outliers):
     assert 0.93 < sum(each.low <= 1.2 <= each.high for each in found) / 2000 < 0.975
 
 
+def test_intervals_cover_a_later_time_where_the_gain_moves_with_the_load():
+    random = Random(1)
+
+    def burst(count):
+        load = random.gauss(0, 0.15)
+        gain = 0.4 * (1 + 0.45 * load)
+        return [(math.exp(load), math.exp(load - random.gauss(gain, 0.015))) for _ in range(count)]
+
+    def covers(is_widened):
+        unrest = statistics.unrest([each for _ in range(20) for each in burst(2)])
+        found = statistics.estimate(burst(20), unrest * is_widened)
+        return found.low <= math.exp(0.4) <= found.high
+
+    assert sum(covers(True) for _ in range(100)) > 90 > 40 > sum(covers(False) for _ in range(100))
+
+
 def test_one_sample_proves_nothing():
     assert statistics.estimate([(3.0, 1.0)]).low == 0
 

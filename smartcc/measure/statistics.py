@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import pstdev
 
 from scipy.special import stdtrit
 
 Sample = tuple[float, float]  # stock's seconds, then the other build's, taken side by side
 _TRIMMED_SHARE = 0.2
+_GAIN_PER_LOAD = 0.45  # on the corpus, a gain moves by 4.5% of itself when stock slows by 10%
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,17 @@ def gain(samples: Sequence[Sample]) -> float:
     return sum(kept) / len(kept) if kept else 0.0
 
 
-def estimate(samples: Sequence[Sample]) -> Estimate:
-    """The speed-up with Tukey and McLaughlin's 95% interval for a trimmed mean."""
+def unrest(samples: Sequence[Sample]) -> float:
+    """How far the host's load has moved: the deviation of the log of stock's time."""
+    return pstdev([math.log(stock) for stock, _ in samples]) if samples else 0.0
+
+
+def estimate(samples: Sequence[Sample], unrest: float = 0.0) -> Estimate:
+    """The speed-up with Tukey and McLaughlin's 95% interval for a trimmed mean.
+
+    Samples that are taken together meet much the same load. So the interval is widened by how far
+    the gain would move under the ``unrest`` of a longer time.
+    """
     logs, cut = _sorted_logs(samples)
     count, centre = len(logs), gain(samples)
     kept = count - 2 * cut
@@ -44,5 +55,6 @@ def estimate(samples: Sequence[Sample]) -> Estimate:
     winsorised = [min(max(value, logs[cut]), logs[count - 1 - cut]) for value in logs]
     mean = sum(winsorised) / count
     error = math.sqrt(sum((value - mean) ** 2 for value in winsorised) / (kept * (kept - 1)))
-    reach = float(stdtrit(kept - 1, 0.975)) * error
+    drift = _GAIN_PER_LOAD * centre * unrest
+    reach = float(stdtrit(kept - 1, 0.975)) * math.hypot(error, drift)
     return Estimate(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))

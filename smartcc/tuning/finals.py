@@ -74,4 +74,7 @@ def confirm(trials: Trials, binary: Binary) -> Estimate | None:
             if (sample := trials.sample(binary)) is None:
                 return None
             fresh.append(sample)
-    return statistics.estimate(fresh) if len(fresh) >= FEWEST_SAMPLES else None
+    if len(fresh) < FEWEST_SAMPLES:
+        return None
+    binaries = {trial.binary for trial in trials.done.values()} | {binary}
+    return statistics.estimate(fresh, statistics.unrest([s for b in binaries for s in b.samples]))

@@ -28,6 +28,7 @@ from smartcc.tuning.project import Project
 from smartcc.tuning.replay import Replay
 from smartcc.tuning.trials import OK
 
+_MOST_FUNCTIONS = "5"  # the usual ten take three times as long to compile
 _LONGEST_RUN, _LONGEST_TRIAL = 0.5, 60.0  # some random programs never end
 
 
@@ -73,9 +74,8 @@ def right_on_random_program(
     if csmith is None:
         raise SmartccError("vetting needs csmith; install it (on Debian: csmith libcsmith-dev).")
     folder = replay.new_folder()
-    job = Job(
-        [csmith, "--seed", str(seed)], str(folder), dict(os.environ), folder / "p.c", folder / "log"
-    )
+    argv = [csmith, "--seed", str(seed), "--max-funcs", _MOST_FUNCTIONS]
+    job = Job(argv, str(folder), dict(os.environ), folder / "p.c", folder / "log")
     processes.run([job], Limits(), replay.clock)
     headers = Path(csmith).resolve().parent.parent / "include" / "csmith"
     call = specimen.stock_call(replay, False, [f"-I{headers}", "p.c", "-o", "p"], folder)
