@@ -8,6 +8,8 @@ OUTSIDE = $(WITH_VENV) python benchmarks/outside.py --compilers $(BENCH_COMPILER
 STARTER := "$(BIN)/smartcc" train --output share/starter
 WITH_GCC := SMARTCC_CC=gcc SMARTCC_CXX=g++
 WITH_CLANG := SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19
+# For the papers' costly strategies: random.Random(0).sample of the corpus's C programs.
+SUBSET := chunk_digest,hash_table,image_filter,lattice_flow,lz_pack,matmul,motion_search,multigrid,rice_codec,sequence_align,sparse_product,tensor_modes
 
 .PHONY: venv install demo test soak lint completions bench bench-peers bench-trust bench-overhead starter-kd clean
 
@@ -71,10 +73,10 @@ bench-overhead: venv
 
 # Goes on from what share/starter holds; empty that folder to measure everything again.
 starter-kd: venv
-	$(WITH_GCC) $(STARTER) --trials 30 --csmith 30
-	$(WITH_CLANG) $(STARTER) --trials 30 --csmith 30
-	$(WITH_GCC) $(STARTER) --trials 32 --csmith 30 --strategy ric
-	$(WITH_CLANG) $(STARTER) --trials 200 --csmith 30 --strategy IC.GA.10
+	$(WITH_GCC) $(STARTER) --trials 14 --csmith 200
+	$(WITH_CLANG) $(STARTER) --trials 14 --csmith 200
+	$(WITH_GCC) $(STARTER) --trials 128 --strategy ric --programs $(SUBSET)
+	$(WITH_CLANG) $(STARTER) --trials 50 --strategy IC.GA.10 --programs $(SUBSET)
 
 clean:
 	rm -rf $(VENV) build dist smartcc.egg-info

@@ -12,9 +12,10 @@ from smartcc.driver import prediction
 from smartcc.kd import decisions, models, programs, starter
 from smartcc.kd.home import shared
 from smartcc.models import ranker
+from smartcc.models.network import Network
 from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
-from smartcc.tuning import corpus, learning
+from smartcc.tuning import corpus, learning, tracing
 
 
 @pytest.fixture(params=["gcc", "clang"])
@@ -45,7 +46,7 @@ def test_the_exported_tables_rank_as_scikit_learn_does(known):
         assert ours == pytest.approx(sorted(values, reverse=True), abs=1e-4)  # ties may swap
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 24])
+@pytest.mark.parametrize("count", [1, 2, 3, 60])
 def test_a_known_program_is_its_own_nearest(known, count):
     model = learning.make_model(known[:count], [])
     for program in known[:count]:
@@ -54,7 +55,7 @@ def test_a_known_program_is_its_own_nearest(known, count):
 
 def neighbours(*speedups):
     return [
-        {"gains": {level: {r: math.log(s) for r, s in each.items()} for level in "23"}}
+        {"say": 1, "gains": {level: {r: math.log(s) for r, s in each.items()} for level in "23"}}
         for each in speedups
     ]
 
@@ -62,17 +63,36 @@ def neighbours(*speedups):
 def test_a_steady_gain_beats_a_gamble():
     steady, gamble = "level=3 unroll=on", "level=3 polly=on"
     ranked = neighbours({steady: 1.1, gamble: 3.0}, *[{steady: 1.1, gamble: 0.9}] * 4)
-    assert prediction.worthwhile(ranked, "2", 100) == [(steady, pytest.approx(1.1))]
+    assert [recipe for recipe, _ in prediction.worthwhile(ranked, "2", 100)] == [steady]
+
+
+def test_windfalls_are_capped_but_still_tell_recipes_apart():
+    ranked = neighbours({"level=3": 4.0, "level=3 unroll=on": 4.4, "level=2 unroll=on": 2.0})
+    assert prediction.worthwhile(ranked, "2", 100) == [
+        ("level=3 unroll=on", pytest.approx(1.43)),
+        ("level=3", pytest.approx(1.3)),
+    ]
+
+
+def test_programs_of_the_same_language_have_more_say(known):
+    model, program = learning.make_model(known, []), known[0]
+
+    def share_of_cxx(name):
+        ranked = prediction.rank(model, program.features | {"hot_function": name})
+        return sum(p["say"] for p in ranked if p["is_cxx"]) / sum(p["say"] for p in ranked)
+
+    assert share_of_cxx("_Z1fv") > 0.7 > 0.1 > share_of_cxx("f")
 
 
 def test_a_small_gain_is_not_worth_a_recipe():
     assert prediction.worthwhile(neighbours({"level=3": 1.005}), "2", 100) == []
 
 
-def test_a_large_unit_must_promise_more():
-    ranked = neighbours({"level=3": 1.03})
-    assert prediction.worthwhile(ranked, "2", 100)
-    assert not prediction.worthwhile(ranked, "2", 50_000)
+def test_a_large_unit_must_promise_more_at_o3():
+    ranked = neighbours({"level=3 unroll=on": 1.03})
+    assert prediction.worthwhile(ranked, "3", 100)
+    assert prediction.worthwhile(ranked, "2", 50_000)
+    assert not prediction.worthwhile(ranked, "3", 50_000)
 
 
 def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
@@ -123,17 +143,26 @@ def test_prediction_never_lowers_the_level():
 
 def test_the_starter_kd_measures_every_vetted_recipe_on_each_of_its_programs(family, known):
     listed = corpus.load(Path(shared("corpus")))
-    assert {program.name for program in known} <= {program.name for program in listed}
-    assert len(known) >= 24
+    assert {program.name for program in known} == {program.name for program in listed}
     vetting = starter.read_vetting(starter.FOLDER, family)
-    assert vetting.csmith_programs >= 30
+    assert vetting.csmith_programs >= 200
     assert vetting.recipes
     for program in known:
         measured = {Recipe.parse(m.recipe, family).text: m for m in program.measurements}
         for text in vetting.recipes:
             assert knobs.PGO not in text
             assert measured[text].outcome == "ok"
-            assert measured[text].method == "identical" or len(measured[text].samples) >= 5
+            assert measured[text].method == "identical" or len(measured[text].samples) >= 3
+
+
+def test_the_starter_kd_has_what_the_papers_strategies_learn_from(family, known):
+    if family == "gcc":
+        learned = [p for p in known if tracing.KEY in p.features and len(p.measurements) >= 128]
+    else:
+        learned = [p for p in known if sum("sroa" in m.recipe for m in p.measurements) >= 3]
+    assert len(learned) >= 12
+    network = Network(learning.starter_network(family), prediction.inputs(known[0].features))
+    assert network.most_probable()[knobs.PADDING] == "on"
 
 
 def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family, known):

@@ -12,7 +12,7 @@ from contextlib import closing
 from typing import Any
 
 from smartcc.cli import output
-from smartcc.driver import analysis, prediction, process
+from smartcc.driver import analysis, process
 from smartcc.driver.choice import Choice
 from smartcc.driver.invocation import Invocation
 from smartcc.driver.planning import Planner
@@ -22,6 +22,8 @@ from smartcc.driver.workshop import Workshop
 from smartcc.errors import SmartccError
 from smartcc.features.counts import NAMES
 from smartcc.toolchain import reasons
+
+_NEIGHBOURS = 8
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -56,7 +58,7 @@ def _plan(request: Request, facts: dict[str, Any]) -> tuple[Outcome, Choice | No
                 facts["hot_function"] = found.features["hot_function"]
                 facts["features"] = dict(zip(NAMES, found.features["hot"], strict=True))
                 facts["unit_features"] = dict(zip(NAMES, found.features["unit"], strict=True))
-                facts["neighbours"] = list(names)[: prediction.NEIGHBOURS]
+                facts["neighbours"] = list(names)[:_NEIGHBOURS]
         except analysis.AnalysisFailed as error:
             raise SmartccError(f"{error}; correct that and ask again.") from None
     outcome = plan.outcome(os.path.join(tempfile.gettempdir(), "smartcc-unit"))

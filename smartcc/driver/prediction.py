@@ -1,8 +1,8 @@
 """Using an exported model: rank the KD's programs, then weigh their recipes' gains and losses.
 
 A model holds ``mean`` and ``scale`` for each input, and for each of its ``programs`` a ``name``,
-the SVM's ``weights`` and ``bias``, and ``gains``: for stock's level, each vetted recipe's log
-speed-up.
+``is_cxx``, the SVM's ``weights`` and ``bias``, and ``gains``: for stock's level, each vetted
+recipe's log speed-up.
 """
 
 from __future__ import annotations
@@ -13,13 +13,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-NEIGHBOURS = 8
-_DECAY = 0.8  # each neighbour's weight beside the one before it
-_LOSS_WEIGHT = 2.0  # a loss counts this many times as much as a gain
+_MOST_WEIGHED = 100
+_SHARPNESS = 2.0  # a program weighs e to the power of this times its decision value
+_OTHER_LANGUAGE = 0.1  # what suits C says little about C++, and the reverse
+_LOSS_WEIGHT = 3.0  # a loss counts this many times as much as a gain
 _GAIN_CAP = math.log(1.3)  # one program's windfall says little about another
 _WORTHWHILE = math.log(1.01)
 _SMALL_UNIT = 500
-_COST_OF_A_CHOICE = 0.002  # of two recipes that gain alike, the plainer one compiles faster
+_COST_OF_A_CHOICE = 0.001  # of two recipes that gain alike, the plainer one compiles faster
 _COST_OF_PASSES = 0.02  # three processes in place of one
 _INSTRUCTIONS_IN_A_CALL = 50
 
@@ -38,14 +39,22 @@ def standardise(vector: list[float], mean: list[float], scale: list[float]) -> l
     return [x / length for x in centred]
 
 
+def is_cxx(features: dict[str, Any]) -> bool:
+    return str(features["hot_function"]).startswith("_Z")
+
+
 def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]]:
-    """The model's programs by the SVM's decision value, most similar first."""
+    """The model's programs by the SVM's decision value, most similar first, each with a ``say``."""
     point = standardise(inputs(features), model["mean"], model["scale"])
-
-    def decision_value(program: dict[str, Any]) -> float:
-        return float(program["bias"] + sum(map(float.__mul__, point, program["weights"])))
-
-    return sorted(model["programs"], key=decision_value, reverse=True)
+    values = [
+        (each["bias"] + sum(map(float.__mul__, point, each["weights"])), each)
+        for each in model["programs"]
+    ]
+    language = {is_cxx(features): 1.0, not is_cxx(features): _OTHER_LANGUAGE}
+    return [
+        each | {"say": math.exp(_SHARPNESS * value) * language[each["is_cxx"]]}
+        for value, each in sorted(values, key=lambda pair: -pair[0])[:_MOST_WEIGHED]
+    ]
 
 
 def worthwhile(
@@ -53,25 +62,35 @@ def worthwhile(
 ) -> list[tuple[str, float]]:
     """Recipes that should beat stock at this level, best first, each with its expected speed-up.
 
-    The more instructions (``size``) a unit has, the more a recipe costs to compile and the less
-    one function says of the rest, so the more it must promise. So too where most of the time goes
-    to calls out of the unit, which no recipe for it can speed up.
+    A recipe must promise more where most of the time goes to calls out of the unit, which it cannot
+    speed up. At -O3 it may cost a second compile, so there it must also for a unit of a larger
+    ``size``, in instructions.
     """
-    least = _WORTHWHILE * (1 + math.log2(max(size / _SMALL_UNIT, 1)))
-    least *= 1 + _INSTRUCTIONS_IN_A_CALL * calls_out
     level = "3" if level in ("3", "fast") else "2"
-    nearest = [each["gains"][level] for each in ranked if each["gains"].get(level)][:NEIGHBOURS]
-    weights = [_DECAY**place for place in range(len(nearest))]
+    least = _WORTHWHILE * (1 + _INSTRUCTIONS_IN_A_CALL * calls_out)
+    if level == "3":
+        least *= 1 + math.log2(max(size / _SMALL_UNIT, 1))
+    votes: dict[str, list[tuple[float, float]]] = {}
+    for program in ranked:
+        for recipe, gain in _capped(program["gains"].get(level, {})).items():
+            votes.setdefault(recipe, []).append((program["say"], gain))
     scored = []
-    for recipe in sorted({recipe for gains in nearest for recipe in gains}):
+    for recipe, cast in votes.items():
         if level == "3" and "level=3" not in recipe.split():
             continue  # code may rely on inlining to link, so the level is never lowered unchecked
-        expected = cautious = 0.0
-        for weight, gains in zip(weights, nearest, strict=True):
-            gain = min(gains.get(recipe, 0.0), _GAIN_CAP)
-            expected += weight * gain / sum(weights)
-            cautious += weight * (gain if gain > 0 else gain * _LOSS_WEIGHT) / sum(weights)
+        total = sum(say for say, _ in cast)
+        expected = sum(say * gain for say, gain in cast) / total
+        cautious = expected + (_LOSS_WEIGHT - 1) * sum(say * min(g, 0) for say, g in cast) / total
         cautious -= _COST_OF_A_CHOICE * recipe.count(" ") + _COST_OF_PASSES * ("passes=" in recipe)
         if cautious > least:
             scored.append((-cautious, recipe, math.exp(expected)))
     return [(recipe, expected) for _, recipe, expected in sorted(scored)]
+
+
+def _capped(gains: dict[str, float]) -> dict[str, float]:
+    """The middle recipe's gain is capped, and so is how far each other one is ahead of it."""
+    middle = sorted(gains.values())[len(gains) // 2] if gains else 0.0
+    return {
+        recipe: max(min(middle, _GAIN_CAP) + min(gain - middle, _GAIN_CAP), min(gain, 0.0))
+        for recipe, gain in gains.items()
+    }

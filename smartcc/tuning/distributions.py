@@ -101,8 +101,11 @@ def _cases(known: list[Program], name: str, within: Space) -> list[Case]:
     from smartcc.models.cobayn import Case
 
     def is_inside(recipe: Recipe) -> bool:
-        """``bn`` learns from any recipe, less the choices that are not on offer here."""
-        return name == "bn" or situations.recipe_of(situations.point_of(within, recipe)) == recipe
+        """``bn`` learns from all but the papers' own, less the choices not on offer here."""
+        if name != "bn":
+            return situations.recipe_of(situations.point_of(within, recipe)) == recipe
+        is_from_scratch = recipe.passes and knobs.DEFAULT_PIPELINE not in recipe.passes
+        return not is_from_scratch and knobs.ONLY_COBAYN.keys().isdisjoint(recipe.settings)
 
     cases = []
     for program in known:

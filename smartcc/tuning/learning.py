@@ -51,7 +51,13 @@ def make_model(known: list[Program], recipes: list[str]) -> dict[str, Any]:
 
     tables = ranker.train([prediction.inputs(program.features) for program in known])
     rows = [
-        {"name": program.name, "weights": weights, "bias": bias, "gains": _gains(program, recipes)}
+        {
+            "name": program.name,
+            "is_cxx": prediction.is_cxx(program.features),
+            "weights": weights,
+            "bias": bias,
+            "gains": _gains(program, recipes),
+        }
         for program, weights, bias in zip(known, tables.weights, tables.biases, strict=True)
     ]
     return {"mean": tables.mean, "scale": tables.scale, "programs": rows}
