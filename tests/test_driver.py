@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import signal
 import sqlite3
 import stat
@@ -17,6 +18,8 @@ from sandbox import LOOP, SMARTCC, wait_until
 
 from smartcc.kd import database
 from smartcc.kd.home import Home
+
+REAL_GCC = shutil.which("gcc")
 
 
 @pytest.fixture
@@ -87,7 +90,7 @@ def test_a_mistyped_mode_warns_and_builds_stock(ready):
     ("command", "variables"),
     [
         ("smartcc gcc", {"SMARTCC_CC": "missing"}),
-        ("smartcc /usr/bin/gcc", {}),
+        (f"smartcc {REAL_GCC}", {}),
         ("smartcc smartcc", {}),
         ("smartcc", {"SMARTCC_CC": "smartcc"}),
         ("smartcc", {"SMARTCC_CC": " gcc -pipe "}),
@@ -105,14 +108,14 @@ def test_a_symlink_stands_for_the_next_program_of_its_name(ready, command):
     (ready.bin / "gcc").symlink_to(SMARTCC)
     ready.run(f"{command.format(bin=ready.bin)} -O2 -c a.c")
     assert len(ready.log()) == 1
-    assert built_like(ready, "/usr/bin/gcc -O3 -funroll-loops -c a.c")
+    assert built_like(ready, f"{REAL_GCC} -O3 -funroll-loops -c a.c")
 
 
 def test_a_wrapper_that_calls_smartcc_again_gets_the_recipe_once(ready):
     ready.script("gcc", 'exec smartcc "$@"')
     ready.run("smartcc -O2 -c a.c")
     assert len(ready.log()) == 1
-    assert built_like(ready, "/usr/bin/gcc -O3 -funroll-loops -c a.c")
+    assert built_like(ready, f"{REAL_GCC} -O3 -funroll-loops -c a.c")
 
 
 @pytest.mark.parametrize("command", ["smartcc -O2 -c a.c", "smartcc explain -- -O2 -c a.c"])

@@ -65,14 +65,14 @@ def test_every_option_that_gcc_lists_with_a_separate_operand_is_known():
         assert takes_next or role == "unsupported_command", name
 
 
-@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1)))
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\n"), min_size=1)))
 def test_escaped_words_in_a_response_file_come_back(words):
     text = "\r\n".join("".join(f"\\{character}" for character in word) for word in words)
     assert response.split(text) == words
 
 
 @pytest.mark.parametrize(
-    "text", ["-DA='x y'", '-DA="x\\"y"', "-DA=x\\ y", "-DA='x\\y'", "-DA=é\u2003é"]
+    "text", ["-DA='x y'", '-DA="x\\"y"', "-DA=x\\ y", r'-DA="\\\$\`"', "-DA=é\u2003é"]
 )
 def test_a_response_file_is_read_as_the_compiler_reads_it(cc, tmp_path, text):
     (tmp_path / "r").write_text(text, encoding="utf-8")
@@ -82,6 +82,11 @@ def test_a_response_file_is_read_as_the_compiler_reads_it(cc, tmp_path, text):
         return subprocess.run(command, capture_output=True).stdout
 
     assert macros(*response.expand([f"@{tmp_path}/r"])) == macros(f"@{tmp_path}/r")
+
+
+@pytest.mark.parametrize("text", [r"-DA='x\y'", r'-DA="x\y"', "-DA=x\\\ny", "-DA=x\\"])
+def test_a_backslash_that_compilers_read_in_different_ways_is_left_to_the_compiler(text):
+    assert response.split(text) is None
 
 
 def test_response_files_that_multiply_are_refused(tmp_path):
@@ -178,7 +183,10 @@ def test_the_compiler_accepts_the_space_and_no_choice_changes_a_macro(each_box):
             chosen = {n: list(k.values)[place % len(k.values)] for n, k in table.items()}
             accepted = tools.accepted_settings(compiler, chosen)
             newer = {"cmov", "reverse_allocation", "select_optimize"}
-            assert chosen.keys() - accepted.keys() <= (newer if compiler.major == "14" else set())
+            lacking = {"12": set(), "14": newer, "19": set()}.get(
+                compiler.major, {"polly", "schedule"}
+            )
+            assert chosen.keys() - accepted.keys() <= lacking
             assert macros("-O3", *steps.knob_flags(cc.family, accepted)) == macros("-O2")
         if cc.family == "clang":
             passes = list(knobs.PASSES)

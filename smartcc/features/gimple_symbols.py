@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 def symbol(name: str) -> str:
     """Return the linker's name; gcc marks with a star those that the source spelt out."""
+    if "\\U" in name:  # newer gcc escapes letters outside ASCII, but only in statements
+        name = name.encode("raw_unicode_escape").decode("raw_unicode_escape")
     return name.removeprefix("*")
 
 

@@ -84,12 +84,12 @@ _ROLES = {
         --sysroot:: -isysroot:
     """,
     OTHER: """
-        -Wa,* -Xassembler:: -Xclang:: -mllvm:: -mllvm=* --param:: --param=* -B: -G: -target::
+        -Wa,* -Xassembler:: -Xclang:: -Xclangas:: -mllvm:: -mllvm=* --param:: --param=* -B: -G:
         --target=* -arch:: -include-pch:: -resource-dir:: -specs:: -specs=* --specs:: --specs=*
         --gcc-toolchain=* --gcc-install-dir=* -gcc-toolchain:: -ccc-gcc-name:: -ccc-install-dir::
         -meabi:: -mthread-model:: -Xanalyzer:: -fdebug-compilation-dir:: --no-sysroot-suffix
         --start-no-unused-arguments --end-no-unused-arguments --no-default-config
-        -fprofile-update=* -fsanitize=safe-stack -fsanitize=shadow-call-stack
+        -target:: -fprofile-update=* -fsanitize=safe-stack -fsanitize=shadow-call-stack
     """,
     reasons.QUERY: """
         -v --verbose -### --version --help* -help --target-help -dumpmachine -dumpversion
@@ -117,7 +117,7 @@ _ROLES = {
         -arcmt-migrate-report-output:: -ccc-arcmt-migrate:: -ccc-objcmt-migrate:: -dsym-dir:
         -darwin-target-variant:: -darwin-target-variant-triple:: -hlsl-entry:: -mmlir::
         -fexperimental-openacc-macro-override:: -iapinotes-modules: -Hd: -Hf: -J: -Xf: -gnatO::
-        -fintrinsic-modules-path::
+        -fintrinsic-modules-path:: -copyext:: -dialect:: -fdefaultbyte:: -preprocess::
     """,
 }
 

@@ -38,7 +38,7 @@ MEANINGS = {
     STDIN: "the source is a stream, which can be read only once",
     OTHER_LANGUAGE: "the input is not a C or C++ source file",
     PROBE: "this is a build system's test of the compiler",
-    RESPONSE_FILE: "a response file cannot be read, or nests too deeply",
+    RESPONSE_FILE: "a response file is unreadable or ambiguous, or nests too deeply",
     UNSUPPORTED_COMMAND: "smartcc does not understand every argument",
     INSTRUMENTED: "the command uses sanitizers, coverage or a profile of its own",
     FREESTANDING: "freestanding code may depend on exactly what the compiler emits",

@@ -6,10 +6,14 @@ import os
 
 MAX_DEPTH = 16
 MAX_BYTES = 16 << 20
+_ESCAPED_IN_QUOTES = {'"': '"\\$`', "'": ""}
 
 
-def split(text: str) -> list[str]:
-    """Split as libiberty does: a backslash escapes any character, inside quotes too."""
+def split(text: str) -> list[str] | None:
+    """Split as libiberty does; None for a backslash that compilers read in different ways.
+
+    For clang and older gcc it escapes any character, inside quotes too. Newer gcc follows POSIX.
+    """
     if not any(special in text for special in "\\'\"") and text.isascii():
         return [word.decode() for word in text.encode().split()]
     words: list[str] = []
@@ -25,7 +29,10 @@ def split(text: str) -> list[str]:
         if word is None:
             word = []
         if character == "\\":
-            word.append(next(characters, ""))
+            escaped = next(characters, "\n")
+            if escaped == "\n" or escaped not in _ESCAPED_IN_QUOTES.get(quote, escaped):
+                return None
+            word.append(escaped)
         elif character == quote:
             quote = ""
         elif not quote and character in "'\"":
@@ -56,7 +63,7 @@ def expand(words: list[str]) -> list[str] | None:
         except OSError:
             return None
         allowance -= max(len(content), 4096)
-        if allowance < 0 or b"\0" in content:
+        if allowance < 0 or b"\0" in content or (inner := split(os.fsdecode(content))) is None:
             return None
-        pending += [(inner, depth + 1) for inner in reversed(split(os.fsdecode(content)))]
+        pending += [(each, depth + 1) for each in reversed(inner)]
     return expanded
