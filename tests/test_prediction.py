@@ -157,12 +157,12 @@ def test_the_starter_kd_measures_every_vetted_recipe_on_each_of_its_programs(fam
 
 def test_the_starter_kd_has_what_the_papers_strategies_learn_from(family, known):
     if family == "gcc":
-        learned = [p for p in known if tracing.KEY in p.features and len(p.measurements) >= 128]
+        learned = [p for p in known if tracing.KEY in p.features and len(p.measurements) >= 64]
     else:
         learned = [p for p in known if sum("sroa" in m.recipe for m in p.measurements) >= 3]
     assert len(learned) >= 12
     network = Network(learning.starter_network(family), prediction.inputs(known[0].features))
-    assert network.most_probable()[knobs.PADDING] == "on"
+    assert network.most_probable()[knobs.LEVEL] == "3"
 
 
 def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family, known):

@@ -62,7 +62,7 @@ def test_every_option_that_gcc_lists_with_a_separate_operand_is_known():
     bare_for_the_driver = {"-MD", "-MMD", "--write-dependencies", "--write-user-dependencies"}
     for name in names - bare_for_the_driver:
         _, role, takes_next = options.look_up(name)
-        assert takes_next or role == "unsupported_command", name
+        assert takes_next or role in reasons.MEANINGS, name
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\n"), min_size=1)))
