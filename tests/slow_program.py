@@ -4,7 +4,10 @@ A wrapper around the real compiler defines FAST when a recipe adds a mark, such 
 search has a large and certain win to find, and a test can say what that build does wrong.
 """
 
+import subprocess
+import tempfile
 from contextlib import closing
+from functools import cache
 
 from smartcc.kd import database
 from smartcc.toolchain import digests
@@ -41,13 +44,33 @@ CFLAGS = -O2 -MMD
 app: main.o work.o
 \t$(CC) -o $@ $^ -Wl,-Map=app.map
 """
+_STOPWATCH = """
+#include <stdio.h>
+#include <time.h>
+int main(void) {
+    volatile unsigned spin = 0;
+    clock_t start = clock();
+    for (unsigned i = 0; i < 5000000; i++) spin = spin * 3 + i;
+    printf("%f", (double)(clock() - start) / CLOCKS_PER_SEC);
+}
+"""
+_STOCKS_SECONDS = 0.014  # several of the kernel's ticks, so that sampling finds the hot unit
+
+
+@cache
+def rounds():
+    """Enough for this processor: some run the loop ten times as fast as others."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = "gcc -O2 -x c - -o stopwatch && for _ in 1 2 3; do ./stopwatch; echo; done"
+        said = subprocess.check_output(script, shell=True, cwd=folder, input=_STOPWATCH, text=True)
+    return round(1_000_000 * max(1, _STOCKS_SECONDS / min(map(float, said.split()))))
 
 
 def write(box, when_fast="", mark="-O3"):
     text = f'case "$*" in *{mark}*) set -- -DFAST "$@";; esac; exec {box.cc.c} "$@"'
     box.environment["SMARTCC_CC"] = str(box.script("marking-cc", text))
     box.write("work.c", WORK % when_fast)
-    box.write("rounds.h", "#define ROUNDS 1000000\n")
+    box.write("rounds.h", f"#define ROUNDS {rounds()}\n")
     box.write("main.c", MAIN)
     box.write("Makefile", MAKEFILE)
     box.predict()

@@ -67,7 +67,7 @@ def test_a_link_tunes_a_snapshot_and_only_changed_hot_code_is_tuned_again(built)
     box.write("main.c", slow_program.MAIN + "int cold;\n")
     box.run("make CC=smartcc")
     assert "has not changed" in wait_for_the_worker(box)
-    box.write("rounds.h", "#define ROUNDS 1000001\n")
+    box.write("rounds.h", f"#define ROUNDS {slow_program.rounds() + 1}\n")
     box.run("make -B CC=smartcc", SMARTCC_BACKGROUND_BUDGET="1s")
     assert "budget is spent" in wait_for_the_worker(box)
     assert box.json("smartcc status --json")["programs"][0]["stale"]

@@ -118,7 +118,7 @@ def test_an_edit_leaves_the_vetted_part_and_makes_the_lock_out_of_date(box):
     teammate = as_teammate(box, "checkout")
     explain = "smartcc explain --json -- -O2 -c work.c"
     assert box.json(explain, **teammate)["recipe"]["tracer"] == "on"
-    (teammate["cwd"] / "rounds.h").write_text("#define ROUNDS 1000001\n")
+    (teammate["cwd"] / "rounds.h").write_text(f"#define ROUNDS {slow_program.rounds() + 1}\n")
     assert box.json(explain, **teammate)["recipe"] == {"level": "3", "pgo": "on"}
     done = box.run("smartcc lock --check", check=False, **teammate)
     assert (done.returncode, done.stdout) == (1, "work.c\n")

@@ -77,7 +77,7 @@ def test_an_edited_header_leaves_only_the_vetted_part(built):
         connection.execute("UPDATE decisions SET recipe = recipe || ' tracer=on'")
     explain = "smartcc explain --json -- -O2 -c work.c"
     assert "tracer" in built.json(explain)["recipe"]
-    built.write("rounds.h", "#define ROUNDS 1000001\n")
+    built.write("rounds.h", f"#define ROUNDS {slow_program.rounds() + 1}\n")
     after = built.json(explain)
     assert (after["origin"], after["recipe"]["level"]) == ("tuned", "3")
     assert "tracer" not in after["recipe"]

@@ -149,6 +149,8 @@ class _Child:
             self.result.exceeded = FLOOD
         if self.result.exceeded:
             self.end()
+            if self.result.exceeded == TIMEOUT and self.result.status != -signal.SIGKILL:
+                self.result.exceeded = None  # it looked idle because it was ending by itself
 
     def _is_starved(self, limits: Limits) -> bool:
         """Whether the job is late only because other work has kept it from the processor."""
