@@ -39,7 +39,8 @@ def teach(box, gains):
     """Store variations of the starter's programs, in which each recipe has its given gain."""
     random = Random(0)
     with closing(database.connect(box.home)) as connection:
-        for program in programs.read_texts(starter.FOLDER, box.cc.family)[:10]:
+        shipped = programs.read_texts(starter.FOLDER, box.cc.family)
+        for program in sorted(shipped, key=lambda each: -len(each.measurements))[:12]:
             measured = [
                 Measurement(recipe, "ok", "paired", [(1 + gain + random.random() / 100, 1.0)])
                 for recipe, gain in gains.items()

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from smartcc.errors import SmartccError
+from smartcc.kd import decisions
 from smartcc.search.strategies import GeneticAlgorithm, Portfolio, RandomSearch
-from smartcc.toolchain import knobs
+from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning import distributions, learning, names, sequences
 from smartcc.tuning.choices import space_for
@@ -38,7 +39,8 @@ def search(situation: Situation, earlier: Sequence[Recipe] = ()) -> Search:
     without = options.without if is_timed else options.without | {knobs.PGO}
     levels = knobs.SPEED_LEVELS if is_timed else knobs.SIZE_LEVELS
     space = space_for(trials.builder, without, options.allow, levels)
-    seeds = [point_of(space, recipe) for recipe in (*earlier, *_first_population(situation))]
+    first = _for_this_processor(_first_population(situation))
+    seeds = [point_of(space, recipe) for recipe in (*earlier, *first)]
     if options.strategy == "bn":
         return Search(trials, space, distributions.strategy(situation, space, seeds))
     if options.strategy != names.AUTO:
@@ -77,4 +79,11 @@ def _first_population(situation: Situation) -> list[Recipe]:
 def _steps(situation: Situation) -> list[Recipe]:
     family, options = situation.family, situation.options
     texts = (*(f"{name}=on" for name in allowed(options)), *knobs.STEPS[family])
-    return [Recipe.parse(text, family) for text in texts]
+    return _for_this_processor([Recipe.parse(text, family) for text in texts])
+
+
+def _for_this_processor(recipes: list[Recipe]) -> list[Recipe]:
+    """Where padding only moves code about, it is left to the later, random part of a search."""
+    if processor.gains_from_padding(decisions.this_cpu()):
+        return recipes
+    return [rest for each in recipes if (rest := each.without(knobs.PADDING))]
