@@ -23,7 +23,7 @@ def speedup(program: Program, recipe: str) -> float:
 
 def predicted(program: Program, others: list[Program], vetted: list[str]) -> str:
     ranked = prediction.rank(learning.make_model(others, vetted), program.features)
-    found = prediction.worthwhile(ranked, program.level, program.features["unit"][0])
+    found = prediction.worthwhile(ranked, program.level, program.cpu, program.features["unit"][0])
     return found[0][0] if found else ""
 
 

@@ -16,7 +16,7 @@ import pytest
 
 from smartcc.driver import prediction
 from smartcc.features.counts import NAMES
-from smartcc.kd import database, models
+from smartcc.kd import database, decisions, models
 from smartcc.kd.home import Home
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -169,7 +169,7 @@ class Sandbox:
         gains = {recipe: gain - 0.04 * place for place, recipe in enumerate(recipes)}
         size = len(prediction.inputs({"hot": [0] * len(NAMES), "loop_depth": 0}))
         program = {"name": "any", "is_cxx": False, "weights": [0] * size, "bias": 0}
-        program["gains"] = {"2": gains, "3": gains}
+        program |= {"cpu": decisions.this_cpu(), "gains": {"2": gains, "3": gains}}
         model = {"mean": [0] * size, "scale": [1] * size, "programs": [program]}
         with closing(database.connect(self.home)) as connection:
             models.store(connection, self.cc.family, json.dumps(model))

@@ -17,6 +17,8 @@ from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tuning import corpus, learning, tracing
 
+SKYLAKE, ZEN = "x86_64 6 85 Intel(R) Xeon(R) Processor @ 2.00GHz", "x86_64 25 17 AMD EPYC"
+
 
 @pytest.fixture(params=["gcc", "clang"])
 def family(request):
@@ -53,22 +55,33 @@ def test_a_known_program_is_its_own_nearest(known, count):
         assert program.name in names(prediction.rank(model, program.features))[: 1 + (count > 3)]
 
 
-def neighbours(*speedups):
-    return [
-        {"say": 1, "gains": {level: {r: math.log(s) for r, s in each.items()} for level in "23"}}
-        for each in speedups
-    ]
+def neighbours(*speedups, cpu=SKYLAKE):
+    gains = [{recipe: math.log(s) for recipe, s in each.items()} for each in speedups]
+    return [{"say": 1, "cpu": cpu, "gains": {"2": each, "3": each}} for each in gains]
+
+
+def test_a_choice_measured_on_another_kind_of_processor_must_promise_more():
+    def best(ranked, cpu):
+        return prediction.worthwhile(ranked, "2", cpu, 100)[0][0]
+
+    slight, clear = ({"level=3": 1.1, "level=3 unroll=on": s} for s in (1.12, 1.2))
+    assert best(neighbours(slight), SKYLAKE) == "level=3 unroll=on"
+    assert best(neighbours(slight), ZEN) == "level=3"
+    assert best(neighbours(slight, cpu=ZEN), ZEN) == "level=3 unroll=on"
+    assert best(neighbours(clear), ZEN) == "level=3 unroll=on"
+    here_and_there = neighbours(clear, cpu=ZEN) + neighbours(*[dict.fromkeys(clear, 1.1)] * 4)
+    assert best(here_and_there, ZEN) == "level=3 unroll=on"
 
 
 def test_a_steady_gain_beats_a_gamble():
     steady, gamble = "level=3 unroll=on", "level=3 polly=on"
     ranked = neighbours({steady: 1.1, gamble: 3.0}, *[{steady: 1.1, gamble: 0.9}] * 4)
-    assert [recipe for recipe, _ in prediction.worthwhile(ranked, "2", 100)] == [steady]
+    assert [recipe for recipe, _ in prediction.worthwhile(ranked, "2", SKYLAKE, 100)] == [steady]
 
 
 def test_windfalls_are_capped_but_still_tell_recipes_apart():
     ranked = neighbours({"level=3": 4.0, "level=3 unroll=on": 4.4, "level=2 unroll=on": 2.0})
-    assert prediction.worthwhile(ranked, "2", 100) == [
+    assert prediction.worthwhile(ranked, "2", SKYLAKE, 100) == [
         ("level=3 unroll=on", pytest.approx(1.43)),
         ("level=3", pytest.approx(1.3)),
     ]
@@ -85,14 +98,14 @@ def test_programs_of_the_same_language_have_more_say(known):
 
 
 def test_a_small_gain_is_not_worth_a_recipe():
-    assert prediction.worthwhile(neighbours({"level=3": 1.005}), "2", 100) == []
+    assert prediction.worthwhile(neighbours({"level=3": 1.005}), "2", SKYLAKE, 100) == []
 
 
 def test_a_large_unit_must_promise_more_at_o3():
     ranked = neighbours({"level=3 unroll=on": 1.03})
-    assert prediction.worthwhile(ranked, "3", 100)
-    assert prediction.worthwhile(ranked, "2", 50_000)
-    assert not prediction.worthwhile(ranked, "3", 50_000)
+    assert prediction.worthwhile(ranked, "3", SKYLAKE, 100)
+    assert prediction.worthwhile(ranked, "2", SKYLAKE, 50_000)
+    assert not prediction.worthwhile(ranked, "3", SKYLAKE, 50_000)
 
 
 def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
@@ -110,7 +123,7 @@ def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
 @pytest.mark.parametrize(
     ("cpu", "gains"),
     [
-        ("x86_64 6 85 Intel(R) Xeon(R) Processor @ 2.00GHz", True),
+        (SKYLAKE, True),
         ("x86_64 6 158 Intel(R) Core(TM) i7-8700", True),
         ("x86_64 6 151 12th Gen Intel(R) Core(TM) i7-12700", False),
         ("x86_64 25 85 AMD", False),
@@ -137,8 +150,8 @@ def test_padding_is_predicted_only_where_it_gains_and_is_safe(family_box):
 
 def test_prediction_never_lowers_the_level():
     ranked = neighbours({"level=2 unroll=on": 1.2})
-    assert prediction.worthwhile(ranked, "2", 100)
-    assert not prediction.worthwhile(ranked, "3", 100)
+    assert prediction.worthwhile(ranked, "2", SKYLAKE, 100)
+    assert not prediction.worthwhile(ranked, "3", SKYLAKE, 100)
 
 
 def test_the_starter_kd_measures_every_vetted_recipe_on_each_of_its_programs(family, known):
@@ -169,5 +182,5 @@ def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family,
     shipped = json.loads(Path(models.starter_path(family)).read_text())
     made = learning.make_model(known, starter.vetted(family))
     for ours, theirs in zip(made["programs"], shipped["programs"], strict=True):
-        assert (ours["name"], ours["gains"]) == (theirs["name"], theirs["gains"])
+        assert ours | {"weights": 0, "bias": 0} == theirs | {"weights": 0, "bias": 0}
         assert ours["weights"] == pytest.approx(theirs["weights"], abs=1e-2)

@@ -135,14 +135,12 @@ def test_train_adds_a_papers_measurements_to_those_that_it_has(box):
 def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
     slow_program.write(box, mark="-funroll-all-loops")
     box.write("main.c", slow_program.MAIN + (box.folder / "work.c").read_text())
-    box.write(
-        "corpus.toml", MANIFEST.replace('"spin"', '"like-audio_chain"').replace(', "work.c"', "")
-    )
     teach(box, unrolling_gains())
     with closing(database.connect(box.home)) as connection:
         own = programs.load(connection, "gcc")[0]
         huge = [Measurement("level=2 unroll=on", "ok", "paired", [(1e30, 1.0)])]
         programs.store(connection, replace(own, measurements=huge))
+    box.write("corpus.toml", MANIFEST.replace("spin", own.name).replace(', "work.c"', ""))
     command = "smartcc evaluate --json --strategy regression@1,fixed --strategy predicted ."
     found = box.json(command)["strategies"]
     guided, fixed = found["regression@1"], found["fixed"]["programs"][0]

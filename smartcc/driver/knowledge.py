@@ -41,15 +41,16 @@ class Knowledge:
 
     def worthwhile(self, unit: Unit, analysis: Analysis) -> list[tuple[str, float]]:
         """Vetted recipes that should beat stock, best first, with their expected speed-ups."""
+        cpu = decisions.this_cpu()
 
         def predict() -> list[tuple[str, float]]:
             from smartcc.driver import prediction
 
             ranked = self.ranked(unit, analysis)
             size, calls_out = analysis.features["unit"][0], analysis.features["calls_out"]
-            return prediction.worthwhile(ranked, str(unit.command.level), size, calls_out)
+            return prediction.worthwhile(ranked, str(unit.command.level), cpu, size, calls_out)
 
-        state = self._model_state(unit), analysis.content
+        state = self._model_state(unit), analysis.content, cpu
         return self._memo.recall(("prediction", *unit.key()), predict, state)
 
     def ranked(self, unit: Unit, analysis: Analysis) -> list[dict[str, Any]]:

@@ -1,13 +1,15 @@
 """Using an exported model: rank the KD's programs, then weigh their recipes' gains and losses.
 
 A model holds ``mean`` and ``scale`` for each input, and for each of its ``programs`` a ``name``,
-``is_cxx``, the SVM's ``weights`` and ``bias``, and ``gains``: for stock's level, each vetted
-recipe's log speed-up.
+``is_cxx``, the ``cpu`` that measured it, the SVM's ``weights`` and ``bias``, and ``gains``: for
+stock's level, each vetted recipe's log speed-up.
 """
 
 from __future__ import annotations
 
 import math
+
+from smartcc.toolchain.processor import gains_from_padding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,11 +18,13 @@ if TYPE_CHECKING:
 _MOST_WEIGHED = 100
 _SHARPNESS = 2.0  # a program weighs e to the power of this times its decision value
 _OTHER_LANGUAGE = 0.1  # what suits C says little about C++, and the reverse
+_OTHER_PROCESSOR = 0.25  # the say of a program that was measured on another kind
 _LOSS_WEIGHT = 3.0  # a loss counts this many times as much as a gain
 _GAIN_CAP = math.log(1.3)  # one program's windfall says little about another
 _WORTHWHILE = math.log(1.01)
 _SMALL_UNIT = 500
 _COST_OF_A_CHOICE = 0.001  # of two recipes that gain alike, the plainer one compiles faster
+_COST_OF_AN_ALIEN_CHOICE = 0.03  # Skylake's cores also flatter what saves jumps, as unrolling does
 _COST_OF_PASSES = 0.02  # three processes in place of one
 _INSTRUCTIONS_IN_A_CALL = 50
 
@@ -58,22 +62,27 @@ def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]
 
 
 def worthwhile(
-    ranked: list[dict[str, Any]], level: str, size: float, calls_out: float = 0.0
+    ranked: list[dict[str, Any]], level: str, cpu: str, size: float, calls_out: float = 0.0
 ) -> list[tuple[str, float]]:
     """Recipes that should beat stock at this level, best first, each with its expected speed-up.
 
     A recipe must promise more where most of the time goes to calls out of the unit, which it cannot
     speed up. At -O3 it may cost a second compile, so there it must also for a unit of a larger
-    ``size``, in instructions.
+    ``size``, in instructions. Each choice beyond the level must too, as far as its gain was
+    measured on another kind of processor than ``cpu``.
     """
     level = "3" if level in ("3", "fast") else "2"
     least = _WORTHWHILE * (1 + _INSTRUCTIONS_IN_A_CALL * calls_out)
     if level == "3":
         least *= 1 + math.log2(max(size / _SMALL_UNIT, 1))
     votes: dict[str, list[tuple[float, float]]] = {}
+    alien: dict[str, float] = {}
     for program in ranked:
+        is_alien = gains_from_padding(program["cpu"]) != gains_from_padding(cpu)
+        weight = program["say"] * (_OTHER_PROCESSOR if is_alien else 1.0)
         for recipe, gain in _capped(program["gains"].get(level, {})).items():
-            votes.setdefault(recipe, []).append((program["say"], gain))
+            votes.setdefault(recipe, []).append((weight, gain))
+            alien[recipe] = alien.get(recipe, 0.0) + weight * is_alien
     scored = []
     for recipe, cast in votes.items():
         if level == "3" and "level=3" not in recipe.split():
@@ -81,7 +90,8 @@ def worthwhile(
         total = sum(say for say, _ in cast)
         expected = sum(say * gain for say, gain in cast) / total
         cautious = expected + (_LOSS_WEIGHT - 1) * sum(say * min(g, 0) for say, g in cast) / total
-        cautious -= _COST_OF_A_CHOICE * recipe.count(" ") + _COST_OF_PASSES * ("passes=" in recipe)
+        each_choice = _COST_OF_A_CHOICE + _COST_OF_AN_ALIEN_CHOICE * alien[recipe] / total
+        cautious -= each_choice * recipe.count(" ") + _COST_OF_PASSES * ("passes=" in recipe)
         if cautious > least:
             scored.append((-cautious, recipe, math.exp(expected)))
     return [(recipe, expected) for _, recipe, expected in sorted(scored)]

@@ -54,6 +54,7 @@ def make_model(known: list[Program], recipes: list[str]) -> dict[str, Any]:
         {
             "name": program.name,
             "is_cxx": prediction.is_cxx(program.features),
+            "cpu": program.cpu,
             "weights": weights,
             "bias": bias,
             "gains": _gains(program, recipes),
