@@ -98,18 +98,23 @@ def violins(speedups: Mapping[str, Sequence[float]]) -> Markup:
 
 
 def scatter(points: Sequence[tuple[str, float, float, bool]]) -> Markup:
-    """Each has a name, a place, and whether it stands out. A label moves down until it has room."""
+    """Each has a name, a place, and whether it stands out. Others are named if there is room."""
     width, height = (np.ptp([point[axis] for point in points]) or 1.0 for axis in (1, 2))
+    gap, letter, line = width / 70, width / 70, height / 36
     with _plot(5.5) as plot:
-        taken: list[tuple[float, float]] = []
-        for name, x, y, stands_out in sorted(points, key=lambda point: -point[2]):
-            level = y
-            while any(abs(x - a) < width / 7 and abs(level - b) < height / 32 for a, b in taken):
-                level -= height / 64
-            taken.append((x, level))
-            plot.axes.plot([x, x + width / 80], [y, level], color=_INK, linewidth=0.4, alpha=0.5)
+        taken = [(x, x, y) for _, x, y, _ in points]
+        for name, x, y, stands_out in sorted(points, key=lambda point: not point[3]):
             plot.axes.plot(x, y, "o", color=_ORANGE if stands_out else _BLUE, markersize=5)
-            plot.axes.text(x + width / 70, level, _short(name), va="center", fontsize=8)
+            length = letter * len(label := _short(name))
+            for side, start in (("left", x + gap), ("right", x - gap - length)):
+                end = start + length
+                if stands_out or not any(
+                    a < end and start < b and abs(y - level) < line for a, b, level in taken
+                ):
+                    taken.append((start, end, y))
+                    anchor = start if side == "left" else end
+                    plot.axes.text(anchor, y, label, ha=side, va="center", fontsize=8)
+                    break
         plot.axes.margins(0.14, 0.04)
         plot.axes.autoscale_view()
         plot.axes.set_axis_off()
