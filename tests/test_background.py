@@ -129,8 +129,10 @@ def test_the_worker_waits_while_the_machine_is_busy_and_goes_on_after_a_kill(bui
     assert "the machine is busy" in box.run("smartcc background list").stdout
     (process := worker(box)).kill()
     wait_until(lambda: is_gone(process))
+    box.run("smartcc lock")
     box.run("make -B CC=smartcc")
     assert wait_for_the_worker(box).startswith("done: later builds are")
+    assert "smartcc.lock comes before this result" in state(box)
 
 
 def test_the_clock_stands_still_on_battery(box, monkeypatch):

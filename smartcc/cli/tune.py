@@ -10,7 +10,7 @@ from contextlib import closing
 
 from smartcc.cli import output, progress, tune_report
 from smartcc.driver import settings_file
-from smartcc.driver.settings import LOCK_FILE, Settings, nearest
+from smartcc.driver.settings import Settings
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping
 from smartcc.measure.clock import Clock
@@ -41,10 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.output:
             shutil.copy(report.executable, arguments.output)
         lines = [*tune_report.lines(program, report, options.objective, clock.spent)]
-        if report.recipes and (lock := nearest(LOCK_FILE, *map(os.path.dirname, report.recipes))):
-            lines.append(
-                f"{lock} comes before this result; run `smartcc lock` in its folder first."
-            )
+        lines += report.obstacles()
         output.result(arguments, tune_report.data(report, replay), lines)
     housekeeping.keep_within(home, limit)
     return 0

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from smartcc.driver.settings import LOCK_FILE, nearest
 from smartcc.measure import statistics, timing
 from smartcc.measure.statistics import Estimate
 from smartcc.toolchain.recipe import Recipe
@@ -57,6 +59,12 @@ class Report:
     shares: dict[str, float] = field(default_factory=dict)
     history: list[tuple[float, float]] = field(default_factory=list)
     rejections: dict[str, str] = field(default_factory=dict)  # recipe to outcome
+
+    def obstacles(self) -> list[str]:
+        """What keeps later builds from using the result."""
+        lock = nearest(LOCK_FILE, *map(os.path.dirname, self.recipes))
+        advice = f"{lock} comes before this result; run `smartcc lock` in its folder first."
+        return [advice] if lock else []
 
     def as_json(self, seconds: float) -> dict[str, Any]:
         return {

@@ -166,7 +166,7 @@ class Worker:
         basis = None if report.unconfirmed else tuning.basis()
         self._agenda.note(program, basis=basis, found=_found(report))
         shutil.rmtree(folder)
-        self._tell(registration, f"done: {_found(report)}")
+        self._tell(registration, ". ".join([f"done: {_found(report)}", *report.obstacles()]))
 
 
 def _found(report: Report) -> str:
