@@ -28,7 +28,7 @@ def predicted(program: Program, others: list[Program], vetted: list[str]) -> str
 
 
 def fixed(program: Program, others: list[Program], vetted: list[str]) -> str:
-    return max(vetted, key=lambda recipe: math.prod(speedup(each, recipe) for each in others))
+    return learning.best_fixed(others, vetted)
 
 
 def main() -> None:

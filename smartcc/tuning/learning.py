@@ -68,6 +68,15 @@ def gain_of(measurement: Measurement) -> float:
     return statistics.gain(measurement.samples) if measurement.outcome == OK else _GAIN_OF_A_FAILURE
 
 
+def best_fixed(known: list[Program], recipes: list[str]) -> str:
+    """The one recipe that gains most over all these programs; empty if none beats stock."""
+    totals = dict.fromkeys(["", *recipes], 0.0)
+    for each in (each for program in known for each in program.measurements):
+        if each.recipe in totals:
+            totals[each.recipe] += gain_of(each)
+    return max(totals, key=totals.__getitem__)
+
+
 def _gains(program: Program, recipes: list[str]) -> dict[str, dict[str, float]]:
     """Vetted recipes' gains over stock, and over -O3 where that was measured too."""
     gains = {each.recipe: gain_of(each) for each in program.measurements if each.recipe in recipes}

@@ -75,12 +75,9 @@ class Subject:
 
     def fixed(self) -> Finding:
         """The one vetted recipe that does best on the other programs."""
-        totals = dict.fromkeys(["", *starter.vetted(self._survey.family)], 0.0)
-        for each in (each for program in self.others for each in program.measurements):
-            if each.recipe in totals:
-                totals[each.recipe] += learning.gain_of(each)
-        best = Recipe.parse(max(totals, key=totals.__getitem__), self._survey.family)
-        return Finding(self.builder.candidate(best))
+        family = self._survey.family
+        best = learning.best_fixed(self.others, starter.vetted(family))
+        return Finding(self.builder.candidate(Recipe.parse(best, family)))
 
     def search(self, strategy: str, most: float, fed: list[Program]) -> Finding:
         trials, known = self._trials, learning.merged([*self.others, *fed])
