@@ -22,7 +22,7 @@ from smartcc.kd.journal import Entry, Journal
 _RETRAIN = """
 import sys
 from smartcc.kd import database, home
-from smartcc.tuning import learning
+from smartcc.strategies import learning
 learning.retrain(database.connect(home.Home(sys.argv[1])), sys.argv[2])
 """
 _FUNCTION = """\

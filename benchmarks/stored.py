@@ -12,8 +12,8 @@ from statistics import geometric_mean
 from smartcc.driver import prediction
 from smartcc.kd import programs, starter
 from smartcc.kd.programs import Program
+from smartcc.strategies import learning
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.tuning import learning
 
 
 def speedup(program: Program, recipe: str) -> float:

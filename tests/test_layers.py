@@ -1,25 +1,33 @@
 """Each package imports only from those that docs/architecture.md puts before it."""
 
 import ast
+import re
 import sys
 
 from sandbox import ROOT
 
-DRIVER_SIDE = {"toolchain", "features", "kd", "driver"}
-MAY_IMPORT = {
-    "toolchain": set(),
-    "features": {"toolchain"},
-    "kd": {"toolchain", "platformdirs"},
-    "driver": DRIVER_SIDE | {"pathspec"},
-    "models": {"numpy", "sklearn", "pgmpy", "pandas", "networkx"},
-    "search": {"models", "numpy"},
-    "measure": {"psutil", "scipy"},
-    "tuning": DRIVER_SIDE
-    | {"models", "search", "measure", "joblib", "threadpoolctl", "distributed", "psutil"},
-    "report": DRIVER_SIDE
-    | {"models", "tuning", "jinja2", "markupsafe", "matplotlib", "numpy", "networkx"},
-    "cli": DRIVER_SIDE | {"measure", "tuning", "report", "tomlkit", "rich", "psutil"},
+# In the order in which data flows, each with the libraries that it may use.
+PACKAGES = {
+    "toolchain": "",
+    "features": "",
+    "kd": "platformdirs",
+    "settings": "pathspec",
+    "lock": "tomlkit",
+    "driver": "",
+    "models": "numpy sklearn pgmpy pandas networkx",
+    "search": "numpy",
+    "measure": "psutil scipy",
+    "rebuild": "joblib",
+    "trials": "distributed",
+    "strategies": "joblib",
+    "tune": "threadpoolctl",
+    "corpus": "joblib",
+    "background": "psutil",
+    "report": "jinja2 markupsafe matplotlib numpy networkx",
+    "cli": "tomlkit rich psutil",
 }
+KNOW_NO_COMPILER = {"models": set(), "search": {"models"}, "measure": set()}
+MOST_FILES = 21
 
 
 def imported(path):
@@ -31,7 +39,19 @@ def imported(path):
 
 
 def test_imports_point_one_way():
+    order = list(PACKAGES)
     for path in ROOT.glob("smartcc/*/*.py"):
         package = path.parent.name
+        earlier = KNOW_NO_COMPILER.get(package, order[: order.index(package)])
         everywhere = {package, "errors", "__version__", *sys.stdlib_module_names}
-        assert set(imported(path)) - everywhere <= MAY_IMPORT[package], path
+        assert set(imported(path)) - everywhere <= {*earlier, *PACKAGES[package].split()}, path
+
+
+def test_no_package_outgrows_a_glance():
+    for package in PACKAGES:
+        assert len(list(ROOT.glob(f"smartcc/{package}/[!_]*.py"))) <= MOST_FILES, package
+
+
+def test_every_package_is_installed():
+    listed = re.findall(r"^    smartcc\.(\w+)$", (ROOT / "setup.cfg").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted([*PACKAGES, "share"])

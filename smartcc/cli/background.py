@@ -11,9 +11,9 @@ from contextlib import closing
 from typing import Any
 
 from smartcc.cli import output
-from smartcc.driver.settings import Settings
 from smartcc.errors import SmartccError
-from smartcc.kd.agenda import Agenda
+from smartcc.kd.registry import Registry
+from smartcc.settings.lookup import Settings
 
 # A registration is kept for good, so it holds no variable that may be a secret.
 _WORKLOAD_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "LANG", "LC_ALL", "TZ")
@@ -22,15 +22,15 @@ _WORKLOAD_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "LANG", "LC_ALL"
 def run(arguments: argparse.Namespace) -> int:
     settings = Settings(dict(os.environ))
     actions = {"add": _add, "list": _list, "remove": _remove, "stop": _stop, "log": _log}
-    data, lines = actions[arguments.action](arguments, settings, Agenda(settings.home))
+    data, lines = actions[arguments.action](arguments, settings, Registry(settings.home))
     output.result(arguments, data, lines)
     return 0
 
 
-def overview(agenda: Agenda) -> tuple[dict[str, Any], list[str]]:
-    pid, programs = agenda.worker(), []
-    for each in agenda.registrations():
-        state = agenda.notes(each["program"]).get("state", "waiting for its next link")
+def overview(registry: Registry) -> tuple[dict[str, Any], list[str]]:
+    pid, programs = registry.worker(), []
+    for each in registry.registrations():
+        state = registry.notes(each["program"]).get("state", "waiting for its next link")
         if pid is None and state.startswith(("tuning", "waiting:", "took")):
             state = "interrupted; its next link goes on"
         programs.append({"program": each["program"], "workload": each["command"], "state": state})
@@ -43,12 +43,12 @@ def overview(agenda: Agenda) -> tuple[dict[str, Any], list[str]]:
 _Result = tuple[dict[str, Any], list[str]]
 
 
-def _add(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
+def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) -> _Result:
     from smartcc.cli import tune
     from smartcc.measure.clock import Clock
-    from smartcc.tuning import repertoire
-    from smartcc.tuning.discovery import find_project
-    from smartcc.tuning.replay import Replay
+    from smartcc.rebuild.discovery import find_project
+    from smartcc.rebuild.replay import Replay
+    from smartcc.strategies import table
 
     if "native" in (arguments.allow or ()):
         arguments.usage_error(
@@ -57,8 +57,8 @@ def _add(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _
     file, workload, options = tune.wishes(arguments, settings)
     with closing(Replay(settings.home, Clock(math.inf))) as replay:
         project = find_project(file, replay)
-    repertoire.check_suits(options.strategy, project.units[0].compiler.family)
-    agenda.register(
+    table.check_suits(options.strategy, project.units[0].compiler.family)
+    registry.register(
         {
             "program": project.path,
             "file": os.path.abspath(file),
@@ -77,28 +77,28 @@ def _add(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _
     ]
 
 
-def _list(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
-    return overview(agenda)
+def _list(arguments: argparse.Namespace, settings: Settings, registry: Registry) -> _Result:
+    return overview(registry)
 
 
-def _remove(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
+def _remove(arguments: argparse.Namespace, settings: Settings, registry: Registry) -> _Result:
     named = {os.path.realpath(arguments.program), os.path.abspath(arguments.program)}
     found = [
         each["program"]
-        for each in agenda.registrations()
+        for each in registry.registrations()
         if named & {each["program"], each["file"]}
     ]
     if not found:
         raise SmartccError(f"{arguments.program} is not registered; see `smartcc background list`.")
-    if (agenda.work(found[0]) / "snapshot").exists():
-        _stop(arguments, settings, agenda)
-    agenda.unregister(found[0])
+    if (registry.work(found[0]) / "snapshot").exists():
+        _stop(arguments, settings, registry)
+    registry.unregister(found[0])
     return {"program": found[0]}, [f"{found[0]} is no longer tuned in the background."]
 
 
-def _stop(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
+def _stop(arguments: argparse.Namespace, settings: Settings, registry: Registry) -> _Result:
     """The store survives a kill, and a worker at idle priority might be slow to end by itself."""
-    if (pid := agenda.worker()) is None:
+    if (pid := registry.worker()) is None:
         return {"stopped": None}, ["No worker is running."]
     import psutil
 
@@ -112,10 +112,10 @@ def _stop(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> 
                 os.killpg(member.pid, 9)
             member.kill()
     psutil.wait_procs(family, timeout=1)
-    shutil.rmtree(agenda.folder / "scratch", ignore_errors=True)
-    agenda.log("stopped by the user")
+    shutil.rmtree(registry.folder / "scratch", ignore_errors=True)
+    registry.log("stopped by the user")
     return {"stopped": pid}, ["Stopped the worker; it goes on after the next link."]
 
 
-def _log(arguments: argparse.Namespace, settings: Settings, agenda: Agenda) -> _Result:
-    return {"log": (lines := agenda.logged())}, lines or ["No worker has run yet."]
+def _log(arguments: argparse.Namespace, settings: Settings, registry: Registry) -> _Result:
+    return {"log": (lines := registry.logged())}, lines or ["No worker has run yet."]

@@ -12,10 +12,11 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from smartcc.cli import output
-from smartcc.driver import settings_file
-from smartcc.driver.settings import DEFAULTS, PROJECT_FILE, PROJECT_KEYS, USER_KEYS, Settings
 from smartcc.errors import SmartccError
-from smartcc.kd.shelf import write_whole
+from smartcc.kd.file_store import write_whole
+from smartcc.settings import settings_file
+from smartcc.settings.keys import DEFAULTS, PROJECT_FILE, PROJECT_KEYS, USER_KEYS
+from smartcc.settings.lookup import Settings
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -17,14 +17,14 @@ from pathlib import Path
 
 from smartcc.cli import output
 from smartcc.driver.invocation import Invocation
-from smartcc.driver.settings import Settings
+from smartcc.driver.scratch import Scratch
 from smartcc.driver.tools import Tools
-from smartcc.driver.workshop import Workshop
 from smartcc.errors import SmartccError, complaint
 from smartcc.kd import database, housekeeping, starter
-from smartcc.kd.agenda import Agenda
+from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home, shared
-from smartcc.kd.shelf import Memo
+from smartcc.kd.registry import Registry
+from smartcc.settings.lookup import Settings
 from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 
@@ -42,8 +42,8 @@ class Check:
 
 def run(arguments: argparse.Namespace) -> int:
     environment = dict(os.environ)
-    with tempfile.TemporaryDirectory() as fresh, closing(Workshop(environment)) as workshop:
-        tools = Tools(Memo(Home(fresh)), workshop)  # every question is asked anew
+    with tempfile.TemporaryDirectory() as fresh, closing(Scratch(environment)) as scratch:
+        tools = Tools(Memo(Home(fresh)), scratch)  # every question is asked anew
         checks = [*_compilers(tools), *_state(Settings(environment))]
         checks += _machine(tools) if checks[0].ok else ()
     if shutil.which("ar") is None:
@@ -65,7 +65,7 @@ def _compilers(tools: Tools) -> Iterator[Check]:
     for label, name in (("C compiler", "smartcc"), ("C++ compiler", "smartc++")):
         required = name == "smartcc"
         try:
-            invocation = Invocation(name, [], tools.workshop.environment)
+            invocation = Invocation(name, [], tools.scratch.environment)
             compiler = tools.identify(invocation.compiler, invocation.file)
         except (SmartccError, ChildProcessError) as error:
             yield Check(label, False, str(error), required)
@@ -96,11 +96,11 @@ def _machine(tools: Tools) -> Iterator[Check]:
     from smartcc.measure.timing import AUTO, Timer
     from smartcc.measure.workload import Workload
 
-    invocation = Invocation("smartcc", [], tools.workshop.environment)
+    invocation = Invocation("smartcc", [], tools.scratch.environment)
     with tempfile.TemporaryDirectory() as name:
         source, program = Path(name, "count.c"), Path(name, "count")
         source.write_text(_COUNTING)
-        linked = tools.workshop.run([*invocation.stock, "-O2", str(source), "-o", str(program)])
+        linked = tools.scratch.run([*invocation.stock, "-O2", str(source), "-o", str(program)])
         advice = (
             "install binutils and the C library's files (on Debian: apt install build-essential)"
         )
@@ -127,7 +127,7 @@ def _state(settings: Settings) -> Iterator[Check]:
     yield Check("CMake file", os.path.exists(cmake := shared("cmake", "smartcc.cmake")), cmake)
     yield from _store(settings)
     try:
-        Agenda(settings.home).registrations()
+        Registry(settings.home).registrations()
     except SmartccError as error:
         yield Check("background", False, str(error))
     whole = all(starter.vetted(family) for family in (GCC, CLANG))

@@ -12,18 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.cli import output, progress
+from smartcc.corpus import evaluation, manifest, setup
+from smartcc.corpus.evaluation import Entrant, Row
+from smartcc.corpus.leave_one_out import Subject
+from smartcc.corpus.manifest import CorpusProgram
 from smartcc.errors import SmartccError
 from smartcc.kd import database
 from smartcc.kd.home import Home, shared
 from smartcc.measure.clock import Clock, OutOfTime
+from smartcc.rebuild.replay import Replay
+from smartcc.strategies import learning, names
+from smartcc.strategies.options import Options
+from smartcc.strategies.table import check_suits
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.tuning import corpus, evaluation, learning, names, repertoire, specimen
-from smartcc.tuning.cluster import Cluster
-from smartcc.tuning.corpus import CorpusProgram
-from smartcc.tuning.evaluation import Entrant, Row
-from smartcc.tuning.outcome import Options
-from smartcc.tuning.replay import Replay
-from smartcc.tuning.subject import Subject
+from smartcc.trials.cluster import Cluster
 
 _USUAL = {GCC: ("cobayn.static", "ric"), CLANG: ("H.DHB", "ML.DH", "IC.GA.10")}
 COLUMNS = {
@@ -41,19 +43,19 @@ COLUMNS = {
 
 
 def run(arguments: argparse.Namespace) -> int:
-    listed = corpus.chosen(
-        corpus.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
+    listed = manifest.chosen(
+        manifest.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
     )
     if arguments.output:
         output.check_writable(arguments.output)
     home = Home.find(dict(os.environ))
     with closing(Replay(home, Clock(math.inf))) as replay:
-        compiler = specimen.call_of(listed[0], replay).compiler
+        compiler = setup.call_of(listed[0], replay).compiler
     usual = (names.PREDICTED, names.FIXED, names.AUTO, *_USUAL[compiler.family])
     wanted = arguments.strategy or [(name, None) for name in usual]
     entrants = list(dict.fromkeys(Entrant(name, most or arguments.trials) for name, most in wanted))
     for entrant in entrants:
-        repertoire.check_suits(entrant.strategy, compiler.family)
+        check_suits(entrant.strategy, compiler.family)
     with closing(database.connect(home)) as connection:
         known = learning.known_programs(connection, compiler.family)
     store = Path(arguments.store or home.make("evaluation"))

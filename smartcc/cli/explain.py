@@ -18,7 +18,7 @@ from smartcc.driver.invocation import Invocation
 from smartcc.driver.planning import Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
-from smartcc.driver.workshop import Workshop
+from smartcc.driver.scratch import Scratch
 from smartcc.errors import SmartccError
 from smartcc.features.counts import NAMES
 from smartcc.toolchain import reasons
@@ -44,17 +44,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _plan(request: Request, facts: dict[str, Any]) -> tuple[Outcome, Choice | None]:
-    with closing(Workshop(request.invocation.environment)) as workshop:
-        planner = Planner(request, workshop)
+    with closing(Scratch(request.invocation.environment)) as scratch:
+        planner = Planner(request, scratch)
         if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), None
         try:
             plan = planner.plan()
             if plan.leader and not analysis.is_too_large(unit := plan.leader.treatment.unit):
                 found = planner.analyst.analyse(unit)
-                names = dict.fromkeys(
-                    each["name"] for each in planner.knowledge.ranked(unit, found)
-                )
+                names = dict.fromkeys(each["name"] for each in planner.queries.ranked(unit, found))
                 facts["hot_function"] = found.features["hot_function"]
                 facts["features"] = dict(zip(NAMES, found.features["hot"], strict=True))
                 facts["unit_features"] = dict(zip(NAMES, found.features["unit"], strict=True))

@@ -8,12 +8,12 @@ from contextlib import closing
 from sqlite3 import Connection
 
 from smartcc.cli import output
-from smartcc.driver.settings import Settings
 from smartcc.errors import SmartccError
 from smartcc.kd import database, decisions, housekeeping, programs, searches, starter
 from smartcc.kd.home import Home
 from smartcc.kd.programs import Program
 from smartcc.kd.reports import Reports
+from smartcc.settings.lookup import Settings
 from smartcc.toolchain.compiler import CLANG, GCC
 
 
@@ -73,13 +73,13 @@ def _prune(arguments: argparse.Namespace, home: Home) -> int:
 
 def _retrain(connection: Connection, families: set[str]) -> None:
     for family in families:
-        from smartcc.tuning import learning
+        from smartcc.strategies import learning
 
         learning.retrain(connection, family)
 
 
 def _forget(arguments: argparse.Namespace, home: Home) -> int:
-    from smartcc.tuning import adoption
+    from smartcc.tune import adoption
 
     program = os.path.realpath(arguments.program)
     with closing(database.connect(home)) as connection:

@@ -13,15 +13,16 @@ from pathlib import Path
 import tomlkit
 
 from smartcc.cli import output
-from smartcc.driver import lock_file
-from smartcc.driver.lock import PROFILES, Lock
-from smartcc.driver.lock_file import Tables, key_of
-from smartcc.driver.settings import LOCK_FILE, Settings
 from smartcc.errors import SmartccError
-from smartcc.kd.shelf import Memo, write_whole
+from smartcc.kd.file_store import Memo, write_whole
+from smartcc.lock import lock_file
+from smartcc.lock.lock_file import Tables, key_of
+from smartcc.lock.lookup import PROFILES, Lock
 from smartcc.measure.clock import Clock
-from smartcc.tuning.locking import Locking
-from smartcc.tuning.replay import Replay
+from smartcc.rebuild.locking import Locking
+from smartcc.rebuild.replay import Replay
+from smartcc.settings.keys import LOCK_FILE
+from smartcc.settings.lookup import Settings
 
 _HEADING = f"# Written by `smartcc lock`. Commit it, and {PROFILES} if that is there.\n"
 _ORDER = ("source", "output", "compiler", "options", "recipe", "profile", "processor", "after_edit")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.cli import values
-from smartcc.driver.settings import DEFAULTS
+from smartcc.settings.keys import DEFAULTS
+from smartcc.strategies import names
 from smartcc.toolchain.knobs import ON_REQUEST
-from smartcc.tuning import names
 
 _DESCRIPTION = """\
 A drop-in cc that makes C and C++ programs faster.

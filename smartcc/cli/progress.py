@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from smartcc.cli import output
 from smartcc.measure.clock import Clock
-from smartcc.tuning.trials import Trials
+from smartcc.trials.loop import Trials
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

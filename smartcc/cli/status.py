@@ -8,8 +8,8 @@ from contextlib import closing
 
 from smartcc.cli import background, output
 from smartcc.kd import counters, database, decisions
-from smartcc.kd.agenda import Agenda
 from smartcc.kd.home import Home
+from smartcc.kd.registry import Registry
 from smartcc.toolchain import reasons
 
 _ORIGINS = {
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
             lines.append(f"  {program}: {gain}{'; stale, so tune it again' if stale else ''}")
     if database.files_set_aside(home):
         lines.append("A damaged KD was set aside; see `smartcc doctor`.")
-    work, said = background.overview(Agenda(home))
+    work, said = background.overview(Registry(home))
     lines += said if work.pop("programs") else []
     output.result(arguments, {"calls": calls, "programs": programs, "background": work}, lines)
     return 0

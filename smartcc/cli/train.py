@@ -10,22 +10,23 @@ from contextlib import closing
 from pathlib import Path
 
 from smartcc.cli import output, progress
+from smartcc.corpus import manifest, setup, train, vetting
+from smartcc.corpus.manifest import CorpusProgram
 from smartcc.kd import database, programs
 from smartcc.kd.home import Home, shared
 from smartcc.kd.programs import Program
 from smartcc.measure.clock import Clock
-from smartcc.tuning import corpus, learning, repertoire, specimen, train, vetting
-from smartcc.tuning.cluster import Cluster
-from smartcc.tuning.corpus import CorpusProgram
-from smartcc.tuning.outcome import Options
-from smartcc.tuning.replay import Replay
+from smartcc.rebuild.replay import Replay
+from smartcc.strategies import learning, table
+from smartcc.strategies.options import Options
+from smartcc.trials.cluster import Cluster
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.csmith and not arguments.output:
         arguments.usage_error("--csmith needs --output")
-    listed = corpus.chosen(
-        corpus.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
+    listed = manifest.chosen(
+        manifest.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
     )
     folder, home = arguments.output, Home.find(dict(os.environ))
     results = []
@@ -69,8 +70,8 @@ def _record(
 ) -> Program:
     """What is stored of the program, after measuring it if that was not done yet."""
     folder, strategy = arguments.output, arguments.strategy
-    compiler = specimen.call_of(program, replay).compiler
-    repertoire.check_suits(strategy, family := compiler.family)
+    compiler = setup.call_of(program, replay).compiler
+    table.check_suits(strategy, family := compiler.family)
     known = programs.read_texts(folder, family) if folder else programs.load(connection, family)
     earlier = [each for each in known if each.name == program.name]
     if done := [each for each in earlier if train.is_measured(each, compiler, strategy)]:

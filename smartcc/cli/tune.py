@@ -9,17 +9,17 @@ import shutil
 from contextlib import closing
 
 from smartcc.cli import output, progress, tune_report
-from smartcc.driver import settings_file
-from smartcc.driver.settings import Settings
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping
 from smartcc.measure.clock import Clock
 from smartcc.measure.workload import EXE, Workload
+from smartcc.rebuild.replay import Replay
+from smartcc.settings import settings_file
+from smartcc.settings.lookup import Settings
+from smartcc.strategies.options import Options
 from smartcc.toolchain import knobs
-from smartcc.tuning.cluster import Cluster
-from smartcc.tuning.outcome import Options
-from smartcc.tuning.replay import Replay
-from smartcc.tuning.tune import Tuning
+from smartcc.trials.cluster import Cluster
+from smartcc.tune.stages import Tuning
 
 
 def run(arguments: argparse.Namespace) -> int:

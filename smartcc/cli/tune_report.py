@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import astuple
 
 from smartcc.cli import output
-from smartcc.tuning.outcome import SIZE, Report
-from smartcc.tuning.replay import Replay
-from smartcc.tuning.sizing import size_of
+from smartcc.rebuild.replay import Replay
+from smartcc.strategies.options import SIZE
+from smartcc.trials.sizing import size_of
+from smartcc.tune.report import Report
 
 _REBUILD = "rebuild from scratch with the same options, for instance: CC=smartcc make -B"
 

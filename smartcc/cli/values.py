@@ -6,8 +6,8 @@ import argparse
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from smartcc.driver import amounts
-from smartcc.tuning import names
+from smartcc.settings import amounts
+from smartcc.strategies import names
 
 
 class Parser(argparse.ArgumentParser):
@@ -25,7 +25,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def _nearest(word: str, valid: Iterable[str]) -> str:
-    from smartcc.driver.settings_file import nearest
+    from smartcc.settings.settings_file import nearest
 
     spellings = {name.lower(): name for name in valid}
     return spellings[nearest(word.lower(), list(spellings))]
@@ -75,7 +75,7 @@ def words(text: str) -> list[str]:
 
 def some_of(*valid: str) -> Callable[[str], frozenset[str]]:
     def listed(text: str) -> frozenset[str]:
-        from smartcc.driver import settings_file
+        from smartcc.settings import settings_file
 
         try:
             return settings_file.listed(text, valid)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from smartcc.driver.scratch import Result
 from smartcc.driver.tools import Tools
-from smartcc.driver.workshop import Result
 from smartcc.errors import complaint
 from smartcc.toolchain import depfile, digests, dumps
 from smartcc.toolchain.unit import Unit
@@ -84,11 +84,11 @@ class Analyst:
         return result
 
     def _paths(self, unit: Unit) -> tuple[str, str]:
-        stem = self._tools.workshop.path(os.urandom(4).hex())
+        stem = self._tools.scratch.path(os.urandom(4).hex())
         return f"{stem}.dump", f"{stem}.d"
 
     def _run(self, unit: Unit, commands: list[list[str]]) -> Result:
-        result = self._tools.workshop.run_all(commands)
+        result = self._tools.scratch.run_all(commands)
         if result.status:
             raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
         return result

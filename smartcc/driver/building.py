@@ -9,15 +9,15 @@ from smartcc.driver.analysis import AnalysisFailed
 from smartcc.driver.planning import Plan, Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
-from smartcc.driver.workshop import Result, Workshop
-from smartcc.kd.shelf import Memo
+from smartcc.driver.scratch import Result, Scratch
+from smartcc.kd.file_store import Memo
 from smartcc.toolchain import diagnostics, options, reasons
 
 
 class Build:
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._workshop = Workshop(request.invocation.environment)
+        self._scratch = Scratch(request.invocation.environment)
         self._stock_has_spoken = False
 
     def run(self) -> int:
@@ -34,23 +34,23 @@ class Build:
                 outcome = Outcome.stock(self._request, reasons.FALLBACK, repr(error))
                 status = self._run_stock()
             finally:
-                self._workshop.close()
+                self._scratch.close()
             records.keep(self._request, outcome, status)
         except process.Interrupted as interruption:
-            self._workshop.close()
+            self._scratch.close()
             return -interruption.signal
         return status
 
     def _attempt(self) -> tuple[Outcome, int]:
         request = self._request
-        planner = Planner(request, self._workshop)
+        planner = Planner(request, self._scratch)
         if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._run_stock()
         if observed := planner.unit_to_observe():
             _show(planner.analyst.observe(observed, request.invocation.stock))
             self._stock_has_spoken = True
         plan = planner.plan()
-        outcome = plan.outcome(self._workshop.path("unit"))
+        outcome = plan.outcome(self._scratch.path("unit"))
         if outcome.reason:
             return outcome, 0 if observed else self._run_stock()
         result = None
@@ -58,7 +58,7 @@ class Build:
             passed = _StockPasses(plan, planner.tools.memo)
             needs_depfile = plan.compiles_apart and request.command.having(options.DEPENDENCY)
             if not (needs_depfile or passed.is_in_doubt()):
-                result = self._workshop.run_all(outcome.commands)
+                result = self._scratch.run_all(outcome.commands)
                 if result.status == 0 and not diagnostics.may_depend_on_recipe(result.stderr):
                     _show(result)
                     return outcome, 0
@@ -67,11 +67,11 @@ class Build:
                 return Outcome.stock(request, reasons.COMPILE_ERROR), status
             passed.remember()
         # Only a recipe that needs -w gets it: an LTO object records it, and must not vary.
-        if not (result and result.status) and not self._workshop.run_all(outcome.commands).status:
+        if not (result and result.status) and not self._scratch.run_all(outcome.commands).status:
             return outcome, 0
         compiler = plan.call.compiler.path
         outcome.commands = [step + ["-w"] * (compiler in step) for step in outcome.commands]
-        if (result := self._workshop.run_all(outcome.commands)).status != 0:
+        if (result := self._scratch.run_all(outcome.commands)).status != 0:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
         return outcome, 0
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from smartcc.driver import analysis
-from smartcc.driver.knowledge import Knowledge
+from smartcc.driver.queries import Queries
 from smartcc.driver.tools import Tools
 from smartcc.kd import decisions
 from smartcc.toolchain import knobs, processor, profile, reasons
@@ -15,7 +15,7 @@ from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from smartcc.driver.lock import Lock
+    from smartcc.lock.lookup import Lock
 
 LOCK, TUNED, PREDICTED, STOCK_ORIGIN = "lock", "tuned", "predicted", "stock"
 
@@ -41,8 +41,8 @@ def _may_pad(unit: Unit, found: analysis.Analysis) -> bool:
 
 
 class Chooser:
-    def __init__(self, knowledge: Knowledge, analyst: analysis.Analyst, tools: Tools) -> None:
-        self._knowledge, self._analyst, self._tools = knowledge, analyst, tools
+    def __init__(self, queries: Queries, analyst: analysis.Analyst, tools: Tools) -> None:
+        self._queries, self._analyst, self._tools = queries, analyst, tools
 
     def choose(self, unit: Unit) -> Choice:
         return self.tuned(unit) or self.predicted(unit)
@@ -78,12 +78,12 @@ class Chooser:
         )
 
     def tuned(self, unit: Unit) -> Choice | None:
-        decision = self._knowledge.decision(unit)
+        decision = self._queries.decision(unit)
         if decision is None:
             return None
         if not decision.recipe:
             return stock(unit, reasons.PINNED)
-        counts = self._knowledge.home.path(decision.profile) if decision.profile else ""
+        counts = self._queries.home.path(decision.profile) if decision.profile else ""
         stale = decision.is_stale()
         text = decision.after_edit if stale else decision.recipe
         recipe = Recipe.parse(text, unit.compiler.family)
@@ -105,7 +105,7 @@ class Chooser:
         if self._is_float_sensitive(unit):
             return stock(unit, reasons.FLOAT_SENSITIVE)
         found = self._analyst.analyse(unit)
-        ranked = self._knowledge.worthwhile(unit, found) if found.features["repeats"] else []
+        ranked = self._queries.worthwhile(unit, found) if found.features["repeats"] else []
         for text, expected in ranked:
             recipe = Recipe.parse(text, unit.compiler.family)
             if knobs.PADDING in recipe.settings and not _may_pad(unit, found):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from smartcc.driver import process
-from smartcc.driver.settings import DEFAULTS, Settings
 from smartcc.errors import SmartccError
+from smartcc.settings.keys import DEFAULTS
+from smartcc.settings.lookup import Settings
 
 OWN_NAMES = {"smartcc": "cc", "smartc++": "cxx"}  # with the setting that names the real one
 WRAPPERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")

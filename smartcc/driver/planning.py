@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from smartcc.driver import analysis, choice
 from smartcc.driver.choice import Choice, Chooser
-from smartcc.driver.knowledge import Knowledge
+from smartcc.driver.queries import Queries
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
+from smartcc.driver.scratch import Scratch
 from smartcc.driver.tools import Tools
-from smartcc.driver.workshop import Workshop
-from smartcc.kd.shelf import Memo
+from smartcc.kd.file_store import Memo
 from smartcc.toolchain import depfile, dumps, options, reasons, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Call, Unit
@@ -55,10 +55,10 @@ class Plan:
 class Planner:
     """``call`` is None if the compiler is one that smartcc does not know."""
 
-    def __init__(self, request: Request, workshop: Workshop) -> None:
+    def __init__(self, request: Request, scratch: Scratch) -> None:
         invocation, home = request.invocation, request.invocation.settings.home
-        self._request, self.tools = request, Tools(Memo(home), workshop)
-        self.knowledge, self.analyst = Knowledge(home), analysis.Analyst(self.tools)
+        self._request, self.tools = request, Tools(Memo(home), scratch)
+        self.queries, self.analyst = Queries(home), analysis.Analyst(self.tools)
         self.call: Call | None = None
         if compiler := self.tools.identify(invocation.compiler, invocation.file):
             self.call = Call(compiler, request.command, request.folder, invocation.environment)
@@ -79,14 +79,14 @@ class Planner:
             return None
         if command.having(options.DEPENDENCY) and not depfile.written_by(command):
             return None
-        return None if self.knowledge.decision(unit) or self.analyst.remembered(unit) else unit
+        return None if self.queries.decision(unit) or self.analyst.remembered(unit) else unit
 
     def plan(self) -> Plan:
         assert self.call
         return Plan(self._request, self.call, [self._choose(unit) for unit in self._units])
 
     def _choose(self, unit: Unit) -> Choice:
-        request, chooser = self._request, Chooser(self.knowledge, self.analyst, self.tools)
+        request, chooser = self._request, Chooser(self.queries, self.analyst, self.tools)
         if unit.source in request.excluded:
             return choice.stock(unit, request.excluded[unit.source])
         if (lock := request.locks.get(unit.source)) and (locked := chooser.locked(unit, lock)):

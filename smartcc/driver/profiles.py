@@ -7,7 +7,7 @@ import os
 from smartcc.driver.analysis import AnalysisFailed
 from smartcc.driver.tools import Tools
 from smartcc.errors import complaint
-from smartcc.kd.shelf import write_whole
+from smartcc.kd.file_store import write_whole
 from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.steps import Treatment
@@ -35,9 +35,9 @@ def _fit(treatment: Treatment, path: str, tools: Tools, key: tuple[str, ...]) ->
         then = json.load(file)
     if then["spelling"] == profile.spelling(unit):
         return path
-    notes = tools.workshop.path(profile.NOTES)
+    notes = tools.scratch.path(profile.NOTES)
     words = [*unit.option_words(), *profile.noting_flags(unit, notes), *unit.source_words()]
-    if (result := tools.workshop.run(treatment.around(words))).status:
+    if (result := tools.scratch.run(treatment.around(words))).status:
         raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
     with open(path, "rb") as counts, open(notes, "rb") as file:
         content = gcda.relocated(counts.read(), then["functions"], gcda.function_ids(file.read()))

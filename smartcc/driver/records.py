@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from smartcc.driver.settings import Settings
+    from smartcc.settings.lookup import Settings
 
 _CALLS_BETWEEN_SWEEPS = 10_000
 
@@ -65,10 +65,10 @@ def _wake(request: Request, status: int | None) -> None:
 
     settings, output = request.invocation.settings, os.path.realpath(request.command.outputs()[0])
     if os.path.exists(wakeup.mark(settings.home, output)):
-        from smartcc.driver import waking
+        from smartcc.driver import spawn
 
         if settings.look_up("mode", settings.project(request.folder))[0] == "auto":
-            waking.wake(settings.home, output, settings.environment)
+            spawn.wake(settings.home, output, settings.environment)
 
 
 def _log(path: str, outcome: Outcome) -> None:

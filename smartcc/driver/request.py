@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 
 from smartcc.driver.invocation import Invocation
-from smartcc.driver.settings import LOCK_FILE, nearest
+from smartcc.settings.keys import LOCK_FILE
+from smartcc.settings.lookup import nearest
 from smartcc.toolchain import options, reasons
 from smartcc.toolchain.command import Argument, Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from smartcc.driver.lock import Lock
-    from smartcc.kd.shelf import Memo
+    from smartcc.kd.file_store import Memo
+    from smartcc.lock.lookup import Lock
 
 _LOCK_NEAR = "lock near"
 
@@ -111,13 +112,13 @@ class Request:
     def _lock(self, path: str) -> Lock | None:
         if not os.path.isfile(path):
             return None
-        from smartcc.driver.lock import Lock
+        from smartcc.lock.lookup import Lock
 
         folder, name = os.path.split(path)
         return Lock(os.path.join(os.path.realpath(folder), name), self._memo())
 
     def _memo(self) -> Memo:
-        from smartcc.kd.shelf import Memo
+        from smartcc.kd.file_store import Memo
 
         return Memo(self.invocation.settings.home)
 

@@ -6,9 +6,9 @@ import os
 
 from smartcc.driver import process
 from smartcc.driver.invocation import WRAPPERS
-from smartcc.driver.workshop import Workshop
+from smartcc.driver.scratch import Scratch
 from smartcc.kd.decisions import this_cpu
-from smartcc.kd.shelf import Memo, stamp
+from smartcc.kd.file_store import Memo, stamp
 from smartcc.toolchain import compiler as compilers
 from smartcc.toolchain import knobs, probes, processor
 from smartcc.toolchain.compiler import Compiler
@@ -20,22 +20,22 @@ if TYPE_CHECKING:
 
 
 class Tools:
-    def __init__(self, memo: Memo, workshop: Workshop) -> None:
-        self.memo, self.workshop = memo, workshop
+    def __init__(self, memo: Memo, scratch: Scratch) -> None:
+        self.memo, self.scratch = memo, scratch
 
     def identify(self, path: str, file: str) -> Compiler | None:
         """The compiler that runs as ``path``, or None if it is neither gcc nor clang."""
         name = os.path.basename(file)
         real = os.path.realpath(file)
         if os.path.basename(real) in WRAPPERS:  # a symlink that stands for the next of its name
-            later = map(os.path.realpath, process.find_all(name, self.workshop.environment))
+            later = map(os.path.realpath, process.find_all(name, self.scratch.environment))
             real = next((each for each in later if each != real and "smartc" not in each), real)
         # The name matters too: one clang is both the C and the C++ driver.
         identity = f"{real} {'c++' if '++' in name else 'c'} {stamp(real)}"
 
         # That it is neither is not remembered, as a full disk can cut the answer short.
         if not (facts := self.memo.get(key := ("compiler facts", identity, name))):
-            result = self.workshop.run([path, *compilers.IDENTITY_QUERY])
+            result = self.scratch.run([path, *compilers.IDENTITY_QUERY])
             if result.status < 0 or result.status == process.CANNOT_RUN:
                 raise ChildProcessError(f"{path} did not answer")
             if result.status or not (
@@ -50,7 +50,7 @@ class Tools:
         if compiler.family != compilers.CLANG:
             return ""
         for candidate in compiler.tool_candidates(name):
-            path = next(process.find_all(candidate, self.workshop.environment), None)
+            path = next(process.find_all(candidate, self.scratch.environment), None)
             if path and self._major(path, name) == compiler.major:
                 return path
         return ""
@@ -59,22 +59,22 @@ class Tools:
         query = [path, "--version"] if name == "opt" else [path, "merge", "--version"]
         return self.memo.recall(
             ("llvm", path, stamp(path)),
-            lambda: compilers.llvm_major(self.workshop.run(query).stdout.decode(errors="replace")),
+            lambda: compilers.llvm_major(self.scratch.run(query).stdout.decode(errors="replace")),
         )
 
     def processor(self, compiler: Compiler) -> dict[str, Any]:
         def ask() -> dict[str, Any]:
-            printed = self.workshop.run([compiler.path, *processor.QUERY]).stderr
+            printed = self.scratch.run([compiler.path, *processor.QUERY]).stderr
             return processor.read(compiler.family, printed.decode(errors="replace"))
 
         return self.memo.recall(("processor", compiler.identity, this_cpu()), ask)
 
     def accepted_settings(self, compiler: Compiler, settings: dict[str, str]) -> dict[str, str]:
         def works(words: list[str]) -> bool:
-            source = self.workshop.path("probe")
+            source = self.scratch.path("probe")
             with open(source, "wb") as file:
                 file.write(probes.SOURCE)
-            result = self.workshop.run(probes.settings_probe(compiler, words), source)
+            result = self.scratch.run(probes.settings_probe(compiler, words), source)
             return result.status == 0 and not result.stderr
 
         words = [f"{name}={value}" for name, value in settings.items()]
@@ -87,7 +87,7 @@ class Tools:
 
     def accepted_passes(self, opt: str, passes: list[str]) -> list[str]:
         def works(names: list[str]) -> bool:
-            return self.workshop.run(probes.passes_probe(opt, names)).status == 0
+            return self.scratch.run(probes.passes_probe(opt, names)).status == 0
 
         key = ("passes", opt, stamp(opt), *passes)
         return self.memo.recall(key, lambda: probes.accepted(passes, works))

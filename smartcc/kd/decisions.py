@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from smartcc.kd.shelf import stamp
+from smartcc.kd.file_store import stamp
 from smartcc.toolchain import digests, knobs
 
 TYPE_CHECKING = False

@@ -13,9 +13,9 @@ from typing import Any
 
 from smartcc.kd import decisions, profiles, programs
 from smartcc.kd.export_file import FORMAT, KIND, Tuning, read
+from smartcc.kd.file_store import write_whole
 from smartcc.kd.home import Home
 from smartcc.kd.links import Links
-from smartcc.kd.shelf import write_whole
 from smartcc.toolchain.compiler import CLANG, GCC
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from smartcc.kd import decisions, profiles, searches
+from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
 from smartcc.kd.links import Links
 from smartcc.kd.reports import Reports
-from smartcc.kd.shelf import Memo
 
 _EVICTED_IN_TURN = ("memo-*", "evaluation", "journal-*")
 _SHARE_AFTER_EVICTION = 0.8

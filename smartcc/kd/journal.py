@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from smartcc.kd.file_store import FileStore
 from smartcc.kd.home import Home
-from smartcc.kd.shelf import Shelf
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,19 +30,19 @@ class Entry:
 
 class Journal:
     def __init__(self, home: Home) -> None:
-        self._shelf = Shelf(home, "journal-1")
+        self._store = FileStore(home, "journal-1")
 
     def record(self, entry: Entry) -> None:
-        self._shelf.put((entry.output,), vars(entry))
+        self._store.put((entry.output,), vars(entry))
 
     def find(self, path: str) -> Entry | None:
-        fields = self._shelf.get((os.path.realpath(path),))
+        fields = self._store.get((os.path.realpath(path),))
         return Entry(**fields) if fields else None
 
     def entries(self) -> Iterator[Entry]:
-        return (Entry(**fields) for fields in self._shelf.values())
+        return (Entry(**fields) for fields in self._store.values())
 
     def forget_gone(self) -> None:
         for entry in list(self.entries()):
             if not os.path.isdir(entry.folder):
-                self._shelf.remove((entry.output,))
+                self._store.remove((entry.output,))

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import os
 
+from smartcc.kd.file_store import FileStore
 from smartcc.kd.home import Home
-from smartcc.kd.shelf import Shelf
 
 
 class Links:
     def __init__(self, home: Home) -> None:
-        self._shelf = Shelf(home, "links-1")
+        self._store = FileStore(home, "links-1")
 
     def record(self, output: str, program: str, compiler: str, recipe: str) -> None:
         fields = {"output": output, "program": program, "compiler": compiler, "recipe": recipe}
-        self._shelf.put((output,), fields)
+        self._store.put((output,), fields)
 
     def find(self, output: str) -> dict[str, str] | None:
         """The ``recipe``, and the identity of the ``compiler`` that it was confirmed with."""
-        found: dict[str, str] | None = self._shelf.get((os.path.realpath(output),))
+        found: dict[str, str] | None = self._store.get((os.path.realpath(output),))
         return found
 
     def all(self) -> list[dict[str, str]]:
-        return sorted(self._shelf.values(), key=lambda each: each["output"])
+        return sorted(self._store.values(), key=lambda each: each["output"])
 
     def forget(self, program: str) -> None:
         for fields in self.all():
             if fields["program"] == program:
-                self._shelf.remove((fields["output"],))
+                self._store.remove((fields["output"],))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from smartcc.kd.file_store import write_whole
 from smartcc.kd.home import Home
-from smartcc.kd.shelf import write_whole
 from smartcc.toolchain import digests
 
 FOLDER = "profiles"

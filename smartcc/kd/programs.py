@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.errors import SmartccError
-from smartcc.kd.shelf import write_whole
+from smartcc.kd.file_store import write_whole
 
 TEXT_FORMAT = 1
 STATIC_FEATURES = ("hot_function", "hot", "unit", "loop_depth")

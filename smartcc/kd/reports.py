@@ -5,20 +5,20 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
+from smartcc.kd.file_store import FileStore
 from smartcc.kd.home import Home
-from smartcc.kd.shelf import Shelf
 
 
 class Reports:
     def __init__(self, home: Home) -> None:
-        self._shelf = Shelf(home, "reports-1")
+        self._store = FileStore(home, "reports-1")
 
     def record(self, program: str, facts: dict[str, Any]) -> None:
-        self._shelf.put((program,), {"program": program, **facts})
+        self._store.put((program,), {"program": program, **facts})
 
     def all(self) -> dict[str, dict[str, Any]]:
-        return {each["program"]: each for each in self._shelf.values()}
+        return {each["program"]: each for each in self._store.values()}
 
     def forget(self, program: str) -> None:
         with contextlib.suppress(FileNotFoundError):
-            self._shelf.remove((program,))
+            self._store.remove((program,))

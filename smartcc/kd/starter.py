@@ -6,8 +6,8 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from smartcc.kd.file_store import write_whole
 from smartcc.kd.home import shared
-from smartcc.kd.shelf import write_whole
 
 FOLDER = Path(shared("starter"))
 

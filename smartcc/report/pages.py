@@ -18,9 +18,9 @@ from smartcc.kd.programs import Program
 from smartcc.kd.reports import Reports
 from smartcc.models import factors
 from smartcc.report import plots
+from smartcc.strategies import cobayn, learning
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.tuning import distributions, learning
-from smartcc.tuning.trials import OK
+from smartcc.trials.loop import OK
 
 _MOST_PLOTTED = 80  # programs, of which the user's come first
 _REJECTIONS = {
@@ -87,7 +87,7 @@ def _family(connection: Connection, family: str) -> dict[str, Any] | None:
         (each.name, (*place, 0.0)[0], (*place, 0.0, 0.0)[1], each.name in own)
         for each, place in zip(shown, places, strict=True)
     ]
-    network = distributions.learned(known) if own else learning.starter_network(family)
+    network = cobayn.learned(known) if own else learning.starter_network(family)
     parents = network.parents if network else {}
     return {
         "name": family,

@@ -1,0 +1,1 @@
+"""Tuning after a link, while the machine is idle."""

@@ -1,0 +1,1 @@
+"""``train`` and ``evaluate``, on a corpus of programs."""

@@ -1,0 +1,138 @@
+"""``smartcc evaluate``: strategies on a corpus, with each program left out of its own training."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from statistics import fmean, geometric_mean
+
+from smartcc.corpus.leave_one_out import Finding, Subject
+from smartcc.corpus.manifest import CorpusProgram
+from smartcc.kd.programs import Program
+from smartcc.strategies import names
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+
+_OWN_TRIALS, _COBAYN_TRIALS = 10, 8
+_LEAST_POTENTIAL = 0.005  # of -O3's time; below this, NPI would divide noise by noise
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A strategy, with a compilation order if it has one, and the most trials that it may use."""
+
+    name: str
+    trials: int | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.trials}" if self.trials else self.name
+
+    @property
+    def strategy(self) -> str:
+        return self.name.rpartition(".")[0] if self.name in names.ORDERED else self.name
+
+    @property
+    def order(self) -> str:
+        if self.name in names.ORDERED:
+            return self.name.rpartition(".")[2]
+        return "PC" if self.name in names.HYBRID and self.name.endswith("B") else "A"
+
+    @property
+    def most(self) -> float:
+        usual = dict.fromkeys(names.OWN, _OWN_TRIALS) | dict.fromkeys(names.FLAGS, _COBAYN_TRIALS)
+        return self.trials or usual.get(self.name, math.inf)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One entrant on one program. A speed-up is None if its build, or its baseline's, was wrong."""
+
+    program: str
+    recipe: str
+    speedup: float | None
+    interval: tuple[float, float] | None
+    over_o3: float | None
+    over_o0: float | None
+    beats_levels: bool
+    trials: int
+    seconds: float
+    share_of_best: float | None = None
+    npi: float | None = None
+
+
+def run(
+    corpus: Sequence[CorpusProgram],
+    entrants: Sequence[Entrant],
+    subject_of: Callable[[CorpusProgram], AbstractContextManager[Subject]],
+) -> Iterator[tuple[Entrant, Row]]:
+    """A hybrid strategy is fed what it found on earlier programs, or in the earlier batch."""
+    for order in dict.fromkeys(each.order for each in entrants):
+        fed: dict[Entrant, list[tuple[bool, Program]]] = defaultdict(list)
+        first = {"A": None, "PC": True, "CP": False}[order]
+        for program in sorted(corpus, key=lambda each: (each.kernel != first, each.name)):
+            with subject_of(program) as subject:
+                for entrant in (each for each in entrants if each.order == order):
+                    seen = [
+                        r for kernel, r in fed[entrant] if order == "A" or kernel != program.kernel
+                    ]
+                    finding = _find(subject, entrant, seen)
+                    if finding.learned and entrant.strategy in names.HYBRID:
+                        fed[entrant].append((program.kernel, finding.learned))
+                    yield entrant, _row(program.name, subject, entrant, finding)
+
+
+def summary(rows: Sequence[Row]) -> dict[str, float | None]:
+    def over(field: str, mean: Callable[[list[float]], float]) -> float | None:
+        values = [value for row in rows if (value := getattr(row, field)) is not None]
+        return round(mean(values), 4) if values else None
+
+    return {
+        **{field: over(field, geometric_mean) for field in ("speedup", "over_o3", "over_o0")},
+        "worst": over("speedup", min),
+        "wrong": sum(row.speedup is None for row in rows),
+        "nps": sum(row.beats_levels for row in rows),
+        **{field: over(field, fmean) for field in ("trials", "seconds", "share_of_best", "npi")},
+    }
+
+
+def _find(subject: Subject, entrant: Entrant, fed: list[Program]) -> Finding:
+    if entrant.name == names.PREDICTED:
+        return subject.predicted()
+    if entrant.name == names.FIXED:
+        return subject.fixed()
+    return subject.search(entrant.strategy, entrant.most, fed)
+
+
+def _row(name: str, subject: Subject, entrant: Entrant, finding: Finding) -> Row:
+    found = subject.speedup(finding.candidate)
+    wanted = "23" if entrant.name in (names.PREDICTED, names.FIXED) else "0123"
+    levels = {level: each.speedup for level in wanted if (each := subject.level(level))}
+
+    def over(level: str) -> float | None:
+        return found.speedup / levels[level] if found and level in levels else None
+
+    table = subject.table if entrant.name in names.FLAGS else {}
+    return Row(
+        name,
+        "; ".join(dict.fromkeys(map(str, finding.candidate))),
+        found.speedup if found else None,
+        (found.low, found.high) if found else None,
+        over("3"),
+        over("0"),
+        found is not None and found.speedup > max(levels.values()),
+        finding.trials,
+        round(finding.seconds, 2),
+        *(against_table(finding.gain, table) if table else ()),
+    )
+
+
+def against_table(gain: float, table: dict[Recipe, float]) -> tuple[float, float | None]:
+    """The table's best time over the time found, and COBAYN's NPI with -O3 as the reference."""
+    gains = gain, max(gain, *table.values()), table[Recipe({knobs.LEVEL: "3"})]
+    found, best, reference = (math.exp(-each) for each in gains)
+    is_telling = math.isfinite(found + reference) and best < reference * (1 - _LEAST_POTENTIAL)
+    return best / found, (reference - found) / (reference - best) if is_telling else None

@@ -1,0 +1,109 @@
+"""The driver's questions to the KD. Opening it is slow, so answers last until its files change."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.driver.analysis import Analysis
+from smartcc.kd import decisions, models
+from smartcc.kd.decisions import Decision
+from smartcc.kd.file_store import Memo, stamp
+from smartcc.kd.home import Home
+from smartcc.toolchain import digests
+from smartcc.toolchain.unit import Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from sqlite3 import Connection
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+
+
+class Queries:
+    def __init__(self, home: Home) -> None:
+        self.home, self._memo = home, Memo(home)
+        # Taken before any reading, so that a change meanwhile makes the answers out of date.
+        # A reader leaves an empty write-ahead log, which has no stamp.
+        self._state = stamp(home.database), stamp(f"{home.database}-wal")
+
+    def decision(self, unit: Unit) -> Decision | None:
+        """The unit's own, else that of the same code and command in another folder."""
+        name = unit.digest()
+        rows = self._memo.recall(
+            ("decisions", name),
+            lambda: self._ask(lambda kd: [vars(each) for each in _decisions(kd, unit)]),
+            self._state,
+        )
+        found = (Decision(**row) for row in rows if row["cpu"] == decisions.this_cpu())
+        return next((each for each in found if each.unit == name or not each.is_stale()), None)
+
+    def worthwhile(self, unit: Unit, analysis: Analysis) -> list[tuple[str, float]]:
+        """Vetted recipes that should beat stock, best first, with their expected speed-ups."""
+        cpu = decisions.this_cpu()
+
+        def predict() -> list[tuple[str, float]]:
+            from smartcc.driver import prediction
+
+            ranked = self.ranked(unit, analysis)
+            size, calls_out = analysis.features["unit"][0], analysis.features["calls_out"]
+            return prediction.worthwhile(ranked, str(unit.command.level), cpu, size, calls_out)
+
+        state = self._model_state(unit), analysis.content, cpu
+        return self._memo.recall(("prediction", *unit.key()), predict, state)
+
+    def ranked(self, unit: Unit, analysis: Analysis) -> list[dict[str, Any]]:
+        from smartcc.driver import prediction
+
+        family = unit.compiler.family
+        model = self._memo.recall(
+            ("model", family),
+            lambda: self._ask(lambda kd: models.load(kd, family)),
+            self._model_state(unit),
+        )
+        has_code = analysis.features["hot_function"] is not None
+        return prediction.rank(model, analysis.features) if model and has_code else []
+
+    def _model_state(self, unit: Unit) -> tuple[str, ...]:
+        return *self._state, stamp(models.starter_path(unit.compiler.family))
+
+    def _ask(self, question: Callable[[Connection], T]) -> T:
+        import sqlite3
+
+        from smartcc.kd import database
+
+        connection = database.connect(self.home, database.DRIVER_WAIT)
+        try:
+            return question(connection)
+        except sqlite3.DatabaseError as error:
+            if database.is_damage(error):
+                database.set_aside(self.home)
+            raise
+        finally:
+            connection.close()
+
+
+def _decisions(connection: Connection, unit: Unit) -> list[Decision]:
+    if own := decisions.of_unit(connection, unit.digest()):
+        return own
+    return [
+        moved
+        for each in decisions.of_file_name(connection, os.path.basename(unit.path))
+        # All of a program's units must agree on the instruction set, and some may be edited here.
+        if each.recipe and not each.is_native
+        if (moved := _moved(each, unit))
+    ]
+
+
+def _moved(decision: Decision, unit: Unit) -> Decision | None:
+    """The decision with its paths here, if only the folder of the whole project differs."""
+    there, here = (
+        os.path.commonpath([folder, os.path.dirname(source)])
+        for folder, source in ((decision.folder, decision.source), (unit.call.folder, unit.path))
+    )
+    if digests.of_words(tuple(word.replace(here, there) for word in unit.key())) != decision.unit:
+        return None
+    decision.folder = unit.call.folder
+    decision.inputs = decision.inputs.replace(os.fsencode(there + "/"), os.fsencode(here + "/"))
+    return decision

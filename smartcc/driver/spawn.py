@@ -1,0 +1,65 @@
+"""Starting the background worker from a link, with nothing of the build's."""
+
+from __future__ import annotations
+
+import _signal
+import fcntl
+import os
+import sys
+
+from smartcc.driver import process
+from smartcc.kd import wakeup
+from smartcc.kd.file_store import write_whole
+from smartcc.kd.home import PACKAGE, Home
+
+_KEPT = ("HOME", "PATH", "LANG", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "SMARTCC_DISK_LIMIT")
+_START = (
+    "import sys; sys.path.append(sys.argv[1]); from smartcc.background.worker import main; main()"
+)
+
+
+def wake(home: Home, output: str, environment: dict[str, str]) -> None:
+    folder = home.make(wakeup.FOLDER)
+    write_whole(wakeup.notice(home, output), b"%d" % os.getpid())
+    lock = os.open(os.path.join(folder, wakeup.LOCK), os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        if wakeup.try_lock(lock):  # else the worker that holds it will see the notice
+            kept = {
+                n: v
+                for n, v in environment.items()
+                if n in _KEPT or n.startswith("SMARTCC_BACKGROUND")
+            }
+            kept |= {"SMARTCC_HOME": home.folder} if environment.get("SMARTCC_HOME") else {}
+            _detach(lock, kept)
+    finally:
+        os.close(lock)
+
+
+def _detach(lock: int, environment: dict[str, str]) -> None:
+    """The worker is a grandchild, so that the linker that this process becomes has no child."""
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    try:
+        os.setsid()
+        os.chdir("/")
+        os.nice(19)
+        os.dup2(
+            fcntl.fcntl(lock, fcntl.F_DUPFD, wakeup.LOCK_DESCRIPTOR + 1), wakeup.LOCK_DESCRIPTOR
+        )
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for stream in range(3):
+            os.dup2(nowhere, stream)
+        os.closerange(3, wakeup.LOCK_DESCRIPTOR)
+        os.closerange(wakeup.LOCK_DESCRIPTOR + 1, os.sysconf("SC_OPEN_MAX"))
+        if worker := os.fork():
+            os.ftruncate(wakeup.LOCK_DESCRIPTOR, 0)
+            os.write(wakeup.LOCK_DESCRIPTOR, b"%d" % worker)
+        else:
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+            _signal.signal(_signal.SIGTERM, _signal.SIG_DFL)
+            process.become(
+                [sys.executable, "-P", "-c", _START, os.path.dirname(PACKAGE)], environment
+            )
+    finally:
+        os._exit(0)

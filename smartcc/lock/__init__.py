@@ -1,0 +1,1 @@
+"""A project's smartcc.lock. Compiles read it."""

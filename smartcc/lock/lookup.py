@@ -1,0 +1,68 @@
+"""Looking a unit or a link up in a project's smartcc.lock."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.kd.file_store import Memo, stamp
+from smartcc.toolchain import digests, options
+from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PROFILES = "smartcc.profiles"
+
+
+class Lock:
+    """``fault`` says why the file cannot be used. Parsing is slow, so answers are remembered."""
+
+    def __init__(self, path: str, memo: Memo) -> None:
+        self.path, self.root, self._memo = path, os.path.dirname(path), memo
+        self.profiles, self._stamp = os.path.join(self.root, PROFILES), stamp(path)
+        self.fault: str
+        self.links: list[dict[str, str]]
+        self.fault, self.links = memo.recall(("lock", path), self._head, self._stamp)
+
+    def entries(self, unit: Unit) -> list[dict[str, Any]]:
+        """The unit's entries, one for each compiler."""
+        source, given = self.name(unit.path), self.options(unit)
+        found: list[dict[str, Any]] = self._memo.recall(
+            ("lock", self.path, source), lambda: self._whole()["units"].get(source, []), self._stamp
+        )
+        return [each for each in found if each["options"] == given]
+
+    def is_stale(self, entry: dict[str, Any]) -> bool:
+        """Whether the entry's recipe was checked on other code than is here."""
+        paths = [os.path.join(self.root, name) for name in entry.get("inputs", ())]
+        files = [path if os.path.isfile(path) else "" for path in paths]  # no device, no pipe
+        return "content" in entry and digests.of_files("", files) != entry["content"]
+
+    def name(self, path: str) -> str:
+        return os.path.relpath(os.path.realpath(path), self.root)
+
+    def options(self, unit: Unit) -> list[str]:
+        """The options that decide the code, without what differs between checkouts."""
+        places = {unit.call.folder: "{build}", self.root: "{root}"}
+        # CMake spells the root as it was given, which may be through a symbolic link.
+        if (spelled := unit.path.removesuffix("/" + self.name(unit.path))) != unit.path:
+            places[spelled] = "{root}"
+        words: list[str] = []
+        for argument in unit.command.arguments:
+            if argument.role not in UNIMPORTANT_ROLES and argument.name not in options.SEARCH_PATHS:
+                words += argument.words
+        for place in sorted(filter(os.path.basename, places), key=len, reverse=True):
+            words = [word.replace(place, places[place]) for word in words]
+        return words
+
+    def _head(self) -> tuple[str, list[dict[str, str]]]:
+        whole = self._whole()
+        return whole["fault"], whole["links"]
+
+    def _whole(self) -> dict[str, Any]:
+        from smartcc.lock import lock_file
+
+        return self._memo.recall(
+            ("whole lock", self.path), lambda: lock_file.index(self.path), self._stamp
+        )

@@ -1,0 +1,207 @@
+"""Finding a program's units in the journal, through objects and libraries."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter, defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from smartcc.errors import SmartccError
+from smartcc.kd.journal import Entry, Journal
+from smartcc.measure.timing import Rejected
+from smartcc.rebuild.project import Archive, Link, Project
+from smartcc.rebuild.replay import Replay
+from smartcc.settings.lookup import Settings
+from smartcc.toolchain import digests, options, reasons
+from smartcc.toolchain.command import Argument, Command
+from smartcc.toolchain.unit import Call, Unit
+
+_REBUILD = "compile and link it from scratch with CC=smartcc (or CXX=smartc++)"
+_MOST_RELINKS = 8
+_SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
+
+
+def find_project(program: str, replay: Replay) -> Project:
+    return _Finder(replay).project(program)
+
+
+class _Finder:
+    def __init__(self, replay: Replay) -> None:
+        self._replay, self._journal = replay, Journal(replay.home)
+        self._settings = Settings(dict(os.environ))
+        self._units: dict[str, Unit | None] = {}
+        self._archives: dict[str, Archive | None] = {}
+        self._obstacles: Counter[str] = Counter()
+
+    def project(self, program: str) -> Project:
+        entry = self._link_entry(os.path.realpath(program))
+        if entry is None:
+            raise SmartccError(f"smartcc did not build {program} as it is now; {_advice(program)}.")
+        if "-r" in entry.words:
+            raise SmartccError(f"{program} is an object file; name the program to tune.")
+        links = [self._link(entry, os.path.realpath(program))]
+        for link in links:
+            for path in self._shared_libraries(link.call):
+                is_new = all(path != each.found_at for each in links)
+                if is_new and (entry := self._journal.find(path)) and self._made_this(entry):
+                    links.append(self._link(entry, path))
+        project = Project(
+            [links[0], *(each for each in links[1:] if each.parts)], not self._obstacles
+        )
+        if not project.units:
+            advice = max(self._obstacles, key=self._obstacles.__getitem__, default=_REBUILD)
+            raise SmartccError(f"no unit of {program} can be tuned: {advice}.")
+        return project
+
+    def _link(self, entry: Entry, found_at: str) -> Link:
+        call = self._replay.call(entry)
+        parts = {each: part for each in call.command.arguments if (part := self._part(call, each))}
+        return Link(entry.output, found_at, call, parts)
+
+    def _shared_libraries(self, link: Call) -> list[str]:
+        paths = (input_file(link, argument) for argument in link.command.arguments)
+        return [
+            path for path in paths if path and _SHARED_LIBRARY.search(path) and os.path.isfile(path)
+        ]
+
+    def _made_this(self, entry: Entry) -> bool:
+        """Whether an entry is the link that made the file at its output."""
+        links = Command(entry.words).links
+        return links and self._made(entry, digests.of_code(entry.output)) is not False
+
+    def _link_entry(self, path: str) -> Entry | None:
+        """The link that made this file, also if it has been stripped, copied or moved since."""
+        code = digests.of_code(path)
+        direct = self._journal.find(path)
+        if direct and self._made_this(direct):
+            return direct
+        links = [each for each in self._everything if Command(each.words).links]
+        links.sort(key=lambda each: _distance(each.output, path))
+        copied = (each for each in links if _code_of(each) == code)
+        gone = [each for each in links if not each.code and not os.path.exists(each.output)]
+        moved = (each for each in gone[:_MOST_RELINKS] if self._made(each, code))
+        return next((each for each in copied if each.output != path), None) or next(moved, None)
+
+    def _made(self, entry: Entry, code: str) -> bool | None:
+        """Whether a link makes this code; None if that cannot be told any more.
+
+        smartcc becomes the linker and never sees its output, so the link is run again.
+        """
+        if entry.code:
+            return entry.code == code
+        if not os.path.isdir(entry.folder) or Command(entry.words).sources:
+            return None
+        if "ORIGIN" in "".join(entry.words):
+            return None  # writing it out moves addresses
+        call, output = self._replay.call(entry), self._replay.new_folder() / "relinked"
+        try:
+            self._replay.run(call, [Link(entry.output, entry.output, call, {}).step({}, output)])
+        except Rejected:
+            return None
+        return digests.of_code(str(output)) == code
+
+    @cached_property
+    def _everything(self) -> list[Entry]:
+        return list(self._journal.entries())
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Entry]]:
+        index = defaultdict(list)
+        for entry in self._everything:
+            index[os.path.basename(entry.output)].append(entry)
+        return index
+
+    def _part(self, link: Call, argument: Argument) -> Unit | Archive | None:
+        if argument.role == options.SOURCE:
+            return self._if_tunable(Unit(link, argument))
+        if (path := input_file(link, argument)) is None or _SHARED_LIBRARY.search(path):
+            return None
+        if path.endswith(".a") and os.path.isfile(path):
+            if path not in self._archives:
+                self._archives[path] = self._archive(link, path)
+            return self._archives[path]
+        entry = self._journal.find(path)
+        if not os.path.isfile(path):  # make removes intermediate objects
+            return self._unit(entry) if entry else None
+        if entry and _code_of(entry) == digests.of_code(path):
+            return self._unit(entry)
+        return self._unit_by_content(Path(path), path)
+
+    def _unit_by_content(self, file: Path, near: str) -> Unit | None:
+        code = digests.of_code(str(file))
+        same = [each for each in self._by_name.get(file.name, ()) if _code_of(each) == code]
+        return (
+            self._unit(min(same, key=lambda each: _distance(each.output, near))) if same else None
+        )
+
+    def _unit(self, entry: Entry) -> Unit | None:
+        if entry.output not in self._units:
+            call = self._replay.call(entry)
+            units = [] if call.command.links else call.units()
+            mine = [
+                u for u in units if call.resolve(call.command.object_of(u.source)) == entry.output
+            ]
+            self._units[entry.output] = self._if_tunable(mine[-1]) if mine else None
+        return self._units[entry.output]
+
+    def _if_tunable(self, unit: Unit) -> Unit | None:
+        project = self._settings.project(os.path.dirname(unit.path), unit.call.folder)
+        if reason := unit.command.stock_reason():
+            self._obstacles[f"{reasons.MEANINGS[reason]}; rebuild it with plain -O2"] += 1
+        elif self._settings.leaves_stock(project, unit.path):
+            self._obstacles[f"{project.path} leaves its files stock; change `stock` there"] += 1
+        else:
+            return unit
+        return None
+
+    def _archive(self, link: Call, path: str) -> Archive | None:
+        folder = self._replay.new_folder()
+        scratch = self._replay.tools(str(folder), link.variables).scratch
+        names = os.fsdecode(scratch.run(["ar", "t", path]).stdout).splitlines()
+        with open(path, "rb") as file:
+            thin = file.read(8) == b"!<thin>\n"
+        if not any(os.path.basename(name) in self._by_name for name in names):
+            return None
+        if not thin and (
+            any("/" in name for name in names) or scratch.run(["ar", "x", path]).status
+        ):
+            return None
+        counts, seen, files = Counter(names), Counter[str](), []
+        for name in names:
+            seen[name] += 1
+            member = folder / name  # a thin archive lists whole paths
+            if counts[name] > 1 and not thin:
+                scratch.run(["ar", "xN", str(seen[name]), path, name])
+                member = member.rename(self._replay.new_folder() / name)
+            files.append(member)
+        members = [(file, self._unit_by_content(file, path)) for file in files]
+        return Archive(members) if any(unit for _, unit in members) else None
+
+
+def _code_of(entry: Entry) -> str:
+    return entry.code or (digests.of_code(entry.output) if os.path.isfile(entry.output) else "")
+
+
+def _distance(first: str, second: str) -> tuple[int, str]:
+    """Of two copies of a project, the one that shares more of its path is meant."""
+    return -len(os.path.commonpath([first, second])), first
+
+
+def _advice(program: str) -> str:
+    with open(program, "rb") as file:
+        is_script = file.read(2) == b"#!"
+    return "name the program that this script starts with --target" if is_script else _REBUILD
+
+
+def input_file(link: Call, argument: Argument) -> str | None:
+    """The file that an argument gives the linker; ``-lname`` counts only in a ``-L`` folder."""
+    if argument.name != "-l":
+        return link.resolve(argument.value) if argument.role == options.INPUT else None
+    name = argument.value
+    suffixes = (".a",) if "-static" in link.command.words else (".so", ".a")
+    files = [name[1:]] if name.startswith(":") else [f"lib{name}{each}" for each in suffixes]
+    folders = [each.value for each in link.command.arguments if each.name == "-L"]
+    paths = (link.resolve(os.path.join(folder, file)) for folder in folders for file in files)
+    return next(filter(os.path.exists, paths), None)

@@ -1,0 +1,186 @@
+"""A project and its workloads in a folder of their own, to be tuned later or on another machine."""
+
+from __future__ import annotations
+
+import glob
+import json
+import math
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from smartcc.errors import SmartccError
+from smartcc.kd.journal import Entry
+from smartcc.measure.timing import Rejected
+from smartcc.measure.workload import Workload
+from smartcc.rebuild.discovery import input_file
+from smartcc.rebuild.mirror import PATH_WORD, Mirror
+from smartcc.rebuild.project import Archive, Link, Project
+from smartcc.rebuild.replay import Replay
+from smartcc.toolchain import depfile, options
+from smartcc.toolchain.command import Argument, Command
+from smartcc.toolchain.unit import Call, Unit
+
+_MANIFEST, _ROOT = "snapshot.json", "root"
+_WORD = re.compile(PATH_WORD)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Each of the project's units has the user's as its ``original``."""
+
+    project: Project
+    workloads: list[Workload]
+
+
+def take(
+    project: Project,
+    workloads: Sequence[Workload],
+    replay: Replay,
+    folder: Path,
+    limit: float = math.inf,
+) -> None:
+    mirror = Mirror(folder / _ROOT, limit)
+    for unit in project.units:
+        _add_unit(mirror, unit, replay)
+    for link in project.links:
+        _add_link(mirror, link)
+    for workload in workloads:
+        _add_workload(mirror, workload, replay)
+    calls = {call: number for number, call in enumerate(project.calls)}
+    numbers = {unit: number for number, unit in enumerate(project.units)}
+
+    def member(file: Path, unit: Unit | None) -> int | str:
+        if unit:
+            return numbers[unit]
+        return Path(shutil.copy(file, folder / f"{os.urandom(6).hex()}-{file.name}")).name
+
+    def link_row(link: Link) -> dict[str, Any]:
+        parts = [
+            (
+                link.call.command.arguments.index(argument),
+                numbers[part] if isinstance(part, Unit) else [member(*m) for m in part.members],
+            )
+            for argument, part in link.parts.items()
+        ]
+        return {"paths": (link.path, link.found_at), "call": calls[link.call], "parts": parts}
+
+    manifest = {
+        "calls": [(c.compiler.path, c.command.words, c.folder, c.variables) for c in calls],
+        "units": [
+            (calls[unit.call], unit.command.arguments.index(unit.source)) for unit in numbers
+        ],
+        "links": [link_row(link) for link in project.links],
+        "whole": project.whole,
+        "workloads": [each.as_json() for each in workloads],
+    }
+    (folder / _MANIFEST).write_text(json.dumps(manifest))
+
+
+def load(folder: Path, replay: Replay, elsewhere: bool = False) -> Snapshot:
+    """``elsewhere``, on another machine, each compiler is the one of its name on PATH."""
+    manifest, mirror = json.loads((folder / _MANIFEST).read_text()), Mirror(folder / _ROOT)
+    calls: list[tuple[Call, Call]] = []
+    for compiler, words, place, variables in manifest["calls"]:
+        moved = {name: mirror.moved_within(value) for name, value in variables.items()}
+        if elsewhere:
+            compiler, moved["PATH"] = os.path.basename(compiler), os.environ["PATH"]
+        elif "/" in compiler:
+            compiler = os.path.join(place, compiler)
+        command = Command(words)
+        # The added option comes first, so that the user's own maps win.
+        words = [f"-ffile-prefix-map={mirror.root}="]
+        words += (word for each in command.arguments for word in _moved(mirror, each))
+        call = replay.call(Entry("the program", compiler, words, mirror.moved(place), moved, ""))
+        calls.append((call, Call(call.compiler, command, place, variables)))
+    units = []
+    for number, at in manifest["units"]:
+        call, original = calls[number]
+        units.append(Unit(call, call.command.arguments[at + 1]))
+        units[-1].original = Unit(original, original.command.arguments[at])
+
+    def part(row: int | list[int | str]) -> Unit | Archive:
+        if isinstance(row, int):
+            return units[row]
+        return Archive(
+            [(folder / m, None) if isinstance(m, str) else (folder, units[m]) for m in row]
+        )
+
+    links = []
+    for row in manifest["links"]:
+        (path, found_at), call = row["paths"], calls[row["call"]][0]
+        parts = {call.command.arguments[at + 1]: part(each) for at, each in row["parts"]}
+        links.append(Link(path, mirror.moved(found_at), call, parts))
+    workloads = [_moved_workload(mirror, Workload(**row)) for row in manifest["workloads"]]
+    return Snapshot(Project(links, manifest["whole"], mirror.root), workloads)
+
+
+def _add_unit(mirror: Mirror, unit: Unit, replay: Replay) -> None:
+    call, listing = unit.call, str(replay.new_folder() / "inputs.d")
+    words = [*unit.option_words(), "-w", *depfile.request(listing), "-E", *unit.source_words()]
+    try:
+        replay.run(call, [[unit.compiler.path, *words, "-o", os.devnull]])
+    except Rejected as rejection:
+        raise SmartccError(f"{unit.path} {rejection}; make sure that it builds.") from None
+    for path in (unit.source.value, *depfile.read(listing)):
+        mirror.add(os.path.join(call.folder, path))
+    _add_named_files(mirror, call)
+
+
+def _add_link(mirror: Mirror, link: Link) -> None:
+    files = [input_file(link.call, a) for a in link.call.command.arguments if a not in link.parts]
+    for path in filter(None, (link.found_at, *files)):
+        mirror.add(path)
+        # The loader and the linker each know a library by another of its names.
+        stem, is_shared, _ = os.path.basename(path).partition(".so")
+        pattern = glob.escape(os.path.join(os.path.dirname(path), stem)) + ".so*"
+        for name in glob.glob(pattern) if is_shared else ():
+            mirror.add(name)
+    _add_named_files(mirror, link.call)
+
+
+def _add_named_files(mirror: Mirror, call: Call) -> None:
+    """Such as linker scripts, and lists of symbols."""
+    mirror.add_folder(call.folder)
+    for argument in call.command.having(options.LINKER, options.OTHER):
+        for word in _WORD.findall(argument.value or argument.name):
+            mirror.add(os.path.join(call.folder, word))
+
+
+def _add_workload(mirror: Mirror, workload: Workload, replay: Replay) -> None:
+    texts = [*workload.argv[1:], *workload.scripts, workload.prepare or "", workload.check or ""]
+    named = [workload.stdin, *texts, *(word for text in texts for word in _WORD.findall(text))]
+    ours = {os.path.realpath(each) for each in (replay.home.folder, replay.scratch, mirror.root)}
+    paths = [os.path.join(workload.folder, word) for word in named if word.strip("./")]
+    for path in paths:
+        # A program from outside the folder may need what is installed around it.
+        if path.startswith(workload.folder + "/") or not os.access(path, os.X_OK):
+            mirror.add(path)
+    for path in (*filter(os.path.isdir, paths), workload.folder):
+        mirror.add_tree(path, ours)
+
+
+def _moved(mirror: Mirror, argument: Argument) -> list[str]:
+    if argument.name in ("-D", "-Wp,-D") or not argument.value:
+        return [mirror.moved_within(w) if w[:2] == "-f" else w for w in argument.words]
+    *before, last = argument.words
+    return [*before, last.removesuffix(argument.value) + mirror.moved_within(argument.value)]
+
+
+def _moved_workload(mirror: Mirror, workload: Workload) -> Workload:
+    program, *arguments = workload.argv
+    if workload.indirect and "/" in program:  # where it was not copied, it runs in place
+        program = os.path.normpath(os.path.join(workload.folder, program))
+    return replace(
+        workload,
+        argv=(mirror.moved(program), *map(mirror.moved_within, arguments)),
+        folder=mirror.moved(workload.folder),
+        scripts=tuple(map(mirror.moved_within, workload.scripts)),
+        stdin=mirror.moved(workload.stdin),
+        prepare=workload.prepare and mirror.moved_within(workload.prepare),
+        check=workload.check and mirror.moved_within(workload.check),
+    )

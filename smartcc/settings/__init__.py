@@ -1,0 +1,1 @@
+"""Variables, smartcc.toml and config.toml. Every compile reads these."""

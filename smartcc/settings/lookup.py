@@ -1,0 +1,106 @@
+"""Settings: a variable beats the nearest smartcc.toml, which beats the user's config.toml."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.errors import SmartccError
+from smartcc.kd.home import Home
+from smartcc.settings.keys import (
+    DEFAULTS,
+    MAX_FILE_BYTES,
+    MODES,
+    PROJECT_FILE,
+    PROJECT_KEYS,
+    USER_KEYS,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def nearest(name: str, *folders: str) -> str:
+    """The nearest file of this name upwards from the first folder that has one; else empty."""
+    for folder in folders:
+        while True:
+            if os.path.isfile(path := os.path.join(folder, name)):
+                return path
+            if folder == (folder := os.path.dirname(folder)):
+                break
+    return ""
+
+
+class File:
+    """The valid settings of one file, and a sentence for each that is not."""
+
+    def __init__(self, path: str, values: dict[str, Any], faults: list[str]) -> None:
+        self.path, self.values, self.faults = path, values, faults
+
+
+class Settings:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment, self.home = environment, Home.find(environment)
+        self.user = self._read(self.home.user_settings, USER_KEYS)
+
+    def project(self, *folders: str) -> File:
+        path = nearest(PROJECT_FILE, *folders)
+        return self._read(path, PROJECT_KEYS) if path else File("", {}, [])
+
+    def look_up(self, key: str, project: File | None = None) -> tuple[Any, str]:
+        """A setting's value, and where it comes from."""
+        variable = f"SMARTCC_{key.upper()}"
+        if key in USER_KEYS and (value := self.environment.get(variable, "").strip()):
+            return value.lower() if key == "mode" else value, variable
+        for file in (project, self.user):
+            if file and key in file.values:
+                return file.values[key], file.path
+        return DEFAULTS[key], "default"
+
+    def amount(self, key: str) -> float:
+        """A setting that is a time, a size or a share."""
+        from smartcc.settings.amounts import READERS
+
+        text, origin = self.look_up(key)
+        try:
+            return READERS[key](text)
+        except ValueError as error:
+            raise SmartccError(f"{origin}: {error}.") from None
+
+    def faults(self, project: File) -> list[str]:
+        mode, origin = self.look_up("mode", project)
+        wrong = [] if mode in MODES else [f"{origin} is '{mode}', not auto, frozen or off"]
+        return [*wrong, *project.faults, *self.user.faults]
+
+    def leaves_stock(self, project: File, source: str) -> bool:
+        """Whether the project's ``stock`` patterns cover a source, given by its absolute path."""
+        if not (patterns := project.values.get("stock")):
+            return False
+        relative = os.path.relpath(source, os.path.dirname(project.path))
+
+        def match() -> bool:
+            import pathspec
+
+            return pathspec.GitIgnoreSpec.from_lines(patterns).match_file(relative)
+
+        from smartcc.kd.file_store import Memo
+
+        return Memo(self.home).recall(("stock", project.path, relative), match, patterns)
+
+    def _read(self, path: str, keys: tuple[str, ...]) -> File:
+        if not os.path.isfile(path):
+            return File(path, {}, [])
+        try:
+            with open(path, "rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            return File(path, {}, [f"{path}: {error.strerror}"])
+
+        def parse() -> tuple[dict[str, Any], list[str]]:
+            from smartcc.settings import settings_file
+
+            return settings_file.parse(path, content, keys)
+
+        from smartcc.kd.file_store import Memo
+
+        return File(path, *Memo(self.home).recall(("settings", path), parse, content))

@@ -1,0 +1,93 @@
+"""Reading and checking a settings file. This is slow to import, so its answers are remembered."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from smartcc.settings import amounts, toml
+from smartcc.settings.keys import DEFAULTS, MAX_FILE_BYTES, MODES, PROJECT_FILE, PROJECT_KEYS
+from smartcc.toolchain.knobs import ON_REQUEST
+
+
+def parse(path: str, content: bytes, keys: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
+    """The valid settings, and a sentence for each fault. Keys and modes are read in any case."""
+    try:
+        table = toml.parse(path, content, MAX_FILE_BYTES)
+    except ValueError as error:
+        return {}, [str(error)]
+    text = content.decode("utf-8-sig")
+    values: dict[str, Any] = {}
+    faults: list[str] = []
+    for spelling, value in table.items():
+        try:
+            if (key := known_key(spelling, keys)) in values:
+                raise ValueError(f"'{key}' is set twice")
+            values[key] = checked(key, value)
+        except ValueError as error:
+            if len(faults) < 5:
+                faults.append(f"{path}:{_line_of(spelling, text)}: {error}")
+    return values, faults
+
+
+def known_key(spelling: str, keys: Sequence[str]) -> str:
+    key = spelling.strip().lower()
+    if key in keys:
+        return key
+    if key in DEFAULTS:
+        place = PROJECT_FILE if key in PROJECT_KEYS else "the user's config.toml"
+        raise ValueError(f"'{key}' may be set only in {place}")
+    raise ValueError(f"'{spelling[:40]}' is not a setting; {_advice(key, keys)}")
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value in its clean form; a ValueError says what is wrong with it."""
+    if key == "stock":
+        return _patterns([value] if isinstance(value, str) else value)
+    if key == "allow":
+        words = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        return ",".join(sorted(listed(words, tuple(ON_REQUEST))))
+    if key in amounts.READERS:
+        amounts.READERS[key](str(value))
+        return str(value).strip()
+    if key == "mode" and (mode := str(value).strip().lower()) not in MODES:
+        raise ValueError(f"'{mode[:40]}' is not a mode; {_advice(mode, MODES)}")
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError(f"'{key}' must be text in quotes")
+    return mode if key == "mode" else value.strip()
+
+
+def listed(text: str, valid: Sequence[str]) -> frozenset[str]:
+    """Names with commas or spaces between them."""
+    names = frozenset(text.lower().replace("_", "-").replace(",", " ").split())
+    if unknown := sorted(names - set(valid)):
+        raise ValueError(f"'{unknown[0][:40]}' is not a choice here; {_advice(unknown[0], valid)}")
+    return names
+
+
+def _patterns(value: Any) -> list[str]:
+    import pathspec
+
+    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+        raise ValueError("'stock' must be a list of patterns, such as [\"third_party/**\"]")
+    patterns = [
+        each.strip().removeprefix(".") if each.strip().startswith("./") else each.strip()
+        for each in value
+    ]
+    pathspec.GitIgnoreSpec.from_lines(patterns)  # a malformed pattern is a ValueError
+    return patterns
+
+
+def nearest(word: str, valid: Sequence[str]) -> str:
+    return difflib.get_close_matches(word[:40], valid, n=1, cutoff=0)[0]
+
+
+def _advice(word: str, valid: Sequence[str]) -> str:
+    return f"the nearest is '{nearest(word, valid)}', of {', '.join(valid)}"
+
+
+def _line_of(key: str, text: str) -> int:
+    start = re.compile(rf"""[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""")
+    return next((n for n, line in enumerate(text.split("\n"), 1) if start.match(line)), 1)

@@ -1,0 +1,1 @@
+"""From a strategy's name to a search that is set up from the KD."""

@@ -1,0 +1,104 @@
+"""From the KD's measurements to the driver's model, and to a search's first population."""
+
+from __future__ import annotations
+
+import json
+import math
+import sqlite3
+from collections.abc import Iterable
+from typing import Any
+
+from smartcc.driver import prediction
+from smartcc.kd import models, programs, starter
+from smartcc.kd.programs import Measurement, Program
+from smartcc.measure import statistics
+from smartcc.models.network import Tables
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.trials.loop import OK
+
+_GAIN_OF_A_FAILURE = math.log(0.25)
+_PLAIN_O3 = f"{knobs.LEVEL}=3"
+
+
+def known_programs(connection: sqlite3.Connection, family: str) -> list[Program]:
+    """The starter KD, with the user's results laid over it."""
+    return merged(
+        [*programs.read_texts(starter.FOLDER, family), *programs.load(connection, family)]
+    )
+
+
+def starter_network(family: str) -> Tables | None:
+    path = starter.network_path(starter.FOLDER, family)
+    return Tables.from_json(json.loads(path.read_bytes())) if path.exists() else None
+
+
+def merged(records: Iterable[Program]) -> list[Program]:
+    """One record for each program, in which later measurements replace earlier ones."""
+    found: dict[tuple[str, ...], Program] = {}
+    for record in records:
+        found[record.identity] = record.over(found.get(record.identity))
+    return list(found.values())
+
+
+def retrain(connection: sqlite3.Connection, family: str) -> None:
+    if known := known_programs(connection, family):
+        models.store(connection, family, json.dumps(make_model(known, starter.vetted(family))))
+
+
+def make_model(known: list[Program], recipes: list[str]) -> dict[str, Any]:
+    from smartcc.models import ranker
+
+    tables = ranker.train([prediction.inputs(program.features) for program in known])
+    rows = [
+        {
+            "name": program.name,
+            "is_cxx": prediction.is_cxx(program.features),
+            "cpu": program.cpu,
+            "weights": weights,
+            "bias": bias,
+            "gains": _gains(program, recipes),
+        }
+        for program, weights, bias in zip(known, tables.weights, tables.biases, strict=True)
+    ]
+    return {"mean": tables.mean, "scale": tables.scale, "programs": rows}
+
+
+def gain_of(measurement: Measurement) -> float:
+    return statistics.gain(measurement.samples) if measurement.outcome == OK else _GAIN_OF_A_FAILURE
+
+
+def best_fixed(known: list[Program], recipes: list[str]) -> str:
+    """The one recipe that gains most over all these programs; empty if none beats stock."""
+    totals = dict.fromkeys(["", *recipes], 0.0)
+    for each in (each for program in known for each in program.measurements):
+        if each.recipe in totals:
+            totals[each.recipe] += gain_of(each)
+    return max(totals, key=totals.__getitem__)
+
+
+def _gains(program: Program, recipes: list[str]) -> dict[str, dict[str, float]]:
+    """Vetted recipes' gains over stock, and over -O3 where that was measured too."""
+    gains = {each.recipe: gain_of(each) for each in program.measurements if each.recipe in recipes}
+    baselines = {program.level: 0.0} if program.level in ("2", "3") else {}
+    if program.level != "3" and _PLAIN_O3 in gains:
+        baselines["3"] = gains[_PLAIN_O3]
+    return {
+        level: {recipe: round(gain - baseline, 4) for recipe, gain in gains.items()}
+        for level, baseline in baselines.items()
+    }
+
+
+def suggestions(
+    model: dict[str, Any] | None, known: list[Program], features: dict[str, Any], count: int
+) -> list[Recipe]:
+    """The best recipe of each of the most similar programs, vetted or not."""
+    by_name = {program.name: program for program in known}
+    found: dict[Recipe, None] = {}
+    for neighbour in prediction.rank(model, features) if model else ():
+        program = by_name.get(neighbour["name"])
+        measured = program.measurements if program else []
+        best = max(measured, key=gain_of, default=None)
+        if program and best and gain_of(best) > 0 and len(found) < count:
+            found[Recipe.parse(best.recipe, program.family)] = None
+    return list(found)

@@ -1,0 +1,1 @@
+"""Building, checking and scoring plans, here or on a cluster."""

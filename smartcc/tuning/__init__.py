@@ -1,1 +1,0 @@
-"""Replaying builds, the one trial loop, and the verbs that run it: tune and train."""

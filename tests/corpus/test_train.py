@@ -1,0 +1,84 @@
+import pytest
+import slow_program
+from sandbox import need
+
+from smartcc.corpus import manifest
+from smartcc.errors import SmartccError
+from smartcc.kd import programs, starter
+
+MANIFEST = '[[program]]\nname = "spin"\nsources = ["main.c", "work.c"]\ninputs = [[], ["{out}"]]\n'
+
+
+@pytest.fixture
+def small(box):
+    slow_program.write(box)
+    box.write("corpus.toml", MANIFEST)
+    return box
+
+
+def test_train_adds_a_corpus_to_the_users_kd_and_does_not_measure_it_twice(small):
+    before = small.files()
+    (row,) = small.json("smartcc train --json --trials 2 .")["programs"]
+    assert row == {"program": "spin", "family": "gcc", "trials": 2}
+    assert small.files() == before
+    assert small.json("smartcc kd info --json")["user"]["gcc"] == {"programs": 1, "measurements": 2}
+    explained = small.json("smartcc explain --json -- -O2 -c work.c")
+    assert explained["neighbours"][0] == "spin"
+    assert "measuring" not in small.run("smartcc train --trials 2 corpus.toml").stderr
+
+
+def test_a_recipe_that_is_wrong_on_the_second_input_is_not_vetted(small):
+    small.write(
+        "main.c",
+        slow_program.MAIN.replace("unsigned seed = 5;", "unsigned seed = argc;"),
+    )
+    small.write("work.c", slow_program.WORK % "if (seed == 2) seed++;")
+    small.run("smartcc train --trials 6 --output ../kd .")
+    (program,) = programs.read_texts(small.base / "kd", "gcc")
+    assert {each.outcome for each in program.measurements if "level=3" in each.recipe} == {
+        "wrong_output"
+    }
+    assert starter.read_vetting(small.base / "kd", "gcc").recipes == [
+        "level=2",
+        "level=2 unroll=on",
+    ]
+
+
+def test_a_recipe_that_is_wrong_on_a_random_program_is_not_vetted(small):
+    need("csmith")
+    spoil = 'case "$*" in *-funroll-loops*p.c*) set -- -Dprintf=puts "$@";; esac; exec gcc -w "$@"'
+    small.script("marking-cc", spoil)
+    small.run("smartcc train --trials 2 --output ../kd --csmith 1 .")
+    vetting = starter.read_vetting(small.base / "kd", "gcc")
+    assert vetting.right_on_corpus == ["level=3", "level=3 unroll=on"]
+    assert (vetting.recipes, vetting.csmith_programs) == (["level=3"], 1)
+
+
+def test_a_manifest_as_windows_saves_it_reads_the_same(small):
+    clean = manifest.load(small.folder)
+    (small.folder / "corpus.toml").write_text(MANIFEST, encoding="utf-8-sig", newline="\r\n")
+    assert manifest.load(small.folder) == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("[[program]]", "[[program]", "toml:1: "),
+        ("[[program]]", "[program]", r"no \[\[program\]\]"),
+        ("sources", "Sources", "'Sources'"),
+        ('"spin"', '"../spin"', "needs a name"),
+        ('"work.c"', '"gone.c"', "gone.c"),
+        ('["{out}"]', "[5]", "inputs of spin"),
+        ("[[program]]", MANIFEST + "[[program]]", "same name"),
+        ("[[], ", "[" * 5000, "nests too deeply"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_faulty_manifest_names_the_cause(small, old, new, cause):
+    small.write("corpus.toml", MANIFEST.replace(old, new))
+    with pytest.raises(SmartccError, match=cause):
+        manifest.load(small.folder)
+
+
+def test_a_missing_corpus_is_one_sentence(box):
+    assert "No such file" in box.refusal("smartcc train nowhere")

@@ -1,0 +1,188 @@
+"""The ranker, the choice among recipes, and the starter KD behind both."""
+
+import json
+import math
+from pathlib import Path
+from random import Random
+
+import pytest
+from sandbox import LOOP
+
+from smartcc.corpus import manifest
+from smartcc.driver import prediction
+from smartcc.kd import decisions, models, programs, starter
+from smartcc.kd.home import shared
+from smartcc.models import ranker
+from smartcc.models.network import Network
+from smartcc.strategies import learning
+from smartcc.toolchain import knobs, processor
+from smartcc.toolchain.recipe import Recipe
+from smartcc.trials import tracing
+
+SKYLAKE, ZEN = "x86_64 6 85 Intel(R) Xeon(R) Processor @ 2.00GHz", "x86_64 25 17 AMD EPYC"
+
+
+@pytest.fixture(params=["gcc", "clang"])
+def family(request):
+    return request.param
+
+
+@pytest.fixture
+def known(family):
+    return programs.read_texts(starter.FOLDER, family)
+
+
+def names(ranked):
+    return [program["name"] for program in ranked]
+
+
+def test_the_exported_tables_rank_as_scikit_learn_does(known):
+    model = learning.make_model(known, [])
+    library = ranker.fit([prediction.inputs(program.features) for program in known])
+    random = Random(0)
+    for program in known:
+        features = program.features | {
+            "hot": [n * random.uniform(0.5, 2) for n in program.features["hot"]]
+        }
+        values = library.decision_function([prediction.inputs(features)])[0]
+        value_of = dict(zip((each.name for each in known), values, strict=True))
+        ours = [value_of[name] for name in names(prediction.rank(model, features))]
+        assert ours == pytest.approx(sorted(values, reverse=True), abs=1e-4)  # ties may swap
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 60])
+def test_a_known_program_is_its_own_nearest(known, count):
+    model = learning.make_model(known[:count], [])
+    for program in known[:count]:
+        assert program.name in names(prediction.rank(model, program.features))[: 1 + (count > 3)]
+
+
+def neighbours(*speedups, cpu=SKYLAKE):
+    gains = [{recipe: math.log(s) for recipe, s in each.items()} for each in speedups]
+    return [{"say": 1, "cpu": cpu, "gains": {"2": each, "3": each}} for each in gains]
+
+
+def test_a_choice_measured_on_another_kind_of_processor_must_promise_more():
+    def best(ranked, cpu):
+        return prediction.worthwhile(ranked, "2", cpu, 100)[0][0]
+
+    slight, clear = ({"level=3": 1.1, "level=3 unroll=on": s} for s in (1.12, 1.2))
+    assert best(neighbours(slight), SKYLAKE) == "level=3 unroll=on"
+    assert best(neighbours(slight), ZEN) == "level=3"
+    assert best(neighbours(slight, cpu=ZEN), ZEN) == "level=3 unroll=on"
+    assert best(neighbours(clear), ZEN) == "level=3 unroll=on"
+    here_and_there = neighbours(clear, cpu=ZEN) + neighbours(*[dict.fromkeys(clear, 1.1)] * 4)
+    assert best(here_and_there, ZEN) == "level=3 unroll=on"
+
+
+def test_a_steady_gain_beats_a_gamble():
+    steady, gamble = "level=3 unroll=on", "level=3 polly=on"
+    ranked = neighbours({steady: 1.1, gamble: 3.0}, *[{steady: 1.1, gamble: 0.9}] * 4)
+    assert [recipe for recipe, _ in prediction.worthwhile(ranked, "2", SKYLAKE, 100)] == [steady]
+
+
+def test_windfalls_are_capped_but_still_tell_recipes_apart():
+    ranked = neighbours({"level=3": 4.0, "level=3 unroll=on": 4.4, "level=2 unroll=on": 2.0})
+    assert prediction.worthwhile(ranked, "2", SKYLAKE, 100) == [
+        ("level=3 unroll=on", pytest.approx(1.43)),
+        ("level=3", pytest.approx(1.3)),
+    ]
+
+
+def test_programs_of_the_same_language_have_more_say(known):
+    model, program = learning.make_model(known, []), known[0]
+
+    def share_of_cxx(name):
+        ranked = prediction.rank(model, program.features | {"hot_function": name})
+        return sum(p["say"] for p in ranked if p["is_cxx"]) / sum(p["say"] for p in ranked)
+
+    assert share_of_cxx("_Z1fv") > 0.7 > 0.1 > share_of_cxx("f")
+
+
+def test_a_small_gain_is_not_worth_a_recipe():
+    assert prediction.worthwhile(neighbours({"level=3": 1.005}), "2", SKYLAKE, 100) == []
+
+
+def test_a_large_unit_must_promise_more_at_o3():
+    ranked = neighbours({"level=3 unroll=on": 1.03})
+    assert prediction.worthwhile(ranked, "3", SKYLAKE, 100)
+    assert prediction.worthwhile(ranked, "2", SKYLAKE, 50_000)
+    assert not prediction.worthwhile(ranked, "3", SKYLAKE, 50_000)
+
+
+def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
+    each_box.predict("level=3 unroll=on")
+    body = "void f(int *v, int n) { while (n--) %s; }"
+    each_box.write("own.c", body % "v[n] = v[n] * 3 + n")
+    each_box.write("glue.c", "void g(int);" + body % "g(n)")
+    own, glue = (each_box.json(f"smartcc explain --json -- -O2 -c {n}.c") for n in ("own", "glue"))
+    assert own["origin"] == glue["origin"] == "predicted"  # a quarter is promise enough
+    each_box.predict("level=3 unroll=on", gain=0.04)
+    own, glue = (each_box.json(f"smartcc explain --json -- -O2 -c {n}.c") for n in ("own", "glue"))
+    assert (own["origin"], glue["reason"]) == ("predicted", "no_gain_expected")
+
+
+@pytest.mark.parametrize(
+    ("cpu", "gains"),
+    [
+        (SKYLAKE, True),
+        ("x86_64 6 158 Intel(R) Core(TM) i7-8700", True),
+        ("x86_64 6 151 12th Gen Intel(R) Core(TM) i7-12700", False),
+        ("x86_64 25 85 AMD", False),
+        ("aarch64 0xd0c", False),
+    ],
+)
+def test_which_processors_gain_from_padding(cpu, gains):
+    assert processor.gains_from_padding(cpu) is gains
+
+
+def test_padding_is_predicted_only_where_it_gains_and_is_safe(family_box):
+    def is_padded(words):
+        recipe = family_box.json(f"smartcc explain --json -- -O2 -c {words}")["recipe"]
+        assert recipe["level"] == "3"
+        return knobs.PADDING in recipe
+
+    family_box.predict("level=3 pad_branches=on", "level=3")
+    family_box.write("plain.c", LOOP)
+    family_box.write("asm.c", LOOP + 'void pause(void) { __asm__("nop"); }')
+    assert is_padded("plain.c") == processor.gains_from_padding(decisions.this_cpu())
+    assert not is_padded("asm.c")
+    assert not is_padded("plain.c -flto")
+
+
+def test_prediction_never_lowers_the_level():
+    ranked = neighbours({"level=2 unroll=on": 1.2})
+    assert prediction.worthwhile(ranked, "2", SKYLAKE, 100)
+    assert not prediction.worthwhile(ranked, "3", SKYLAKE, 100)
+
+
+def test_the_starter_kd_measures_every_vetted_recipe_on_each_of_its_programs(family, known):
+    listed = manifest.load(Path(shared("corpus")))
+    assert {program.name for program in known} == {program.name for program in listed}
+    vetting = starter.read_vetting(starter.FOLDER, family)
+    assert vetting.csmith_programs >= 200
+    assert vetting.recipes
+    for program in known:
+        measured = {Recipe.parse(m.recipe, family).text: m for m in program.measurements}
+        for text in vetting.recipes:
+            assert knobs.PGO not in text
+            assert measured[text].outcome == "ok"
+            assert measured[text].method == "identical" or len(measured[text].samples) >= 3
+
+
+def test_the_starter_kd_has_what_the_papers_strategies_learn_from(family, known):
+    if family == "gcc":
+        learned = [p for p in known if tracing.KEY in p.features and len(p.measurements) >= 64]
+    else:
+        learned = [p for p in known if sum("sroa" in m.recipe for m in p.measurements) >= 3]
+    assert len(learned) >= 12
+    network = Network(learning.starter_network(family), prediction.inputs(known[0].features))
+    assert network.most_probable()[knobs.LEVEL] == "3"
+
+
+def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family, known):
+    shipped = json.loads(Path(models.starter_path(family)).read_text())
+    made = learning.make_model(known, starter.vetted(family))
+    for ours, theirs in zip(made["programs"], shipped["programs"], strict=True):
+        assert ours | {"weights": 0, "bias": 0} == theirs | {"weights": 0, "bias": 0}
+        assert ours["weights"] == pytest.approx(theirs["weights"], abs=1e-2)

@@ -1,0 +1,73 @@
+"""A snapshot holds all that building and running need, whatever the project's shape."""
+
+import shutil
+from contextlib import closing
+
+import pytest
+import slow_program
+
+from smartcc.errors import SmartccError
+from smartcc.measure.clock import Clock
+from smartcc.measure.workload import Workload
+from smartcc.rebuild import preload, snapshot
+from smartcc.rebuild.builder import Builder
+from smartcc.rebuild.discovery import find_project
+from smartcc.rebuild.replay import Replay
+from smartcc.toolchain import digests
+from smartcc.toolchain.recipe import Recipe
+from smartcc.trials.loop import Trials
+
+BUILD = """
+    top=$PWD; mkdir -p "out dir/lib"; cd "out dir"
+    smartcc -O2 -fPIC -I "$top/include" -c ../work.c
+    names=-Wl,--version-script,../names.map,-soname,libwork.so.1
+    smartcc -shared work.o $names -o lib/libwork.so.1.0
+    ln -s libwork.so.1.0 lib/libwork.so.1; ln -s libwork.so.1 lib/libwork.so
+    gcc -c ../plain.c; smartcc -O2 -c "$top/main.c"; ar qcs libmain.a plain.o main.o
+    smartcc libmain.a -Llib -lwork '-Wl,-rpath,$ORIGIN/lib' -o app
+"""
+
+
+@pytest.fixture
+def project(box):
+    slow_program.write(box, "if (seed != 8) seed++;")
+    (box.folder / "rounds.h").rename(box.write("include/rounds.h", ""))
+    box.write(
+        "main.c", slow_program.MAIN + "extern int plain; int *p = &plain; char f[] = __FILE__;"
+    )
+    box.write("plain.c", "int plain;")
+    box.write("names.map", "{ global: work; local: *; };")
+    box.write("data/eight.txt", "8")
+    box.write("data/seven.txt", "7")
+    box.write("out dir/.secret", "")
+    box.write("out dir/run.sh", '#!/bin/sh\n./app < "$1"\n').chmod(0o755)
+    box.run(["sh", "-ec", BUILD])
+    with closing(Replay(box.home, Clock(600))) as replay:
+        yield find_project(str(box.folder / "out dir/app"), replay), replay
+
+
+def test_a_snapshot_builds_and_runs_when_the_users_folder_is_gone(box, project):
+    project, replay = project
+    folder, copy = str(box.folder / "out dir"), box.base / "copy"
+    right = Workload(("./app",), folder, (f"{{exe}} < {box.folder}/data/eight.txt",))
+    wrong = Workload(("./run.sh", "../data/seven.txt"), folder, indirect=True)
+    snapshot.take(project, [right, wrong], replay, copy)
+    library = digests.of_code(project.links[1].path)
+    shutil.rmtree(box.folder)
+    loaded = snapshot.load(copy, replay)
+    assert [unit.original.key() for unit in loaded.project.units] == [
+        u.key() for u in project.units
+    ]
+    assert not list(copy.rglob(".secret"))
+    builder = Builder(loaded.project, replay, 2)
+    for workload, outcome in zip(loaded.workloads, ("ok", "wrong_output"), strict=True):
+        trials = Trials(builder, preload.redirected(workload, loaded.project, replay), "auto")
+        assert digests.of_code(f"{trials.stock.path}.1") == library
+        assert f"\0{box.folder}/main.c".encode() in trials.stock.path.read_bytes()
+        (trial,) = trials.run([builder.candidate(Recipe({"level": "3"}))], 1)
+        assert trial.binary.outcome == outcome
+
+
+def test_a_project_past_the_limit_is_refused_by_name(box, project):
+    with pytest.raises(SmartccError, match=r"a copy of .* would pass the limit"):
+        snapshot.take(project[0], [], project[1], box.base / "copy", 2000)
