@@ -12,6 +12,7 @@ PACKAGES = {
     "features": "",
     "kd": "platformdirs",
     "settings": "pathspec",
+    "linking": "",
     "lock": "tomlkit",
     "driver": "",
     "models": "numpy sklearn pgmpy pandas networkx",

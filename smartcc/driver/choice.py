@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver import analysis
+from smartcc.driver import analysis, hazards
 from smartcc.driver.queries import Queries
 from smartcc.driver.tools import Tools
-from smartcc.kd import decisions
 from smartcc.toolchain import knobs, processor, profile, reasons
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
@@ -32,12 +31,6 @@ class Choice:
 
 def stock(unit: Unit, reason: str) -> Choice:
     return Choice(Treatment(unit, STOCK), STOCK_ORIGIN, reason)
-
-
-def _may_pad(unit: Unit, found: analysis.Analysis) -> bool:
-    """Assembly may count on its own length, and gcc warns where LTO objects differ in padding."""
-    is_at_risk = found.features["has_assembly"] or unit.command.asks_for_lto
-    return not is_at_risk and processor.gains_from_padding(decisions.this_cpu())
 
 
 class Chooser:
@@ -88,7 +81,11 @@ class Chooser:
         text = decision.after_edit if stale else decision.recipe
         recipe = Recipe.parse(text, unit.compiler.family)
         is_lost = counts and not os.path.exists(counts)
-        if unit.fit(recipe) != recipe or is_lost or (stale and self._is_float_sensitive(unit)):
+        if (
+            unit.fit(recipe) != recipe
+            or is_lost
+            or (stale and hazards.reason_for_stock(unit, self._analyst))
+        ):
             recipe = recipe.only(knobs.NATIVE)  # the program's units must agree on this
         if not recipe:
             return None
@@ -102,13 +99,13 @@ class Chooser:
     def predicted(self, unit: Unit) -> Choice:
         if analysis.is_too_large(unit):
             return stock(unit, reasons.TOO_LARGE)
-        if self._is_float_sensitive(unit):
-            return stock(unit, reasons.FLOAT_SENSITIVE)
+        if reason := hazards.reason_for_stock(unit, self._analyst):
+            return stock(unit, reason)
         found = self._analyst.analyse(unit)
         ranked = self._queries.worthwhile(unit, found) if found.features["repeats"] else []
         for text, expected in ranked:
             recipe = Recipe.parse(text, unit.compiler.family)
-            if knobs.PADDING in recipe.settings and not _may_pad(unit, found):
+            if knobs.PADDING in recipe.settings and not hazards.may_pad(unit, found):
                 continue
             # Only a whole recipe was vetted and measured, so a part of one will not do.
             if unit.fit(recipe) == recipe and self._tools.supports(unit.compiler, recipe):
@@ -116,11 +113,6 @@ class Chooser:
                 choice.expected, choice.content = expected, found.content
                 return choice
         return stock(unit, reasons.NO_GAIN_EXPECTED)
-
-    def _is_float_sensitive(self, unit: Unit) -> bool:
-        return unit.floats_depend_on_optimisation() and bool(
-            self._analyst.analyse(unit).features["uses_floats"]
-        )
 
     def _treat(self, unit: Unit, recipe: Recipe, counts: str) -> Treatment:
         opt = self._tools.llvm_tool(unit.compiler, "opt") if recipe.passes else ""

@@ -8,6 +8,7 @@ from smartcc.errors import SmartccError
 from smartcc.kd import decisions
 from smartcc.search.strategies import GeneticAlgorithm, Portfolio, RandomSearch
 from smartcc.strategies import cobayn, hybrid, learning, names
+from smartcc.strategies import seeds as first_trials
 from smartcc.strategies.context import Context, point_of
 from smartcc.strategies.options import TIME, Options
 from smartcc.strategies.search import Search
@@ -60,7 +61,7 @@ def _first_population(context: Context) -> list[Recipe]:
     if options.strategy == "random":
         return []
     if options.objective != TIME:
-        return [Recipe.parse(text, family) for text in knobs.SMALL]
+        return [Recipe.parse(text, family) for text in first_trials.SMALL]
     if options.strategy == "bn":
         return []
     is_slow = context.trials.builder.is_slow
@@ -70,7 +71,7 @@ def _first_population(context: Context) -> list[Recipe]:
         return suggested
     # Predictions for other programs learn from the coarse ones, which are vetted.
     coarse = () if is_slow else knobs.COARSE[family][1:3]
-    first = [Recipe.parse(text, family) for text in knobs.FIRST[family]]
+    first = [Recipe.parse(text, family) for text in first_trials.FIRST[family]]
     bold = [Recipe(each.settings | allowed(options)) for each in (first[0], first[-1])]
     plain = [Recipe.parse(text, family) for text in coarse]
     return [*(bold if options.allow else ()), *first, *plain, *suggested]
@@ -78,7 +79,7 @@ def _first_population(context: Context) -> list[Recipe]:
 
 def _steps(context: Context) -> list[Recipe]:
     family, options = context.family, context.options
-    texts = (*(f"{name}=on" for name in allowed(options)), *knobs.STEPS[family])
+    texts = (*(f"{name}=on" for name in allowed(options)), *first_trials.STEPS[family])
     return _for_this_processor([Recipe.parse(text, family) for text in texts])
 
 

@@ -69,9 +69,11 @@ _SHARED = {
 KNOBS: dict[str, dict[str, Knob]] = {
     GCC: _SHARED
     | {
-        PGO: Knob("", {"on": "", "partial": "-fprofile-partial-training"}),
+        # Without this flag, gcc optimises for size whatever the workload did not run.
+        PGO: Knob("", dict.fromkeys(("on", "partial"), "-fprofile-partial-training")),
         LTO: Knob("-flto no-lto lto-objects random-seed", {"on": "-flto=auto"}),
         PADDING: Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
+        "lto_partition": _each("lto-partition", "-flto-partition=#", "one"),
         "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999"),
         "hot_fraction": _each("hot-bb", "--param=hot-bb-count-fraction=#", "100 1000000"),
         "unrolled_size": _each("unroll", "--param=max-unrolled-insns=#", "60 600"),
@@ -207,6 +209,18 @@ KNOBS: dict[str, dict[str, Knob]] = {
     },
 }
 
+# Choices that are made for a link, and given to no unit.
+FOR_LINKS = frozenset(("lto_partition",))
+# Each can slow a loop down many times over, so a search offers it only to a unit whose functions
+# all ran.
+SWITCHES_OFF = frozenset(
+    """
+    unroll=off vectorize=off vectorize=always slp=off interleave=1 jump_tables=off ivopts=off
+    loop_patterns=off unswitch=off if_conversion=off pre=off reassoc=off cmov=branch
+    no_strength_reduction=true no_machine_licm=true polly=on polly=stripmine graphite=on
+    """.split()
+)
+
 # COBAYN's Table II, less -O2. Those that smartcc's own search leaves out hardly ever gain.
 ONLY_COBAYN = {UNSAFE_MATH: "on"} | dict.fromkeys(
     ("guess_branches", "tree_loops", "inline_functions"), "off"
@@ -287,22 +301,3 @@ GUIDED = {
         "inline=more level=3 lto=on pgo=on unroll=on",
     ),
 }
-# A search's first trials, which tell apart what PGO, LTO and the likeliest flags each give.
-FIRST = {
-    GCC: (*GUIDED[GCC][:2], "level=3", "level=3 pad_branches=on unroll=on"),
-    CLANG: (*GUIDED[CLANG][:2], "level=3", "cmov=keep level=3 pad_branches=on"),
-}
-# Changes that a search makes to its leader, one after the other, likeliest gain first.
-STEPS = {
-    GCC: (
-        *("pad_branches=on", "inline=more", "schedule=early", "tune=native", "split_paths=off"),
-        *("align_functions=64 align_loops=32", "lto=on", "unroll=on", "pgo=partial"),
-        *("vectorize=off", "peel=800", "level=2", "pgo=on", "inline=most", "graphite=on"),
-    ),
-    CLANG: (
-        *("cmov=keep", "pad_branches=on", "unroll=on", "tune=native", "inline=more", "lto=on"),
-        *("polly=stripmine", "align_functions=64 align_loops=32", "block_placement=true"),
-        *("slp=off", "vectorize=off", "pgo=on", "peel=1000", "no_strength_reduction=true"),
-    ),
-}
-SMALL = ("level=s lto=on", "level=z lto=on", "level=s", "level=z")

@@ -26,6 +26,7 @@ UNKNOWN_COMPILER = "unknown_compiler"
 TOO_LARGE = "too_large"
 COMPILE_ERROR = "compile_error"
 FLOAT_SENSITIVE = "float_sensitive"
+DEFINES_LIBC = "defines_libc"
 NO_GAIN_EXPECTED = "no_gain_expected"
 PINNED = "pinned"
 FALLBACK = "fallback"
@@ -57,6 +58,7 @@ MEANINGS = {
     TOO_LARGE: "the source file is past the size limit for analysis",
     COMPILE_ERROR: "the source does not compile",
     FLOAT_SENSITIVE: "under these options, optimisation can change floating-point results",
+    DEFINES_LIBC: "the unit defines a function that the optimiser itself may call, such as memset",
     NO_GAIN_EXPECTED: "no vetted recipe is expected to pay for its risk",
     PINNED: "tuning found that this unit is best left as it is, or takes no time",
     FALLBACK: "something failed on smartcc's side",

@@ -1,0 +1,24 @@
+"""What ``auto`` tries first."""
+
+from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.toolchain.knobs import GUIDED
+
+# A search's first trials, which tell apart what PGO, LTO and the likeliest flags each give.
+FIRST = {
+    GCC: (*GUIDED[GCC][:2], "level=3", "level=3 pad_branches=on unroll=on"),
+    CLANG: (*GUIDED[CLANG][:2], "level=3", "cmov=keep level=3 pad_branches=on"),
+}
+# Changes that a search makes to its leader, one after the other, likeliest gain first.
+STEPS = {
+    GCC: (
+        *("pad_branches=on", "inline=more", "schedule=early", "tune=native", "split_paths=off"),
+        *("align_functions=64 align_loops=32", "lto=on", "unroll=on", "pgo=partial"),
+        *("vectorize=off", "peel=800", "level=2", "pgo=on", "inline=most", "graphite=on"),
+    ),
+    CLANG: (
+        *("cmov=keep", "pad_branches=on", "unroll=on", "tune=native", "inline=more", "lto=on"),
+        *("polly=stripmine", "align_functions=64 align_loops=32", "block_placement=true"),
+        *("slp=off", "vectorize=off", "pgo=on", "peel=1000", "no_strength_reduction=true"),
+    ),
+}
+SMALL = ("level=s lto=on", "level=z lto=on", "level=s", "level=z")
