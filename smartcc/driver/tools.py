@@ -18,13 +18,25 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from smartcc.toolchain.command import Command
+
+
+class Targeted(Compiler):
+    """A compiler with the options that choose its ``target``, for which its facts hold."""
+
+    __slots__ = ("target",)
+    target: list[str]
+
 
 class Tools:
     def __init__(self, memo: Memo, scratch: Scratch) -> None:
         self.memo, self.scratch = memo, scratch
 
-    def identify(self, path: str, file: str) -> Compiler | None:
-        """The compiler that runs as ``path``, or None if it is neither gcc nor clang."""
+    def identify(self, path: str, file: str, command: Command | None = None) -> Compiler | None:
+        """The compiler that runs as ``path``, or None if it is neither gcc nor clang.
+
+        Its facts, and the answers to later questions about it, are for the ``command``'s target.
+        """
         name = os.path.basename(file)
         real = os.path.realpath(file)
         if os.path.basename(real) in WRAPPERS:  # a symlink that stands for the next of its name
@@ -43,7 +55,9 @@ class Tools:
             ):
                 return None
             self.memo.put(key, facts)
-        return Compiler(path, real, identity, facts)
+        compiler = Targeted(path, real, identity, facts)
+        compiler.target = command.target_words() if command else []
+        return compiler
 
     def llvm_tool(self, compiler: Compiler, name: str) -> str:
         """The path of ``opt`` or another tool with clang's major version; empty if none is here."""

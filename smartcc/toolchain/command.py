@@ -45,6 +45,11 @@ class Command:
     def words_without(self, *roles: str) -> list[str]:
         return [word for each in self.arguments if each.role not in roles for word in each.words]
 
+    def target_words(self) -> list[str]:
+        """The options that say which machine the code is for, and which tools make it."""
+        given = self.having(options.CODE, options.OTHER)
+        return [word for each in given if options.is_about_target(each.name) for word in each.words]
+
     def object_of(self, source: Argument) -> str:
         """The file that ``-c`` writes for this source."""
         return self.output or os.path.splitext(os.path.basename(source.value))[0] + ".o"

@@ -150,6 +150,11 @@ PROBE_MARKS = (
     "/meson-private/",
 )
 SEARCH_PATHS = ("-I", "-isystem", "-iquote", "-idirafter")
+_TARGET = (
+    *("-m", "--target=", "-target", "-arch", "-EB", "-EL", "--sysroot", "-isysroot", "-B"),
+    *("-specs", "--specs", "--gcc-", "-gcc-toolchain", "-ccc-", "--no-default-config"),
+    *("-fintegrated-as", "-fno-integrated-as", "-integrated-as", "-no-integrated-as"),
+)
 DEPFILE_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
 # Variables that change what a compile reads, and those that a replay needs besides.
 COMPILE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "SDKROOT")
@@ -162,6 +167,10 @@ REPLAY_VARIABLES = (
 
 def replay_variables(environment: dict[str, str]) -> dict[str, str]:
     return {name: environment[name] for name in REPLAY_VARIABLES if name in environment}
+
+
+def is_about_target(name: str) -> bool:
+    return name.startswith(_TARGET) and not name.startswith("-mllvm")
 
 
 def look_up(word: str) -> tuple[str, str, bool]:
