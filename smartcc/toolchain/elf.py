@@ -1,18 +1,125 @@
-"""The parts of an ELF file that are loaded when it runs."""
+"""Sections, symbols and relocations of 64-bit little-endian ELF files. Others have none."""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import BinaryIO
+    from typing import Any, BinaryIO
 
-PROGBITS, _NOBITS, _ALLOCATED = 1, 8, 2
+MAGIC = b"\x7fELF\x02\x01"
+PROGBITS, _SYMTAB, _RELA, _NOBITS, _DYNSYM, INIT_ARRAY, FINI_ARRAY = 1, 2, 4, 8, 11, 14, 15
+_SYMTAB_SHNDX, _VERDEF, _VERSYM = 18, 0x6FFFFFFD, 0x6FFFFFFF
+_ALLOCATED = 2
+OBJECT, FUNC, SECTION, FILE = 1, 2, 3, 4
+LOCAL, GLOBAL, WEAK, UNIQUE = 0, 1, 2, 10
+UNDEFINED, _ELSEWHERE, _HIDDEN_VERSION = 0, 0xFFFF, 0x8000
+_SECTION_HEADER = "<IIQQQQII16x"
+
+
+class Section:
+    __slots__ = ("address", "flags", "info", "kind", "link", "name", "offset", "size")
+
+    def __init__(self, name: str, fields: tuple[int, ...]) -> None:
+        self.name = name
+        self.kind, self.flags, self.address, self.offset, self.size, self.link, self.info = fields
+
+    def read(self, content: bytes) -> bytes:
+        return content[self.offset : self.offset + self.size]
+
+
+class Symbol:
+    """``section`` is an index into the file's sections, or UNDEFINED."""
+
+    __slots__ = ("binding", "kind", "name", "section", "size", "value")
+
+    def __init__(self, name: str, info: int, section: int, value: int, size: int) -> None:
+        self.name, self.kind, self.binding = name, info & 15, info >> 4
+        self.section, self.value, self.size = section, value, size
+
+
+class Relocation:
+    """``symbol`` is an index into the symbols. In a linked file, ``offset`` is an address."""
+
+    __slots__ = ("addend", "kind", "offset", "symbol")
+
+    def __init__(self, fields: tuple[int, ...]) -> None:
+        self.offset, self.kind, self.symbol, self.addend = fields
+
+
+def sections(content: bytes) -> list[Section]:
+    """In the order of their indices, so the first is the null section."""
+    if not content.startswith(MAGIC) or not (start := _number(content, 40, 8)):
+        return []
+    # Numbers that are too large for the file's header are in the null section's.
+    count = _number(content, 60, 2) or _number(content, start + 32, 8)
+    if (naming := _number(content, 62, 2)) == _ELSEWHERE:
+        naming = _number(content, start + 40, 4)
+    rows = _rows(_SECTION_HEADER, content[start : start + 64 * count])
+    if len(rows) != count or naming >= count:
+        return []
+    names = Section("", rows[naming][1:]).read(content)
+    return [Section(_text(names, row[0]), row[1:]) for row in rows]
+
+
+def symbols(content: bytes) -> list[Symbol]:
+    """All of .symtab in order, so the first is the null symbol."""
+    return _symbols(content, sections(content), _SYMTAB)
+
+
+def dynamic_symbols(content: bytes) -> list[tuple[Symbol, str]]:
+    """Each with the version that the file defines it in, such as ``@V1`` or ``@@V2``, or ""."""
+    table = sections(content)
+    names, numbers = {}, []
+    for section in table:
+        if section.kind == _VERSYM:
+            numbers = [number for (number,) in _rows("<H", section.read(content))]
+        elif section.kind == _VERDEF and section.link < len(table):
+            data, strings, at = section.read(content), table[section.link].read(content), 0
+            for _ in range(min(section.info, len(data))):
+                name = _number(data, at + _number(data, at + 12, 4), 4)
+                names[_number(data, at + 4, 2)] = _text(strings, name)
+                at += _number(data, at + 16, 4)
+    names.pop(1, None)  # the file's own name, which unversioned symbols have
+    versions = {number: f"@@{name}" for number, name in names.items()}
+    versions |= {number | _HIDDEN_VERSION: f"@{name}" for number, name in names.items()}
+    found = _symbols(content, table, _DYNSYM)
+    numbers += [0] * (len(found) - len(numbers))
+    return [(symbol, versions.get(numbers[at], "")) for at, symbol in enumerate(found)]
+
+
+def relocations(content: bytes, table: list[Section], patched: int) -> list[Relocation]:
+    """Those of the section with this index; with 0, those that the loader applies to data."""
+    lists = (each for each in table if each.kind == _RELA and each.info == patched)
+    return [Relocation(row) for each in lists for row in _rows("<QIIq", each.read(content))]
+
+
+def _symbols(content: bytes, table: list[Section], kind: int) -> list[Symbol]:
+    listing = next((each for each in table if each.kind == kind), None)
+    if listing is None or listing.link >= len(table):
+        return []
+    names = table[listing.link].read(content)
+    wide = next((each.read(content) for each in table if each.kind == _SYMTAB_SHNDX), b"")
+    found: list[Symbol] = []
+    for name, info, section, value, size in _rows("<IBxHQQ", listing.read(content)):
+        index = _number(wide, 4 * len(found), 4) if section == _ELSEWHERE else section
+        found.append(Symbol(_text(names, name), info, index, value, size))
+    return found
+
+
+def _rows(layout: str, data: bytes) -> list[tuple[Any, ...]]:
+    import struct
+
+    return list(struct.iter_unpack(layout, data[: len(data) - len(data) % struct.calcsize(layout)]))
+
+
+def _text(strings: bytes, at: int) -> str:
+    return strings[at : strings.find(0, at)].decode(errors="surrogateescape")
 
 
 def loaded_sections(file: BinaryIO) -> list[tuple[int, int, int]]:
-    """Each one's type, offset and size. Only 64-bit little-endian files are read."""
+    """The type, offset and size of each that is loaded at run time. Only headers are read."""
     header = file.read(64)
-    if not header.startswith(b"\x7fELF\x02\x01"):
+    if not header.startswith(MAGIC):
         return []
     file.seek(_number(header, 40, 8))
     table = file.read(64 * _number(header, 60, 2))

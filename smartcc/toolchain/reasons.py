@@ -29,6 +29,14 @@ FLOAT_SENSITIVE = "float_sensitive"
 DEFINES_LIBC = "defines_libc"
 NO_GAIN_EXPECTED = "no_gain_expected"
 PINNED = "pinned"
+OWN_LTO = "own_lto"
+LINKER_LACKS_LTO = "linker_lacks_lto"
+PARTIAL_LINK = "partial_link"
+LINKER_SCRIPT = "linker_script"
+LINKER_OPTION = "linker_option"
+NO_TWINS = "no_twins"
+LTO_FAILED = "lto_failed"
+LTO_DIFFERS = "lto_differs"
 FALLBACK = "fallback"
 
 MEANINGS = {
@@ -61,5 +69,13 @@ MEANINGS = {
     DEFINES_LIBC: "the unit defines a function that the optimiser itself may call, such as memset",
     NO_GAIN_EXPECTED: "no vetted recipe is expected to pay for its risk",
     PINNED: "tuning found that this unit is best left as it is, or takes no time",
+    OWN_LTO: "the link has its own -flto or -fno-lto",
+    LINKER_LACKS_LTO: "the link's linker cannot read this compiler's LTO objects",
+    PARTIAL_LINK: "the link makes an object file, which must stay ordinary",
+    LINKER_SCRIPT: "a linker script may name files, sections and symbols that LTO changes",
+    LINKER_OPTION: "a linker option, such as --defsym, may mean something else under LTO",
+    NO_TWINS: "no input of the link has an LTO twin that can stand in for it",
+    LTO_FAILED: "the link failed with LTO twins, so the ordinary one was kept",
+    LTO_DIFFERS: "with LTO twins the link had other dynamic symbols or constructors",
     FALLBACK: "something failed on smartcc's side",
 }

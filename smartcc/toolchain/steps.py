@@ -12,48 +12,83 @@ from smartcc.toolchain.unit import FILE_ROLES, WRITING_ROLES, Call, Unit
 
 _NO_PASSES = ["-Xclang", "-disable-llvm-passes"]
 _IGNORE_UNUSED = "-Qunused-arguments"
-FAT_OBJECTS = "-ffat-lto-objects"
 # Each function carries these, and -ffast-math on a link would change the whole process's rounding.
 _NOT_FOR_LINKS = (knobs.PGO, knobs.NATIVE, knobs.FAST_MATH, knobs.UNSAFE_MATH, "tune")
 _FIRST_LLVM_THAT_VERIFIES_FIXPOINTS = 18
+# For clang, a later -O overrides these, and its bitcode does not record them. Each is given with
+# the option that tells the link-time optimiser.
+_NO_VECTORS = {
+    **dict.fromkeys(("-fno-vectorize", "-fno-tree-vectorize"), "-vectorize-loops=false"),
+    **dict.fromkeys(("-fno-slp-vectorize", "-fno-tree-slp-vectorize"), "-vectorize-slp=false"),
+}
 
 
 class Treatment:
     """A recipe that fits a unit, with the profile and the ``opt`` that it needs, if any.
 
-    A ``fat`` LTO object holds machine code too, so that any archiver and any link can use it.
+    With LTO it makes the unit's twin, which holds no machine code; ``ordinary`` makes the object.
     ``portable`` maps flags that mean something else on each machine to what they mean for a lock.
     """
 
-    __slots__ = ("fat", "opt", "portable", "profile", "recipe", "unit")
+    __slots__ = ("opt", "portable", "profile", "recipe", "unit")
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
         self.unit, self.recipe, self.profile, self.opt = unit, recipe, profile, opt
-        self.fat = not unit.command.links
         self.portable: dict[str, list[str]] = {}
+
+    @property
+    def has_twin(self) -> bool:
+        """Not where the link would vectorise what the user told clang not to."""
+        return knobs.LTO in self.recipe.settings and not _vector_bans(self.unit.call)
+
+    def ordinary(self) -> Treatment:
+        """The same without LTO."""
+        recipe = self.recipe.without(knobs.LTO, *knobs.FOR_LINKS)
+        treatment = Treatment(self.unit, recipe, self.profile, self.opt)
+        treatment.portable = self.portable
+        return treatment
 
     def flags(self) -> list[str]:
         """Driver flags. They go before the user's own, so that the user's win."""
         family = self.unit.compiler.family
-        flags = knob_flags(family, self.recipe.settings)
+        recipe = self.recipe.without(*knobs.FOR_LINKS) if self.has_twin else self.ordinary().recipe
+        flags = knob_flags(family, recipe.settings)
         flags = [word for flag in flags for word in self.portable.get(flag, [flag])]
         if family == GCC and self.unit.command.level == "1" and self.level_flags():
             flags.append("-fno-strict-aliasing")  # -O1 does not assume it, so the code may not hold
         if self.profile:
             flags += profile.using_flags(self.unit, self.profile)
-        if knobs.LTO in self.recipe.settings:
-            flags += [FAT_OBJECTS] * self.fat
-            # Without a seed, no two of gcc's LTO objects are the same.
-            flags += [f"-frandom-seed={os.path.basename(self.unit.path)}"] * (family == GCC)
+        if family == GCC and self.has_twin:  # without a seed, no two LTO objects are the same
+            flags.append(f"-frandom-seed={os.path.basename(self.unit.path)}")
         return flags
 
     def level_flags(self) -> list[str]:
         """The level goes after the user's options, since the last ``-O`` counts."""
         level = self.recipe.settings.get(knobs.LEVEL, self.unit.command.level)
-        return [] if level == self.unit.command.level else [f"-O{level}"]
+        return (
+            []
+            if level == self.unit.command.level
+            else [f"-O{level}", *_vector_bans(self.unit.call)]
+        )
 
     def around(self, words: list[str]) -> list[str]:
         return [self.unit.compiler.path, *self.flags(), *words, *self.level_flags()]
+
+
+def _vector_bans(call: Call) -> list[str]:
+    """The user's options that keep one of clang's vectorisers off."""
+    if call.compiler.family != CLANG:
+        return []
+    bans: dict[str, str] = {}
+    for argument in call.command.arguments:
+        word = argument.words[0]
+        if argument.role == options.LEVEL and argument.value not in ("", "0", "1", "g"):
+            bans.clear()
+        elif word in _NO_VECTORS:
+            bans[_NO_VECTORS[word]] = word
+        elif (opposite := word.replace("-f", "-fno-", 1)) in _NO_VECTORS:
+            bans.pop(_NO_VECTORS[opposite], None)
+    return list(bans.values())
 
 
 def knob_flags(family: str, settings: dict[str, str]) -> list[str]:
@@ -69,13 +104,22 @@ def link_recipe(recipes: list[Recipe]) -> Recipe:
 
 
 def link_flags(family: str, recipe: Recipe) -> list[str]:
+    """All but the level. They go before the user's options, so that the user's win."""
     flags = []
     words = iter(knob_flags(family, recipe.settings))
     for word in words:
         flags.append(f"-Wl,-plugin-opt={next(words)}" if word == "-mllvm" else word)
-    if level := recipe.settings.get(knobs.LEVEL):
-        flags.append(f"-O{level}")
-    return flags + [FAT_OBJECTS] * (family == CLANG and bool(recipe))  # lld reads them if told to
+    return flags
+
+
+def _link_level_flags(call: Call, recipe: Recipe) -> list[str]:
+    """A link keeps a level that means more than speed: -Ofast brings start-up code of its own."""
+    level, command = recipe.settings.get(knobs.LEVEL), call.command
+    may_change = command.level in ("1", *knobs.SPEED_LEVELS) or not command.having(options.LEVEL)
+    flags = [f"-O{level}"] if level and may_change else []
+    for word in _vector_bans(call) if recipe else ():
+        flags += [word, f"-Wl,-plugin-opt={_NO_VECTORS[word]}"]
+    return flags
 
 
 def pipeline(passes: tuple[str, ...], level: str) -> str:
@@ -116,7 +160,7 @@ def link_step(
     call: Call, replaced: dict[Argument, str], output: str, recipe: Recipe = STOCK
 ) -> list[str]:
     """The call's link, with some inputs replaced by other files and their order kept."""
-    words = [call.compiler.path]
+    words = [call.compiler.path, *link_flags(call.compiler.family, recipe)]
     for argument in call.command.arguments:
         if argument in replaced:
             words.append(replaced[argument])
@@ -125,7 +169,7 @@ def link_step(
         elif argument.role not in (options.OUTPUT, options.LANGUAGE, *WRITING_ROLES):
             words += argument.words
     quiet = [_IGNORE_UNUSED] if call.compiler.family == CLANG else []
-    return [*words, *link_flags(call.compiler.family, recipe), *quiet, "-o", output]
+    return [*words, *_link_level_flags(call, recipe), *quiet, "-o", output]
 
 
 def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:

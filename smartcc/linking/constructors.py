@@ -1,0 +1,60 @@
+"""Functions that run before ``main`` and after it. LTO merges them in an order of its own."""
+
+from __future__ import annotations
+
+from smartcc.toolchain import elf
+
+STREAMS_START = "_ZNSt8ios_base4InitC1Ev"
+_STREAMS_CALLS = (STREAMS_START, "_ZNSt8ios_base4InitD1Ev", "__cxa_atexit", "__dso_handle")
+_STREAMS_OBJECT = "_ZStL8__ioinit"
+_X86_64 = b"\x3e\0"
+_RELATIVE_32, _LEA = 2, b"\x8d"
+_JUMP_WIDTHS = {0xE8: 4, 0xE9: 4, 0xEB: 1}  # by opcode, the bytes of the displacement
+
+
+def only_starts_streams(content: bytes, table: list[elf.Section], names: list[elf.Symbol]) -> bool:
+    """Whether an object's one constructor does what <iostream> asks for, and nothing else."""
+    arrays = [at for at, each in enumerate(table) if each.kind == elf.INIT_ARRAY]
+    entries = [entry for at in arrays for entry in elf.relocations(content, table, at)]
+    streams = [(each.section, each.value) for each in names if each.name == _STREAMS_OBJECT]
+    if len(entries) != 1 or not streams or content[18:20] != _X86_64:
+        return False
+    base = names[entries[0].symbol]
+    section, start = base.section, base.value + entries[0].addend
+    sizes = {s.value: s.size for s in names if s.kind == elf.FUNC and s.section == section}
+    code, span = table[section].read(content), range(start, start + sizes.pop(start, 0))
+    uses = {r.offset: r for r in elf.relocations(content, table, section) if r.offset in span}
+    for offset, use in uses.items():
+        symbol = names[use.symbol]
+        takes_address = use.kind == _RELATIVE_32 and code[offset - 2 : offset - 1] == _LEA
+        target = symbol.section, symbol.value + use.addend + 4 * takes_address
+        is_access = use.kind == _RELATIVE_32 and not takes_address
+        if symbol.name not in _STREAMS_CALLS and (is_access or target not in streams):
+            return False
+    # A call within the section needs no relocation.
+    return bool(uses) and not any(_jump(code, at) in sizes for at in span if at + 1 not in uses)
+
+
+def _jump(code: bytes, at: int) -> int | None:
+    """Where an instruction that started here would call or jump to."""
+    if not (width := _JUMP_WIDTHS.get(code[at])):
+        return None
+    end = at + 1 + width
+    return end + int.from_bytes(code[at + 1 : end], "little", signed=True)
+
+
+def in_order(content: bytes) -> list[set[str]]:
+    """The names of each constructor, then each destructor, of a linked file; none if stripped."""
+    table, names = elf.sections(content), dict[int, set[str]]()
+    for symbol in elf.symbols(content):
+        if symbol.kind == elf.FUNC:
+            names.setdefault(symbol.value, set()).add(symbol.name)
+    loaded = {each.offset: each.addend for each in elf.relocations(content, table, 0)}
+    found = []
+    for kind in (elf.INIT_ARRAY, elf.FINI_ARRAY):
+        for section in (each for each in table if each.kind == kind):
+            data = section.read(content)
+            for at in range(0, len(data), 8):
+                written = int.from_bytes(data[at : at + 8], "little")
+                found.append(names.get(loaded.get(section.address + at, written), set()))
+    return [each for each in found if each]

@@ -1,0 +1,166 @@
+"""Where LTO twins may take the place of ordinary objects, and whether the result is the same."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.linking import archive, bitcode, constructors, inputs, linker_options
+from smartcc.linking.linker_options import Names
+from smartcc.toolchain import elf, options, reasons
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.unit import Call
+
+_OBSTACLES = {
+    reasons.PARTIAL_LINK: Names("r i Ur relo|catable"),
+    reasons.LINKER_SCRIPT: Names("T sc|ript dT default-sc|ript c mri|-script"),
+    # These give symbols and inputs another meaning, or would hide that the LTO link failed.
+    reasons.LINKER_OPTION: Names("""
+        defs|ym ju|st-symbols b form|at oform|at o outp|ut allow-m|ultiple-definition
+        noinh|ibit-exec unr|esolved-symbols warn-unr|esolved-symbols incremental incremental-full
+        incremental-update remap-inputs remap-inputs-file
+    """),
+}
+_KEYWORDS, _NAMING_SYMBOLS = Names("z"), Names("wr|ap ini|t fin|i e ent|ry")
+_TAKING_FILES = Names("""
+    version-s|cript dynamic-list export-dynamic-symbol-list retain|-symbols-file Ma|p
+    depe|ndency-file symbol-ordering-file section-ordering-file print-symbol-counts
+""")
+_LINKABLE = (b"\x7fELF", archive.MAGIC, archive.THIN_MAGIC, bitcode.MAGIC)
+_GCC_BYTECODE, _GCC_ASSEMBLY = ".gnu.lto_", ".gnu.lto_.asm"
+# From libstdc++ 13 on, <iostream> has this line of assembly in the place of a constructor.
+_STREAMS_ASSEMBLY, _ITS_BYTES_WITH_GCC = b".globl _ZSt21ios_base_library_initv", 62
+_USUAL_SECTIONS = tuple(
+    f".{name}."
+    for name in """
+    text data bss rodata tdata tbss ltext ldata lbss lrodata eh_frame sframe gcc_except_table
+    init_array rela group symtab symtab_shndx strtab shstrtab comment note.GNU-stack
+    note.gnu.property GCC.command.line llvm llvm_addrsig
+    """.split()
+)
+_DEBUG_SECTIONS = (".debug_", ".zdebug_")
+_COMPILERS_OWN = ("__x86", "__clang_", "__llvm_")
+_NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")
+_LIBM = """
+    acos acosh asin asinh atan atan2 atanh cabs cbrt ceil cexp copysign cos cosh erf erfc exp exp10
+    exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ldexp lgamma llrint llround log log10
+    log1p log2 logb lrint lround modf nearbyint pow remainder rint round roundeven scalbn sin sincos
+    sinh sqrt tan tanh tgamma trunc
+"""
+_LIBC = """
+    abort abs aligned_alloc atexit bcmp bcopy bzero calloc exit ffs fprintf fputc fputs free fwrite
+    index labs llabs malloc memalign memccpy memchr memcmp memcpy memmove mempcpy memrchr memset
+    posix_memalign printf putc putchar puts realloc rindex snprintf sprintf stpcpy stpncpy
+    strcasecmp strcat strchr strcmp strcpy strcspn strdup strlcpy strlen strncasecmp strncat strncmp
+    strncpy strndup strnlen strpbrk strrchr strspn strstr vfprintf vprintf vsnprintf vsprintf wcslen
+"""
+_BUILT_IN = {*_LIBC.split(), *(name + end for name in _LIBM.split() for end in ("", "f", "l"))}
+
+
+def obstacle(link: Call) -> str | None:
+    """Why this link may take no twins, if it may not."""
+    if link.command.decides_lto:
+        return reasons.OWN_LTO
+    lacks_plugin = "lld" in _linker(link) or "-fno-use-linker-plugin" in link.command.words
+    if link.compiler.family == GCC and lacks_plugin:
+        return reasons.LINKER_LACKS_LTO
+    if (words := linker_options.of_link(link)) is None:
+        return reasons.RESPONSE_FILE
+    for reason, names in _OBSTACLES.items():
+        if names.values(words):
+            return reason
+    if "-zmuldefs" in words or ("z", "muldefs") in _KEYWORDS.values(words):
+        return reasons.LINKER_OPTION
+    if any(word.startswith("-T") for word in words) or _has_script_as_input(link):
+        return reasons.LINKER_SCRIPT
+    return None
+
+
+def _linker(link: Call) -> str:
+    """The name that the link gives its linker; empty for the usual one."""
+    given = (each for each in link.command.arguments if each.name in ("-fuse-ld=", "--ld-path="))
+    return os.path.basename(["", *(each.value for each in given)][-1])
+
+
+def _has_script_as_input(link: Call) -> bool:
+    """The linker takes any input that it does not know for one. A .so may be one, harmlessly."""
+    words = []
+    for each in link.command.arguments:
+        is_file = each.role == options.INPUT and not each.name
+        words += [each.value] if is_file else linker_options.passed_on(each)
+    words = linker_options.expanded(words, link.folder) or []
+    for before, word in zip(["", *words], words, strict=False):
+        is_operand = "=" not in before and _TAKING_FILES.of(before)
+        if not (is_operand or word.endswith((".so", *options.FOREIGN_SUFFIXES))):
+            start = inputs.first_bytes(os.path.join(link.folder, word))
+            if start and not start.startswith(_LINKABLE):
+                return True
+    return False
+
+
+def can_stand_in(link: Call, ordinary: bytes, twin: bytes) -> bool:
+    """Whether LTO treats this unit faithfully. If not, it goes into the link as machine code."""
+    table, symbols = elf.sections(ordinary), elf.symbols(ordinary)
+    if not symbols or not _is_plain_bytecode(twin):
+        return False
+    for section in table[1:]:
+        if not f"{section.name}.".startswith(_USUAL_SECTIONS + _DEBUG_SECTIONS):
+            return False
+    named = {value for _, value in _NAMING_SYMBOLS.values(linker_options.of_link(link) or [])}
+    named |= {f"__{kind}_{name}" for name in named for kind in ("wrap", "real")}
+    for symbol in symbols:
+        if symbol.binding != elf.LOCAL:
+            is_built_in = symbol.section != elf.UNDEFINED and _compiler_may_call(symbol.name)
+            if is_built_in or symbol.name in named or "@" in symbol.name:
+                return False
+    if any(each.name.startswith(".init_array") for each in table):
+        return constructors.only_starts_streams(ordinary, table, symbols)
+    return True
+
+
+def _compiler_may_call(name: str) -> bool:
+    """Such calls arise as code is generated, when LTO may have dropped the definition."""
+    is_reserved = name.startswith("__") and not name.startswith(_COMPILERS_OWN)
+    return is_reserved or name in _BUILT_IN or name.startswith(_NEW_AND_DELETE)
+
+
+def _is_plain_bytecode(twin: bytes) -> bool:
+    """Whether it is an LTO object without top-level assembly, whose symbols LTO cannot see."""
+    if twin.startswith(bitcode.MAGIC):
+        try:
+            return bitcode.top_level_assembly(twin).strip() in (b"", _STREAMS_ASSEMBLY)
+        except ValueError:
+            return False
+    table = [each for each in elf.sections(twin) if each.name.startswith(_GCC_BYTECODE)]
+    assembly = (each.read(twin) for each in table if each.name.startswith(_GCC_ASSEMBLY))
+    return bool(table) and all(
+        _STREAMS_ASSEMBLY in each and len(each) <= _ITS_BYTES_WITH_GCC for each in assembly
+    )
+
+
+def same_exports(plain: str, optimised: str, objects: list[bytes]) -> bool:
+    """Whether two linked files agree on the dynamic symbols that these objects define.
+
+    C++'s inline functions and templates aside, which come and go with any optimisation. A symbol
+    that only assembly mentions may be lost, and a library then leaves it to the loader.
+    """
+    names = {
+        symbol.name.partition("@")[0]
+        for content in objects
+        for symbol in elf.symbols(content)
+        if symbol.section != elf.UNDEFINED
+        and not (symbol.binding in (elf.WEAK, elf.UNIQUE) and symbol.name.startswith("_Z"))
+    }
+
+    def dynamic(path: str) -> set[tuple[str, str, bool]]:
+        return {
+            (symbol.name, version, symbol.section == elf.UNDEFINED)
+            for symbol, version in elf.dynamic_symbols(_content(path))
+            if symbol.name and symbol.name in names
+        }
+
+    return dynamic(plain) == dynamic(optimised)
+
+
+def _content(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()

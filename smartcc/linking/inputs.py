@@ -1,0 +1,49 @@
+"""The files that a link's arguments name."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.linking import linker_options
+from smartcc.toolchain import options
+from smartcc.toolchain.command import Argument
+from smartcc.toolchain.unit import Call
+
+_STATIC = ("Bstatic", "dn", "non_shared", "static")
+_DYNAMIC = ("Bdynamic", "dy", "call_shared")
+
+
+def input_file(link: Call, argument: Argument) -> str | None:
+    """The file that an argument gives the linker; ``-lname`` counts only in a ``-L`` folder."""
+    if argument.name != "-l":
+        return link.resolve(argument.value) if argument.role == options.INPUT else None
+    name = argument.value
+    suffixes = (".a",) if _wants_archive(link, argument) else (".so", ".a")
+    files = [name[1:]] if name.startswith(":") else [f"lib{name}{each}" for each in suffixes]
+    folders = [each.value for each in link.command.arguments if each.name == "-L"]
+    paths = (os.path.join(link.folder, folder, file) for folder in folders for file in files)
+    return next(map(os.path.realpath, filter(os.path.exists, paths)), None)
+
+
+def first_bytes(path: str) -> bytes:
+    """Enough to tell what kind of file it is; nothing of a pipe, which would be used up."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return b""
+    with open(path, "rb", buffering=0) as file:
+        return file.read(18)
+
+
+def _wants_archive(link: Call, library: Argument) -> bool:
+    states = [not {"-static", "--static", "-static-pie"}.isdisjoint(link.command.words)]
+    for argument in link.command.having(options.LINKER):
+        if argument is library:
+            break
+        for word in linker_options.expanded(linker_options.passed_on(argument), link.folder) or ():
+            name = word.lstrip("-") if word.startswith("-") else ""
+            if name in _STATIC + _DYNAMIC:
+                states[-1] = name in _STATIC
+            elif name == "push-state":
+                states.append(states[-1])
+            elif name == "pop-state" and len(states) > 1:
+                states.pop()
+    return states[-1]
