@@ -1,4 +1,4 @@
-"""The KD's SQLite file: its schema, its format version and how it is opened."""
+"""The KD's SQLite file: its schema, its migrations and how it is opened."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import os
 import sqlite3
 
 from smartcc.errors import SmartccError
+from smartcc.kd import mounts
 from smartcc.kd.home import Home
 
 FORMAT = 1
 _DAMAGED = ".damaged-"
 DRIVER_WAIT = 0.5
 TUNER_WAIT = 30.0
-_NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "9p", "ceph", "afs", "lustre", "fuse.sshfs")
 
 _SCHEMA = f"""
 PRAGMA user_version = {FORMAT};
@@ -73,10 +73,12 @@ CREATE TABLE searches (
     PRIMARY KEY (program, recipe)
 );
 """
+# The statements that lead from each older format to the next.
+MIGRATIONS: dict[int, tuple[str, ...]] = {}
 
 
 def connect(home: Home, wait: float = TUNER_WAIT) -> sqlite3.Connection:
-    """Open the KD, creating it on first use, or anew after setting a damaged one aside."""
+    """Open the KD, in the newest format. A damaged one is set aside, and a missing one created."""
     try:
         if not (connection := _open(home, wait)):
             set_aside(home)
@@ -141,21 +143,57 @@ def _open(home: Home, wait: float) -> sqlite3.Connection | None:
         _create(home)
     connection = sqlite3.connect(home.database, timeout=wait)
     try:
-        found = connection.execute("PRAGMA user_version").fetchone()[0]
+        if 0 < _format(connection) < FORMAT:
+            connection = _migrated(connection, is_hurried=wait <= DRIVER_WAIT)
+        found = _format(connection)
     except sqlite3.DatabaseError as error:
+        connection.close()
         if not is_damage(error):
             raise
-        found = 0
+        return None
     if found == FORMAT:
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
     connection.close()
-    if found < FORMAT:
+    if found <= 0:
         return None
     raise SmartccError(
         f"the KD {home.database} has format {found}, from a newer smartcc; upgrade smartcc, "
         "or set SMARTCC_HOME to another folder."
     )
+
+
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrated(connection: sqlite3.Connection, is_hurried: bool) -> sqlite3.Connection:
+    """The KD itself, or a copy to read from if it is read-only or a writer keeps a compile out."""
+    try:
+        _migrate(connection)
+        return connection
+    except sqlite3.OperationalError as error:
+        cause = error.sqlite_errorcode & 0xFF
+        if cause != sqlite3.SQLITE_READONLY and not (cause == sqlite3.SQLITE_BUSY and is_hurried):
+            raise
+    copy = sqlite3.connect(":memory:")
+    connection.execute("BEGIN")
+    _format(connection)  # takes the read lock, for which a backup would wait without end
+    connection.backup(copy)
+    connection.close()
+    _migrate(copy)
+    copy.execute("PRAGMA query_only = ON")
+    return copy
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    """One transaction holds every step and the new number, so a kill leaves the old KD whole."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for older in range(_format(connection), FORMAT):  # another process may have been first
+            for statement in MIGRATIONS[older]:
+                connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {older + 1}")
 
 
 def _create(home: Home) -> None:
@@ -164,7 +202,7 @@ def _create(home: Home) -> None:
     connection = sqlite3.connect(passing)
     try:
         connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
-        if not _on_network(home.folder):
+        if mounts.is_local(home.folder):  # WAL needs shared memory
             connection.execute("PRAGMA journal_mode = WAL")
         connection.close()
         os.link(passing, home.database)
@@ -173,14 +211,3 @@ def _create(home: Home) -> None:
     finally:
         connection.close()
         os.unlink(passing)
-
-
-def _on_network(folder: str) -> bool:
-    """WAL needs shared memory, which machines that share a file system do not have."""
-    if not os.path.exists("/proc/mounts"):
-        return False
-    inside = os.path.realpath(folder) + "/"
-    with open("/proc/mounts", errors="replace") as file:
-        mounts = [line.split()[1:3] for line in file]
-    above = [mount for mount in mounts if inside.startswith(mount[0].rstrip("/") + "/")]
-    return bool(above) and max(above, key=lambda mount: len(mount[0]))[1] in _NETWORK_FILE_SYSTEMS
