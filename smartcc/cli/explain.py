@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         outcome, leader = _plan(request, facts)
     facts["expected"] = leader.expected if leader else None
-    output.result(arguments, vars(outcome) | facts, _lines(outcome, leader, facts))
+    output.result(arguments, outcome.as_json() | facts, _lines(outcome, leader, facts))
     return 0
 
 

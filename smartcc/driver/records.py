@@ -13,18 +13,32 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from smartcc.settings.lookup import Settings
+    from smartcc.toolchain.command import Command
+    from smartcc.toolchain.recipe import Recipe
+    from smartcc.toolchain.steps import Treatment
 
 _CALLS_BETWEEN_SWEEPS = 10_000
+_LOGGED = ("origin", "reason", "source", "commands", "error")
 
 
 class Outcome:
-    """How a call was, or would be, carried out."""
+    """How a call was, or would be, carried out.
+
+    The real compiler took ``seconds`` of CPU time. ``treatments``, of which stock has none, and
+    ``link`` are what the sources and the link got.
+    """
 
     def __init__(
         self, origin: str, reason: str | None, source: str | None, commands: list[list[str]]
     ) -> None:
         self.origin, self.reason, self.source, self.commands = origin, reason, source, commands
         self.error: str | None = None
+        self.seconds = 0.0
+        self.treatments: list[Treatment] = []
+        self.link: Recipe | None = None
+
+    def as_json(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in _LOGGED}
 
     @classmethod
     def stock(cls, request: Request, reason: str, error: str | None = None) -> Outcome:
@@ -41,7 +55,7 @@ def keep(request: Request, outcome: Outcome, status: int | None) -> None:
     writers: tuple[Callable[[], None], ...] = (
         lambda: _log(settings.look_up("log")[0], outcome),
         lambda: _count(settings, outcome.reason or outcome.origin),
-        lambda: _journal(request, status),
+        lambda: _journal(request, outcome, status),
         lambda: _wake(request, status),
     )
     for write in writers:
@@ -76,18 +90,47 @@ def _log(path: str, outcome: Outcome) -> None:
         import json
 
         with open(path, "ab", buffering=0) as file:  # one write, so lines never interleave
-            file.write(json.dumps(vars(outcome)).encode() + b"\n")
+            file.write(json.dumps(outcome.as_json()).encode() + b"\n")
 
 
-def _journal(request: Request, status: int | None) -> None:
+def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
     if not request.is_recorded or status:
         return
     from smartcc.kd.journal import Entry, Journal
     from smartcc.toolchain import digests
 
-    invocation, words = request.invocation, request.command.words
+    invocation, command = request.invocation, request.command
     variables = options.replay_variables(invocation.environment)
-    for output in map(os.path.realpath, request.command.outputs()):
-        code = "" if status is None else digests.of_code(output)
-        entry = Entry(output, invocation.compiler, words, request.folder, variables, code)
+    treated: dict[str, dict[str, dict[str, str]]] = {}
+    for each in outcome.treatments:
+        output = command.outputs()[0] if command.links else command.object_of(each.unit.source)
+        got = {"unit": each.unit.digest(), "recipe": each.recipe.text, "profile": each.profile}
+        treated.setdefault(output, {})[each.unit.path] = got
+    is_known = outcome.reason or outcome.treatments or outcome.link
+    for output, share in _shares(command).items():
+        entry = Entry(
+            os.path.realpath(output),
+            invocation.compiler,
+            command.words,
+            request.folder,
+            variables,
+            "" if status is None else digests.of_code(output),
+            started=getattr(request, "started", 0.0),
+            seconds=outcome.seconds * share,
+            origin=outcome.origin if is_known else "",
+            treated=treated.get(output),
+            link=outcome.link.text if outcome.link else "",
+        )
         Journal(invocation.settings.home).record(entry)
+
+
+def _shares(command: Command) -> dict[str, float]:
+    """Each output's share of the command's time, by the size of its source."""
+    if len(outputs := command.outputs()) == 1:
+        return {outputs[0]: 1.0}
+    sizes = dict.fromkeys(outputs, 1)
+    for source in command.sources:
+        if os.path.isfile(source.value):
+            sizes[command.object_of(source)] += os.path.getsize(source.value)
+    total = sum(sizes.values())
+    return {output: size / total for output, size in sizes.items()}

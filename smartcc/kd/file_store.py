@@ -43,7 +43,10 @@ class FileStore:
         write_whole(path, content + digests.of_bytes(content))
 
     def remove(self, key: tuple[str, ...]) -> None:
-        os.unlink(self._home.path(*self._place(key)))
+        try:
+            os.unlink(self._home.path(*self._place(key)))
+        except FileNotFoundError:
+            return
 
     def values(self) -> Iterator[Any]:
         for folder, _, names in os.walk(self._home.path(self.name)):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 from smartcc.kd.file_store import FileStore
@@ -20,5 +19,4 @@ class Reports:
         return {each["program"]: each for each in self._store.values()}
 
     def forget(self, program: str) -> None:
-        with contextlib.suppress(FileNotFoundError):
-            self._store.remove((program,))
+        self._store.remove((program,))
