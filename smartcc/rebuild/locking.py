@@ -13,9 +13,9 @@ from smartcc.driver.queries import Queries
 from smartcc.errors import SmartccError
 from smartcc.kd.journal import Journal
 from smartcc.kd.links import Links
+from smartcc.lock.after_edit import vetted_part
 from smartcc.lock.lock_file import Entry, Tables, key_of
 from smartcc.lock.lookup import Lock
-from smartcc.rebuild.after_edit import vetted_part
 from smartcc.rebuild.replay import Replay
 from smartcc.settings.lookup import Settings
 from smartcc.toolchain import digests, knobs

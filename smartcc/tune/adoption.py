@@ -11,9 +11,9 @@ from smartcc.kd.decisions import Decision
 from smartcc.kd.file_store import stamp
 from smartcc.kd.home import Home
 from smartcc.kd.links import Links
+from smartcc.lock.after_edit import vetted_part
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild import pgo
-from smartcc.rebuild.after_edit import vetted_part
 from smartcc.strategies.survey import Survey
 from smartcc.trials.loop import Trial, Trials
 
