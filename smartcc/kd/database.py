@@ -7,9 +7,15 @@ import sqlite3
 
 from smartcc.errors import SmartccError
 from smartcc.kd import mounts
+from smartcc.kd.file_store import is_unicode
 from smartcc.kd.home import Home
 
-FORMAT = 1
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+FORMAT = 2
 _DAMAGED = ".damaged-"
 DRIVER_WAIT = 0.5
 TUNER_WAIT = 30.0
@@ -46,7 +52,9 @@ CREATE TABLE tunings (
     high REAL NOT NULL,
     method TEXT NOT NULL,
     objective TEXT NOT NULL,
-    finished REAL NOT NULL          -- seconds since 1970
+    finished REAL NOT NULL,         -- seconds since 1970
+    compiler TEXT NOT NULL DEFAULT '',  -- its label, if known
+    outputs TEXT NOT NULL DEFAULT '[]'  -- JSON: the paths of the program's links and archives
 );
 CREATE TABLE decisions (
     unit TEXT NOT NULL,             -- digest of the unit's key
@@ -62,6 +70,7 @@ CREATE TABLE decisions (
     profile TEXT NOT NULL,          -- relative to the state folder, or empty
     inputs BLOB NOT NULL,           -- the paths that the compile read, with NUL between them
     content TEXT NOT NULL,          -- digest of those files when the recipe was checked
+    output TEXT NOT NULL DEFAULT '',    -- its object, or the link that compiles it; if known
     PRIMARY KEY (unit, cpu)
 );
 CREATE INDEX decisions_by_program ON decisions (program);
@@ -74,7 +83,41 @@ CREATE TABLE searches (
 );
 """
 # The statements that lead from each older format to the next.
-MIGRATIONS: dict[int, tuple[str, ...]] = {}
+MIGRATIONS: dict[int, tuple[str, ...]] = {
+    1: (
+        "ALTER TABLE decisions ADD COLUMN output TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE tunings ADD COLUMN compiler TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE tunings ADD COLUMN outputs TEXT NOT NULL DEFAULT '[]'",
+        """UPDATE tunings SET compiler = (
+            SELECT CASE count(DISTINCT family || version)
+                WHEN 1 THEN family || ' ' || version ELSE '' END
+            FROM programs WHERE name = tunings.program
+        )""",
+    ),
+}
+
+
+class _Connection(sqlite3.Connection):
+    """SQLite's text is UTF-8, so a path that is not goes in as a blob. Blobs come out as text."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.row_factory = lambda _, row: tuple(
+            os.fsdecode(each) if isinstance(each, bytes) else each for each in row
+        )
+
+    def execute(self, statement: str, row: Any = (), /) -> sqlite3.Cursor:
+        return super().execute(statement, _storable(row))
+
+    def executemany(self, statement: str, rows: Iterable[Any], /) -> sqlite3.Cursor:
+        return super().executemany(statement, map(_storable, rows))
+
+
+def _storable(row: Iterable[object]) -> list[object]:
+    return [
+        os.fsencode(each) if isinstance(each, str) and not is_unicode(each) else each
+        for each in row
+    ]
 
 
 def connect(home: Home, wait: float = TUNER_WAIT) -> sqlite3.Connection:
@@ -141,7 +184,9 @@ def _open(home: Home, wait: float) -> sqlite3.Connection | None:
     """None if the file is no KD."""
     if not os.path.exists(home.database):
         _create(home)
-    connection = sqlite3.connect(home.database, timeout=wait)
+    connection: sqlite3.Connection = sqlite3.connect(
+        home.database, timeout=wait, factory=_Connection
+    )
     try:
         if 0 < _format(connection) < FORMAT:
             connection = _migrated(connection, is_hurried=wait <= DRIVER_WAIT)
@@ -176,7 +221,7 @@ def _migrated(connection: sqlite3.Connection, is_hurried: bool) -> sqlite3.Conne
         cause = error.sqlite_errorcode & 0xFF
         if cause != sqlite3.SQLITE_READONLY and not (cause == sqlite3.SQLITE_BUSY and is_hurried):
             raise
-    copy = sqlite3.connect(":memory:")
+    copy = sqlite3.connect(":memory:", factory=_Connection)
     connection.execute("BEGIN")
     _format(connection)  # takes the read lock, for which a backup would wait without end
     connection.backup(copy)

@@ -10,11 +10,12 @@ from smartcc.toolchain import digests, knobs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from sqlite3 import Connection
 
 _COLUMNS = (
     "unit, cpu, compiler, compiler_stamp, program, source, folder, recipe, matters, after_edit, "
-    "profile, inputs, content"
+    "profile, inputs, content, output"
 )
 
 
@@ -36,11 +37,12 @@ class Decision:
         profile: str,
         inputs: bytes,
         content: str,
+        output: str = "",
     ) -> None:
         self.unit, self.cpu, self.program, self.source = unit, cpu, program, source
         self.compiler, self.compiler_stamp = compiler, compiler_stamp
         self.folder, self.recipe, self.after_edit = folder, recipe, after_edit
-        self.matters = matters
+        self.matters, self.output = matters, output
         self.profile, self.inputs, self.content = profile, inputs, content
 
     @property
@@ -77,18 +79,24 @@ def this_cpu() -> str:
 
 def of_unit(connection: Connection, unit: str) -> list[Decision]:
     """A unit's decisions, one for each processor that it was tuned on."""
-    query = f"SELECT {_COLUMNS} FROM decisions WHERE unit = ?"
-    return [Decision(*row) for row in connection.execute(query, (unit,))]
+    return _select(connection, "unit = ?", unit)
 
 
 def of_file_name(connection: Connection, name: str) -> list[Decision]:
-    query = f"SELECT {_COLUMNS} FROM decisions WHERE substr(source, ?) = ? ORDER BY source"
-    return [Decision(*row) for row in connection.execute(query, (-len(name) - 1, f"/{name}"))]
+    end = os.fsencode(f"/{name}")
+    return _select(connection, "substr(CAST(source AS BLOB), ?) = ?", -len(end), end)
 
 
 def of_program(connection: Connection, program: str) -> list[Decision]:
-    query = f"SELECT {_COLUMNS} FROM decisions WHERE program = ? ORDER BY source"
-    return [Decision(*row) for row in connection.execute(query, (program,))]
+    return _select(connection, "program = ?", program)
+
+
+def _select(connection: Connection, condition: str, *values: object) -> list[Decision]:
+    query = f"SELECT {_COLUMNS} FROM decisions WHERE {condition} ORDER BY source"
+    found = [Decision(*row) for row in connection.execute(query, values)]
+    for each in found:
+        each.inputs = os.fsencode(each.inputs)
+    return found
 
 
 def store(
@@ -98,18 +106,35 @@ def store(
     method: str,
     objective: str,
     decisions: list[Decision],
+    compiler: str = "",
+    outputs: Iterable[str] = (),
 ) -> None:
-    """Keep a program's speed-up with its interval, and its units' decisions, in one step."""
-    marks = ", ".join(f":{name}" for name in _COLUMNS.split(", "))
+    """Keep a program's speed-up with its interval, and its units' decisions, in one step.
+
+    ``compiler`` is a label, and ``outputs`` are the paths of the program's links and archives.
+    """
+    import json
+
+    names = _COLUMNS.split(", ")
     with connection:
         connection.execute("DELETE FROM decisions WHERE program = ?", (program,))
         connection.execute(
-            "INSERT OR REPLACE INTO tunings VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (program, *speedup, method, objective, time.time()),
+            "INSERT OR REPLACE INTO tunings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (program, *speedup, method, objective, time.time(), compiler, json.dumps([*outputs])),
         )
         connection.executemany(
-            f"INSERT OR REPLACE INTO decisions ({_COLUMNS}) VALUES ({marks})", map(vars, decisions)
+            f"INSERT OR REPLACE INTO decisions ({_COLUMNS}) VALUES ({', '.join('?' * len(names))})",
+            ([getattr(each, name) for name in names] for each in decisions),
         )
+
+
+def build_of(connection: Connection, program: str) -> tuple[str, list[str], float]:
+    """A tuned program's compiler and outputs, where they are known, and when it was tuned."""
+    import json
+
+    query = "SELECT compiler, outputs, finished FROM tunings WHERE program = ?"
+    compiler, outputs, finished = connection.execute(query, (program,)).fetchone()
+    return compiler, json.loads(outputs), finished
 
 
 def forget(connection: Connection, program: str) -> None:

@@ -60,11 +60,14 @@ def _tunings(connection: Connection, home: Home) -> Iterator[dict[str, Any]]:
     for program, *speedup, objective, method in decisions.tunings(connection):
         units = decisions.of_program(connection, program)
         folders = sorted({os.path.dirname(each.profile) for each in units if each.profile})
+        compiler, outputs, _ = decisions.build_of(connection, program)
         yield {
             "program": program,
             "speedup": speedup,
             "method": method,
             "objective": objective,
+            "compiler": compiler,
+            "outputs": outputs,
             "decisions": [vars(each) | {"inputs": os.fsdecode(each.inputs)} for each in units],
             "links": [each for each in links if each["program"] == program],
             "profiles": {
@@ -96,5 +99,7 @@ def _restore(connection: Connection, home: Home, tuning: Tuning) -> bool:
         tuning.method,
         tuning.objective,
         tuning.decisions,
+        tuning.compiler,
+        tuning.outputs,
     )
     return True

@@ -6,6 +6,7 @@ import base64
 import json
 import math
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +19,10 @@ from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.toolchain.recipe import Recipe
 
-FORMAT, MAX_BYTES = 1, 256 << 20
+FORMAT, MAX_BYTES = 2, 256 << 20
 KIND = "smartcc KD"
 _FEATURES = 48
+_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 _PROFILE_FILES = (*profile.FILE_NAMES.values(), profile.FUNCTIONS)
 
 
@@ -33,6 +35,8 @@ class Tuning:
     decisions: list[Decision]
     links: list[dict[str, str]]
     profiles: dict[str, dict[str, bytes]]
+    compiler: str
+    outputs: list[str]
 
 
 def read(path: str) -> list[Program | Tuning]:
@@ -107,9 +111,12 @@ def _program(
 
 
 def _tuning(**fields: Any) -> Tuning:
+    fields = {"compiler": "", "outputs": []} | fields  # which format 1 lacks
+    _require(isinstance(fields["outputs"], list), "a tuned result's outputs are no list")
     rows = fields["decisions"]
     texts = [value for row in rows for name, value in row.items() if name != "matters"]
     texts += (value for link in fields["links"] for value in link.values())
+    texts += (fields["compiler"], *fields["outputs"])
     _require(
         rows and _are_texts(fields["program"], fields["method"], fields["objective"], *texts),
         "a tuned result is not text",
@@ -149,7 +156,8 @@ def _check_recipe(text: str) -> None:
 
 
 def _are_texts(*values: object) -> bool:
-    return all(isinstance(value, str) for value in values)
+    """Of the surrogates, only those that stand for a byte of a path can be stored."""
+    return all(isinstance(value, str) and not _NO_BYTE.search(value) for value in values)
 
 
 def _require(condition: object, fault: str) -> None:

@@ -102,6 +102,11 @@ def stamp(path: str) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}" if status.st_size else ""
 
 
+def is_unicode(text: str) -> bool:
+    """False for a name whose bytes are not UTF-8, which Python holds as surrogates."""
+    return text.isascii() or not any("\ud800" <= letter <= "\udfff" for letter in text)
+
+
 def _load(path: str) -> Any:
     """Given garbage, marshal may take minutes and gigabytes, so a digest follows each value."""
     try:

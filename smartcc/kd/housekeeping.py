@@ -17,7 +17,7 @@ from smartcc.kd.journal import Journal
 from smartcc.kd.links import Links
 from smartcc.kd.reports import Reports
 
-_EVICTED_IN_TURN = ("memo-*", "evaluation", "journal-*")
+_EVICTED_IN_TURN = ("cache", "memo-*", "evaluation", "twins", "journal-*")
 _SHARE_AFTER_EVICTION = 0.8
 _SECONDS_TO_ADOPT = 3600  # a profile is stored before the decision that names it
 

@@ -197,7 +197,7 @@ def test_the_default_state_folder_is_platformdirs_and_private(box, monkeypatch):
     assert Home.find({}).folder == str(folder)
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     with closing(sqlite3.connect(folder / "kd.sqlite3")) as connection:
-        assert connection.execute("PRAGMA user_version").fetchone() == (1,)
+        assert connection.execute("PRAGMA user_version").fetchone() == (database.FORMAT,)
 
 
 def test_a_parallel_build_from_no_state_equals_a_serial_one(box):

@@ -16,6 +16,7 @@ from slow_program import origins, same_code
 
 from smartcc.errors import SmartccError
 from smartcc.kd import database, decisions, exchange, housekeeping, programs, searches, starter
+from smartcc.kd.file_store import stamp
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
 from smartcc.kd.links import Links
@@ -61,7 +62,7 @@ def test_an_export_brings_a_tuned_result_back_and_a_second_import_changes_nothin
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer smartcc"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "newer smartcc"),
         (lambda text: text[: text.rindex('{"program"')], "cut short"),
         (lambda text: text[:-40], ":4: this is not as"),
         (lambda text: text + "<<<<<<< HEAD\n", ":5: a merge conflict"),
@@ -191,6 +192,41 @@ def test_pruning_and_the_size_limit_spare_a_result_until_its_sources_are_gone(bo
     assert "'lots'" in box.refusal("smartcc kd prune", cwd=box.bin, SMARTCC_DISK_LIMIT="lots")
 
 
+def test_the_cache_goes_first_and_twins_go_just_before_the_journal(tmp_path):
+    in_turn = ["cache/b/old", "cache/a/new", "memo-0/a", "twins/a", "journal-2/a"]
+    for name, written in zip(in_turn, (8, 9, 3, 2, 1), strict=True):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(os.urandom(8192))
+        os.utime(tmp_path / name, (written, written))
+    for gone in range(1, len(in_turn)):
+        housekeeping.keep_within(Home(str(tmp_path)), housekeeping.size(tmp_path) - 1)
+        left = [name for name in in_turn if (tmp_path / name).exists()]
+        assert left == in_turn[len(in_turn) - len(left) :]
+        assert len(left) <= len(in_turn) - gone
+
+
+def test_paths_that_are_not_utf_8_are_stored_found_and_exported(box):
+    folder = os.fsdecode(b"/caf\xe9")
+    program, source = f"{folder}/app", f"{folder}/\N{EURO SIGN}.c"
+    row = decisions.Decision(
+        *("unit", decisions.this_cpu(), "/bin/sh", stamp("/bin/sh"), program, source, folder),
+        *("level=3", True, "", "", os.fsencode(source), "content", f"{folder}/a.o"),
+    )
+    measured = replace(programs.read_texts(starter.FOLDER, "gcc")[0], name=program)
+    with closing(database.connect(box.home)) as connection:
+        decisions.store(connection, program, (2, 1, 3), "solo", "time", [row], "gcc 1", [program])
+        programs.store(connection, measured)
+        searches.add(connection, program, "basis", "level=3", -1)
+        assert searches.resume(connection, program, "basis") == {"level=3": -1}
+        exchange.write(connection, box.home, str(box.base / "kd.jsonl"))
+    with closing(database.connect(other := Home(str(box.base / "other")))) as connection:
+        exchange.merge(connection, other, str(box.base / "kd.jsonl"))
+        assert programs.names_by_age(connection, "gcc") == [program]
+        assert decisions.build_of(connection, program)[:2] == ("gcc 1", [program])
+        (found,) = decisions.of_file_name(connection, os.path.basename(source))
+    assert vars(found) == vars(row)
+
+
 def test_each_stored_format_1_opens_whole(tmp_path):
     """These files were written by the release that brought the format, and must never change."""
     home = Home(str(shutil.copytree(STORED / "1/state", tmp_path / "state")))
@@ -203,6 +239,7 @@ def test_each_stored_format_1_opens_whole(tmp_path):
         (measured,) = programs.load(connection, "gcc")
         assert [each.recipe for each in measured.measurements] == [hot.recipe]
         assert searches.programs(connection) == [program]
+        assert decisions.build_of(connection, program)[:2] == ("gcc 12.2.0", [])
     assert Links(home).find(program)["recipe"] == "level=3 lto=on"
     assert sorted(os.path.basename(each.output) for each in Journal(home).entries()) == [
         "app",
