@@ -14,8 +14,8 @@ from tomlkit.exceptions import TOMLKitError
 from smartcc.cli import output
 from smartcc.errors import SmartccError
 from smartcc.kd.file_store import write_whole
-from smartcc.settings import settings_file
-from smartcc.settings.keys import DEFAULTS, PROJECT_FILE, PROJECT_KEYS, USER_KEYS
+from smartcc.settings import settings_file, toml
+from smartcc.settings.keys import DEFAULTS, MAX_FILE_BYTES, PROJECT_FILE, PROJECT_KEYS, USER_KEYS
 from smartcc.settings.lookup import Settings
 
 
@@ -56,16 +56,23 @@ def _set(key: str, arguments: argparse.Namespace) -> str:
     else:
         path = settings.user.path
     value: Any = arguments.values if key == "stock" else arguments.values[0]
-    file = Path(path).resolve()
+    value = os.path.abspath(value) if key == "log" and value else value
+    file = Path(os.path.realpath(path))
+    if any("\ud800" <= character <= "\udfff" for character in "".join(value)):
+        raise ValueError(f"the value of '{key}' is not UTF-8, so {path} cannot hold it")
+    if file.exists() and not file.is_file():
+        raise ValueError(f"cannot change {path}, as it is not a plain file")
+    content = file.read_bytes() if file.exists() else b""
     try:
-        document = tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else "")
-    except (TOMLKitError, UnicodeDecodeError) as error:
+        toml.parse(path, content, MAX_FILE_BYTES)
+        document = tomlkit.parse(content.decode("utf-8-sig").replace("\r\n", "\n"))
+    except TOMLKitError as error:
         raise ValueError(f"cannot change {path}: {error}; correct the file first") from None
+    except ValueError as error:
+        raise ValueError(f"{error}; correct the file first") from None
     spelling = next((each for each in document if each.lower() == key), key)
     if any(arguments.values):
-        document[spelling] = settings_file.checked(
-            key, os.path.abspath(value) if key == "log" else value
-        )
+        document[spelling] = settings_file.checked(key, value)
     else:
         document.pop(spelling, None)
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -79,9 +79,9 @@ class Settings:
         relative = os.path.relpath(source, os.path.dirname(project.path))
 
         def match() -> bool:
-            import pathspec
+            from smartcc.settings.patterns import cover
 
-            return pathspec.GitIgnoreSpec.from_lines(patterns).match_file(relative)
+            return cover(patterns, relative)
 
         from smartcc.kd.file_store import Memo
 
@@ -103,4 +103,4 @@ class Settings:
 
         from smartcc.kd.file_store import Memo
 
-        return File(path, *Memo(self.home).recall(("settings", path), parse, content))
+        return File(path, *Memo(self.home).recall(("settings file", path), parse, content))

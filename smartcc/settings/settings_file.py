@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Sequence
 from typing import Any
 
-from smartcc.settings import amounts, toml
+from smartcc.settings import amounts, patterns, toml
 from smartcc.settings.keys import DEFAULTS, MAX_FILE_BYTES, MODES, PROJECT_FILE, PROJECT_KEYS
 from smartcc.toolchain.knobs import ON_REQUEST
+
+_MOST_FAULTS = 5
 
 
 def parse(path: str, content: bytes, keys: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
@@ -21,13 +22,18 @@ def parse(path: str, content: bytes, keys: Sequence[str]) -> tuple[dict[str, Any
     text = content.decode("utf-8-sig")
     values: dict[str, Any] = {}
     faults: list[str] = []
+    seen: set[str] = set()
     for spelling, value in table.items():
+        key = spelling.strip().lower()
+        if len(faults) >= _MOST_FAULTS and (key in seen or key not in keys):
+            continue  # advice takes time, and this would not be shown
+        seen.add(key)
         try:
-            if (key := known_key(spelling, keys)) in values:
+            if known_key(spelling, keys) in values:
                 raise ValueError(f"'{key}' is set twice")
             values[key] = checked(key, value)
         except ValueError as error:
-            if len(faults) < 5:
+            if len(faults) < _MOST_FAULTS:
                 faults.append(f"{path}:{_line_of(spelling, text)}: {error}")
     return values, faults
 
@@ -68,16 +74,14 @@ def listed(text: str, valid: Sequence[str]) -> frozenset[str]:
 
 
 def _patterns(value: Any) -> list[str]:
-    import pathspec
-
     if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
         raise ValueError("'stock' must be a list of patterns, such as [\"third_party/**\"]")
-    patterns = [
+    lines = [
         each.strip().removeprefix(".") if each.strip().startswith("./") else each.strip()
         for each in value
     ]
-    pathspec.GitIgnoreSpec.from_lines(patterns)  # a malformed pattern is a ValueError
-    return patterns
+    patterns.parse(lines)  # a malformed pattern is a ValueError
+    return lines
 
 
 def nearest(word: str, valid: Sequence[str]) -> str:
@@ -89,5 +93,8 @@ def _advice(word: str, valid: Sequence[str]) -> str:
 
 
 def _line_of(key: str, text: str) -> int:
-    start = re.compile(rf"""[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""")
-    return next((n for n, line in enumerate(text.split("\n"), 1) if start.match(line)), 1)
+    for number, line in enumerate(text.split("\n"), 1):
+        start = line.lstrip(" \t[\"'")
+        if start.startswith(key) and start[len(key) :].lstrip(" \t\"'").startswith(("=", ".", "]")):
+            return number
+    return 1
