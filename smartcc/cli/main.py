@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import importlib
 import os
 import signal
@@ -9,7 +10,7 @@ import sqlite3
 import sys
 import time
 
-from smartcc.cli import parser
+from smartcc.cli import output, parser
 from smartcc.errors import SmartccError
 from smartcc.kd import database
 from smartcc.kd.home import Home
@@ -17,19 +18,15 @@ from smartcc.kd.home import Home
 
 def main(name: str, words: list[str]) -> int:
     started = time.monotonic()
-    arguments = parser.build()[0].parse_args(words)
-    arguments.name, arguments.started = name, started
-    if getattr(arguments, "words", [])[:1] == ["--"]:
-        del arguments.words[0]
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) != signal.SIG_IGN:
             signal.signal(ending, _interrupt)
-    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    codecs.register_error("smartcc", _spell)
+    sys.stdout.reconfigure(errors="smartcc")  # type: ignore[union-attr]
     try:
-        status = importlib.import_module(f"smartcc.cli.{arguments.verb}").run(arguments)
-        sys.stdout.flush()
+        status = _run(name, words, started)
     except KeyboardInterrupt as interruption:
-        print("smartcc: interrupted.", file=sys.stderr)
+        output.say("interrupted.")
         return _die_of(interruption.args[0] if interruption.args else signal.SIGINT)
     except BrokenPipeError:
         return _die_of(signal.SIGPIPE)
@@ -42,7 +39,41 @@ def main(name: str, words: list[str]) -> int:
         return _fail(f"cannot use the KD: {error}; run `smartcc doctor`.")
     except OSError as error:
         return _fail(f"cannot use {error.filename or 'a file'}: {error.strerror or error}.")
-    return int(status)
+    except UnicodeEncodeError as error:
+        return _fail(
+            f"cannot use {error.object[:200]!r}, as it is not {error.encoding}; rename it."
+        )
+    return status
+
+
+def _run(name: str, words: list[str], started: float) -> int:
+    try:
+        arguments = parser.build()[0].parse_args(words)
+        arguments.name, arguments.started = name, started
+        if getattr(arguments, "words", [])[:1] == ["--"]:
+            del arguments.words[0]
+        return int(importlib.import_module(f"smartcc.cli.{arguments.verb}").run(arguments))
+    finally:
+        _flush()
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would try again as it exits, and print the failure in its own words.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        error.filename = "standard output"
+        raise
+
+
+def _spell(error: UnicodeError) -> tuple[str | bytes, int]:
+    """A file's name is printed as the bytes that it has, and the rest as the locale allows."""
+    assert isinstance(error, UnicodeEncodeError)
+    try:
+        return codecs.lookup_error("surrogateescape")(error)
+    except UnicodeError:
+        return codecs.backslashreplace_errors(error)
 
 
 def _interrupt(number: int, frame: object) -> None:
@@ -56,5 +87,5 @@ def _die_of(number: int) -> int:
 
 
 def _fail(sentence: str) -> int:
-    print(f"smartcc: {sentence}", file=sys.stderr)
+    output.say(sentence)
     return 1

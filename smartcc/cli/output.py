@@ -27,7 +27,10 @@ def write_page(path: str, html: str) -> None:
 
 
 def say(text: str) -> None:
-    print(f"smartcc: {text}", file=sys.stderr, flush=True)
+    try:
+        print(f"smartcc: {text}", file=sys.stderr, flush=True)
+    except OSError:  # the work is worth finishing though no one hears of its progress
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

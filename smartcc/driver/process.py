@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import _signal
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 _ENDING_SIGNALS = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP, _signal.SIGQUIT)
 CANNOT_RUN = 127
+_children: set[int] = set()
+# Python may drop an exception, or put another in its place, so the signal is kept here as well.
+_received: list[int] = []
 
 
 class Interrupted(BaseException):
@@ -52,26 +56,43 @@ def become(argv: list[str], environment: dict[str, str]) -> NoReturn:
 
 def start(argv: list[str], environment: dict[str, str], streams: dict[int, int]) -> int:
     """Start a child with some of its descriptors replaced, and return its id."""
-    if pid := os.fork():
-        return pid
+    # A signal waits until the parent knows the child, and the child has lost the parent's handlers.
+    mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _ENDING_SIGNALS)
     try:
+        if _received:
+            raise Interrupted(_received[0])
+        if not (pid := os.fork()):
+            _enter(argv, environment, streams, mask)
+        _children.add(pid)
+    finally:
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+    return pid
+
+
+def _enter(
+    argv: list[str], environment: dict[str, str], streams: dict[int, int], mask: set[int]
+) -> NoReturn:
+    try:
+        for each in _ENDING_SIGNALS:
+            if callable(_signal.getsignal(each)):
+                _signal.signal(each, _signal.SIG_DFL)
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
         for number, descriptor in streams.items():
             os.dup2(descriptor, number)
         become(argv, environment)
     except OSError as error:
-        os.write(2, f"smartcc: cannot run {argv[0]}: {error.strerror}.\n".encode())
+        os.write(2, os.fsencode(f"smartcc: cannot run {argv[0]}: {error.strerror}.\n"))
     finally:
         os._exit(CANNOT_RUN)
 
 
 def wait(pid: int, terminal: int | None = None) -> tuple[int, bytes]:
     """The exit status, negative for a signal, and what the child wrote to a pseudo-terminal."""
-    try:
-        text = b"".join(_chunks(terminal)) if terminal is not None else b""
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), text
-    except Interrupted as interruption:
-        _end_tree(pid, interruption.signal)
-        raise
+    text = b"".join(_chunks(terminal)) if terminal is not None else b""
+    # Until it is reaped, the child's id is no one else's, and a handler may signal it.
+    os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    _children.remove(pid)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), text
 
 
 def _chunks(terminal: int) -> Iterator[bytes]:
@@ -82,7 +103,7 @@ def _chunks(terminal: int) -> Iterator[bytes]:
         return
 
 
-def _end_tree(pid: int, signal: int) -> None:
+def _signal_tree(pid: int, signal: int) -> None:
     """gcc does not pass a signal on to cc1, so each descendant gets it too."""
     family = [pid]
     for member in family:
@@ -96,26 +117,39 @@ def _end_tree(pid: int, signal: int) -> None:
             os.kill(member, signal)
         except ProcessLookupError:
             continue
-    os.waitpid(pid, 0)
+
+
+def _interrupt(signal: int, frame: object) -> None:
+    """A later signal reaches a child that outlives the first, and lets the cleaning up finish."""
+    is_first = not _received
+    _received.append(signal)
+    for pid in _children:
+        _signal_tree(pid, signal)
+    if is_first:
+        for pid in _children:
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        raise Interrupted(signal)
 
 
 def catch_signals() -> None:
-    """Turn ending signals into Interrupted, so that children and scratch files go first."""
+    """Turn ending signals into Interrupted, so that children and scratch files go first.
 
-    def interrupt(signal: int, frame: object) -> None:
-        for each in _ENDING_SIGNALS:
-            _signal.signal(each, _signal.SIG_IGN)
-        raise Interrupted(signal)
-
+    Whatever becomes of the exception, no child starts after it, and ``end`` dies of the signal.
+    """
+    sys.excepthook = lambda *error: end(1) if _received else sys.__excepthook__(*error)
+    sys.unraisablehook = lambda error: None if _received else sys.__unraisablehook__(error)
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # if it is ignored, no child has a status
     for each in _ENDING_SIGNALS:
         if _signal.getsignal(each) != _signal.SIG_IGN:
-            _signal.signal(each, interrupt)
+            _signal.signal(each, _interrupt)
 
 
 def end(status: int) -> NoReturn:
-    """Exit as a child did, by the same signal if it died of one."""
+    """Exit as a child did, by the same signal if it died of one or if this process got one."""
+    status = -_received[0] if _received else status
     if status < 0:
         if -status != _signal.SIGKILL:
             _signal.signal(-status, _signal.SIG_DFL)
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [-status])
         os.kill(os.getpid(), -status)
     os._exit(status if status >= 0 else 128 - status)
