@@ -6,7 +6,7 @@ import os
 
 from smartcc.driver import process
 from smartcc.driver.invocation import WRAPPERS
-from smartcc.driver.scratch import Scratch
+from smartcc.driver.scratch import Result, Scratch
 from smartcc.kd.decisions import this_cpu
 from smartcc.kd.file_store import Memo, stamp
 from smartcc.toolchain import compiler as compilers
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from smartcc.toolchain.command import Command
+
+_WIDTHS = ("-m32", "-mx32", "-m64")
 
 
 class Targeted(Compiler):
@@ -45,19 +47,37 @@ class Tools:
         # The name matters too: one clang is both the C and the C++ driver.
         identity = f"{real} {'c++' if '++' in name else 'c'} {stamp(real)}"
 
+        key: tuple[str, ...]
         # That it is neither is not remembered, as a full disk can cut the answer short.
-        if not (facts := self.memo.get(key := ("compiler facts", identity, name))):
-            result = self.scratch.run([path, *compilers.IDENTITY_QUERY])
-            if result.status < 0 or result.status == process.CANNOT_RUN:
-                raise ChildProcessError(f"{path} did not answer")
-            if result.status or not (
-                facts := compilers.read_identity(result.stdout.decode(errors="replace"))
-            ):
+        if not (facts := self.memo.get(key := ("compiler", identity, name))):
+            facts, printed = self._ask_facts([path, "-v"])
+            if not facts:
                 return None
-            self.memo.put(key, facts)
+            translator = probes.translator(printed)
+            if probes.is_shim(real, facts[0], translator):  # asked each time: anything may sway it
+                from smartcc.kd.shims import Shims
+
+                earlier = ("compiler facts", identity, name)
+                identity += Shims(self.memo).note(real, " ".join(facts[:2]), translator, earlier)
+            else:
+                self.memo.put(key, facts)
+        if target := command.target_words() if command else []:
+            key = ("target facts", identity, *_target_key(target))
+            if not (targeted := self.memo.get(key)) and (
+                targeted := self._ask_facts([path, *target])[0]
+            ):
+                self.memo.put(key, targeted)
+            facts = targeted or facts  # if it refuses the target, the compile will say why
         compiler = Targeted(path, real, identity, facts)
-        compiler.target = command.target_words() if command else []
+        compiler.target = target
         return compiler
+
+    def _ask_facts(self, words: list[str]) -> tuple[Any, bytes]:
+        result = self.scratch.run([*words, *compilers.IDENTITY_QUERY])
+        if result.status < 0 or result.status == process.CANNOT_RUN:
+            raise ChildProcessError(f"{words[0]} did not answer")
+        macros = "" if result.status else result.stdout.decode(errors="replace")
+        return compilers.read_identity(macros), result.stderr
 
     def llvm_tool(self, compiler: Compiler, name: str) -> str:
         """The path of ``opt`` or another tool with clang's major version; empty if none is here."""
@@ -77,25 +97,40 @@ class Tools:
         )
 
     def processor(self, compiler: Compiler) -> dict[str, Any]:
+        # The unit's own choice of instructions says nothing of what this processor has.
+        target = [
+            word for word in _target(compiler) if not word.startswith("-m") or word in _WIDTHS
+        ]
+
         def ask() -> dict[str, Any]:
-            printed = self.scratch.run([compiler.path, *processor.QUERY]).stderr
+            printed = self.scratch.run([compiler.path, *target, *processor.QUERY]).stderr
             return processor.read(compiler.family, printed.decode(errors="replace"))
 
-        return self.memo.recall(("processor", compiler.identity, this_cpu()), ask)
+        return self.memo.recall(("processor", compiler.identity, this_cpu(), *target), ask)
 
     def accepted_settings(self, compiler: Compiler, settings: dict[str, str]) -> dict[str, str]:
-        def works(words: list[str]) -> bool:
+        """Those that the compiler takes for its target, with no more to say than without them."""
+        target = _target(compiler)
+        plain: list[Result] = []
+
+        def probe(words: list[str]) -> Result:
             source = self.scratch.path("probe")
             with open(source, "wb") as file:
                 file.write(probes.SOURCE)
-            result = self.scratch.run(probes.settings_probe(compiler, words), source)
-            return result.status == 0 and not result.stderr
+            return self.scratch.run(probes.settings_probe(compiler, words, target), source)
+
+        def works(words: list[str]) -> bool:
+            if (result := probe(words)).status or not result.stderr:
+                return result.status == 0
+            plain[:] = plain or [probe([])]
+            return result.stderr == plain[0].stderr
 
         words = [f"{name}={value}" for name, value in settings.items()]
-        key = ("settings", compiler.identity, *words)
+        key = ("settings", compiler.identity, *words, *_target_key(target))
         if (accepted := self.memo.get(key)) is None:
             accepted = probes.accepted(words, works)
-            if accepted == words or works([]):  # a full disk makes a compiler refuse everything
+            # A full disk makes a compiler refuse everything.
+            if accepted == words or probe([]).status == 0:
                 self.memo.put(key, accepted)
         return Recipe.parse(" ".join(accepted), compiler.family).settings
 
@@ -115,3 +150,12 @@ class Tools:
             return True
         opt, passes = self.llvm_tool(compiler, "opt"), sorted(set(recipe.passes))
         return bool(opt) and self.accepted_passes(opt, passes) == passes
+
+
+def _target(compiler: Compiler) -> list[str]:
+    return compiler.target if isinstance(compiler, Targeted) else []
+
+
+def _target_key(target: list[str]) -> list[str]:
+    """Machines may share a state folder, and ``native`` means something else on each."""
+    return [*target, this_cpu()] if any(word.endswith("=native") for word in target) else target

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import stat
 
 from smartcc.toolchain import options, reasons
 
 _LEVELS = {"": "1", "1": "1", "2": "2", "3": "3", "4": "3", "fast": "fast"}
+_NAMING_NO_INPUT = (options.OUTPUT, options.LANGUAGE, options.LEVEL, options.WARNING)
+_STREAMS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
 
 
 class Argument:
@@ -64,7 +67,9 @@ class Command:
         inputs = self.having(options.SOURCE, options.INPUT)
         if self.having(reasons.QUERY):
             return reasons.QUERY
-        if self.having(reasons.NO_OBJECT) or _is_stream(self.output or ""):
+        if self.having(reasons.NO_OBJECT) or any(
+            is_stream(path, folder) for path in ([self.output] if self.output else self.outputs())
+        ):
             return reasons.NO_OBJECT
         if not inputs and not self.having(options.LINKER):
             return reasons.QUERY
@@ -74,11 +79,13 @@ class Command:
             return reasons.PROBE
         return None
 
-    def stock_reason(self) -> str | None:
-        """Why no unit of this call may get a recipe, if none may."""
+    def stock_reason(self, folder: str = "") -> str | None:
+        """Why no unit of this call, made in this folder, may get a recipe, if none may."""
         inputs = self.having(options.INPUT)
-        if any(_is_stream(each.value) for each in self.sources + inputs):
-            return reasons.STDIN
+        for argument in self.arguments:
+            if any(is_stream(path, folder) for path in self._files_named_by(argument)):
+                is_written = argument.role in (options.DEPENDENCY, options.SIDE_FILE)
+                return reasons.SIDE_FILES if is_written else reasons.STDIN
         if not self.sources:
             translated = any(_is_foreign(each) for each in inputs)
             return reasons.OTHER_LANGUAGE if translated or not self.links else reasons.LINK
@@ -89,13 +96,49 @@ class Command:
                 return argument.role
             if argument.name == "-Xclang" and argument.value.startswith(("-emit", "-load")):
                 return reasons.UNSUPPORTED_COMMAND
+            if argument.name.startswith("-Wp,") and _hides_other_options(argument):
+                return reasons.UNSUPPORTED_COMMAND
         if not self.links and (inputs or (self.output and len(self.sources) > 1)):
             return reasons.UNSUPPORTED_COMMAND
         return None
 
+    def _files_named_by(self, argument: Argument) -> list[str]:
+        """Whatever in the argument could be a file's path, as any option may take one."""
+        if argument.role in (options.SOURCE, options.INPUT):
+            return [argument.value]
+        if argument.role in _NAMING_NO_INPUT or argument.name in options.NOT_FILES:
+            return []
+        pieces = argument.words[-1].replace("=", ",").replace("@", ",").split(",")
+        paths = [argument.value, *pieces]
+        if argument.name.startswith(options.FORCED_HEADERS):
+            searched = (each.value for each in self.arguments if each.name in options.SEARCH_PATHS)
+            paths += [os.path.join(place, argument.value) for place in searched]
+        return [path for path in set(paths) if path not in ("", os.devnull) and path[0] != "-"]
 
-def _is_stream(path: str) -> bool:
-    return path == "-" or path.startswith(("/dev/null", "/dev/std", "/dev/fd/", "/proc/self/fd/"))
+
+def is_stream(path: str, folder: str = "") -> bool:
+    """Whether using a file twice differs from using it once: a pipe, a device, standard input."""
+    if path == "-" or path.startswith(_STREAMS):
+        return True
+    try:
+        status = os.stat(os.path.join(folder, path))
+        is_plain = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)
+        return not is_plain or os.path.samestat(status, os.fstat(0))
+    except (OSError, ValueError):
+        return False
+
+
+def _hides_other_options(argument: Argument) -> bool:
+    """Whether a ``-Wp,`` list holds more than the kind of option that it starts with."""
+    is_depfile = argument.role == options.DEPENDENCY
+    pieces = iter(argument.words[0].split(",")[1:])
+    for piece in pieces:
+        if piece in (("-MD", "-MMD", "-MT", "-MQ") if is_depfile else ("-D", "-U", "-I")):
+            if not next(pieces, ""):
+                return True
+        elif not (piece == "-MP" if is_depfile else piece.startswith(("-D", "-U", "-I"))):
+            return True
+    return False
 
 
 def _is_foreign(argument: Argument) -> bool:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from smartcc.errors import SmartccError
 from smartcc.toolchain import options
-from smartcc.toolchain.command import Command
+from smartcc.toolchain.command import Argument, Command, is_stream
 
 _NAMING = ("-MF", "-Wp,-MD,", "-Wp,-MMD,")
 _MODIFYING = ("-MF", "-MT", "-MQ", "-MP")
@@ -21,24 +22,38 @@ def is_requested(command: Command) -> bool:
 
 def pinned_to(command: Command, output: str) -> list[str]:
     """Options that give the depfile the name and target that it has where ``output`` is written."""
-    names = {each.name for each in command.having(options.DEPENDENCY)}
+    names = {each.name for each in command.having(options.DEPENDENCY) if not _is_list(each)}
     words = [] if names.intersection(_NAMING) else ["-MF", os.path.splitext(output)[0] + ".d"]
     return words if names & {"-MT", "-MQ"} else [*words, "-MQ", output]
 
 
 def written_by(command: Command) -> str | None:
     """The depfile of a command that compiles one source, if it is a file that can be read back."""
-    named = [each.value for each in command.having(options.DEPENDENCY) if each.name in _NAMING]
+    if any(map(_is_list, given := command.having(options.DEPENDENCY))):
+        return None
+    named = [each.value for each in given if each.name in _NAMING]
     path = named[0] if named else os.path.splitext(command.outputs()[0])[0] + ".d"
     readable = len(named) < 2 and path != "-" and not path.startswith(("/dev/", "/proc/"))
     return path if readable and is_requested(command) else None
 
 
+def _is_list(argument: Argument) -> bool:
+    """Of ``-Wp,-MD,file,-MT,target``, gcc takes all, and clang nothing but the ``-MD``."""
+    return argument.name.startswith("-Wp,") and "," in argument.value
+
+
 def read(path: str) -> list[str]:
-    """Paths as the compiler spelled them. Preprocessed sources leave no depfile."""
+    """Paths as the compiler spelled them. Preprocessed sources leave no depfile.
+
+    It is an error if the source includes a stream, which only the user's own command may read.
+    """
     if not os.path.isfile(path):
         return []
     with open(path, "rb") as file:
         rule = os.fsdecode(file.read()).replace("\\\n", " ").partition("\n")[0]
     text = rule.partition(": ")[2].replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$")
-    return list(dict.fromkeys(word.replace("\0", " ") for word in text.split(" ") if word))
+    paths = list(dict.fromkeys(word.replace("\0", " ") for word in text.split(" ") if word))
+    for each in paths:
+        if each != os.devnull and is_stream(each):
+            raise SmartccError(f"the source includes {each}, a stream, so it stays stock.")
+    return paths

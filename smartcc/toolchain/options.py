@@ -150,6 +150,8 @@ PROBE_MARKS = (
     "/meson-private/",
 )
 SEARCH_PATHS = ("-I", "-isystem", "-iquote", "-idirafter")
+FORCED_HEADERS = ("-include", "-imacros", "--include", "--imacros")
+NOT_FILES = (*SEARCH_PATHS, "-D", "-U", "-L", "-l", "-MT", "-MQ")  # common, so worth passing over
 _TARGET = (
     *("-m", "--target=", "-target", "-arch", "-EB", "-EL", "--sysroot", "-isysroot", "-B"),
     *("-specs", "--specs", "--gcc-", "-gcc-toolchain", "-ccc-", "--no-default-config"),
@@ -170,7 +172,7 @@ def replay_variables(environment: dict[str, str]) -> dict[str, str]:
 
 
 def is_about_target(name: str) -> bool:
-    return name.startswith(_TARGET) and not name.startswith("-mllvm")
+    return name.startswith(_TARGET) and not name.startswith(("-mllvm", "-meabi", "-mthread-model"))
 
 
 def look_up(word: str) -> tuple[str, str, bool]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from smartcc.toolchain import steps
-from smartcc.toolchain.compiler import Compiler
+from smartcc.toolchain.compiler import GCC, Compiler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,13 +13,35 @@ if TYPE_CHECKING:
 
 # Some options are refused only once there is a loop to optimise.
 SOURCE = b"void probe(int *a, int n) { int i; for (i = 0; i < n; i++) a[i] += i; }\n"
+_LARGEST_DRIVER = 32 << 20
 
 
-def settings_probe(compiler: Compiler, settings: list[str]) -> list[str]:
+def settings_probe(compiler: Compiler, settings: list[str], target: list[str]) -> list[str]:
     """Takes ``name=value`` words, and reads SOURCE from standard input."""
     pairs = (word.partition("=") for word in settings)
     flags = steps.knob_flags(compiler.family, {name: value for name, _, value in pairs})
-    return [compiler.path, "-O2", "-Werror", *flags, "-c", "-x", "c", "-", "-o", os.devnull]
+    return [compiler.path, "-O2", *flags, *target, "-c", "-x", "c", "-", "-o", os.devnull]
+
+
+def translator(verbose: bytes) -> str:
+    """The program that compiled, gcc's cc1 or clang itself, by what ``-v`` printed."""
+    for line in os.fsdecode(verbose).splitlines():
+        if line.startswith(' "') and '" -cc1 ' in line:
+            return os.path.realpath(line[2:].partition('" -cc1 ')[0])
+        if line.startswith(" ") and "/cc1 " in (bare := line.replace('"', "")):
+            return os.path.realpath(bare[1:].partition("/cc1 ")[0] + "/cc1")
+    return ""
+
+
+def is_shim(file: str, family: str, translator: str) -> bool:
+    """Whether a program only passes calls on to the compiler that answered for it."""
+    if family != GCC:
+        return file != translator
+    if not os.access(file, os.R_OK):
+        return True
+    with open(file, "rb") as program:
+        content = program.read(_LARGEST_DRIVER)
+    return content.startswith(b"#!") or b"cc1_options" not in content  # one of its specs
 
 
 def passes_probe(opt: str, passes: list[str]) -> list[str]:

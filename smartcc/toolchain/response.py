@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from smartcc.toolchain.command import is_stream
+
 MAX_DEPTH = 16
 MAX_BYTES = 16 << 20
 _ESCAPED_IN_QUOTES = {'"': '"\\$`', "'": ""}
@@ -55,12 +57,12 @@ def expand(words: list[str]) -> list[str] | None:
             expanded.append(word)
             continue
         # A pipe would be used up, so only a regular file is opened.
-        if depth == MAX_DEPTH or not os.path.isfile(word[1:]):
+        if depth == MAX_DEPTH or is_stream(word[1:]):
             return None
         try:
             with open(word[1:], "rb") as file:
                 content = file.read(allowance + 1)
-        except OSError:
+        except (OSError, ValueError):
             return None
         allowance -= max(len(content), 4096)
         if allowance < 0 or b"\0" in content or (inner := split(os.fsdecode(content))) is None:
