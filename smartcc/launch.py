@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 VERBS = (
-    *("explain", "tune", "background", "lock", "status", "report", "kd", "train", "evaluate"),
-    *("config", "doctor", "help", "version"),
+    *("explain", "tune", "apply", "background", "lock", "status", "report", "kd", "train"),
+    *("evaluate", "config", "doctor", "help", "version"),
 )
 
 

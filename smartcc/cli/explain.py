@@ -12,7 +12,7 @@ from contextlib import closing
 from typing import Any
 
 from smartcc.cli import output
-from smartcc.driver import analysis, process
+from smartcc.driver import analysis, process, recorded
 from smartcc.driver.choice import Choice
 from smartcc.driver.invocation import Invocation
 from smartcc.driver.planning import Planner
@@ -21,7 +21,10 @@ from smartcc.driver.request import Request
 from smartcc.driver.scratch import Scratch
 from smartcc.errors import SmartccError
 from smartcc.features.counts import NAMES
+from smartcc.kd.home import Home
+from smartcc.kd.journal import Entry, Journal
 from smartcc.toolchain import reasons
+from smartcc.toolchain.command import Command
 
 _NEIGHBOURS = 8
 
@@ -29,7 +32,16 @@ _NEIGHBOURS = 8
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.words:
         arguments.usage_error("give the compiler's arguments, as in: explain -- -O2 -c main.c")
-    request = Request(Invocation(arguments.name, arguments.words, process.caller_environment()))
+    words, environment, source = arguments.words, process.caller_environment(), ""
+    if len(words) == 1 and Command(words).sources:
+        if found := _last_compile(Home.find(environment), words[0]):
+            entry, source = found
+            os.chdir(entry.folder)
+            words, environment = _words_for(entry, source), recorded.environment(entry.variables)
+            output.say(f"as it was last compiled, in {entry.folder}.")
+        else:
+            output.say(f"no compile of {words[0]} is recorded, so this is for it with no options.")
+    request = Request(Invocation(arguments.name, words, environment))
     print(request.warnings(), end="", file=sys.stderr)
     facts: dict[str, Any] = {"hot_function": None, "features": None, "unit_features": None}
     facts |= {"neighbours": [], "recipe": None}
@@ -37,19 +49,50 @@ def run(arguments: argparse.Namespace) -> int:
     if request.reason:
         outcome = Outcome.stock(request, request.reason)
     else:
-        outcome, leader = _plan(request, facts)
+        outcome, leader = _plan(request, facts, source)
     facts["expected"] = leader.expected if leader else None
     output.result(arguments, outcome.as_json() | facts, _lines(outcome, leader, facts))
     return 0
 
 
-def _plan(request: Request, facts: dict[str, Any]) -> tuple[Outcome, Choice | None]:
+def _last_compile(home: Home, name: str) -> tuple[Entry, str] | None:
+    """With the source as it is spelled there. A name that is no file is sought below here."""
+    here, wanted, is_file = (
+        os.path.join(os.getcwd(), ""),
+        os.path.realpath(name),
+        os.path.exists(name),
+    )
+    found: dict[str, list[tuple[Entry, str]]] = {}
+    for entry in Journal(home).entries():
+        for word in entry.words:
+            if os.path.basename(word) == os.path.basename(name) and os.path.isdir(entry.folder):
+                path = os.path.realpath(os.path.join(entry.folder, word))
+                is_below = path.startswith(here) or f"{entry.folder}/".startswith(here)
+                if path == wanted or (not is_file and is_below and path.endswith(f"/{name}")):
+                    found.setdefault(path, []).append((entry, word))
+    if len(found) > 1:
+        raise SmartccError(f"{name} may be {' or '.join(sorted(found))}; give its path.")
+    compiles = (each for rows in found.values() for each in rows)
+    return max(compiles, key=lambda each: each[0].started, default=None)
+
+
+def _words_for(entry: Entry, source: str) -> list[str]:
+    """Without the other sources, unless the command links them."""
+    command = Command(entry.words)
+    others = {each for each in command.sources if each.value != source and not command.links}
+    kept = (each for each in command.arguments if each not in others)
+    return [entry.compiler, *(word for each in kept for word in each.words)]
+
+
+def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome, Choice | None]:
     with closing(Scratch(request.invocation.environment)) as scratch:
         planner = Planner(request, scratch)
         if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), None
         try:
             plan = planner.plan()
+            asked = (each for each in plan.choices if each.treatment.unit.source.value == source)
+            plan.leader = next(asked, plan.leader)
             if plan.leader and not analysis.is_too_large(unit := plan.leader.treatment.unit):
                 found = planner.analyst.analyse(unit)
                 names = dict.fromkeys(each["name"] for each in planner.queries.ranked(unit, found))

@@ -18,7 +18,8 @@ A drop-in cc that makes C and C++ programs faster.
 
   CC=smartcc CXX=smartc++ make     build with predicted optimisations
   smartcc tune -- ./app input.txt  search for a faster build on this workload
-  CC=smartcc make -B               build with what tuning found
+  smartcc apply                    mark what the result changes as out of date
+  CC=smartcc CXX=smartc++ make     build just that again
 
 A first argument that is not a verb goes to the real compiler."""
 _VARIABLES = """\
@@ -32,15 +33,17 @@ variables:
 `smartcc help VERB` shows a verb's options, and `man smartcc` has the rest."""
 
 
-def _add_search_options(parser: argparse.ArgumentParser, budget: str, trials: int | None) -> None:
+def _add_search_options(
+    parser: argparse.ArgumentParser, budget: str, trials: int | None = None, time: str | None = "5m"
+) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     add = parser.add_argument
     add(
         "--budget",
         type=values.duration,
-        default="5m",
+        default=time,
         metavar="TIME",
-        help=f"{budget} (default: 5m)",
+        help=f"{budget} (default: {time or '5m, or as long as a first result needs'})",
     )
     add(
         "--trials", type=values.at_least(1), default=trials, metavar="N", help="stop after N trials"
@@ -57,7 +60,7 @@ def _add_search_options(parser: argparse.ArgumentParser, budget: str, trials: in
 
 
 def _add_tune(parser: argparse.ArgumentParser) -> None:
-    _add_search_options(parser, "wall time for everything, such as 90s or 1h30m", None)
+    _add_search_options(parser, "wall time for everything, such as 90s or 1h30m", time=None)
     add = parser.add_argument
     add(
         "--strategy",
@@ -124,7 +127,7 @@ def _add_corpus(parser: argparse.ArgumentParser) -> None:
 
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     _add_corpus(parser)
-    _add_search_options(parser, "wall time for each strategy on each program", None)
+    _add_search_options(parser, "wall time for each strategy on each program")
     add = parser.add_argument
     add(
         "--strategy",
@@ -224,9 +227,15 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         verbs := parser.add_subparsers(dest="verb", title="verbs", metavar="VERB", prog="smartcc")
     )
     verb("explain", "show what smartcc would do with a compiler command, and why").add_argument(
-        "words", nargs=argparse.REMAINDER, metavar="-- COMPILER-ARGS", help="no object is written"
+        "words",
+        nargs=argparse.REMAINDER,
+        metavar="-- COMPILER-ARGS",
+        help="or a source file alone, for the command that last compiled it; no object is written",
     )
     _add_tune(verb("tune", "search for a faster build of a program, on its real workload"))
+    verb("apply", "mark the files that a tuned result changes as out of date").add_argument(
+        "program", nargs="?", metavar="PROGRAM", help="default: all under the current folder"
+    )
     _add_background(verb("background", "tune a program after its builds, when the machine is idle"))
     verb(
         "lock", "write smartcc.lock here, so that the team and CI build the same way"

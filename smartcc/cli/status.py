@@ -7,6 +7,7 @@ import os
 from contextlib import closing
 
 from smartcc.cli import background, output
+from smartcc.driver import outdated
 from smartcc.kd import counters, database, decisions
 from smartcc.kd.home import Home
 from smartcc.kd.registry import Registry
@@ -31,14 +32,28 @@ def run(arguments: argparse.Namespace) -> int:
         tunings = decisions.tunings(connection)
         lines.append(output.count(len(tunings), "tuned program"))
         for program, speedup, low, high, objective, _ in tunings:
-            stale = decisions.is_out_of_date(decisions.of_program(connection, program))
+            units = decisions.of_program(connection, program)
+            stale = decisions.is_out_of_date(units)
+            applied = not outdated.files(connection, home, program)
+            compiler = decisions.build_of(connection, program)[0]
             programs.append(
-                {"program": program, "speedup": speedup, "interval": [low, high], "stale": stale}
+                {
+                    "program": program,
+                    "speedup": speedup,
+                    "interval": [low, high],
+                    "stale": stale,
+                    "applied": applied,
+                    "compiler": compiler or next((each.compiler for each in units), None),
+                }
             )
             gain = output.speedup(speedup, low, high) if speedup > 1 else "pinned to stock"
             if objective == "size":
                 gain = f"tuned for size; {output.speedup(speedup, low, high)}"
-            lines.append(f"  {program}: {gain}{'; stale, so tune it again' if stale else ''}")
+            if stale:
+                gain += "; stale, so tune it again"
+            elif not applied:
+                gain += "; not in the file on disk, so run `smartcc apply` and build"
+            lines.append(f"  {program}: {gain}")
     if database.files_set_aside(home):
         lines.append("A damaged KD was set aside; see `smartcc doctor`.")
     work, said = background.overview(Registry(home))

@@ -17,7 +17,7 @@ def fitting(treatment: Treatment, path: str, tools: Tools) -> str:
     unit = treatment.unit
     if unit.compiler.family != GCC:
         return path
-    key = ("profile", path, profile.spelling(unit))
+    key = ("fitted profile", path, profile.spelling(unit))
     if not os.path.exists(found := tools.memo.get(key) or ""):
         tools.memo.put(key, found := _fit(treatment, path, tools, key))
     return found
@@ -41,5 +41,8 @@ def _fit(treatment: Treatment, path: str, tools: Tools, key: tuple[str, ...]) ->
         raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
     with open(path, "rb") as counts, open(notes, "rb") as file:
         content = gcda.relocated(counts.read(), then["functions"], gcda.function_ids(file.read()))
-    write_whole(fitted := os.path.join(tools.memo.folder_for(key), os.path.basename(path)), content)
+    # The name of its folder still says which profile this is.
+    fitted = os.path.join(tools.memo.folder_for(key), *path.split(os.sep)[-2:])
+    os.makedirs(os.path.dirname(fitted), exist_ok=True)
+    write_whole(fitted, content)
     return fitted

@@ -120,8 +120,15 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
             origin=outcome.origin if is_known else "",
             treated=treated.get(output),
             link=outcome.link.text if outcome.link else "",
+            build=_build() if command.links else "",
         )
         Journal(invocation.settings.home).record(entry)
+
+
+def _build() -> str:
+    from smartcc.driver import build_tool
+
+    return build_tool.command()
 
 
 def _shares(command: Command) -> dict[str, float]:

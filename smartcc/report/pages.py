@@ -34,7 +34,7 @@ _REJECTIONS = {
 
 
 def of_kd(connection: Connection, home: Home) -> str:
-    reports = Reports(home).all()
+    reports = {name: each for name, each in Reports(home).all().items() if each.get("trials")}
     results = {row[0]: row[1:] for row in decisions.tunings(connection)}
     tuned = [
         _program(connection, name, results.get(name), reports.get(name, {}))

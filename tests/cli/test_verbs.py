@@ -60,6 +60,21 @@ def test_explain_says_why_a_call_is_stock(box):
     assert box.json("smartc++ explain --json -- -c a.cc")["commands"][0][0] == "g++"
 
 
+def test_explain_of_a_source_alone_answers_for_its_last_compile(box):
+    box.predict("level=3")
+    for name in ("src/a.c", "src/b.c", "lib/b.c"):
+        box.write(name, LOOP)
+    assert box.json("smartcc explain --json src/a.c")["reason"] == "not_optimized"
+    box.run("smartcc -O1 -c b.c", cwd="lib")
+    box.run("smartcc -O0 -c a.c -o debug.o", cwd="src")
+    box.run("smartcc -O2 -DX -c b.c a.c", cwd="src")
+    for name in ("a.c", "src/a.c"):
+        explained = box.json(f"smartcc explain --json {name}")
+        assert (explained["source"], explained["origin"]) == ("a.c", "predicted")
+        assert explained["commands"] == [["gcc", "-O2", "-DX", "-c", "a.c", "-O3"]]
+    assert "give its path" in box.refusal("smartcc explain b.c")
+
+
 def test_explain_of_a_source_that_does_not_compile(box):
     assert "No such file" in box.refusal("smartcc explain -- -O2 -c missing.c")
 
@@ -77,7 +92,7 @@ def test_status_counts_calls(box):
 
 def test_kd_info_on_first_use(box):
     info = box.json("smartcc kd info --json")
-    assert (info["path"], info["format"]) == (box.home.database, 1)
+    assert (info["path"], info["format"]) == (box.home.database, 2)
     for family in ("gcc", "clang"):
         assert info["starter"][family]["programs"] >= 12
         assert info["user"][family] == {"programs": 0, "measurements": 0}
