@@ -14,7 +14,7 @@ from pathlib import Path
 from contest import pairs, plot, report
 from contest.arena import PYTHON_INCLUDE, Arena, Compiler
 from contest.catalogue import PROGRAMS, Program
-from contest.commands import BenchError
+from contest.commands import BenchError, say
 from contest.contenders import CONTENDERS, Entry, Rules
 from contest.results import DUEL, Result, Results, processor
 from contest.work import Work
@@ -46,10 +46,6 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.samples < 2:
         parser.error("an interval needs --samples of at least 2")
     return arguments
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 def check_needs(programs: list[Program], compilers: list[Compiler]) -> None:

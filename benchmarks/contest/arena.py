@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from contest.catalogue import Program
-from contest.commands import run
+from contest.commands import BenchError, run
 from contest.work import Work
 
 SOURCES = Path(__file__).resolve().parent.parent / "programs"
@@ -40,6 +40,12 @@ class Compiler:
     @property
     def is_clang(self) -> bool:
         return "clang" in self.version
+
+    def llvm_tool(self, name: str) -> str:
+        path = run([self.cc, f"-print-prog-name={name}"]).strip()
+        if not shutil.which(path):
+            raise BenchError(f"PGO needs the {name} of {self.name}; install its llvm.")
+        return path
 
 
 SMARTCC = ("smartcc", "smartc++")

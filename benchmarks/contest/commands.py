@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-_STEERING = ("MAKE", "MFLAGS", "SMARTCC_", "CPPFLAGS", "LLVM_PROFILE", "GCOV_")
+_STEERING = tuple(
+    "MAKE MFLAGS SMARTCC_ CPPFLAGS CFLAGS CXXFLAGS LDFLAGS LLVM_PROFILE GCOV_".split()
+)
 
 
 class BenchError(Exception):
@@ -19,6 +22,10 @@ class CommandFailed(BenchError):
     def __init__(self, argv: Sequence[str], status: int, stderr: str) -> None:
         super().__init__(f"{shlex.join(argv)}\nended with status {status}\n{stderr[-2000:]}")
         self.stderr = stderr
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
 
 def environment() -> dict[str, str]:

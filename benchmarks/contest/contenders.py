@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +32,14 @@ class Entry:
     rival: Path | None = None
 
 
+def by_recipe(recipes: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each of ``tune``'s recipes once, with the names of its units."""
+    units: dict[str, list[str]] = {}
+    for source, recipe in recipes.items():
+        units.setdefault(json.dumps(recipe), []).append(Path(source).name)
+    return [{"recipe": json.loads(recipe), "units": names} for recipe, names in units.items()]
+
+
 class _Smartcc:
     """A checkout that is built through smartcc, which starts from the starter KD alone."""
 
@@ -53,12 +60,7 @@ class _Smartcc:
         printed = run([*argv, "--", *self._arena.tuning_command], self._folder, self._variables)
         report = json.loads(printed)
         search = {key: report[key] for key in (*_OUTCOME, *_ACCOUNTS)}
-        units: dict[str, list[str]] = {}
-        for source, recipe in report["recipes"].items():
-            units.setdefault(json.dumps(recipe), []).append(Path(source).name)
-        search["recipes"] = [
-            {"recipe": json.loads(recipe), "units": names} for recipe, names in units.items()
-        ]
+        search["recipes"] = by_recipe(report["recipes"])
         return Entry(self._build(), search)
 
     def _build(self) -> Path:
@@ -109,9 +111,7 @@ def _pgo(arena: Arena, rules: Rules) -> Entry:
     if not counts:
         raise BenchError("the instrumented build wrote no profile.")
     if compiler.is_clang:
-        merger = run([compiler.cc, "-print-prog-name=llvm-profdata"]).strip()
-        if not shutil.which(merger):
-            raise BenchError(f"PGO needs the llvm-profdata of {compiler.name}; install its llvm.")
+        merger = compiler.llvm_tool("llvm-profdata")
         run([merger, "merge", "-o", "default.profdata", *counts], folder)
     return Entry(arena.build(folder, "-O3 -flto -fprofile-use"))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import random
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from contest.arena import Arena
@@ -14,7 +15,8 @@ from smartcc.measure.clock import Clock
 from smartcc.measure.processes import Job, Limits
 from smartcc.measure.statistics import Estimate, Sample, estimate
 
-_SECONDS_FOR_A_PAIR = 60
+_SECONDS_FOR_A_SAMPLE = 60
+_SIDES = ("its rival", "it")
 
 
 class WrongBuild(Exception):
@@ -38,14 +40,21 @@ def _sample(
         Job(arena.timing_command, str(folder), environment(), folder / "out", folder / "errors")
         for folder in folders
     ]
-    results = processes.run(jobs, Limits(_SECONDS_FOR_A_PAIR), Clock(math.inf), one_core=True)
+    named = {_SIDES[side]: job for side, job in zip(order, jobs, strict=True)}
+    seconds = cpu_seconds(named, expected)
+    return seconds[_SIDES[0]], seconds[_SIDES[1]]
+
+
+def cpu_seconds(jobs: Mapping[str, Job], expected: bytes) -> dict[str, float]:
+    """Run the named jobs at once on one core, and remove their folders."""
+    limits = Limits(_SECONDS_FOR_A_SAMPLE)
+    results = processes.run(list(jobs.values()), limits, Clock(math.inf), one_core=True)
     seconds = {}
-    for side, job, finished in zip(order, jobs, results, strict=True):
-        subject = ("its rival", "it")[side]
+    for (name, job), finished in zip(jobs.items(), results, strict=True):
         if finished.status or finished.exceeded:
-            raise WrongBuild(f"{subject} {processes.describe(finished)}")
+            raise WrongBuild(f"{name} {processes.describe(finished)}")
         if job.stdout.read_bytes() != expected:
-            raise WrongBuild(f"{subject} gave other output than stock")
-        seconds[side] = finished.cpu
+            raise WrongBuild(f"{name} gave other output than stock")
+        seconds[name] = finished.cpu
         shutil.rmtree(job.folder)
-    return seconds[0], seconds[1]
+    return seconds

@@ -32,17 +32,17 @@ def lines(heading: str, table: Table) -> Iterator[str]:
         f"seed {each.seed}, {each.samples} pairs, 95% intervals."
         for each in results
     )
-    yield from _markdown(list(_speedup_rows(table)))
+    yield from markdown(list(_speedup_rows(table)))
     for each in results:
         if each.failure:
             yield f"\n{each.program}, {TITLES[each.contender]}: {each.failure}."
     costs = list(_cost_rows(table))
     if costs:
         yield "\nWhat `tuned` cost, with each activity's share of the CPU time:"
-        yield from _markdown([["program", "trials", "seconds", *_ACTIVITIES, "peak MB"], *costs])
+        yield from markdown([["program", "trials", "seconds", *_ACTIVITIES, "peak MB"], *costs])
 
 
-def _markdown(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def markdown(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     yield ""
     for number, row in enumerate(rows):
         yield f"| {' | '.join(row)} |"

@@ -1,0 +1,1 @@
+"""The parts of ``projects.py``: real projects, their builds, timing, checks and the report."""

@@ -1,0 +1,62 @@
+"""Whether builds through smartcc are as good as stock by the project's own tests."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from contest.commands import BenchError, run, say
+
+from real import debian, timing
+from real.baselines import Baselines
+from real.project import SEEDS, TUNING
+from real.tree import SmartTree, Tree, bare
+
+
+def faults(baselines: Baselines, trials: int) -> Iterator[str]:
+    project, compiler, work = baselines.project, baselines.compiler, baselines.work
+    with work.scratch() as scratch:
+        plain = Tree(project, work, Path(scratch, "stock"), **bare(compiler))
+        plain.make()
+        stock = _Traits(plain, baselines)
+        if project.suite and not stock.passed:
+            raise BenchError("stock passes none of the project's tests.")
+        say(f"{baselines.label}: stock passes {len(stock.passed)} of the project's tests")
+
+        tree = SmartTree(project, compiler, work, Path(scratch, "smartcc"))
+        tree.make()
+        yield from (f"predicted: {each}" for each in _Traits(tree, baselines).departures(stock))
+
+        if tree.tune(baselines.inputs(TUNING), ["--trials", str(trials)])["adopted"]:
+            tree.apply()
+            yield from (f"tuned: {each}" for each in _Traits(tree, baselines).departures(stock))
+        else:
+            say(f"{baselines.label}: tune adopted nothing, so there is no tuned build to check")
+
+
+class _Traits:
+    def __init__(self, tree: Tree, baselines: Baselines) -> None:
+        project, work = tree.project, baselines.work
+        build = tree.keep(tree.folder.with_name("products"))
+        self.symbols = {
+            f"{line.split()[0]} of {name}"
+            for name in project.files
+            for line in run(["nm", "-DP", "--defined-only", name], build).splitlines()
+        }
+        self.outputs = {
+            mode: hashlib.sha256(timing.output(build, baselines.script(mode))).digest()
+            for mode in SEEDS
+        }
+        printed = tree.shell(project.suite, PACKAGE=str(debian.source(work, project.package)))
+        lines = (line.split() for line in printed.splitlines())
+        self.passed = {words[1] for words in lines if len(words) == 2 and words[0] == "passed"}
+
+    def departures(self, stock: _Traits) -> Iterator[str]:
+        found = {
+            "does not export": stock.symbols - self.symbols,
+            "also exports": self.symbols - stock.symbols,
+            "fails": stock.passed - self.passed,
+            "gives other output in": {m for m in SEEDS if self.outputs[m] != stock.outputs[m]},
+        }
+        yield from (f"{what} {', '.join(sorted(names))}" for what, names in found.items() if names)

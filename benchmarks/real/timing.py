@@ -1,0 +1,56 @@
+"""Timing stock, the hand-made build and the tuned one, all at once on one core."""
+
+from __future__ import annotations
+
+import random
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import combinations
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from contest.commands import BenchError, environment
+from contest.pairs import cpu_seconds
+from contest.work import Work
+
+from real.tree import own_libraries
+from smartcc.measure.processes import Job
+from smartcc.measure.statistics import estimate
+
+STOCK, HAND, TUNED = "stock", "hand", "tuned"
+
+
+def output(build: Path, script: str) -> bytes:
+    variables = environment() | own_libraries(build)
+    done = subprocess.run(
+        ["sh", "-c", script], cwd=build, env=variables, input=b"", capture_output=True
+    )
+    if done.returncode or not done.stdout:
+        raise BenchError(f"{script}\nfailed in {build}\n{done.stderr.decode(errors='replace')}")
+    return done.stdout
+
+
+def compare(work: Work, builds: Mapping[str, Path], script: str, samples: int) -> dict[str, Any]:
+    """Each build's speed-up over each earlier one, under keys such as ``tuned_over_stock``.
+
+    A sample of three builds gives all three pairs for half the runs.
+    """
+    expected, draw, taken = output(builds[STOCK], script), random.Random(0), []
+    with work.scratch() as scratch:
+        for _ in range(samples):
+            jobs = {}
+            for place, name in enumerate(draw.sample(list(builds), len(builds))):
+                # Where a file's pages lie in memory biases its time, so each sample has new copies.
+                folder = shutil.copytree(builds[name], Path(scratch, str(place)))
+                variables = environment() | own_libraries(folder)
+                streams = folder / "out", folder / "errors"
+                jobs[name] = Job(["sh", "-c", script], str(folder), variables, *streams)
+            taken.append(cpu_seconds(jobs, expected))
+    speedups = {
+        f"{name}_over_{rival}": asdict(estimate([(each[rival], each[name]) for each in taken]))
+        for rival, name in combinations(builds, 2)
+    }
+    return {"stock_seconds": round(median(each[STOCK] for each in taken), 3), **speedups}
