@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import resource
 
 from smartcc.driver import process, records
 from smartcc.driver.analysis import AnalysisFailed
-from smartcc.driver.planning import Plan, Planner
+from smartcc.driver.planning import Choices, Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
 from smartcc.driver.scratch import Result, Scratch
@@ -19,6 +20,7 @@ class Build:
         self._request = request
         self._scratch = Scratch(request.invocation.environment)
         self._stock_has_spoken = False
+        self._seconds = 0.0  # of the commands that last wrote the outputs
 
     def run(self) -> int:
         """Return the exit status, negative for a signal."""
@@ -35,6 +37,7 @@ class Build:
                 status = self._run_stock()
             finally:
                 self._scratch.close()
+            outcome.seconds += self._seconds
             records.keep(self._request, outcome, status)
         except process.Interrupted as interruption:
             self._scratch.close()
@@ -43,50 +46,81 @@ class Build:
 
     def _attempt(self) -> tuple[Outcome, int]:
         request = self._request
+        if request.reason:
+            return Outcome.stock(request, request.reason), self._run_stock()
         planner = Planner(request, self._scratch)
         if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._run_stock()
         if observed := planner.unit_to_observe():
+            before = _children_seconds()
             _show(planner.analyst.observe(observed, request.invocation.stock))
+            self._seconds = _children_seconds() - before
             self._stock_has_spoken = True
         plan = planner.plan()
-        outcome = plan.outcome(self._scratch.path("unit"))
+        outcome = plan.ordinary_outcome(stem := self._scratch.path("unit"))
         if outcome.reason:
             return outcome, 0 if observed else self._run_stock()
-        result = None
-        if not observed:
-            passed = _StockPasses(plan, planner.tools.memo)
-            needs_depfile = plan.compiles_apart and request.command.having(options.DEPENDENCY)
-            if not (needs_depfile or passed.is_in_doubt()):
-                result = self._scratch.run_all(outcome.commands)
-                if result.status == 0 and not diagnostics.may_depend_on_recipe(result.stderr):
-                    _show(result)
-                    return outcome, 0
-            # Stock gives the messages, the depfiles and the verdict; the recipe gives the code.
+        if plan.swaps and not plan.choices:
             if status := self._run_stock():
-                return Outcome.stock(request, reasons.COMPILE_ERROR), status
-            passed.remember()
-        # Only a recipe that needs -w gets it: an LTO object records it, and must not vary.
-        if not (result and result.status) and not self._scratch.run_all(outcome.commands).status:
-            return outcome, 0
-        compiler = plan.call.compiler.path
-        outcome.commands = [step + ["-w"] * (compiler in step) for step in outcome.commands]
-        if (result := self._scratch.run_all(outcome.commands)).status != 0:
-            raise ChildProcessError(result.stderr.decode(errors="replace"))
+                return Outcome.stock(request, reasons.LINK), status
+        elif status := self._follow(plan, outcome, planner.tools.memo):
+            return Outcome.stock(request, reasons.COMPILE_ERROR), status
+        outcome.reason = plan.obstacle
+        if plan.uses_twins:
+            from smartcc.driver.lto import Lto
+
+            outcome = Lto(plan, stem).carry_out(outcome, self._run_timed)
+            if outcome.link and not plan.choices:
+                self._seconds = 0
         return outcome, 0
 
+    def _follow(self, plan: Choices, outcome: Outcome, memo: Memo) -> int:
+        """Run the outcome's commands, and return the status that stock would end with."""
+        request, result = self._request, None
+        if not self._stock_has_spoken:
+            passed = _StockPasses(plan, memo)
+            needs_depfile = plan.compiles_apart and request.command.having(options.DEPENDENCY)
+            if not (needs_depfile or passed.is_in_doubt()):
+                result = self._make_outputs(outcome.commands)
+                if result.status == 0 and not diagnostics.may_depend_on_recipe(result.stderr):
+                    _show(result)
+                    return 0
+            # Stock gives the messages, the depfiles and the verdict; the recipe gives the code.
+            if status := self._run_stock():
+                return status
+            passed.remember()
+        # Only a recipe that needs -w gets it: an LTO object records it, and must not vary.
+        if not (result and result.status) and not self._make_outputs(outcome.commands).status:
+            return 0
+        compiler = plan.call.compiler.path
+        outcome.commands = [step + ["-w"] * (compiler in step) for step in outcome.commands]
+        if (result := self._make_outputs(outcome.commands)).status != 0:
+            raise ChildProcessError(result.stderr.decode(errors="replace"))
+        return 0
+
+    def _make_outputs(self, commands: list[list[str]]) -> Result:
+        result, self._seconds = self._run_timed(commands)
+        return result
+
+    def _run_timed(self, commands: list[list[str]]) -> tuple[Result, float]:
+        before = _children_seconds()
+        return self._scratch.run_all(commands), _children_seconds() - before
+
     def _run_stock(self) -> int:
-        invocation = self._request.invocation
+        invocation, before = self._request.invocation, _children_seconds()
         with open(os.devnull, "wb") as nowhere:
             silence = dict.fromkeys((1, 2) if self._stock_has_spoken else (), nowhere.fileno())
             self._stock_has_spoken = True
-            return process.wait(process.start(invocation.stock, invocation.environment, silence))[0]
+            child = process.start(invocation.stock, invocation.environment, silence)
+        status = process.wait(child)[0]
+        self._seconds = _children_seconds() - before
+        return status
 
 
 class _StockPasses:
     """Under -Werror, stock is asked once for each state of the code whether it would pass."""
 
-    def __init__(self, plan: Plan, memo: Memo) -> None:
+    def __init__(self, plan: Choices, memo: Memo) -> None:
         self._call, self._memo = plan.call, memo
         self._key = (
             "passes",
@@ -103,6 +137,11 @@ class _StockPasses:
 
     def remember(self) -> None:
         self._memo.put(self._key, self._contents)
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _show(result: Result) -> None:

@@ -10,46 +10,82 @@ from smartcc.driver.request import Request
 from smartcc.driver.scratch import Scratch
 from smartcc.driver.tools import Tools
 from smartcc.kd.file_store import Memo
-from smartcc.toolchain import depfile, dumps, options, reasons, steps
+from smartcc.toolchain import depfile, dumps, knobs, options, reasons, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Call, Unit
 
 
-class Plan:
-    """The choice for each unit and for the link. The first unit with a recipe speaks for all."""
+class Choices:
+    """The choice for each unit and for the link. The first unit with a recipe speaks for all.
+
+    ``link`` is stock where the link cannot take its recipe, and ``obstacle`` then says why.
+    """
 
     def __init__(self, request: Request, call: Call, choices: list[Choice]) -> None:
         self.request, self.call, self.choices = request, call, choices
         treated = [each for each in choices if each.reason is None]
         self.leader = next(iter(treated + choices), None)
-        self.treatments = [each.treatment for each in choices]
-        self.link = STOCK
         is_locked = call.compiler.label in request.link_recipes
         self._link_origin = choice.LOCK if is_locked else choice.TUNED
-        if text := request.link_recipes.get(
+        text = request.link_recipes.get(
             call.compiler.label if is_locked else call.compiler.identity
-        ):
-            self.link = Recipe.parse(text, call.compiler.family)
-        elif call.command.links:
-            self.link = steps.link_recipe([each.recipe for each in self.treatments])
+        )
+        self.link, self.obstacle = _fit_link(call, Recipe.parse(text or "", call.compiler.family))
+        self.swaps = knobs.LTO in self.link.settings
+        self.treatments = [each.treatment for each in choices]
+        if call.command.links and not self.swaps:
+            self.treatments = [each.ordinary() for each in self.treatments]
+        self.uses_twins = self.swaps or any(each.has_twin for each in self.treatments)
         self.compiles_apart = bool(
             choices and call.command.links and not steps.is_single_step(self.treatments, self.link)
         )
 
     def outcome(self, scratch: str) -> Outcome:
+        """What the call would do, if nothing failed."""
+        outcome = self.ordinary_outcome(scratch)
+        if self.uses_twins and not outcome.reason:
+            from smartcc.driver.lto import Lto
+
+            return Lto(self, scratch).foresee(outcome)
+        return outcome
+
+    def ordinary_outcome(self, scratch: str) -> Outcome:
+        """The same, up to where twins come in."""
+        request, command = self.request, self.call.command
         reason = self.leader.reason if self.leader else reasons.LINK
         if reason and not self.link:
-            return Outcome.stock(self.request, reason)
-        if self.compiles_apart and self.call.command.having(options.SIDE_FILE):
-            return Outcome.stock(self.request, reasons.SIDE_FILES)
-        wrappers = self.request.invocation.wrappers
-        commands = [
-            [*wrappers, *step] if step[0] == self.call.compiler.path else step
-            for step in steps.call_steps(self.call, self.treatments, self.link, scratch)
-        ]
+            return Outcome.stock(request, self.obstacle or reason)
+        is_own_link = self.swaps and not self.choices
+        drops_side_files = (self.compiles_apart or self.link) and not is_own_link
+        if drops_side_files and command.having(options.SIDE_FILE):
+            return Outcome.stock(request, reasons.SIDE_FILES)
+        commands = [request.invocation.stock]
+        if not is_own_link:
+            commands = self.wrapped(
+                steps.call_steps(self.call, self.treatments, self.link, scratch)
+            )
         if reason or not self.leader:
-            return Outcome(self._link_origin, None, self.request.source, commands)
-        return Outcome(self.leader.origin, None, self.leader.treatment.unit.source.value, commands)
+            outcome = Outcome(self._link_origin, None, request.source, commands)
+        else:
+            source = self.leader.treatment.unit.source.value
+            outcome = Outcome(self.leader.origin, None, source, commands)
+            outcome.treatments = self.treatments
+        outcome.link = self.link or None
+        return outcome
+
+    def wrapped(self, commands: list[list[str]]) -> list[list[str]]:
+        wrappers, compiler = self.request.invocation.wrappers, self.call.compiler.path
+        return [[*wrappers, *step] if step[0] == compiler else step for step in commands]
+
+
+def _fit_link(call: Call, recipe: Recipe) -> tuple[Recipe, str | None]:
+    """Without twins, only a link that asks for LTO itself has any code to generate."""
+    if knobs.LTO not in recipe.settings:
+        return recipe if call.command.asks_for_lto else STOCK, None
+    from smartcc.linking import fidelity
+
+    obstacle = fidelity.obstacle(call)
+    return STOCK if obstacle else recipe, obstacle
 
 
 class Planner:
@@ -60,7 +96,7 @@ class Planner:
         self._request, self.tools = request, Tools(Memo(home), scratch)
         self.queries, self.analyst = Queries(home), analysis.Analyst(self.tools)
         self.call: Call | None = None
-        if compiler := self.tools.identify(invocation.compiler, invocation.file):
+        if compiler := self.tools.identify(invocation.compiler, invocation.file, request.command):
             self.call = Call(compiler, request.command, request.folder, invocation.environment)
         self._units = self.call.units() if self.call else []
 
@@ -81,9 +117,9 @@ class Planner:
             return None
         return None if self.queries.decision(unit) or self.analyst.remembered(unit) else unit
 
-    def plan(self) -> Plan:
+    def plan(self) -> Choices:
         assert self.call
-        return Plan(self._request, self.call, [self._choose(unit) for unit in self._units])
+        return Choices(self._request, self.call, [self._choose(unit) for unit in self._units])
 
     def _choose(self, unit: Unit) -> Choice:
         request, chooser = self._request, Chooser(self.queries, self.analyst, self.tools)

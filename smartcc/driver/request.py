@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from smartcc.driver.invocation import Invocation
 from smartcc.settings.keys import LOCK_FILE
@@ -26,6 +27,7 @@ class Request:
     """
 
     def __init__(self, invocation: Invocation) -> None:
+        self.started = time.time()
         self.invocation, self.folder = invocation, os.getcwd()
         self.excluded: dict[Argument, str] = {}
         self.faults: dict[str, None] = {}
@@ -88,7 +90,7 @@ class Request:
         return None
 
     def _link_recipes(self) -> dict[str, str]:
-        if not self.command.links or self.command.decides_lto:
+        if not self.command.links:
             return {}
         from smartcc.kd.links import Links
 
@@ -124,6 +126,12 @@ class Request:
 
     def warnings(self) -> str:
         return "".join(f"smartcc: {fault}; building stock.\n" for fault in self.faults)
+
+    @property
+    def is_costly_link(self) -> bool:
+        """A link that generates code is too slow to run again only to learn what it makes."""
+        is_ours = self.is_recorded and self.reason != reasons.OFF
+        return is_ours and self.command.links and self.command.asks_for_lto
 
     @property
     def source(self) -> str | None:

@@ -7,6 +7,17 @@ from smartcc.toolchain import elf
 STREAMS_START = "_ZNSt8ios_base4InitC1Ev"
 _STREAMS_CALLS = (STREAMS_START, "_ZNSt8ios_base4InitD1Ev", "__cxa_atexit", "__dso_handle")
 _STREAMS_OBJECT = "_ZStL8__ioinit"
+# The same in C. It is weak, since the link may take none of the archive members that want it.
+STREAMS_STARTER = f"""
+void start(void *) __asm__("{STREAMS_START}") __attribute__((weak));
+void end(void *) __asm__("{_STREAMS_CALLS[1]}") __attribute__((weak));
+int __cxa_atexit(void (*)(void *), void *, void *);
+extern void *__dso_handle __attribute__((visibility("hidden")));
+static char streams;
+__attribute__((constructor)) static void _sub_I_streams(void) {{
+    if (start) start(&streams), __cxa_atexit(end, &streams, &__dso_handle);
+}}
+"""
 _X86_64 = b"\x3e\0"
 _RELATIVE_32, _LEA = 2, b"\x8d"
 _JUMP_WIDTHS = {0xE8: 4, 0xE9: 4, 0xEB: 1}  # by opcode, the bytes of the displacement
@@ -41,6 +52,14 @@ def _jump(code: bytes, at: int) -> int | None:
         return None
     end = at + 1 + width
     return end + int.from_bytes(code[at + 1 : end], "little", signed=True)
+
+
+def is_from(name: str, swapped: set[str]) -> bool:
+    """Whether a linked file's constructor is that of an object with these symbols, or LTO's own."""
+    base = name.partition(".lto_priv.")[0]
+    if base.startswith("_GLOBAL__sub_I_"):  # LLVM numbers the second of a name
+        return base in swapped or base.rstrip("0123456789").removesuffix(".") in swapped
+    return base.startswith(("_sub_I_", "_GLOBAL__I_65535_"))
 
 
 def in_order(content: bytes) -> list[set[str]]:

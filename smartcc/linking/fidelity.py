@@ -60,7 +60,9 @@ def obstacle(link: Call) -> str | None:
     """Why this link may take no twins, if it may not."""
     if link.command.decides_lto:
         return reasons.OWN_LTO
-    lacks_plugin = "lld" in _linker(link) or "-fno-use-linker-plugin" in link.command.words
+    lacks_plugin = (
+        "lld" in linker_options.linker_name(link) or "-fno-use-linker-plugin" in link.command.words
+    )
     if link.compiler.family == GCC and lacks_plugin:
         return reasons.LINKER_LACKS_LTO
     if (words := linker_options.of_link(link)) is None:
@@ -73,12 +75,6 @@ def obstacle(link: Call) -> str | None:
     if any(word.startswith("-T") for word in words) or _has_script_as_input(link):
         return reasons.LINKER_SCRIPT
     return None
-
-
-def _linker(link: Call) -> str:
-    """The name that the link gives its linker; empty for the usual one."""
-    given = (each for each in link.command.arguments if each.name in ("-fuse-ld=", "--ld-path="))
-    return os.path.basename(["", *(each.value for each in given)][-1])
 
 
 def _has_script_as_input(link: Call) -> bool:
@@ -159,6 +155,24 @@ def same_exports(plain: str, optimised: str, objects: list[bytes]) -> bool:
         }
 
     return dynamic(plain) == dynamic(optimised)
+
+
+def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
+    """Whether two linked files run the same constructors and destructors in the same order.
+
+    Those of the swapped ``objects`` aside, which only start the streams. A twin may refer to more
+    than its optimised object does, and so draw another member out of an archive.
+    """
+    swapped = {each.name for content in objects for each in elf.symbols(content)}
+
+    def others(path: str) -> list[set[str]]:
+        return [
+            names
+            for names in constructors.in_order(_content(path))
+            if not any(constructors.is_from(name, swapped) for name in names)
+        ]
+
+    return others(plain) == others(optimised)
 
 
 def _content(path: str) -> bytes:

@@ -45,6 +45,12 @@ def of_link(link: Call) -> list[str] | None:
     return expanded(words, link.folder)
 
 
+def linker_name(link: Call) -> str:
+    """The name that the link gives its linker; empty for the usual one."""
+    given = (each for each in link.command.arguments if each.name in ("-fuse-ld=", "--ld-path="))
+    return os.path.basename(["", *(each.value for each in given)][-1])
+
+
 def passed_on(argument: Argument) -> list[str]:
     """The words of a ``-Wl,`` or one of its like."""
     if argument.name == "-Wl,":

@@ -9,7 +9,7 @@ from smartcc.linking.linker_options import Names
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.unit import WRITING_ROLES
 
-MAP = "Map"
+_DESCRIBING = ("Map", "out-implib")  # these hold addresses in the output
 _WRITING = Names("""
     Ma|p depe|ndency-file out-|implib o outp|ut output-def base-file print-symbol-counts why-extract
     reproduce print-archive-stats thinlto-cache-dir time-trace-file opt-remarks-filename
@@ -28,11 +28,11 @@ _DRIVER_WRITING = ("-flto-incremental=", "-fcrash-diagnostics-dir=")
 
 
 class Redirection:
-    """``argv`` is the new command. ``moved`` has each option, its own path and the new one."""
+    """``argv`` is the new command."""
 
     def __init__(self, argv: list[str], folder: str, scratch: str) -> None:
         self._scratch, self._awaited = scratch, ""
-        self.moved: list[tuple[str, str, str]] = []
+        self._moved: list[tuple[str, str, str]] = []  # each option, its path and the new one
         self.argv = argv[:1]
         words = [new for old in argv[1:] for new in linker_options.expanded([old], folder) or [old]]
         for argument in Command(words).arguments:
@@ -46,6 +46,18 @@ class Redirection:
                 self.argv.append(f"{argument.words[0].partition('=')[0]}={scratch}")
             elif argument.role not in WRITING_ROLES:
                 self.argv += argument.words
+
+    def descriptions(self, output: str) -> dict[str, str]:
+        """For each new file that describes the code, where the link of ``output`` would put it."""
+        places = {}
+        for option, path, moved in self._moved:
+            if option in _DESCRIBING and not path.startswith(("/dev/", "/proc/")):
+                if option == "Map" and "%" in path and not os.path.exists(path):
+                    path = path.replace("%", output, 1) + ".map" * path.endswith("%")
+                elif os.path.isdir(path):
+                    path = os.path.join(path, f"{os.path.basename(output)}.map")
+                places[moved] = path
+        return places
 
     def _linker_word(self, word: str) -> str:
         if option := self._awaited:
@@ -65,10 +77,10 @@ class Redirection:
             return f"{spelling}={self._operand(name, path)}" if name and equals else value
         if value in ("", "-"):
             return value
-        self.moved.append(
-            (option, value, os.path.join(self._scratch, f"{len(self.moved)}.{option}"))
+        self._moved.append(
+            (option, value, os.path.join(self._scratch, f"{len(self._moved)}.{option}"))
         )
-        return self.moved[-1][2]
+        return self._moved[-1][2]
 
 
 def redirected(argv: list[str], folder: str, scratch: str) -> list[str]:

@@ -46,6 +46,11 @@ class Relocation:
         self.offset, self.kind, self.symbol, self.addend = fields
 
 
+def is_object(start: bytes) -> bool:
+    """Whether a file that starts so is relocatable, rather than a program or a library."""
+    return start.startswith(MAGIC) and _number(start, 16, 2) == 1
+
+
 def sections(content: bytes) -> list[Section]:
     """In the order of their indices, so the first is the null section."""
     if not content.startswith(MAGIC) or not (start := _number(content, 40, 8)):

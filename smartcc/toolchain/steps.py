@@ -173,40 +173,48 @@ def link_step(
 
 
 def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:
-    """Whether the user's command with added flags does the whole job."""
+    """Whether the user's command with added flags makes the ordinary objects and links them."""
     if link:
         return False
-    first = treatments[0]
+    first = treatments[0].ordinary()
     command = first.unit.command
-    if first.recipe.passes or any(each.recipe != first.recipe for each in treatments):
+    if first.recipe.passes or any(each.ordinary().recipe != first.recipe for each in treatments):
         return False
     if command.links and command.asks_for_lto:
         return False  # the flags would reach the link-time optimiser too
-    is_own = first.profile or first.recipe.only(knobs.LTO, knobs.FAST_MATH, knobs.UNSAFE_MATH)
+    is_own = first.profile or first.recipe.only(knobs.FAST_MATH, knobs.UNSAFE_MATH)
     return not is_own or not (command.links or len(treatments) > 1)
 
 
 def call_steps(
     call: Call, treatments: list[Treatment], link: Recipe, scratch: str
 ) -> list[list[str]]:
-    """Do what the call does, with each unit treated. Passing files start with ``scratch``.
+    """Do what the call does, with each unit treated but no twins. Passing files start ``scratch``.
 
     Where a linking call takes several steps, they write neither depfiles nor side files.
     """
     command = call.command
     if is_single_step(treatments, link):
-        return [treatments[0].around(command.words)]
+        return [treatments[0].ordinary().around(command.words)]
     steps = []
-    objects = {}
+    objects = object_paths(call, scratch)
     for index, treatment in enumerate(treatments):
-        source, stem = treatment.unit.source, f"{scratch}{index}"
-        objects[source] = f"{stem}.o" if command.links else command.object_of(source)
-        extra = [] if command.links else _writing_options(treatment, objects[source])
-        steps += object_steps(treatment, objects[source], stem, extra)
+        output = objects[treatment.unit.source]
+        extra = [] if command.links else _writing_options(treatment, output)
+        steps += object_steps(treatment.ordinary(), output, f"{scratch}{index}", extra)
     if command.links:
-        # Stock's link compiles nothing, so it has no warnings of the compiler's to give.
-        steps.append(link_step(call, objects, command.outputs()[0], link) + ["-w"] * bool(link))
+        recipe = STOCK if knobs.LTO in link.settings else link
+        steps.append(link_step(call, objects, command.outputs()[0], recipe))
     return steps
+
+
+def object_paths(call: Call, scratch: str) -> dict[Argument, str]:
+    """Where ``call_steps`` leaves the object of each source, if it compiles them apart."""
+    command = call.command
+    return {
+        source: f"{scratch}{index}.o" if command.links else command.object_of(source)
+        for index, source in enumerate(command.sources)
+    }
 
 
 def _writing_options(treatment: Treatment, output: str) -> list[str]:
