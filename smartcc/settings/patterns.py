@@ -1,41 +1,67 @@
-"""Patterns as in ``.gitignore``, matched without the backtracking of regular expressions.
+"""Patterns as in ``.gitignore``, matched in one pass where a regular expression would backtrack.
 
-A name's tokens match characters, and a path's tokens match names. In both, None is the star.
+All the places in the path that a pattern can have reached are the bits of one number.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator
 
-T = TypeVar("T")
 Character = tuple[bool, list[tuple[str, str]]]  # whether it is outside these ranges, or inside
-Name = list[Character | None]
-_ANY_NAME: Name = [None]
 
 
 class Pattern:
+    """``names`` are the parts between slashes. None is ``**`` among them, and ``*`` inside one."""
+
     def __init__(self, text: str) -> None:
         """A ValueError says what is wrong with the text."""
         self.includes = not text.startswith("!")
         body = text.removeprefix("!")
-        self._folders_only = body.endswith("/")
-        self._names: list[Name | None] = [] if "/" in body.rstrip("/") else [None]
+        self.folders_only = body.endswith("/")
+        self.names: list[list[Character | None] | None] = [] if "/" in body.rstrip("/") else [None]
         try:
-            if not body:
+            if not body.strip("/"):
                 raise ValueError("nothing follows the '!'")
             names = filter(None, body.split("/"))
-            self._names += [None if name == "**" else list(_tokens(name)) for name in names]
+            self.names += [None if name == "**" else list(_tokens(name)) for name in names]
         except ValueError as error:
             raise ValueError(f"'{text[:40]}' is not a pattern, as {error}") from None
-        if self._names[-1] is None:
-            self._names.append(_ANY_NAME)
+        if self.names[-1] is None:
+            self.names.append([None])
 
-    def matches_file(self, path: list[str]) -> bool:
-        return not self._folders_only and _matches(self._names, path, _is_name)
 
-    def matches_folder_of(self, path: list[str]) -> bool:
-        return _matches([*self._names, None], path[:-1], _is_name)
+class _Path:
+    def __init__(self, relative: str) -> None:
+        self._places: dict[str, int] = {}
+        for place, character in enumerate(f"{relative}/"):
+            self._places[character] = self._places.get(character, 0) | 1 << place
+        self._slashes = self._places.pop("/")
+        self._letters = sum(self._places.values())
+        self.end = 2 << len(relative)
+
+    def reached_by(self, pattern: Pattern) -> int:
+        """The place after each folder that the pattern matches, and ``end`` for the file."""
+        reached = 1
+        for name in pattern.names:
+            if name is None:
+                reached = (self._slashes << 1 | 1) & -(reached & -reached)
+                continue
+            for token in name:
+                if token is None:  # the carry runs to the end of the name
+                    reached |= ((reached & self._letters) + self._letters) ^ self._letters
+                elif reached:
+                    reached = (reached & self._fitting(*token)) << 1
+            reached = (reached & self._slashes) << 1
+        return reached & ~self.end if pattern.folders_only else reached
+
+    def _fitting(self, negated: bool, ranges: list[tuple[str, str]]) -> int:
+        found = 0
+        for low, high in ranges:
+            if low == high:
+                found |= self._places.get(low, 0)
+            else:
+                found |= sum(bits for each, bits in self._places.items() if low <= each <= high)
+        return found ^ self._letters if negated else found
 
 
 def parse(lines: list[str]) -> list[Pattern]:
@@ -44,12 +70,13 @@ def parse(lines: list[str]) -> list[Pattern]:
 
 def cover(lines: list[str], relative: str) -> bool:
     """The last pattern that matches the file decides, else the last that matches a folder of it."""
-    patterns, path = parse(lines)[::-1], relative.split("/")
-    for matches in (Pattern.matches_file, Pattern.matches_folder_of):
-        for pattern in patterns:
-            if matches(pattern, path):
-                return pattern.includes
-    return False
+    path = _Path(relative)
+    by_file: list[bool] = []
+    by_folder = [False]
+    for pattern in parse(lines):
+        if reached := path.reached_by(pattern):
+            (by_file if reached & path.end else by_folder).append(pattern.includes)
+    return (by_file or by_folder)[-1]
 
 
 def _tokens(name: str) -> Iterator[Character | None]:
@@ -86,30 +113,3 @@ def _choice(rest: list[str]) -> Character:
                 raise ValueError(f"the range {low}-{high} runs backwards")
         ranges.append((low, high))
     raise ValueError("a '[' is not closed")
-
-
-def _is_character(token: Character, character: str) -> bool:
-    return token[0] != any(low <= character <= high for low, high in token[1])
-
-
-def _is_name(tokens: Name, name: str) -> bool:
-    return _matches(tokens, name, _is_character)
-
-
-def _matches(
-    tokens: Sequence[T | None], items: Sequence[str], fits: Callable[[T, str], bool]
-) -> bool:
-    """On a mismatch only the latest star takes one more item: an earlier one could do no better."""
-    at = taken = 0
-    star = None
-    while taken < len(items):
-        if at < len(tokens) and tokens[at] is None:
-            at += 1
-            star = at, taken
-        elif at < len(tokens) and (token := tokens[at]) is not None and fits(token, items[taken]):
-            at, taken = at + 1, taken + 1
-        elif star:
-            at, taken = star = star[0], star[1] + 1
-        else:
-            return False
-    return all(token is None for token in tokens[at:])

@@ -117,3 +117,7 @@ def test_depth_is_counted_outside_text_and_comments_only(values):
     assert toml.parse("f", text.encode(), MAX_FILE_BYTES) == tomllib.loads(text)
     with pytest.raises(ValueError, match=f"f:{text.count(chr(10)) + 1}: a dotted key"):
         toml.parse("f", f"{text}{'a.' * 16}b = 1".encode(), MAX_FILE_BYTES)
+
+
+def test_a_whole_file_of_near_misses_is_matched():
+    assert not patterns.cover([f"*{'a' * 120}b*"] * 2000, "/".join(["a" * 240] * 16))
