@@ -6,7 +6,6 @@ from contextlib import closing
 from smartcc.driver.analysis import Analyst
 from smartcc.driver.recorded import Recorded
 from smartcc.kd import database, decisions
-from smartcc.kd.file_store import stamp
 from smartcc.kd.journal import Journal
 from smartcc.kd.links import Links
 from smartcc.lock.after_edit import vetted_part
@@ -31,10 +30,11 @@ def store(box, program, recipes, link="", names_outputs=True):
 
 def _decision(recorded, program, unit, text, names_output):
     call, command, file = unit.call, unit.command, unit.compiler.file
+    stamp = decisions.compiler_stamp(recorded.home, file)
     analysis = Analyst(recorded.tools(call)).analyse(unit)
     output = command.outputs()[0] if command.links else command.object_of(unit.source)
     return decisions.Decision(
-        *(unit.digest(), decisions.this_cpu(), file, stamp(file), program, unit.path, call.folder),
+        *(unit.digest(), decisions.this_cpu(), file, stamp, program, unit.path, call.folder),
         recipe=text,
         matters=bool(text),
         after_edit=vetted_part(unit, Recipe.parse(text, unit.compiler.family)).text,

@@ -55,7 +55,7 @@ def _mark(
     units, name = decisions.of_program(connection, program), os.path.relpath(program)
     if not files:
         yield f"{name} is already built with its result."
-    elif not all(each.still_applies() for each in units):
+    elif not all(each.still_applies(home) for each in units):
         yield f"{name} was tuned with another compiler or processor; tune it again."
     else:
         row["marked"] = applied.backdate(files, [each.source for each in units])

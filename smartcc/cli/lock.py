@@ -3,30 +3,27 @@
 from __future__ import annotations
 
 import argparse
-import math
 import os
-import re
-import shutil
 from contextlib import closing
 from pathlib import Path
 
-import tomlkit
-
 from smartcc.cli import output
+from smartcc.driver.analysis import AnalysisFailed, Analyst
+from smartcc.driver.choice import Chooser
+from smartcc.driver.queries import Queries
+from smartcc.driver.recorded import Recorded
+from smartcc.driver.tools import Tools
 from smartcc.errors import SmartccError
-from smartcc.kd.file_store import Memo, write_whole
-from smartcc.lock import lock_file
-from smartcc.lock.lock_file import Tables, key_of
+from smartcc.kd.file_store import Memo
+from smartcc.kd.home import Home
+from smartcc.lock import lock_file, writing
+from smartcc.lock.lock_file import Tables
 from smartcc.lock.lookup import PROFILES, Lock
-from smartcc.measure.clock import Clock
-from smartcc.rebuild.locking import Locking
-from smartcc.rebuild.replay import Replay
+from smartcc.lock.update import Offer, Update, differences
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import Settings
-
-_HEADING = f"# Written by `smartcc lock`. Commit it, and {PROFILES} if that is there.\n"
-_ORDER = ("source", "output", "compiler", "options", "recipe", "profile", "processor", "after_edit")
-_LINE = 100
+from smartcc.toolchain import knobs, reasons
+from smartcc.toolchain.unit import Unit
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -37,16 +34,17 @@ def run(arguments: argparse.Namespace) -> int:
         had = lock_file.read(str(path)) if path.exists() else {"unit": [], "link": []}
     except ValueError as error:
         raise SmartccError(f"{error}; correct that, or restore the file.") from None
-    with closing(Replay(settings.home, Clock(math.inf))) as replay:
-        locking = Locking(Lock(str(path), Memo(settings.home)), had, replay, settings)
-        tables = locking.tables()
-    if not tables["unit"] and not had["unit"]:
+    locking = Update(Lock(str(path), Memo(settings.home)), had, settings)
+    tables = _tables(locking, settings.home)
+    for name in sorted(locking.skipped):
+        output.say(f"{name} is left out, as a lock file holds only UTF-8 names and options.")
+    if not tables["unit"] and not had["unit"] and not locking.skipped:
         raise SmartccError(
             f"smartcc has built no optimised unit under {path.parent}; build with CC=smartcc first."
         )
     if lost := [folder for folder in locking.profiles.values() if not folder.is_dir()]:
         raise SmartccError(f"the profile {lost[0]} is missing; restore it, or tune again.")
-    changed = _changed(had, tables)
+    changed = differences(had, tables)
     changed += (
         n for n in locking.profiles if not changed and not (path.parent / PROFILES / n).is_dir()
     )
@@ -54,8 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.check and changed:
         output.result(arguments, data, changed)
         raise SmartccError(f"{LOCK_FILE} is out of date for {changed[0]}; run `smartcc lock`.")
-    if changed:
-        _write(path, tables, locking.profiles)
+    if not arguments.check and (changed or tables != had):
+        writing.write(path, tables, locking.profiles)
     treated = sum(bool(entry["recipe"]) for entry in tables["unit"])
     holds = f"{output.count(len(tables['unit']), 'unit')}, {treated} with a recipe"
     output.result(
@@ -64,47 +62,29 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _changed(had: Tables, now: Tables) -> list[str]:
-    before, after = ({key_of(e): e for kind in each for e in each[kind]} for each in (had, now))
-    return sorted({key[0] for key in before | after if before.get(key) != after.get(key)})
+def _tables(update: Update, home: Home) -> Tables:
+    queries = Queries(home)
+    with closing(Recorded(home)) as recorded:
+        calls = list(filter(None, map(recorded.call, update.commands())))
+        for unit in (unit for call in calls for unit in update.units(call)):
+            decision = queries.decision(unit)
+            if (decision and not decision.is_stale()) or not update.keep(unit):
+                try:
+                    update.add(unit, _offer(unit, queries, recorded.tools(unit.call)))
+                except AnalysisFailed as error:
+                    raise SmartccError(
+                        f"{error}; make sure that it builds, then lock again."
+                    ) from None
+    return update.tables(calls)
 
 
-def _write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
-    """New profiles come first and old ones go last, so that the lock is whole at each moment."""
-    folder = path.parent / PROFILES
-    if linked := [
-        each for each in (folder, *(folder / name for name in profiles)) if each.is_symlink()
-    ]:
-        raise SmartccError(f"{linked[0]} is a symbolic link; make it a folder.")
-    for name, source in profiles.items():
-        for file in source.iterdir() if source != folder / name else ():
-            (folder / name).mkdir(parents=True, exist_ok=True)
-            write_whole(str(folder / name / file.name), file.read_bytes())
-    write_whole(str(path), text(tables).encode())
-    for old in folder.iterdir() if folder.is_dir() else ():
-        if (
-            old.name not in profiles
-            and re.fullmatch("[0-9a-f]{32}", old.name)
-            and not old.is_symlink()
-        ):
-            shutil.rmtree(old)
-
-
-def text(tables: Tables) -> str:
-    lines = [f"{_HEADING}format = {lock_file.FORMAT}"]
-    for kind, entries in tables.items():
-        for entry in entries:
-            lines.append(f"\n[[{kind}]]")
-            for name in sorted(entry, key=lambda each: (*_ORDER, each).index(each)):
-                lines.append(f"{name} = {_value(entry[name])}")
-    return "\n".join(lines) + "\n"
-
-
-def _value(value: object) -> str:
-    if isinstance(value, dict):
-        (table := tomlkit.inline_table()).update(value)
-        return table.as_string()
-    item = tomlkit.item(value)
-    if isinstance(item, tomlkit.items.Array) and len(item.as_string()) > _LINE:
-        item.multiline(True)
-    return item.as_string()
+def _offer(unit: Unit, queries: Queries, tools: Tools) -> Offer:
+    analyst, decision = Analyst(tools), queries.decision(unit)
+    choice = Chooser(queries, analyst, tools).choose(unit)
+    recipe, inputs = choice.treatment.recipe, []
+    if decision and (choice.reason == reasons.PINNED or choice.content == decision.content):
+        inputs = os.fsdecode(decision.inputs).split("\0")
+    elif recipe:
+        inputs = analyst.analyse(unit).inputs
+    is_for_here = recipe.settings.keys() & knobs.FOR_THIS_PROCESSOR
+    return Offer(recipe, inputs, tools.processor(unit.compiler) if is_for_here else None, decision)

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append(output.count(len(tunings), "tuned program"))
         for program, speedup, low, high, objective, _ in tunings:
             units = decisions.of_program(connection, program)
-            stale = decisions.is_out_of_date(units)
+            stale = decisions.is_out_of_date(units, home)
             applied = not outdated.files(connection, home, program)
             compiler = decisions.build_of(connection, program)[0]
             programs.append(

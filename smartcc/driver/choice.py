@@ -7,13 +7,14 @@ import os
 from smartcc.driver import analysis, hazards
 from smartcc.driver.queries import Queries
 from smartcc.driver.tools import Tools
-from smartcc.toolchain import knobs, processor, profile, reasons
+from smartcc.toolchain import knobs, processor, reasons
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from smartcc.kd.decisions import CheckedRecipe
     from smartcc.lock.lookup import Lock
 
 LOCK, TUNED, PREDICTED, STOCK_ORIGIN = "lock", "tuned", "predicted", "stock"
@@ -45,55 +46,60 @@ class Chooser:
         entry = next((each for each in entries if each["compiler"] == compiler.label), None)
         if entry is None:
             return stock(unit, reasons.OTHER_COMPILER) if entries else None
-        stale = lock.is_stale(entry)
-        recipe = unit.fit(Recipe.parse(entry["after_edit" if stale else "recipe"], compiler.family))
+        from smartcc.lock.lookup import Locked
+
+        locked = Locked(entry, lock.root)
+        recipe, stale = self._lasting(unit, locked)
         if not recipe:
-            return stock(unit, reasons.LOCKED_STOCK)
+            return None if stale else stock(unit, reasons.LOCKED_STOCK)
         portable = {}
-        if there := entry.get("processor"):
+        if there := locked.processor:
             here = self._tools.processor(compiler)
             if knobs.NATIVE in recipe.settings and not processor.can_run(there, here):
                 return stock(unit, reasons.OTHER_PROCESSOR)
             portable = processor.spelled_out(compiler.family, there, here)
-        counts = ""
-        if knobs.PGO in recipe.settings:
-            counts = os.path.join(
-                lock.profiles, entry["profile"], profile.FILE_NAMES[compiler.family]
-            )
-            if not os.path.isfile(counts):
-                return stock(unit, reasons.BAD_LOCK)
-        choice = Choice(self._treat(unit, recipe, counts), LOCK)
-        choice.stale, choice.treatment.portable = stale, portable
-        return (
-            stock(unit, reasons.OTHER_COMPILER)
-            if recipe.passes and not choice.treatment.opt
-            else choice
-        )
+        if knobs.PGO in recipe.settings and not os.path.isfile(locked.profile):
+            return stock(unit, reasons.BAD_LOCK)
+        if not (choice := self._stored(unit, recipe, locked.profile, LOCK, stale)):
+            return stock(unit, reasons.OTHER_COMPILER)
+        choice.treatment.portable = portable
+        return choice
 
     def tuned(self, unit: Unit) -> Choice | None:
         decision = self._queries.decision(unit)
         if decision is None:
             return None
-        if not decision.recipe:
+        if not decision.recipe:  # and not stale, or it would not have been found
+            return stock(unit, reasons.PINNED)
+        recipe, stale = self._lasting(unit, decision)
+        if not (recipe or stale):
             return stock(unit, reasons.PINNED)
         counts = self._queries.home.path(decision.profile) if decision.profile else ""
-        stale = decision.is_stale()
-        text = decision.after_edit if stale else decision.recipe
-        recipe = Recipe.parse(text, unit.compiler.family)
-        is_lost = counts and not os.path.exists(counts)
-        if (
-            unit.fit(recipe) != recipe
-            or is_lost
-            or (stale and hazards.reason_for_stock(unit, self._analyst))
-        ):
+        if counts and not os.path.exists(counts):
+            recipe = recipe.only(knobs.NATIVE)
+        if choice := self._stored(unit, recipe, counts, TUNED, stale):
+            choice.content = None if stale else decision.content
+        return choice
+
+    def _lasting(self, unit: Unit, checked: CheckedRecipe) -> tuple[Recipe, bool]:
+        """What holds of a stored recipe for the unit as it is, and whether it was edited since."""
+        stale = checked.is_stale()
+        text = checked.after_edit if stale else checked.recipe
+        recipe = unit.fit(Recipe.parse(text, unit.compiler.family))
+        is_unchecked = stale or not checked.content
+        if recipe and is_unchecked and hazards.reason_for_stock(unit, self._analyst):
             recipe = recipe.only(knobs.NATIVE)  # the program's units must agree on this
-        if not recipe:
-            return None
+        return recipe, stale
+
+    def _stored(
+        self, unit: Unit, recipe: Recipe, counts: str, origin: str, stale: bool
+    ) -> Choice | None:
+        """None without a recipe, or without the ``opt`` that it needs."""
         treatment = self._treat(unit, recipe, counts if knobs.PGO in recipe.settings else "")
-        if recipe.passes and not treatment.opt:
+        if not recipe or (recipe.passes and not treatment.opt):
             return None
-        choice = Choice(treatment, TUNED)
-        choice.stale, choice.content = stale, None if stale else decision.content
+        choice = Choice(treatment, origin)
+        choice.stale = stale
         return choice
 
     def predicted(self, unit: Unit) -> Choice:

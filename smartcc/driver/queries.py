@@ -27,9 +27,19 @@ class Queries:
         # Taken before any reading, so that a change meanwhile makes the answers out of date.
         # A reader leaves an empty write-ahead log, which has no stamp.
         self._state = stamp(home.database), stamp(f"{home.database}-wal")
+        self._decisions: dict[Unit, Decision | None] = {}
+        self._models: dict[str, dict[str, Any] | None] = {}
 
     def decision(self, unit: Unit) -> Decision | None:
-        """The unit's own, else that of the same code and command in another folder."""
+        """The unit's own, else that of the same code and command in another folder.
+
+        An edit ends a pin, since it may have made the unit hot.
+        """
+        if unit not in self._decisions:
+            self._decisions[unit] = self._decision(unit)
+        return self._decisions[unit]
+
+    def _decision(self, unit: Unit) -> Decision | None:
         name = unit.digest()
         rows = self._memo.recall(
             ("decisions", name),
@@ -37,7 +47,8 @@ class Queries:
             self._state,
         )
         found = (Decision(**row) for row in rows if row["cpu"] == decisions.this_cpu())
-        return next((each for each in found if each.unit == name or not each.is_stale()), None)
+        lasting = (d for d in found if (d.unit == name and d.recipe) or not d.is_stale())
+        return next(lasting, None)
 
     def worthwhile(self, unit: Unit, analysis: Analysis) -> list[tuple[str, float]]:
         """Vetted recipes that should beat stock, best first, with their expected speed-ups."""
@@ -57,11 +68,13 @@ class Queries:
         from smartcc.driver import prediction
 
         family = unit.compiler.family
-        model = self._memo.recall(
-            ("model", family),
-            lambda: self._ask(lambda kd: models.load(kd, family)),
-            self._model_state(unit),
-        )
+        if family not in self._models:
+            self._models[family] = self._memo.recall(
+                ("model", family),
+                lambda: self._ask(lambda kd: models.load(kd, family)),
+                self._model_state(unit),
+            )
+        model = self._models[family]
         has_code = analysis.features["hot_function"] is not None
         return prediction.rank(model, analysis.features) if model and has_code else []
 

@@ -115,7 +115,7 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
             request.folder,
             variables,
             "" if status is None else digests.of_code(output),
-            started=getattr(request, "started", 0.0),
+            started=request.started,
             seconds=outcome.seconds * share,
             origin=outcome.origin if is_known else "",
             treated=treated.get(output),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from smartcc.kd.file_store import stamp
+from smartcc.kd.file_store import Memo
 from smartcc.toolchain import digests, knobs
 
 TYPE_CHECKING = False
@@ -13,13 +13,38 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from sqlite3 import Connection
 
+    from smartcc.kd.home import Home
+
 _COLUMNS = (
     "unit, cpu, compiler, compiler_stamp, program, source, folder, recipe, matters, after_edit, "
     "profile, inputs, content, output"
 )
+_cpu: list[str] = []
 
 
-class Decision:
+class CheckedRecipe:
+    """A unit's recipe with the code that it was checked on, in the KD or in a lock file.
+
+    ``content`` is the digest of the ``inputs``, whose paths start at ``folder`` and have NUL
+    between them; it is empty if they are not known. An empty ``recipe`` pins the unit to stock.
+    """
+
+    def __init__(
+        self, recipe: str, after_edit: str, profile: str, folder: str, inputs: bytes, content: str
+    ) -> None:
+        self.recipe, self.after_edit, self.profile = recipe, after_edit, profile
+        self.folder, self.inputs, self.content = folder, inputs, content
+
+    def is_stale(self) -> bool:
+        """Whether the source or a header differs from what the recipe was checked on."""
+        if not self.content:
+            return False
+        paths = [os.path.join(self.folder, each) for each in os.fsdecode(self.inputs).split("\0")]
+        files = [each if each == os.devnull or os.path.isfile(each) else "" for each in paths]
+        return digests.of_files("", files) != self.content  # a pipe or a device may never end
+
+
+class Decision(CheckedRecipe):
     """A row of the ``decisions`` table, whose schema explains the fields."""
 
     def __init__(
@@ -39,32 +64,42 @@ class Decision:
         content: str,
         output: str = "",
     ) -> None:
+        super().__init__(recipe, after_edit, profile, folder, inputs, content)
         self.unit, self.cpu, self.program, self.source = unit, cpu, program, source
         self.compiler, self.compiler_stamp = compiler, compiler_stamp
-        self.folder, self.recipe, self.after_edit = folder, recipe, after_edit
         self.matters, self.output = matters, output
-        self.profile, self.inputs, self.content = profile, inputs, content
 
     @property
     def is_native(self) -> bool:
         return f"{knobs.NATIVE}=on" in self.recipe.split()
 
-    def is_stale(self) -> bool:
-        """Whether the source or a header differs from what the recipe was checked on."""
-        return digests.of_files(self.folder, os.fsdecode(self.inputs).split("\0")) != self.content
-
-    def still_applies(self) -> bool:
+    def still_applies(self, home: Home) -> bool:
         """Whether the compiler and the processor are those that it was measured with."""
-        return self.cpu == this_cpu() and stamp(self.compiler) == self.compiler_stamp
+        return self.cpu == this_cpu() and compiler_stamp(home, self.compiler) == self.compiler_stamp
 
 
-def is_out_of_date(decisions: list[Decision]) -> bool:
+def compiler_stamp(home: Home, file: str) -> str:
+    """It changes with the compiler's file, and with what a shim was last seen to lead to."""
+    from smartcc.kd.shims import Shims
+
+    return Shims(Memo(home)).stamp(file)
+
+
+def is_out_of_date(decisions: list[Decision], home: Home) -> bool:
     """Whether a program's confirmed speed-up no longer describes what a build gives."""
-    return any(each.is_stale() or not each.still_applies() for each in decisions if each.matters)
+    return any(
+        each.is_stale() or not each.still_applies(home) for each in decisions if each.matters
+    )
 
 
 def this_cpu() -> str:
     """A measurement holds for the processor model that it was made on."""
+    if not _cpu:
+        _cpu.append(_read_cpu())
+    return _cpu[0]
+
+
+def _read_cpu() -> str:
     machine = os.uname().machine
     if os.path.exists("/proc/cpuinfo"):
         with open("/proc/cpuinfo", errors="replace") as file:

@@ -82,7 +82,7 @@ def _tunings(connection: Connection, home: Home) -> Iterator[dict[str, Any]]:
 def _restore(connection: Connection, home: Home, tuning: Tuning) -> bool:
     """A tuned result holds for one installed compiler and processor, and displaces no other."""
     if not all(
-        each.still_applies() and not decisions.of_unit(connection, each.unit)
+        each.still_applies(home) and not decisions.of_unit(connection, each.unit)
         for each in tuning.decisions
     ):
         return False

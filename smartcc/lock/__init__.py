@@ -1,1 +1,1 @@
-"""A project's smartcc.lock. Compiles read it."""
+"""A project's smartcc.lock: how compiles read it, what it should hold, and how it is written."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from smartcc.kd import starter
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -14,10 +16,13 @@ def vetted_part(unit: Unit, recipe: Recipe) -> Recipe:
     That is a vetted recipe within it, the profile, and the instruction set, on which the program's
     units must agree. A level for size is the compiler's own, and stays too.
     """
-    family = unit.compiler.family
-    vetted = (Recipe.parse(text, family) for text in starter.vetted(family))
-    inside = [each for each in vetted if recipe.contains(each)]
+    inside = [each for each in _vetted(unit.compiler.family) if recipe.contains(each)]
     best = max(inside, key=lambda each: len(each.text.split()), default=STOCK)
     is_small = recipe.settings.get(knobs.LEVEL, "2") not in knobs.SPEED_LEVELS
     lasting = recipe.only(knobs.PGO, knobs.NATIVE, *[knobs.LEVEL] * is_small)
     return unit.fit(Recipe(best.settings | lasting.settings, best.passes))
+
+
+@cache
+def _vetted(family: str) -> list[Recipe]:
+    return [Recipe.parse(text, family) for text in starter.vetted(family)]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from smartcc.kd.decisions import CheckedRecipe
 from smartcc.kd.file_store import Memo, stamp
-from smartcc.toolchain import digests, options
+from smartcc.toolchain import options, profile
 from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
 
 TYPE_CHECKING = False
@@ -15,12 +16,30 @@ if TYPE_CHECKING:
 PROFILES = "smartcc.profiles"
 
 
+class Locked(CheckedRecipe):
+    """A unit's entry in the lock file at ``root``; ``processor`` spells out what native means."""
+
+    def __init__(self, entry: dict[str, Any], root: str) -> None:
+        self.family: str = entry["compiler"].partition(" ")[0]
+        self.processor: dict[str, Any] | None = entry.get("processor")
+        name = entry.get("profile")
+        super().__init__(
+            entry["recipe"],
+            entry.get("after_edit", ""),
+            os.path.join(root, PROFILES, name, profile.FILE_NAMES[self.family]) if name else "",
+            root,
+            os.fsencode("\0".join(entry.get("inputs", ()))),
+            entry.get("content", ""),
+        )
+
+
 class Lock:
     """``fault`` says why the file cannot be used. Parsing is slow, so answers are remembered."""
 
     def __init__(self, path: str, memo: Memo) -> None:
         self.path, self.root, self._memo = path, os.path.dirname(path), memo
         self.profiles, self._stamp = os.path.join(self.root, PROFILES), stamp(path)
+        self._names: dict[str, str] = {}
         self.fault: str
         self.links: list[dict[str, str]]
         self.fault, self.links = memo.recall(("lock", path), self._head, self._stamp)
@@ -33,14 +52,13 @@ class Lock:
         )
         return [each for each in found if each["options"] == given]
 
-    def is_stale(self, entry: dict[str, Any]) -> bool:
-        """Whether the entry's recipe was checked on other code than is here."""
-        paths = [os.path.join(self.root, name) for name in entry.get("inputs", ())]
-        files = [path if os.path.isfile(path) else "" for path in paths]  # no device, no pipe
-        return "content" in entry and digests.of_files("", files) != entry["content"]
-
     def name(self, path: str) -> str:
-        return os.path.relpath(os.path.realpath(path), self.root)
+        if path not in self._names:  # units share most of their headers
+            self._names[path] = os.path.relpath(os.path.realpath(path), self.root)
+        return self._names[path]
+
+    def real(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.root, self.name(path)))
 
     def options(self, unit: Unit) -> list[str]:
         """The options that decide the code, without what differs between checkouts."""

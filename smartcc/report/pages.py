@@ -37,7 +37,7 @@ def of_kd(connection: Connection, home: Home) -> str:
     reports = {name: each for name, each in Reports(home).all().items() if each.get("trials")}
     results = {row[0]: row[1:] for row in decisions.tunings(connection)}
     tuned = [
-        _program(connection, name, results.get(name), reports.get(name, {}))
+        _program(connection, home, name, results.get(name), reports.get(name, {}))
         for name in sorted(results | reports)
     ]
     families = [_family(connection, family) for family in (GCC, CLANG)]
@@ -59,7 +59,7 @@ def of_evaluation(heading: str, table: Sequence[Sequence[str]], strategies: dict
 
 
 def _program(
-    connection: Connection, name: str, result: Any, search: dict[str, Any]
+    connection: Connection, home: Home, name: str, result: Any, search: dict[str, Any]
 ) -> dict[str, Any]:
     units = [each for each in decisions.of_program(connection, name) if each.matters]
     confirmed = search.get("speedup") if search.get("adopted") else None
@@ -67,7 +67,7 @@ def _program(
         "name": name,
         "result": result
         and dict(zip(("speedup", "low", "high", "objective", "timing"), result, strict=True)),
-        "stale": decisions.is_out_of_date(units),
+        "stale": decisions.is_out_of_date(units, home),
         "recipes": Counter(each.recipe for each in units if each.recipe),
         "search": search,
         "progress": search.get("history")

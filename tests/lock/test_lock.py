@@ -1,17 +1,24 @@
 """smartcc lock, and a teammate's build from it."""
 
+import os
 import re
 import shutil
+from contextlib import closing
 
 import pytest
+import results
 import slow_program
 from hypothesis import given
 from hypothesis import strategies as st
 from sandbox import LOOP, need
 from slow_program import origins
 
-from smartcc.cli import lock as lock_verb
-from smartcc.lock import lock_file
+from smartcc.driver.recorded import Recorded
+from smartcc.kd.file_store import Memo
+from smartcc.lock import lock_file, writing
+from smartcc.lock.lookup import Lock
+from smartcc.lock.update import Update
+from smartcc.settings.lookup import Settings
 
 # Only with its counts does a compiler know which static function is hot, and which is called.
 STATIC = """
@@ -37,6 +44,9 @@ include_directories(include)
 add_library(work work.c)
 add_executable(app main.c)
 target_link_libraries(app work)
+"""
+OWN_MEMSET = """
+void *memset(void *to, int c, unsigned long n) { while (n) ((char *)to)[--n] = c; return to; }
 """
 ENTRY = """format = 1
 [[unit]]
@@ -166,6 +176,77 @@ def test_what_a_lock_does_not_hold_is_stock_only_when_frozen(box, locked):
     assert box.last() == "other_compiler"
 
 
+@pytest.mark.parametrize("place", ["kd", "lock"])
+def test_a_stored_recipe_holds_by_one_rule_in_either_place(box, place):
+    def got(source):
+        explained = box.json(f"smartcc explain --json -- -O2 -c {source}")
+        return explained["reason"] or explained["origin"], explained["recipe"]
+
+    origin, pin = ("lock", "locked_stock") if place == "lock" else ("tuned", "pinned")
+    box.predict("level=3 unroll=on")
+    box.write("cold.c", '#include "cold.h"\n')
+    box.write("cold.h", "int cold;\n")
+    box.write("a.c", LOOP)
+    box.run("smartcc -O2 a.c cold.c -o app")
+    results.store(box, "app", {"a.c": "level=3 tracer=on"})
+    if place == "lock":
+        box.run("smartcc lock")
+        box.run("smartcc kd forget app")
+    assert got("cold.c") == (pin, None)
+    box.write("cold.h", LOOP)
+    assert got("cold.c") == ("predicted", {"level": "3", "unroll": "on"})
+    assert not any(each["stale"] for each in box.json("smartcc status --json")["programs"])
+    assert got("a.c") == (origin, {"level": "3", "tracer": "on"})
+    box.write("a.c", LOOP + "\n")
+    assert got("a.c") == (origin, {"level": "3"})
+    box.write("a.c", LOOP + OWN_MEMSET)
+    assert got("a.c") == ("defines_libc", None)
+
+
+def test_a_recipe_that_does_not_wholly_fit_loses_only_that_part(box):
+    box.write("a.c", LOOP)
+    box.run("smartcc -O2 -fno-unroll-loops a.c -o app")
+    results.store(box, "app", {"a.c": "level=3 tracer=on unroll=on"})
+    box.run("smartcc -O2 -fno-unroll-loops a.c -o app")
+    assert box.json("smartcc explain --json a.c")["recipe"] == {"level": "3", "tracer": "on"}
+    assert box.json("smartcc status --json")["programs"][0]["applied"]
+
+
+def test_an_edit_that_changes_no_recipe_leaves_the_lock_up_to_date_and_guarded(box):
+    box.predict("level=3")
+    box.write("a.c", LOOP)
+    box.run("smartcc -O2 -c a.c")
+    box.run("smartcc lock")
+    box.write("a.c", LOOP + OWN_MEMSET)
+    box.run("smartcc lock --check")
+    box.run("smartcc -O2 -c a.c", SMARTCC_MODE="frozen")
+    assert box.log()[-1]["origin"] == "stock"
+
+
+def test_a_name_that_is_not_utf_8_is_left_out_with_a_note(box):
+    box.predict("level=3")
+    for name in ("a.c", latin := os.fsdecode(b"caf\xe9.c")):
+        box.write(name, LOOP)
+    box.run(["smartcc", "-O2", "-c", "a.c", latin])
+    said = box.run(["sh", "-c", "smartcc lock 2>&1 | tr -cd ' -~'"]).stdout
+    assert re.search(r"caf.*\.c is left out.* 1 unit,", said)
+    box.run(["sh", "-c", "smartcc lock --check 2> /dev/null"])
+
+
+def test_lock_handles_each_source_of_one_command_once(box):
+    box.predict()
+    names = [box.write(f"{name}.c", f"int {name};\n").name for name in "abcd"]
+    box.run(["smartcc", "-O2", "-c", *names])
+    lock = Lock(str(box.folder / "smartcc.lock"), Memo(box.home))
+    update = Update(lock, {"unit": [], "link": []}, Settings(box.environment))
+    (entry,) = update.commands()
+    with closing(Recorded(box.home)) as recorded:
+        call = recorded.call(entry)
+    alone = list(update.units(call))
+    assert [unit.digest() for unit in alone] == [unit.digest() for unit in call.units()]
+    assert [len(unit.command.sources) for unit in alone] == [1] * 4
+
+
 def test_a_lock_as_windows_saves_it_reads_the_same(box, locked):
     (box.folder / "smartcc.lock").write_text(locked, encoding="utf-8-sig", newline="\r\n")
     box.run("smartcc -O2 -c a.c")
@@ -211,7 +292,7 @@ ANYTHING = st.recursive(
 
 
 def read_back(folder, entry):
-    (path := folder / "smartcc.lock").write_bytes(lock_verb.text({"unit": [entry]}).encode())
+    (path := folder / "smartcc.lock").write_bytes(writing.text({"unit": [entry]}).encode())
     return lock_file.read(str(path))["unit"]
 
 

@@ -1,0 +1,177 @@
+"""What a project's lock file should hold: its units and links as they are built now."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from smartcc.kd import journal
+from smartcc.kd.decisions import Decision
+from smartcc.kd.file_store import is_unicode
+from smartcc.kd.links import Links
+from smartcc.lock.after_edit import vetted_part
+from smartcc.lock.lock_file import Entry, Tables, key_of
+from smartcc.lock.lookup import Lock, Locked
+from smartcc.settings.lookup import Settings
+from smartcc.toolchain import digests, knobs, options
+from smartcc.toolchain.command import Command
+from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.unit import Call, Unit
+
+_TUNED, _LOCKED, _PREDICTED = range(3)
+_CHECKED_ON = ("after_edit", "inputs", "content")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a unit gets without the lock. ``inputs`` are empty if no edit can change that."""
+
+    recipe: Recipe
+    inputs: list[str]
+    processor: dict[str, Any] | None
+    decision: Decision | None
+
+
+class Update:
+    """What was tuned here comes first, then what the lock ``had``, then a prediction.
+
+    So a checkout with an empty KD keeps the team's results. ``profiles`` has the folder of each,
+    and ``skipped`` the files that TOML cannot describe, as it is UTF-8.
+    """
+
+    def __init__(self, lock: Lock, had: Tables, settings: Settings) -> None:
+        self._lock, self._settings = lock, settings
+        self._had = {kind: {key_of(each): each for each in had[kind]} for kind in had}
+        self._offered: list[tuple[int, Entry]] = []
+        self._tuned_programs: set[str] = set()
+        self.profiles: dict[str, Path] = {}
+        self.skipped: set[str] = set()
+
+    def commands(self) -> list[journal.Entry]:
+        """One entry of each with a source of the project, and of links that run where they do."""
+        entries = journal.Journal(self._settings.home).entries()
+        distinct: dict[tuple[str, ...], journal.Entry] = {}
+        for each in entries:
+            key = (each.folder, each.compiler, str(each.variables), "\0".join(each.words))
+            distinct[key] = min(distinct.get(key, each), each, key=lambda entry: entry.output)
+        ordered = sorted(distinct.values(), key=lambda each: each.output)
+        folders = set(filter(self._is_inside, {each.folder for each in ordered}))
+        for each in ordered:
+            sources = () if each.folder in folders else Command(each.words).sources
+            if any(self._is_inside(os.path.join(each.folder, s.value)) for s in sources):
+                folders.add(each.folder)
+        return [each for each in ordered if each.folder in folders]
+
+    def units(self, call: Call) -> Iterator[Unit]:
+        """The project's own, each in a command without the others, whose key is quick to make."""
+        if call.command.stock_reason():
+            return
+        shared = call.command.words_without(options.SOURCE, options.INPUT, options.LANGUAGE)
+        for whole in call.units():
+            command = Command([*shared, *whole.source_words()])
+            (unit,) = Call(call.compiler, command, call.folder, call.variables).units()
+            if self._is_inside(unit.path) and os.path.isfile(unit.path):
+                project = self._settings.project(os.path.dirname(unit.path), call.folder)
+                if not self._settings.leaves_stock(project, unit.path):
+                    yield unit
+
+    def keep(self, unit: Unit) -> bool:
+        """Keep the unit's entry, if it has one of which an edit has left something."""
+        had = self._had["unit"].get(key_of(self._entry(unit)))
+        if kept := had and self._refreshed(had):
+            self._offered.append((_LOCKED, kept))
+        return bool(kept)
+
+    def add(self, unit: Unit, offer: Offer) -> None:
+        recipe, decision = offer.recipe, offer.decision
+        entry: Entry = self._entry(unit) | {"recipe": recipe.text}
+        if offer.inputs:
+            entry |= self._checked_on(unit, offer.inputs, vetted_part(unit, recipe))
+        if not all(map(is_unicode, (*key_of(entry), *entry.get("inputs", ())))):
+            self.skipped.add(entry["source"])
+            return
+        if found := offer.processor:
+            entry["processor"] = {name: found[name] for name in ("arch", "tune", "caches")}
+            entry["processor"]["has"] = found["has"] if knobs.NATIVE in recipe.settings else []
+        if decision and knobs.PGO in recipe.settings:
+            folder = Path(self._settings.home.path(decision.profile)).parent
+            entry["profile"], self.profiles[folder.name] = folder.name, folder
+        if decision:
+            self._tuned_programs.add(decision.program)
+        self._offered.append((_TUNED if decision else _PREDICTED, entry))
+
+    def tables(self, calls: list[Call]) -> Tables:
+        units = {key_of(e): e for _, e in sorted(self._offered, key=lambda each: -each[0])}
+        built = {key[:2] for key in units}
+        for key, entry in self._had["unit"].items():
+            is_elsewhere = key[:2] not in built and Path(self._lock.root, key[0]).is_file()
+            if is_elsewhere and (kept := self._refreshed(entry)):
+                units[key] = kept
+        for entry in units.values():
+            if name := entry.get("profile"):
+                self.profiles.setdefault(name, Path(self._lock.profiles, name))
+        has_twins = any(map(_has_lto, units.values()))
+        links = {k: e for k, e in self._links(calls).items() if has_twins or not _has_lto(e)}
+        return {
+            kind: [found[key] for key in sorted(found)]
+            for kind, found in (("unit", units), ("link", links))
+        }
+
+    def _is_inside(self, path: str) -> bool:
+        return self._lock.name(path).split("/")[0] != os.pardir
+
+    def _entry(self, unit: Unit) -> Entry:
+        source, given = self._lock.name(unit.path), self._lock.options(unit)
+        return {"source": source, "compiler": unit.compiler.label, "options": given}
+
+    def _checked_on(self, unit: Unit, inputs: list[str], lasting: Recipe) -> Entry:
+        """Headers from outside or from a build folder differ between checkouts."""
+        folder = unit.call.folder + "/"
+        paths = {self._lock.real(os.path.join(folder, path)) for path in inputs}
+        if not self._lock.real(unit.path).startswith(folder):
+            paths = {path for path in paths if not path.startswith(folder)}
+        names = sorted(self._lock.name(path) for path in paths if self._is_inside(path))
+        content = digests.of_files(self._lock.root, names)
+        return {"after_edit": lasting.text, "inputs": names, "content": content}
+
+    def _refreshed(self, entry: Entry) -> Entry | None:
+        """Trimmed to what a build gets from it; None if that is nothing."""
+        locked = Locked(entry, self._lock.root)
+        if (locked.recipe and locked.recipe == locked.after_edit) or not locked.is_stale():
+            return entry
+        if not (recipe := Recipe.parse(locked.after_edit, locked.family)):
+            return None
+        gone = set(_CHECKED_ON)
+        gone |= set() if knobs.PGO in recipe.settings else {"profile"}
+        gone |= set() if recipe.settings.keys() & knobs.FOR_THIS_PROCESSOR else {"processor"}
+        return {name: entry[name] for name in entry.keys() - gone} | {"recipe": recipe.text}
+
+    def _links(self, calls: list[Call]) -> dict[tuple[str, ...], Entry]:
+        links, tuned = dict(self._had["link"]), Links(self._settings.home)
+        for call in (each for each in calls if each.command.links):
+            output = call.command.outputs()[0]
+            entry = {"output": os.path.basename(output), "compiler": call.compiler.label}
+            found = tuned.find(call.resolve(output))
+            if found and not is_unicode(entry["output"]):
+                self.skipped.add(entry["output"])
+            elif found and found["compiler"] == call.compiler.identity:
+                links[key_of(entry)] = entry | {"recipe": found["recipe"]}
+            elif call.resolve(output) in self._tuned_programs:
+                links.pop(key_of(entry), None)
+        return links
+
+
+def differences(had: Tables, now: Tables) -> list[str]:
+    """The sources and outputs whose entries differ in more than gaining a list of inputs."""
+    before, after = ({key_of(e): e for kind in each for e in each[kind]} for each in (had, now))
+    for key in before.keys() & after.keys():
+        if "content" not in before[key]:
+            after[key] = {n: value for n, value in after[key].items() if n not in _CHECKED_ON}
+    return sorted({key[0] for key in before | after if before.get(key) != after.get(key)})
+
+
+def _has_lto(entry: Entry) -> bool:
+    return f"{knobs.LTO}=" in entry["recipe"]
