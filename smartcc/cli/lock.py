@@ -10,10 +10,11 @@ from pathlib import Path
 from smartcc.cli import output
 from smartcc.driver.analysis import AnalysisFailed, Analyst
 from smartcc.driver.choice import Chooser
-from smartcc.driver.queries import Queries
+from smartcc.driver.queries import BulkQueries, Queries
 from smartcc.driver.recorded import Recorded
 from smartcc.driver.tools import Tools
 from smartcc.errors import SmartccError
+from smartcc.kd import database
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home
 from smartcc.lock import lock_file, writing
@@ -63,8 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _tables(update: Update, home: Home) -> Tables:
-    queries = Queries(home)
-    with closing(Recorded(home)) as recorded:
+    with closing(database.connect(home)) as connection, closing(Recorded(home)) as recorded:
+        queries = BulkQueries(home, connection)
         calls = list(filter(None, map(recorded.call, update.commands())))
         for unit in (unit for call in calls for unit in update.units(call)):
             decision = queries.decision(unit)

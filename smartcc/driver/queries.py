@@ -97,6 +97,22 @@ class Queries:
             connection.close()
 
 
+class BulkQueries(Queries):
+    """For a verb that asks about many units: the KD stays open, and no answer is written down."""
+
+    def __init__(self, home: Home, connection: Connection) -> None:
+        super().__init__(home)
+        self._memo, self._connection = _ReadOnlyMemo(home), connection
+
+    def _ask(self, question: Callable[[Connection], T]) -> T:
+        return question(self._connection)
+
+
+class _ReadOnlyMemo(Memo):
+    def put(self, key: tuple[str, ...], value: Any) -> None:
+        return
+
+
 def _decisions(connection: Connection, unit: Unit) -> list[Decision]:
     if own := decisions.of_unit(connection, unit.digest()):
         return own
