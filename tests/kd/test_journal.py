@@ -45,3 +45,16 @@ def test_a_file_that_a_command_failed_to_replace_is_not_stock(tmp_path):
     assert entry.is_stock
     os.utime(path, (1, 1))
     assert not entry.is_stock
+
+
+def test_each_output_of_one_command_has_its_own_recipe_and_share_of_the_time(box):
+    box.predict("level=3")
+    box.write("a.c", LOOP)
+    box.write("b.c", "int b;\n")
+    before = time.time()
+    box.run("smartcc -O2 -c a.c b.c")
+    a, b = (Journal(box.home).find(str(box.folder / name)) for name in ("a.o", "b.o"))
+    assert before < a.started == b.started < os.path.getmtime(b.output)
+    assert a.seconds > b.seconds > 0
+    assert [each["recipe"] for each in a.treated.values()] == ["level=3"]
+    assert (a.is_stock, b.is_stock) == (False, True)

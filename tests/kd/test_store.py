@@ -15,7 +15,16 @@ from sandbox import LOOP, ROOT
 from slow_program import origins, same_code
 
 from smartcc.errors import SmartccError
-from smartcc.kd import database, decisions, exchange, housekeeping, programs, searches, starter
+from smartcc.kd import (
+    database,
+    decisions,
+    exchange,
+    export_file,
+    housekeeping,
+    programs,
+    searches,
+    starter,
+)
 from smartcc.kd.file_store import stamp
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
@@ -261,3 +270,23 @@ def test_each_stored_format_1_opens_whole(tmp_path):
         hot.recipe,
         "level=3 lto=on",
     ]
+
+
+def test_each_stored_format_2_opens_whole(tmp_path):
+    """Like those of format 1, these files must never change."""
+    home = Home(str(shutil.copytree(STORED / "2/state", tmp_path / "state")))
+    with closing(database.connect(home)) as connection:
+        ((program, *_),) = decisions.tunings(connection)
+        assert decisions.build_of(connection, program)[:2] == ("gcc 12.2.0", [program])
+        cold, hot = decisions.of_program(connection, program)
+    assert [os.path.basename(each.output) for each in (cold, hot)] == ["main.o", "work.o"]
+    compiled, linked = Journal(home).find(hot.output), Journal(home).find(program)
+    assert compiled.treated == {hot.source: {"unit": hot.unit, "recipe": hot.recipe, "profile": ""}}
+    assert 0 < compiled.seconds < compiled.started < linked.started
+    assert linked.link == Links(home).find(program)["recipe"] == "level=3 lto=on"
+    assert linked.build.endswith(" make CC=smartcc")
+    (tuning,) = export_file.read(str(STORED / "2/export.jsonl"))
+    assert (tuning.compiler, tuning.outputs) == ("gcc 12.2.0", [program])
+    assert [vars(each) for each in tuning.decisions] == [vars(cold), vars(hot)]
+    pin, _ = lock_file.read(str(STORED / "2/smartcc.lock"))["unit"]
+    assert (pin["recipe"], pin["inputs"]) == ("", ["main.c"])

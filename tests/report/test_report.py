@@ -8,6 +8,10 @@ import matplotlib.image
 import slow_program
 from sandbox import need
 
+from smartcc.kd.reports import Reports
+
+SEARCH = {"seconds": 9, "workload": "./app", "hot_units": {}, "contributions": {}, "rejections": {}}
+
 
 class Page(HTMLParser):
     def __init__(self, html):
@@ -48,6 +52,14 @@ def test_a_search_shows_a_bar_and_the_page_tells_how_it_went(box):
         assert words in page.text
     assert page.text.count(name) == 3  # its heading, its violin and its place on the map
     assert "cannot write" in box.refusal("smartcc report --output no/folder.html")
+
+
+def test_a_search_without_trials_is_no_tuned_program(box):
+    for name, trials in (("/tried", 2), ("/untried", 0)):
+        Reports(box.home).record(name, SEARCH | {"trials": trials})
+    box.run("smartcc report")
+    text = Page(box.files()["smartcc-report.html"].decode()).text
+    assert ("/tried" in text, "/untried" in text) == (True, False)
 
 
 def test_a_browser_shows_the_page_of_an_empty_kd_in_light_and_in_dark(box):
