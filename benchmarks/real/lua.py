@@ -16,8 +16,8 @@ def _generate(order: Order) -> None:
 LUA = Project(
     name="lua",
     package="lua5.4",
-    make='make -j$JOBS -C src linux ALL=lua CC="$CC -std=gnu99" AR="${LTO_AR:-ar} rcu" '
-    'MYCFLAGS="$EXTRA" MYLDFLAGS="$EXTRA"',
+    make='make -j$JOBS -C src linux ALL=lua CC="$CC -std=gnu99" MYCFLAGS="$EXTRA"'
+    ' MYLDFLAGS="$EXTRA" ${LTO_AR:+AR="$LTO_AR rc" RANLIB="$LTO_AR s"}',
     files=("src/lua",),
     workload=("-E @/main.lua @/seed",),
     unseen=("-E @/main.lua @/seed",),

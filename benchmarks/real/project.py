@@ -31,7 +31,8 @@ class Project:
     """The build's commands are for a shell at the top of the sources.
 
     They take the compilers from ``$CC`` and ``$CXX``. ``$EXTRA`` has the flags of a hand-made
-    build, and is empty otherwise. In a workload, ``@`` is the folder of its input.
+    build, and is empty otherwise; with clang, ``$LTO_AR`` then names an archiver for its objects.
+    In a workload, ``@`` is the folder of its input.
     """
 
     name: str
