@@ -9,7 +9,7 @@ from pathlib import Path
 from real.project import SEEDS, Order, Project
 from real.prose import Words
 
-_LIBRARIES = 200
+_LIBRARIES = 170
 _RULES = """\
 cxx = c++
 flags = -O2 -g -Wall -Wextra -std=c++17 -fPIC
