@@ -93,7 +93,7 @@ STB_IMAGE = Project(
     assemble=_with_driver,
     make='make stb_image CPPFLAGS=-I. CFLAGS="-O2 $EXTRA"',
     files=("stb_image",),
-    workload=("@/0.png @/1.png @/2.png " * 2,),
+    workload=("@/0.png @/1.png @/2.png " * 3,),
     unseen=("@/0.jpg @/1.jpg @/2.jpg " * 7,),
     modes="PNG; JPEG",
     generate=_generate_stb,

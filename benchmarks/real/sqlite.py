@@ -13,7 +13,7 @@ from contest.work import Work
 from real.project import SEEDS, UNSEEN, WORKLOADS, Order, Project
 from real.prose import Words
 
-_CUSTOMERS, _PRODUCTS, _ORDERS, _NOTES = 1500, 400, 5000, 2500
+_CUSTOMERS, _PRODUCTS, _ORDERS, _NOTES = 2000, 400, 6500, 2500
 # The shell's tests are run by a program that holds a SQLite of its own, not under test.
 _SUITE = """
 mkdir -p tests; cd tests; cp ../sqlite3 .

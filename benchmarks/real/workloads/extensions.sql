@@ -3,8 +3,8 @@ PRAGMA temp_store = MEMORY;
 
 CREATE VIRTUAL TABLE search USING fts5 (body);
 INSERT INTO search SELECT body FROM note;
-SELECT sum((SELECT count(*) FROM search WHERE search MATCH '"' || substr(body, 1, 4) || '"*'))
-  FROM note WHERE rowid % 25 = 0;
+SELECT sum((SELECT count(*) FROM search ('"' || substr(note.body, 1, 4) || '"*')))
+  FROM note WHERE rowid % 12 = 0;
 SELECT snippet(search, 0, '[', ']', '...', 6) FROM search WHERE search MATCH 'ka* AND lo*'
   ORDER BY rank, rowid LIMIT 10;
 
@@ -21,7 +21,7 @@ SELECT count(*) FROM note, place
 
 WITH RECURSIVE walk (step, level) AS (
   SELECT 0, (SELECT sum(x) FROM note)
-  UNION ALL SELECT step + 1, (level * 75 + 74) % 65537 FROM walk WHERE step < 15000
+  UNION ALL SELECT step + 1, (level * 75 + 74) % 65537 FROM walk WHERE step < 25000
 )
 SELECT month, max(recent), sum(place) FROM (
   SELECT strftime('%Y-%m', '2020-01-01', printf('+%d hours', step)) AS month,
