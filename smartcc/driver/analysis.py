@@ -8,6 +8,7 @@ from smartcc.driver.scratch import Result
 from smartcc.driver.tools import Tools
 from smartcc.errors import complaint
 from smartcc.toolchain import depfile, digests, dumps
+from smartcc.toolchain.command import is_stream
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_SOURCE_BYTES = 16 << 20
+_MEMO_KEY = "analysis with hazards"
 _FIELDS = (
     "hot_function",
     "hot",
@@ -33,7 +35,10 @@ class AnalysisFailed(Exception):
 
 
 class Analysis:
-    """``features`` has the fields of a features summary, less the table of all functions."""
+    """``features`` has the fields of a features summary, less the table of all functions.
+
+    It also has the unit's ``float_risks``, what it ``defines_of_libc``, and if it ``reads_stream``.
+    """
 
     def __init__(self, features: dict[str, Any], inputs: list[str], content: str) -> None:
         self.features, self.inputs, self.content = features, inputs, content
@@ -41,6 +46,14 @@ class Analysis:
 
 def is_too_large(unit: Unit) -> bool:
     return os.path.isfile(unit.path) and os.path.getsize(unit.path) > MAX_SOURCE_BYTES
+
+
+def _reads_stream(unit: Unit, inputs: list[str]) -> bool:
+    return any(path != os.devnull and is_stream(path, unit.call.folder) for path in inputs)
+
+
+def _reads_standard_input(unit: Unit, inputs: list[str]) -> bool:
+    return os.path.realpath("/dev/stdin") in map(unit.call.resolve, inputs)
 
 
 class Analyst:
@@ -53,8 +66,10 @@ class Analyst:
 
     def remembered(self, unit: Unit) -> Analysis | None:
         if unit not in self._known:
-            kept = self._tools.memo.get(("analysis", *unit.key()))
+            kept = self._tools.memo.get((_MEMO_KEY, *unit.key()))
             same = kept and digests.of_files(unit.call.folder, kept["inputs"]) == kept["content"]
+            if kept and not same and _reads_stream(unit, kept["inputs"]):
+                same = kept["features"]["reads_stream"] = True  # another analysis would use it up
             self._known[unit] = Analysis(**kept) if same else None
         return self._known[unit]
 
@@ -80,7 +95,9 @@ class Analyst:
         else:
             stock = [*stock, *depfile.request(dependencies)]
         result = self._run(unit, dumps.observing_commands(unit.compiler.family, stock, dump))
-        self._read(unit, dump, dependencies)
+        analysis = self._read(unit, dump, dependencies)
+        if analysis.features["reads_stream"] and _reads_standard_input(unit, analysis.inputs):
+            raise AnalysisFailed(f"{unit.source.value} includes standard input")  # it got none
         return result
 
     def _paths(self, unit: Unit) -> tuple[str, str]:
@@ -94,14 +111,21 @@ class Analyst:
         return result
 
     def _read(self, unit: Unit, dump: str, dependencies: str) -> Analysis:
+        from smartcc.features import library, rounding
         from smartcc.features.summary import summarise
 
         with open(dump, "a+", encoding="utf-8", errors="replace") as lines:  # no code, no dump
             lines.seek(0)
             summary = summarise(unit.compiler.family, lines)
-        features = {name: getattr(summary, name) for name in _FIELDS}
+            lines.seek(0)
+            risks = rounding.risks(unit.compiler.family, lines, summary.facts)
         inputs = depfile.read(dependencies) or [unit.source.value]
+        features = {name: getattr(summary, name) for name in _FIELDS} | {
+            "float_risks": risks,
+            "defines_of_libc": library.defined_in(summary.facts),
+            "reads_stream": _reads_stream(unit, inputs),
+        }
         analysis = Analysis(features, inputs, digests.of_files(unit.call.folder, inputs))
-        self._tools.memo.put(("analysis", *unit.key()), vars(analysis))
+        self._tools.memo.put((_MEMO_KEY, *unit.key()), vars(analysis))
         self._known[unit] = analysis
         return analysis

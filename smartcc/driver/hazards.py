@@ -3,15 +3,32 @@
 from __future__ import annotations
 
 from smartcc.driver.analysis import Analysis, Analyst
+from smartcc.features import risks
 from smartcc.kd import decisions
 from smartcc.toolchain import processor, reasons
 from smartcc.toolchain.unit import Unit
 
 
 def reason_for_stock(unit: Unit, analyst: Analyst) -> str | None:
-    if unit.floats_depend_on_optimisation() and analyst.analyse(unit).features["uses_floats"]:
+    features = analyst.analyse(unit).features
+    if features["reads_stream"]:
+        return reasons.STDIN
+    if features["defines_of_libc"]:
+        return reasons.DEFINES_LIBC
+    if features["uses_floats"] and unit.floats_depend_on_optimisation():
         return reasons.FLOAT_SENSITIVE
-    return None
+    return reasons.FLOAT_SENSITIVE if _rounds_by_level(unit, features["float_risks"]) else None
+
+
+def _rounds_by_level(unit: Unit, found: list[str]) -> bool:
+    if risks.LOOSE in found or risks.FOLDABLE in found:
+        return True
+    if risks.INEXACT in found and unit.command.asks_for_lto:
+        return True
+    if risks.FMA_TARGET in found and not unit.forbids_fusing():
+        return True
+    # gcc's vectoriser fuses these even where it is told not to.
+    return risks.PRODUCT_DIFFERENCE in found and (risks.FMA_TARGET in found or unit.may_fuse())
 
 
 def may_pad(unit: Unit, found: Analysis) -> bool:

@@ -78,7 +78,7 @@ def _read_head(stream: Iterator[str], name: str, unit: Unit, types: Types) -> No
     types.start_function(signature)
 
 
-def _mask_strings(text: str) -> str:
+def mask_strings(text: str) -> str:
     return '""'.join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2])
 
 
@@ -192,7 +192,7 @@ class _FunctionReader:
             line = line.partition("] ")[2]
         name, _, operands = line.partition(" <")
         if '"' in operands:
-            operands = _mask_strings(operands)
+            operands = mask_strings(operands)
         if name == "gimple_assign":
             self._assign(operands[:-1])
         elif name == "gimple_call":

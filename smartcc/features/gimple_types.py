@@ -128,5 +128,8 @@ class Types:
         if declared and not declared[0]:
             self._typedefs[declared[1]] = bits
 
+    def is_known(self, typedef: str) -> bool:
+        return typedef in self._typedefs
+
     def resolve(self, typedef: str) -> int:
         return self._typedefs.get(typedef) or _guess(typedef)

@@ -54,19 +54,19 @@ _CONTINUATIONS = ("    ", "  ]")
 
 def read(lines: Iterable[str], unit: Unit) -> Iterator[Function]:
     """Yield each function as it ends, and note in `unit` what lies outside functions."""
-    names = _Names()
+    names = Names()
     stream = iter(lines)
     for line in stream:
         if line.startswith("define "):
             head, _, rest = names.mask(line).partition("@")
             name = names.symbol(rest.partition("(")[0])
             unit.linkage[name] = _linkage(head)
-            yield _FunctionReader(name, unit, names).read(without_slots(_body(stream, names)))
+            yield _FunctionReader(name, unit, names).read(without_slots(read_body(stream, names)))
         elif line.startswith("@"):
             _read_global(names.mask(line), unit, names)
 
 
-class _Names:
+class Names:
     """Replaces quoted names by plain words, so that no later step has to mind quotes."""
 
     __slots__ = ("_quoted", "_words")
@@ -113,7 +113,7 @@ def _linkage(head: str) -> str:
     return next((_LINKAGE[word] for word in head.split() if word in _LINKAGE), model.EXPORTED)
 
 
-def _read_global(line: str, unit: Unit, names: _Names) -> None:
+def _read_global(line: str, unit: Unit, names: Names) -> None:
     word, _, definition = line[1:].partition(" = ")
     mentioned = names.mentioned(definition)
     if mentioned and " alias " in " " + definition:
@@ -122,9 +122,11 @@ def _read_global(line: str, unit: Unit, names: _Names) -> None:
         unit.linkage[name] = _linkage(definition)
     else:
         unit.address_taken.update(mentioned)
+        if " ifunc " in " " + definition:
+            unit.defined.add(names.symbol(word))
 
 
-def _body(stream: Iterator[str], names: _Names) -> list[str]:
+def read_body(stream: Iterator[str], names: Names) -> list[str]:
     """Collect a function's instructions, one line each, and its labels, which end in a colon."""
     body: list[str] = []
     continued: dict[int, list[str]] = {}
@@ -147,7 +149,7 @@ def _labels(text: str) -> list[str]:
     return [part.partition(" ")[0].rstrip(",]") for part in text.split("label ")[1:]]
 
 
-def _split_call(text: str) -> tuple[str, str, str]:
+def split_call(text: str) -> tuple[str, str, str]:
     """Return a call's return type after its attributes, its callee, and its arguments."""
     text = text.partition(' [ ""(')[0]
     opening = last_group(text)
@@ -186,7 +188,7 @@ class _FunctionReader:
         "unit",
     )
 
-    def __init__(self, name: str, unit: Unit, names: _Names) -> None:
+    def __init__(self, name: str, unit: Unit, names: Names) -> None:
         self.function, self.unit, self.names = Function(name), unit, names
         self.edges: list[tuple[list[str], list[str]]] = []
         self.comparisons: dict[str, Comparison] = {}
@@ -274,7 +276,7 @@ class _FunctionReader:
             operands, _, destinations = operands.rpartition(" to label ")
             self.edges[-1][0].extend(_labels("label " + destinations.partition(" unwind ")[0]))
             self.edges[-1][1].extend(_labels(destinations.partition(" unwind ")[2]))
-        result, target, argument_text = _split_call(operands)
+        result, target, argument_text = split_call(operands)
         callee = next(iter(self.names.mentioned(target)), "")
         arguments = split_operands(argument_text)
         if callee.startswith("llvm.") and self._intrinsic(callee, value, result, arguments):

@@ -150,12 +150,22 @@ class Function:
 class Unit:
     """Facts about the whole unit, complete only when the reader has reached the end."""
 
-    __slots__ = ("address_taken", "aliases", "has_assembly", "linkage", "uses_floats")
+    __slots__ = (
+        "address_taken",
+        "aliases",
+        "callees",
+        "defined",
+        "has_assembly",
+        "linkage",
+        "uses_floats",
+    )
 
     def __init__(self) -> None:
         self.linkage: dict[str, str] = {}
         self.aliases: dict[str, str] = {}
         self.address_taken: set[str] = set()
+        self.defined: set[str] = set()
+        self.callees: set[str] = set()
         self.uses_floats = self.has_assembly = False
 
 

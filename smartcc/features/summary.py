@@ -27,6 +27,7 @@ class Summary:
 
     __slots__ = (
         "calls_out",
+        "facts",
         "functions",
         "has_assembly",
         "heat",
@@ -51,6 +52,7 @@ class Summary:
         self.functions, self.hot_function = functions, hot_function
         self.hot = counts.of_unit(()) if hot_function is None else functions[hot_function]
         self.unit = counts.of_unit(functions.values())
+        self.facts = facts
         self.heat, self.loop_depth = heat, loop_depth
         self.repeats, self.calls_out = repeats, calls_out
         self.uses_floats, self.has_assembly = facts.uses_floats, facts.has_assembly
@@ -76,6 +78,8 @@ def summarise(family: str, lines: Iterable[str]) -> Summary:
     """Summarise the dump that `toolchain.dumps.dump_commands` makes for "gcc" or "clang"."""
     unit = model.Unit()
     profiles = {function.name: _Profile(function) for function in read(family, lines, unit)}
+    unit.defined.update(profiles)
+    unit.callees.update(*(profile.calls for profile in profiles.values()))
     frequencies, recursive = call_frequencies({name: p.calls for name, p in profiles.items()}, unit)
     own = {name: profiles[name] for name in frequencies if unit.linkage.get(name) != model.BORROWED}
     heats = {name: frequencies[name] * profile.work for name, profile in own.items()}

@@ -45,3 +45,13 @@ def last_group(text: str) -> int:
         depth += text.count(")", opening, position) - 1
         position = opening
     return max(position, 0)
+
+
+def closing(text: str) -> int:
+    """Return where the parenthesis closes that the text starts with, or its length if nowhere."""
+    depth = 0
+    for position, letter in enumerate(text):
+        depth += (letter == "(") - (letter == ")")
+        if not depth:
+            return position
+    return len(text)

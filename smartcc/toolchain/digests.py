@@ -6,6 +6,7 @@ import os
 from _blake2 import blake2b
 
 from smartcc.toolchain import elf
+from smartcc.toolchain.command import is_stream
 
 SIZE = 16
 
@@ -19,13 +20,19 @@ def of_words(words: tuple[str, ...]) -> str:
 
 
 def of_files(folder: str, paths: list[str]) -> str:
-    """The contents of these files; a missing one counts as a content of its own."""
+    """The contents of these files; a missing one, or a stream, counts as a content of its own."""
     digest = blake2b(digest_size=SIZE)
     for path in paths:
+        if path != os.devnull and is_stream(path, folder):
+            digest.update(b"\0stream\0")
+            continue
         try:
-            with open(os.path.join(folder, path), "rb", buffering=0) as file:
-                while chunk := file.read(1 << 18):
+            descriptor = os.open(os.path.join(folder, path), os.O_RDONLY)
+            try:
+                while chunk := os.read(descriptor, 1 << 16):
                     digest.update(chunk)
+            finally:
+                os.close(descriptor)
             digest.update(b"\0end\0")
         except OSError:
             digest.update(b"\0missing\0")

@@ -7,7 +7,13 @@ Stored recipes refer to these names and values, so they keep their meaning for g
 
 from __future__ import annotations
 
+import os
+
 from smartcc.toolchain.compiler import CLANG, GCC
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
 UNSAFE_MATH, PADDING = "unsafe_math", "pad_branches"
@@ -15,13 +21,17 @@ ON_REQUEST = {"native": NATIVE, "fast-math": FAST_MATH}  # by the names that --a
 FOR_THIS_PROCESSOR = frozenset((NATIVE, "tune"))
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
 NO_FUSING = "-ffp-contract=off"
+# gcc's vectoriser fuses the products of complex arithmetic in spite of that flag, if it has the
+# instructions. AVX-512 has its own.
+WITHOUT_FMA = ("-mno-fma", "-mno-fma4", "-mno-avx512f") if os.uname().machine == "x86_64" else ()
 DEFAULT_PIPELINE = "default"
 
 
 class Knob:
     """One choice. Left out of a recipe, it keeps the compiler's default.
 
-    ``topics``: a user's option that holds one of these words takes the choice away from smartcc.
+    ``topics``: a user's option takes the choice away from smartcc if its name holds one of these
+    as whole words, or starts with one that starts with a hyphen.
     ``early``: the choice changes the code before it is instrumented, so it needs its own profile.
     """
 
@@ -29,6 +39,14 @@ class Knob:
 
     def __init__(self, topics: str, values: dict[str, str], early: bool = False) -> None:
         self.topics, self.values, self.early = tuple(topics.split()), values, early
+
+    def is_decided_by(self, option: str) -> bool:
+        name = option.partition("=")[0]
+        words = f"-{name}- -{name[2:]}-" if name.startswith(("-f", "-m")) else f"-{name}-"
+        return any(
+            name.startswith(topic) if topic[0] == "-" else f"-{topic}-" in words
+            for topic in self.topics
+        )
 
 
 def _each(topics: str, template: str, values: str, early: bool = False) -> Knob:
@@ -54,11 +72,28 @@ def _gcc_inlining(auto: int, single: int, growth: int) -> str:
     )
 
 
-_INLINING = "-finline no-inline inline-threshold inline-insns inline-unit early-inlining -growth"
+_INLINING = """
+    -finline -fno-inline inline-threshold inline-insns inline-unit early-inlining partial-inlining
+    callsite-threshold growth
+"""
+_VECTORS = "vect vectorize vectorizer force-vector"
+_SCHEDULING = "sched schedule scheduling misched"
+_IF_CONVERSION = "if-conversion if-conversion2 if-convert"
+_INSTRUCTION_SETS = """
+    -march -mcpu -mgeneral-regs-only -mno-mmx -mno-sse -mno-ssse3 -mno-avx -mno-evex -mno-fma
+    -mno-f16c -mno-xop -mno-bmi -mno-tbm -mno-abm -mno-adx -mno-lzcnt -mno-popcnt -mno-movbe
+    -mno-aes -mno-vaes -mno-pclmul -mno-vpclmul -mno-sha -mno-gfni -mno-crc -mno-cx16 -mno-amx
+    -mno-apx
+"""
 _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-math"
+
+
+def _native(*flags: str) -> Knob:
+    return Knob(_INSTRUCTION_SETS, {"on": " ".join(("-march=native", NO_FUSING, *flags))}, True)
+
+
 _SHARED = {
     LEVEL: Knob("", dict.fromkeys(("0", "1", *SPEED_LEVELS, *SIZE_LEVELS), ""), early=True),
-    NATIVE: Knob("-march -mcpu -mno-", {"on": f"-march=native {NO_FUSING}"}, early=True),
     FAST_MATH: Knob(_FLOATS, {"on": "-ffast-math"}, early=True),
     "align_functions": _each("align-functions", "-falign-functions=#", "32 64"),
     "align_loops": _each("align-loops", "-falign-loops=#", "32 64"),
@@ -69,28 +104,29 @@ _SHARED = {
 KNOBS: dict[str, dict[str, Knob]] = {
     GCC: _SHARED
     | {
+        NATIVE: _native(*WITHOUT_FMA),
         # Without this flag, gcc optimises for size whatever the workload did not run.
         PGO: Knob("", dict.fromkeys(("on", "partial"), "-fprofile-partial-training")),
-        LTO: Knob("-flto no-lto lto-objects random-seed", {"on": "-flto=auto"}),
+        LTO: Knob("-flto -fno-lto lto-objects random-seed", {"on": "-flto=auto"}),
         PADDING: Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
         "lto_partition": _each("lto-partition", "-flto-partition=#", "one"),
         "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999"),
         "hot_fraction": _each("hot-bb", "--param=hot-bb-count-fraction=#", "100 1000000"),
-        "unrolled_size": _each("unroll", "--param=max-unrolled-insns=#", "60 600"),
+        "unrolled_size": _each("unroll unrolled", "--param=max-unrolled-insns=#", "60 600"),
         "predictable": _each("predictable", "--param=predictable-branch-outcome=#", "0 15"),
         "if_conversion_size": _each(
-            "if-conver", "--param=max-rtl-if-conversion-unpredictable-cost=#", "100"
+            _IF_CONVERSION, "--param=max-rtl-if-conversion-unpredictable-cost=#", "100"
         ),
         "cloning": _each("ipa-cp", "--param=ipa-cp-eval-threshold=#", "100"),
-        "vector_epilogue": _each("vect", "--param=vect-epilogues-nomask=#", "0"),
+        "vector_epilogue": _each(_VECTORS, "--param=vect-epilogues-nomask=#", "0"),
         "unroll": Knob(
             "unroll",
             {"on": "-funroll-loops", "all": "-funroll-all-loops", "off": "-fno-unroll-loops"},
         ),
         "unroll_times": _each("unroll", "--param=max-unroll-times=#", "2 4 16"),
-        "peel": _each("peel unroll", "--param=max-completely-peeled-insns=#", "50 800 3000"),
+        "peel": _each("peel peeled unroll", "--param=max-completely-peeled-insns=#", "50 800 3000"),
         "vectorize": Knob(
-            "vect",
+            _VECTORS,
             {
                 "off": "-fno-tree-vectorize",
                 "cheap": "-ftree-vectorize -fvect-cost-model=cheap",
@@ -98,17 +134,17 @@ KNOBS: dict[str, dict[str, Knob]] = {
                 "always": "-ftree-vectorize -fvect-cost-model=unlimited",
             },
         ),
-        "slp": Knob("vect", {"off": "-fno-tree-slp-vectorize"}),
+        "slp": Knob(_VECTORS, {"off": "-fno-tree-slp-vectorize"}),
         "inline": Knob(
             _INLINING, {"more": _gcc_inlining(80, 400, 100), "most": _gcc_inlining(300, 1000, 300)}
         ),
         "early_inlining": _each(_INLINING, "--param=early-inlining-insns=#", "40 120", early=True),
         "graphite": Knob("loop-nest graphite", {"on": "-floop-nest-optimize"}),
         "align_jumps": _each("align-jumps", "-falign-jumps=#", "1 32"),
-        "schedule": Knob("sched", {"early": "-fschedule-insns -fsched-pressure"}),
-        "if_conversion": Knob("if-conver", {"off": "-fno-if-conversion -fno-if-conversion2"}),
+        "schedule": Knob(_SCHEDULING, {"early": "-fschedule-insns -fsched-pressure"}),
+        "if_conversion": Knob(_IF_CONVERSION, {"off": "-fno-if-conversion -fno-if-conversion2"}),
         "reorder_blocks": _each("reorder-blocks", "-freorder-blocks-algorithm=#", "simple"),
-        "ira_region": _each("ira-", "-fira-region=#", "one all"),
+        "ira_region": _each("ira", "-fira-region=#", "one all"),
         "ira_loop_pressure": _on("ira-loop-pressure"),
         "tracer": Knob("tracer", {"on": "-ftracer", "off": "-fno-tracer"}),
         "ipa_pta": _on("ipa-pta"),
@@ -135,15 +171,16 @@ KNOBS: dict[str, dict[str, Knob]] = {
     },
     CLANG: _SHARED
     | {
+        NATIVE: _native(),
         PGO: Knob("", {"on": ""}),
-        LTO: Knob("-flto no-lto lto-objects", {"on": "-flto"}),
-        PADDING: Knob("malign-branch", {"on": "-mbranches-within-32B-boundaries"}),
+        LTO: Knob("-flto -fno-lto lto-objects", {"on": "-flto"}),
+        PADDING: Knob("align-branch branches-within", {"on": "-mbranches-within-32B-boundaries"}),
         "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 10000"),
         "hot_share": _llvm("cutoff-hot", "profile-summary-cutoff-hot", "999900"),
         "loop_versioning": _llvm("versioning", "enable-loop-versioning-licm", "true"),
         "partial_inlining": _llvm(_INLINING, "enable-partial-inlining", "true"),
         "loop_flattening": _llvm("loop-flatten", "enable-loop-flatten", "true"),
-        "no_height_reduction": _llvm("-chr", "enable-chr", "false"),
+        "no_height_reduction": _llvm("chr", "enable-chr", "false"),
         "unroll": Knob(
             "unroll",
             {
@@ -157,7 +194,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
         "unroll_times": _llvm("unroll", "unroll-max-count", "2 4"),
         "peel": _llvm("unroll", "unroll-threshold", "1000 3000"),
         "vectorize": Knob(
-            "vect",
+            _VECTORS,
             {
                 "off": "-mllvm -vectorize-loops=false",
                 "wide": "-mllvm -vectorizer-maximize-bandwidth",
@@ -165,9 +202,9 @@ KNOBS: dict[str, dict[str, Knob]] = {
             },
         ),
         # -force-vector-width is no choice: it lets the vectoriser reorder floating-point sums.
-        "interleave": _llvm("vect unroll", "force-vector-interleave", "1 2 4"),
+        "interleave": _llvm(f"{_VECTORS} unroll", "force-vector-interleave", "1 2 4"),
         "slp": Knob(
-            "vect slp",
+            f"{_VECTORS} slp",
             {"off": "-mllvm -vectorize-slp=false", "eager": "-mllvm -slp-threshold=-4"},
         ),
         "inline": Knob(
@@ -175,7 +212,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
             {"more": "-mllvm -inline-threshold=1000", "most": "-mllvm -inline-threshold=4000"},
         ),
         "polly": Knob(
-            "polly vect unroll",
+            f"polly {_VECTORS} unroll",
             {
                 "on": "-mllvm -polly",
                 "stripmine": "-mllvm -polly -mllvm -polly-vectorizer=stripmine",
@@ -196,18 +233,51 @@ KNOBS: dict[str, dict[str, Knob]] = {
         "loop_distribution": _llvm("loop-distribute", "enable-loop-distribute", "true"),
         "block_placement": _llvm("block-placement", "enable-ext-tsp-block-placement", "true"),
         "machine_scheduler": _llvm("misched", "enable-misched", "false"),
-        "schedule": Knob("sched", {"top_down": "-mllvm -misched-topdown"}),
+        "schedule": Knob(_SCHEDULING, {"top_down": "-mllvm -misched-topdown"}),
         "reverse_allocation": _llvm("greedy", "greedy-reverse-local-assignment", "true"),
         "spill_mode": _llvm("spill", "split-spill-mode", "size"),
         "tail_merging": _llvm("tail-merge", "enable-tail-merge", "false"),
         "early_if_conversion": _llvm("ifcvt", "x86-early-ifcvt", "true"),
         "shrink_cold_code": _llvm("pgso", "pgso", "false"),
-        "select_optimize": Knob("select-opt", {"on": "-mllvm -disable-select-optimize=false"}),
+        "select_optimize": Knob("select-optimize", {"on": "-mllvm -disable-select-optimize=false"}),
         "no_machine_sink": _llvm("machine-sink", "disable-machine-sink", "true"),
         "no_strength_reduction": _llvm("lsr", "disable-lsr", "true"),
         "no_machine_licm": _llvm("licm", "disable-machine-licm", "true"),
     },
 }
+
+# Passes that are off by default get little testing from their makers. These have known miscompiles
+# or rarely pay, and are known only so that stored recipes can be read.
+WITHDRAWN = frozenset(
+    """
+    loop_flattening dfa_threading gvn_hoist loop_versioning loop_distribution partial_inlining
+    graphite ipa_pta
+    """.split()
+)
+# The others are used with the major versions on which they pass tests/test_soak_passes.py.
+SOAKED: dict[str, Mapping[str, tuple[str, ...]]] = {
+    GCC: dict.fromkeys(
+        """
+        schedule=early live_range_shrinkage=on ira_loop_pressure=on prefetch=on unroll=all
+        """.split(),
+        ("12",),
+    ),
+    CLANG: dict.fromkeys(
+        """
+        polly=on polly=stripmine vectorize=wide vectorize=extra unroll=all
+        block_placement=true early_if_conversion=true schedule=top_down
+        """.split(),
+        ("14", "19"),
+    )
+    | dict.fromkeys(("cmov=branch", "select_optimize=on", "reverse_allocation=true"), ("19",)),
+}
+
+
+def is_safe(family: str, major: str | int, name: str, value: str) -> bool:
+    """Whether a compiler of this major version may be given the setting."""
+    majors = SOAKED[family].get(f"{name}={value}")
+    return name not in WITHDRAWN and (majors is None or str(major) in majors)
+
 
 # Choices that are made for a link, and given to no unit.
 FOR_LINKS = frozenset(("lto_partition",))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from smartcc.toolchain import knobs
-from smartcc.toolchain.compiler import CLANG
+from smartcc.toolchain.compiler import CLANG, Compiler
 
 MAX_PASSES = 61
 NEED_OWN_PIPELINE = frozenset((knobs.PGO, knobs.LTO))  # these work only inside clang's
@@ -54,6 +54,13 @@ class Recipe:
 
     def only(self, *names: str) -> Recipe:
         return Recipe({name: self.settings[name] for name in names if name in self.settings})
+
+    def safe_for(self, compiler: Compiler) -> Recipe:
+        """Without the passes that this compiler is not trusted with."""
+        family, major, settings = compiler.family, compiler.major, self.settings
+        return self.without(
+            *(name for name in settings if not knobs.is_safe(family, major, name, settings[name]))
+        )
 
     def as_json(self) -> dict[str, object]:
         return {**self.settings, **({PASSES_KEY: list(self.passes)} if self.passes else {})}

@@ -18,8 +18,11 @@ _LOOSE_FLOATS = (
     *("-ffast-math", "-funsafe-math-optimizations", "-fassociative-math", "-freciprocal-math"),
     *("-ffinite-math-only", "-fno-signed-zeros", "-ffp-model=fast", "-ffp-contract=fast"),
     *("-fapprox-func", "-fveclib", "-m32", "-mfpmath=387", "-mfpmath=both", "-fopenmp"),
+    *("-ffp-model=aggressive", "-fno-honor-", "-fcx-limited-range", "-fcx-fortran-rules"),
+    *("-mrecip", "-mveclibabi", "-m16", "-mno-sse2", "-mfpmath=sse,387", "-mfpmath=sse+387"),
+    *("-ffp-eval-method=", "-fdenormal-fp-math", "-mdaz-ftz", "-ftree-parallelize-loops"),
 )
-_MAY_FUSE = ("-march=", "-mcpu=", "-mfma", "-mavx512", "-mxop")
+_MAY_FUSE = ("-march=", "-mcpu=", "-mfma", "-mavx512", "-mavx10", "-mamx-avx512", "-mxop")
 _BASELINE_TARGETS = ("-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2")
 
 
@@ -80,23 +83,36 @@ class Unit:
         return self.compiler.family == CLANG and not risky and self.command.level != "fast"
 
     def floats_depend_on_optimisation(self) -> bool:
+        """Whether the options alone let any floating-point arithmetic round differently."""
         words = self.option_words()
         if self.command.level == "fast" or any(word.startswith(_LOOSE_FLOATS) for word in words):
             return True
-        may_fuse = self.compiler.family == GCC and any(
-            word.startswith(_MAY_FUSE) and word not in _BASELINE_TARGETS for word in words
+        return self.may_fuse() and not self.forbids_fusing()
+
+    def may_fuse(self) -> bool:
+        """Whether gcc has fused multiply-add, or the default target rounds in a way of its own."""
+        return not self.compiler.rounds_exactly or (
+            self.compiler.family == GCC
+            and any(
+                word.startswith(_MAY_FUSE) and word not in _BASELINE_TARGETS
+                for word in self.option_words()
+            )
         )
-        return (may_fuse or not self.compiler.rounds_exactly) and "-ffp-contract=off" not in words
+
+    def forbids_fusing(self) -> bool:
+        chosen = [word for word in self.option_words() if word.startswith("-ffp-contract=")]
+        return chosen[-1:] == [knobs.NO_FUSING]
 
     def fit(self, recipe: Recipe) -> Recipe:
-        """The part of a recipe that undoes none of the user's options; stock if none is left."""
+        """The safe part of a recipe that undoes none of the user's options; stock if none is."""
         given = self.command.having(options.OTHER, options.CODE)
-        chosen = " ".join(word.partition("/")[0] for each in given for word in each.words)
+        words = (word.partition("/")[0] for each in given for word in each.words)
+        chosen = [word.removeprefix("--param=").removeprefix("-mllvm=") for word in words]
         table = knobs.KNOBS[self.compiler.family]
         settings = {
             name: value
-            for name, value in recipe.settings.items()
-            if not any(topic in chosen for topic in table[name].topics)
+            for name, value in recipe.safe_for(self.compiler).settings.items()
+            if not any(map(table[name].is_decided_by, chosen))
         }
         if self.command.level == "fast":
             settings.pop(knobs.LEVEL, None)

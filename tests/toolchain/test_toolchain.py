@@ -129,6 +129,11 @@ def test_the_coarse_recipes_are_written_in_their_stored_form(family):
         ("-O2 -fno-unroll-loops", "inline=more level=3 vectorize=off"),
         ("-O2 -fno-inline -ftree-vectorize", "level=3 unroll=on"),
         ("-O2 --param max-inline-insns-auto=3", "level=3 unroll=on vectorize=off"),
+        (
+            "-O2 -flax-vector-conversions -frandom-seed=unroll",
+            "inline=more level=3 unroll=on vectorize=off",
+        ),
+        ("-O2 --param=max-unroll-times=2 -fvect-cost-model=cheap", "inline=more level=3"),
         ("-Ofast", "inline=more unroll=on vectorize=off"),
         ("-O3 -fno-inline -fno-tree-vectorize -funroll-loops", ""),
     ],
@@ -136,6 +141,47 @@ def test_the_coarse_recipes_are_written_in_their_stored_form(family):
 def test_a_recipe_undoes_no_explicit_option(arguments, left):
     recipe = Recipe.parse("inline=more level=3 unroll=on vectorize=off", "gcc")
     assert unit_of(f"{arguments} -c a.c").fit(recipe).text == left
+
+
+@pytest.mark.parametrize(
+    ("option", "is_kept"),
+    [
+        ("-mno-omit-leaf-frame-pointer", True),
+        ("-mno-red-zone", True),
+        ("-mno-avx512f", False),
+        ("-march=core2", False),
+    ],
+)
+def test_only_a_choice_of_instructions_rules_native_out(option, is_kept):
+    assert bool(unit_of(f"-O2 {option} -c a.c").fit(Recipe({"native": "on"}))) == is_kept
+
+
+@pytest.mark.parametrize("family", ["gcc", "clang"])
+def test_a_user_who_gives_a_knobs_own_option_has_decided_it(family):
+    for name, knob in knobs.KNOBS[family].items():
+        for flags in knob.values.values():
+            if knob.topics:
+                fitted = unit_of(f"-O2 {flags} -c a.c", family).fit(
+                    Recipe({name: next(iter(knob.values))})
+                )
+                assert not fitted, flags
+
+
+@pytest.mark.parametrize(
+    ("version", "left"),
+    [("19.1.7", "level=3 polly=on unroll=on"), ("22.1.0", "level=3 unroll=on")],
+)
+def test_a_stored_recipe_loses_only_the_passes_that_its_compiler_is_not_trusted_with(version, left):
+    unit = unit_of("-O2 -c a.c", "clang")
+    unit.compiler.version = version
+    stored = "dfa_threading=true level=3 loop_flattening=true polly=on unroll=on"
+    assert unit.fit(Recipe.parse(stored, "clang")).text == left
+
+
+def test_the_tables_of_unsafe_passes_name_real_choices():
+    assert {*knobs.KNOBS["gcc"], *knobs.KNOBS["clang"]} >= knobs.WITHDRAWN
+    for family, soaked in knobs.SOAKED.items():
+        assert all(Recipe.parse(text, family) for text in soaked)
 
 
 def test_raising_o1_does_not_bring_strict_aliasing():
@@ -149,7 +195,10 @@ def test_raising_o1_does_not_bring_strict_aliasing():
         ("gcc", "-O2", False),
         ("gcc", "-O2 -march=haswell", True),
         ("gcc", "-O2 -march=haswell -ffp-contract=off", False),
+        ("gcc", "-O2 -mfma -ffp-contract=off -ffp-contract=on", True),
+        ("gcc", "-O2 -mavx10.1", True),
         ("gcc", "-O2 -march=x86-64", False),
+        ("clang", "-O2 -ffp-model=aggressive", True),
         ("clang", "-O2 -march=haswell", False),
         ("clang", "-O2 -ffast-math", True),
         ("clang", "-O2 -m32", True),
