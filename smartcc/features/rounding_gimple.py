@@ -30,7 +30,7 @@ _STRINGS = "strings"
 
 def read(lines: Iterable[str], flow: Arithmetic) -> None:
     kept = list(lines)
-    has_complex = any("complex" in line or "realpart_expr" in line for line in kept)
+    has_complex = _has_complex(kept)
     if not (flow.unit.uses_floats or flow.calls_inexact or has_complex):
         return
     for line in kept:
@@ -39,6 +39,15 @@ def read(lines: Iterable[str], flow: Arithmetic) -> None:
     subtracts = any("<minus_expr" in line or "<negate_expr" in line for line in kept)
     if flow.calls_inexact or has_complex or subtracts:
         _Reader(flow, has_complex).read(kept)
+
+
+def _has_complex(lines: list[str]) -> bool:
+    """Behind a typedef, only the operations show. Checks for overflow have the same ones."""
+    marked = "".join(x for x in lines if "complex" in x or "part_expr" in x or "_OVERFLOW" in x)
+    if any(f"complex {real}" in marked for real in ("double", "float", "long double", "_Float")):
+        return True
+    signs = ("<complex_expr", "<realpart_expr", "<imagpart_expr", "__complex__ (")
+    return any(sign in marked for sign in signs) and "_OVERFLOW" not in marked
 
 
 def _read_attributes(line: str, flow: Arithmetic) -> None:

@@ -72,6 +72,15 @@ def test_libm_is_a_risk_where_its_arguments_may_become_constants(found, case):
     assert (risks.FOLDABLE in found(HEAD + (FOLDABLE | SAFE)[case])) == (case in FOLDABLE)
 
 
+def test_whole_numbers_are_no_risk(found):
+    source = """
+        typedef unsigned long size;
+        size square(size complexity) { return complexity * complexity; }
+        size f(size a) { return __builtin_add_overflow(a, a, &a) ? square(3) : a; }
+    """
+    assert not found(source)
+
+
 def test_constants_are_followed_through_cxx_objects(found):
     source = """
         struct Cube { double v; Cube(double x) : v(x) {} ~Cube(); double side() const; };
