@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from contextlib import suppress
 
 from smartcc.linking import fidelity
 from smartcc.linking.side_files import Redirection
@@ -39,10 +40,9 @@ class Relink:
         try:
             os.makedirs(os.path.dirname(self._optimised))
             self.swap.write()
-            self._link(self.commands(), outcome, run)
+            seconds = self._link(self.commands(), outcome, run)
             files = self._output, self._optimised, self.swap.objects
             if not (fidelity.same_exports(*files) and fidelity.same_constructors(*files)):
-                outcome.seconds = 0
                 return reasons.LTO_DIFFERS
             with open(self._optimised, "rb") as file:
                 content = file.read()
@@ -50,17 +50,21 @@ class Relink:
                 self._link_in_place(outcome, run)
             else:
                 _replace(self._output, content)
-            self._describe()
+            outcome.seconds = seconds
+            with suppress(OSError):  # the output has changed, and the record must say so
+                self._describe()
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
         return None
 
-    def _link(self, commands: list[list[str]], outcome: Outcome, run: Run) -> None:
+    def _link(self, commands: list[list[str]], outcome: Outcome, run: Run) -> float:
         outcome.commands += commands
         result, seconds = run(commands)
         if result.status:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
-        outcome.seconds = seconds
+        if lost := fidelity.lost_symbols(result.stderr, self.swap.objects):
+            raise ChildProcessError(f"LTO left {', '.join(sorted(lost))} undefined")
+        return seconds
 
     def _link_in_place(self, outcome: Outcome, run: Run) -> None:
         """gold and lld name a file's base version after its path, where it has no soname."""

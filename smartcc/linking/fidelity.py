@@ -25,6 +25,10 @@ _TAKING_FILES = Names("""
     version-s|cript dynamic-list export-dynamic-symbol-list retain|-symbols-file Ma|p
     depe|ndency-file symbol-ordering-file section-ordering-file print-symbol-counts
 """)
+_STRICT = Names("no-undefined")
+_REPORT_UNDEFINED = "-Wl,-z,defs,--warn-unresolved-symbols,--no-fatal-warnings,--no-demangle"
+# The end of GNU's message in any language, and of lld's.
+_UNDEFINED = r"(?m)(?:[`'\u2018«»„]\s?|symbol: )([\w.$]+)\s?['\u2019»«“”]?$"
 _LINKABLE = (b"\x7fELF", archive.MAGIC, archive.THIN_MAGIC, bitcode.MAGIC)
 _GCC_BYTECODE, _GCC_ASSEMBLY = ".gnu.lto_", ".gnu.lto_.asm"
 # From libstdc++ 13 on, <iostream> has this line of assembly in the place of a constructor.
@@ -155,6 +159,29 @@ def same_exports(plain: str, optimised: str, objects: list[bytes]) -> bool:
         }
 
     return dynamic(plain) == dynamic(optimised)
+
+
+def reporting_flags(link: Call) -> list[str]:
+    """With these, a library's link names its undefined symbols, and makes the same bytes."""
+    words = linker_options.of_link(link) or []
+    is_strict = (
+        "-zdefs" in words or ("z", "defs") in _KEYWORDS.values(words) or _STRICT.values(words)
+    )
+    is_library = not {"-shared", "--shared"}.isdisjoint(link.command.words)
+    return [_REPORT_UNDEFINED] if is_library and not is_strict else []
+
+
+def lost_symbols(messages: bytes, objects: list[bytes]) -> set[str]:
+    """Those of these objects that a link with ``reporting_flags`` found undefined.
+
+    LTO drops a function that only inline assembly mentions. If a version script makes it local,
+    the linker says nothing of that by itself, and the call goes astray.
+    """
+    import re
+
+    named = set(re.findall(_UNDEFINED, messages.decode(errors="replace")))
+    symbols = (symbol for content in objects if named for symbol in elf.symbols(content))
+    return named.intersection(each.name for each in symbols if each.section != elf.UNDEFINED)
 
 
 def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:

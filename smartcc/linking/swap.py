@@ -57,9 +57,10 @@ class Swap:
         """The last one links. The user's own link has given the warnings."""
         link = self._link
         compiler, *words = steps.link_step(link, self.replaced, output, recipe)
+        words += [*fidelity.reporting_flags(link), "-w"]
         maps = list(self._prefix_maps) if link.compiler.family == GCC else []
         if not self._delays_streams():
-            return [[compiler, *maps, *words, "-w"]]
+            return [[compiler, *maps, *words]]
         given = (each for each in link.command.arguments if each.name.startswith(_FOR_THE_STARTER))
         source, starter = (os.path.join(self._folder, f"streams.{end}") for end in "co")
         flags = [
@@ -70,7 +71,7 @@ class Swap:
         ]
         return [
             [compiler, *flags, "-w", "-c", "-x", "c", source, "-o", starter],
-            [compiler, *maps, starter, *words, "-w"],
+            [compiler, *maps, starter, *words],
         ]
 
     def _delays_streams(self) -> bool:

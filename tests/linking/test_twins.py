@@ -78,15 +78,15 @@ def test_objects_are_ordinary_and_the_link_has_the_tuners_code(each_box):
     assert digests.of_code(entry.output) == entry.code
 
 
-@pytest.mark.parametrize("library", ["libs.a", "-L. -ls -fuse-ld=gold", "thin.a"])
-def test_members_of_archives_are_swapped(family_box, library):
+def test_members_of_archives_are_swapped(family_box):
     box = family_box
     compile_three(box)
     box.run("ar rcs libs.a sum.o step.o")
     box.run("ar rcsT thin.a sum.o step.o")
     before = box.files()
-    link(box, f"main.o {library}", "lock")
-    assert (box.run("./app").stdout, is_inlined(box)) == (PRINTED, True)
+    for library in ("libs.a", "-L. -ls -fuse-ld=gold", "thin.a"):
+        link(box, f"main.o {library}", "lock")
+        assert (box.run("./app").stdout, is_inlined(box)) == (PRINTED, True)
     assert box.files().items() >= before.items()
 
 
@@ -111,22 +111,22 @@ def test_a_wrapped_symbol_reaches_its_mock(family_box):
     assert box.run("./app").stdout == "202"
 
 
-@pytest.mark.parametrize("linker", ["bfd", "gold"])
-def test_a_library_keeps_its_versioned_symbols_and_its_name(family_box, linker):
+def test_a_library_keeps_its_versioned_symbols_and_its_name(family_box):
     box, options = family_box, "-O2 -fPIC -fno-semantic-interposition"
     old = 'int api_old(void) { return 1; }\n__asm__(".symver api_old,api@V1");'
     lock(box, {"old.c": old, "sum.c": SUM, "step.c": STEP}, "libs.so", options)
     box.write("v.map", "V1 { global: sum; api; local: *; };")
     box.run(f"smartcc {options} -c old.c sum.c step.c")
-    words = f"-shared -fuse-ld={linker} -Wl,--version-script=v.map old.o sum.o step.o"
-    link(box, words, "lock", "libs.so")
-    assert " T api@V1" in box.run("nm -D libs.so").stdout
-    assert is_inlined(box, "libs.so")
-    assert bytes(box.scratch) not in box.files()["libs.so"]
+    for linker in ("bfd", "gold"):
+        words = f"-shared -fuse-ld={linker} -Wl,--version-script=v.map old.o sum.o step.o"
+        link(box, words, "lock", "libs.so")
+        assert " T api@V1" in box.run("nm -D libs.so").stdout
+        assert is_inlined(box, "libs.so")
+        assert bytes(box.scratch) not in box.files()["libs.so"]
 
 
-@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
-def test_constructors_keep_their_order_and_find_the_streams_started(family_box, linker):
+def test_constructors_keep_their_order_and_find_the_streams_started(family_box):
+    need("ld.gold", "ld.lld")
     box = family_box
     sources = {
         "step.cpp": f"#include <iostream>\n{STEP} int say(int n) {{ std::cout << n; return n; }}",
@@ -136,10 +136,11 @@ def test_constructors_keep_their_order_and_find_the_streams_started(family_box, 
     }
     lock(box, sources)
     box.run(f"smartc++ -O2 -c {' '.join(sources)}")
-    lacks_lto = (box.cc.family, linker) == ("gcc", "lld")
-    words = f"-fuse-ld={linker} step.o width.o half.o main.o"
-    link(box, words, "linker_lacks_lto" if lacks_lto else "lock", name="smartc++")
-    assert (box.run("./app").stdout, is_inlined(box)) == ("8040", not lacks_lto)
+    for linker in ("bfd", "gold", "lld"):
+        lacks_lto = (box.cc.family, linker) == ("gcc", "lld")
+        words = f"-fuse-ld={linker} step.o width.o half.o main.o"
+        link(box, words, "linker_lacks_lto" if lacks_lto else "lock", name="smartc++")
+        assert (box.run("./app").stdout, is_inlined(box)) == ("8040", not lacks_lto)
 
 
 def test_a_member_that_only_a_twin_draws_in_does_not_add_its_constructor(box):
@@ -154,24 +155,32 @@ def test_a_member_that_only_a_twin_draws_in_does_not_add_its_constructor(box):
     assert box.run("./app").stdout == PRINTED
 
 
-def test_a_link_that_lto_breaks_is_kept_as_stock_made_it(box):
+def test_a_function_that_only_assembly_mentions_is_not_lost(family_box):
+    box = family_box
     in_assembly = """int target(void) { return 7; }
     void via(void) { __asm__ volatile("jmp target@PLT"); }"""
-    options = "-O2 -fPIC"
-    compile_three(box, "app libs.so", options, step=in_assembly)
+    compile_three(box, "app libs.so", "-O2 -fPIC", step=in_assembly)
+    link(box, "main.o sum.o step.o -Wl,-u,via", "lto_failed")
     box.write("v.map", "{ global: sum; via; local: *; };")
-    for words, output, reason in (
-        ("main.o sum.o step.o -Wl,-u,via", "app", "lto_failed"),
-        ("-shared sum.o step.o -Wl,--version-script=v.map", "libs.so", "lto_differs"),
-        ("main.o sum.o step.o -Wl,--defsym=alias=step", "app", "linker_option"),
-        ("-r sum.o step.o", "app", "partial_link"),
-        ("main.o sum.o step.o -fno-lto", "app", "own_lto"),
+    for linker in ("bfd", "gold", "lld")[: 2 + (box.cc.family == "clang")]:
+        words = f"-shared -fuse-ld={linker} sum.o step.o -Wl,--version-script=v.map"
+        box.run(f"smartcc {words} -o libs.so")
+        assert "<target>" in box.run("objdump -d --disassemble=via libs.so").stdout, linker
+    link(box, "-shared sum.o -Wl,--fatal-warnings", "lock", "libs.so")
+
+
+def test_a_link_that_takes_no_twins_is_stocks(box):
+    compile_three(box)
+    for words, reason in (
+        ("main.o sum.o step.o -Wl,--defsym=alias=step", "linker_option"),
+        ("-r sum.o step.o", "partial_link"),
+        ("main.o sum.o step.o -fno-lto", "own_lto"),
     ):
-        box.run(f"gcc {words} -o {output}")
-        stock = box.files()[output]
-        link(box, words, reason, output)
-        assert box.files()[output] == stock
-        assert not Journal(box.home).find(str(box.folder / output)).link
+        box.run(f"gcc {words} -o app")
+        stock = box.files()["app"]
+        link(box, words, reason)
+        assert box.files()["app"] == stock
+        assert not Journal(box.home).find(str(box.folder / "app")).link
     failed = box.run("smartcc main.o -o app", check=False)
     stock = box.run("gcc main.o -o app", check=False)
     assert (failed.returncode, failed.stderr) == (stock.returncode, stock.stderr)
@@ -192,7 +201,7 @@ def test_a_lost_damaged_or_unmade_twin_fails_no_build(box):
     link(box, "main.o sum.o step.o", "no_twins")
     shutil.rmtree(folder)
     folder.write_text("no folder")
-    box.script("picky", 'case "$*" in *-flto*) echo refused >&2; exit 1;; esac; exec gcc "$@"')
+    box.script("picky", 'case "$*" in *-flto=*) echo refused >&2; exit 1;; esac; exec gcc "$@"')
     for compiler, cause in (("gcc", "twins"), ("picky", "refused")):
         assert box.run("smartcc -O2 -c step.c", SMARTCC_CC=compiler).stderr == ""
         assert box.last() == "lock"
