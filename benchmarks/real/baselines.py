@@ -128,6 +128,6 @@ class Baselines:
         bitcode = (path.read_bytes() for path in tree.folder.rglob("*.o"))
         if not any(b"function_entry_count" in each for each in bitcode):
             raise BenchError("the hand-made build did not use its profile.")
-        if "hash mismatch" in tree.log:
+        if re.search(r"hash mismatch\) (?!main )", tree.log):  # another program's main does not fit
             raise BenchError("the hand-made build's profile does not fit its code.")
         return tree

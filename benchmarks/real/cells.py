@@ -115,8 +115,7 @@ def _measure(cell: Cell, baselines: Baselines, rules: Rules, folder: Path) -> Sm
     report = tree.tune(inputs, ["--budget", f"{cell.budget:g}"] if cell.budget else [])
     cell.tune = {key: report.get(key) for key in _RECORDED}
     cell.tune["recipes"] = by_recipe(report["recipes"])
-    if report["adopted"]:
-        cell.seconds["applied"] = round(tree.apply(), 2)
+    cell.seconds["applied"] = round(tree.apply(report["adopted"]), 2)
     builds[TUNED] = tree.keep(folder / "products")
 
     say(f"{baselines.label}: timing")

@@ -29,7 +29,7 @@ def faults(baselines: Baselines, trials: int) -> Iterator[str]:
         yield from (f"predicted: {each}" for each in _Traits(tree, baselines).departures(stock))
 
         if tree.tune(baselines.inputs(TUNING), ["--trials", str(trials)])["adopted"]:
-            tree.apply()
+            tree.apply(adopted=True)
             yield from (f"tuned: {each}" for each in _Traits(tree, baselines).departures(stock))
         else:
             say(f"{baselines.label}: tune adopted nothing, so there is no tuned build to check")

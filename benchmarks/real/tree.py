@@ -81,12 +81,12 @@ class SmartTree(Tree):
     def tune(self, inputs: Path, options: Sequence[str]) -> dict[str, Any]:
         return dict(json.loads(self.shell(shlex.join(self.tune_command(inputs, options)))))
 
-    def apply(self) -> float:
-        """Bring an adopted result into the build, as a user does. Returns the rebuild's seconds."""
+    def apply(self, adopted: bool) -> float:
+        """Rebuild as a user does, and return the seconds. Without a gain, stock may be pinned."""
         self.shell("smartcc apply")
         seconds = self.make()
         programs = json.loads(self.shell("smartcc status --json"))["programs"]
-        if not (programs and all(each["applied"] for each in programs)):
+        if (adopted and not programs) or not all(each["applied"] for each in programs):
             raise BenchError(f"the result is not applied after a rebuild: {programs}")
         return seconds
 
