@@ -14,7 +14,7 @@ from pathlib import Path
 from contest import pairs, plot, report
 from contest.arena import PYTHON_INCLUDE, Arena, Compiler
 from contest.catalogue import PROGRAMS, Program
-from contest.commands import BenchError, say
+from contest.commands import BenchError, exit_status, say
 from contest.contenders import CONTENDERS, Entry, Rules
 from contest.results import DUEL, Result, Results, processor
 from contest.work import Work
@@ -149,20 +149,13 @@ def show(results: Results) -> None:
         say(f"The plot is in {path}.")
 
 
-def main() -> int:
+def main() -> bool:
     arguments = parse_arguments()
     results = Results(arguments.results)
-    try:
-        complete = arguments.report or Round(arguments, results).run()
-        show(results)
-    except BenchError as error:
-        say(str(error))
-        return 1
-    except KeyboardInterrupt:
-        say("Interrupted; the same command goes on from here.")
-        return 130
-    return 0 if complete and not any(result.failure for result in results.all()) else 1
+    complete = arguments.report or Round(arguments, results).run()
+    show(results)
+    return complete and not any(result.failure for result in results.all())
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status(main))

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from contest.arena import Compiler
-from contest.commands import BenchError, say
+from contest.commands import BenchError, exit_status, say
 from contest.pairs import WrongBuild
 from contest.work import Work
 from real import cells, check, report, timing
@@ -101,22 +101,15 @@ def run(arguments: argparse.Namespace) -> bool:
     return complete
 
 
-def main() -> int:
+def main() -> bool:
     arguments = parse_arguments()
-    try:
-        complete = arguments.report or run(arguments)
-        if not (arguments.prepare or arguments.check):
-            if not (measured := Results(arguments.results).all()):
-                raise BenchError(f"{arguments.results} holds no results.")
-            print("\n".join(report.lines(measured)))
-    except BenchError as error:
-        say(str(error))
-        return 1
-    except KeyboardInterrupt:
-        say("Interrupted; the same command goes on from here.")
-        return 130
-    return 0 if complete else 1
+    complete = arguments.report or run(arguments)
+    if not (arguments.prepare or arguments.check):
+        if not (measured := Results(arguments.results).all()):
+            raise BenchError(f"{arguments.results} holds no results.")
+        print("\n".join(report.lines(measured)))
+    return complete
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status(main))

@@ -6,7 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 _STEERING = tuple(
@@ -26,6 +26,18 @@ class CommandFailed(BenchError):
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def exit_status(resumable: Callable[[], bool]) -> int:
+    """Run a benchmark, which tells whether all went well."""
+    try:
+        return 0 if resumable() else 1
+    except BenchError as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted; the same command goes on from here.")
+        return 130
 
 
 def environment() -> dict[str, str]:
