@@ -99,7 +99,7 @@ class Baselines:
         tree.make()
         for path in list(tree.folder.rglob(pattern)):  # of the build system's own probes
             path.unlink()
-        tree.shell(self.script(TUNING))
+        tree.shell(self.script(TUNING), LLVM_PROFILE_FILE=str(tree.folder / "%m.profraw"))
         if counts := list(tree.folder.rglob(pattern)):
             return counts
         raise BenchError("the instrumented build wrote no profile.")
