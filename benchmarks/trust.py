@@ -19,9 +19,11 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.kd.home import shared
-from smartcc.measure.clock import Clock
+from smartcc.measure.clock import Clock, Deadline
+from smartcc.measure.harness import PAIRED, calibrate
+from smartcc.measure.running import Runner
+from smartcc.measure.scoring import Time
 from smartcc.measure.statistics import estimate
-from smartcc.measure.timing import PAIRED, Timer
 from smartcc.measure.workload import Workload
 
 # Every recipe gives stock's machine code and a constant of its own, so each is timed as new.
@@ -96,9 +98,12 @@ def coverage(folder: Path, seed: int) -> dict[str, Any]:
     words = ["--trials", "3", "--seed", str(seed), "--output", "best", "--", *command]
     if not (report := tune(folder, "gcc", source, words))["adopted"]:
         return {"adopted": False}
-    timer = Timer(Workload(command, str(folder)), folder / "stock", folder / "runs", Clock(1e9))
-    timer.calibrate(PAIRED, [str(folder / "runs")])
-    later = estimate([timer.sample(folder / "best") for _ in range(_LATER_SAMPLES)])
+    runner, stock = Runner(Workload(command, str(folder)), folder / "runs"), folder / "stock"
+    deadline = Deadline(Clock(math.inf))
+    timer = Time(calibrate(runner, stock, PAIRED, math.inf, deadline, [str(folder / "runs")]))
+    later = estimate(
+        [timer.sample(folder / "best", stock, deadline) for _ in range(_LATER_SAMPLES)]
+    )
     shutil.rmtree(folder / "runs")
     low, high = report["interval"]
     reach = math.hypot(math.log(high / low), math.log(later.high / later.low)) / 2

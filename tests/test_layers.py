@@ -11,23 +11,23 @@ PACKAGES = {
     "toolchain": "",
     "features": "",
     "kd": "platformdirs",
-    "settings": "pathspec",
+    "settings": "",
     "linking": "",
     "lock": "tomlkit",
     "driver": "",
     "models": "numpy sklearn pgmpy pandas networkx",
     "search": "numpy",
     "measure": "psutil scipy",
-    "rebuild": "joblib",
+    "rebuild": "",
     "trials": "distributed",
-    "strategies": "joblib",
+    "strategies": "",
     "tune": "threadpoolctl",
-    "corpus": "joblib",
+    "corpus": "",
     "background": "psutil",
     "report": "jinja2 markupsafe matplotlib numpy networkx",
     "cli": "tomlkit rich psutil",
 }
-KNOW_NO_COMPILER = {"models": set(), "search": {"models"}, "measure": set()}
+KNOW_NO_STORE = {"models": set(), "search": {"models"}, "measure": {"toolchain"}}
 MOST_FILES = 21
 
 
@@ -43,7 +43,7 @@ def test_imports_point_one_way():
     order = list(PACKAGES)
     for path in ROOT.glob("smartcc/*/*.py"):
         package = path.parent.name
-        earlier = KNOW_NO_COMPILER.get(package, order[: order.index(package)])
+        earlier = KNOW_NO_STORE.get(package, order[: order.index(package)])
         everywhere = {package, "errors", "__version__", *sys.stdlib_module_names}
         assert set(imported(path)) - everywhere <= {*earlier, *PACKAGES[package].split()}, path
 

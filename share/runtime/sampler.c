@@ -1,16 +1,20 @@
 /* Finds where a workload spends its time. It is loaded into each process through LD_PRELOAD.
  *
- * At exit, each sample is appended to the file SMARTCC_SAMPLES as a line: the address within its
- * executable or library, and that file's inode.
+ * Each sample is appended at once to the file SMARTCC_SAMPLES, so that none is lost however a
+ * process ends. It is a line of the offset within the running file, in hexadecimal, and its path.
+ * The signal handler calls only what is safe there.
  */
 #define _GNU_SOURCE
-#include <link.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
 #include <time.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #if defined __x86_64__
 #define PLACE(machine) (machine).gregs[REG_RIP]
@@ -20,47 +24,69 @@
 #error no sampler for this processor
 #endif
 
-enum { MOST_SAMPLES = 1 << 16 };
-static unsigned long samples[MOST_SAMPLES], taken;
+static char log_path[PATH_MAX], maps[1 << 20], line[PATH_MAX + 32], busy;
 
-static void take(int number, siginfo_t *info, void *context) {
-    unsigned long at = __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED);
-    (void)number, (void)info;
-    if (at < MOST_SAMPLES) samples[at] = PLACE(((ucontext_t *)context)->uc_mcontext);
+static unsigned long hexadecimal(const char **text) {
+    unsigned long value = 0;
+    for (; **text != ' ' && **text != '-' && **text; ++*text)
+        value = value * 16 + (**text <= '9' ? **text - '0' : **text - 'a' + 10);
+    *text += **text != 0;
+    return value;
 }
 
-/* Unlike setitimer's, this timer ends at an exec, where its signal would be fatal. */
-__attribute__((constructor)) static void start(void) {
-    struct sigaction action = {.sa_sigaction = take, .sa_flags = SA_SIGINFO | SA_RESTART};
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGPROF};
-    struct itimerspec each_millisecond = {{0, 1000000}, {0, 1000000}};
-    timer_t timer;
-    sigaction(SIGPROF, &action, NULL);
-    if (!timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer))
-        timer_settime(timer, 0, &each_millisecond, NULL);
+static void read_maps(void) {
+    int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    long size = 0, more;
+    while (file >= 0 && (more = read(file, maps + size, sizeof maps - 1 - size)) > 0) size += more;
+    maps[size] = 0;
+    close(file);
 }
 
-static int report(struct dl_phdr_info *module, size_t size, void *file) {
-    struct stat status;
-    (void)size;
-    if (stat(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", &status)) return 0;
-    for (const ElfW(Phdr) *part = module->dlpi_phdr;
-         part < module->dlpi_phdr + module->dlpi_phnum; part++) {
-        if (part->p_type != PT_LOAD || !(part->p_flags & PF_X)) continue;
-        for (unsigned long at = 0; at < taken && at < MOST_SAMPLES; at++) {
-            unsigned long address = samples[at] - module->dlpi_addr;
-            if (address - part->p_vaddr < part->p_memsz)
-                fprintf(file, "%lu %llu\n", address, (unsigned long long)status.st_ino);
-        }
+/* Returns whether the address is in a mapping that is known. */
+static int report(unsigned long address) {
+    for (const char *at = maps, *end; (end = strchr(at, '\n')); at = end + 1) {
+        unsigned long start = hexadecimal(&at), stop = hexadecimal(&at), offset;
+        const char *path = memchr(at, '/', end - at);
+        if (address < start || address >= stop) continue;
+        if (!path || end - path >= PATH_MAX) return 1;
+        at += sizeof "r-xp";
+        offset = hexadecimal(&at) + address - start;
+        for (int digit = 16; digit--; offset /= 16) line[digit] = "0123456789abcdef"[offset % 16];
+        line[16] = ' ';
+        memcpy(line + 17, path, end + 1 - path);
+        int file = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        if (file >= 0) write(file, line, 17 + end + 1 - path), close(file);
+        return 1;
     }
     return 0;
 }
 
-__attribute__((destructor)) static void finish(void) {
+static void take(int number, siginfo_t *info, void *context) {
+    unsigned long address = PLACE(((ucontext_t *)context)->uc_mcontext);
+    int error = errno;
+    (void)number, (void)info;
+    if (__atomic_test_and_set(&busy, __ATOMIC_ACQUIRE)) return;
+    if (!report(address)) read_maps(), report(address);
+    __atomic_clear(&busy, __ATOMIC_RELEASE);
+    errno = error;
+}
+
+/* Unlike setitimer's, this timer ends at an exec, where its signal would be fatal. */
+static void start_timer(void) {
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGPROF};
+    struct itimerspec each_millisecond = {{0, 1000000}, {0, 1000000}};
+    timer_t timer;
+    busy = 0;
+    if (!timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer))
+        timer_settime(timer, 0, &each_millisecond, NULL);
+}
+
+__attribute__((constructor)) static void start(void) {
+    struct sigaction action = {.sa_sigaction = take, .sa_flags = SA_SIGINFO | SA_RESTART};
     const char *path = getenv("SMARTCC_SAMPLES");
-    FILE *file = path && taken ? fopen(path, "a") : NULL;
-    if (!file) return;
-    setvbuf(file, NULL, _IOLBF, 0); /* whole lines, as other processes append too */
-    dl_iterate_phdr(report, file);
-    fclose(file);
+    if (!path) return;
+    strncpy(log_path, path, sizeof log_path - 1);
+    sigaction(SIGPROF, &action, NULL);
+    pthread_atfork(NULL, NULL, start_timer);
+    start_timer();
 }

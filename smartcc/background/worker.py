@@ -22,6 +22,7 @@ from smartcc.driver.queries import Queries
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping, wakeup
 from smartcc.kd.registry import Registration, Registry
+from smartcc.measure import orphans
 from smartcc.measure.clock import Clock
 from smartcc.measure.workload import Workload
 from smartcc.rebuild import snapshot
@@ -32,8 +33,10 @@ from smartcc.settings.lookup import Settings
 from smartcc.strategies.options import Options
 from smartcc.toolchain import digests
 from smartcc.trials.cluster import Cluster
+from smartcc.tune.job import Budget, Job
+from smartcc.tune.progress import Progress
 from smartcc.tune.report import Report
-from smartcc.tune.stages import Tuning
+from smartcc.tune.stages import tune
 
 _SHORTEST_BUDGET = 60.0
 _LONGEST_LINK = 3600.0
@@ -44,6 +47,7 @@ def main() -> None:
     os.set_inheritable(wakeup.LOCK_DESCRIPTOR, False)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(1))
     throttle.take_idle_priority()
+    orphans.adopt()
     worker = Worker(Settings(dict(os.environ)))
     while True:
         worker.run()
@@ -135,7 +139,7 @@ class Worker:
         return ""
 
     def _tune(self, registration: Registration) -> None:
-        if not (folder := self._snapshot(registration)).exists():
+        if not snapshot.exists(folder := self._snapshot(registration)):
             return
         left = self._settings.amount("background_budget") - throttle.used_today(self._registry)
         if (
@@ -148,7 +152,9 @@ class Worker:
             return self._tell(
                 registration, "waiting for a link on another day: today's budget is spent"
             )
-        program, clock = registration["program"], Clock(min(registration["budget"], left))
+        program, seconds = registration["program"], min(registration["budget"], left)
+        may_overrun = registration.get("may_overrun", False)
+        clock = Clock(left if may_overrun else seconds)
 
         def say(text: str) -> None:
             self._registry.log(f"{program}: {text}")
@@ -165,11 +171,17 @@ class Worker:
             copy = snapshot.load(folder, replay)
             copy.workloads[0].environment.update(registration["environment"])
             options = Options.from_json(registration["options"])
-            tuning = Tuning(replay, connection, options, cluster, say, lambda trials: None)
-            report = tuning.run(program, copy.workloads[0], copy.project)
+            budget, progress = (
+                Budget(clock, seconds, not may_overrun),
+                Progress(clock, say, seconds),
+            )
+            given = program, copy.workloads[0], options, budget, replay, connection, cluster
+            report = tune(
+                Job(*given, progress, self._settings.amount("disk_limit") / 4), copy.project
+            )
             if registration["output"]:
                 shutil.copy(report.executable, registration["output"])
-        basis = None if report.unconfirmed else tuning.basis()
+        basis = report.basis if report.settled else None
         self._registry.note(program, basis=basis, found=_found(report))
         shutil.rmtree(folder)
         self._tell(registration, ". ".join([f"done: {_found(report)}", *report.obstacles()]))

@@ -49,6 +49,7 @@ def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) 
     from smartcc.rebuild.discovery import find_project
     from smartcc.rebuild.replay import Replay
     from smartcc.strategies import table
+    from smartcc.tune.job import USUAL_SECONDS
 
     if "native" in (arguments.allow or ()):
         arguments.usage_error(
@@ -57,7 +58,7 @@ def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) 
     file, workload, options = tune.wishes(arguments, settings)
     with closing(Replay(settings.home, Clock(math.inf))) as replay:
         project = find_project(file, replay)
-    table.check_suits(options.strategy, project.units[0].compiler.family)
+    table.STRATEGIES[options.strategy].check_suits(project.units[0].compiler.family)
     registry.register(
         {
             "program": project.path,
@@ -67,7 +68,8 @@ def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) 
             "workload": workload.as_json(),
             "environment": {n: v for n, v in os.environ.items() if n in _WORKLOAD_VARIABLES},
             "options": options.as_json() | {"allow": sorted(options.allow - {"native"})},
-            "budget": arguments.budget,
+            "budget": arguments.budget or USUAL_SECONDS,
+            "may_overrun": not arguments.budget,
             "scheduler": arguments.scheduler,
             "output": arguments.output and os.path.abspath(arguments.output),
         }

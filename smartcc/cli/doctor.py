@@ -92,8 +92,10 @@ def _compilers(tools: Tools) -> Iterator[Check]:
 
 def _machine(tools: Tools) -> Iterator[Check]:
     """Link a program that counts, and time it beside itself."""
-    from smartcc.measure.clock import Clock
-    from smartcc.measure.timing import AUTO, Timer
+    from smartcc.measure.clock import Clock, Deadline
+    from smartcc.measure.harness import AUTO, calibrate
+    from smartcc.measure.running import Runner
+    from smartcc.measure.scoring import Time
     from smartcc.measure.workload import Workload
 
     invocation = Invocation("smartcc", [], tools.scratch.environment)
@@ -109,13 +111,15 @@ def _machine(tools: Tools) -> Iterator[Check]:
             not linked.status,
             f"failed{complaint(linked.stderr)}; {advice}" if linked.status else "works",
         )
-        timer = Timer(Workload(("count",), name), program, Path(name, "runs"), Clock(60))
+        runs, deadline = Path(name, "runs").resolve(), Deadline(Clock(60))
         with contextlib.suppress(SmartccError, OSError):  # a cross compiler's program does not run
-            timer.calibrate(AUTO, [os.path.realpath(Path(name, "runs"))])
-            noise = statistics.stdev(math.log(a / b) for a, b in map(timer.sample, [program] * 6))
+            runner = Runner(Workload(("count",), name), runs)
+            timer = Time(harness := calibrate(runner, program, AUTO, 5, deadline, [str(runs)]))
+            samples = [timer.sample(program, program, deadline) for _ in range(6)]
+            noise = statistics.stdev(math.log(a / b) for a, b in samples)
             advice = "; tune will confirm only large gains" * (noise > _MUCH_NOISE)
             yield Check(
-                "timing", not advice, f"{timer.method}, with a noise of {noise:.1%}{advice}"
+                "timing", not advice, f"{harness.method}, with a noise of {noise:.1%}{advice}"
             )
 
 

@@ -21,9 +21,9 @@ from smartcc.kd import database
 from smartcc.kd.home import Home, shared
 from smartcc.measure.clock import Clock, OutOfTime
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies import learning, names
+from smartcc.strategies import learning
 from smartcc.strategies.options import Options
-from smartcc.strategies.table import check_suits
+from smartcc.strategies.table import AUTO, FIXED, PREDICTED
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.trials.cluster import Cluster
 
@@ -51,11 +51,12 @@ def run(arguments: argparse.Namespace) -> int:
     home = Home.find(dict(os.environ))
     with closing(Replay(home, Clock(math.inf))) as replay:
         compiler = setup.call_of(listed[0], replay).compiler
-    usual = (names.PREDICTED, names.FIXED, names.AUTO, *_USUAL[compiler.family])
+    usual = (PREDICTED, FIXED, AUTO, *_USUAL[compiler.family])
     wanted = arguments.strategy or [(name, None) for name in usual]
     entrants = list(dict.fromkeys(Entrant(name, most or arguments.trials) for name, most in wanted))
     for entrant in entrants:
-        check_suits(entrant.strategy, compiler.family)
+        if entrant.strategy:
+            entrant.strategy.check_suits(compiler.family)
     with closing(database.connect(home)) as connection:
         known = learning.known_programs(connection, compiler.family)
     store = Path(arguments.store or home.make("evaluation"))
@@ -65,8 +66,8 @@ def run(arguments: argparse.Namespace) -> int:
     def subject_of(program: CorpusProgram) -> Iterator[Subject]:
         output.say(f"evaluating {program.name}")
         try:
-            with closing(Replay(None, Clock(arguments.budget))) as replay:
-                yield Subject(program, known, store, replay, options, cluster)
+            with closing(Replay(None, Clock(math.inf))) as replay:
+                yield Subject(program, known, store, replay, options, cluster, arguments.budget)
         except OutOfTime:
             raise SmartccError(
                 f"the budget is too short for {program.name}; raise --budget."

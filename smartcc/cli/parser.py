@@ -10,7 +10,7 @@ from typing import Any
 
 from smartcc.cli import values
 from smartcc.settings.keys import DEFAULTS
-from smartcc.strategies import names
+from smartcc.strategies import table
 from smartcc.toolchain.knobs import ON_REQUEST
 
 _DESCRIPTION = """\
@@ -64,10 +64,10 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--strategy",
-        type=values.one_of(names.STRATEGIES),
-        default=names.AUTO,
+        type=values.one_of(list(table.STRATEGIES)),
+        default=table.AUTO,
         metavar="NAME",
-        help=f"{', '.join(names.STRATEGIES)} (default: auto, which shares the time among several)",
+        help=f"{', '.join(table.STRATEGIES)} (default: auto, which shares the time among several)",
     )
     add("--output", metavar="FILE", help="also write the best executable here")
     add(
@@ -153,7 +153,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--strategy",
-        type=values.one_of(names.TRAINING),
+        type=values.one_of(table.TRAINING),
         default="ga",
         metavar="NAME",
         help="ga (default); for the papers' strategies, IC.GA.10 or IC.GA.50 (clang), ric (gcc)",

@@ -5,36 +5,56 @@ from __future__ import annotations
 import contextlib
 import math
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from smartcc.cli import output
-from smartcc.measure.clock import Clock
-from smartcc.trials.loop import Trials
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+    from smartcc.tune.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 10
 
 
 @contextlib.contextmanager
-def of_search(clock: Clock) -> Iterator[Callable[[Trials], None]]:
+def of_tuning(progress: Progress) -> Iterator[None]:
     """Without a terminal, there is a line for each new leader, and one now and then besides."""
-    budget, news, best, last = clock.seconds, "", 0.0, 0.0
+    clock, ended = progress.clock, threading.Event()
+    best = last = 0.0
 
-    def on_trial(trials: Trials) -> None:
-        nonlocal news, best, last
-        gain = max(trials.leader.gain, 0.0)
-        news = output.count(len(trials.done), "trial")
-        news += f", best so far {math.exp(gain):.2f}x (unconfirmed)"
-        if not is_shown and (gain > best + 0.005 or clock.spent > last + _SECONDS_BETWEEN_LINES):
-            best, last = max(gain, best), clock.spent
-            output.say(f"{clock.spent:4.0f} of {budget:.0f} s, {news}")
+    def news() -> str:
+        text, left = progress.step, progress.step_ends - clock.spent
+        text += f", about {left:.0f} s left" * (left >= 1)
+        trials = f"{output.count(progress.trials, 'trial')}, best so far {progress.best:.2f}x"
+        return f"{trials} (unconfirmed); {text}" if progress.trials else text
 
-    with _bar(lambda: (clock.spent / budget, budget - clock.spent, news)) as is_shown:
-        yield on_trial
+    def ends() -> float:
+        return max(progress.ends, clock.spent)
+
+    def tell() -> None:
+        nonlocal best, last
+        has_gained = progress.trials and progress.best > best * 1.005
+        if has_gained or clock.spent > last + _SECONDS_BETWEEN_LINES:
+            best, last = progress.best if has_gained else best, clock.spent
+            output.say(f"{clock.spent:4.0f} of {ends():.0f} s, {news()}")
+
+    def tick() -> None:
+        while not ended.wait(1):
+            if clock.spent > last + _SECONDS_BETWEEN_LINES:
+                tell()
+
+    with _bar(lambda: (clock.spent / ends(), ends() - clock.spent, news())) as is_shown:
+        if not is_shown:
+            progress.on_trial = tell
+            threading.Thread(target=tick, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
 
 
 @contextlib.contextmanager

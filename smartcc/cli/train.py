@@ -71,7 +71,7 @@ def _record(
     """What is stored of the program, after measuring it if that was not done yet."""
     folder, strategy = arguments.output, arguments.strategy
     compiler = setup.call_of(program, replay).compiler
-    table.check_suits(strategy, family := compiler.family)
+    table.STRATEGIES[strategy].check_suits(family := compiler.family)
     known = programs.read_texts(folder, family) if folder else programs.load(connection, family)
     earlier = [each for each in known if each.name == program.name]
     if done := [each for each in earlier if train.is_measured(each, compiler, strategy)]:

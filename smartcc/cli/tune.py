@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import fcntl
 import math
 import os
 import shutil
+import stat
+import sys
+import termios
 from contextlib import closing
+from dataclasses import replace
 
 from smartcc.cli import output, progress, tune_report
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping
+from smartcc.measure import orphans
 from smartcc.measure.clock import Clock
 from smartcc.measure.workload import EXE, Workload
 from smartcc.rebuild.replay import Replay
@@ -19,32 +25,52 @@ from smartcc.settings.lookup import Settings
 from smartcc.strategies.options import Options
 from smartcc.toolchain import knobs
 from smartcc.trials.cluster import Cluster
-from smartcc.tune.stages import Tuning
+from smartcc.tune.job import Budget, Job
+from smartcc.tune.progress import Progress
+from smartcc.tune.stages import tune
 
 
 def run(arguments: argparse.Namespace) -> int:
     settings = Settings(dict(os.environ))
     program, workload, options = wishes(arguments, settings)
-    clock, home, limit = (
-        Clock(arguments.budget, arguments.started),
-        settings.home,
-        settings.amount("disk_limit"),
-    )
-    with (
-        closing(database.connect(home)) as connection,
-        closing(Cluster(arguments.scheduler, output.say)) as cluster,
-        closing(Replay(home, clock)) as replay,
-    ):
-        with progress.of_search(clock) as on_trial:
-            tuning = Tuning(replay, connection, options, cluster, output.say, on_trial)
-            report = tuning.run(program, workload)
-        if arguments.output:
-            shutil.copy(report.executable, arguments.output)
-        lines = [*tune_report.lines(program, report, options.objective, clock.spent)]
-        lines += report.obstacles()
-        output.result(arguments, tune_report.data(report, replay), lines)
-    housekeeping.keep_within(home, limit)
+    clock, home = Clock(arguments.budget or math.inf, arguments.started), settings.home
+    budget = Budget(clock, arguments.budget, True) if arguments.budget else Budget(clock)
+    limit, watched = settings.amount("disk_limit"), Progress(clock, output.say, budget.seconds)
+    orphans.adopt()
+    try:
+        with (
+            closing(database.connect(home)) as connection,
+            closing(Cluster(arguments.scheduler, output.say)) as cluster,
+            closing(Replay(home, clock)) as replay,
+        ):
+            workload = _with_standard_input(workload, replay)
+            job = Job(
+                program, workload, options, budget, replay, connection, cluster, watched, limit / 2
+            )
+            with progress.of_tuning(watched):
+                report = tune(job)
+            if arguments.output:
+                shutil.copy(report.executable, arguments.output)
+            output.result(
+                arguments, tune_report.data(report, replay), tune_report.lines(job, report)
+            )
+    finally:
+        housekeeping.keep_within(home, limit)
     return 0
+
+
+def _with_standard_input(workload: Workload, replay: Replay) -> Workload:
+    """A file that is redirected to ``tune`` is each run's input. A pipe might never end."""
+    mode = os.fstat(0).st_mode if sys.stdin and workload.stdin == os.devnull else 0
+    if stat.S_ISFIFO(mode) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))):
+        output.say("the workload does not get standard input from a pipe; give a file as --input")
+    if not stat.S_ISREG(mode):
+        return workload
+    if os.lseek(0, 0, os.SEEK_CUR):  # such as the script that a shell is reading
+        return workload
+    if not os.path.isfile(path := os.path.realpath("/proc/self/fd/0")):  # a here-document
+        path = str(shutil.copy("/proc/self/fd/0", replay.new_path()))
+    return replace(workload, stdin=path)
 
 
 def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Workload, Options]:

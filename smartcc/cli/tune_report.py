@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import astuple
 
 from smartcc.cli import output
+from smartcc.kd import applied
+from smartcc.measure.scoring import SIZE, size_of
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies.options import SIZE
-from smartcc.trials.sizing import size_of
+from smartcc.tune import estimates, verdict
+from smartcc.tune.job import Job
 from smartcc.tune.report import Report
-
-_REBUILD = "rebuild from scratch with the same options, for instance: CC=smartcc make -B"
 
 
 def data(report: Report, replay: Replay) -> dict[str, object]:
@@ -24,28 +24,33 @@ def data(report: Report, replay: Replay) -> dict[str, object]:
         "smartcc": own.ru_utime + own.ru_stime,
     }
     return {
-        **report.as_json(replay.clock.spent),
+        **report.as_json(),
         "size": {"stock": size_of(report.stock), "tuned": size_of(report.executable)},
         "cpu": {name: round(seconds, 2) for name, seconds in cpu.items()},
         "peak_memory": own.ru_maxrss * 1024,
     }
 
 
-def lines(program: str, report: Report, objective: str, seconds: float) -> Iterator[str]:
+def lines(job: Job, report: Report) -> Iterator[str]:
+    objective, hint = job.options.objective, applied.rebuild_hint(job.replay.home, report.program)
     yield (
-        f"Tried {output.count(report.trials, 'recipe')} in {seconds:.0f} s with "
+        f"Tried {output.count(report.trials, 'recipe')} in {job.replay.clock.spent:.0f} s with "
         f"{report.method} timing, and rejected {report.rejected}."
     )
     if report.adopted:
         yield from _adopted(report, objective)
-        return
-    yield f"No {'smaller' if objective == SIZE else 'faster'} build of {program} was confirmed."
-    if report.unconfirmed:
-        yield "The budget ran out too soon to tell; raise --budget, or shorten the workload."
-    if report.kept_earlier:
+    else:
+        better = "smaller" if objective == SIZE else "faster"
+        yield f"No {better} build of {job.program} was confirmed."
+    if not report.settled:
+        yield f"The budget ran out too soon to tell, and the work is kept; {estimates.advice(job)}"
+    if report.verdict == verdict.KEPT:
         yield "The result of the earlier tuning stays in force."
-    if report.pinned:
-        yield f"The predicted build was wrong or slower, so it stays stock from now on; {_REBUILD}"
+    if report.verdict == verdict.PINNED:
+        yield "The predicted build was wrong or slower, so it stays stock from now on."
+    if report.verdict in (verdict.ADOPTED, verdict.PINNED):
+        yield f"To use it, run `smartcc apply`, then: {hint}"
+    yield from report.obstacles()
 
 
 def _adopted(report: Report, objective: str) -> Iterator[str]:
@@ -62,4 +67,6 @@ def _adopted(report: Report, objective: str) -> Iterator[str]:
             f"{each.speedup:.3f}x smaller" if objective == SIZE else output.speedup(*astuple(each))
         )
         yield f"  {name:<22}{gain}"
-    yield f"To use it, {_REBUILD}"
+    if report.coverage is not None:
+        rest = "; the rest were neither checked nor timed" * (report.coverage < 1)
+        yield f"The workload ran {report.coverage:.0%} of the program's functions{rest}."

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from smartcc.settings import amounts
-from smartcc.strategies import names
+from smartcc.strategies import table
 
 
 class Parser(argparse.ArgumentParser):
@@ -65,7 +65,7 @@ def one_of(valid: Sequence[str]) -> Callable[[str], str]:
 
 def entrants(text: str) -> list[tuple[str, int | None]]:
     parts = (word.partition("@") for word in words(text))
-    name_of = one_of(names.EVALUATED)
+    name_of = one_of(list(table.EVALUATED))
     return [(name_of(name), at_least(1)(most) if has else None) for name, has, most in parts]
 
 

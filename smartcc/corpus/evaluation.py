@@ -12,11 +12,10 @@ from statistics import fmean, geometric_mean
 from smartcc.corpus.leave_one_out import Finding, Subject
 from smartcc.corpus.manifest import CorpusProgram
 from smartcc.kd.programs import Program
-from smartcc.strategies import names
+from smartcc.strategies.table import EVALUATED, FLAGS, ORDERS, PREDICTED, Strategy
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 
-_OWN_TRIALS, _COBAYN_TRIALS = 10, 8
 _LEAST_POTENTIAL = 0.005  # of -O3's time; below this, NPI would divide noise by noise
 
 
@@ -32,19 +31,17 @@ class Entrant:
         return f"{self.name}@{self.trials}" if self.trials else self.name
 
     @property
-    def strategy(self) -> str:
-        return self.name.rpartition(".")[0] if self.name in names.ORDERED else self.name
+    def strategy(self) -> Strategy | None:
+        """None for one that does not search."""
+        return EVALUATED[self.name][0]
 
     @property
     def order(self) -> str:
-        if self.name in names.ORDERED:
-            return self.name.rpartition(".")[2]
-        return "PC" if self.name in names.HYBRID and self.name.endswith("B") else "A"
+        return EVALUATED[self.name][1]
 
     @property
     def most(self) -> float:
-        usual = dict.fromkeys(names.OWN, _OWN_TRIALS) | dict.fromkeys(names.FLAGS, _COBAYN_TRIALS)
-        return self.trials or usual.get(self.name, math.inf)
+        return self.trials or (self.strategy.usual_trials if self.strategy else None) or math.inf
 
 
 @dataclass(frozen=True)
@@ -72,15 +69,15 @@ def run(
     """A hybrid strategy is fed what it found on earlier programs, or in the earlier batch."""
     for order in dict.fromkeys(each.order for each in entrants):
         fed: dict[Entrant, list[tuple[bool, Program]]] = defaultdict(list)
-        first = {"A": None, "PC": True, "CP": False}[order]
+        first = ORDERS[order]
         for program in sorted(corpus, key=lambda each: (each.kernel != first, each.name)):
             with subject_of(program) as subject:
                 for entrant in (each for each in entrants if each.order == order):
                     seen = [
-                        r for kernel, r in fed[entrant] if order == "A" or kernel != program.kernel
+                        r for kernel, r in fed[entrant] if first is None or kernel != program.kernel
                     ]
                     finding = _find(subject, entrant, seen)
-                    if finding.learned and entrant.strategy in names.HYBRID:
+                    if finding.learned and entrant.strategy and entrant.strategy.feeding:
                         fed[entrant].append((program.kernel, finding.learned))
                     yield entrant, _row(program.name, subject, entrant, finding)
 
@@ -100,25 +97,23 @@ def summary(rows: Sequence[Row]) -> dict[str, float | None]:
 
 
 def _find(subject: Subject, entrant: Entrant, fed: list[Program]) -> Finding:
-    if entrant.name == names.PREDICTED:
-        return subject.predicted()
-    if entrant.name == names.FIXED:
-        return subject.fixed()
-    return subject.search(entrant.strategy, entrant.most, fed)
+    if entrant.strategy:
+        return subject.search(entrant.strategy, entrant.most, fed)
+    return subject.predicted() if entrant.name == PREDICTED else subject.fixed()
 
 
 def _row(name: str, subject: Subject, entrant: Entrant, finding: Finding) -> Row:
-    found = subject.speedup(finding.candidate)
-    wanted = "23" if entrant.name in (names.PREDICTED, names.FIXED) else "0123"
+    found = subject.speedup(finding.plan)
+    wanted = "0123" if entrant.strategy else "23"
     levels = {level: each.speedup for level in wanted if (each := subject.level(level))}
 
     def over(level: str) -> float | None:
         return found.speedup / levels[level] if found and level in levels else None
 
-    table = subject.table if entrant.name in names.FLAGS else {}
+    table = subject.table if entrant.strategy and entrant.strategy.kind == FLAGS else {}
     return Row(
         name,
-        "; ".join(dict.fromkeys(map(str, finding.candidate))),
+        "; ".join(dict.fromkeys(map(str, subject.recipes(finding.plan)))),
         found.speedup if found else None,
         (found.low, found.high) if found else None,
         over("3"),

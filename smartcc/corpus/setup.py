@@ -9,17 +9,22 @@ from pathlib import Path
 from smartcc.corpus.manifest import CorpusProgram
 from smartcc.driver.invocation import Invocation
 from smartcc.kd.journal import Entry
-from smartcc.measure import timing
-from smartcc.measure.timing import Timer
+from smartcc.measure.clock import Deadline
+from smartcc.measure.harness import AUTO
+from smartcc.measure.scoring import TIME
 from smartcc.measure.workload import Workload
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.scope import Scope
+from smartcc.strategies import space
+from smartcc.strategies.context import Context
 from smartcc.strategies.options import Options
 from smartcc.strategies.survey import Survey
 from smartcc.toolchain import options
 from smartcc.toolchain.unit import Call
-from smartcc.trials.loop import Trials
+from smartcc.trials import tracing
+from smartcc.trials.bench import Bench, assemble
 
 STOCK_LEVEL = "2"
 
@@ -47,12 +52,26 @@ def seeded(given: Options, program: CorpusProgram) -> Options:
 
 
 def set_up(
-    program: CorpusProgram, replay: Replay, jobs: int, may_round: bool
-) -> tuple[Survey, Trials]:
-    """Its first input is timed, and the others are checked."""
-    builder = Builder(Project.of_one_command(call_of(program, replay)), replay, jobs)
-    first, *others = (
+    program: CorpusProgram, replay: Replay, options: Options, may_round: bool
+) -> tuple[Bench, Survey, Context]:
+    """Its first input is timed, and the others are checked. All of its units are searched."""
+    call, deadline = call_of(program, replay), Deadline(replay.clock)
+    builder = Builder(project := Project.of_one_command(call), replay, options.jobs)
+    workloads = [
         Workload((program.name, *words), str(program.folder), may_round=may_round)
         for words in program.inputs
-    )
-    return Survey(builder), Trials(builder, first, timing.AUTO, Timer, others)
+    ]
+    bench, tools = assemble(builder, workloads, AUTO, TIME, deadline), replay.tools_of(call)
+    survey, links = Survey.of(project.units, builder), space.lto_links(project, replay, deadline)
+    scope = replace(whole_scope(builder), lto_links=links)
+
+    def trace() -> list[float]:
+        return tracing.features(bench, scope.hot, deadline)
+
+    return bench, survey, Context(scope, tools, options, survey.features, trace)
+
+
+def whole_scope(builder: Builder) -> Scope:
+    project, call = builder.project, builder.project.links[0].call
+    opt = builder.replay.tools_of(call).llvm_tool(call.compiler, "opt")
+    return Scope(project, project.units, can_order_passes=bool(opt))

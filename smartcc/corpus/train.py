@@ -9,16 +9,20 @@ from smartcc.corpus import setup
 from smartcc.corpus.manifest import CorpusProgram
 from smartcc.errors import SmartccError
 from smartcc.kd.programs import Program
-from smartcc.measure.clock import OutOfTime
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.scoring import TIME
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies import hybrid, names, table
-from smartcc.strategies.context import Context, recipe_of
+from smartcc.strategies import hybrid, table
+from smartcc.strategies.context import recipe_of
 from smartcc.strategies.options import Options
+from smartcc.strategies.search import Search
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials import tracing
 from smartcc.trials.cluster import Cluster
+from smartcc.trials.leaderboard import Leaderboard
+from smartcc.trials.loop import Trials
 
 _COARSE_SAMPLES, _SAMPLES = 3, 2
 
@@ -32,30 +36,33 @@ def measure(
     program: CorpusProgram, known: list[Program], replay: Replay, options: Options, cluster: Cluster
 ) -> Program:
     """With ``ga``, every coarse recipe is timed well before the search goes on from them."""
-    is_cobayn = options.strategy in names.FLAGS
+    kind, deadline = table.STRATEGIES[options.strategy].kind, Deadline(replay.clock)
     options = setup.seeded(options, program)
-    if is_cobayn:
+    if kind == table.FLAGS:
         options = replace(options, allow=frozenset(["fast-math"]))
     try:
-        survey, trials = setup.set_up(program, replay, options.jobs, may_round=is_cobayn)
-        family, context = survey.family, Context(trials, options, survey.features, [])
-        if is_cobayn:
-            survey.features[tracing.KEY] = tracing.features(trials)
-        texts = (*knobs.COARSE[family], *knobs.GUIDED[family])
-        search = table.search(context, [Recipe.parse(text, family) for text in texts])
-        with cluster.sharing(trials):
-            if options.strategy in names.OWN:
-                search.run(min(len(knobs.COARSE[family]), options.trials), _COARSE_SAMPLES)
+        bench, survey, context = setup.set_up(program, replay, options, kind == table.FLAGS)
+        coarse = knobs.COARSE[survey.family]
+        if kind == table.FLAGS:
+            survey.features[tracing.KEY] = context.trace()
+        first = [
+            Recipe.parse(text, survey.family) for text in (*coarse, *knobs.GUIDED[survey.family])
+        ]
+        with cluster.workers(bench, TIME) as workers:
+            trials = Trials(bench, Leaderboard(bench.meter), workers)
+            search = Search(replace(context, earlier=first), trials)
+            if kind == table.OWN:
+                search.run(min(len(coarse), options.trials), deadline, _COARSE_SAMPLES)
             with contextlib.suppress(OutOfTime):
-                search.run(options.trials, _SAMPLES)
-                if options.strategy in names.SEQUENCES:
+                search.run(options.trials, deadline, _SAMPLES)
+                if kind == table.SEQUENCES:
                     # IC.Best10 must know how the likeliest sequences do on other programs.
                     panel = [*map(recipe_of, hybrid.best_ten(known, hybrid.space(context)))]
-                    finished = trials.run(map(trials.builder.candidate, panel), _SAMPLES)
+                    finished = trials.run(map(search.plan, panel), deadline, _SAMPLES)
                     search.tried.update(zip(panel, finished, strict=True))
     except OutOfTime:
         raise SmartccError(f"the budget is too short for {program.name}; raise --budget.") from None
-    record = survey.record(program.name, trials, search.tried)
+    record = survey.record(program.name, bench.meter, search.tried)
     return replace(record, features=record.features | {_mark(options.strategy): len(search.tried)})
 
 

@@ -10,24 +10,23 @@ from dataclasses import asdict
 from itertools import compress
 from pathlib import Path
 
-from joblib import Parallel, delayed
-
 from smartcc.corpus import setup
 from smartcc.errors import SmartccError
 from smartcc.kd import models, programs, starter
 from smartcc.kd.file_store import write_whole
 from smartcc.kd.programs import Program
 from smartcc.measure import processes
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
 from smartcc.measure.processes import Job, Limits
-from smartcc.measure.timing import Rejected
-from smartcc.measure.workload import Run, Workload
+from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
 from smartcc.strategies import cobayn, learning
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.loop import OK
+from smartcc.trials.trial import OK
 
 _MOST_FUNCTIONS = "5"  # the usual ten take three times as long to compile
 _LONGEST_RUN, _LONGEST_TRIAL = 0.5, 60.0  # some random programs never end
@@ -74,31 +73,32 @@ def right_on_random_program(
     csmith = shutil.which("csmith")
     if csmith is None:
         raise SmartccError("vetting needs csmith; install it (on Debian: csmith libcsmith-dev).")
-    folder = replay.new_folder()
+    folder, deadline = replay.new_folder(), Deadline(replay.clock)
     argv = [csmith, "--seed", str(seed), "--max-funcs", _MOST_FUNCTIONS]
     job = Job(argv, str(folder), dict(os.environ), folder / "p.c", folder / "log")
     processes.run([job], Limits(), replay.clock)
     headers = Path(csmith).resolve().parent.parent / "include" / "csmith"
     call = setup.stock_call(replay, False, [f"-I{headers}", "p.c", "-o", "p"], folder)
-    builder = Builder(Project.of_one_command(call), replay, jobs)
     try:
-        stock = builder.build(builder.stock)
-    except Rejected as rejection:
-        raise SmartccError(f"a csmith program {rejection}; install csmith's headers.") from None
+        builder = Builder(Project.of_one_command(call), replay, jobs)
+        stock = builder.build(builder.baseline, deadline)
+    except (Rejected, SmartccError):
+        raise SmartccError("a csmith program does not build; install csmith's headers.") from None
 
     def checksum(executable: Path, seconds: float) -> bytes | None:
-        job = Run(Workload(("p",), str(folder)), executable, replay.new_folder()).job
-        (finished,) = processes.run([job], Limits(seconds), replay.clock)
+        job = Job([str(executable)], str(folder), {}, replay.new_path(), replay.new_path())
+        (finished,) = processes.run([job], Limits(seconds), deadline)
         return None if finished.status else job.stdout.read_bytes()
 
-    def is_right(text: str) -> bool:
+    def is_right(text: str, deadline: Deadline) -> bool:
         try:
-            built = builder.build(builder.candidate(Recipe.parse(text, call.compiler.family)))
+            built = builder.build(scope.plan(Recipe.parse(text, scope.family)), deadline)
         except Rejected:
             return False
         return checksum(built, _LONGEST_TRIAL) == expected
 
     if (expected := checksum(stock, _LONGEST_RUN)) is None:
         return None
-    verdicts = Parallel(jobs, backend="threading")(map(delayed(is_right), recipes))
+    scope = setup.whole_scope(builder)
+    verdicts = threads.each(is_right, recipes, jobs, deadline)
     return list(compress(recipes, verdicts))

@@ -30,7 +30,9 @@ class Choices:
         text = request.link_recipes.get(
             call.compiler.label if is_locked else call.compiler.identity
         )
-        self.link, self.obstacle = _fit_link(call, Recipe.parse(text or "", call.compiler.family))
+        self.link, self.obstacle = _fit_link(
+            call, Recipe.parse(text or "", call.compiler.family).safe_for(call.compiler)
+        )
         self.swaps = knobs.LTO in self.link.settings
         self.treatments = [each.treatment for each in choices]
         if call.command.links and not self.swaps:

@@ -50,35 +50,14 @@ class Swap:
             else:
                 with open(path, "wb") as file:
                     file.write(content)
-        with open(os.path.join(self._folder, "streams.c"), "w") as text:
-            text.write(constructors.STREAMS_STARTER)
+        write_starter(self._folder)
 
     def steps(self, output: str, recipe: Recipe) -> list[list[str]]:
         """The last one links. The user's own link has given the warnings."""
         link = self._link
         compiler, *words = steps.link_step(link, self.replaced, output, recipe)
-        words += [*fidelity.reporting_flags(link), "-w"]
         maps = list(self._prefix_maps) if link.compiler.family == GCC else []
-        if not self._delays_streams():
-            return [[compiler, *maps, *words]]
-        given = (each for each in link.command.arguments if each.name.startswith(_FOR_THE_STARTER))
-        source, starter = (os.path.join(self._folder, f"streams.{end}") for end in "co")
-        flags = [
-            *(word for each in given for word in each.words),
-            "-O2",
-            "-fPIC",
-            "-fcf-protection",
-        ]
-        return [
-            [compiler, *flags, "-w", "-c", "-x", "c", source, "-o", starter],
-            [compiler, *maps, starter, *words],
-        ]
-
-    def _delays_streams(self) -> bool:
-        """Another unit's constructor may print, and count on a swapped unit's to come first."""
-        wanted = constructors.STREAMS_START.encode()
-        is_moved = linker_options.linker_name(self._link) not in _KEEPING_THE_PLACE
-        return is_moved and any(wanted in each for each in self.objects)
+        return lto_steps(link, [compiler, *maps, *words, "-w"], self.objects, self._folder)
 
     def _stand_in(self, path: str) -> str | None:
         start = inputs.first_bytes(path)
@@ -111,3 +90,26 @@ class Swap:
         path = os.path.join(self._folder, str(len(self._contents)), os.path.basename(original))
         self._contents[path], self.originals[path] = content, original
         return path
+
+
+def lto_steps(link: Call, step: list[str], objects: list[bytes], folder: str) -> list[list[str]]:
+    """The commands of a link in which twins stand in for these objects. The last one links.
+
+    Another unit's constructor may print, and count on a swapped unit's to start the streams first.
+    """
+    compiler, *words = *step, *fidelity.reporting_flags(link)
+    is_moved = linker_options.linker_name(link) not in _KEEPING_THE_PLACE
+    if not (is_moved and any(constructors.STREAMS_START.encode() in each for each in objects)):
+        return [[compiler, *words]]
+    given = (each for each in link.command.arguments if each.name.startswith(_FOR_THE_STARTER))
+    source, starter = (os.path.join(folder, f"streams.{end}") for end in "co")
+    flags = [*(word for each in given for word in each.words), "-O2", "-fPIC", "-fcf-protection"]
+    return [
+        [compiler, *flags, "-w", "-c", "-x", "c", source, "-o", starter],
+        [compiler, starter, *words],
+    ]
+
+
+def write_starter(folder: str) -> None:
+    with open(os.path.join(folder, "streams.c"), "w") as text:
+        text.write(constructors.STREAMS_STARTER)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from smartcc.measure.processes import STARTING
@@ -20,10 +21,9 @@ def files(main: Path) -> list[Path]:
     return found
 
 
-def copy(main: Path, folder: Path) -> Path:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    for file in files(main):
+def install(main: Path, places: Sequence[Path]) -> None:
+    """Where a file's pages lie in memory biases its time, so each run gets new copies."""
+    for file, place in zip(files(main), places, strict=True):
+        place.unlink(missing_ok=True)
         with STARTING:
-            shutil.copy(file, folder)
-    return folder / main.name
+            shutil.copy(file, place)

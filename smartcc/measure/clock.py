@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import signal
 import threading
 import time
+from collections.abc import Iterator
 from typing import Protocol
 
 from smartcc.measure.guard import Guard
@@ -26,7 +29,6 @@ class Clock:
     def __init__(self, seconds: float, start: float | None = None) -> None:
         self.start = time.monotonic() if start is None else start
         self.seconds = seconds
-        self.reserve = 0.0  # held back for later work
         self.running: set[Running] = set()
         self.guard: Guard | None = None
         self._paused_at: float | None = None
@@ -39,7 +41,7 @@ class Clock:
 
     @property
     def left(self) -> float:
-        return self.seconds - self.reserve - self.spent
+        return self.seconds - self.spent
 
     def stop(self) -> None:
         """End the jobs that other threads are running, and let no more start."""
@@ -69,3 +71,29 @@ class Clock:
     def wait_while_paused(self) -> None:
         with self._going:
             self._going.wait_for(lambda: not self._paused_at)
+
+
+class Deadline:
+    """The moment on a clock by which a piece of work must end; by default, the clock's own end."""
+
+    def __init__(self, clock: Clock, at: float = math.inf, outer: Deadline | None = None) -> None:
+        self.clock, self._at, self._outer = clock, at, outer or clock
+
+    @property
+    def left(self) -> float:
+        return min(self._at - self.clock.spent, self._outer.left)
+
+    def sooner(self, seconds: float) -> Deadline:
+        return Deadline(self.clock, self.clock.spent + self.left - seconds, self)
+
+    def within(self, seconds: float) -> Deadline:
+        return Deadline(self.clock, self.clock.spent + seconds, self)
+
+    @contextlib.contextmanager
+    def for_threads(self) -> Iterator[Deadline]:
+        """The same moment, which comes at once when the block is left, so that threads end too."""
+        inner = Deadline(self.clock, outer=self)
+        try:
+            yield inner
+        finally:
+            inner._at = -math.inf

@@ -23,6 +23,7 @@ class Guard:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        self.pid = self._process.pid
 
     def note(self, group: int, is_running: bool) -> None:
         assert self._process.stdin

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from smartcc.measure.clock import Clock, OutOfTime
+from smartcc.measure import orphans
+from smartcc.measure.clock import Clock, Deadline, OutOfTime
 
 TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
 CAN_PIN = hasattr(os, "sched_setaffinity")
@@ -58,11 +59,16 @@ class Finished:
 
 
 def run(
-    jobs: Sequence[Job], limits: Limits, clock: Clock, one_core: bool = False, watch: bool = False
+    jobs: Sequence[Job],
+    limits: Limits,
+    until: Clock | Deadline,
+    one_core: bool = False,
+    watch: bool = False,
 ) -> list[Finished]:
     """Run the jobs at once, each in a process group that is gone when this returns."""
+    clock = until.clock if isinstance(until, Deadline) else until
     clock.wait_while_paused()
-    if clock.left <= 0:
+    if until.left <= 0:
         raise OutOfTime
     children: list[_Child] = []
     try:
@@ -71,7 +77,7 @@ def run(
         clock.running.update(children)
         for child in children:
             while not child.done.wait(_WATCH_SECONDS if watch else _POLL_SECONDS):
-                if clock.left <= 0:
+                if until.left <= 0:
                     raise OutOfTime
                 for each in children:
                     each.inspect(limits, watch)
@@ -125,6 +131,7 @@ class _Child:
                 start_new_session=not _is_idle(),
                 process_group=0 if _is_idle() else None,
             )
+            orphans.OURS.add(self._popen.pid)
         if self._guard:
             self._guard.note(self._popen.pid, is_running=True)
         threading.Thread(target=self._reap, daemon=True).start()
@@ -188,6 +195,7 @@ class _Child:
     def end(self) -> None:
         self.signal(signal.SIGKILL)
         self.done.wait()
+        orphans.OURS.discard(self._popen.pid)
         if self._guard:
             self._guard.note(self._popen.pid, is_running=False)
 

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from scipy.sparse import coo_array
-from scipy.sparse.linalg import spsolve
-
 from smartcc.measure import statistics
 from smartcc.measure.statistics import Sample
 
@@ -19,6 +16,9 @@ def standings(count: int, contests: Sequence[Contest], noise: float) -> list[flo
 
     Adding up gains along a chain of leaders would add up their luck too.
     """
+    from scipy.sparse import coo_array
+    from scipy.sparse.linalg import spsolve
+
     cells = [(number, number, 1e-6) for number in range(count)] + [(0, 0, 1e12)]
     totals = [0.0] * count
     for build, rival, samples in contests:

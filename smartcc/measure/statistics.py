@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import pstdev
 
-from scipy.special import stdtrit
-
-Sample = tuple[float, float]  # stock's seconds, then the other build's, taken side by side
+Sample = tuple[float, float]  # the cost of stock or a rival, then the build's, taken side by side
 _TRIMMED_SHARE = 0.2
 _GAIN_PER_LOAD = 0.45  # on the corpus, a gain moves by 4.5% of itself when stock slows by 10%
 
@@ -47,6 +45,8 @@ def estimate(samples: Sequence[Sample], unrest: float = 0.0) -> Estimate:
     Samples that are taken together meet much the same load. So the interval is widened by how far
     the gain would move under the ``unrest`` of a longer time.
     """
+    from scipy.special import stdtrit  # slow to import, and the first trial does not need it
+
     logs, cut = _sorted_logs(samples)
     count, centre = len(logs), gain(samples)
     kept = count - 2 * cut

@@ -10,8 +10,11 @@ from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.kd.journal import Entry, Journal
-from smartcc.measure.timing import Rejected
-from smartcc.rebuild.project import Archive, Link, Project
+from smartcc.linking import archive
+from smartcc.linking.inputs import input_file
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild.project import Archive, Link, Project, output_of
 from smartcc.rebuild.replay import Replay
 from smartcc.settings.lookup import Settings
 from smartcc.toolchain import digests, options, reasons
@@ -33,6 +36,7 @@ class _Finder:
         self._settings = Settings(dict(os.environ))
         self._units: dict[str, Unit | None] = {}
         self._archives: dict[str, Archive | None] = {}
+        self._commands: dict[tuple[str, ...], dict[str, Unit]] = {}
         self._obstacles: Counter[str] = Counter()
 
     def project(self, program: str) -> Project:
@@ -93,11 +97,11 @@ class _Finder:
             return entry.code == code
         if not os.path.isdir(entry.folder) or Command(entry.words).sources:
             return None
-        if "ORIGIN" in "".join(entry.words):
-            return None  # writing it out moves addresses
-        call, output = self._replay.call(entry), self._replay.new_folder() / "relinked"
+        call, folder = self._replay.call(entry), self._replay.new_folder()
+        output = folder / "relinked"
+        step = Link(entry.output, entry.output, call, {}).step({}, output, folder)
         try:
-            self._replay.run(call, [Link(entry.output, entry.output, call, {}).step({}, output)])
+            self._replay.run(call, [step], Deadline(self._replay.clock))
         except Rejected:
             return None
         return digests.of_code(str(output)) == code
@@ -120,7 +124,7 @@ class _Finder:
             return None
         if path.endswith(".a") and os.path.isfile(path):
             if path not in self._archives:
-                self._archives[path] = self._archive(link, path)
+                self._archives[path] = self._archive(path)
             return self._archives[path]
         entry = self._journal.find(path)
         if not os.path.isfile(path):  # make removes intermediate objects
@@ -138,17 +142,23 @@ class _Finder:
 
     def _unit(self, entry: Entry) -> Unit | None:
         if entry.output not in self._units:
-            call = self._replay.call(entry)
-            units = [] if call.command.links else call.units()
-            mine = [
-                u for u in units if call.resolve(call.command.object_of(u.source)) == entry.output
-            ]
-            self._units[entry.output] = self._if_tunable(mine[-1]) if mine else None
+            unit = self._by_output(entry).get(entry.output)
+            self._units[entry.output] = unit and self._if_tunable(unit)
         return self._units[entry.output]
+
+    def _by_output(self, entry: Entry) -> dict[str, Unit]:
+        """A command that compiles many sources is read once, not once for each of its objects."""
+        key = (entry.compiler, entry.folder, str(entry.variables), *entry.words)
+        if key not in self._commands:
+            call = self._replay.call(entry)
+            self._commands[key] = (
+                {} if call.command.links else {output_of(u): u for u in call.units()}
+            )
+        return self._commands[key]
 
     def _if_tunable(self, unit: Unit) -> Unit | None:
         project = self._settings.project(os.path.dirname(unit.path), unit.call.folder)
-        if reason := unit.command.stock_reason():
+        if reason := unit.command.stock_reason(unit.call.folder):
             self._obstacles[f"{reasons.MEANINGS[reason]}; rebuild it with plain -O2"] += 1
         elif self._settings.leaves_stock(project, unit.path):
             self._obstacles[f"{project.path} leaves its files stock; change `stock` there"] += 1
@@ -156,28 +166,22 @@ class _Finder:
             return unit
         return None
 
-    def _archive(self, link: Call, path: str) -> Archive | None:
-        folder = self._replay.new_folder()
-        scratch = self._replay.tools(str(folder), link.variables).scratch
-        names = os.fsdecode(scratch.run(["ar", "t", path]).stdout).splitlines()
-        with open(path, "rb") as file:
-            thin = file.read(8) == b"!<thin>\n"
-        if not any(os.path.basename(name) in self._by_name for name in names):
+    def _archive(self, path: str) -> Archive | None:
+        try:
+            members = [(os.path.basename(name), content) for name, content in archive.members(path)]
+        except ValueError:  # the linker may still know what to do with it
             return None
-        if not thin and (
-            any("/" in name for name in names) or scratch.run(["ar", "x", path]).status
-        ):
+        folder, units = self._replay.new_folder(), {}
+        for number, (name, content) in enumerate(members):
+            if name in self._by_name:
+                (file := folder / name).write_bytes(content)
+                if unit := self._unit_by_content(file, path):
+                    units[number] = unit
+                file.unlink()
+        if not units:
             return None
-        counts, seen, files = Counter(names), Counter[str](), []
-        for name in names:
-            seen[name] += 1
-            member = folder / name  # a thin archive lists whole paths
-            if counts[name] > 1 and not thin:
-                scratch.run(["ar", "xN", str(seen[name]), path, name])
-                member = member.rename(self._replay.new_folder() / name)
-            files.append(member)
-        members = [(file, self._unit_by_content(file, path)) for file in files]
-        return Archive(members) if any(unit for _, unit in members) else None
+        archive.rewrite(path, {}, copy := folder / os.path.basename(path))
+        return Archive(copy, units)
 
 
 def _code_of(entry: Entry) -> str:
@@ -193,15 +197,3 @@ def _advice(program: str) -> str:
     with open(program, "rb") as file:
         is_script = file.read(2) == b"#!"
     return "name the program that this script starts with --target" if is_script else _REBUILD
-
-
-def input_file(link: Call, argument: Argument) -> str | None:
-    """The file that an argument gives the linker; ``-lname`` counts only in a ``-L`` folder."""
-    if argument.name != "-l":
-        return link.resolve(argument.value) if argument.role == options.INPUT else None
-    name = argument.value
-    suffixes = (".a",) if "-static" in link.command.words else (".so", ".a")
-    files = [name[1:]] if name.startswith(":") else [f"lib{name}{each}" for each in suffixes]
-    folders = [each.value for each in link.command.arguments if each.name == "-L"]
-    paths = (link.resolve(os.path.join(folder, file)) for folder in folders for file in files)
-    return next(filter(os.path.exists, paths), None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import math
 import os
 import re
@@ -13,6 +14,8 @@ from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.measure.tree import MAX_ENTRIES
+from smartcc.toolchain.command import Argument, Command
+from smartcc.toolchain.unit import Call, Unit
 
 # What the system's packages own is used where it is.
 _SYSTEM = re.compile(r"/(usr/(local/)?)?(include|lib\w*|s?bin|share|etc|dev|proc|sys)(/|$)")
@@ -22,32 +25,36 @@ _PATH_IN_TEXT = re.compile(r"(?<![\w./}$~-])/" + PATH_WORD)
 _NO_INPUTS = re.compile(r"\.|.*\.(o|a|lo|gch|pch)$")
 
 
+def is_copied(path: str) -> bool:
+    return not _SYSTEM.match(os.path.normpath(path))
+
+
 class Mirror:
     def __init__(self, root: Path, limit: float = math.inf) -> None:
         self.root, self._limit, self._bytes = str(root), limit, 0
 
     def add(self, path: str) -> None:
         """Copy a file that the work needs, if it exists. A link to a sibling stays a link."""
-        copy = self.root + os.path.normpath(path)
+        place = self.root + os.path.normpath(path)
         for step in re.finditer(r"/\.\./", path):
             self.add_folder(path[: step.start()])
-        if _SYSTEM.match(os.path.normpath(path)) or os.path.lexists(copy):
+        if not is_copied(path) or os.path.lexists(place):
             return
         if not os.path.isfile(path):
             return
         self.add_folder(os.path.dirname(path))
         if os.path.islink(path) and "/" not in (target := os.readlink(path)):
-            os.symlink(target, copy)
+            os.symlink(target, place)
             return self.add(os.path.join(os.path.dirname(path), target))
         if not self._has_room_for(path):
             raise SmartccError(
                 f"a copy of {path} would pass the limit of {self._limit / 1e6:.0f} MB."
             )
         self._bytes += os.path.getsize(path)
-        shutil.copy2(path, copy)
+        shutil.copy2(path, place)
 
     def add_folder(self, path: str) -> None:
-        if not _SYSTEM.match(os.path.normpath(path)):
+        if is_copied(path):
             os.makedirs(self.root + os.path.normpath(path), exist_ok=True)
 
     def add_tree(self, folder: str, ignored: Collection[str]) -> None:
@@ -70,13 +77,37 @@ class Mirror:
 
     def moved(self, path: str) -> str:
         """Where the copy of an absolute path is; any other path stays as it is."""
-        is_copied = path.startswith("/") and path != "/" and os.path.exists(self.root + path)
-        return self.root + path if is_copied else path
+        has_copy = path.startswith("/") and path != "/" and os.path.exists(self.root + path)
+        return self.root + path if has_copy else path
 
     def moved_within(self, text: str) -> str:
         if (whole := self.moved(text)) != text:
             return whole
         return _PATH_IN_TEXT.sub(lambda found: self.moved(found[0]), text)
+
+    def moved_words(self, command: Command) -> list[str]:
+        """One option is added. It comes first, so that the user's own maps win."""
+        moved = (word for each in command.arguments for word in self._moved_argument(each))
+        return [f"-ffile-prefix-map={self.root}=", *moved]
+
+    def moved_unit(self, unit: Unit) -> Unit:
+        call, compiler = unit.call, copy.copy(unit.compiler)
+        if "/" in compiler.path:
+            compiler.path = os.path.join(call.folder, compiler.path)
+        command = Command(self.moved_words(call.command))
+        variables = {
+            n: v if n == "PATH" else self.moved_within(v) for n, v in call.variables.items()
+        }
+        source = command.arguments[call.command.arguments.index(unit.source) + 1]
+        moved = Unit(Call(compiler, command, self.moved(call.folder), variables), source)
+        moved.original = unit.original
+        return moved
+
+    def _moved_argument(self, argument: Argument) -> list[str]:
+        if argument.name in ("-D", "-Wp,-D") or not argument.value:
+            return [self.moved_within(w) if w[:2] == "-f" else w for w in argument.words]
+        *before, last = argument.words
+        return [*before, last.removesuffix(argument.value) + self.moved_within(argument.value)]
 
     def _has_room_for(self, path: str) -> bool:
         return self._bytes + os.path.getsize(path) <= self._limit

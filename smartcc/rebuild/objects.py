@@ -1,72 +1,147 @@
-"""Compiling a project's units in scratch, each recipe only once."""
+"""Compiling a project's units in scratch. Nothing is compiled that is known already."""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from smartcc.driver import profiles
+from smartcc.kd import decisions
+from smartcc.kd.journal import Journal
+from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
 from smartcc.measure.processes import Limits
+from smartcc.rebuild.cache import Cache, Key
+from smartcc.rebuild.costs import Costs
+from smartcc.rebuild.project import Project, output_of
 from smartcc.rebuild.replay import Replay
-from smartcc.toolchain import depfile, steps
-from smartcc.toolchain.recipe import STOCK
+from smartcc.rebuild.sources import Sources
+from smartcc.toolchain import digests, knobs, profile, steps
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
-_SLOWEST_COMPILE = 12  # times stock's; a slower one would burden every build
-_KEPT_BYTES = 512 << 20
-_Key = tuple[Unit, str, str, tuple[str, ...]]
+_SLOWEST_COMPILE = 12  # times the unit's usual time; a slower one would burden every build
+_KEPT_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Variant:
+    """``flags`` gives options beyond the recipe's, from the unit and a path for its notes."""
+
+    name: str = ""
+    flags: Callable[[Unit, str], list[str]] = field(default=lambda unit, notes: [], compare=False)
+
+
+PLAIN, NO_LTO = Variant(), Variant("no LTO", lambda unit, notes: ["-fno-lto"])
+
+
+@dataclass(frozen=True)
+class Order:
+    """One object that is wanted."""
+
+    unit: Unit
+    recipe: Recipe = STOCK
+    profile: str = ""
+    variant: Variant = PLAIN
+
+
+@dataclass(frozen=True)
+class Object:
+    """``functions`` is the listing that lets gcc's counts follow a source to another path."""
+
+    content: bytes
+    functions: bytes = b""
 
 
 class Objects:
-    """A unit's stock compile also shows how long it takes, and the ``inputs`` that it reads."""
+    """Any number of threads may ask at once."""
 
-    def __init__(self, replay: Replay, cores: Cores) -> None:
-        self._replay, self._cores = replay, cores
-        self._folder = replay.new_folder()
-        self._files: dict[_Key, Path] = {}  # the one used longest ago comes first
-        self._bytes = 0
-        self._compiling: dict[_Key, threading.Lock] = {}
-        self._lock = threading.Lock()
-        self.stock_seconds: dict[Unit, float] = {}
-        self.inputs: dict[Unit, list[str]] = {}
+    def __init__(
+        self, project: Project, replay: Replay, cache: Cache, cores: Cores, sources: Sources
+    ) -> None:
+        self._replay, self._cache, self._cores, self._sources = replay, cache, cores, sources
+        self.costs, self._journal = Costs(project, replay.home), Journal(replay.home)
+        self._root, self._cpu = project.root, decisions.this_cpu()
+        self._recent: dict[Order, Object] = {}  # the one used longest ago comes first
+        self._bytes, self._lock = 0, threading.Lock()
+        self._locks: dict[Order, threading.Lock] = {}
+        # These are taken at once, as the user may build again at any moment.
+        self.reused = {u: found for u in project.units if (found := self._users_own(u))}
 
-    def place(self, treatment: Treatment, flags: Sequence[str], path: Path, rank: int) -> None:
-        """Put the object at ``path``, or raise Rejected."""
-        key = (treatment.unit, treatment.recipe.text, treatment.profile, tuple(flags))
-        with self._compiling.setdefault(key, threading.Lock()):
-            with self._lock:
-                if key in self._files:
-                    self._files[key] = self._files.pop(key)
-                    return os.link(self._files[key], path)
-            self._compile(treatment, flags, path, rank)
-            with self._lock:
-                self._files[key] = self._folder / f"{os.urandom(8).hex()}.o"
-                os.link(path, self._files[key])
-                self._bytes += path.stat().st_size if treatment.recipe else 0
-                self._evict()
+    def is_at_hand(self, order: Order) -> bool:
+        is_reused = order == Order(order.unit) and order.unit in self.reused
+        return is_reused or order in self._recent or self._cache.has(self._key(order))
 
-    def limits(self, units: Sequence[Unit]) -> Limits:
-        """For generating these units' code; none until stock has shown how long that takes."""
-        known = [self.stock_seconds.get(unit, float("inf")) for unit in units]
-        return Limits(_SLOWEST_COMPILE * sum(known) + 5)
+    def get(self, order: Order, deadline: Deadline, rank: int = 0) -> Object:
+        """Raises Rejected if it does not compile."""
+        if order == Order(order.unit) and order.unit in self.reused:
+            return self.reused[order.unit]
+        with self._locks.setdefault(order, threading.Lock()):
+            if not (found := self._recent.get(order)):
+                if kept := self._cache.get(key := self._key(order)):
+                    found = Object(*kept)
+                else:
+                    with self._cores.take(rank=rank):
+                        found = self._compile(order, deadline)
+                    self._cache.put(key, (found.content, found.functions))
+            self._remember(order, found)
+        return found
 
-    def _compile(self, treatment: Treatment, flags: Sequence[str], path: Path, rank: int) -> None:
-        unit, stem = treatment.unit, str(path.with_suffix(""))
-        is_stock = not (treatment.recipe or flags)
-        extra = depfile.request(f"{stem}.d") if is_stock else flags
-        commands = steps.object_steps(treatment, str(path), stem, ["-w", *extra])
-        with self._cores.take(rank=rank):
-            started = self._replay.clock.spent
-            self._replay.run(unit.call, commands, self.limits([unit]))
-            if is_stock:
-                self.stock_seconds[unit] = max(self._replay.clock.spent - started, 1e-3)
-                self.inputs[unit] = depfile.read(f"{stem}.d") or [unit.source.value]
+    def limits(self, units: list[Unit]) -> Limits:
+        """For generating these units' code; none until a compile has shown how long that takes."""
+        known = all(map(self.costs.is_measured, units))
+        return Limits(_SLOWEST_COMPILE * self.costs.of(units) + 5) if known else Limits()
 
-    def _evict(self) -> None:
-        while self._bytes > _KEPT_BYTES:
-            path = self._files.pop(next(key for key in self._files if key[1] != STOCK.text))
-            self._bytes -= path.stat().st_size
-            path.unlink()
+    def _users_own(self, unit: Unit) -> Object | None:
+        """The object in the user's tree, if it is stock and no source has changed since."""
+        source = self._sources[unit]
+        entry = None if self._root or unit.command.links else self._journal.find(output_of(unit))
+        if not (entry and entry.code and entry.words == unit.command.words and entry.is_stock):
+            return None
+        if source.is_dated or source.changed >= entry.started:
+            return None
+        found = Object(Path(entry.output).read_bytes())
+        if not self._cache.has(key := self._key(Order(unit))):
+            self._cache.put(key, (found.content, b""))
+        return found
+
+    def _key(self, order: Order) -> Key:
+        unit, source = order.unit, self._sources[order.unit]
+        words = Treatment(unit, order.recipe).flags() + order.variant.flags(unit, "")
+        return (
+            *("object", unit.digest(), unit.compiler.label, source.content, order.recipe.text),
+            *(digests.of_words(tuple(words)), os.path.basename(os.path.dirname(order.profile))),
+            self._replay.epoch if source.is_dated else "",
+            self._cpu if order.recipe.only(*knobs.FOR_THIS_PROCESSOR) else "",
+        )
+
+    def _compile(self, order: Order, deadline: Deadline) -> Object:
+        path = self._replay.new_path(".o")
+        notes, unit = path.with_suffix(".gcno"), None
+        while unit is not (unit := self._sources.as_it_was(order.unit)):
+            tools = self._replay.tools_of(unit.call)
+            opt = tools.llvm_tool(unit.compiler, "opt") if order.recipe.passes else ""
+            treatment = Treatment(unit, order.recipe, "", opt)
+            if order.profile:
+                treatment.profile = profiles.fitting(treatment, order.profile, tools)
+            extra = ["-w", *order.variant.flags(unit, str(notes))]
+            commands = steps.object_steps(treatment, str(path), str(path), extra)
+            done = self._replay.run(unit.call, commands, deadline, self.limits([order.unit]))
+            if not treatment.has_twin:
+                self.costs.note(order.unit, done.seconds)
+        listing = profile.listing(unit, notes.read_bytes()) if notes.exists() else b""
+        found = Object(path.read_bytes(), listing)
+        for each in (path, notes, Path(f"{path}.bc"), Path(f"{path}.opt.bc")):
+            each.unlink(missing_ok=True)
+        return found
+
+    def _remember(self, order: Order, found: Object) -> None:
+        with self._lock:
+            self._bytes += 0 if self._recent.pop(order, None) else len(found.content)
+            self._recent[order] = found
+            while self._bytes > _KEPT_BYTES:
+                self._bytes -= len(self._recent.pop(next(iter(self._recent))).content)

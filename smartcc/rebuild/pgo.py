@@ -2,114 +2,179 @@
 
 from __future__ import annotations
 
-import json
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from smartcc.kd import profiles
-from smartcc.kd.home import Home
-from smartcc.measure.timing import Rejected
-from smartcc.rebuild.builder import Builder, Candidate, Extras, Profiles
-from smartcc.rebuild.replay import BUILD_FAILED
-from smartcc.toolchain import digests, gcda, knobs, profile
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild import preload
+from smartcc.rebuild.builder import Builder, Extras
+from smartcc.rebuild.cache import Key
+from smartcc.rebuild.links import LinkExtras
+from smartcc.rebuild.objects import Object, Variant
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.scope import early_part
+from smartcc.toolchain import elf, gcda, knobs, profile
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 
+NO_PROFILE = "no_profile"
+_COUNTERS = Variant("counters", profile.recording_flags)
+_Files = dict[str, bytes]
+_Counted = tuple[list[_Files], list[tuple[int, int, int]], tuple[int, int]]
 
-class Profiler:
-    """``run`` runs the workload on a build with some variables, and may raise Rejected."""
 
-    def __init__(self, builder: Builder, run: Callable[[Path, dict[str, str]], None]) -> None:
-        self._builder, self._run = builder, run
-        self._known: dict[Recipe, Profiles | Rejected] = {}
+@dataclass(frozen=True)
+class Profile:
+    """The ``paths`` of the units that ran, of which some are only ``partly_run``.
+
+    ``coverage`` is the share of the counted units' functions that ran.
+    """
+
+    paths: dict[Unit, str]
+    partly_run: frozenset[Unit]
+    coverage: float
+
+
+class Profiles:
+    """``run`` runs the workload on a build with some variables, and may raise Rejected.
+
+    ``workload`` tells that workload from others, in the cache.
+    """
+
+    def __init__(
+        self,
+        builder: Builder,
+        run: Callable[[Path, Deadline, Mapping[str, str]], object],
+        workload: Key,
+    ) -> None:
+        self._builder, self._run, self._workload = builder, run, workload
+        self._known: dict[Recipe, Profile | Rejected] = {}
         self._locks: dict[Recipe, threading.Lock] = {}
 
-    def profiles(self, candidate: Candidate) -> Profiles:
-        """A profile for each unit whose recipe asks for one. Raises Rejected if there is none."""
-        found: dict[Unit, Path] = {}
-        for unit, recipe in zip(self._builder.project.units, candidate, strict=True):
-            if knobs.PGO in recipe.settings:
-                is_held, early = unit in self._builder.scope.held, _early(unit, recipe)
-                known = _held(self._builder) if is_held else self._recall(early)
-                found |= {unit: known[unit]} if unit in known else {}
-        return found
+    def for_plan(self, plan: Plan, deadline: Deadline) -> dict[Unit, str]:
+        """A profile for each unit whose recipe asks for a new one."""
+        wanting = [u for u, recipe in plan.recipes.items() if knobs.PGO in recipe.settings]
+        if not (units := [unit for unit in wanting if unit not in plan.profiles]):
+            return {}
+        settings = {n: v for unit in units for n, v in plan.recipe(unit).settings.items()}
+        found = self.record(Recipe(settings), units, deadline).paths
+        return {unit: found[unit] for unit in units if unit in found}
 
-    def _recall(self, early: Recipe) -> Profiles:
+    def is_at_hand(self, recipe: Recipe, units: Sequence[Unit]) -> bool:
+        return self._builder.cache.has(self._key(_early(recipe, units), units))
+
+    def record(self, recipe: Recipe, units: Sequence[Unit], deadline: Deadline) -> Profile:
+        """The first call for a recipe's early part settles the units. May raise Rejected."""
+        early = _early(recipe, units)
         with self._locks.setdefault(early, threading.Lock()):
             try:
                 if early not in self._known:
-                    self._known[early] = self._record(early)
+                    self._known[early] = self._recall(early, units, deadline)
             except Rejected as rejection:
                 self._known[early] = rejection
         if isinstance(known := self._known[early], Rejected):
             raise known
         return known
 
-    def _record(self, early: Recipe) -> Profiles:
-        builder, replay = self._builder, self._builder.replay
-        common, folders = _folders(builder, early)
-        counting = builder.build(builder.candidate(early), _with_counters(builder, folders))
-        self._run(counting, profile.recording_variables(str(common)))
-        unit = builder.leading_unit
-        paths = {
-            u: folder / profile.FILE_NAMES[unit.compiler.family] for u, folder in folders.items()
-        }
-        if raw := sorted(map(str, common.glob("*.profraw"))):
-            tool = replay.tools_of(unit.call).llvm_tool(unit.compiler, profile.MERGE_TOOL)
-            replay.run(unit.call, [profile.merge_command(tool, raw, str(paths[unit]))])
-        found = {unit: path for unit, path in paths.items() if path.exists()}
-        if not found:
-            raise Rejected(BUILD_FAILED, "left no profile")
-        return found
+    def counting_build(self, recipe: Recipe, units: Sequence[Unit]) -> tuple[Plan, Extras]:
+        builder, early = self._builder, _early(recipe, units)
+        recipes = {unit: unit.fit(early.only(knobs.NATIVE)) for unit in builder.project.units}
+        recipes |= {unit: unit.fit(early) for unit in units} | dict(builder.baseline.recipes)
+        plan = Plan(recipes, {}, builder.baseline.profiles)
+        return plan, Extras(variants=dict.fromkeys(units, _COUNTERS))
+
+    def _key(self, early: Recipe, units: Sequence[Unit]) -> Key:
+        builder, counted = self._builder, set(units)
+        code = (
+            f"{u.digest()} {u.compiler.label} {builder.sources[u].content} {u in counted}"
+            for u in builder.project.units
+        )
+        return "profile", early.text, *self._workload, *code
+
+    def _recall(self, early: Recipe, units: Sequence[Unit], deadline: Deadline) -> Profile:
+        builder, key = self._builder, self._key(early, units)
+        units = sorted(units, key=Unit.digest)
+        if not (counted := builder.cache.get(key)):
+            builder.cache.put(key, counted := self._count(early, units, deadline))
+        stored, rows, (ran, functions) = counted
+        name = profile.FILE_NAMES[units[0].compiler.family]
+        paths = [builder.replay.keep_profile(files) / name for files in stored]
+        running = {unit: row for unit, row in zip(units, rows, strict=True) if row[1]}
+        return Profile(
+            {unit: str(paths[row[0]]) for unit, row in running.items()},
+            frozenset(unit for unit, row in running.items() if row[1] < row[2]),
+            ran / functions,
+        )
+
+    def _count(self, early: Recipe, units: Sequence[Unit], deadline: Deadline) -> _Counted:
+        """The profiles' files; each unit's profile, functions run and functions; their totals."""
+        builder, call = self._builder, units[0].call
+        folder, (plan, extras) = builder.replay.new_folder(), self.counting_build(early, units)
+        macros = profile.runtime_macros(str(folder))
+        runtime = preload.object_file("counters", call, macros, builder.replay, deadline)
+        extras = Extras({}, extras.variants, LinkExtras([*profile.LINK_FLAGS, runtime]))
+        build = builder.build(plan, deadline, extras)
+        self._run(build, deadline, profile.recording_variables(str(folder)))
+        orders = builder.orders(plan, extras)
+        objects = builder.compile({unit: orders[unit] for unit in units}, deadline)
+        read = _read_gcc if call.compiler.family == GCC else self._read_clang
+        counted = read({unit: objects[unit] for unit in units}, folder, deadline)
+        if not counted[2][0]:
+            raise Rejected(NO_PROFILE, "left no profile, as when it ends by a signal or an exec")
+        return counted
+
+    def _read_clang(
+        self, objects: dict[Unit, Object], folder: Path, deadline: Deadline
+    ) -> _Counted:
+        """One profile serves all units, and knows a static function by its file's name."""
+        replay, call = self._builder.replay, next(iter(objects)).call
+        if not (raw := sorted(map(str, folder.glob("*.profraw")))):
+            return [], [], (0, 0)
+        tool = replay.tools_of(call).llvm_tool(call.compiler, profile.MERGE_TOOL)
+        whole, sparse = folder / "whole", folder / profile.FILE_NAMES[call.compiler.family]
+        replay.run(call, profile.merge_commands(tool, raw, str(whole), str(sparse)), deadline)
+        known, ran = (
+            profile.function_names(
+                replay.run(call, [profile.show_command(tool, str(p))], deadline).output
+            )
+            for p in (whole, sparse)
+        )
+        statics: dict[str, set[tuple[str, str]]] = {}
+        for each in known:
+            statics.setdefault(each[0], set()).add(each)
+        rows = []
+        for unit, made in objects.items():
+            symbols = elf.symbols(made.content)
+            defined = (s for s in symbols if s.kind == elf.FUNC and s.section != elf.UNDEFINED)
+            own = {("", each.name) for each in defined} & known
+            own |= statics.get(os.path.basename(unit.path), set())
+            rows.append((0, len(own & ran), len(own)))
+        return [{sparse.name: sparse.read_bytes()}], rows, (len(ran), len(known))
 
 
-def compile_ahead(builder: Builder, recipe: Recipe) -> None:
-    """Start on the objects with counters that this recipe's profile will need."""
-    early = _early(builder.leading_unit, recipe)
-    candidate, extras = (
-        builder.candidate(early),
-        _with_counters(builder, _folders(builder, early)[1]),
-    )
-    folder = builder.replay.new_folder()
-    builder.replay.work_ahead(lambda: builder.compile(candidate, extras, folder))
+def _read_gcc(objects: dict[Unit, Object], folder: Path, deadline: Deadline) -> _Counted:
+    stored: list[_Files] = []
+    rows = []
+    for unit, made in objects.items():
+        path = Path(profile.counts_path(unit, str(folder)))
+        counts = path.read_bytes() if path.exists() else b""
+        ran, functions = gcda.coverage(counts)
+        rows.append((len(stored), ran, functions))
+        stored += [{path.name: counts, profile.FUNCTIONS: made.functions}] * bool(ran)
+    return stored, rows, (sum(row[1] for row in rows), sum(row[2] for row in rows))
 
 
-def _early(unit: Unit, recipe: Recipe) -> Recipe:
-    table = knobs.KNOBS[unit.compiler.family]
-    return recipe.only(*(name for name in recipe.settings if table[name].early))
+def _early(recipe: Recipe, units: Sequence[Unit]) -> Recipe:
+    return early_part(recipe, units[0].compiler.family)
 
 
-def _held(builder: Builder) -> Profiles:
-    return {unit: Path(each.profile) for unit, each in builder.scope.held.items() if each.profile}
-
-
-def _folders(builder: Builder, early: Recipe) -> tuple[Path, dict[Unit, Path]]:
-    """Where counts go: gcc writes a file for each unit, and clang one for each linked file."""
-    family = builder.leading_unit.compiler.family
-    common = builder.replay.scratch / f"counts-{digests.of_words((early.text,))}"
-    return common, {
-        unit: common / str(number) if family == GCC else common
-        for number, unit in enumerate(builder.project.units)
-        if unit in builder.scope.searched and unit.compiler.family == family
-    }
-
-
-def _with_counters(builder: Builder, folders: dict[Unit, Path]) -> Extras:
-    for folder in folders.values():
-        folder.mkdir(parents=True, exist_ok=True)
-    flags = {unit: profile.recording_flags(unit, str(folder)) for unit, folder in folders.items()}
-    return Extras(_held(builder), flags, [profile.LINK_FLAG])
-
-
-def keep(home: Home, unit: Unit, path: Path) -> str:
-    """Copy a unit's profile into the state folder, and return where it is in there."""
-    files = {path.name: path.read_bytes()}
-    if (notes := path.with_name(profile.NOTES)).exists():
-        listing = {
-            "spelling": profile.spelling(unit),
-            "functions": gcda.function_ids(notes.read_bytes()),
-        }
-        files[profile.FUNCTIONS] = json.dumps(listing, indent=0, sort_keys=True).encode()
-    return f"{profiles.store(home, files)}/{path.name}"
+def keep(builder: Builder, path: str) -> str:
+    """Copy a profile into the state folder, and return where it is in there."""
+    files = {each.name: each.read_bytes() for each in Path(path).parent.iterdir()}
+    return f"{profiles.store(builder.replay.home, files)}/{os.path.basename(path)}"

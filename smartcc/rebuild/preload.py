@@ -1,4 +1,4 @@
-"""The two small libraries of share/runtime that a workload's processes may have to load."""
+"""The small pieces of C in share/runtime that a build or a workload's processes may need."""
 
 from __future__ import annotations
 
@@ -6,32 +6,47 @@ from dataclasses import replace
 
 from smartcc.errors import SmartccError
 from smartcc.kd.home import shared
-from smartcc.measure.timing import Rejected
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
 from smartcc.measure.workload import Workload
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
+from smartcc.toolchain.unit import Call
 
 
-def library(name: str, project: Project, replay: Replay) -> str:
+def library(name: str, project: Project, replay: Replay, deadline: Deadline) -> str:
     """Build one with the project's compiler, or raise Rejected."""
-    call, path = project.links[0].call, str(replay.new_folder() / f"{name}.so")
-    source = ["-x", "c", shared("runtime", f"{name}.c")]
-    step = [call.compiler.path, "-O1", "-w", "-shared", "-fPIC", *source, "-o", path]
-    replay.run(call, [[*step, "-nodefaultlibs", "-lrt", "-lc", "-lgcc"]])
+    flags = ["-shared", "-nodefaultlibs", "-lrt", "-lpthread", "-lc", "-lgcc"]
+    return _compile(name, project.links[0].call, flags, ".so", replay, deadline)
+
+
+def object_file(name: str, call: Call, flags: list[str], replay: Replay, deadline: Deadline) -> str:
+    return _compile(
+        name, call, [*call.command.target_words(), *flags, "-c"], ".o", replay, deadline
+    )
+
+
+def _compile(
+    name: str, call: Call, flags: list[str], suffix: str, replay: Replay, deadline: Deadline
+) -> str:
+    path, source = str(replay.new_path(suffix)), ["-x", "c", shared("runtime", f"{name}.c")]
+    replay.run(
+        call, [[call.compiler.path, "-O2", "-w", "-fPIC", *source, "-o", path, *flags]], deadline
+    )
     return path
 
 
 def redirected(workload: Workload, project: Project, replay: Replay) -> Workload:
     """The workload, made to use each build's files wherever it would use the user's."""
+    workload = replace(workload, originals=tuple(link.found_at for link in project.links))
     if not workload.indirect and len(project.links) == 1:
         return workload
     try:
-        redirector = library("redirect", project, replay)
+        redirector = library("redirect", project, replay, Deadline(replay.clock))
     except Rejected as rejection:
         raise SmartccError(
             f"the helper for shared libraries and --target {rejection}; it needs glibc."
         ) from None
     # Python would otherwise write into the user's tree on its first run.
     environment = {"PYTHONDONTWRITEBYTECODE": "1"} | workload.environment
-    originals = tuple(link.found_at for link in project.links)
-    return replace(workload, originals=originals, redirector=redirector, environment=environment)
+    return replace(workload, redirector=redirector, environment=environment)

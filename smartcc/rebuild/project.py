@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from smartcc.toolchain import options, steps
+from smartcc.linking import side_files
+from smartcc.toolchain import steps
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Call, Unit
 
-# Linker options that write a file. The last one counts, so a replay adds its own.
-_LINKER_OUTPUTS = {"-Map": "-Map", "-dependency-file": "--dependency-file"}
-
 
 @dataclass(frozen=True)
 class Archive:
-    """A static library: each member's extracted file, with its unit if smartcc compiled it."""
+    """A copy of a static library, and the units that smartcc compiled, by member number."""
 
-    members: list[tuple[Path, Unit | None]]
+    path: Path
+    units: dict[int, Unit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Link:
     def units(self) -> list[Unit]:
         found: list[Unit] = []
         for part in self.parts.values():
-            found += [part] if isinstance(part, Unit) else [u for _, u in part.members if u]
+            found += [part] if isinstance(part, Unit) else part.units.values()
         return list(dict.fromkeys(found))
 
     @property
@@ -46,19 +45,11 @@ class Link:
         return any(word in ("-shared", "--shared") for word in self.call.command.words)
 
     def step(
-        self, replaced: dict[Argument, str], output: Path, recipe: Recipe = STOCK
+        self, replaced: dict[Argument, str], output: Path, scratch: Path, choices: Recipe = STOCK
     ) -> list[str]:
-        """The link, made to write only beside ``output`` and to find the libraries that it did."""
-        origin = str(Path(self.found_at).parent)
-        step = [
-            word.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
-            for word in steps.link_step(self.call, replaced, str(output), recipe)
-        ]
-        given = " ".join(each.value for each in self.call.command.having(options.LINKER))
-        for mark, option in _LINKER_OUTPUTS.items():
-            if mark in given:
-                step += ["-Xlinker", f"{option}={output}{mark}"]
-        return step
+        """The link, made to write only ``output``, and its side files into ``scratch``."""
+        step = steps.link_step(self.call, replaced, str(output), choices)
+        return side_files.redirected(step, self.call.folder, str(scratch))
 
 
 @dataclass(frozen=True)
@@ -86,13 +77,15 @@ class Project:
         calls = [unit.call for unit in self.units] + [link.call for link in self.links]
         return list(dict.fromkeys(calls))
 
-    @cached_property
-    def archived(self) -> set[Unit]:
-        parts = (part for link in self.links for part in link.parts.values())
-        return {u for part in parts if isinstance(part, Archive) for _, u in part.members if u}
-
     @classmethod
     def of_one_command(cls, call: Call) -> Project:
         """The program that one command compiles and links."""
         path = call.resolve(call.command.outputs()[0])
         return cls([Link(path, path, call, {unit.source: unit for unit in call.units()})])
+
+
+def output_of(unit: Unit) -> str:
+    """The file that the user's own command makes of a unit."""
+    call, source = unit.original.call, unit.original.source
+    command = call.command
+    return call.resolve(command.outputs()[0] if command.links else command.object_of(source))

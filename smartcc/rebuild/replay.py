@@ -2,34 +2,44 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shlex
 import shutil
 import tempfile
+import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
-from smartcc.driver import process
+from smartcc.driver import process, recorded
 from smartcc.driver.invocation import CHAIN
 from smartcc.driver.scratch import Result, Scratch
 from smartcc.driver.tools import Tools
 from smartcc.errors import SmartccError, complaint
+from smartcc.kd import profiles
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry
-from smartcc.measure import processes
-from smartcc.measure.clock import Clock
+from smartcc.measure import orphans, processes
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Clock, Deadline
 from smartcc.measure.guard import Guard
 from smartcc.measure.processes import Job, Limits
-from smartcc.measure.timing import Rejected
-from smartcc.toolchain import options
 from smartcc.toolchain.command import Command
+from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call
 
 BUILD_FAILED = "build_failed"
+
+
+@dataclass(frozen=True)
+class Done:
+    """What some build steps printed on each stream, and their CPU time."""
+
+    output: bytes
+    messages: bytes
+    seconds: float
 
 
 class Replay:
@@ -41,28 +51,36 @@ class Replay:
         self.home, self.clock = home or Home(str(self.scratch / "state")), clock
         self._guard = clock.guard = Guard(str(self.scratch))
         self.build_seconds: list[float] = []  # the CPU time of each step
-        self._epoch = str(int(time.time()))
-        self._ahead = ThreadPoolExecutor(1)
+        self.epoch = str(int(time.time()))
+        self._numbers = itertools.count()
+        self._environment = recorded.environment({})
+        # One date for every trial, or a program that prints __TIME__ would never match stock.
+        self._environment |= {
+            "SOURCE_DATE_EPOCH": self.epoch,
+            "TMPDIR": str(self.scratch),
+            CHAIN: "",
+        }
+        self._compilers: dict[tuple[str, ...], Compiler] = {}
+        orphans.OURS.add(self._guard.pid)
 
     def close(self) -> None:
         self.clock.stop()
-        self._ahead.shutdown()
         self._guard.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def work_ahead(self, job: Callable[[], object]) -> None:
-        """Start what will be needed later. If it fails, that shows when it is done again."""
-        self._ahead.submit(job)
+    def new_path(self, suffix: str = "") -> Path:
+        return self.scratch / f"{next(self._numbers):06}{suffix}"
 
     def new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self.scratch, prefix=""))
+        (folder := self.new_path()).mkdir()
+        return folder
+
+    def keep_profile(self, files: dict[str, bytes]) -> Path:
+        """A folder with these files, which is named by their content as a stored profile's is."""
+        return self.scratch / profiles.store(Home(str(self.scratch)), files)
 
     def environment(self, variables: dict[str, str]) -> dict[str, str]:
-        dropped = (*options.REPLAY_VARIABLES, *options.DEPFILE_VARIABLES)
-        kept = {name: value for name, value in os.environ.items() if name not in dropped}
-        # One date for every trial, or a program that prints __TIME__ would never match stock.
-        fixed = {"SOURCE_DATE_EPOCH": self._epoch, "TMPDIR": str(self.scratch), CHAIN: ""}
-        return kept | fixed | variables
+        return self._environment | variables
 
     def tools(self, folder: str, variables: dict[str, str]) -> Tools:
         return Tools(Memo(self.home), _Scratch(self, folder, variables))
@@ -75,45 +93,69 @@ class Replay:
             raise SmartccError(
                 f"{entry.output} was built in {entry.folder}, which is gone; rebuild."
             )
-        tools = self.tools(entry.folder, entry.variables)
-        name = (
-            os.path.join(entry.folder, entry.compiler) if "/" in entry.compiler else entry.compiler
-        )
-        file = next(process.find_all(name, tools.scratch.environment), None)
-        compiler = tools.identify(entry.compiler, file) if file else None
-        if compiler is None:
-            fault = "is neither gcc nor clang" if file else "is missing"
-            raise SmartccError(
-                f"the compiler '{entry.compiler}', which built {entry.output}, {fault}; "
-                "install gcc or clang and rebuild."
-            )
-        return Call(compiler, Command(entry.words), entry.folder, entry.variables)
+        command = Command(entry.words)
+        key = (entry.compiler, entry.folder, str(entry.variables), *command.target_words())
+        if not (compiler := self._compilers.get(key)):
+            compiler = self._compilers[key] = self._identify(entry, command)
+        return Call(compiler, command, entry.folder, entry.variables)
 
-    def run(self, call: Call, steps: list[list[str]], limits: Limits | None = None) -> bytes:
-        """Run build steps in order and return their messages; raise Rejected if one fails."""
-        messages = b""
-        with closing(_Scratch(self, call.folder, call.variables, limits)) as scratch:
-            for step in steps:
-                if (result := scratch.run(step)).status:
-                    said = complaint(result.stderr) or f" ({shlex.join(step)})"
-                    raise Rejected(BUILD_FAILED, f"failed to build{said}")
-                messages += result.stderr
-        return messages
+    def run(
+        self, call: Call, steps: list[list[str]], deadline: Deadline, limits: Limits | None = None
+    ) -> Done:
+        """Run build steps in order; raise Rejected if one fails."""
+        output, messages, seconds = b"", b"", 0.0
+        for step in steps:
+            result, cpu = self.run_step(step, call.folder, call.variables, deadline, limits)
+            if result.status:
+                said = complaint(result.stderr) or f" ({shlex.join(step)})"
+                raise Rejected(BUILD_FAILED, f"failed to build{said}")
+            output, messages, seconds = (
+                output + result.stdout,
+                messages + result.stderr,
+                seconds + cpu,
+            )
+        return Done(output, messages, seconds)
+
+    def run_step(
+        self,
+        argv: list[str],
+        folder: str,
+        variables: dict[str, str],
+        deadline: Deadline,
+        limits: Limits | None = None,
+        stdin: str = os.devnull,
+    ) -> tuple[Result, float]:
+        """How a command ended, and its CPU time."""
+        streams = (self.scratch / f"{threading.get_ident()}.{name}" for name in ("out", "err"))
+        stdout, stderr = streams
+        job = Job(argv, folder, self.environment(variables), stdout, stderr, stdin)
+        try:
+            (finished,) = processes.run([job], limits or Limits(), deadline)
+        except FileNotFoundError as error:
+            return Result(process.CANNOT_RUN, b"", str(error).encode()), 0.0
+        self.build_seconds.append(finished.cpu)
+        return Result(finished.status, stdout.read_bytes(), stderr.read_bytes()), finished.cpu
+
+    def _identify(self, entry: Entry, command: Command) -> Compiler:
+        tools, name = self.tools(entry.folder, entry.variables), entry.compiler
+        name = os.path.join(entry.folder, name) if "/" in name else name
+        file = next(process.find_all(name, tools.scratch.environment), None)
+        if compiler := tools.identify(entry.compiler, file, command) if file else None:
+            return compiler
+        fault = "is neither gcc nor clang" if file else "is missing"
+        raise SmartccError(
+            f"the compiler '{entry.compiler}', which built {entry.output}, {fault}; "
+            "install gcc or clang and rebuild."
+        )
 
 
 class _Scratch(Scratch):
-    def __init__(
-        self, replay: Replay, folder: str, variables: dict[str, str], limits: Limits | None = None
-    ) -> None:
+    """Does the driver's work in a call's folder, and on the replay's clock."""
+
+    def __init__(self, replay: Replay, folder: str, variables: dict[str, str]) -> None:
         super().__init__(replay.environment(variables))
-        self._replay, self._working_folder, self._limits = replay, folder, limits or Limits()
+        self._replay, self._place = replay, (folder, variables)
 
     def run(self, argv: list[str], stdin: str = os.devnull) -> Result:
-        stdout, stderr = Path(self.path("stdout")), Path(self.path("stderr"))
-        job = Job(argv, self._working_folder, self.environment, stdout, stderr, stdin)
-        try:
-            (finished,) = processes.run([job], self._limits, self._replay.clock)
-        except FileNotFoundError as error:
-            return Result(process.CANNOT_RUN, b"", str(error).encode())
-        self._replay.build_seconds.append(finished.cpu)
-        return Result(finished.status, stdout.read_bytes(), stderr.read_bytes())
+        deadline = Deadline(self._replay.clock)
+        return self._replay.run_step(argv, *self._place, deadline, stdin=stdin)[0]

@@ -1,30 +1,114 @@
-"""Which of a project's units a search may change, and what the others get meanwhile."""
+"""Which of a project's units a search may change, and how far: from recipes to a plan."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from smartcc.toolchain import knobs
-from smartcc.toolchain.recipe import Recipe
-from smartcc.toolchain.steps import Treatment
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.project import Link, Project
+from smartcc.toolchain import knobs, steps
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
+
+_NATIVE, _LTO = {knobs.NATIVE: "on"}, {knobs.LTO: "on"}
 
 
 @dataclass(frozen=True)
 class Scope:
-    """``searched`` is hottest first. ``held`` units keep what tuning another program gave them.
+    """``hot`` units, hottest first, get the whole of a recipe, and ``warm`` ones, which run too,
+    get what all must share for a profile and for LTO.
 
-    The rest stay stock, except that the instruction set is one choice for the whole program: it
-    can change alignment, and so the ABI between units.
+    The units in ``held`` keep what tuning another program gave them. The rest stay stock, except
+    that the instruction set is one choice for the whole program: it can change alignment, and so
+    the ABI between units. ``partly_run`` units get no choice that could slow the rest of them down.
     """
 
-    searched: list[Unit]
-    held: Mapping[Unit, Treatment] = field(default_factory=dict)
+    project: Project
+    hot: Sequence[Unit]
+    warm: Sequence[Unit] = ()
+    held: Plan = field(default_factory=Plan)
+    held_units: Collection[Unit] = ()
+    partly_run: Collection[Unit] = ()
+    lto_links: Collection[Link] = ()
+    can_order_passes: bool = False
 
-    def recipe(self, unit: Unit, wanted: Recipe) -> Recipe:
-        if unit in self.held:
-            return self.held[unit].recipe
-        if any(knobs.NATIVE in each.recipe.settings for each in self.held.values()):
-            wanted = Recipe(wanted.settings | {knobs.NATIVE: "on"}, wanted.passes)
-        return unit.fit(wanted if unit in self.searched else wanted.only(knobs.NATIVE))
+    @property
+    def leading_unit(self) -> Unit:
+        """Its compiler family is the one whose choices are searched."""
+        return (self.hot or self.project.units)[0]
+
+    @property
+    def family(self) -> str:
+        return self.leading_unit.compiler.family
+
+    def plan(self, recipe: Recipe) -> Plan:
+        return self.plan_of(dict.fromkeys(self.hot, recipe))
+
+    def stand_in(self, recipe: Recipe) -> Plan:
+        """Only the hot units change, and nothing is left to the link."""
+        plan = self._fitted(dict.fromkeys(self.hot, recipe.without(knobs.LTO)), recipe)
+        return Plan(plan.recipes, {}, plan.profiles, stand_in=True)
+
+    def plan_of(self, recipes: Mapping[Unit, Recipe]) -> Plan:
+        """From the hot units' recipes, of which the first speaks for the program."""
+        leading = next(iter(recipes.values()), STOCK)
+        shared = early_part(leading, self.family).settings
+        shared |= leading.only(knobs.PGO, knobs.LTO, knobs.PADDING).settings
+        plan = self._fitted({**dict.fromkeys(self.warm, Recipe(shared)), **recipes}, leading)
+        links = {link: self._link_choices(link, plan, leading) for link in self.project.links}
+        return Plan(plan.recipes, links, plan.profiles)
+
+    def without(self, plan: Plan, names: Sequence[str]) -> Plan:
+        """The plan with these choices taken out."""
+        for_links = {n: v for each in plan.links.values() for n, v in each.settings.items()}
+        settings = Recipe(for_links).only(*knobs.FOR_LINKS).settings
+        had = {unit: plan.recipe(unit) for unit in self.hot}
+        recipes = {
+            u: Recipe(r.settings | settings, r.passes).without(*names) for u, r in had.items()
+        }
+        if plan.stand_in:
+            return Plan(self._fitted(recipes, plan.fullest).recipes, {}, plan.profiles, True)
+        return self.plan_of(recipes)
+
+    def _fitted(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
+        """As much of its recipe as each unit can take, and may."""
+        everywhere = (
+            _NATIVE
+            if any(knobs.NATIVE in each.settings for each in (leading, *self.held.recipes.values()))
+            else {}
+        )
+        linked = {unit for link in self.lto_links for unit in link.units}
+        recipes = dict(self.held.recipes)
+        for unit in self.project.units if everywhere else wanted:
+            if unit not in self.held_units and unit.compiler.family == self.family:
+                recipe = wanted.get(unit, STOCK).without(*knobs.FOR_LINKS)
+                recipe = recipe if unit in linked else recipe.without(knobs.LTO)
+                recipe = _harmless(recipe) if unit in self.partly_run else recipe
+                passes = recipe.passes if self.can_order_passes else ()
+                recipes[unit] = unit.fit(Recipe(recipe.settings | everywhere, passes))
+        return Plan(recipes, {}, self.held.profiles)
+
+    def _link_choices(self, link: Link, plan: Plan, leading: Recipe) -> Recipe:
+        """Under LTO, smartcc's or the user's own, the link generates its units' code."""
+        is_own, inside = link.call.command.asks_for_lto, set(link.units)
+        units = [u for u in (*self.hot, *self.warm) if u in inside and plan.recipe(u)]
+        units = [u for u in units if is_own or knobs.LTO in plan.recipe(u).settings]
+        if not units or not (is_own or link in self.lto_links):
+            return STOCK
+        recipe = plan.recipe(units[0])
+        if is_own or any(unit in self.partly_run for unit in units):
+            recipe = _harmless(recipe)
+        settings = recipe.settings | leading.only(*knobs.FOR_LINKS).settings
+        choices = steps.link_recipe([Recipe(settings | _LTO)])
+        return choices.without(knobs.LTO) if is_own else choices
+
+
+def early_part(recipe: Recipe, family: str) -> Recipe:
+    """The choices that change the code before it is instrumented, and so need their own profile."""
+    return recipe.only(*(name for name in recipe.settings if knobs.KNOBS[family][name].early))
+
+
+def _harmless(recipe: Recipe) -> Recipe:
+    risky = (n for n, value in recipe.settings.items() if f"{n}={value}" in knobs.SWITCHES_OFF)
+    return recipe.without(*risky)

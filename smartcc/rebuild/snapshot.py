@@ -13,19 +13,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from smartcc.errors import SmartccError
 from smartcc.kd.journal import Entry
-from smartcc.measure.timing import Rejected
+from smartcc.linking.inputs import input_file
+from smartcc.measure.clock import Deadline
 from smartcc.measure.workload import Workload
-from smartcc.rebuild.discovery import input_file
 from smartcc.rebuild.mirror import PATH_WORD, Mirror
 from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import Replay
-from smartcc.toolchain import depfile, options
-from smartcc.toolchain.command import Argument, Command
+from smartcc.rebuild.sources import inputs_of
+from smartcc.toolchain import options
+from smartcc.toolchain.command import Command
 from smartcc.toolchain.unit import Call, Unit
 
-_MANIFEST, _ROOT = "snapshot.json", "root"
+_MANIFEST, _ROOT = "snapshot-2.json", "root"
 _WORD = re.compile(PATH_WORD)
 
 
@@ -54,16 +54,16 @@ def take(
     calls = {call: number for number, call in enumerate(project.calls)}
     numbers = {unit: number for number, unit in enumerate(project.units)}
 
-    def member(file: Path, unit: Unit | None) -> int | str:
-        if unit:
-            return numbers[unit]
-        return Path(shutil.copy(file, folder / f"{os.urandom(6).hex()}-{file.name}")).name
+    def archive_row(part: Archive) -> dict[str, Any]:
+        (place := folder / os.urandom(6).hex()).mkdir()
+        name = Path(shutil.copy(part.path, place)).relative_to(folder)
+        return {"file": str(name), "units": [(at, numbers[u]) for at, u in part.units.items()]}
 
     def link_row(link: Link) -> dict[str, Any]:
         parts = [
             (
                 link.call.command.arguments.index(argument),
-                numbers[part] if isinstance(part, Unit) else [member(*m) for m in part.members],
+                numbers[part] if isinstance(part, Unit) else archive_row(part),
             )
             for argument, part in link.parts.items()
         ]
@@ -81,6 +81,11 @@ def take(
     (folder / _MANIFEST).write_text(json.dumps(manifest))
 
 
+def exists(folder: Path) -> bool:
+    """One from another release does not count; the next link takes a new one."""
+    return (folder / _MANIFEST).exists()
+
+
 def load(folder: Path, replay: Replay, elsewhere: bool = False) -> Snapshot:
     """``elsewhere``, on another machine, each compiler is the one of its name on PATH."""
     manifest, mirror = json.loads((folder / _MANIFEST).read_text()), Mirror(folder / _ROOT)
@@ -92,9 +97,7 @@ def load(folder: Path, replay: Replay, elsewhere: bool = False) -> Snapshot:
         elif "/" in compiler:
             compiler = os.path.join(place, compiler)
         command = Command(words)
-        # The added option comes first, so that the user's own maps win.
-        words = [f"-ffile-prefix-map={mirror.root}="]
-        words += (word for each in command.arguments for word in _moved(mirror, each))
+        words = mirror.moved_words(command)
         call = replay.call(Entry("the program", compiler, words, mirror.moved(place), moved, ""))
         calls.append((call, Call(call.compiler, command, place, variables)))
     units = []
@@ -103,12 +106,10 @@ def load(folder: Path, replay: Replay, elsewhere: bool = False) -> Snapshot:
         units.append(Unit(call, call.command.arguments[at + 1]))
         units[-1].original = Unit(original, original.command.arguments[at])
 
-    def part(row: int | list[int | str]) -> Unit | Archive:
+    def part(row: int | dict[str, Any]) -> Unit | Archive:
         if isinstance(row, int):
             return units[row]
-        return Archive(
-            [(folder / m, None) if isinstance(m, str) else (folder, units[m]) for m in row]
-        )
+        return Archive(folder / row["file"], {at: units[number] for at, number in row["units"]})
 
     links = []
     for row in manifest["links"]:
@@ -120,15 +121,9 @@ def load(folder: Path, replay: Replay, elsewhere: bool = False) -> Snapshot:
 
 
 def _add_unit(mirror: Mirror, unit: Unit, replay: Replay) -> None:
-    call, listing = unit.call, str(replay.new_folder() / "inputs.d")
-    words = [*unit.option_words(), "-w", *depfile.request(listing), "-E", *unit.source_words()]
-    try:
-        replay.run(call, [[unit.compiler.path, *words, "-o", os.devnull]])
-    except Rejected as rejection:
-        raise SmartccError(f"{unit.path} {rejection}; make sure that it builds.") from None
-    for path in (unit.source.value, *depfile.read(listing)):
-        mirror.add(os.path.join(call.folder, path))
-    _add_named_files(mirror, call)
+    for path in (unit.source.value, *inputs_of(unit, replay, Deadline(replay.clock))):
+        mirror.add(os.path.join(unit.call.folder, path))
+    _add_named_files(mirror, unit.call)
 
 
 def _add_link(mirror: Mirror, link: Link) -> None:
@@ -162,13 +157,6 @@ def _add_workload(mirror: Mirror, workload: Workload, replay: Replay) -> None:
             mirror.add(path)
     for path in (*filter(os.path.isdir, paths), workload.folder):
         mirror.add_tree(path, ours)
-
-
-def _moved(mirror: Mirror, argument: Argument) -> list[str]:
-    if argument.name in ("-D", "-Wp,-D") or not argument.value:
-        return [mirror.moved_within(w) if w[:2] == "-f" else w for w in argument.words]
-    *before, last = argument.words
-    return [*before, last.removesuffix(argument.value) + mirror.moved_within(argument.value)]
 
 
 def _moved_workload(mirror: Mirror, workload: Workload) -> Workload:

@@ -20,11 +20,12 @@ from smartcc.models import factors
 from smartcc.report import plots
 from smartcc.strategies import cobayn, learning
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.trials.loop import OK
+from smartcc.trials.trial import OK
 
 _MOST_PLOTTED = 80  # programs, of which the user's come first
 _REJECTIONS = {
     "build_failed": "did not build, or built too slowly",
+    "no_profile": "left no profile",
     "crashed": "crashed",
     "wrong_output": "gave other output than stock",
     "timeout": "ran far longer than stock",

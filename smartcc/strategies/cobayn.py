@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ from smartcc.trials import tracing
 if TYPE_CHECKING:
     from smartcc.models.cobayn import Case
 
+_Vector = Callable[[dict[str, Any]], list[float]]
 _FEWEST_RESULTS, _FEWEST_PROGRAMS = 7, 2  # of fewer results, the best 15% are not one
 
 
@@ -39,28 +41,57 @@ def every_point(within: Space) -> list[Point]:
     return [within.point(dict(zip(values, row, strict=True))) for row in product(*values.values())]
 
 
-def strategy(context: Context, within: Space, seeds: list[Point]) -> RandomSearch:
-    """With too little in the KD to learn from, each draws its points evenly."""
-    name, random = context.options.strategy, context.random()
-    if name == "ric":
-        return RandomSearch(within, seeds, random)
+def random(context: Context) -> tuple[Space, RandomSearch]:
+    within = space(context)
+    return within, RandomSearch(within, [], context.random())
+
+
+def network(context: Context, static: bool, dynamic: bool) -> tuple[Space, RandomSearch]:
+    if dynamic and tracing.KEY not in context.features:
+        context.features[tracing.KEY] = context.trace()
+    within, vector = space(context), partial(_vector, static=static, dynamic=dynamic)
+    return within, _sampling(context, within, [], *_lessons(context, within, vector))
+
+
+def over_all_choices(context: Context, within: Space, seeds: list[Point]) -> RandomSearch:
+    cases = _cases(context.known, prediction.inputs, within, _is_smartccs_own)
+    return _sampling(context, within, seeds, cases, prediction.inputs(context.features))
+
+
+def of_nearest(context: Context, is_chain: bool) -> tuple[Space, RandomSearch]:
     from smartcc.models import cobayn
 
-    if name in ("cobayn.dynamic", "cobayn.hybrid") and tracing.KEY not in context.features:
-        context.features[tracing.KEY] = tracing.features(context.trials)
-    cases, features = _cases(context.known, name, within), _vector(context.features, name)
-    cases = [each for each in cases if len(each.features) == len(features)]
+    within = space(context)
+    cases, features = _lessons(context, within, _vector)
     if len(cases) < _FEWEST_PROGRAMS:
-        return RandomSearch(within, seeds, random)
-    if name == "regression":
-        offered = [dict(point.settings) for point in every_point(within)]
-        ranked = cobayn.by_predicted_speedup(cases, features, offered)
-        return RandomSearch(within, [*seeds, *map(within.point, ranked)], random)
-    if name in ("iid", "markov"):
-        tables = cobayn.of_nearest(cases, features, _values(within), name == "markov")
-        return Sampling(within, seeds, random, Network(tables, features).sample)
-    network = Network(cobayn.learn(cases, _values(within), context.options.reduction), features)
-    return Sampling(within, [*seeds, within.point(network.most_probable())], random, network.sample)
+        return random(context)
+    tables = cobayn.of_nearest(cases, features, _values(within), is_chain)
+    return within, Sampling(within, [], context.random(), Network(tables, features).sample)
+
+
+def regression(context: Context) -> tuple[Space, RandomSearch]:
+    from smartcc.models import cobayn
+
+    within = space(context)
+    cases, features = _lessons(context, within, _vector)
+    if len(cases) < _FEWEST_PROGRAMS:
+        return random(context)
+    offered = [dict(point.settings) for point in every_point(within)]
+    ranked = cobayn.by_predicted_speedup(cases, features, offered)
+    return within, RandomSearch(within, map(within.point, ranked), context.random())
+
+
+def _sampling(
+    context: Context, within: Space, seeds: list[Point], cases: list[Case], features: list[float]
+) -> RandomSearch:
+    """With too little in the KD to learn from, the points are drawn evenly."""
+    from smartcc.models import cobayn
+
+    if len(cases) < _FEWEST_PROGRAMS:
+        return RandomSearch(within, seeds, context.random())
+    found = Network(cobayn.learn(cases, _values(within), context.options.reduction), features)
+    first = [*seeds, within.point(found.most_probable())]
+    return Sampling(within, first, context.random(), found.sample)
 
 
 def learned(known: list[Program]) -> Tables | None:
@@ -69,7 +100,10 @@ def learned(known: list[Program]) -> Tables | None:
 
     table = knobs.KNOBS[known[0].family]
     choices = {name: list(table[name].values) for name in table if name not in knobs.ONLY_COBAYN}
-    if len(cases := _cases(known, "bn", within := Space(choices))) < _FEWEST_PROGRAMS:
+    if (
+        len(cases := _cases(known, prediction.inputs, within := Space(choices), _is_smartccs_own))
+        < _FEWEST_PROGRAMS
+    ):
         return None
     return cobayn.learn(cases, _values(within), factors.FACTORS)
 
@@ -77,7 +111,7 @@ def learned(known: list[Program]) -> Tables | None:
 def sampler(context: Context) -> Callable[[Random], Step] | None:
     """Samples of a network that was learned beforehand, as importing pgmpy takes seconds."""
     tables = context.network
-    return Network(tables, _vector(context.features, "bn")).sample if tables else None
+    return Network(tables, prediction.inputs(context.features)).sample if tables else None
 
 
 def _values(within: Space) -> dict[str, list[str]]:
@@ -87,33 +121,41 @@ def _values(within: Space) -> dict[str, list[str]]:
     }
 
 
-def _vector(features: dict[str, Any], name: str) -> list[float]:
-    """Empty where the features that this strategy needs were never gathered."""
-    if name == "bn":
-        return prediction.inputs(features)
-    static, dynamic = list(map(math.log1p, features["unit"])), [*features.get(tracing.KEY, ())]
-    return {"cobayn.dynamic": dynamic, "cobayn.hybrid": dynamic and static + dynamic}.get(
-        name, static
-    )
+def _vector(features: dict[str, Any], static: bool = True, dynamic: bool = False) -> list[float]:
+    """Empty where the dynamic features are wanted, and were never gathered."""
+    if dynamic and tracing.KEY not in features:
+        return []
+    return [*map(math.log1p, features["unit"] * static), *features.get(tracing.KEY, []) * dynamic]
 
 
-def _cases(known: list[Program], name: str, within: Space) -> list[Case]:
-    from smartcc.models.cobayn import Case
+def _lessons(context: Context, within: Space, vector: _Vector) -> tuple[list[Case], list[float]]:
+    """What other programs gained within this space, and this program's features."""
 
     def is_inside(recipe: Recipe) -> bool:
-        """``bn`` learns from all but the papers' own, less the choices not on offer here."""
-        if name != "bn":
-            return contexts.recipe_of(contexts.point_of(within, recipe)) == recipe
-        is_from_scratch = recipe.passes and knobs.DEFAULT_PIPELINE not in recipe.passes
-        return not is_from_scratch and knobs.ONLY_COBAYN.keys().isdisjoint(recipe.settings)
+        return contexts.recipe_of(contexts.point_of(within, recipe)) == recipe
+
+    features, cases = vector(context.features), _cases(context.known, vector, within, is_inside)
+    return [each for each in cases if len(each.features) == len(features)], features
+
+
+def _is_smartccs_own(recipe: Recipe) -> bool:
+    is_from_scratch = recipe.passes and knobs.DEFAULT_PIPELINE not in recipe.passes
+    return not is_from_scratch and knobs.ONLY_COBAYN.keys().isdisjoint(recipe.settings)
+
+
+def _cases(
+    known: Sequence[Program], vector: _Vector, within: Space, counts: Callable[[Recipe], bool]
+) -> list[Case]:
+    """Each program's results that count, less the choices that are not on offer here."""
+    from smartcc.models.cobayn import Case
 
     cases = []
     for program in known:
         results = [
             (dict(contexts.point_of(within, recipe).settings), gain)
             for recipe, gain in contexts.results(program)
-            if is_inside(recipe)
+            if counts(recipe)
         ]
-        if len(results) >= _FEWEST_RESULTS and (vector := _vector(program.features, name)):
-            cases.append(Case(vector, results))
+        if len(results) >= _FEWEST_RESULTS and (features := vector(program.features)):
+            cases.append(Case(features, results))
     return cases

@@ -2,34 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
 
+from smartcc.driver.tools import Tools
 from smartcc.kd.programs import Program
 from smartcc.models.network import Tables
+from smartcc.rebuild.scope import Scope
 from smartcc.search.space import Point, Space
 from smartcc.strategies import learning
 from smartcc.strategies.options import Options
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.loop import Trials
 
 
 @dataclass(frozen=True)
 class Context:
-    """``features`` are the program's, ``known`` the KD's programs, and ``model`` the driver's."""
+    """``features`` are the program's, ``known`` the KD's programs, and ``model`` the driver's.
 
-    trials: Trials
+    smartcc's own strategies start from the ``earlier`` recipes, and leave out the choices that have
+    ``failed``. With a ``base``, trials are stand-ins for plans that add to it. ``trace`` gathers
+    the program's dynamic features.
+    """
+
+    scope: Scope
+    tools: Tools
     options: Options
     features: dict[str, Any]
-    known: list[Program]
+    trace: Callable[[], list[float]]
+    known: Sequence[Program] = ()
     model: dict[str, Any] | None = None
     network: Tables | None = None
+    earlier: Sequence[Recipe] = ()
+    failed: Collection[str] = ()
+    base: Recipe | None = None
+    is_slow: bool = False  # the budget holds only a few builds
 
     @property
     def family(self) -> str:
-        return self.trials.builder.leading_unit.compiler.family
+        return self.scope.family
 
     def random(self) -> Random:
         return Random(self.options.seed)

@@ -15,16 +15,15 @@ from smartcc.strategies.context import Context
 from smartcc.strategies.space import passes_for
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import MAX_PASSES
-from smartcc.trials.loop import OK
+from smartcc.trials.trial import OK
 
-_GENERATIONS = {POPULATION: 20, 50: 100}  # by the size of the population
-_SCOPES = {"H": "hot", "F": "unit"}
+_GENERATIONS = 20
 _LEVEL = {knobs.LEVEL: "3"}  # of the front end and the code generator
 
 
 def space(context: Context) -> Space:
     """Sequences from scratch, without the compiler's own pipeline."""
-    if not (passes := passes_for(context.trials.builder)):
+    if not (passes := passes_for(context)):
         raise SmartccError(
             f"{context.options.strategy} orders passes, which needs this clang's opt (see "
             "`smartcc doctor`), and only options that survive a split around it."
@@ -33,35 +32,43 @@ def space(context: Context) -> Space:
     return Space({knobs.LEVEL: ["3"]}, required, required, passes, "", MAX_PASSES)
 
 
-def strategy(context: Context, within: Space) -> Generations:
-    kind, _, variant = context.options.strategy.partition(".")
-    random = context.random()
-    if variant.startswith("GA."):
-        size = int(variant.removeprefix("GA."))
-        return Generations(within, (), random, size, _GENERATIONS[size])
-    first = best_ten(context.known, within) if kind == "IC" else _selected(context, variant, within)
-    return Generations(
-        within, first, random, POPULATION, _GENERATIONS[POPULATION] if kind == "H" else 1
+def evolving(context: Context, size: int, generations: int) -> tuple[Space, Generations]:
+    within = space(context)
+    return within, Generations(within, (), context.random(), size, generations)
+
+
+def covering(context: Context) -> tuple[Space, Generations]:
+    within = space(context)
+    return within, Generations(
+        within, best_ten(context.known, within), context.random(), POPULATION, 1
     )
+
+
+def selecting(
+    context: Context, is_distributed: bool, features: str, evolves: bool
+) -> tuple[Space, Generations]:
+    """``features`` says whose are compared: the ``hot`` function's, or the ``unit``'s."""
+    within, generations = space(context), _GENERATIONS if evolves else 1
+    first = _selected(context, is_distributed, features, within)
+    return within, Generations(within, first, context.random(), POPULATION, generations)
 
 
 def best_ten(known: Sequence[Program], within: Space) -> list[Point]:
     return hybrid.best_cover([gains for each in known if (gains := _gains(each, within))])
 
 
-def _selected(context: Context, variant: str, within: Space) -> list[Point]:
+def _selected(context: Context, is_distributed: bool, scope: str, within: Space) -> list[Point]:
     """The sequences of the programs that the SVM finds most similar, by the paper's raw counts."""
     usable = [(each, gains) for each in context.known if (gains := _gains(each, within))]
     if not usable:
         return []
     from smartcc.models import ranker
 
-    scope = _SCOPES[variant[1]]
     vectors = [each.features[scope] for each, _ in usable]
     values = ranker.decision_values(vectors, context.features[scope])
     order = sorted(range(len(usable)), key=lambda at: -values[at])
     ranked = [hybrid.filtered(usable[at][1], _best_level(usable[at][0])) for at in order]
-    if variant[0] == "C":
+    if not is_distributed:
         return hybrid.centralized(ranked)
     return hybrid.distributed(ranked, [values[at] for at in order])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from smartcc.driver import prediction
@@ -15,7 +15,7 @@ from smartcc.measure import statistics
 from smartcc.models.network import Tables
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.loop import OK
+from smartcc.trials.trial import OK
 
 _GAIN_OF_A_FAILURE = math.log(0.25)
 _PLAIN_O3 = f"{knobs.LEVEL}=3"
@@ -90,7 +90,7 @@ def _gains(program: Program, recipes: list[str]) -> dict[str, dict[str, float]]:
 
 
 def suggestions(
-    model: dict[str, Any] | None, known: list[Program], features: dict[str, Any], count: int
+    model: dict[str, Any] | None, known: Sequence[Program], features: dict[str, Any], count: int
 ) -> list[Recipe]:
     """The best recipe of each of the most similar programs, vetted or not."""
     by_name = {program.name: program for program in known}

@@ -6,9 +6,9 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from smartcc.measure import timing
-
-TIME, SIZE = "time", "size"
+from smartcc.measure.harness import AUTO
+from smartcc.measure.scoring import TIME
+from smartcc.toolchain import knobs
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,28 @@ class Options:
     trials: float = math.inf
     strategy: str = "auto"
     seed: int = 0
-    timing: str = timing.AUTO
+    timing: str = AUTO
     without: frozenset[str] = frozenset()
     allow: frozenset[str] = frozenset()
     objective: str = TIME
     jobs: int = 1
     reduction: str = "efa"
+
+    @property
+    def allowed(self) -> dict[str, str]:
+        """The settings that need the user's leave, and have it."""
+        return {knobs.ON_REQUEST[name]: "on" for name in sorted(self.allow)}
+
+    @property
+    def forbidden(self) -> set[str]:
+        """The choices that no recipe of this search may make."""
+        names = {*knobs.ON_REQUEST.values()} - {*self.allowed} | self.without
+        names |= set() if knobs.FAST_MATH in self.allowed else {knobs.UNSAFE_MATH}
+        return names if self.objective == TIME else names | {knobs.PGO}
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return knobs.SPEED_LEVELS if self.objective == TIME else knobs.SIZE_LEVELS
 
     def as_json(self) -> dict[str, Any]:
         sets = {"without": sorted(self.without), "allow": sorted(self.allow)}

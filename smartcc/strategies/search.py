@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import takewhile
 
-from smartcc.rebuild.builder import Candidate
-from smartcc.search.space import Point, Space
-from smartcc.search.strategies import RandomSearch
-from smartcc.strategies.context import point_of, recipe_of
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.scope import Scope, early_part
+from smartcc.search.space import Point
+from smartcc.strategies.context import Context, point_of, recipe_of
+from smartcc.strategies.table import STRATEGIES
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.loop import Trial, Trials
+from smartcc.trials.loop import Trials
+from smartcc.trials.trial import Trial
 
 _PATIENCE = 120  # proposals without a better result
 _PATIENCE_FOR_NEW_CODE = 25  # proposals without a new binary
@@ -21,79 +24,109 @@ _MIXED_UNITS, _DONORS = 4, 8
 
 
 class Search:
-    """Tries one recipe at a time on all searched units. ``tried`` maps each to its trial."""
+    """Tries one recipe at a time on all hot units. ``tried`` maps each to its trial.
 
-    def __init__(self, trials: Trials, space: Space, strategy: RandomSearch) -> None:
-        self._trials, self._space, self._strategy = trials, space, strategy
+    With the context's ``base``, each recipe is that with more choices, and its trial a stand-in.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        trials: Trials,
+        on_result: Callable[[Recipe, Trial], None] = lambda recipe, trial: None,
+    ) -> None:
+        self._context, self._trials, self._on_result = context, trials, on_result
+        self._space, self._strategy = STRATEGIES[context.options.strategy].set_up(context)
         self._told: dict[Point, Trial] = {}
         self.tried: dict[Recipe, Trial] = {}
-        self.on_result: Callable[[Recipe, Trial], None] = lambda recipe, trial: None
 
-    def recall(self, costs: Mapping[Recipe, float]) -> None:
-        """Take an earlier search's results as known, where they are within this one's space."""
-        for recipe, cost in costs.items():
-            if recipe_of(point := point_of(self._space, recipe)) == recipe:
-                self._strategy.tell(point, cost)
+    def plan(self, recipe: Recipe) -> Plan:
+        scope = self._context.scope
+        return scope.stand_in(recipe) if self._context.base else scope.plan(recipe)
 
-    def run(self, most: float, samples: int | None = None, first: Iterable[Candidate] = ()) -> None:
+    def recall(self, costs: Mapping[Recipe, float]) -> dict[Recipe, float]:
+        """Take earlier results as known, and return those that are within this search's space."""
+        points = {recipe: point_of(self._space, recipe) for recipe in costs}
+        within = {r: cost for r, cost in costs.items() if self._recipe(points[r]) == r}
+        for recipe, cost in within.items():
+            self._strategy.tell(points[recipe], cost)
+        return within
+
+    def run(
+        self,
+        most: float,
+        deadline: Deadline,
+        samples: int | None = None,
+        first: Iterable[Plan] = (),
+    ) -> None:
         """Go on until ``most`` trials are done, nothing is left to gain, or OutOfTime is raised.
 
-        The ``first`` candidates are tried too, and need not be points of the space.
+        The ``first`` plans are tried too, and need not be points of the space.
         """
         told = -1
         while told < (told := len(self._told)):
-            self._run_until_idle(most, samples, first)
+            self._run_until_idle(most, deadline, samples, first)
             if not self._strategy.ends_by_itself:
                 break
             first = ()
 
-    def _run_until_idle(self, most: float, samples: int | None, first: Iterable[Candidate]) -> None:
+    def _recipe(self, point: Point) -> Recipe:
+        recipe, base = recipe_of(point), self._context.base
+        return Recipe(base.settings | recipe.settings) if base else recipe
+
+    def _run_until_idle(
+        self, most: float, deadline: Deadline, samples: int | None, first: Iterable[Plan]
+    ) -> None:
         """A strategy with generations has nothing to propose until it has heard of them all."""
-        trials, is_patient = self._trials, self._strategy.ends_by_itself
+        trials, board, is_patient = self._trials, self._trials.board, self._strategy.ends_by_itself
         asked: deque[Point | None] = deque()
         since_better = since_new = 0
 
-        def candidates() -> Iterator[Candidate]:
+        def plans() -> Iterator[Plan]:
             given, begun = iter(first), set(trials.done)
             while len(begun) < most and (
                 is_patient or (since_better < _PATIENCE and since_new < _PATIENCE_FOR_NEW_CODE)
             ):
-                point, candidate = None, next(given, None)
-                if candidate is None:
+                point, plan = None, next(given, None)
+                if plan is None:
                     if (point := self._strategy.ask()) is None:
                         return
-                    candidate = trials.builder.candidate(recipe_of(point))
+                    plan = self.plan(self._recipe(point))
                 asked.append(point)
-                begun.add(candidate)
-                yield candidate
+                begun.add(plan)
+                yield plan
 
-        best, distinct = trials.leader, trials.distinct
-        with closing(trials.run(candidates(), samples)) as finished:
+        best, distinct = board.leader, len(board)
+        with closing(trials.run(plans(), deadline, samples)) as finished:
             for trial in finished:
                 if point := asked.popleft():
-                    self.tried[recipe_of(point)] = trial
+                    self.tried[self._recipe(point)] = trial
                     self._strategy.revise({p: -t.binary.score for p, t in self._told.items()})
                     self._strategy.tell(point, -trial.binary.score)
                     self._told[point] = trial
-                    self.on_result(recipe_of(point), trial)
-                since_better = 0 if trials.leader is not best else since_better + 1
-                since_new = 0 if trials.distinct > distinct else since_new + 1
-                best, distinct = trials.leader, trials.distinct
-                trials.discard_losers()
+                    self._on_result(self._recipe(point), trial)
+                since_better = 0 if board.leader is not best else since_better + 1
+                since_new = 0 if len(board) > distinct else since_new + 1
+                best, distinct = board.leader, len(board)
+                board.discard_losers()
 
 
-def mix(trials: Trials, most: float) -> None:
+def mix(trials: Trials, scope: Scope, most: float, deadline: Deadline) -> None:
     """Try the leader with one hot unit at a time taken from a runner-up. Nothing is compiled."""
-    builder, donors = trials.builder, trials.ranked()[:_DONORS]
-    places = [builder.project.units.index(unit) for unit in builder.scope.searched[:_MIXED_UNITS]]
-    begun = set(trials.done)
+    donors, begun = trials.ranked()[:_DONORS], set(trials.done)
 
-    def candidates() -> Iterator[Candidate]:
+    def shared(recipe: Recipe) -> tuple[Recipe, Recipe]:
+        """What the units of one program, or of one profile, must agree on."""
+        has_profile = knobs.PGO in recipe.settings
+        early = early_part(recipe, scope.family) if has_profile else recipe.only(knobs.NATIVE)
+        return early, recipe.only(knobs.PGO, knobs.LTO)
+
+    def plans() -> Iterator[Plan]:
         for donor in donors:
-            for at in places:
-                best = next(iter(trials.ranked()), donor).candidate
-                if best[at].only(knobs.NATIVE) == donor.candidate[at].only(knobs.NATIVE):
-                    begun.add(mixed := (*best[:at], donor.candidate[at], *best[at + 1 :]))
+            for unit in scope.hot[:_MIXED_UNITS]:
+                best, recipe = next(iter(trials.ranked()), donor).plan, donor.plan.recipe(unit)
+                if shared(best.recipe(unit)) == shared(recipe):
+                    begun.add(mixed := best.with_recipe(unit, recipe))
                     yield mixed
 
-    list(trials.run(takewhile(lambda _: len(begun) <= most, candidates())))
+    list(trials.run(takewhile(lambda _: len(begun) <= most, plans()), deadline))

@@ -12,8 +12,8 @@ FIRST = {
 STEPS = {
     GCC: (
         *("pad_branches=on", "inline=more", "schedule=early", "tune=native", "split_paths=off"),
-        *("align_functions=64 align_loops=32", "lto=on", "unroll=on", "pgo=partial"),
-        *("vectorize=off", "peel=800", "level=2", "pgo=on", "inline=most", "graphite=on"),
+        *("align_functions=64 align_loops=32", "lto=on", "unroll=on"),
+        *("vectorize=off", "peel=800", "level=2", "pgo=on", "inline=most"),
     ),
     CLANG: (
         *("cmov=keep", "pad_branches=on", "unroll=on", "tune=native", "inline=more", "lto=on"),
@@ -22,3 +22,8 @@ STEPS = {
     ),
 }
 SMALL = ("level=s lto=on", "level=z lto=on", "level=s", "level=z")
+# What only a real build can show, for when the search itself runs on stand-ins.
+ACROSS_UNITS = {
+    GCC: ("inline=more", "lto_partition=one"),
+    CLANG: ("inline=more", "hot_inline=10000"),
+}

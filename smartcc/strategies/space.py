@@ -2,86 +2,104 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
-from smartcc.measure.timing import Rejected
-from smartcc.rebuild.builder import Builder
+from smartcc.driver.tools import Tools
+from smartcc.linking import fidelity
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild.project import Link, Project
+from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.scope import Scope
 from smartcc.search.space import Space
+from smartcc.strategies.context import Context
 from smartcc.toolchain import knobs, profile, steps
-from smartcc.toolchain.compiler import CLANG
+from smartcc.toolchain.compiler import CLANG, Compiler
 from smartcc.toolchain.recipe import MAX_PASSES, NEED_OWN_PIPELINE, Recipe
+from smartcc.toolchain.unit import Call
 
 _MAJOR = frozenset(
     (knobs.LEVEL, knobs.PGO, knobs.LTO, knobs.NATIVE, knobs.FAST_MATH, knobs.PADDING),
 ).union(("unroll", "vectorize", "inline", "polly"))
+_SYNONYMS = {f"{knobs.PGO}=partial"}  # kept for stored recipes
 
 
-def space_for(
-    builder: Builder,
-    without: Collection[str] = (),
-    allow: Collection[str] = (),
-    levels: Collection[str] = knobs.SPEED_LEVELS,
-) -> Space:
-    unit = builder.leading_unit
-    compiler, tools = unit.compiler, builder.replay.tools_of(unit.call)
-    left_out = {knobs.LEVEL, *knobs.ONLY_COBAYN, *without}
-    left_out |= {knob for name, knob in knobs.ON_REQUEST.items() if name not in allow}
-    if compiler.family == CLANG and not tools.llvm_tool(compiler, profile.MERGE_TOOL):
-        left_out.add(knobs.PGO)
-    if knobs.NATIVE not in left_out and not _all_can_go_native(builder):
-        left_out.add(knobs.NATIVE)
-    if knobs.LTO not in left_out and not _lto_is_safe(builder):
-        left_out.add(knobs.LTO)
-    table = {
-        n: list(k.values) for n, k in knobs.KNOBS[compiler.family].items() if n not in left_out
+def space_for(context: Context) -> Space:
+    """With a ``base``, the choices that only a real build can make or change are left out."""
+    scope, options, base = context.scope, context.options, context.base
+    compiler, table = scope.leading_unit.compiler, knobs.KNOBS[scope.family]
+    left_out = {knobs.LEVEL, *knobs.ONLY_COBAYN, *options.forbidden, *context.failed}
+    left_out |= unavailable(scope, context.tools)
+    if base:
+        left_out |= {knobs.PGO, knobs.LTO, *knobs.FOR_LINKS, *base.settings}
+        left_out |= {name for name in table if table[name].early}
+    useless = _SYNONYMS | (knobs.SWITCHES_OFF if set(scope.hot) <= set(scope.partly_run) else set())
+    offered = {
+        name: [
+            v
+            for v in table[name].values
+            if f"{name}={v}" not in useless and _is_safe(compiler, name, v)
+        ]
+        for name in table
+        if name not in left_out
     }
-    choices: dict[str, list[str]] = {knobs.LEVEL: list(levels)}
-    for place in range(max(map(len, table.values()))):  # a probe holds one value of each knob
-        values = {name: values[place] for name, values in table.items() if place < len(values)}
-        for name, value in tools.accepted_settings(compiler, values).items():
+    choices = {knobs.LEVEL: [base.settings[knobs.LEVEL]] if base else list(options.levels)}
+    for place in range(max(map(len, offered.values()))):  # a probe holds one value of each knob
+        values = {name: values[place] for name, values in offered.items() if place < len(values)}
+        for name, value in context.tools.accepted_settings(compiler, values).items():
             choices.setdefault(name, []).append(value)
-    passes = passes_for(builder)
+    passes = [] if base else passes_for(context)
     required, anchor = frozenset([knobs.LEVEL]), knobs.DEFAULT_PIPELINE
     return Space(choices, _MAJOR, required, passes, anchor, MAX_PASSES, NEED_OWN_PIPELINE)
 
 
-def passes_for(builder: Builder) -> list[str]:
+def passes_for(context: Context) -> list[str]:
     """The passes that can be ordered; none if no searched unit can go through ``opt``."""
-    unit = builder.leading_unit
-    tools = builder.replay.tools_of(unit.call)
-    opt = tools.llvm_tool(unit.compiler, "opt")
-    can_split = opt and any(each.survives_split() for each in builder.scope.searched)
-    return tools.accepted_passes(opt, list(knobs.PASSES)) if can_split else []
+    opt = context.tools.llvm_tool(context.scope.leading_unit.compiler, "opt")
+    can_split = opt and any(each.survives_split() for each in context.scope.hot)
+    return context.tools.accepted_passes(opt, list(knobs.PASSES)) if can_split else []
 
 
-def _all_can_go_native(builder: Builder) -> bool:
-    candidate = builder.candidate(Recipe({knobs.NATIVE: "on"}))
-    return builder.project.whole and all(knobs.NATIVE in each.settings for each in candidate)
+def unavailable(scope: Scope, tools: Tools) -> set[str]:
+    """The choices for the whole program that this one cannot have."""
+    compiler, project = scope.leading_unit.compiler, scope.project
+    missing = set() if scope.lto_links else {knobs.LTO}
+    if not (scope.lto_links or any(link.call.command.asks_for_lto for link in project.links)):
+        missing |= knobs.FOR_LINKS
+    if compiler.family == CLANG and not tools.llvm_tool(compiler, profile.MERGE_TOOL):
+        missing.add(knobs.PGO)
+    plan = scope.plan(Recipe({knobs.NATIVE: "on"}))
+    if not (project.whole and all(knobs.NATIVE in plan.recipe(u).settings for u in project.units)):
+        missing.add(knobs.NATIVE)
+    return missing
 
 
-def _lto_is_safe(builder: Builder) -> bool:
-    """Whether LTO works, and its objects still do in a plain archive and a plain link."""
-    project, searched = builder.project, builder.scope.searched
-    calls = [link.call for link in project.links]
-    # The driver gives a link its options only where it could give the link's own sources theirs.
-    if any(call.command.sources and call.command.stock_reason() for call in calls):
-        return False
-    if any(call.command.decides_lto for call in calls):
-        return False
-    compilers = {call.compiler for call in calls} | {unit.compiler for unit in searched}
-    if len({(each.family, each.version) for each in compilers}) > 1:
-        return False
-    call, folder = builder.leading_unit.call, builder.replay.new_folder()
-    source, code, archive, program = (str(folder / name) for name in ("p.c", "p.o", "p.a", "p"))
-    (folder / "p.c").write_text("int main(void) { return 0; }\n")
-    cc, lto = call.compiler.path, Recipe({knobs.LTO: "on"})
-    compile_ = [cc, "-O2", *steps.knob_flags(call.compiler.family, lto.settings), "-c", "-x", "c"]
-    link = [cc, *steps.link_flags(call.compiler.family, lto), "-o", program]
-    commands = [[*compile_, source, "-o", code], [*link, code]]
-    if not all(unit.command.links for unit in searched):
-        commands[0].append(steps.FAT_OBJECTS)
-        commands += [["ar", "qcs", archive, code], [cc, archive, "-o", program], [*link, archive]]
-    try:
-        return not builder.replay.run(call, commands)
-    except Rejected:
-        return False
+def lto_links(project: Project, replay: Replay, deadline: Deadline) -> list[Link]:
+    """The links that the driver would give twins."""
+
+    def is_able(link: Link) -> bool:
+        call = link.call
+        # The driver changes a link only where it could give the link's own sources a recipe.
+        is_stock = call.command.sources and call.command.stock_reason(call.folder)
+        is_mixed = any(unit.compiler.label != call.compiler.label for unit in link.units)
+        return not (is_stock or is_mixed or fidelity.obstacle(call))
+
+    links = list(filter(is_able, project.links))
+    return links if links and _has_lto(links[0].call, replay, deadline) else []
+
+
+def _has_lto(call: Call, replay: Replay, deadline: Deadline) -> bool:
+    """Whether the compiler has its linker plugin."""
+    memo, key = replay.tools_of(call).memo, ("has lto", call.compiler.identity)
+    if not memo.get(key):
+        (source := replay.new_path(".c")).write_text("int main(void) { return 0; }\n")
+        flags = steps.knob_flags(call.compiler.family, {knobs.LTO: "on"})
+        step = [call.compiler.path, "-O2", *flags, "-x", "c", str(source), "-o", f"{source}.out"]
+        try:
+            replay.run(call, [step], deadline)
+        except Rejected:
+            return False
+        memo.put(key, True)
+    return True
+
+
+def _is_safe(compiler: Compiler, name: str, value: str) -> bool:
+    return knobs.is_safe(compiler.family, compiler.major, name, value)

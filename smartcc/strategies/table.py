@@ -1,90 +1,120 @@
-"""From a strategy's name to a search that is ready to run."""
+"""Every strategy, as a row. The command line reads this, so it loads a strategy only to run it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import importlib
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from smartcc.errors import SmartccError
-from smartcc.kd import decisions
-from smartcc.search.strategies import GeneticAlgorithm, Portfolio, RandomSearch
-from smartcc.strategies import cobayn, hybrid, learning, names
-from smartcc.strategies import seeds as first_trials
-from smartcc.strategies.context import Context, point_of
-from smartcc.strategies.options import TIME, Options
-from smartcc.strategies.search import Search
-from smartcc.strategies.space import space_for
-from smartcc.toolchain import knobs, processor
-from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.compiler import CLANG, GCC
 
-_SUGGESTIONS, _POPULATION = 2, 10
+if TYPE_CHECKING:
+    from smartcc.search.space import Space
+    from smartcc.search.strategies import RandomSearch
+    from smartcc.strategies.context import Context
+
+AUTO, PREDICTED, FIXED = "auto", "predicted", "fixed"
+OWN, SEQUENCES, FLAGS = "own", "sequences", "flags"  # smartcc's, the hybrid paper's and COBAYN's
+BATCH, CONSTANT = "batch", "constant"
 
 
-def check_suits(strategy: str, family: str) -> None:
-    if (needed := names.FAMILY.get(strategy, family)) != family:
-        raise SmartccError(
-            f"{strategy} is a strategy for {needed}, and the compiler is {family}; choose another, "
-            f"or build with SMARTCC_CC={needed}."
-        )
+class Strategy(NamedTuple):
+    """``maker`` is a function of this package, which takes a Context and the ``arguments``.
+
+    A strategy with ``feeding`` learns from the programs that it tuned before. One that ``trains``
+    is offered by ``train``. ``evaluate`` gives it ``usual_trials``, or else all that it wants.
+    """
+
+    name: str
+    kind: str
+    maker: str
+    arguments: Mapping[str, object] = {}
+    family: str | None = None
+    feeding: str | None = None
+    usual_trials: int | None = None
+    trains: bool = False
+    opens_as_expert: bool = False
+
+    @property
+    def is_own(self) -> bool:
+        return self.kind == OWN
+
+    def set_up(self, context: Context) -> tuple[Space, RandomSearch]:
+        module, _, function = self.maker.partition(".")
+        make = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+        made: tuple[Space, RandomSearch] = make(context, **self.arguments)
+        return made
+
+    def check_suits(self, family: str) -> None:
+        if self.family not in (None, family):
+            raise SmartccError(
+                f"{self.name} is a strategy for {self.family}, and the compiler is {family}; "
+                f"choose another, or build with SMARTCC_CC={self.family}."
+            )
 
 
-def search(context: Context, earlier: Sequence[Recipe] = ()) -> Search:
-    """smartcc's own strategies start from the ``earlier`` recipes; the papers' do as they say."""
-    trials, options = context.trials, context.options
-    if options.strategy in names.SEQUENCES:
-        space = hybrid.space(context)
-        return Search(trials, space, hybrid.strategy(context, space))
-    if options.strategy in names.FLAGS:
-        space = cobayn.space(context)
-        return Search(trials, space, cobayn.strategy(context, space, []))
-    is_timed = options.objective == TIME
-    without = options.without if is_timed else options.without | {knobs.PGO}
-    levels = knobs.SPEED_LEVELS if is_timed else knobs.SIZE_LEVELS
-    space = space_for(trials.builder, without, options.allow, levels)
-    first = _for_this_processor(_first_population(context))
-    seeds = [point_of(space, recipe) for recipe in (*earlier, *first)]
-    if options.strategy == "bn":
-        return Search(trials, space, cobayn.strategy(context, space, seeds))
-    if options.strategy != names.AUTO:
-        kind = GeneticAlgorithm if options.strategy == "ga" else RandomSearch
-        return Search(trials, space, kind(space, seeds, context.random()))
-    steps = [step.settings for step in _steps(context)] if is_timed else []
-    draw = cobayn.sampler(context) if is_timed else None
-    return Search(trials, space, Portfolio(space, seeds, context.random(), steps, draw))
+def _own(name: str, maker: str, trains: bool = False, expert: bool = False) -> Strategy:
+    return Strategy(name, OWN, maker, usual_trials=10, trains=trains, opens_as_expert=expert)
 
 
-def allowed(options: Options) -> dict[str, str]:
-    return {knobs.ON_REQUEST[name]: "on" for name in sorted(options.allow)}
+def _selecting(name: str, spread: bool, features: str, feeding: str | None = None) -> Strategy:
+    arguments = {"is_distributed": spread, "features": features, "evolves": bool(feeding)}
+    return Strategy(name, SEQUENCES, "hybrid.selecting", arguments, CLANG, feeding)
 
 
-def _first_population(context: Context) -> list[Recipe]:
-    family, options = context.family, context.options
-    if options.strategy == "random":
-        return []
-    if options.objective != TIME:
-        return [Recipe.parse(text, family) for text in first_trials.SMALL]
-    if options.strategy == "bn":
-        return []
-    is_slow = context.trials.builder.is_slow
-    wanted = _POPULATION if options.strategy == "ga" else _SUGGESTIONS - is_slow
-    suggested = learning.suggestions(context.model, context.known, context.features, wanted)
-    if options.strategy == "ga":
-        return suggested
-    # Predictions for other programs learn from the coarse ones, which are vetted.
-    coarse = () if is_slow else knobs.COARSE[family][1:3]
-    first = [Recipe.parse(text, family) for text in first_trials.FIRST[family]]
-    bold = [Recipe(each.settings | allowed(options)) for each in (first[0], first[-1])]
-    plain = [Recipe.parse(text, family) for text in coarse]
-    return [*(bold if options.allow else ()), *first, *plain, *suggested]
+def _evolving(name: str, size: int, generations: int) -> Strategy:
+    arguments = {"size": size, "generations": generations}
+    return Strategy(name, SEQUENCES, "hybrid.evolving", arguments, CLANG, trains=True)
 
 
-def _steps(context: Context) -> list[Recipe]:
-    family, options = context.family, context.options
-    texts = (*(f"{name}=on" for name in allowed(options)), *first_trials.STEPS[family])
-    return _for_this_processor([Recipe.parse(text, family) for text in texts])
+def _flags(name: str, maker: str, trains: bool = False, **arguments: object) -> Strategy:
+    return Strategy(name, FLAGS, f"cobayn.{maker}", arguments, GCC, usual_trials=8, trains=trains)
 
 
-def _for_this_processor(recipes: list[Recipe]) -> list[Recipe]:
-    """Where padding only moves code about, it is left to the later, random part of a search."""
-    if processor.gains_from_padding(decisions.this_cpu()):
-        return recipes
-    return [rest for each in recipes if (rest := each.without(knobs.PADDING))]
+_ROWS = (
+    _own(AUTO, "own.portfolio", expert=True),
+    _own("ga", "own.genetic", trains=True),
+    _own("bn", "own.network"),
+    _own("random", "own.random"),
+    _selecting("H.DHB", True, "hot", BATCH),
+    _selecting("H.DHC", True, "hot", CONSTANT),
+    _selecting("H.DFB", True, "unit", BATCH),
+    _selecting("H.DFC", True, "unit", CONSTANT),
+    _selecting("H.CHB", False, "hot", BATCH),
+    _selecting("H.CHC", False, "hot", CONSTANT),
+    _selecting("H.CFB", False, "unit", BATCH),
+    _selecting("H.CFC", False, "unit", CONSTANT),
+    _selecting("ML.DH", True, "hot"),
+    _selecting("ML.DF", True, "unit"),
+    _selecting("ML.CH", False, "hot"),
+    _selecting("ML.CF", False, "unit"),
+    _evolving("IC.GA.10", 10, 20),
+    _evolving("IC.GA.50", 50, 100),
+    Strategy("IC.Best10", SEQUENCES, "hybrid.covering", family=CLANG),
+    _flags("cobayn.static", "network", static=True, dynamic=False),
+    _flags("cobayn.dynamic", "network", static=False, dynamic=True),
+    _flags("cobayn.hybrid", "network", static=True, dynamic=True),
+    _flags("ric", "random", trains=True),
+    _flags("iid", "of_nearest", is_chain=False),
+    _flags("markov", "of_nearest", is_chain=True),
+    _flags("regression", "regression"),
+)
+STRATEGIES = {row.name: row for row in _ROWS}
+TRAINING = tuple(row.name for row in _ROWS if row.trains)
+
+# The hybrid paper's compilation orders: whether kernels come first, or None to go by name.
+ORDERS = {"A": None, "PC": True, "CP": False}
+_ORDERS_OF = {BATCH: ("PC", "CP"), CONSTANT: ("A",)}
+# What `evaluate` takes: each name with its strategy, if it searches, and its order.
+EVALUATED: dict[str, tuple[Strategy | None, str]] = {
+    PREDICTED: (None, "A"),
+    FIXED: (None, "A"),
+    **{row.name: (row, _ORDERS_OF[row.feeding or CONSTANT][0]) for row in _ROWS},
+    **{
+        f"{r.name}.{order}": (r, order)
+        for r in _ROWS
+        if r.feeding
+        for order in _ORDERS_OF[r.feeding]
+    },
+}

@@ -16,6 +16,7 @@ _FUNCTION = re.compile(
     re.escape(0x01000000.to_bytes(4, sys.byteorder)) + rb".{4}(.{4}).{12}([A-Za-z_*][\w.$*]*)\0",
     re.DOTALL,
 )
+_HEADER_WORDS, _ARCS = 4, 0x01A10000
 
 
 def function_ids(notes: bytes) -> dict[str, int]:
@@ -27,3 +28,19 @@ def relocated(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) -> 
     """The counts of indirect calls hold such checksums too, so each word is looked at."""
     renamed = {old[name]: new[name] for name in old if name in new}
     return array("I", (renamed.get(word, word) for word in array("I", counts))).tobytes()
+
+
+def coverage(counts: bytes) -> tuple[int, int]:
+    """How many of a unit's functions ran, and how many it counts.
+
+    After the header, each record has a tag and a length in bytes, which is negative for counters
+    that are all zero and left out.
+    """
+    words, at = array("i", counts[: len(counts) // 4 * 4]), _HEADER_WORDS
+    ran = functions = 0
+    while at + 1 < len(words):
+        tag, end = words[at], at + 2 + max(words[at + 1], 0) // 4
+        if tag == _ARCS:
+            ran, functions = ran + any(words[at + 2 : end]), functions + 1
+        at = end
+    return ran, functions

@@ -11,7 +11,12 @@ from smartcc.toolchain.unit import Unit
 _BASE = "smartcc"
 FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
 NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/gcda.py
-LINK_FLAG = "-fprofile-generate"
+# For share/runtime/counters.c.
+LINK_FLAGS = ("-fprofile-generate", "-Wl,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit")
+# An object with counters names a folder that cannot exist, so that it serves any number of runs.
+_NOWHERE = os.devnull
+# Passes that run after the counters are placed change no count, and only cost time.
+_QUICK: dict[str, list[str]] = {GCC: [], CLANG: []}
 MERGE_TOOL = "llvm-profdata"
 # With these, gcc calls a function at each block, comparison and access, and needs no library.
 TRACING_FLAGS = [
@@ -27,9 +32,26 @@ def _naming(unit: Unit) -> list[str]:
     return ["-dumpdir", "", "-dumpbase", _BASE, f"-fprofile-prefix-path={unit.call.folder}"]
 
 
-def recording_flags(unit: Unit, folder: str) -> list[str]:
-    flags = [f"-fprofile-generate={folder}", *_naming(unit)]
-    return flags + _notes(f"{folder}/{NOTES}") if unit.compiler.family == GCC else flags
+def recording_flags(unit: Unit, notes: str) -> list[str]:
+    """Atomic counters, which gcc takes for -pthread, make threads a hundred times slower."""
+    flags = [f"-fprofile-generate={_NOWHERE}/{unit.original.digest()}", *_naming(unit)]
+    flags += ["-fprofile-update=single", "-fno-lto", "-g0", *_QUICK[unit.compiler.family]]
+    return flags + _notes(notes) if unit.compiler.family == GCC else flags
+
+
+def counts_path(unit: Unit, folder: str) -> str:
+    """Where gcc writes a unit's counts, with the ``recording_variables`` of this folder."""
+    return f"{folder}/{unit.original.digest()}/{FILE_NAMES[GCC]}"
+
+
+def listing(unit: Unit, notes: bytes) -> bytes:
+    """The content of FUNCTIONS."""
+    import json
+
+    from smartcc.toolchain import gcda
+
+    found = {"spelling": spelling(unit), "functions": gcda.function_ids(notes)}
+    return json.dumps(found, indent=0, sort_keys=True).encode()
 
 
 def noting_flags(unit: Unit, path: str) -> list[str]:
@@ -50,12 +72,17 @@ def spelling(unit: Unit) -> str:
 
 
 def recording_variables(folder: str) -> dict[str, str]:
-    """Without these, the user's own, or a linked file with no counters, send counts elsewhere."""
     return {
         "LLVM_PROFILE_FILE": f"{folder}/%m.profraw",
-        "GCOV_PREFIX": "",
-        "GCOV_PREFIX_STRIP": "0",
+        "GCOV_PREFIX": folder,
+        "GCOV_PREFIX_STRIP": str(_NOWHERE.count("/")),
     }
+
+
+def runtime_macros(folder: str) -> list[str]:
+    """The same for share/runtime/counters.c, as a workload may clear its variables."""
+    escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(folder))
+    return [f'-DFOLDER="{escaped}"', f'-DSTRIP="{_NOWHERE.count("/")}"']
 
 
 def using_flags(unit: Unit, path: str) -> list[str]:
@@ -67,5 +94,20 @@ def using_flags(unit: Unit, path: str) -> list[str]:
     return [f"-fprofile-use={os.path.dirname(path)}", *_naming(unit), *quiet]
 
 
-def merge_command(tool: str, raw_files: list[str], path: str) -> list[str]:
-    return [tool, "merge", "-o", path, *raw_files]
+def merge_commands(tool: str, raw_files: list[str], whole: str, sparse: str) -> list[list[str]]:
+    """``sparse`` lacks the functions that never ran, so clang does not take them for cold."""
+    return [
+        [tool, "merge", "-o", whole, *raw_files],
+        [tool, "merge", "--sparse", "-o", sparse, whole],
+    ]
+
+
+def show_command(tool: str, path: str) -> list[str]:
+    return [tool, "show", "--all-functions", path]
+
+
+def function_names(shown: bytes) -> set[tuple[str, str]]:
+    """Each function's file, which only a static one has, and its name."""
+    lines = os.fsdecode(shown).splitlines()
+    names = (a.strip()[:-1] for a, b in zip(lines, lines[1:], strict=False) if "  Hash: " in b)  # noqa: RUF007
+    return {name.replace(";", ":").rpartition(":")[::2] for name in names}

@@ -94,7 +94,8 @@ def _vector_bans(call: Call) -> list[str]:
 def knob_flags(family: str, settings: dict[str, str]) -> list[str]:
     table = knobs.KNOBS[family]
     flags = [flag for name, value in settings.items() for flag in table[name].values[value].split()]
-    return [flag for flag in flags if flag != knobs.NO_FUSING or knobs.FAST_MATH not in settings]
+    needless = (knobs.NO_FUSING, *knobs.WITHOUT_FMA) if knobs.FAST_MATH in settings else ()
+    return [flag for flag in flags if flag not in needless]
 
 
 def link_recipe(recipes: list[Recipe]) -> Recipe:

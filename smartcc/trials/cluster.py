@@ -11,13 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.errors import SmartccError
-from smartcc.measure.clock import Clock, OutOfTime
+from smartcc.measure import statistics
+from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.rebuild import snapshot
-from smartcc.rebuild.builder import Candidate
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.project import Project
 from smartcc.trials import remote
-from smartcc.trials.loop import Scouts, Sighting, Trials
+from smartcc.trials.bench import Bench
+from smartcc.trials.leaderboard import Leaderboard
+from smartcc.trials.trial import OK, Result
 
 MAX_SNAPSHOT_BYTES = 512e6
+_SAMPLES = 3
 _SECONDS_TO_CONNECT, _SECONDS_BETWEEN_LOOKS = 10, 0.5
 
 
@@ -33,29 +38,21 @@ class Cluster:
             self._client.close()
 
     @contextlib.contextmanager
-    def sharing(self, trials: Trials) -> Iterator[None]:
-        """Within this, the trials go to the workers first."""
+    def workers(self, bench: Bench, objective: str) -> Iterator[Session | None]:
+        """The workers that can try this program's plans, each with a copy of it."""
         if not self._client:
-            yield
+            yield None
             return
-        workers, brief = self._workers_for(trials), _brief(trials)
-        sent = self._client.scatter(brief, workers=workers, broadcast=True, hash=False)
-        clock = trials.builder.replay.clock
-
-        def scout(candidate: Candidate, samples: int) -> Sighting | None:
-            return self._run(workers, clock, sent, [each.text for each in candidate], samples)
-
-        trials.scouts = Scouts(scout, len(workers))
+        names, brief = self._workers_for(bench.builder.project), _brief(bench, objective)
         try:
-            yield
+            yield Session(self._client, names, brief, bench.builder.project, self._say_once)
         finally:
-            trials.scouts = None
             with contextlib.suppress(OSError):
                 self._client.run(remote.release, brief.name, on_error="ignore")
 
-    def _workers_for(self, trials: Trials) -> list[str]:
+    def _workers_for(self, project: Project) -> list[str]:
         assert self._client
-        calls = {os.path.basename(c.compiler.path): c for c in trials.builder.project.calls}
+        calls = {os.path.basename(c.compiler.path): c for c in project.calls}
         ours = remote.description(list(calls.values()))
         answers = self._client.run(remote.describe, list(calls), on_error="return")
         for worker, theirs in answers.items():
@@ -67,28 +64,56 @@ class Cluster:
             return alike
         raise SmartccError(f"no worker has {', '.join(ours)}; start one with `dask worker`.")
 
-    def _run(self, workers: list[str], clock: Clock, *arguments: object) -> Sighting | None:
-        """None if the cluster fails, so that this machine runs the trial."""
-        assert self._client
-        try:
-            future = self._client.submit(remote.run_trial, *arguments, workers=workers, pure=False)
-            while self._client.nthreads(workers):
-                if clock.left <= 0:
-                    break
-                with contextlib.suppress(TimeoutError):
-                    found: Sighting = future.result(_SECONDS_BETWEEN_LOOKS)
-                    return found
-            else:
-                raise ConnectionError("no worker is left")
-        except (Exception, CancelledError) as error:
-            self._say_once(f"a trial runs here, as it failed on the cluster: {error}")
-            return None
-        raise OutOfTime
-
     def _say_once(self, text: str) -> None:
         if text not in self._said:
             self._said.add(text)
             self._say(text)
+
+
+class Session:
+    """``tried`` has the plans that ran on the workers."""
+
+    def __init__(
+        self,
+        client: Any,
+        names: list[str],
+        brief: remote.Brief,
+        project: Project,
+        say: Callable[[str], None],
+    ) -> None:
+        self._client, self._names, self._project, self._say = client, names, project, say
+        self._brief = client.scatter(brief, workers=names, broadcast=True, hash=False)
+        self.count, self.tried = len(names), set[Plan]()
+
+    def screen(
+        self, plan: Plan, board: Leaderboard, samples: int | None, deadline: Deadline
+    ) -> Result | None:
+        """What may lead a search is built here too, as only what is measured here can win."""
+        if plan.profiles:  # they are in this machine's state folder
+            return None
+        texts = remote.texts(plan, self._project)
+        if not (result := self._run(deadline, self._brief, texts, samples or _SAMPLES)):
+            return None
+        self.tried.add(plan)
+        is_close = statistics.gain(result.samples) >= board.leader.gain - board.meter.score.noise
+        may_lead = result.code and result.outcome == OK and samples is None and is_close
+        return None if may_lead else result
+
+    def _run(self, deadline: Deadline, *arguments: object) -> Result | None:
+        """None if the cluster fails."""
+        client, workers = self._client, self._names
+        try:
+            future = client.submit(remote.run_trial, *arguments, workers=workers, pure=False)
+            while deadline.left > 0:
+                if not client.nthreads(workers):
+                    raise ConnectionError("no worker is left")
+                with contextlib.suppress(TimeoutError):
+                    found: Result = future.result(_SECONDS_BETWEEN_LOOKS)
+                    return found
+        except (Exception, CancelledError) as error:
+            self._say(f"a trial runs here, as it failed on the cluster: {error}")
+            return None
+        raise OutOfTime
 
 
 def _connect(address: str) -> Any:
@@ -106,13 +131,13 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _brief(trials: Trials) -> remote.Brief:
-    builder = trials.builder
-    project, folder = builder.project, builder.replay.new_folder()
-    workloads = [trials.workload, *trials.other_workloads]
-    snapshot.take(project, workloads, builder.replay, folder / "copy", MAX_SNAPSHOT_BYTES)
+def _brief(bench: Bench, objective: str) -> remote.Brief:
+    project, replay, meter = bench.builder.project, bench.builder.replay, bench.meter
+    workloads, folder = (
+        [h.runner.workload for h in (meter.harness, *meter.others)],
+        replay.new_folder(),
+    )
+    snapshot.take(project, workloads, replay, folder / "copy", MAX_SNAPSHOT_BYTES)
     archive = Path(shutil.make_archive(str(folder / "copy"), "tar", folder / "copy")).read_bytes()
     shutil.rmtree(folder)
-    searched = [project.units.index(unit) for unit in builder.scope.searched]
-    name = os.urandom(8).hex()
-    return remote.Brief(name, archive, searched, trials.timer.method, type(trials.timer))
+    return remote.Brief(os.urandom(8).hex(), archive, meter.harness.method, objective)

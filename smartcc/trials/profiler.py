@@ -1,107 +1,145 @@
-"""Which units a workload spends its time in, by sampling a stock build as it runs."""
+"""Which units a workload spends its time in, by sampling stock's code as it runs."""
 
 from __future__ import annotations
 
 import bisect
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from smartcc.measure import builds
-from smartcc.measure.timing import Rejected
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
 from smartcc.rebuild import preload
 from smartcc.rebuild.builder import Builder, Extras
+from smartcc.rebuild.plan import Plan
+from smartcc.toolchain import elf
 from smartcc.toolchain.unit import Unit
-from smartcc.trials.loop import Trials
+from smartcc.trials import bench as benches
+from smartcc.trials.bench import Bench
 
 _ENOUGH_SAMPLES, _FEWEST_SAMPLES = 250, 30
-_MOST_RUNS, _SHARE_OF_BUDGET = 40, 0.03
+_MOST_RUNS = 40
 _COLD_SHARE, _STRAY_SAMPLES = 0.005, 2
-_FILES_AT_ONCE = 500
-_TRIALS_WANTED, _SHARE_GIVEN_UP = 30, 0.1
 
 
-def shares(trials: Trials) -> dict[Unit, float]:
-    """Each hot unit's share of the program's own time, hottest first; empty if that is unknown."""
-    builder = trials.builder
-    units = builder.project.units
-    # Under the user's own LTO, a function's address does not tell which unit it came from.
-    if len(units) < 2 or any(unit.command.asks_for_lto for unit in units):
-        return {}
-    try:
-        main = builder.build(builder.stock, Extras(keep_symbols=True))
-        samples = _sample(trials, main)
-        total = sum(map(len, samples.values()))
-        counts = _attribute(builder, samples) if total >= _FEWEST_SAMPLES else Counter()
-    except Rejected:  # such as a program that handles SIGPROF itself
-        return {}
-    cold = max(_COLD_SHARE * total, _STRAY_SAMPLES)
-    return {unit: count / total for unit, count in counts.most_common() if count > cold}
+class Function(NamedTuple):
+    """``file`` is the source's name for a static function, and empty for any other."""
+
+    file: str
+    name: str
+    size: int
 
 
-def affordable(shares: dict[Unit, float], seconds: dict[Unit, float], budget: float) -> list[Unit]:
-    """The units to search, given what each takes to compile and the core-seconds at hand.
+def sampled_plan(builder: Builder) -> Plan:
+    """Stock's code, but without the user's LTO, under which an address tells no unit."""
+    return Plan(builder.baseline.recipes, {}, builder.baseline.profiles, stand_in=True)
 
-    Where few trials would fit, units that compile slowly and run little are left out.
+
+def shares(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float]:
+    """Each hot unit's share of the program's own time, hottest first; empty if unknown.
+
+    Sampling stops after about ``seconds``, or sooner once it has enough.
     """
-    kept, given_up = dict(shares), 0.0
-    for unit in sorted(shares, key=lambda unit: shares[unit] / seconds[unit])[:-1]:
-        is_tight = sum(seconds[each] for each in kept) * _TRIALS_WANTED > budget
-        is_dear = shares[unit] / seconds[unit] < 0.5 / sum(seconds[each] for each in kept)
-        if is_tight and is_dear and given_up + shares[unit] <= _SHARE_GIVEN_UP:
-            given_up += kept.pop(unit)
-    return list(kept)
+    builder, units = bench.builder, bench.builder.project.units
+    if len(units) < 2:
+        return {}
+    code = (f"{unit.digest()} {builder.sources[unit].content}" for unit in units)
+    key = ("shares", *benches.key_of(bench.meter.harness.runner.workload), *code)
+    if (found := builder.cache.get(key)) is None:
+        try:
+            counts = _counts(bench, seconds, deadline)
+        except Rejected:  # such as a program that handles SIGPROF itself
+            return {}
+        if found := [counts.get(unit, 0.0) for unit in units] if counts else []:
+            builder.cache.put(key, found)
+    pairs = zip(units, found, strict=False)
+    return {unit: share for unit, share in sorted(pairs, key=lambda pair: -pair[1]) if share}
 
 
-def _sample(trials: Trials, main: Path) -> dict[Path, list[int]]:
-    """The addresses at which each of the build's files was found running."""
-    replay = trials.builder.replay
-    sampler = preload.library("sampler", trials.builder.project, replay)
-    log = replay.new_folder() / "samples"
-    loaded = f"{sampler} {trials.workload.environment.get('LD_PRELOAD', '')}"
-    files = {str(file.stat().st_ino): file for file in builds.files(main)}
-    # A library that was replaced during a search of folders still goes by its original's name.
-    for original, file in zip(trials.workload.originals, builds.files(main), strict=False):
-        files[str(os.stat(original).st_ino)] = file
-    samples: dict[Path, list[int]] = defaultdict(list)
-    until = replay.clock.spent + _SHARE_OF_BUDGET * replay.clock.seconds
+def worth_compiling(
+    shares: Mapping[Unit, float], seconds: Callable[[Unit], float], allowance: float
+) -> list[Unit]:
+    """The hottest unit, and those that run most for their compile time, within ``allowance``."""
+    hottest, *others = shares
+    chosen, left = {hottest}, max(allowance - seconds(hottest), seconds(hottest) / 4)
+    for unit in sorted(others, key=lambda unit: seconds(unit) / shares[unit]):
+        if seconds(unit) <= left:
+            chosen.add(unit)
+            left -= seconds(unit)
+    return [unit for unit in shares if unit in chosen]
+
+
+def _counts(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float]:
+    """A function that several units define alike, as an inline one, is shared among them."""
+    builder, plan = bench.builder, sampled_plan(bench.builder)
+    build = builder.build(plan, deadline)
+    samples = _sample(bench, build, seconds, deadline)
+    if (total := sum(map(len, samples))) < _FEWEST_SAMPLES:
+        return {}
+    objects = builder.compile(builder.orders(plan, Extras()), deadline)
+    counts: dict[Unit, float] = defaultdict(float)
+    for link, file, offsets in zip(
+        builder.project.links, builds.files(build), samples, strict=True
+    ):
+        definers: dict[object, list[Unit]] = defaultdict(list)
+        for unit in link.units:
+            for _, function in _functions(objects[unit].content):
+                for key in _keys(function):
+                    definers[key].append(unit)
+        for function, number in _attributed(file.read_bytes(), offsets).items():
+            units = next(filter(None, map(definers.get, _keys(function))), [])
+            for unit in units:
+                counts[unit] += number / len(units)
+    cold = max(_COLD_SHARE * total, _STRAY_SAMPLES)
+    return {unit: count / total for unit, count in counts.items() if count > cold}
+
+
+def _keys(function: Function) -> list[object]:
+    """The link makes hidden functions local, and each unit may compile an inline one otherwise."""
+    return [function, function.name] if function.file else [function.name]
+
+
+def _sample(bench: Bench, build: Path, seconds: float, deadline: Deadline) -> list[list[int]]:
+    """For each of the build's files, the offsets at which it was found running."""
+    replay, workload = bench.builder.replay, bench.meter.harness.runner.workload
+    sampler = preload.library("sampler", bench.builder.project, replay, deadline)
+    log, enough = replay.new_path(), deadline.within(seconds)
+    loaded = f"{sampler} {workload.environment.get('LD_PRELOAD', '')}"
+    samples: list[list[int]] = [[] for _ in builds.files(build)]
     for _ in range(_MOST_RUNS):
-        log.write_text("")
-        trials.check(main, {"LD_PRELOAD": loaded, "SMARTCC_SAMPLES": str(log)})
-        for address, inode in map(str.split, log.read_text().splitlines()):
-            if inode in files:
-                samples[files[inode]].append(int(address))
-        if sum(map(len, samples.values())) >= _ENOUGH_SAMPLES or replay.clock.spent > until:
+        log.write_bytes(b"")
+        variables = {"LD_PRELOAD": loaded, "SMARTCC_SAMPLES": str(log)}
+        places = bench.meter.turns.exercise(build, deadline, variables).slot.places
+        files = dict(zip(map(os.fsencode, places), samples, strict=True))
+        for line in log.read_bytes().splitlines():
+            offset, _, path = line.partition(b" ")
+            files.get(path, []).append(int(offset, 16))
+        if sum(map(len, samples)) >= _ENOUGH_SAMPLES or enough.left <= 0:
             break
     return samples
 
 
-def _attribute(builder: Builder, samples: dict[Path, list[int]]) -> Counter[Unit]:
-    """A name that several units define, as templates and static functions do, counts for each."""
-    objects = builder.compile(builder.stock, Extras(), builder.replay.new_folder())
-    unit_of = {str(path): unit for unit, path in objects.items()}
-    definers = defaultdict(set)
-    for file, name, _ in _functions(builder, list(unit_of)):
-        definers[name].add(file)
-    counts: Counter[Unit] = Counter()
-    for linked, addresses in samples.items():
-        table = sorted((start, name) for _, name, start in _functions(builder, [str(linked)]))
-        for address in addresses:
-            if place := bisect.bisect_right(table, address, key=lambda row: row[0]):
-                counts.update(unit_of[file] for file in sorted(definers[table[place - 1][1]]))
+def _attributed(linked: bytes, offsets: list[int]) -> Counter[Function]:
+    table, counts = sorted(_functions(linked)), Counter[Function]()
+    for offset in offsets:
+        place = bisect.bisect_right(table, offset, key=lambda row: row[0]) - 1
+        if place >= 0 and offset < table[place][0] + table[place][1].size:
+            counts[table[place][1]] += 1
     return counts
 
 
-def _functions(builder: Builder, files: list[str]) -> Iterator[tuple[str, str, int]]:
-    """The file, name and address of each function that these files define."""
-    scratch = builder.replay.tools_of(builder.project.links[0].call).scratch
-    for at in range(0, len(files), _FILES_AT_ONCE):
-        listing = scratch.run(
-            ["nm", "-A", "-P", "--defined-only", *files[at : at + _FILES_AT_ONCE]]
-        )
-        for line in os.fsdecode(listing.stdout).splitlines():
-            file, _, symbol = line.rpartition(": ")
-            match symbol.split():
-                case [name, "T" | "t" | "W" | "w", address, *_]:
-                    yield file, name, int(address, 16)
+def _functions(content: bytes) -> Iterator[tuple[int, Function]]:
+    """Each with its offset in the file. Local symbols follow one that names their source."""
+    sections, file = elf.sections(content), ""
+    for symbol in elf.symbols(content):
+        if symbol.kind == elf.FILE:
+            file = os.path.basename(symbol.name)
+        elif symbol.kind == elf.FUNC and elf.UNDEFINED < symbol.section < len(sections):
+            section, own = sections[symbol.section], file * (symbol.binding == elf.LOCAL)
+            yield (
+                symbol.value - section.address + section.offset,
+                Function(own, symbol.name, symbol.size),
+            )

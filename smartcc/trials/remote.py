@@ -14,29 +14,38 @@ from smartcc import __version__
 from smartcc.errors import SmartccError
 from smartcc.kd import decisions
 from smartcc.kd.journal import Entry
-from smartcc.measure.clock import Clock
-from smartcc.measure.timing import Timer
-from smartcc.rebuild import preload, snapshot
+from smartcc.measure.clock import Clock, Deadline
+from smartcc.rebuild import snapshot
 from smartcc.rebuild.builder import Builder
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
-from smartcc.rebuild.scope import Scope
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call
-from smartcc.trials.loop import Sighting, Trials
+from smartcc.trials.bench import assemble
+from smartcc.trials.leaderboard import Leaderboard
+from smartcc.trials.loop import Trials
+from smartcc.trials.trial import Result
 
 _one_at_a_time = threading.Lock()  # a worker's threads would disturb each other's timing
-_open: dict[str, tuple[Trials, ExitStack]] = {}
+_open: dict[str, tuple[Trials, Builder, ExitStack]] = {}
+Texts = tuple[list[str], list[str]]  # a plan: each unit's recipe, and each link's choices
 
 
 @dataclass(frozen=True)
 class Brief:
-    """``archive`` is a snapshot in tar's format, and ``searched`` numbers its units."""
+    """``archive`` is a snapshot in tar's format."""
 
     name: str
     archive: bytes
-    searched: list[int]
     method: str
-    meter: type[Timer]
+    objective: str
+
+
+def texts(plan: Plan, project: Project) -> Texts:
+    return [plan.recipe(u).text for u in project.units], [
+        plan.choices(k).text for k in project.links
+    ]
 
 
 def description(calls: list[Call]) -> list[str]:
@@ -54,30 +63,39 @@ def describe(compilers: list[str]) -> list[str]:
             return [f"no {' or '.join(compilers)}"]
 
 
-def run_trial(brief: Brief, recipes: list[str], samples: int) -> Sighting:
+def run_trial(brief: Brief, plan: Texts, samples: int) -> Result:
     with _one_at_a_time:
         if brief.name not in _open:
             _open[brief.name] = _set_up(brief)
-        trials = _open[brief.name][0]
-        families = (unit.compiler.family for unit in trials.builder.project.units)
-        (trial,) = trials.run([tuple(map(Recipe.parse, recipes, families))], samples)
-        trials.discard_losers()
-        return trials.sighting(trial.binary)
+        trials, builder, _ = _open[brief.name]
+        trial = trials.one(_plan(plan, builder.project), Deadline(builder.replay.clock), samples)
+        trials.board.discard_losers()
+        return trials.board.result(trial.binary)
 
 
 def release(name: str) -> None:
     if name in _open:
-        _open.pop(name)[1].close()
+        _open.pop(name)[-1].close()
 
 
-def _set_up(brief: Brief) -> tuple[Trials, ExitStack]:
+def _plan(plan: Texts, project: Project) -> Plan:
+    units, links = (
+        zip(project.units, plan[0], strict=True),
+        zip(project.links, plan[1], strict=True),
+    )
+    return Plan(
+        {unit: Recipe.parse(text, unit.compiler.family) for unit, text in units},
+        {link: Recipe.parse(text, link.call.compiler.family) for link, text in links},
+    )
+
+
+def _set_up(brief: Brief) -> tuple[Trials, Builder, ExitStack]:
     with ExitStack() as stack:
         replay = stack.enter_context(closing(Replay(None, Clock(math.inf))))
-        folder = replay.new_folder()
+        folder, deadline = replay.new_folder(), Deadline(replay.clock)
         (folder / "snapshot.tar").write_bytes(brief.archive)
         shutil.unpack_archive(folder / "snapshot.tar", folder)
         copy = snapshot.load(Path(folder), replay, elsewhere=True)
         builder = Builder(copy.project, replay, 1)
-        builder.scope = Scope([copy.project.units[number] for number in brief.searched])
-        first, *others = (preload.redirected(each, copy.project, replay) for each in copy.workloads)
-        return Trials(builder, first, brief.method, brief.meter, others), stack.pop_all()
+        bench = assemble(builder, copy.workloads, brief.method, brief.objective, deadline)
+        return Trials(bench, Leaderboard(bench.meter)), builder, stack.pop_all()

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from smartcc.errors import SmartccError
-from smartcc.kd.home import shared
-from smartcc.measure.timing import Rejected
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild import preload
 from smartcc.rebuild.builder import Extras
+from smartcc.rebuild.links import LinkExtras
+from smartcc.rebuild.objects import Variant
 from smartcc.rebuild.replay import BUILD_FAILED
 from smartcc.toolchain import profile
-from smartcc.trials.loop import Trials
+from smartcc.toolchain.unit import Unit
+from smartcc.trials.bench import Bench
 
 KEY = "dynamic"
+_TRACING = Variant("tracing", lambda unit, notes: profile.TRACING_FLAGS)
 _CLASSES = ("0", "8", "64", "512", "4096", "more")
 _FOR_EACH_BLOCK = (
     *("loads", "stores", "comparisons", "float_comparisons", "switches"),
@@ -26,10 +32,10 @@ _WORKING_SETS = ("log_blocks", "log_lines", "log_pages")
 NAMES = (*_FOR_EACH_BLOCK, *_FOR_EACH_ACCESS, *_WORKING_SETS)
 
 
-def features(trials: Trials) -> list[float]:
+def features(bench: Bench, units: Sequence[Unit], deadline: Deadline) -> list[float]:
     """In the order of NAMES."""
     try:
-        blocks, *values = _counts(trials)
+        blocks, *values = _counts(bench, units, deadline)
     except Rejected as rejection:
         raise SmartccError(
             f"the build that gathers dynamic features {rejection}; use cobayn.static."
@@ -42,16 +48,12 @@ def features(trials: Trials) -> list[float]:
     return [round(value, 4) for value in found]
 
 
-def _counts(trials: Trials) -> list[int]:
-    builder, folder = trials.builder, trials.builder.replay.new_folder()
-    call, tracer, log = builder.leading_unit.call, str(folder / "tracer.o"), folder / "counts"
-    source = ["-x", "c", shared("runtime", "tracer.c")]
-    builder.replay.run(
-        call, [[call.compiler.path, "-O2", "-w", "-fPIC", "-c", *source, "-o", tracer]]
-    )
-    flags = dict.fromkeys(builder.scope.searched, profile.TRACING_FLAGS)
-    traced = builder.build(builder.stock, Extras(compile_flags=flags, link_flags=[tracer]))
-    trials.check(traced, {"SMARTCC_TRACE": str(log)})
+def _counts(bench: Bench, units: Sequence[Unit], deadline: Deadline) -> list[int]:
+    builder, log = bench.builder, bench.builder.replay.new_path()
+    tracer = preload.object_file("tracer", units[0].call, [], builder.replay, deadline)
+    extras = Extras(variants=dict.fromkeys(units, _TRACING), link=LinkExtras([tracer]))
+    traced = builder.build(builder.baseline, deadline, extras)
+    bench.meter.turns.exercise(traced, deadline, {"SMARTCC_TRACE": str(log)})
     if not log.exists():
         raise Rejected(BUILD_FAILED, "left no counts")
     rows = [map(int, line.split()) for line in log.read_text().splitlines()]

@@ -8,60 +8,78 @@ from dataclasses import astuple
 
 from smartcc.kd import decisions
 from smartcc.kd.decisions import Decision
-from smartcc.kd.file_store import stamp
 from smartcc.kd.home import Home
 from smartcc.kd.links import Links
+from smartcc.linking import inputs
 from smartcc.lock.after_edit import vetted_part
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild import pgo
-from smartcc.strategies.survey import Survey
-from smartcc.trials.loop import Trial, Trials
+from smartcc.rebuild.builder import Builder
+from smartcc.rebuild.project import Archive, Project, output_of
+from smartcc.rebuild.scope import Scope
+from smartcc.toolchain.unit import Unit
+from smartcc.trials.bench import Bench
+from smartcc.trials.trial import Trial
 
 
 def adopt(
     connection: sqlite3.Connection,
-    survey: Survey,
-    trials: Trials,
+    bench: Bench,
+    scope: Scope,
     trial: Trial,
     estimate: Estimate,
     objective: str,
 ) -> None:
-    """Store the trial's recipes. A unit whose recipe is stock is pinned to it."""
-    builder = trials.builder
+    """Store the trial's plan. A unit whose recipe is stock is pinned to it."""
+    builder, plan, hot = bench.builder, trial.plan, set(scope.hot)
     project, home = builder.project, builder.replay.home
-    rows = []
-    for unit, recipe in zip(project.units, trial.candidate, strict=True):
-        if unit in builder.scope.held:
-            continue
-        analysis, profile = survey.analyses[unit], trial.profiles.get(unit)
-        rows.append(
-            Decision(
-                unit=unit.original.digest(),
-                cpu=decisions.this_cpu(),
-                compiler=unit.compiler.file,
-                compiler_stamp=stamp(unit.compiler.file),
-                program=project.path,
-                source=unit.original.path,
-                folder=unit.original.call.folder,
-                recipe=recipe.text,
-                matters=bool(recipe) or unit in builder.scope.searched,
-                after_edit=vetted_part(unit, recipe).text,
-                profile=pgo.keep(home, unit, profile) if profile else "",
-                inputs=os.fsencode("\0".join(survey.inputs(unit))),
-                content=analysis.content,
-            )
+    profiles = {**trial.profiles, **plan.profiles}
+    stored = {path: pgo.keep(builder, path) for path in set(profiles.values())}
+    rows = [
+        Decision(
+            unit=unit.original.digest(),
+            cpu=decisions.this_cpu(),
+            compiler=unit.compiler.file,
+            compiler_stamp=decisions.compiler_stamp(home, unit.compiler.file),
+            program=project.path,
+            source=unit.original.path,
+            folder=unit.original.call.folder,
+            recipe=plan.recipe(unit).text,
+            matters=bool(plan.recipe(unit)) or unit in hot,
+            after_edit=vetted_part(unit, plan.recipe(unit)).text,
+            profile=stored[profiles[unit]] if unit in profiles else "",
+            inputs=os.fsencode("\0".join(inputs_of(builder, unit))),
+            content=builder.sources[unit].content,
+            output=output_of(unit),
         )
+        for unit in project.units
+        if unit not in scope.held_units
+    ]
     links = Links(home)
     links.forget(project.path)
-    for link in project.links:
-        if recipe := builder.link_recipe(link, trial.candidate):
-            owner = (links.find(link.path) or {}).get("program", project.path)
-            links.record(link.path, owner, link.call.compiler.identity, recipe.text)
-    decisions.store(
-        connection, project.path, astuple(estimate), trials.timer.method, objective, rows
-    )
+    for link, choices in plan.links.items():
+        owner = (links.find(link.path) or {}).get("program", project.path)
+        links.record(link.path, owner, link.call.compiler.identity, choices.text)
+    facts = astuple(estimate), bench.meter.harness.method, objective
+    label = scope.leading_unit.compiler.label
+    decisions.store(connection, project.path, *facts, rows, label, _outputs(project))
 
 
 def withdraw(connection: sqlite3.Connection, home: Home, program: str) -> None:
     decisions.forget(connection, program)
     Links(home).forget(program)
+
+
+def inputs_of(builder: Builder, unit: Unit) -> list[str]:
+    """The files that the unit reads, as they are named in the user's tree."""
+    return [path.removeprefix(builder.project.root) for path in builder.sources[unit].inputs]
+
+
+def _outputs(project: Project) -> list[str]:
+    archives = (
+        inputs.input_file(link.call, argument)
+        for link in project.links
+        for argument, part in link.parts.items()
+        if isinstance(part, Archive) and not project.root
+    )
+    return [*(link.path for link in project.links), *filter(None, archives)]

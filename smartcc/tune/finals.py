@@ -7,74 +7,108 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections.abc import Sequence
 
 from smartcc.measure import statistics
-from smartcc.measure.clock import Clock, OutOfTime
+from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.statistics import Estimate, Sample
-from smartcc.trials.loop import OK, Binary, Trial, Trials
+from smartcc.trials.meter import Meter
+from smartcc.trials.trial import Binary, Trial
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 30
-_FINALISTS, _ROUNDS_PER_CUT, _TRIALS_PER_FINALIST = 6, 4, 3
-_RACE_SAMPLES = _ROUNDS_PER_CUT * (5 + 3 + 2)
-_SHARE_OF_BUDGET = 0.07  # for the race, and as much for the confirmation
+_FINALISTS, _ROUNDS_PER_CUT, _SAMPLES_TO_DEPOSE = 6, 4, 16
+_RACE_SAMPLES = _ROUNDS_PER_CUT * (5 + 2 + 1)
+SAMPLES_TO_CHOOSE = _RACE_SAMPLES + _SAMPLES_TO_DEPOSE
 
 
-def seconds_wanted(trials: Trials, budget: float) -> float:
-    """The time to hold back from the search."""
-    finalists = min(budget / trials.builder.seconds_to_build / _TRIALS_PER_FINALIST, _FINALISTS)
-    samples = _RACE_SAMPLES * max(finalists - 1, 0) / (_FINALISTS - 1)
-    to_race = min(samples * trials.timer.sample_seconds, _SHARE_OF_BUDGET * budget)
-    return to_race + seconds_to_confirm(trials, budget)
+def seconds_to_race(meter: Meter) -> float:
+    return _RACE_SAMPLES * meter.score.sample_seconds
 
 
-def seconds_to_confirm(trials: Trials, budget: float) -> float:
-    each = trials.timer.sample_seconds
-    return max(min(MOST_SAMPLES * each, _SHARE_OF_BUDGET * budget), (FEWEST_SAMPLES + 2) * each)
-
-
-def race(trials: Trials, clock: Clock) -> list[Trial]:
-    """The trials that may beat stock, best first. The field is halved every few rounds.
+def race(meter: Meter, ranked: Sequence[Trial], deadline: Deadline) -> list[Trial]:
+    """The trials that may beat the baseline, best first. The field is halved every few rounds.
 
     All run beside the search's leader, as near equals meet the host's load alike.
     """
-    leaders = [each for each in trials.ranked() if each.binary.path and each.binary.score > 0]
-    leaders = leaders[:_FINALISTS]
-    each_sample = trials.timer.sample_seconds
-    until = max(clock.left / 2, (FEWEST_SAMPLES + 2) * each_sample)
-    affordable = (clock.left - until) / each_sample / _ROUNDS_PER_CUT
-    running = min(len(leaders), int(affordable * 2 / 3) + 1)
+    leaders = [each for each in ranked if each.binary.can_run and each.binary.score > 0]
+    leaders, each_round = leaders[:_FINALISTS], _ROUNDS_PER_CUT * meter.score.sample_seconds
+    running = int(min(len(leaders), max(deadline.left, 0) / each_round * 2 / 3 + 1))
     raced: dict[Binary, list[Sample]] = {trial.binary: [] for trial in leaders}
-    favourite = next(iter(raced), trials.stock)
+    favourite = next(iter(raced), meter.stock)
 
     def standing(trial: Trial) -> float:
-        return statistics.gain(raced[trial.binary]) if trial.binary.outcome == OK else -math.inf
+        return statistics.gain(raced[trial.binary]) if trial.binary.can_run else -math.inf
 
     with contextlib.suppress(OutOfTime):
-        while running > 1 and clock.left - _ROUNDS_PER_CUT * (running - 1) * each_sample > until:
+        while running > 1 and deadline.left > (running - 1) * each_round:
             # Whole rounds only, so that all meet the same load on the host.
             for trial in leaders[:running] * _ROUNDS_PER_CUT:
                 if trial.binary is not favourite:
-                    raced[trial.binary] += trials.duel(trial.binary, favourite, 1)
+                    raced[trial.binary] += meter.samples(trial.binary, favourite, 1, deadline)
+            if not favourite.can_run:
+                return race(meter, leaders, deadline)
             leaders[:running] = sorted(leaders[:running], key=standing, reverse=True)
             running = (running + 1) // 2
-    return [trial for trial in leaders if trial.binary.outcome == OK]
+    return [trial for trial in leaders if trial.binary.can_run]
 
 
-def confirm(trials: Trials, binary: Binary) -> Estimate | None:
-    """A fresh estimate; None if the binary misbehaves or time runs out too soon.
+def choose(
+    meter: Meter, holders: Sequence[Trial], ranked: Sequence[Trial], deadline: Deadline
+) -> list[Trial]:
+    """The winner, then those that take its place if it misbehaves.
 
-    How many samples are taken depends on the clock and on the length of the search, which they
-    should not dwarf; never on how they come out.
+    The first of the ``holders`` keeps the title until the next, or the best of the search, is
+    confirmed to be better. So the result is never below what is known to be good.
     """
-    wanted = min(2 * (FEWEST_SAMPLES + len(trials.done)), MOST_SAMPLES)
+    held = {each.binary: each for each in reversed(holders) if each.binary.can_run}
+    order = [*dict.fromkeys(each.binary for each in holders if each.binary in held)]
+    to_depose = min(len(order) * _SAMPLES_TO_DEPOSE * meter.score.sample_seconds, deadline.left / 2)
+    best = race(meter, [e for e in ranked if e.binary not in held], deadline.sooner(to_depose))
+    line = [held[binary] for binary in order] + best[:1]
+    winner = line[0] if line else None
+    for place, challenger in enumerate(line[1:], 1):
+        assert winner
+        share = deadline.within(deadline.left / (len(line) - place))
+        found = _estimate(meter, challenger.binary, winner.binary, _SAMPLES_TO_DEPOSE, share, share)
+        if not winner.binary.can_run or (found and found.low > 1):
+            winner = challenger
+    standing = dict.fromkeys(
+        each.binary for each in (*[winner] * bool(winner), *line, *best) if each
+    )
+    trials = {each.binary: each for each in (*best, *line)}
+    return [trials[binary] for binary in standing if binary.can_run and binary is not meter.stock]
+
+
+def confirm(
+    meter: Meter, binary: Binary, trials: int, unrest: float, deadline: Deadline, latest: Deadline
+) -> Estimate | None:
+    """A fresh estimate over stock; None if the binary misbehaves or time runs out too soon.
+
+    How many samples are taken depends on the clock and on the number of ``trials``, which they
+    should not dwarf; never on how they come out. The first few may go on until ``latest``.
+    """
+    wanted = min(2 * (FEWEST_SAMPLES + trials), MOST_SAMPLES)
+    return _estimate(meter, binary, meter.stock, wanted, deadline, latest, unrest)
+
+
+def _estimate(
+    meter: Meter,
+    binary: Binary,
+    rival: Binary,
+    wanted: int,
+    deadline: Deadline,
+    latest: Deadline,
+    unrest: float = 0.0,
+) -> Estimate | None:
     fresh: list[Sample] = []
     with contextlib.suppress(OutOfTime):
         while len(fresh) < wanted:
-            if (sample := trials.sample(binary)) is None:
+            until = deadline if len(fresh) >= FEWEST_SAMPLES else latest
+            if not (more := meter.samples(binary, rival, 1, until)):
                 return None
-            fresh.append(sample)
-    if len(fresh) < FEWEST_SAMPLES:
-        return None
-    binaries = {trial.binary for trial in trials.done.values()} | {binary}
-    return statistics.estimate(fresh, statistics.unrest([s for b in binaries for s in b.samples]))
+            fresh += more
+    if rival is meter.stock:
+        binary.samples += fresh
+    unrest = max(unrest, statistics.unrest(fresh)) if rival is meter.stock else 0.0
+    return statistics.estimate(fresh, unrest) if len(fresh) >= FEWEST_SAMPLES else None

@@ -3,51 +3,98 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass, field
 
-from smartcc.driver.analysis import Analyst
+from smartcc.driver.analysis import AnalysisFailed, Analyst
 from smartcc.driver.choice import Chooser
 from smartcc.driver.queries import Queries
-from smartcc.rebuild.builder import Builder, Candidate
+from smartcc.kd.links import Links
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.project import Link, Project
+from smartcc.rebuild.replay import Replay
+from smartcc.strategies.options import Options
+from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
-from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
 
+@dataclass(frozen=True)
 class Incumbent:
-    """``held`` units matter to other tuned programs, the ``holders``, and so may not change."""
+    """``held`` units matter to other tuned programs, the ``holders``, and so may not change.
 
-    def __init__(self, builder: Builder) -> None:
-        self._builder, queries = builder, Queries(builder.replay.home)
-        self.held: dict[Unit, Treatment] = {}
-        self.holders: dict[str, None] = {}
-        self._predicted: dict[Unit, Recipe] = {}
-        self._earlier: dict[Unit, Recipe] = {}
-        for unit in builder.project.units:
-            tools = builder.replay.tools_of(unit.call)
-            chooser = Chooser(queries, Analyst(tools), tools)
-            self._predicted[unit] = chooser.predicted(unit).treatment.recipe
-            if not (decision := queries.decision(unit.original)):
-                continue
-            is_own = decision.unit == unit.original.digest()
-            if decision.program == builder.project.path or not is_own:
-                self._earlier[unit] = Recipe.parse(decision.recipe, unit.compiler.family)
-            elif decision.matters and os.path.exists(decision.program):
-                self.held[unit] = (
-                    chooser.tuned(unit.original) or chooser.predicted(unit)
-                ).treatment
-                self.holders[decision.program] = None
+    The ``baseline`` has their recipes, so that their gain is not taken for this program's. ``plan``
+    is this program's own earlier result as builds get it now, and ``recipes`` as it was found.
+    """
 
-    def predicted(self) -> Candidate:
-        """What a build gives now, had this program never been tuned."""
-        return tuple(
-            self.held[unit].recipe if unit in self.held else recipe
-            for unit, recipe in self._predicted.items()
-        )
+    baseline: Plan = field(default_factory=Plan)
+    held: frozenset[Unit] = frozenset()
+    holders: tuple[str, ...] = ()
+    plan: Plan | None = None
+    is_stale: bool = False
+    recipes: tuple[Recipe, ...] = ()
 
-    def earlier(self) -> Candidate | None:
-        recipes = [self._earlier.get(unit, STOCK) for unit in self._builder.project.units]
-        return self._builder.within_scope(recipes) if any(recipes) else None
+    def rival(self, options: Options) -> Plan | None:
+        """The earlier result, unless it makes a choice that this search may not."""
+        own = [r for u, r in self.plan.recipes.items() if u not in self.held] if self.plan else []
+        levels = {each.settings.get(knobs.LEVEL, options.levels[0]) for each in own}
+        is_forbidden = any(each.only(*options.forbidden) for each in own)
+        return None if is_forbidden or levels - set(options.levels) else self.plan
 
-    def earlier_recipes(self) -> list[Recipe]:
-        searched = self._builder.scope.searched
-        return list(dict.fromkeys(filter(None, map(self._earlier.get, searched))))
+
+def find(project: Project, replay: Replay) -> Incumbent:
+    queries = Queries(replay.home)
+    held: dict[Unit, Recipe] = {}
+    own: dict[Unit, Recipe] = {}
+    profiles, holders, found, is_stale = {}, [], [], False
+    for unit in project.units:
+        if not (decision := queries.decision(unit.original)) or not decision.matters:
+            continue
+        is_ours = decision.program == project.path or decision.unit != unit.original.digest()
+        if not (is_ours or os.path.exists(decision.program)):
+            continue
+        try:
+            choice = _chooser(unit, queries, replay).tuned(unit.original)
+        except AnalysisFailed:  # compiling it will say why
+            choice = None
+        recipe = choice.treatment.recipe if choice else STOCK
+        if knobs.PGO in recipe.settings:
+            profiles[unit] = replay.home.path(decision.profile)
+        if is_ours:
+            own[unit], is_stale = recipe, is_stale or not choice or choice.stale
+            found.append(Recipe.parse(decision.recipe, unit.compiler.family))
+        else:
+            held[unit] = recipe.without(knobs.LTO)
+            holders.append(decision.program)
+    return Incumbent(
+        Plan(held, {}, {unit: path for unit, path in profiles.items() if unit in held}),
+        frozenset(held),
+        tuple(dict.fromkeys(holders)),
+        Plan(held | own, _links(project, replay), profiles) if any(own.values()) else None,
+        is_stale,
+        tuple(sorted(set(filter(None, found)), key=lambda each: (-len(each.text), each.text))),
+    )
+
+
+def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
+    """What a build gives now, had this program never been tuned."""
+    queries = Queries(replay.home)
+    recipes = {
+        unit: _chooser(unit, queries, replay).predicted(unit).treatment.recipe
+        for unit in project.units
+        if unit not in incumbent.held
+    }
+    return Plan({**recipes, **incumbent.baseline.recipes}, {}, incumbent.baseline.profiles)
+
+
+def _links(project: Project, replay: Replay) -> dict[Link, Recipe]:
+    stored = ((link, Links(replay.home).find(link.path)) for link in project.links)
+    return {
+        link: Recipe.parse(found["recipe"], link.call.compiler.family)
+        for link, found in stored
+        if found and found["compiler"] == link.call.compiler.identity
+    }
+
+
+def _chooser(unit: Unit, queries: Queries, replay: Replay) -> Chooser:
+    tools = replay.tools_of(unit.call)
+    return Chooser(queries, Analyst(tools), tools)

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from smartcc.measure import statistics
-from smartcc.measure.clock import OutOfTime
+from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.statistics import Estimate
-from smartcc.rebuild.builder import Builder, Candidate
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.scope import Scope
 from smartcc.toolchain import knobs
-from smartcc.trials.loop import Trial, Trials
+from smartcc.trials.loop import Trials
+from smartcc.trials.trial import Trial
 
 _SAMPLES, _FINAL_SAMPLES = 5, 8
 _NEGLIGIBLE = 0.004
 _GREATER = (knobs.PGO, knobs.NATIVE, knobs.LEVEL)
 _LOW_NOISE = 0.02  # above this, a few samples cannot show that a choice is needless
+_Needless = list[tuple[float, list[str], Trial]]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pruned:
     """``contributions``: how much better the winner was than itself without each kept choice."""
 
@@ -27,61 +31,88 @@ class Pruned:
     contributions: dict[str, Estimate] = field(default_factory=dict)
 
 
-def prune(trials: Trials, winner: Trial, most: float) -> Pruned:
-    """Uses at most ``most`` trials and the clock's time. Choices that it does not reach stay."""
-    builder, clock = trials.builder, trials.builder.replay.clock
-    to_build, to_sample = builder.seconds_to_build, trials.timer.sample_seconds
-    to_finish = min(clock.left / 3, to_build + _FINAL_SAMPLES * to_sample)
-    clock.reserve += to_finish
-    affordable = clock.left / max(to_build / builder.cores.count, _SAMPLES * to_sample)
-    if to_build > clock.left * min(builder.cores.count, len(builder.scope.searched)):
+@dataclass(frozen=True)
+class Room:
+    """For at most this many ``trials``, each of ``work`` core-seconds."""
+
+    trials: float
+    work: float
+    deadline: Deadline
+
+
+def prune(
+    trials: Trials,
+    scope: Scope,
+    winner: Trial,
+    room: Room,
+    kept: Collection[str] = (),
+    fixed: Collection[str] = (),
+) -> Pruned:
+    """Choices that there is no room for stay.
+
+    The ``kept`` ones are measured and not dropped, and the ``fixed`` ones are neither.
+    """
+    meter, cores = trials.board.meter, trials.cores
+    most, work, deadline = room.trials, room.work, room.deadline
+    to_sample = meter.score.sample_seconds
+    until = deadline.sooner(min(deadline.left / 3, work + _FINAL_SAMPLES * to_sample))
+    affordable = until.left / max(work / cores, _SAMPLES * to_sample)
+    if work > until.left * min(cores, len(scope.hot)):
         affordable = 0
-    names = _choices(builder, winner.candidate)
-    at_hand = [name for name in names if _without(builder, winner.candidate, [name]) in trials.done]
+    names = [name for name in _choices(scope, winner.plan) if name not in fixed]
+    at_hand = [name for name in names if scope.without(winner.plan, [name]) in trials.done]
     groups = [[name] for name in at_hand]
     groups += _groups(
         [each for each in names if each not in at_hand], int(min(most - 1, affordable))
     )
     contributions: dict[str, Estimate] = {}
-    needless: list[tuple[float, list[str], Trial]] = []
-    candidates = [_without(builder, winner.candidate, group) for group in groups]
-    with contextlib.suppress(OutOfTime), contextlib.closing(trials.run(candidates, 0)) as built:
+    needless: _Needless = []
+    plans = [scope.without(winner.plan, group) for group in groups]
+    with contextlib.suppress(OutOfTime), contextlib.closing(trials.run(plans, until, 0)) as built:
         for group, trial in zip(groups, built, strict=True):
             loss = 0.0
             if trial.binary is not winner.binary:
-                if not (samples := trials.duel(trial.binary, winner.binary, _SAMPLES)):
+                if not (samples := meter.samples(trial.binary, winner.binary, _SAMPLES, until)):
                     continue
-                loss = -statistics.gain(samples) if trials.timer.noise <= _LOW_NOISE else math.inf
+                is_sure = meter.score.noise <= _LOW_NOISE and set(kept).isdisjoint(group)
+                loss = -statistics.gain(samples) if is_sure else math.inf
                 if len(group) == 1:
                     contributions[group[0]] = statistics.estimate([pair[::-1] for pair in samples])
             # The level stays, as the vetted part that outlasts an edit is found by it.
             if loss < _NEGLIGIBLE and group != [knobs.LEVEL]:
                 needless.append((loss, group, trial))
-    clock.reserve -= to_finish
-    plain, dropped = _drop(trials, winner, needless)
-    return Pruned(
-        plain, {name: each for name, each in contributions.items() if name not in dropped}
-    )
+    plain, dropped = _drop(trials, scope, winner, needless, deadline)
+    return Pruned(plain, {n: each for n, each in contributions.items() if n not in dropped})
 
 
 def _drop(
-    trials: Trials, winner: Trial, needless: list[tuple[float, list[str], Trial]]
+    trials: Trials, scope: Scope, winner: Trial, needless: _Needless, deadline: Deadline
 ) -> tuple[Trial, list[str]]:
     """All needless groups at once if that is as good, else the one whose absence did best."""
+    baseline = trials.board.baseline
     if len(needless) > 1:
         names = [name for _, group, _ in needless for name in group]
         with contextlib.suppress(OutOfTime):
-            (plain,) = trials.run([_without(trials.builder, winner.candidate, names)], 0)
-            if plain.binary is not trials.stock and _is_as_good(trials, plain, winner):
+            plain = trials.one(scope.without(winner.plan, names), deadline, 0)
+            if plain.binary is winner.binary:
                 return plain, names
-    harmless = [each for each in needless if each[0] <= 0 and each[2].binary is not trials.stock]
+            if plain.binary is not baseline:
+                samples = trials.board.meter.samples(
+                    plain.binary, winner.binary, _FINAL_SAMPLES, deadline
+                )
+                if samples and statistics.gain(samples) > -_NEGLIGIBLE:
+                    return plain, names
+    harmless = [each for each in needless if each[0] <= 0 and each[2].binary is not baseline]
     _, names, plain = min(harmless, key=lambda each: each[0], default=(0.0, [], winner))
     return plain, names
 
 
-def _choices(builder: Builder, candidate: Candidate) -> list[str]:
-    recipes = dict(zip(builder.project.units, candidate, strict=True))
-    return list({name: None for unit in builder.scope.searched for name in recipes[unit].as_json()})
+def _choices(scope: Scope, plan: Plan) -> list[str]:
+    recipes = [
+        *map(plan.recipe, scope.hot),
+        *(r.only(*knobs.FOR_LINKS) for r in plan.links.values()),
+    ]
+    return list({name: None for recipe in recipes for name in recipe.as_json()})
 
 
 def _groups(names: list[str], count: int) -> list[list[str]]:
@@ -90,14 +121,3 @@ def _groups(names: list[str], count: int) -> list[list[str]]:
     lesser = [name for name in names if name not in _GREATER]
     bunches = min(max(count - len(greater), 2), len(lesser))
     return [*(lesser[at::bunches] for at in range(bunches)), *greater][: max(count, 0)]
-
-
-def _without(builder: Builder, candidate: Candidate, names: list[str]) -> Candidate:
-    return builder.within_scope(recipe.without(*names) for recipe in candidate)
-
-
-def _is_as_good(trials: Trials, plain: Trial, winner: Trial) -> bool:
-    if plain.binary is winner.binary:
-        return True
-    samples = trials.duel(plain.binary, winner.binary, _FINAL_SAMPLES)
-    return bool(samples) and statistics.gain(samples) > -_NEGLIGIBLE

@@ -3,60 +3,150 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from smartcc.measure import statistics
+from smartcc.kd.reports import Reports
 from smartcc.measure.statistics import Estimate
+from smartcc.rebuild.plan import Plan
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
 from smartcc.toolchain.recipe import Recipe
+from smartcc.trials.trial import OK
+from smartcc.tune import adoption
+from smartcc.tune.focus import Focus
+from smartcc.tune.job import Job
+from smartcc.tune.preparation import Prepared
+from smartcc.tune.progress import Progress
+from smartcc.tune.searching import Found
+from smartcc.tune.tournament import Tournament
+from smartcc.tune.verdict import ADOPTED, Confirmation
+
+Basis = list[tuple[str, str, list[str], str]]  # a unit's key, folder, inputs and their digest
 
 
-@dataclass
+@dataclass(frozen=True)
 class Report:
-    """``stock`` and ``executable``, the best build, last as long as the scratch folder does."""
+    """``stock`` and ``executable``, the best build, last as long as the scratch folder does.
 
+    ``verdict`` is one of tune/verdict.py's. The result rests on the hot units' ``basis``.
+    """
+
+    program: str
+    compiler: str
     stock: Path
     executable: Path
     method: str
-    trials: int = 0
-    rejected: int = 0
-    remote_trials: int = 0
-    adopted: bool = False
-    pinned: bool = False
-    kept_earlier: bool = False
-    unconfirmed: bool = False
-    estimate: Estimate = statistics.NO_CHANGE
-    recipes: dict[str, Recipe] = field(default_factory=dict)
-    contributions: dict[str, Estimate] = field(default_factory=dict)
-    shares: dict[str, float] = field(default_factory=dict)
-    history: list[tuple[float, float]] = field(default_factory=list)
-    rejections: dict[str, str] = field(default_factory=dict)  # recipe to outcome
+    progress: Progress
+    verdict: str
+    settled: bool
+    estimate: Estimate
+    plan: Plan
+    contributions: dict[str, Estimate]
+    shares: dict[str, float]
+    coverage: float | None
+    rejections: dict[str, str]  # recipe to outcome
+    rejected: int
+    stand_ins: int
+    remote_trials: int
+    was_edited: bool
+    basis: Basis
+
+    @property
+    def adopted(self) -> bool:
+        return self.verdict == ADOPTED
+
+    @property
+    def trials(self) -> int:
+        return self.progress.trials
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        return {unit.original.path: recipe for unit, recipe in self.plan.recipes.items()}
 
     def obstacles(self) -> list[str]:
         """What keeps later builds from using the result."""
-        lock = nearest(LOCK_FILE, *map(os.path.dirname, self.recipes))
-        advice = f"{lock} comes before this result; run `smartcc lock` in its folder first."
-        return [advice] if lock else []
+        lock = nearest(LOCK_FILE, *dict.fromkeys(map(os.path.dirname, self.recipes)))
+        advice = [f"{lock} comes before this result; run `smartcc lock` in its folder first."]
+        edit = ["Sources were saved meanwhile; the result is for the code as it was before."]
+        return advice * bool(lock) + edit * (self.was_edited and self.adopted)
 
-    def as_json(self, seconds: float) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         return {
             "adopted": self.adopted,
             "speedup": self.estimate.speedup,
             "interval": [self.estimate.low, self.estimate.high],
             "trials": self.trials,
+            "stand_ins": self.stand_ins,
             "rejected": self.rejected,
             "rejections": self.rejections,
             "remote_trials": self.remote_trials,
-            "seconds": round(seconds, 2),
+            "seconds": round(self.progress.clock.spent, 2),
+            "compiler": self.compiler,
             "recipes": {source: recipe.as_json() for source, recipe in self.recipes.items()},
+            "link": {n: v for each in self.plan.links.values() for n, v in each.settings.items()},
             "timing": self.method,
             "contributions": {
                 name: {"gain": each.speedup, "interval": [each.low, each.high]}
                 for name, each in self.contributions.items()
             },
             "hot_units": {source: round(share, 3) for source, share in self.shares.items()},
-            "history": self.history,
+            "coverage": self.coverage and round(self.coverage, 3),
+            "history": self.progress.history,
+            "milestones": self.progress.milestones,
         }
+
+
+def record(
+    job: Job,
+    tournament: Tournament,
+    prepared: Prepared,
+    focus: Focus,
+    found: Found,
+    confirmed: Confirmation,
+    verdict: str,
+) -> Report:
+    """Gather the report, and keep it for ``smartcc report``."""
+    builder, harness, winner = (
+        tournament.bench.builder,
+        tournament.bench.meter.harness,
+        confirmed.winner,
+    )
+    tried = [*tournament.trials.done.values(), *found.stand_ins]
+    rejected = [each for each in tried if each.binary.outcome != OK]
+    remote = tournament.workers.tried if tournament.workers else set()
+    basis: Basis = [
+        (
+            u.original.digest(),
+            u.original.call.folder,
+            adoption.inputs_of(builder, u),
+            builder.sources[u].content,
+        )
+        for u in focus.scope.hot
+    ]
+    report = Report(
+        program=builder.project.path,
+        compiler=focus.scope.leading_unit.compiler.label,
+        stock=harness.stock,
+        executable=(winner and winner.binary.path) or harness.stock,
+        method=harness.method,
+        progress=job.progress,
+        verdict=verdict,
+        settled=confirmed.settled,
+        estimate=confirmed.estimate,
+        plan=winner.plan if winner else Plan(),
+        contributions=confirmed.contributions,
+        shares={unit.original.path: share for unit, share in focus.shares.items()},
+        coverage=prepared.profile.coverage if prepared.profile else None,
+        rejections={str(each.plan.fullest): each.binary.outcome for each in rejected},
+        rejected=len(rejected),
+        stand_ins=len(found.stand_ins),
+        remote_trials=sum(each.plan in remote for each in tried),
+        was_edited=builder.sources.were_edited,
+        basis=basis,
+    )
+    Reports(job.replay.home).record(
+        report.program, report.as_json() | {"workload": str(job.workload)}
+    )
+    return report

@@ -2,38 +2,54 @@
 
 from __future__ import annotations
 
-import sqlite3
+from collections.abc import Iterable, Iterator
 
 from smartcc.kd import decisions, programs, searches
+from smartcc.rebuild.scope import Scope
 from smartcc.strategies.survey import Survey
 from smartcc.toolchain import digests
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.loop import Trial, Trials
+from smartcc.trials.bench import Bench
+from smartcc.trials.trial import Trial
+from smartcc.tune.job import Job
+
+_STAND_IN = "stand-in "
 
 
 class TrialLog:
-    """``past`` has the costs that earlier searches found for this code and workload, best first."""
+    """``past`` has the costs that earlier searches found for this code and workload, best first.
 
-    def __init__(
-        self, connection: sqlite3.Connection, survey: Survey, trials: Trials, is_timed: bool
-    ) -> None:
-        self._connection, self._survey, self._trials = connection, survey, trials
-        self._program, self._is_timed = trials.builder.project.path, is_timed
-        workload = trials.workload
-        facts = [decisions.this_cpu(), str(is_timed), str(workload), workload.folder]
+    Those of ``past_stand_ins`` are over their own baseline, and teach the KD nothing.
+    """
+
+    def __init__(self, job: Job, bench: Bench, scope: Scope) -> None:
+        self._job, self._bench, self._program = job, bench, scope.project.path
+        workload, sources = job.workload, bench.builder.sources
+        facts = [decisions.this_cpu(), str(job.is_timed), str(workload), workload.folder]
         facts += [workload.stdin, str(workload.check), str(workload.may_round)]
-        for unit, analysis in survey.analyses.items():
-            facts += [*unit.original.key(), analysis.content]
+        for unit in scope.project.units:
+            facts += [*unit.original.key(), sources[unit].content]
         self._basis = digests.of_words(tuple(facts))
-        costs = searches.resume(connection, self._program, self._basis)
-        self.past = {Recipe.parse(text, survey.family): cost for text, cost in costs.items()}
+        self.past: dict[Recipe, float] = {}
+        self.past_stand_ins: dict[Recipe, float] = {}
+        self.tried: dict[Recipe, Trial] = {}
+        for text, cost in searches.resume(job.connection, self._program, self._basis).items():
+            costs = self.past_stand_ins if text.startswith(_STAND_IN) else self.past
+            costs[Recipe.parse(text.removeprefix(_STAND_IN), scope.family)] = cost
 
     def add(self, recipe: Recipe, trial: Trial) -> None:
-        searches.add(self._connection, self._program, self._basis, recipe.text, -trial.binary.score)
-        self.teach({recipe: trial})
+        text = _STAND_IN * trial.plan.stand_in + recipe.text
+        searches.add(self._job.connection, self._program, self._basis, text, -trial.binary.score)
+        if not trial.plan.stand_in:
+            self.tried[recipe] = trial
 
-    def teach(self, tried: dict[Recipe, Trial]) -> None:
-        """Give the KD these measurements, for predicting and tuning other programs."""
-        if tried and self._is_timed:
-            record = self._survey.record(self._program, self._trials, tried)
-            programs.store(self._connection, record)
+    def adding(self, recipe: Recipe, trials: Iterable[Trial]) -> Iterator[Trial]:
+        for trial in trials:
+            self.add(recipe, trial)
+            yield trial
+
+    def teach(self, survey: Survey) -> None:
+        """Give the KD the measurements so far, for predicting and tuning other programs."""
+        if self.tried and self._job.is_timed:
+            record = survey.record(self._program, self._bench.meter, self.tried)
+            programs.store(self._job.connection, record)

@@ -58,7 +58,7 @@ def test_a_link_tunes_a_snapshot_and_only_changed_hot_code_is_tuned_again(built)
     moved = box.folder.rename(box.base / "away")
     assert wait_for_the_worker(box).startswith("done: later builds are")
     moved.rename(box.folder)
-    assert origins(box) == ["pinned", "tuned"]
+    assert origins(box) == ["tuned", "tuned"]
     assert same_code(box, "app", "../best")
     assert "has not changed" in wait_for_the_worker(box)
     assert "done: later builds" in box.run("smartcc background log").stdout

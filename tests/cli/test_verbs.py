@@ -10,7 +10,7 @@ import smartcc
 from smartcc.cli import parser, values
 from smartcc.launch import VERBS
 from smartcc.settings.keys import USER_KEYS
-from smartcc.strategies import names
+from smartcc.strategies import table
 from smartcc.toolchain import reasons
 
 TWO_FUNCTIONS = """
@@ -210,6 +210,6 @@ def test_the_manual_names_every_verb_option_and_reason():
         }
     options = {name for verb in verbs.values() for name in verb._option_string_actions}
     variables = [f"SMARTCC_{key.upper()}" for key in USER_KEYS]
-    wanted = (*verbs, *options, *reasons.MEANINGS, *variables, *names.STRATEGIES)
+    wanted = (*verbs, *options, *reasons.MEANINGS, *variables, *table.STRATEGIES)
     missing = [name for name in wanted if name not in manual]
     assert not missing

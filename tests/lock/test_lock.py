@@ -81,7 +81,7 @@ def test_make_gives_a_teammate_the_same_bytes_under_pgo_and_lto(each_box):
     box.run("smartcc lock")
     text = (box.folder / "smartcc.lock").read_text()
     assert "pgo=on" in text
-    assert ("lto=on" in text) == (box.cc.c != "clang")
+    assert "lto=on" in text
     assert str(box.base) not in text
     box.run(make)
     assert slow_program.same_code(box, "app", "../best")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sandbox import wait_until
 
 from smartcc.measure import builds, processes, ranking, rounding, statistics
-from smartcc.measure.clock import Clock, OutOfTime
+from smartcc.measure.clock import Clock, Deadline, OutOfTime
 from smartcc.measure.processes import Job, Limits
 
 
@@ -115,7 +115,7 @@ def test_a_fresh_copy_can_run_while_other_threads_start_jobs(tmp_path):
         others = [pool.submit(start_jobs) for _ in range(4)]
         try:
             for _ in range(150):
-                copy = builds.copy(Path("/bin/sh"), tmp_path / "copy")
+                builds.install(Path("/bin/sh"), [copy := tmp_path / "copy"])
                 job = Job([str(copy), "-c", ""], "/", {}, tmp_path / "out", tmp_path / "out")
                 assert processes.run([job], Limits(), Clock(600))[0].status == 0
         finally:
@@ -169,3 +169,14 @@ def test_a_duel_outweighs_two_large_gains_over_stock():
     contests = [(1, 0, [(1.6, 1.0)]), (2, 0, [(1.5, 1.0)]), (2, 1, [(1.03, 1.0)] * 6)]
     stock, first, second = ranking.standings(3, contests, 0.015)
     assert (stock, second - first) == (0, pytest.approx(0.03, abs=0.003))
+
+
+def test_a_deadline_ends_its_own_jobs_and_leaves_the_clock_to_the_next(tmp_path):
+    whole = Deadline(Clock(600))
+    job = Job(["sleep", "99"], "/", {}, tmp_path / "out", tmp_path / "errors")
+    with pytest.raises(OutOfTime):
+        processes.run([job], Limits(), whole.sooner(599.9))
+    with ThreadPoolExecutor() as pool, whole.for_threads() as inner:
+        running = pool.submit(processes.run, [job], Limits(), inner.within(99))
+    assert isinstance(running.exception(), OutOfTime)
+    assert whole.left > 500

@@ -7,14 +7,17 @@ import pytest
 import slow_program
 
 from smartcc.errors import SmartccError
-from smartcc.measure.clock import Clock
+from smartcc.measure.clock import Clock, Deadline
 from smartcc.measure.workload import Workload
-from smartcc.rebuild import preload, snapshot
+from smartcc.rebuild import snapshot
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.scope import Scope
 from smartcc.toolchain import digests
 from smartcc.toolchain.recipe import Recipe
+from smartcc.trials.bench import assemble
+from smartcc.trials.leaderboard import Leaderboard
 from smartcc.trials.loop import Trials
 
 BUILD = """
@@ -61,10 +64,12 @@ def test_a_snapshot_builds_and_runs_when_the_users_folder_is_gone(box, project):
     assert not list(copy.rglob(".secret"))
     builder = Builder(loaded.project, replay, 2)
     for workload, outcome in zip(loaded.workloads, ("ok", "wrong_output"), strict=True):
-        trials = Trials(builder, preload.redirected(workload, loaded.project, replay), "auto")
-        assert digests.of_code(f"{trials.stock.path}.1") == library
-        assert f"\0{box.folder}/main.c".encode() in trials.stock.path.read_bytes()
-        (trial,) = trials.run([builder.candidate(Recipe({"level": "3"}))], 1)
+        bench = assemble(builder, [workload], "auto", "time", deadline := Deadline(replay.clock))
+        stock = bench.meter.stock.path
+        assert digests.of_code(f"{stock}.1") == library
+        assert f"\0{box.folder}/main.c".encode() in stock.read_bytes()
+        plan = Scope(loaded.project, loaded.project.units).plan(Recipe({"level": "3"}))
+        trial = Trials(bench, Leaderboard(bench.meter)).one(plan, deadline, 1)
         assert trial.binary.outcome == outcome
 
 

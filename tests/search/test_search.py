@@ -137,8 +137,9 @@ def test_steps_that_gained_side_by_side_are_joined_by_the_next():
 def test_only_a_tight_budget_gives_up_units_that_compile_slowly_and_run_little():
     shares = {"hot": 0.7, "warm": 0.2, "bulky": 0.06, "small": 0.04}
     seconds = {"hot": 4, "warm": 9, "bulky": 8, "small": 0.2}
-    assert profiler.affordable(shares, seconds, 240) == ["hot", "warm", "small"]
-    assert profiler.affordable(shares, seconds, 2400) == list(shares)
+    assert profiler.worth_compiling(shares, seconds.get, 1) == ["hot", "small"]
+    assert profiler.worth_compiling(shares, seconds.get, 14) == ["hot", "warm", "small"]
+    assert profiler.worth_compiling(shares, seconds.get, 30) == list(shares)
 
 
 def test_a_point_from_an_earlier_search_is_not_proposed():

@@ -12,14 +12,16 @@ from sandbox import CLANGS, Sandbox, installed
 from smartcc.corpus import manifest, setup
 from smartcc.kd import database, programs, starter
 from smartcc.kd.programs import Measurement
-from smartcc.measure.clock import Clock
+from smartcc.measure.clock import Clock, Deadline
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies import names, table
-from smartcc.strategies.context import Context
+from smartcc.strategies import table
 from smartcc.strategies.options import Options
+from smartcc.strategies.search import Search
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials import tracing
+from smartcc.trials.leaderboard import Leaderboard
+from smartcc.trials.loop import Trials
 
 MANIFEST = '[[program]]\nname = "spin"\nsources = ["main.c", "work.c"]\n'
 WALK = """
@@ -61,25 +63,28 @@ def unrolling_gains():
 def set_up(box, replay, monkeypatch):
     for name, value in box.environment.items():
         monkeypatch.setenv(name, value)
-    return setup.set_up(manifest.load(box.folder)[0], replay, 2, may_round=False)
+    return setup.set_up(manifest.load(box.folder)[0], replay, Options(jobs=2), may_round=False)
+
+
+def of_kind(kind):
+    return [name for name, row in table.STRATEGIES.items() if row.kind == kind]
 
 
 def first_proposals(box, monkeypatch, strategies):
     box.write("corpus.toml", MANIFEST)
     with closing(database.connect(box.home)) as kd, closing(Replay(None, Clock(600))) as replay:
-        survey, trials = set_up(box, replay, monkeypatch)
-        known = programs.load(kd, box.cc.family)
+        bench, _, context = set_up(box, replay, monkeypatch)
+        known, board = programs.load(kd, box.cc.family), Leaderboard(bench.meter)
         for name in strategies:
-            trials.done.clear()
-            context = Context(trials, Options(strategy=name), survey.features, known)
-            (search := table.search(context)).run(1, 0)
+            given = replace(context, options=Options(strategy=name), known=known)
+            (search := Search(given, Trials(bench, board))).run(1, Deadline(replay.clock), 0)
             yield name, next(iter(search.tried))
 
 
 def test_each_learned_strategy_for_gcc_starts_with_what_gained_elsewhere(box, monkeypatch):
     slow_program.write(box)
     teach(box, unrolling_gains())
-    learned = [name for name in (*names.FLAGS, "bn") if name != "ric"]
+    learned = [name for name in (*of_kind(table.FLAGS), "bn") if name != "ric"]
     for name, recipe in first_proposals(box, monkeypatch, learned):
         assert recipe.settings.get("unroll") == "all", name
         assert knobs.UNSAFE_MATH not in recipe.settings, name
@@ -90,7 +95,7 @@ def test_each_learned_strategy_for_clang_starts_with_the_best_sequence(tmp_path,
     slow_program.write(box)
     best = "level=3 passes=sroa,instcombine,licm"
     teach(box, {best: 0.5, "level=3 passes=gvn": 0.1, "level=3 passes=sroa,default": 0.9})
-    learned = [name for name in names.SEQUENCES if not name.startswith("IC.GA")]
+    learned = [name for name in of_kind(table.SEQUENCES) if not name.startswith("IC.GA")]
     assert {recipe.text for _, recipe in first_proposals(box, monkeypatch, learned)} == {best}
 
 
@@ -113,7 +118,7 @@ def test_dynamic_features_tell_a_random_walk_from_a_steady_one(box, monkeypatch)
     def features(body):
         box.write("walk.c", WALK % body)
         with closing(Replay(None, Clock(600))) as replay:
-            found = tracing.features(set_up(box, replay, monkeypatch)[1])
+            found = set_up(box, replay, monkeypatch)[2].trace()
         return dict(zip(tracing.NAMES, found, strict=True))
 
     steady = features("sum += cells[i & 1023]++;")

@@ -11,13 +11,6 @@ from sandbox import LOOP, is_gone, wait_until
 from slow_program import TUNE, origins, same_code
 
 from smartcc.kd import database, programs
-from smartcc.measure.clock import Clock
-from smartcc.measure.workload import Workload
-from smartcc.rebuild.builder import Builder
-from smartcc.rebuild.discovery import find_project
-from smartcc.rebuild.replay import Replay
-from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.loop import Trials
 
 
 @pytest.fixture
@@ -59,7 +52,7 @@ def test_a_profile_is_kept_applied_and_survives_an_edit_quietly(each_box):
     slow_program.build(box)
     report = box.json("smartcc tune --json --trials 1 --without lto --output ../best -- ./app")
     assert report["recipes"][str(box.folder / "work.c")]["pgo"] == "on"
-    assert origins(box) == ["pinned", "tuned"]  # main.c takes no time
+    assert origins(box) == ["tuned", "tuned"]  # main.c takes no time, but it runs
     assert same_code(box, "app", "../best")
     # With its silencing flags gone, the compiler would complain of a profile that did not fit.
     (command,) = box.json("smartcc explain --json -- -O2 -c work.c -Wall")["commands"]
@@ -192,7 +185,7 @@ def test_bad_input_is_one_sentence_and_touches_nothing(built, arguments, words):
         ("gcc -O1 main.c work.c -o app", ["did not build ./app"]),
         ("make -B CC=smartcc CFLAGS=-g", ["no unit of ./app", "-O2"]),
         ("rm ../bin/marking-cc", ["marking-cc", "is missing"]),
-        ("sed -i s/return/retrun/ work.c", ["work.c does not compile", "retrun"]),
+        ("sed -i s/return/retrun/ work.c", ["failed to build", "work.c", "retrun"]),
     ],
 )
 def test_a_program_that_cannot_be_rebuilt(built, change, words):
@@ -210,7 +203,7 @@ def test_a_workload_that_writes_in_place_runs_only_once(built):
 def test_the_report_gives_the_speedup_its_interval_and_how_to_rebuild(built):
     built.run(["sh", "-c", "smartcc tune --trials 1 -- ./app > report.txt 2> progress.txt"])
     report, progress = (built.files()[name].decode() for name in ("report.txt", "progress.txt"))
-    assert all(word in report for word in ("Speed-up over stock", "95% interval", "make -B"))
+    assert all(word in report for word in ("Speed-up over stock", "95% interval", "smartcc apply"))
     assert "best so far" in progress
 
 
@@ -230,7 +223,7 @@ def test_an_interrupted_search_keeps_its_trials_and_leaves_nothing(built):
 
 def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
     slow_program.build(box)
-    hang = f'case "$*" in *-floop-nest*|*-fno-tree-vec*) touch {box.base}/hung; sleep 999;; esac'
+    hang = f'case "$*" in *-fschedule-insns*|*-mtune*) touch {box.base}/hung; sleep 999;; esac'
     wrapper = box.bin / "marking-cc"
     wrapper.write_text(wrapper.read_text().replace("\n", f"\n[ -z $HANG ] || {hang}\n", 1))
     box.run("make -B CC=smartcc")
@@ -248,16 +241,3 @@ def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
     again = box.run([*command[:2], "--trials", str(len(first)), *command[2:]])
     assert f"{len(first)} earlier trials" in again.stderr
     assert len(outcomes(box)) >= 2 * len(first) - 4  # only the best few are tried again
-
-
-def test_a_stage_that_runs_out_of_time_leaves_the_reserve_to_the_next(built):
-    clock = Clock(3600)
-    with closing(Replay(built.home, clock)) as replay:
-        builder = Builder(find_project(str(built.folder / "app"), replay), replay, 2)
-        trials = Trials(builder, Workload(("app",), str(built.folder)), "auto")
-        recipes = ({"level": "3"}, {"unroll": "on"})
-        with closing(trials.run(builder.candidate(Recipe(each)) for each in recipes)) as finished:
-            winner = next(finished)
-            clock.reserve = 3600
-        clock.reserve = 0
-        assert trials.sample(winner.binary)

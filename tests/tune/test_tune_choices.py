@@ -28,15 +28,14 @@ def test_lto_is_applied_by_the_link_and_its_objects_work_without_it(each_box):
     """
     box.run(["sh", "-ec", script])
     report = box.json("smartcc tune --json --trials 1 --output ../best -- ./app")
-    has_fat_objects = box.cc.c != "clang"
-    assert ("lto" in recipe_of(box, report)) == has_fat_objects
+    assert "lto" in recipe_of(box, report)
     assert box.run(["sh", "-ec", script]).stderr == ""
-    assert box.last() == ("tuned" if has_fat_objects else "link")
+    assert box.last() == "tuned"
     assert same_code(box, "app", "../best")
     first = box.files()["work.o"]
     box.run(["sh", "-ec", script])
     assert box.files()["work.o"] == first
-    for link in (box.cc.c, "gcc -fno-lto"):
+    for link in (box.cc.c, "gcc"):
         assert box.run(f"{link} main.o libwork.a -o plain").stderr == ""
         assert box.run("./plain").stdout == "./plain 35\n"
     box.run("smartcc main.o libwork.a -o app", SMARTCC_MODE="off")
@@ -55,7 +54,7 @@ def test_lto_where_the_link_also_compiles(each_box, command):
     build = ["sh", "-ec", f"smartcc -O2 {command} -o app"]
     box.run(build)
     report = box.json("smartcc tune --json --trials 1 --without pgo --output ../best -- ./app")
-    assert ("lto" in recipe_of(box, report)) == (box.cc.c != "clang" or "-c" not in command)
+    assert "lto" in recipe_of(box, report)
     box.run(build)
     assert same_code(box, "app", "../best")
 
@@ -74,7 +73,7 @@ def test_native_is_one_choice_for_all_units_and_outlasts_an_edit(box):
     box.write("main.c", FLOATS)
     box.run("make CC=smartcc")
     printed = box.run("./app").stdout
-    report = box.json("smartcc tune --json --trials 1 -- ./app", SMARTCC_ALLOW="Native")
+    report = box.json("smartcc tune --json --trials 1 --without pgo ./app", SMARTCC_ALLOW="Native")
     assert recipe_of(box, report)["native"] == "on"
     assert report["recipes"][str(box.folder / "main.c")] == {"native": "on"}
     box.write("main.c", FLOATS + "\n")

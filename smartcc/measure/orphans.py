@@ -1,0 +1,43 @@
+"""Ending the processes that a workload detaches, which no signal to its group reaches."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+import psutil
+
+OURS: set[int] = set()  # the children that were started on purpose, each leading a process group
+_PR_SET_CHILD_SUBREAPER = 36
+_adopting = False
+
+
+def adopt() -> None:
+    """From here on, a descendant that loses its parent becomes this process's child."""
+    import ctypes
+
+    global _adopting
+    _adopting = ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+
+
+def end() -> None:
+    """No job may start meanwhile. The children of one that is ended are orphans in their turn."""
+    while _adopting and (
+        found := [each for each in psutil.Process().children() if _is_stray(each)]
+    ):
+        for orphan in found:
+            try:
+                orphan.kill()
+                os.waitpid(orphan.pid, 0)
+            except (psutil.AccessDenied, ChildProcessError):
+                OURS.add(orphan.pid)  # such as a setuid program: nothing can be done
+            except psutil.NoSuchProcess:
+                continue
+
+
+def _is_stray(child: psutil.Process) -> bool:
+    with contextlib.suppress(ProcessLookupError):
+        return (
+            OURS.isdisjoint((child.pid, group := os.getpgid(child.pid))) and group != os.getpgrp()
+        )
+    return False

@@ -1,0 +1,47 @@
+"""A plan: all that smartcc chooses for a program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from smartcc.rebuild.project import Link
+from smartcc.toolchain.recipe import STOCK, Recipe
+from smartcc.toolchain.unit import Unit
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A recipe for each unit and choices for each link; one that is left out is stock.
+
+    A unit's compiler is that of its own command. ``profiles`` are stored ones, for the units that
+    are not to get a new one. A ``stand_in`` has no LTO, not even the user's: it is quick to build,
+    but is not what the user's build would give.
+    """
+
+    recipes: Mapping[Unit, Recipe] = field(default_factory=dict)
+    links: Mapping[Link, Recipe] = field(default_factory=dict)
+    profiles: Mapping[Unit, str] = field(default_factory=dict)
+    stand_in: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("recipes", "links", "profiles"):
+            chosen = {key: value for key, value in getattr(self, name).items() if value}
+            object.__setattr__(self, name, chosen)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.recipes.items()))
+
+    def recipe(self, unit: Unit) -> Recipe:
+        return self.recipes.get(unit, STOCK)
+
+    def choices(self, link: Link) -> Recipe:
+        return self.links.get(link, STOCK)
+
+    def with_recipe(self, unit: Unit, recipe: Recipe) -> Plan:
+        return replace(self, recipes={**self.recipes, unit: recipe})
+
+    @property
+    def fullest(self) -> Recipe:
+        """The recipe that stands for the plan in messages."""
+        return max(self.recipes.values(), key=lambda each: len(each.text), default=STOCK)

@@ -1,0 +1,117 @@
+"""Ranking binaries over a baseline, on as few samples as that takes."""
+
+from __future__ import annotations
+
+import math
+import shutil
+from pathlib import Path
+
+from smartcc.measure import builds, ranking, statistics
+from smartcc.measure.clock import Deadline
+from smartcc.measure.harness import PAIRED
+from smartcc.measure.statistics import Sample
+from smartcc.toolchain import digests
+from smartcc.trials.meter import Meter
+from smartcc.trials.trial import OK, Binary, Result
+
+_MOST_SAMPLES = 6
+_LOST_IN_ANY_LOAD = 0.2
+_KEPT_EXECUTABLES = 24
+
+
+class Leaderboard:
+    """Builds with the same code are one binary. The ``baseline`` is stock unless one is given."""
+
+    def __init__(self, meter: Meter, baseline: Binary | None = None) -> None:
+        self.meter, self.baseline = meter, baseline or meter.stock
+        assert self.baseline.path
+        self._binaries = {_code(self.baseline.path): self.baseline}
+        self._duels: list[tuple[Binary, Binary, list[Sample]]] = []
+
+    def __len__(self) -> int:
+        return len(self._binaries)
+
+    @property
+    def leader(self) -> Binary:
+        runnable = (binary for binary in list(self._binaries.values()) if binary.path)
+        return max(runnable, key=lambda binary: binary.score)
+
+    @property
+    def unrest(self) -> float:
+        return statistics.unrest([s for binary in self._binaries.values() for s in binary.samples])
+
+    def enter(self, build: Path, deadline: Deadline, samples: int | None) -> Binary:
+        """Without a number of ``samples``, a build is scored for as long as it may be the best."""
+        if known := self._binaries.get(code := _code(build)):
+            if known.path:
+                shutil.rmtree(build.parent)
+            known.path = known.path or build
+            return known
+        binary = Binary(build)
+        self.meter.check_others(build, deadline)
+        if samples is None:
+            self._challenge(binary, deadline)
+        else:
+            binary.samples = self.meter.samples(binary, self.baseline, samples, deadline)
+            binary.standing = binary.gain
+        self._binaries[code] = binary
+        if samples is None and self._duels:
+            self._rank()
+        return binary
+
+    def enter_result(self, result: Result) -> Binary:
+        binary = Binary(None, result.outcome, result.samples, statistics.gain(result.samples))
+        if result.code:
+            return self._binaries.setdefault(("elsewhere", *result.code), binary)
+        return self.baseline if result.outcome == OK else binary
+
+    def result(self, binary: Binary) -> Result:
+        codes = (c for c, each in self._binaries.items() if each is binary is not self.baseline)
+        return Result(next(codes, ()), binary.outcome, binary.samples)
+
+    def discard_losers(self, kept: Binary | None = None) -> None:
+        """Only the leaders may be run again, and executables can be large."""
+        ranked = sorted(self._binaries.values(), key=lambda binary: -binary.score)
+        for binary in ranked[_KEPT_EXECUTABLES:]:
+            if binary.path and binary not in (self.baseline, kept):
+                shutil.rmtree(binary.path.parent)
+                binary.path = None
+
+    def _challenge(self, binary: Binary, deadline: Deadline) -> None:
+        """A gain over the baseline moves with the host's load by more than the leaders differ.
+
+        So with paired timing a contender runs beside the leader, and is ranked by that.
+        """
+        meter, leader, noise = self.meter, self.leader, self.meter.score.noise
+        binary.samples = meter.samples(binary, self.baseline, 1, deadline)
+        binary.standing = binary.gain
+        is_duel = meter.harness.method == PAIRED and leader is not self.baseline
+        if not binary.samples or (is_duel and binary.gain < leader.gain - _LOST_IN_ANY_LOAD):
+            return
+        taken: list[Sample] = [] if is_duel else binary.samples
+        if is_duel:
+            self._duels.append((binary, leader, taken))
+        while len(taken) < _MOST_SAMPLES:
+            behind = leader.score - binary.standing
+            if taken and behind > max(noise * (2 / math.sqrt(len(taken)) - 1), 0):
+                return
+            if not (
+                more := meter.samples(binary, leader if is_duel else self.baseline, 1, deadline)
+            ):
+                return
+            taken += more
+            binary.standing = leader.score + statistics.gain(taken) if is_duel else binary.gain
+
+    def _rank(self) -> None:
+        numbers = {binary: number for number, binary in enumerate(self._binaries.values())}
+        contests = [*((each, self.baseline, each.samples) for each in numbers), *self._duels]
+        known = [
+            (numbers[a], numbers[b], taken) for a, b, taken in contests if taken and a in numbers
+        ]
+        found = ranking.standings(len(numbers), known, self.meter.score.noise)
+        for binary, standing in zip(numbers, found, strict=True):
+            binary.standing = standing
+
+
+def _code(main: Path) -> tuple[str, ...]:
+    return tuple(digests.of_code(str(file)) for file in builds.files(main))

@@ -1,0 +1,71 @@
+"""How long builds will take, from the journal's compile times and what the cache holds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from smartcc.errors import SmartccError
+from smartcc.measure.harness import Harness
+from smartcc.rebuild.builder import Builder, Extras
+from smartcc.rebuild.plan import Plan
+from smartcc.toolchain.unit import Unit
+from smartcc.tune.job import Job
+
+# Over the journal's time: a recipe compiles more slowly, and a link is never free.
+_SLOWDOWN, _SECONDS_TO_LINK = 1.25, 0.1
+_RUNS_TO_A_RESULT = 22  # for the profile, the samples of the first trial, and its confirmation
+# Far fewer units may run than there are, so a budget is refused only if it is clearly too short.
+_SURELY, _AMPLY = 0.6, 1.4
+
+
+def seconds_to_build(builder: Builder, plan: Plan, extras: Extras | None = None) -> float:
+    """Wall time, of what is not at hand."""
+    orders = builder.orders(plan, extras or Extras())
+    missing = [unit for unit, order in orders.items() if not builder.objects.is_at_hand(order)]
+    return seconds_to_compile(builder, missing)
+
+
+def seconds_to_compile(builder: Builder, units: Sequence[Unit]) -> float:
+    return _SLOWDOWN * builder.costs.wall(units, builder.cores.count) + _SECONDS_TO_LINK
+
+
+def work_of(builder: Builder, plan: Plan, hot: Sequence[Unit]) -> float:
+    """The core-seconds of one more trial like this plan. With LTO, its link does all again."""
+    again = [
+        u for link, choices in plan.links.items() if choices for u in link.units if plan.recipe(u)
+    ]
+    own = [u for k in builder.project.links if k.call.command.asks_for_lto for u in k.units]
+    units = {*hot, *again, *(() if plan.stand_in else own)}
+    return _SLOWDOWN * builder.costs.of(units) + _SECONDS_TO_LINK
+
+
+def require_a_result(job: Job, harness: Harness, building: float) -> None:
+    """Refuse a budget that cannot hold a first result, or say that the usual one will not."""
+    budget = job.budget
+    wanted = building + _RUNS_TO_A_RESULT * harness.seconds
+    job.progress.first_result = budget.clock.spent + wanted
+    if budget.is_fixed and _SURELY * wanted > budget.usual.left:
+        raise SmartccError(too_short(job))
+    if not budget.is_fixed:
+        is_longer = wanted > budget.usual.left
+        job.progress.ends = max(budget.seconds, job.progress.first_result)
+        job.progress.say(
+            f"a first result needs about {wanted:.0f} s, so this takes longer than the usual "
+            f"{budget.seconds:.0f} s"
+            if is_longer
+            else f"tuning for up to {budget.seconds:.0f} s; a first result needs {wanted:.0f} s"
+        )
+
+
+def too_short(job: Job) -> str:
+    return (
+        f"{job.budget.seconds:g} s is too short to build {job.program} and time it; {advice(job)}"
+    )
+
+
+def advice(job: Job) -> str:
+    """What has been built so far is kept, so the time that would do is never longer later."""
+    wanted = max(job.progress.first_result, job.budget.seconds)
+    ample = f" to {10 * math.ceil(_AMPLY * wanted / 10)}s" if job.progress.first_result else ""
+    return f"raise --budget{ample}, or leave it out."

@@ -1,0 +1,83 @@
+"""The first trials: what an expert would do, or as much of that as works."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.rebuild.builder import Extras
+from smartcc.rebuild.plan import Plan
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.trials.trial import OK
+from smartcc.tune import estimates
+from smartcc.tune.job import Job
+from smartcc.tune.preparation import Prepared
+from smartcc.tune.tournament import Tournament
+
+_AT_HAND = 0.2  # seconds to build
+
+
+@dataclass(frozen=True)
+class Opening:
+    """The ``recipe`` that the search starts from, with its ``plan`` and its ``gain`` over stock.
+
+    ``failed`` are the choices that had to be left out of it.
+    """
+
+    recipe: Recipe | None = None
+    plan: Plan | None = None
+    gain: float = 0.0
+    failed: frozenset[str] = field(default_factory=frozenset)
+
+
+def open_as_expert(
+    job: Job, prepared: Prepared, tournament: Tournament, deadline: Deadline
+) -> Opening:
+    """With ``--allow``, the expert's recipe is tried with those choices and without."""
+    best = Opening(failed=frozenset(prepared.failed))
+    if not prepared.expert:
+        return best
+    plain = prepared.expert.without(*job.options.allowed)
+    for start in dict.fromkeys((prepared.expert, plain)):
+        until = job.budget.usual.sooner(job.budget.usual.left / 3) if best.plan else deadline
+        with contextlib.suppress(OutOfTime):
+            found = _first_that_works(job, prepared, start, tournament, until)
+            if found and (not best.plan or found.gain > best.gain):
+                best = found
+    return best
+
+
+def _first_that_works(
+    job: Job, prepared: Prepared, start: Recipe, tournament: Tournament, deadline: Deadline
+) -> Opening | None:
+    builder, trials, log, fault = prepared.bench.builder, tournament.trials, tournament.log, ""
+    profiles = Extras(prepared.profile.paths if prepared.profile else {})
+    for recipe in _ever_plainer(start):
+        plan, dropped = prepared.scope.plan(recipe), start.settings.keys() - recipe.settings
+        failed, seconds = (
+            dropped | {*prepared.failed},
+            estimates.seconds_to_build(builder, plan, profiles),
+        )
+        if recipe in log.past and seconds < _AT_HAND:
+            if (gain := -log.past[recipe]) > -math.inf:
+                return Opening(recipe, plan, gain, frozenset(failed))
+            continue
+        if job.progress.trials >= job.options.trials:
+            return None
+        job.progress.begin(f"building with {recipe}", seconds)
+        (trial,) = log.adding(recipe, trials.run([plan], deadline, 1))
+        if trial.binary.outcome == OK:
+            if dropped:
+                job.progress.say(f"going on without {' and '.join(sorted(dropped))}, as {fault}")
+            return Opening(recipe, plan, trial.binary.gain, frozenset(failed))
+        fault = f"a build with {recipe} {trial.binary.fault}"
+    return None
+
+
+def _ever_plainer(recipe: Recipe) -> Iterator[Recipe]:
+    steps = ((), (knobs.LTO,), (knobs.PGO,), (knobs.LTO, knobs.PGO))
+    yield from dict.fromkeys(recipe.without(*names) for names in steps)

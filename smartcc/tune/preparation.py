@@ -1,0 +1,196 @@
+"""The stages before any trial: check the workload, build stock, and see what runs."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from smartcc.errors import SmartccError
+from smartcc.kd import decisions
+from smartcc.kd.journal import Journal
+from smartcc.measure import builds, processes, scoring
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.measure.harness import Harness, Refused
+from smartcc.rebuild import threads
+from smartcc.rebuild.builder import Builder, Extras
+from smartcc.rebuild.pgo import Profile, Profiles
+from smartcc.rebuild.project import Project, output_of
+from smartcc.rebuild.scope import Scope
+from smartcc.strategies import space
+from smartcc.toolchain import knobs, processor
+from smartcc.toolchain.recipe import STOCK, Recipe
+from smartcc.toolchain.unit import Unit
+from smartcc.trials import bench as benches
+from smartcc.trials import profiler
+from smartcc.trials.bench import Bench
+from smartcc.trials.meter import Meter, Turns
+from smartcc.tune import estimates
+from smartcc.tune.incumbent import Incumbent
+from smartcc.tune.job import Job
+
+_SHARE_FOR_SAMPLING = 0.03
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """``expert`` is the first recipe, if the strategy opens so, and ``profile`` is for that.
+
+    Without one, the hot units' ``shares`` of the time say what runs. ``failed`` are the choices
+    that are known not to work, each with the reason.
+    """
+
+    bench: Bench
+    scope: Scope
+    expert: Recipe | None
+    profile: Profile | None
+    shares: dict[Unit, float]
+    failed: dict[str, str]
+
+
+def check_workload(job: Job, project: Project, deadline: Deadline) -> Harness:
+    """On the user's own program, so that a workload which is refused costs no build."""
+    if project.links[0].is_library and not job.workload.indirect:
+        raise SmartccError(
+            f"{job.program} is a library; give it as --target, with a workload that loads it."
+        )
+    job.strategy.check_suits(project.units[0].compiler.family)
+    replay, method = job.replay, job.options.timing
+    copy = replay.new_folder() / Path(project.links[0].found_at).name
+    for number, link in enumerate(project.links):
+        shutil.copy(link.found_at, builds.path_of(copy, number))
+    try:
+        return benches.calibrate(job.workload, project, replay, copy, method, deadline)
+    except Refused as refusal:
+        if not _may_be_smartccs_fault(refusal.rejection, project, Journal(replay.home)):
+            raise
+    job.progress.say(f"{job.program} fails as smartcc built it, so it is built as stock")
+    stock = Builder(project, replay, job.options.jobs, room=job.room).stock(deadline)
+    return benches.calibrate(job.workload, project, replay, stock, method, deadline)
+
+
+def prepare(
+    job: Job, project: Project, first: Harness, incumbent: Incumbent, deadline: Deadline
+) -> Prepared:
+    """Build stock and take the first profile side by side."""
+    builder = Builder(project, job.replay, job.options.jobs, incumbent.baseline, job.room)
+    turns = Turns(first, builder.cores)
+    profiles = Profiles(builder, turns.exercise, benches.key_of(first.runner.workload))
+    scope = _widest_scope(job, builder, incumbent, deadline)
+    expert = _expert(job, scope) if job.opens_as_expert and scope.hot else None
+    recipes = scope.plan(expert).recipes if expert else {}
+    counted = [unit for unit in scope.hot if knobs.PGO in recipes.get(unit, STOCK).settings]
+    before, after = _seconds_to_open(builder, profiles, scope, expert, counted)
+    estimates.require_a_result(job, first, before + after)
+    job.progress.begin("building stock" + ", and with counters" * bool(counted), before)
+    failed: dict[str, str] = {}
+
+    def take_profile(deadline: Deadline) -> Profile | None:
+        try:
+            return profiles.record(expert, counted, deadline) if expert and counted else None
+        except Rejected as rejection:
+            failed[knobs.PGO] = f"the build with counters {rejection}"
+            return None
+
+    def build_stock(deadline: Deadline) -> Harness:
+        stock = builder.stock(deadline)
+        with turns.take(is_timed=False):
+            return first.held_to(stock, deadline)
+
+    profile, harness = threads.both(take_profile, build_stock, deadline)
+    meter = Meter(harness, scoring.SCORES[job.options.objective](harness), turns)
+    bench = Bench(builder, profiles, meter)
+    _tell(job, harness, incumbent, failed)
+    if profile:
+        running = [unit for unit in scope.hot if unit in profile.paths]
+        scope = replace(scope, hot=running, partly_run=profile.partly_run)
+        return Prepared(bench, scope, expert, profile, {}, failed)
+    if shares := find_hot_units(job, bench, deadline):
+        scope = replace(scope, hot=[unit for unit in scope.hot if unit in shares])
+    return Prepared(bench, scope, expert and expert.without(knobs.PGO), None, shares, failed)
+
+
+def find_hot_units(job: Job, bench: Bench, deadline: Deadline) -> dict[Unit, float]:
+    """Each hot unit's share of the time; empty if that is not known, or not worth its cost."""
+    builder, seconds = bench.builder, _SHARE_FOR_SAMPLING * job.budget.seconds
+    to_build = estimates.seconds_to_build(builder, profiler.sampled_plan(builder))
+    if not job.is_timed or to_build > max(deadline.left / 3, 1):
+        return {}
+    job.progress.begin("finding where the time goes", to_build + min(seconds, 1))
+    return profiler.shares(bench, seconds, deadline)
+
+
+def _may_be_smartccs_fault(rejection: Rejected, project: Project, journal: Journal) -> bool:
+    """Whether a program with recipes crashed or hung. An exit status is the workload's own."""
+    is_violent = rejection.outcome == processes.TIMEOUT or str(rejection).startswith("died")
+    entries = filter(None, map(journal.find, map(output_of, project.units)))
+    is_treated = any(each["recipe"] for entry in entries for each in entry.treated.values())
+    return is_violent and is_treated
+
+
+def _widest_scope(job: Job, builder: Builder, incumbent: Incumbent, deadline: Deadline) -> Scope:
+    """Until a profile says otherwise, any unit may run, and any may have code that does not."""
+    project, replay = builder.project, job.replay
+    free = [unit for unit in project.units if unit not in incumbent.held]
+    free.sort(key=lambda unit: -builder.costs.of([unit]))
+    leading = (free or project.units)[0]
+    free = [unit for unit in free if unit.compiler.family == leading.compiler.family]
+    has_lto = knobs.LTO not in job.options.forbidden
+    return Scope(
+        project,
+        free,
+        held=incumbent.baseline,
+        held_units=incumbent.held,
+        partly_run=frozenset(free if job.strategy.is_own else ()),
+        lto_links=space.lto_links(project, replay, deadline) if has_lto else (),
+        can_order_passes=bool(replay.tools_of(leading.call).llvm_tool(leading.compiler, "opt")),
+    )
+
+
+def _expert(job: Job, scope: Scope) -> Recipe:
+    """-O3, a profile and LTO, and what the user allows or the processor needs."""
+    unit = scope.leading_unit
+    tools, wanted = job.replay.tools_of(unit.call), dict(job.options.allowed)
+    if processor.gains_from_padding(decisions.this_cpu()):
+        wanted[knobs.PADDING] = "on"
+    settings = tools.accepted_settings(unit.compiler, wanted) if wanted else {}
+    recipe = Recipe(settings | {knobs.LEVEL: "3", knobs.PGO: "on", knobs.LTO: "on"})
+    return recipe.without(*job.options.forbidden, *space.unavailable(scope, tools))
+
+
+def _seconds_to_open(
+    builder: Builder, profiles: Profiles, scope: Scope, expert: Recipe | None, counted: list[Unit]
+) -> tuple[float, float]:
+    """For stock and the counters, and then for the first trial's build."""
+    costs, objects = builder.costs, builder.objects
+    orders = [*builder.orders(builder.baseline, Extras()).values()]
+    if expert and counted and profiles.is_at_hand(expert, counted):
+        profile = profiles.record(expert, counted, Deadline(builder.replay.clock))
+        plan = replace(scope, hot=list(profile.paths)).plan(expert)
+        after = estimates.seconds_to_build(builder, plan, Extras(profile.paths))
+    else:
+        after = estimates.seconds_to_compile(builder, scope.hot)
+        if expert and counted:
+            orders += builder.orders(*profiles.counting_build(expert, counted)).values()
+    missing = [order.unit for order in set(orders) if not objects.is_at_hand(order)]
+    return costs.wall(missing, builder.cores.count), after
+
+
+def _tell(job: Job, harness: Harness, incumbent: Incumbent, failed: dict[str, str]) -> None:
+    say = job.progress.say
+    for other in incumbent.holders:
+        say(
+            f"units shared with {other} keep their recipes, so that it does not slow down; "
+            f"to search them too, run: smartcc kd forget {other}"
+        )
+    for name, cause in failed.items():
+        say(f"going on without {name}, as {cause}")
+    if scoring.is_mostly_start_up(harness):
+        say("the workload is so short that start-up hides any gain; give it more input")
+    if harness.check.is_vacuous:
+        say(
+            "the workload has no output that repeats, so results are not checked beyond its exit "
+            "status; have it print them or write them to {out}, or give --check"
+        )
+    say(f"stock takes {harness.seconds:.3f} s, and gets {harness.method} timing")

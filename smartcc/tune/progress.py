@@ -1,0 +1,50 @@
+"""How far a ``tune`` has come, for whoever watches it and for its report."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from smartcc.measure.clock import Clock
+from smartcc.trials.leaderboard import Leaderboard
+
+
+class Progress:
+    """``step`` should end when the clock shows ``step_ends``, and the whole at ``ends``."""
+
+    def __init__(self, clock: Clock, say: Callable[[str], None], ends: float) -> None:
+        self.clock, self.say, self.ends = clock, say, ends
+        self.step, self.step_ends = "checking the workload", 0.0
+        self.first_result = 0.0  # when one is expected, once that is known
+        self.trials, self.best = 0, 1.0
+        self.history: list[tuple[float, float]] = []
+        self.milestones: dict[str, float] = {}
+        self.on_trial: Callable[[], None] = lambda: None
+
+    def begin(self, step: str, seconds: float) -> None:
+        self.step, self.step_ends = step, self.clock.spent + seconds
+        self.ends = max(self.ends, self.step_ends)
+
+    def reach(self, milestone: str) -> None:
+        self.milestones.setdefault(milestone, round(self.clock.spent, 2))
+
+
+@dataclass(frozen=True)
+class Counter:
+    """Counts trials on a leaderboard whose baseline has this ``gain`` over stock."""
+
+    progress: Progress
+    gain: float = 0.0
+
+    def started(self) -> None:
+        self.progress.reach("first_trial_started")
+
+    def finished(self, board: Leaderboard) -> None:
+        progress = self.progress
+        progress.reach("first_trial_finished")
+        progress.trials += 1
+        progress.best = round(math.exp(max(self.gain + board.leader.gain, 0.0)), 4)
+        if not progress.history or progress.history[-1][1] != progress.best:
+            progress.history.append((round(progress.clock.spent, 2), progress.best))
+        progress.on_trial()

@@ -1,0 +1,71 @@
+"""Sharing what is left of the budget among the stages that follow the opening."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from smartcc.measure.clock import Deadline
+from smartcc.measure.harness import PAIRED
+from smartcc.trials.meter import Meter
+from smartcc.tune import estimates, finals
+from smartcc.tune.focus import Focus
+from smartcc.tune.incumbent import Incumbent
+from smartcc.tune.job import Job
+from smartcc.tune.tournament import Tournament
+
+PRUNING_SHARE, MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
+_SHARE_TO_CONFIRM, _SHARE_TO_CHOOSE, _SHARE_TO_WEIGH = 0.07, 0.1, 0.03
+_SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 3.0  # the import is scikit-learn's
+_SECONDS_TO_REPORT = 0.5
+_SHORT_BUDGET, _FEW_TRIALS = 30.0, 20  # with less, nothing is mixed or pruned
+_BRIEF_BUDGET = 15.0  # retraining would take a quarter of it
+_FEWEST_TO_LEARN_FROM, _MANY_BUILDS = 4, 20
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When each stage must end. Time that one leaves goes to the next."""
+
+    search: Deadline
+    choice: Deadline
+    pruning: Deadline
+    confirmation: Deadline
+
+
+def plan(job: Job, tournament: Tournament, focus: Focus, incumbent: Incumbent) -> Schedule:
+    meter, builder, work = tournament.bench.meter, tournament.bench.builder, focus.work
+    seconds, each = job.budget.seconds, meter.score.sample_seconds
+    earlier, prunes = incumbent.rival(job.options), has_spare_time(job) and not focus.uses_stand_ins
+    to_rebuild = estimates.seconds_to_build(builder, earlier) if earlier else 0.0
+    to_confirm = min(finals.MOST_SAMPLES * each, _SHARE_TO_CONFIRM * seconds)
+    to_confirm = max(to_confirm, (finals.FEWEST_SAMPLES + 2) * each)
+    to_choose = min(finals.SAMPLES_TO_CHOOSE * each, _SHARE_TO_CHOOSE * seconds)
+    to_prune = seconds * (_SHARE_TO_WEIGH if is_slow(job, work) else PRUNING_SHARE) * prunes
+    to_learn = _SECONDS_TO_LEARN + max(
+        _SECONDS_TO_IMPORT - to_confirm * learns_early(job, meter), 0
+    )
+    confirmation = job.budget.usual.sooner(
+        min(to_learn, seconds / 5) if teaches(job) else _SECONDS_TO_REPORT
+    )
+    choice = (pruning := confirmation.sooner(to_confirm)).sooner(to_prune)
+    return Schedule(choice.sooner(to_choose + to_rebuild), choice, pruning, confirmation)
+
+
+def has_spare_time(job: Job) -> bool:
+    return job.budget.seconds >= _SHORT_BUDGET and job.options.trials >= _FEW_TRIALS
+
+
+def is_slow(job: Job, work: float) -> bool:
+    """Whether the budget holds only a few builds."""
+    return work * _MANY_BUILDS > job.budget.seconds
+
+
+def teaches(job: Job) -> bool:
+    """A handful of trials cannot tell the model what suits a program."""
+    is_brief = job.options.trials < _FEWEST_TO_LEARN_FROM or job.budget.seconds < _BRIEF_BUDGET
+    return job.is_timed and not is_brief
+
+
+def learns_early(job: Job, meter: Meter) -> bool:
+    """Paired timing leaves other cores free, so the slow import can go on beside the finals."""
+    return teaches(job) and meter.harness.method == PAIRED and job.options.jobs > 1

@@ -1,0 +1,197 @@
+"""The search: on real builds where those are quick, else on stand-ins and then a few real ones."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass, field
+
+from smartcc.kd import models, programs
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.statistics import Estimate
+from smartcc.rebuild.plan import Plan
+from smartcc.strategies import learning, seeds, table
+from smartcc.strategies.context import Context
+from smartcc.strategies.search import Search, mix
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.trials import tracing
+from smartcc.trials.leaderboard import Leaderboard
+from smartcc.trials.loop import Trials
+from smartcc.trials.trial import Binary, Trial
+from smartcc.tune import estimates, finals, pruning, schedule
+from smartcc.tune import incumbent as incumbents
+from smartcc.tune.focus import Focus
+from smartcc.tune.incumbent import Incumbent
+from smartcc.tune.job import Job
+from smartcc.tune.opening import Opening
+from smartcc.tune.progress import Counter
+from smartcc.tune.tournament import Tournament
+
+_RETRIED = 3
+_BATCH = 5  # programs, for the hybrid paper's batch feeding
+_WORTH_A_BUILD = 0.003
+_REAL_BUILDS, _SHARE_FOR_REAL_BUILDS, _SHARE_TO_RACE = 4, 0.25, 0.1
+_CORES_OF_A_BUILD = 1.6  # on average, as a link keeps few busy
+_Contributions = dict[Plan, dict[str, Estimate]]
+
+
+@dataclass(frozen=True)
+class Found:
+    """The ``stand_ins`` that were tried, and what each choice added to a real plan's stand-in."""
+
+    stand_ins: list[Trial] = field(default_factory=list)
+    contributions: _Contributions = field(default_factory=dict)
+
+
+def search(
+    job: Job,
+    tournament: Tournament,
+    focus: Focus,
+    opening: Opening,
+    incumbent: Incumbent,
+    deadline: Deadline,
+) -> Found:
+    """The real builds that it makes are on the tournament's leaderboard."""
+    tournament.log.teach(focus.survey)
+    is_hopeless = opening.plan and focus.work > deadline.left * job.options.jobs
+    if job.progress.trials >= job.options.trials or is_hopeless:
+        return Found()
+    job.progress.begin("searching", deadline.left)
+    context = _context(job, tournament, focus, opening, incumbent)
+    if focus.uses_stand_ins:
+        return _on_stand_ins(job, tournament, context, focus, opening, deadline)
+    with contextlib.suppress(OutOfTime):
+        predicted = incumbents.predicted(focus.scope.project, job.replay, incumbent)
+        first = [predicted] * (predicted != incumbent.baseline and not tournament.log.past)
+        _on_real_builds(job, tournament, context, focus, first, deadline)
+    return Found()
+
+
+def _context(
+    job: Job, tournament: Tournament, focus: Focus, opening: Opening, incumbent: Incumbent
+) -> Context:
+    connection, scope = job.connection, focus.scope
+    known = learning.known_programs(connection, scope.family)
+    if job.strategy.feeding == table.BATCH:
+        fed = programs.names_by_age(connection, scope.family)
+        known = [each for each in known if each.name not in fed[len(fed) // _BATCH * _BATCH :]]
+    return Context(
+        scope,
+        job.replay.tools_of(scope.leading_unit.call),
+        job.options,
+        focus.survey.features,
+        lambda: tracing.features(tournament.bench, scope.hot, job.budget.latest),
+        known,
+        models.load(connection, scope.family),
+        learning.starter_network(scope.family),
+        incumbent.recipes[:1],
+        opening.failed,
+        opening.recipe if focus.uses_stand_ins else None,
+        schedule.is_slow(job, focus.work),
+    )
+
+
+def _on_real_builds(
+    job: Job,
+    tournament: Tournament,
+    context: Context,
+    focus: Focus,
+    first: list[Plan],
+    deadline: Deadline,
+) -> None:
+    """The best of earlier searches are built again at the end, as only what is built can win."""
+    trials, log, spare = tournament.trials, tournament.log, schedule.has_spare_time(job)
+
+    def on_result(recipe: Recipe, trial: Trial) -> None:
+        log.add(recipe, trial)
+        log.teach(focus.survey)
+
+    search = Search(context, trials, on_result)
+    past = search.recall(log.past) if job.strategy.is_own else {}
+    search.recall({recipe: -trial.binary.score for recipe, trial in log.tried.items()})
+    retried = [search.plan(recipe) for recipe, cost in past.items() if cost < 0][:_RETRIED]
+    mixes = spare and len(focus.scope.hot) > 1 and job.opens_as_expert
+    most = job.options.trials * (1 - 2 * schedule.PRUNING_SHARE * spare)
+    to_mix = schedule.MIXING_SHARE * job.budget.seconds * (mixes or bool(retried))
+    with contextlib.suppress(OutOfTime):
+        share = 1 - 2 * schedule.MIXING_SHARE * mixes
+        search.run(most * share, deadline.sooner(to_mix), first=first)
+    list(tournament.again.run(retried, deadline))
+    if mixes:
+        mix(trials, focus.scope, most, deadline)
+
+
+def _on_stand_ins(
+    job: Job,
+    tournament: Tournament,
+    context: Context,
+    focus: Focus,
+    opening: Opening,
+    deadline: Deadline,
+) -> Found:
+    """Search beside the opening's own stand-in, and build for real only what gains there."""
+    assert context.base
+    bench, scope, base = tournament.bench, focus.scope, context.base
+    cores, to_sample = min(job.options.jobs, _CORES_OF_A_BUILD), bench.meter.score.sample_seconds
+    each_build = focus.work / cores + 4 * to_sample
+    count = min(max(int(_SHARE_FOR_REAL_BUILDS * deadline.left / each_build), 1), _REAL_BUILDS)
+    found, until = Found(), deadline.sooner(count * each_build)
+    with contextlib.suppress(OutOfTime, Rejected):
+        baseline = Binary(bench.build(plan := scope.stand_in(base), until)[0])
+        counter = Counter(job.progress, opening.gain)
+        trials = Trials(bench, Leaderboard(bench.meter, baseline), tournament.workers, counter)
+        trials.done[plan] = Trial(plan, baseline)
+        contributions = _best_stand_ins(job, tournament, context, trials, until)
+        found = Found(list(trials.done.values())[1:], contributions)
+    steps = (Recipe.parse(text, scope.family) for text in seeds.ACROSS_UNITS[scope.family])
+    across = [Recipe(base.settings | step.settings) for step in steps if scope.plan(base).links]
+    recipes = {plan: plan.recipe(scope.leading_unit) for plan in found.contributions}
+    recipes |= {
+        scope.plan(each): each
+        for each in across
+        if tournament.log.past.get(each, -1) < -opening.gain
+    }
+    room = job.options.trials - job.progress.trials
+    affordable = min(
+        max(deadline.left, 0) / each_build + 0.5, max(room, len(found.contributions) > 0)
+    )
+    job.progress.begin("building the best for real", deadline.left)
+    with contextlib.suppress(OutOfTime):
+        for trial in tournament.trials.run(list(recipes)[: int(affordable)], deadline):
+            tournament.log.add(recipes[trial.plan], trial)
+    return found
+
+
+def _best_stand_ins(
+    job: Job, tournament: Tournament, context: Context, trials: Trials, deadline: Deadline
+) -> _Contributions:
+    """Real plans, the likeliest first, each with what its choices added to its stand-in."""
+    assert context.base
+    bench, scope, base = tournament.bench, context.scope, context.base
+    spare, left = schedule.has_spare_time(job), deadline.left
+    search = Search(context, trials, tournament.log.add)
+    past = search.recall({**tournament.log.past_stand_ins, base: 0.0})
+    raced_by = deadline.sooner(schedule.PRUNING_SHARE * left * spare)
+    searched_by = raced_by.sooner(min(finals.seconds_to_race(bench.meter), _SHARE_TO_RACE * left))
+    most = (job.options.trials - job.progress.trials) * (1 - 2 * schedule.PRUNING_SHARE * spare)
+    with contextlib.suppress(OutOfTime):
+        search.run(max(most, 2), searched_by)
+    again = Trials(bench, trials.board)
+    with contextlib.suppress(OutOfTime):
+        retried = [search.plan(r) for r, cost in past.items() if cost < -_WORTH_A_BUILD]
+        list(again.run(retried[:_RETRIED], raced_by))
+    leaders = sorted([*trials.ranked(), *again.ranked()], key=lambda each: -each.binary.score)
+    leaders = [each for each in leaders if each.binary.score > _WORTH_A_BUILD]
+    best = [pruning.Pruned(each) for each in finals.race(bench.meter, leaders, raced_by)[:2]]
+    if best and spare:
+        work = estimates.work_of(bench.builder, best[0].trial.plan, scope.hot)
+        room = pruning.Room(job.options.trials - job.progress.trials - 1, work, deadline)
+        best[0] = pruning.prune(trials, scope, best[0].trial, room, fixed=base.settings)
+    lto = base.only(knobs.LTO).settings
+    return {
+        scope.plan_of(
+            {u: Recipe(each.trial.plan.recipe(u).settings | lto) for u in scope.hot}
+        ): each.contributions
+        for each in best
+    }

@@ -1,0 +1,45 @@
+"""The real builds of one ``tune``, all on one leaderboard."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild.plan import Plan
+from smartcc.trials.bench import Bench
+from smartcc.trials.cluster import Session
+from smartcc.trials.leaderboard import Leaderboard
+from smartcc.trials.loop import Trials
+from smartcc.trials.trial import Trial
+from smartcc.tune.progress import Counter, Progress
+from smartcc.tune.resume import TrialLog
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """A plan that is no news, such as an earlier result, is built ``again``, and is no trial."""
+
+    bench: Bench
+    log: TrialLog
+    workers: Session | None
+    trials: Trials
+    again: Trials
+
+    @classmethod
+    def start(
+        cls, bench: Bench, log: TrialLog, workers: Session | None, progress: Progress
+    ) -> Tournament:
+        board = Leaderboard(bench.meter)
+        trials = Trials(bench, board, workers, Counter(progress))
+        return cls(bench, log, workers, trials, Trials(bench, board))
+
+    def find(self, plan: Plan | None) -> Trial | None:
+        return self.trials.done.get(plan) or self.again.done.get(plan) if plan else None
+
+    def recall(self, plan: Plan, deadline: Deadline) -> Trial:
+        return self.find(plan) or self.again.one(plan, deadline, 1)
+
+    def ranked(self) -> list[Trial]:
+        """One trial for each working binary other than stock's, best first."""
+        first = {each.binary: each for each in (*self.again.ranked(), *self.trials.ranked())}
+        return sorted(first.values(), key=lambda trial: -trial.binary.score)

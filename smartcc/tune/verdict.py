@@ -1,0 +1,150 @@
+"""From the finalists to what later builds get."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from smartcc.measure import statistics
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.scoring import TIME, Time
+from smartcc.measure.statistics import Estimate
+from smartcc.strategies import learning
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import STOCK
+from smartcc.trials.trial import Trial
+from smartcc.tune import adoption, finals, pruning, schedule
+from smartcc.tune import incumbent as incumbents
+from smartcc.tune.focus import Focus
+from smartcc.tune.incumbent import Incumbent
+from smartcc.tune.job import Job
+from smartcc.tune.opening import Opening
+from smartcc.tune.pruning import Pruned
+from smartcc.tune.searching import Found
+from smartcc.tune.tournament import Tournament
+
+ADOPTED, KEPT, PINNED, NOTHING = "adopted", "kept", "pinned", "nothing"
+_SLOWER = math.log(0.99)
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """The winner and its speed-up, if it is to be adopted. Without time, it is not ``settled``."""
+
+    winner: Trial | None = None
+    estimate: Estimate = statistics.NO_CHANGE
+    contributions: dict[str, Estimate] = field(default_factory=dict)
+    settled: bool = True
+
+
+def choose(
+    job: Job, tournament: Tournament, opening: Opening, incumbent: Incumbent, deadline: Deadline
+) -> list[Trial]:
+    """The finalists, best first. None if the earlier result could not be built to defend itself."""
+    job.progress.begin("choosing among the leaders", min(deadline.left, 10))
+    if schedule.learns_early(job, tournament.bench.meter) and _has_lessons(tournament):
+        threading.Thread(target=importlib.import_module, args=["smartcc.models.ranker"]).start()
+    plans = [incumbent.rival(job.options), opening.plan][:: -1 if incumbent.is_stale else 1]
+    try:
+        holders = [tournament.recall(plan, job.budget.latest) for plan in plans if plan]
+    except OutOfTime:
+        return []
+    return finals.choose(tournament.bench.meter, holders, tournament.ranked(), deadline)
+
+
+def prune(
+    job: Job,
+    tournament: Tournament,
+    focus: Focus,
+    opening: Opening,
+    found: Found,
+    finalists: Sequence[Trial],
+    deadline: Deadline,
+) -> Pruned | None:
+    """The first finalist without needless choices. The expert's own are never among those."""
+    if not finalists:
+        return None
+    winner = finalists[0]
+    if focus.uses_stand_ins or winner.plan.profiles or not schedule.has_spare_time(job):
+        return Pruned(winner, found.contributions.get(winner.plan, {}))
+    job.progress.begin("weighing each choice", deadline.left)
+    room = pruning.Room(job.options.trials - job.progress.trials, focus.work, deadline)
+    kept = (opening.recipe or STOCK).without(*job.options.allowed).settings
+    return pruning.prune(tournament.trials, focus.scope, winner, room, kept)
+
+
+def confirm(
+    job: Job,
+    tournament: Tournament,
+    pruned: Pruned | None,
+    finalists: Sequence[Trial],
+    deadline: Deadline,
+) -> Confirmation:
+    """Only a finalist that misbehaves gives way: a second try would raise false adoptions."""
+    meter, count, board = tournament.bench.meter, job.progress.trials, tournament.trials.board
+    latest = deadline if job.budget.is_fixed else job.budget.latest
+    job.progress.say("confirming on fresh runs")
+    job.progress.begin(
+        "confirming", min(deadline.left, finals.MOST_SAMPLES * meter.score.sample_seconds)
+    )
+    for each in [pruned, *map(Pruned, finalists[1:])] if pruned else ():
+        binary = each.trial.binary
+        found = finals.confirm(meter, binary, count, board.unrest, deadline, latest)
+        if not (binary.can_run and binary.path):
+            continue
+        if not found or found.low <= finals.ADOPTION_THRESHOLD:
+            return Confirmation(settled=found is not None)
+        if not job.is_timed:  # what is reported is what the better build costs in time
+            try:
+                timer, paths = Time(meter.harness), (binary.path, meter.harness.stock)
+                found = statistics.estimate(
+                    [timer.sample(*paths, latest) for _ in range(finals.FEWEST_SAMPLES)]
+                )
+            except (OutOfTime, Rejected):
+                return Confirmation(settled=False)
+        return Confirmation(each.trial, found, each.contributions)
+    return Confirmation(settled=count > 0 and latest.left > 0)
+
+
+def settle(
+    job: Job, tournament: Tournament, focus: Focus, incumbent: Incumbent, confirmed: Confirmation
+) -> str:
+    """Store the winner. Without one, keep the earlier result, or pin a bad prediction to stock."""
+    connection, bench, scope = job.connection, tournament.bench, focus.scope
+    if confirmed.winner:
+        winner, objective = confirmed.winner, job.options.objective
+        adoption.adopt(connection, bench, scope, winner, confirmed.estimate, objective)
+        return ADOPTED
+    may_stay = incumbent.rival(job.options) or (incumbent.plan and not confirmed.settled)
+    if may_stay and not _is_bad(tournament.find(incumbent.plan)):
+        return KEPT
+    with contextlib.suppress(OutOfTime):
+        predicted = incumbents.predicted(scope.project, job.replay, incumbent)
+        if _is_bad(tournament.find(predicted) or tournament.again.one(predicted, job.budget.usual)):
+            stock = Trial(incumbent.baseline, bench.meter.stock)
+            adoption.adopt(connection, bench, scope, stock, statistics.NO_CHANGE, TIME)
+            return PINNED
+    if incumbent.plan:
+        adoption.withdraw(connection, job.replay.home, scope.project.path)
+    return NOTHING
+
+
+def learn(job: Job, tournament: Tournament, focus: Focus) -> None:
+    tournament.log.teach(focus.survey)  # the finalists have more samples by now
+    if schedule.teaches(job) and _has_lessons(tournament):
+        learning.retrain(job.connection, focus.survey.family)
+
+
+def _has_lessons(tournament: Tournament) -> bool:
+    """Prediction has no profile and no LTO, so it learns only from recipes without them."""
+    return any(not recipe.only(knobs.PGO, knobs.LTO) for recipe in tournament.log.tried)
+
+
+def _is_bad(trial: Trial | None) -> bool:
+    """Whether a trial was wrong, or worse than stock."""
+    return trial is not None and trial.binary.gain < _SLOWER
