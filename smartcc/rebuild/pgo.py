@@ -25,6 +25,7 @@ from smartcc.toolchain.unit import Unit
 
 NO_PROFILE = "no_profile"
 _COUNTERS = Variant("counters", profile.recording_flags)
+_QUICK_COUNTERS = Variant("quick counters", profile.quick_recording_flags)
 _Files = dict[str, bytes]
 _Counted = tuple[list[_Files], list[tuple[int, int, int]], tuple[int, int]]
 
@@ -87,7 +88,7 @@ class Profiles:
         recipes = {unit: unit.fit(early.only(knobs.NATIVE)) for unit in builder.project.units}
         recipes |= {unit: unit.fit(early) for unit in units} | dict(builder.baseline.recipes)
         plan = Plan(recipes, {}, builder.baseline.profiles)
-        return plan, Extras(variants=dict.fromkeys(units, _COUNTERS))
+        return plan, Extras(variants=dict.fromkeys(units, _QUICK_COUNTERS))
 
     def _key(self, early: Recipe, units: Sequence[Unit]) -> Key:
         builder, counted = self._builder, set(units)
@@ -119,7 +120,11 @@ class Profiles:
         macros = profile.runtime_macros(str(folder))
         runtime = preload.object_file("counters", call, macros, builder.replay, deadline)
         extras = Extras({}, extras.variants, LinkExtras([*profile.LINK_FLAGS, runtime]))
-        build = builder.build(plan, deadline, extras)
+        try:
+            build = builder.build(plan, deadline, extras)
+        except Rejected:  # inline assembly may need the full register allocator, or inlining
+            extras = Extras({}, dict.fromkeys(units, _COUNTERS), extras.link)
+            build = builder.build(plan, deadline, extras)
         self._run(build, deadline, profile.recording_variables(str(folder)))
         orders = builder.orders(plan, extras)
         objects = builder.compile({unit: orders[unit] for unit in units}, deadline)

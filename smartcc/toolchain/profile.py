@@ -15,8 +15,28 @@ NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/gcda.py
 LINK_FLAGS = ("-fprofile-generate", "-Wl,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit")
 # An object with counters names a folder that cannot exist, so that it serves any number of runs.
 _NOWHERE = os.devnull
-# Passes that run after the counters are placed change no count, and only cost time.
-_QUICK: dict[str, list[str]] = {GCC: [], CLANG: []}
+# Passes that run after the counters are placed change no count, and take 40% of the compile's
+# time. These are left out for the versions on which the tests show that.
+_GCC_LATE = """
+    inline-functions inline-functions-called-once ipa-cp ipa-cp-clone ipa-icf tree-loop-optimize
+    tree-vectorize tree-pre code-hoisting tree-dominator-opts split-paths tree-tail-merge tree-sink
+    tree-reassoc tree-ch tree-slsr store-merging gcse gcse-after-reload rerun-cse-after-loop dse
+    cse-follow-jumps crossjumping peephole2 if-conversion if-conversion2 cprop-registers
+    forward-propagate move-loop-invariants caller-saves shrink-wrap reorder-blocks schedule-insns2
+"""
+_LLVM_LATE = """
+    inline-threshold=0 vectorize-loops=false vectorize-slp=false disable-lsr fast-isel
+    enable-misched=false optimize-regalloc=false regalloc=fast
+"""
+_LLVM_QUICK = [
+    "-fno-unroll-loops",
+    *(w for each in _LLVM_LATE.split() for w in ("-mllvm", f"-{each}")),
+]
+_QUICK = {
+    (GCC, "12"): ["-fira-region=one", *(f"-fno-{each}" for each in _GCC_LATE.split())],
+    (CLANG, "14"): _LLVM_QUICK,
+    (CLANG, "19"): _LLVM_QUICK,
+}
 MERGE_TOOL = "llvm-profdata"
 # With these, gcc calls a function at each block, comparison and access, and needs no library.
 TRACING_FLAGS = [
@@ -35,8 +55,14 @@ def _naming(unit: Unit) -> list[str]:
 def recording_flags(unit: Unit, notes: str) -> list[str]:
     """Atomic counters, which gcc takes for -pthread, make threads a hundred times slower."""
     flags = [f"-fprofile-generate={_NOWHERE}/{unit.original.digest()}", *_naming(unit)]
-    flags += ["-fprofile-update=single", "-fno-lto", "-g0", *_QUICK[unit.compiler.family]]
+    flags += ["-fprofile-update=single", "-fno-lto", "-g0"]
     return flags + _notes(notes) if unit.compiler.family == GCC else flags
+
+
+def quick_recording_flags(unit: Unit, notes: str) -> list[str]:
+    return recording_flags(unit, notes) + _QUICK.get(
+        (unit.compiler.family, unit.compiler.major), []
+    )
 
 
 def counts_path(unit: Unit, folder: str) -> str:

@@ -228,7 +228,7 @@ def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
     wrapper.write_text(wrapper.read_text().replace("\n", f"\n[ -z $HANG ] || {hang}\n", 1))
     box.run("make -B CC=smartcc")
     command = ["smartcc", "tune", "--without", "pgo,lto", "--", "./app"]
-    box.run([*command[:2], "--trials", "1", *command[2:]])  # the probes are now remembered
+    box.run([*command[:2], "--trials", "2", *command[2:]])  # the probes are now remembered
     with subprocess.Popen(command, **box.popen_options(HANG="1")) as tuner:
         wait_until(
             lambda: tuner.poll() or ((box.base / "hung").exists() and len(outcomes(box)) > 2)
