@@ -33,7 +33,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--compilers", nargs="+", default=["gcc", "clang-19"])
     add("--programs", nargs="+", default=list(PROJECTS), choices=PROJECTS, help="default: all")
     add("--budget", type=duration, help="for each tune (default: tune's own)")
-    add("--second-budget", type=duration, default="60s", help="for the second (default: 60s)")
     add("--samples", type=int, default=20, help="pairs for each estimate (default: 20)")
     add("--trials", type=int, default=3, help="for each tune of --check (default: 3)")
     add("--retime", action=switch, help="take the time of each clean build again")
@@ -75,7 +74,7 @@ def verify(baselines: Baselines, arguments: argparse.Namespace) -> None:
 
 
 def measure(baselines: Baselines, arguments: argparse.Namespace) -> None:
-    rules = Rules(arguments.budget, arguments.second_budget, arguments.samples, arguments.keep)
+    rules = Rules(arguments.budget, arguments.samples, arguments.keep)
     results, cell = Results(arguments.results), cells.blank(baselines, rules)
     if results.has(cell):
         return

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from contest.commands import BenchError, CommandFailed, say
+from contest.commands import BenchError, say
 from contest.contenders import by_recipe
 from contest.pairs import WrongBuild
 
@@ -21,14 +21,13 @@ from smartcc.kd.decisions import this_cpu
 
 _RECORDED = (
     "adopted speedup interval trials rejected seconds timing milestones coverage peak_memory cpu "
-    "history link"
+    "history link stand_ins"
 ).split()
 
 
 @dataclass(frozen=True)
 class Rules:
     budget: float | None  # None for tune's own default
-    second_budget: float
     samples: int
     keep: bool
 
@@ -112,7 +111,7 @@ def _measure(cell: Cell, baselines: Baselines, rules: Rules, folder: Path) -> Sm
     say(f"{baselines.label}: building through smartcc, and tuning")
     tree = SmartTree(project, baselines.compiler, work, folder)
     cell.seconds["predicted"] = round(tree.make(), 2)
-    report = tree.tune(inputs, ["--budget", f"{cell.budget:g}"] if cell.budget else [])
+    report = tree.tune(inputs, budget := ["--budget", f"{cell.budget:g}"] if cell.budget else [])
     cell.tune = {key: report.get(key) for key in _RECORDED}
     cell.tune["recipes"] = by_recipe(report["recipes"])
     cell.seconds["applied"] = round(tree.apply(report["adopted"]), 2)
@@ -122,13 +121,7 @@ def _measure(cell: Cell, baselines: Baselines, rules: Rules, folder: Path) -> Sm
     cell.timing = timing.compare(work, builds, baselines.script(TIMING), rules.samples)
     cell.unseen = timing.compare(work, builds, baselines.script(UNSEEN), rules.samples)
     if not project.budget:
-        cell.second_tune = _tune_again(tree, inputs, rules.second_budget)
+        cell.second_tune = {
+            "milestones": {"first_trial_started": tree.seconds_to_resume(inputs, budget)}
+        }
     return tree
-
-
-def _tune_again(tree: SmartTree, inputs: Path, budget: float) -> dict[str, Any]:
-    try:
-        report = tree.tune(inputs, ["--trials", "1", "--budget", f"{budget:g}"])
-    except CommandFailed as failure:  # the other measures hold without this one
-        return {"failure": failure.stderr.strip().rpartition("\n")[2]}
-    return {key: report.get(key) for key in ("milestones", "trials", "seconds")}

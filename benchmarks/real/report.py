@@ -30,8 +30,6 @@ def lines(cells: Sequence[Cell]) -> Iterator[str]:
         for cell in here:
             if cell.failure:
                 yield f"\n{cell.project}, {cell.compiler}: {cell.failure}"
-            if failure := cell.second_tune.get("failure"):
-                yield f"\n{cell.project}, {cell.compiler}, second tune: {failure}"
 
 
 def _table(title: str, columns: Columns, cells: Sequence[Cell]) -> Iterator[str]:

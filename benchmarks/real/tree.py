@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import shlex
 import shutil
+import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from contest.arena import JOBS, SMARTCC, Compiler
-from contest.commands import BenchError, run
+from contest.commands import BenchError, environment, run
 from contest.work import Work
 
 from real.project import TUNING, Project
@@ -79,7 +80,23 @@ class SmartTree(Tree):
         return [*start, "--run", self.project.script(TUNING, inputs, "{exe}"), "--", program]
 
     def tune(self, inputs: Path, options: Sequence[str]) -> dict[str, Any]:
-        return dict(json.loads(self.shell(shlex.join(self.tune_command(inputs, options)))))
+        log = shlex.quote(str(self.folder.with_name("tune.log")))
+        command = f"{shlex.join(self.tune_command(inputs, options))} 2>{log}"
+        return dict(json.loads(self.shell(f"{command} || {{ cat {log} >&2; exit 1; }}")))
+
+    def seconds_to_resume(self, inputs: Path, options: Sequence[str]) -> float | None:
+        """Until another tune says that it starts a new trial, whereupon it is interrupted."""
+        argv, start = self.tune_command(inputs, options), time.monotonic()
+        variables, pipe = environment() | self.variables, subprocess.PIPE
+        with subprocess.Popen(
+            argv, cwd=self.folder, env=variables, stdout=pipe, stderr=pipe
+        ) as tuner:
+            assert tuner.stderr
+            has_started = any(b"earlier trials" in line for line in tuner.stderr)
+            seconds = round(time.monotonic() - start, 2)
+            tuner.terminate()
+            tuner.communicate()
+        return seconds if has_started else None
 
     def apply(self, adopted: bool) -> float:
         """Rebuild as a user does, and return the seconds. Without a gain, stock may be pinned."""

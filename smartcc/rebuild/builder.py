@@ -17,7 +17,7 @@ from smartcc.measure.processes import Limits
 from smartcc.rebuild import threads
 from smartcc.rebuild.cache import Cache
 from smartcc.rebuild.links import Linker, LinkExtras, LinkOrder
-from smartcc.rebuild.objects import NO_LTO, PLAIN, Object, Objects, Order, Variant
+from smartcc.rebuild.objects import PLAIN, STAND_IN, Object, Objects, Order, Variant
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
@@ -67,10 +67,10 @@ class Builder:
         self._stock_lock = threading.Lock()
 
     def stock(self, deadline: Deadline) -> Path:
-        """The baseline's build, which is made once."""
+        """The baseline's build, which is made once. It gives way to one with counters."""
         with self._stock_lock:
             try:
-                self._stock = self._stock or self.build(self.baseline, deadline)
+                self._stock = self._stock or self.build(self.baseline, deadline, Extras(rank=1))
             except Rejected as rejection:
                 raise SmartccError(
                     f"{self.project.path} {rejection} from the commands that made it; "
@@ -104,7 +104,8 @@ class Builder:
 
     def orders(self, plan: Plan, extras: Extras) -> dict[Unit, Order]:
         def order(unit: Unit) -> Order:
-            usual = NO_LTO if plan.stand_in and unit.command.asks_for_lto else PLAIN
+            is_new = plan.recipe(unit) or unit.command.asks_for_lto
+            usual = STAND_IN if plan.stand_in and is_new else PLAIN
             profile = plan.profiles.get(unit) or extras.profiles.get(unit, "")
             return Order(unit, plan.recipe(unit), profile, extras.variants.get(unit, usual))
 

@@ -36,7 +36,7 @@ class Variant:
     flags: Callable[[Unit, str], list[str]] = field(default=lambda unit, notes: [], compare=False)
 
 
-PLAIN, NO_LTO = Variant(), Variant("no LTO", lambda unit, notes: ["-fno-lto"])
+PLAIN, STAND_IN = Variant(), Variant("stand-in", lambda unit, notes: ["-fno-lto", "-g0"])
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ class Session:
         if not (result := self._run(deadline, self._brief, texts, samples or _SAMPLES)):
             return None
         self.tried.add(plan)
-        is_close = statistics.gain(result.samples) >= board.leader.gain - board.meter.score.noise
+        is_close = statistics.gain(result.samples) >= board.leader.score - board.meter.score.noise
         may_lead = result.code and result.outcome == OK and samples is None and is_close
         return None if may_lead else result
 

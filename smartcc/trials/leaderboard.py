@@ -83,11 +83,12 @@ class Leaderboard:
         So with paired timing a contender runs beside the leader, and is ranked by that.
         """
         meter, leader, noise = self.meter, self.leader, self.meter.score.noise
-        binary.samples = meter.samples(binary, self.baseline, 1, deadline)
-        binary.standing = binary.gain
         is_duel = meter.harness.method == PAIRED and leader is not self.baseline
-        if not binary.samples or (is_duel and binary.gain < leader.gain - _LOST_IN_ANY_LOAD):
-            return
+        if not is_duel or self.baseline is meter.stock:  # the KD learns from samples beside stock
+            binary.samples = meter.samples(binary, self.baseline, 1, deadline)
+            binary.standing = binary.gain
+            if not binary.samples or (is_duel and binary.gain < leader.gain - _LOST_IN_ANY_LOAD):
+                return
         taken: list[Sample] = [] if is_duel else binary.samples
         if is_duel:
             self._duels.append((binary, leader, taken))

@@ -17,9 +17,8 @@ from smartcc.trials.trial import Binary, Trial
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 30
-_FINALISTS, _ROUNDS_PER_CUT, _SAMPLES_TO_DEPOSE = 6, 4, 16
+_FINALISTS, _ROUNDS_PER_CUT, SAMPLES_TO_DEPOSE = 6, 4, 16
 _RACE_SAMPLES = _ROUNDS_PER_CUT * (5 + 2 + 1)
-SAMPLES_TO_CHOOSE = _RACE_SAMPLES + _SAMPLES_TO_DEPOSE
 
 
 def seconds_to_race(meter: Meter) -> float:
@@ -61,23 +60,22 @@ def choose(
     The first of the ``holders`` keeps the title until the next, or the best of the search, is
     confirmed to be better. So the result is never below what is known to be good.
     """
-    held = {each.binary: each for each in reversed(holders) if each.binary.can_run}
-    order = [*dict.fromkeys(each.binary for each in holders if each.binary in held)]
-    to_depose = min(len(order) * _SAMPLES_TO_DEPOSE * meter.score.sample_seconds, deadline.left / 2)
-    best = race(meter, [e for e in ranked if e.binary not in held], deadline.sooner(to_depose))
-    line = [held[binary] for binary in order] + best[:1]
-    winner = line[0] if line else None
-    for place, challenger in enumerate(line[1:], 1):
-        assert winner
-        share = deadline.within(deadline.left / (len(line) - place))
-        found = _estimate(meter, challenger.binary, winner.binary, _SAMPLES_TO_DEPOSE, share, share)
-        if not winner.binary.can_run or (found and found.low > 1):
-            winner = challenger
-    standing = dict.fromkeys(
-        each.binary for each in (*[winner] * bool(winner), *line, *best) if each
-    )
-    trials = {each.binary: each for each in (*best, *line)}
-    return [trials[binary] for binary in standing if binary.can_run and binary is not meter.stock]
+    standing: dict[Binary, Trial] = {}
+    for each in holders:
+        standing.setdefault(each.binary, each)
+    line = [each for each in standing.values() if each.binary.can_run]
+    to_depose = len(line) * SAMPLES_TO_DEPOSE * meter.score.sample_seconds
+    others = [each for each in ranked if each.binary not in standing]
+    best = race(meter, others, deadline.sooner(min(to_depose, deadline.left * 3 / 4)))
+    line += best[:1]
+    for left in range(len(line) - 1, 0, -1):
+        holder, challenger = line[0].binary, line[-left].binary
+        until = deadline.within(deadline.left / left)
+        found = _estimate(meter, challenger, holder, SAMPLES_TO_DEPOSE, until, until)
+        if not holder.can_run or (found and found.low > 1):
+            line[0], line[-left] = line[-left], line[0]
+    working = (each for each in (*line, *best[1:]) if each.binary.can_run)
+    return [each for each in working if each.binary is not meter.stock]
 
 
 def confirm(

@@ -16,7 +16,7 @@ from smartcc.tune.job import Job
 from smartcc.tune.opening import Opening
 from smartcc.tune.preparation import Prepared
 
-_COMPILES_IN_A_BUDGET = 160  # of the hot units, which are chosen to fit that
+_COMPILES_IN_A_BUDGET = 200  # of the hot units, which are chosen to fit that
 _QUICK_BUILD, _WORTH_A_STAND_IN = 1.0, 2.0  # core-seconds, and the factor by which they shrink
 
 

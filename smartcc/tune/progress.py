@@ -17,7 +17,7 @@ class Progress:
         self.clock, self.say, self.ends = clock, say, ends
         self.step, self.step_ends = "checking the workload", 0.0
         self.first_result = 0.0  # when one is expected, once that is known
-        self.trials, self.best = 0, 1.0
+        self.trials, self.earlier_trials, self.best = 0, 0, 1.0
         self.history: list[tuple[float, float]] = []
         self.milestones: dict[str, float] = {}
         self.on_trial: Callable[[], None] = lambda: None
@@ -26,8 +26,9 @@ class Progress:
         self.step, self.step_ends = step, self.clock.spent + seconds
         self.ends = max(self.ends, self.step_ends)
 
-    def reach(self, milestone: str) -> None:
-        self.milestones.setdefault(milestone, round(self.clock.spent, 2))
+    def reach(self, milestone: str) -> bool:
+        """Whether it is reached only now."""
+        return self.milestones.setdefault(milestone, now := round(self.clock.spent, 2)) is now
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,14 @@ class Counter:
     gain: float = 0.0
 
     def started(self) -> None:
-        self.progress.reach("first_trial_started")
+        if self.progress.reach("first_trial_started") and (count := self.progress.earlier_trials):
+            self.progress.say(f"going on from the results of {count} earlier trials")
 
     def finished(self, board: Leaderboard) -> None:
         progress = self.progress
         progress.reach("first_trial_finished")
         progress.trials += 1
-        progress.best = round(math.exp(max(self.gain + board.leader.gain, 0.0)), 4)
+        progress.best = round(math.exp(max(self.gain + board.leader.score, 0.0)), 4)
         if not progress.history or progress.history[-1][1] != progress.best:
             progress.history.append((round(progress.clock.spent, 2), progress.best))
         progress.on_trial()

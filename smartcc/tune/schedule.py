@@ -39,7 +39,9 @@ def plan(job: Job, tournament: Tournament, focus: Focus, incumbent: Incumbent) -
     to_rebuild = estimates.seconds_to_build(builder, earlier) if earlier else 0.0
     to_confirm = min(finals.MOST_SAMPLES * each, _SHARE_TO_CONFIRM * seconds)
     to_confirm = max(to_confirm, (finals.FEWEST_SAMPLES + 2) * each)
-    to_choose = min(finals.SAMPLES_TO_CHOOSE * each, _SHARE_TO_CHOOSE * seconds)
+    # Stand-ins have their own race, and leave only a few real builds to choose from.
+    to_race = finals.seconds_to_race(meter) / (8 if focus.uses_stand_ins else 1)
+    to_choose = min(to_race + finals.SAMPLES_TO_DEPOSE * each, _SHARE_TO_CHOOSE * seconds)
     to_prune = seconds * (_SHARE_TO_WEIGH if is_slow(job, work) else PRUNING_SHARE) * prunes
     to_learn = _SECONDS_TO_LEARN + max(
         _SECONDS_TO_IMPORT - to_confirm * learns_early(job, meter), 0

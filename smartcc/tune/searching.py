@@ -31,7 +31,7 @@ from smartcc.tune.tournament import Tournament
 _RETRIED = 3
 _BATCH = 5  # programs, for the hybrid paper's batch feeding
 _WORTH_A_BUILD = 0.003
-_REAL_BUILDS, _SHARE_FOR_REAL_BUILDS, _SHARE_TO_RACE = 4, 0.25, 0.1
+_REAL_BUILDS, _SHARE_FOR_REAL_BUILDS, _SHARE_TO_RACE = 4, 0.15, 0.08
 _CORES_OF_A_BUILD = 1.6  # on average, as a link keeps few busy
 _Contributions = dict[Plan, dict[str, Estimate]]
 
@@ -153,12 +153,12 @@ def _on_stand_ins(
         if tournament.log.past.get(each, -1) < -opening.gain
     }
     room = job.options.trials - job.progress.trials
-    affordable = min(
-        max(deadline.left, 0) / each_build + 0.5, max(room, len(found.contributions) > 0)
-    )
+    affordable = int(min(max(deadline.left, 0) / each_build + 0.5, max(room, 1)))
+    trials = tournament.trials if room >= 1 else tournament.again
+    plans = list(recipes if room >= 1 else found.contributions)[:affordable]
     job.progress.begin("building the best for real", deadline.left)
     with contextlib.suppress(OutOfTime):
-        for trial in tournament.trials.run(list(recipes)[: int(affordable)], deadline):
+        for trial in trials.run(plans, deadline):
             tournament.log.add(recipes[trial.plan], trial)
     return found
 
@@ -176,7 +176,7 @@ def _best_stand_ins(
     searched_by = raced_by.sooner(min(finals.seconds_to_race(bench.meter), _SHARE_TO_RACE * left))
     most = (job.options.trials - job.progress.trials) * (1 - 2 * schedule.PRUNING_SHARE * spare)
     with contextlib.suppress(OutOfTime):
-        search.run(max(most, 2), searched_by)
+        search.run(most + len(trials.done), searched_by)
     again = Trials(bench, trials.board)
     with contextlib.suppress(OutOfTime):
         retried = [search.plan(r) for r, cost in past.items() if cost < -_WORTH_A_BUILD]

@@ -29,6 +29,7 @@ class Tournament:
     def start(
         cls, bench: Bench, log: TrialLog, workers: Session | None, progress: Progress
     ) -> Tournament:
+        progress.earlier_trials = len(log.past) + len(log.past_stand_ins)
         board = Leaderboard(bench.meter)
         trials = Trials(bench, board, workers, Counter(progress))
         return cls(bench, log, workers, trials, Trials(bench, board))
