@@ -5,13 +5,14 @@ BIN := $(abspath $(VENV))/bin
 WITH_VENV := PATH="$(BIN):$$PATH"
 BENCH_COMPILERS ?= gcc clang
 OUTSIDE = $(WITH_VENV) python benchmarks/outside.py --compilers $(BENCH_COMPILERS)
+PROJECTS = $(WITH_VENV) python benchmarks/projects.py --compilers $(BENCH_COMPILERS)
 STARTER := "$(BIN)/smartcc" train --output share/starter
 WITH_GCC := SMARTCC_CC=gcc SMARTCC_CXX=g++
 WITH_CLANG := SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19
 # For the papers' costly strategies: random.Random(0).sample of the corpus's C programs.
 SUBSET := chunk_digest,hash_table,image_filter,lattice_flow,lz_pack,matmul,motion_search,multigrid,rice_codec,sequence_align,sparse_product,tensor_modes
 
-.PHONY: venv install demo test soak lint completions bench bench-peers bench-trust bench-overhead starter-kd clean
+.PHONY: venv install demo test soak lint completions bench bench-small bench-peers bench-trust bench-overhead starter-kd clean
 
 # The venv runs this checkout's code; its copies of the launcher must follow the original.
 venv: $(VENV)/installed
@@ -44,9 +45,11 @@ demo: venv
 test: $(VENV)/installed-dev
 	"$(BIN)/python" -m pytest --numprocesses auto $(PYTEST_ARGS)
 
-# 2,000 random programs, half for each compiler, and 200 kills.
+# Random programs, 200 kills, and the real projects' own tests.
 soak: $(VENV)/installed-dev
 	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak.py --csmith 1000 --kills 200
+	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak_floats.py tests/test_soak_passes.py --csmith 30
+	$(PROJECTS) --check
 
 completions: $(VENV)/installed-dev
 	"$(BIN)/python" tests/completions.py
@@ -58,6 +61,10 @@ lint: $(VENV)/installed-dev
 
 # Each goes on from the results that it finds under build/.
 bench: venv
+	$(PROJECTS) --results build/bench-projects.json
+	$(WITH_VENV) python benchmarks/many_units.py --compilers $(BENCH_COMPILERS)
+
+bench-small: venv
 	$(OUTSIDE) --results build/bench-O2 --level 2 --programs stb_image xxhash enough \
 		--contenders predicted tuned
 

@@ -18,6 +18,7 @@ step env CC=smartcc make -B
 step ./sketch 60
 step smartcc explain -- -O2 -Wall -c filters.c
 step smartcc tune --budget "${DEMO_BUDGET:-40s}" -- ./sketch 60
-step env CC=smartcc make -B
+step smartcc apply
+step env CC=smartcc make
 step ./sketch 60
 step smartcc status

@@ -44,7 +44,7 @@ MEANINGS = {
     NO_OBJECT: "the command writes no object file or program",
     LINK: "the command only links",
     NOT_OPTIMIZED: "the command asks for a debug or size build, not -O1, -O2 or -O3",
-    STDIN: "the source is a stream, which can be read only once",
+    STDIN: "an input is a pipe or a device, which can be read only once",
     OTHER_LANGUAGE: "the input is not a C or C++ source file",
     PROBE: "this is a build system's test of the compiler",
     RESPONSE_FILE: "a response file is unreadable or ambiguous, or nests too deeply",

@@ -1,0 +1,167 @@
+"""What a tune spends its budget on, and what it does not."""
+
+import re
+
+import pytest
+import slow_program
+from slow_program import TUNE, same_code
+
+from smartcc.kd.journal import Journal
+
+TWO_ALIKE = """
+#include "rounds.h"
+static __attribute__((noinline)) void decode(unsigned rounds) {
+    volatile unsigned spin = 0;
+    for (unsigned i = 0; i < rounds; i++) spin = spin * 3 + i;
+}
+__attribute__((noinline)) void %s(int times) { decode(times * ROUNDS); decode(1); }
+"""
+CALLER = """
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+void first(int), second(int);
+int main(int argc, char **argv) {
+    first(3 * argc);
+    %s
+    return puts("done") < 0;
+}
+"""
+
+
+def count_compiles(box):
+    """Returns a function that gives the compiles since it was last called."""
+    wrapper, calls = box.bin / "marking-cc", box.base / "calls"
+    wrapper.write_text(wrapper.read_text().replace("\n", f'\necho "$*" >> {calls}\n', 1))
+
+    def since():
+        lines = calls.read_text().splitlines()
+        calls.write_text("")
+        return [line for line in lines if re.search(r"-c (main|work)\.c", line)]
+
+    return since
+
+
+@pytest.fixture
+def counted(box):
+    slow_program.write(box)
+    compiles = count_compiles(box)
+    box.run("make CC=smartcc")
+    compiles()
+    return compiles
+
+
+def says_compile_takes(box, name, seconds):
+    journal = Journal(box.home)
+    entry = journal.find(str(box.folder / name))
+    entry.seconds = seconds
+    journal.record(entry)
+
+
+@pytest.mark.parametrize("workload", ["--input Makefile -- ./app", "-- ./app result.txt"])
+def test_a_workload_that_is_refused_costs_no_compile(box, counted, workload):
+    box.refusal(f"smartcc tune {workload}")
+    assert counted() == []
+
+
+def test_stock_is_the_users_own_and_a_second_tune_compiles_only_what_is_new(box, counted):
+    first = box.json("smartcc tune --json --trials 1 -- ./app")
+    assert first["adopted"]
+    compiles = counted()
+    assert all("-O3" in line for line in compiles)
+    assert sum("-fprofile-generate" in line for line in compiles) == 2
+    box.run("smartcc apply")
+    box.run("make CC=smartcc")
+    counted()
+    again = box.run("smartcc tune --json --trials 1 -- ./app")
+    assert "1 earlier trials" in again.stderr
+    assert not [line for line in counted() if "-flto" in line or "-fprofile-generate" in line]
+
+
+def test_an_object_that_is_older_than_its_source_is_not_taken_for_stock(box):
+    slow_program.build(box, mark="never")
+    box.write("rounds.h", f"#define ROUNDS {slow_program.rounds() // 20}\n")
+    assert box.json(f"{TUNE} -- ./app")["speedup"] < 3
+
+
+@pytest.mark.parametrize("folder", ["", "$PWD/"])
+def test_a_header_that_is_saved_during_a_tune_gets_into_no_trial(box, folder):
+    slow_program.write(box, "seed += EDITED;")
+    header = box.write("rounds.h", f"#define ROUNDS {slow_program.rounds()}\n#define EDITED 0\n")
+    wrapper = box.bin / "marking-cc"
+    edit = f'case "$*" in *-fprofile-use*) sed -i "s/EDITED 0/EDITED 1/" {header};; esac'
+    wrapper.write_text(wrapper.read_text().replace("\n", f"\n{edit}\n", 1))
+    script = f"smartcc -O2 -c {folder}main.c {folder}work.c; smartcc main.o work.o -o app"
+    box.run(["sh", "-ec", script])
+    assert "saved meanwhile" in box.run("smartcc tune --trials 1 --output ../best -- ./app").stdout
+    assert box.run("../best").stdout == "../best 35\n"
+    assert box.json("smartcc status --json")["programs"][0]["stale"]
+
+
+def test_a_program_that_prints_its_date_is_compiled_again_as_stock(box):
+    slow_program.write(box)
+    box.write("main.c", slow_program.MAIN.replace("argv[0],", "__DATE__,"))
+    box.run("make CC=smartcc", SOURCE_DATE_EPOCH="86400")
+    journal = Journal(box.home)
+    for entry in list(journal.entries()):
+        del entry.variables["SOURCE_DATE_EPOCH"]  # as if it had been built on that day
+        journal.record(entry)
+    report = box.json("smartcc tune --json --trials 1 -- ./app")
+    assert (report["adopted"], report["rejected"]) == (True, 0)
+
+
+def test_a_budget_is_planned_from_the_journals_times(box, counted):
+    says_compile_takes(box, "work.o", 400)
+    sentence = box.refusal("smartcc tune --budget 2m -- ./app")
+    assert 900 < int(re.search(r"raise --budget to (\d+)s", sentence)[1]) < 2000
+    assert counted() == []
+    done = box.run("smartcc tune --trials 1 -- ./app")
+    assert "longer than the usual 300 s" in done.stderr
+    assert "Speed-up over stock" in done.stdout
+
+
+def test_where_builds_are_slow_the_search_runs_on_stand_ins_and_a_real_build_wins(family_box):
+    box = family_box
+    slow_program.write(box, mark="-mtune=native")
+    compiles = count_compiles(box)
+    box.run("make CC=smartcc")
+    says_compile_takes(box, "main.o", 8)
+    compiles()
+    report = box.json("smartcc tune --json --trials 9 --output ../best -- ./app")
+    assert report["stand_ins"] >= 4
+    assert report["trials"] <= 9
+    assert sum("main.c" in line for line in compiles()) == 2  # with counters, and as a twin
+    shared = {"level": "3", "lto": "on", "pgo": "on"}
+    assert report["recipes"][str(box.folder / "main.c")] == shared
+    assert report["recipes"][str(box.folder / "work.c")].items() >= {
+        *shared.items(),
+        ("tune", "native"),
+    }
+    box.run("smartcc apply")
+    box.run("make CC=smartcc")
+    assert same_code(box, "app", "../best")
+
+
+@pytest.mark.parametrize(
+    ("flags", "rest"),
+    [
+        ("", "second(9 * argc);"),
+        ("-flto -s", "second(9 * argc);"),
+        ("", "if (!fork()) second(9 * argc), _exit(0); wait(NULL);"),
+    ],
+    ids=["alike", "own LTO", "forked"],
+)
+def test_each_unit_gets_its_own_share_of_the_time_and_its_profile(family_box, flags, rest):
+    box = family_box
+    slow_program.write(box)
+    for name in ("first", "second"):
+        box.write(f"{name}.c", TWO_ALIKE % name)
+    box.write("main.c", CALLER % rest)
+    box.write("cold.c", "int cold(int n) { return n * 3; }")
+    script = f"smartcc -O2 {flags} -w -c main.c first.c second.c cold.c; smartcc {flags} *.o -o app"
+    box.run(["sh", "-ec", script])
+    report = box.json("smartcc tune --json --trials 1 -- ./app")
+    shares = {name.rpartition("/")[2]: share for name, share in report["hot_units"].items()}
+    assert list(shares) == ["second.c", "first.c"]
+    assert sum(shares.values()) == pytest.approx(1, abs=0.03)
+    assert report["coverage"] == pytest.approx(5 / 6, abs=0.09)
