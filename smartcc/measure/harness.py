@@ -72,16 +72,16 @@ class Harness:
         checking.require_success(run)
         return run
 
-    def held_to(self, stock: Path, deadline: Deadline) -> Harness:
+    def held_to(self, stock: Path, longest: float, deadline: Deadline) -> Harness:
         """With another build as the standard. What is known to vary is kept if the two agree."""
-        harness = replace(self, stock=stock)
+        harness = replace(self, stock=stock, limits=Limits(longest))
         try:
-            harness.run([stock], deadline)
+            (run,) = harness.run([stock], deadline)
         except Refused:
             harness = replace(harness, check=checking.of(self.runner.workload))
-            for _ in range(2):
-                harness.run([stock], deadline)
-        return harness
+            _, (run,) = [harness.run([stock], deadline) for _ in range(2)]
+        limits = Limits(max(_most_seconds(run.finished), self.limits.seconds), self.limits.memory)
+        return replace(harness, limits=limits, seconds=run.finished.wall)
 
 
 def calibrate(
@@ -119,11 +119,14 @@ def calibrate(
         again = again or learn(1)
     except Rejected as rejection:
         raise Refused(workload, rejection) from None
-    slowest, memory = max(first.wall, again.wall), min(4 * first.memory + (1 << 30), limits.memory)
+    seconds = max(map(_most_seconds, (first, again)))
+    limits = Limits(seconds, min(4 * first.memory + (1 << 30), limits.memory))
     method = SOLO if method == AUTO else method
-    return Harness(
-        runner, check, stock, Limits(10 * slowest + 2, memory), method, min(first.wall, again.wall)
-    )
+    return Harness(runner, check, stock, limits, method, min(first.wall, again.wall))
+
+
+def _most_seconds(stock: Finished) -> float:
+    return 10 * stock.wall + 2
 
 
 def _require_use(run: Run, workload: Workload) -> None:

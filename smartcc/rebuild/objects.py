@@ -9,15 +9,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from smartcc.driver import profiles
+from smartcc.driver.analysis import AnalysisFailed
 from smartcc.kd import decisions
 from smartcc.kd.journal import Journal
+from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
 from smartcc.measure.processes import Limits
 from smartcc.rebuild.cache import Cache, Key
 from smartcc.rebuild.costs import Costs
 from smartcc.rebuild.project import Project, output_of
-from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
 from smartcc.toolchain import digests, knobs, profile, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -121,18 +123,31 @@ class Objects:
 
     def _compile(self, order: Order, deadline: Deadline) -> Object:
         path = self._replay.new_path(".o")
-        notes, unit = path.with_suffix(".gcno"), None
-        while unit is not (unit := self._sources.as_it_was(order.unit)):
+        notes = path.with_suffix(".gcno")
+
+        def compile_(unit: Unit) -> None:
             tools = self._replay.tools_of(unit.call)
             opt = tools.llvm_tool(unit.compiler, "opt") if order.recipe.passes else ""
             treatment = Treatment(unit, order.recipe, "", opt)
             if order.profile:
-                treatment.profile = profiles.fitting(treatment, order.profile, tools)
+                try:
+                    treatment.profile = profiles.fitting(treatment, order.profile, tools)
+                except AnalysisFailed as error:
+                    raise Rejected(BUILD_FAILED, f"failed to build ({error})") from None
             extra = ["-w", *order.variant.flags(unit, str(notes))]
             commands = steps.object_steps(treatment, str(path), str(path), extra)
             done = self._replay.run(unit.call, commands, deadline, self.limits([order.unit]))
             if not treatment.has_twin:
                 self.costs.note(order.unit, done.seconds)
+
+        unit = self._sources.as_it_was(order.unit)
+        try:
+            compile_(unit)
+        except Rejected:
+            if unit is self._sources.as_it_was(order.unit):
+                raise
+        if unit is not (unit := self._sources.as_it_was(order.unit)):  # a file was saved meanwhile
+            compile_(unit)
         listing = profile.listing(unit, notes.read_bytes()) if notes.exists() else b""
         found = Object(path.read_bytes(), listing)
         for each in (path, notes, Path(f"{path}.bc"), Path(f"{path}.opt.bc")):

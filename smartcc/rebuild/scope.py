@@ -84,7 +84,7 @@ class Scope:
             if unit not in self.held_units and unit.compiler.family == self.family:
                 recipe = wanted.get(unit, STOCK).without(*knobs.FOR_LINKS)
                 recipe = recipe if unit in linked else recipe.without(knobs.LTO)
-                recipe = _harmless(recipe) if unit in self.partly_run else recipe
+                recipe = _harmless(recipe, unit) if unit in self.partly_run else recipe
                 passes = recipe.passes if self.can_order_passes else ()
                 recipes[unit] = unit.fit(Recipe(recipe.settings | everywhere, passes))
         return Plan(recipes, {}, self.held.profiles)
@@ -98,7 +98,7 @@ class Scope:
             return STOCK
         recipe = plan.recipe(units[0])
         if is_own or any(unit in self.partly_run for unit in units):
-            recipe = _harmless(recipe)
+            recipe = _harmless(recipe, units[0])
         settings = recipe.settings | leading.only(*knobs.FOR_LINKS).settings
         choices = steps.link_recipe([Recipe(settings | _LTO)])
         return choices.without(knobs.LTO) if is_own else choices
@@ -109,6 +109,8 @@ def early_part(recipe: Recipe, family: str) -> Recipe:
     return recipe.only(*(name for name in recipe.settings if knobs.KNOBS[family][name].early))
 
 
-def _harmless(recipe: Recipe) -> Recipe:
-    risky = (n for n, value in recipe.settings.items() if f"{n}={value}" in knobs.SWITCHES_OFF)
-    return recipe.without(*risky)
+def _harmless(recipe: Recipe, unit: Unit) -> Recipe:
+    """A lower level switches gcc's vectoriser off too, but a profile switches it on again."""
+    risky = [n for n, value in recipe.settings.items() if f"{n}={value}" in knobs.SWITCHES_OFF]
+    is_lower = (recipe.settings.get(knobs.LEVEL), unit.command.level) == ("2", "3")
+    return recipe.without(*risky, *[knobs.LEVEL] * (is_lower and knobs.PGO not in recipe.settings))

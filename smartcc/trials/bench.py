@@ -65,8 +65,11 @@ def calibrate(
     runner = Runner(preload.redirected(workload, project, replay), replay.new_folder())
     log = Path(workload.folder, workload.environment.get("SMARTCC_LOG", ""))
     ignored = {str(Path(path).resolve()) for path in (replay.home.folder, replay.scratch, log)}
-    longest = max(deadline.left / _FEWEST_RUNS, 1.0) if deadline.left < math.inf else _LONGEST_RUN
-    return harnesses.calibrate(runner, build, method, longest, deadline, ignored)
+    return harnesses.calibrate(runner, build, method, longest_run(deadline), deadline, ignored)
+
+
+def longest_run(deadline: Deadline) -> float:
+    return max(deadline.left / _FEWEST_RUNS, 1.0) if deadline.left < math.inf else _LONGEST_RUN
 
 
 def key_of(workload: Workload) -> Key:

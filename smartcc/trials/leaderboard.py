@@ -69,11 +69,11 @@ class Leaderboard:
         codes = (c for c, each in self._binaries.items() if each is binary is not self.baseline)
         return Result(next(codes, ()), binary.outcome, binary.samples)
 
-    def discard_losers(self, kept: Binary | None = None) -> None:
+    def discard_losers(self) -> None:
         """Only the leaders may be run again, and executables can be large."""
         ranked = sorted(self._binaries.values(), key=lambda binary: -binary.score)
         for binary in ranked[_KEPT_EXECUTABLES:]:
-            if binary.path and binary not in (self.baseline, kept):
+            if binary.path and binary is not self.baseline:
                 shutil.rmtree(binary.path.parent)
                 binary.path = None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import dataclass, field
 
@@ -78,11 +79,10 @@ def find(project: Project, replay: Replay) -> Incumbent:
 def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
     """What a build gives now, had this program never been tuned."""
     queries = Queries(replay.home)
-    recipes = {
-        unit: _chooser(unit, queries, replay).predicted(unit).treatment.recipe
-        for unit in project.units
-        if unit not in incumbent.held
-    }
+    recipes = {}
+    for unit in (each for each in project.units if each not in incumbent.held):
+        with contextlib.suppress(AnalysisFailed):  # it is being edited
+            recipes[unit] = _chooser(unit, queries, replay).predicted(unit).treatment.recipe
     return Plan({**recipes, **incumbent.baseline.recipes}, {}, incumbent.baseline.profiles)
 
 

@@ -96,7 +96,8 @@ def prepare(
     def build_stock(deadline: Deadline) -> Harness:
         stock = builder.stock(deadline)
         with turns.take(is_timed=False):
-            return first.held_to(stock, deadline)
+            longest = max(first.limits.seconds, benches.longest_run(deadline))
+            return first.held_to(stock, longest, deadline)
 
     profile, harness = threads.both(take_profile, build_stock, deadline)
     meter = Meter(harness, scoring.SCORES[job.options.objective](harness), turns)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ class Progress:
         self.history: list[tuple[float, float]] = []
         self.milestones: dict[str, float] = {}
         self.on_trial: Callable[[], None] = lambda: None
+        self._lock = threading.Lock()
 
     def begin(self, step: str, seconds: float) -> None:
         self.step, self.step_ends = step, self.clock.spent + seconds
@@ -28,7 +30,10 @@ class Progress:
 
     def reach(self, milestone: str) -> bool:
         """Whether it is reached only now."""
-        return self.milestones.setdefault(milestone, now := round(self.clock.spent, 2)) is now
+        with self._lock:
+            is_new = milestone not in self.milestones
+            self.milestones.setdefault(milestone, round(self.clock.spent, 2))
+        return is_new
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from dataclasses import dataclass, field
 
 from smartcc.kd import models, programs
@@ -150,7 +151,7 @@ def _on_stand_ins(
     recipes |= {
         scope.plan(each): each
         for each in across
-        if tournament.log.past.get(each, -1) < -opening.gain
+        if tournament.log.past.get(each, -math.inf) < -opening.gain
     }
     room = job.options.trials - job.progress.trials
     affordable = int(min(max(deadline.left, 0) / each_build + 0.5, max(room, 1)))

@@ -20,14 +20,17 @@ from smartcc.tune.tournament import Tournament
 
 def tune(job: Job, project: Project | None = None) -> Report:
     """Without a ``project``, it is found in the journal."""
-    latest = job.budget.latest
     try:
-        project = project or find_project(job.program, job.replay)
-        harness = preparation.check_workload(job, project, latest)
-        incumbent = incumbents.find(project, job.replay)
-        prepared = preparation.prepare(job, project, harness, incumbent, latest)
+        return _stages(job, project or find_project(job.program, job.replay))
     except OutOfTime:
         raise SmartccError(estimates.too_short(job)) from None
+
+
+def _stages(job: Job, project: Project) -> Report:
+    latest = job.budget.latest
+    harness = preparation.check_workload(job, project, latest)
+    incumbent = incumbents.find(project, job.replay)
+    prepared = preparation.prepare(job, project, harness, incumbent, latest)
     bench, log = prepared.bench, TrialLog(job, prepared.bench, prepared.scope)
     with job.cluster.workers(bench, job.options.objective) as workers:
         tournament = Tournament.start(bench, log, workers, job.progress)

@@ -29,6 +29,7 @@ from smartcc.tune.searching import Found
 from smartcc.tune.tournament import Tournament
 
 ADOPTED, KEPT, PINNED, NOTHING = "adopted", "kept", "pinned", "nothing"
+_SECONDS_TO_OVERRUN = 20.0
 _SLOWER = math.log(0.99)
 
 
@@ -87,11 +88,12 @@ def confirm(
 ) -> Confirmation:
     """Only a finalist that misbehaves gives way: a second try would raise false adoptions."""
     meter, count, board = tournament.bench.meter, job.progress.trials, tournament.trials.board
-    latest = deadline if job.budget.is_fixed else job.budget.latest
+    latest, wanted = deadline, finals.MOST_SAMPLES * meter.score.sample_seconds
+    if not job.budget.is_fixed:  # a slow first result still gets a fair hearing
+        latest = job.budget.latest
+        deadline = latest.within(max(deadline.left, min(wanted, _SECONDS_TO_OVERRUN)))
     job.progress.say("confirming on fresh runs")
-    job.progress.begin(
-        "confirming", min(deadline.left, finals.MOST_SAMPLES * meter.score.sample_seconds)
-    )
+    job.progress.begin("confirming", min(deadline.left, wanted))
     for each in [pruned, *map(Pruned, finalists[1:])] if pruned else ():
         binary = each.trial.binary
         found = finals.confirm(meter, binary, count, board.unrest, deadline, latest)

@@ -10,7 +10,7 @@ from slow_program import TUNE, origins, same_code
 
 ONCE = "smartcc tune --json --trials 1"
 OTHER_MODE = """
-unsigned other(unsigned n) { unsigned s = 1; for (unsigned i = 0; i < n; i++) s += i / 10; return s; }
+unsigned other(unsigned n) { unsigned s = 1; while (n--) s += (s ^ n) / 10; return s; }
 """
 
 
