@@ -19,8 +19,9 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.kd.home import shared
+from smartcc.measure.calibration import calibrate
 from smartcc.measure.clock import Clock, Deadline
-from smartcc.measure.harness import PAIRED, calibrate
+from smartcc.measure.harness import PAIRED
 from smartcc.measure.running import Runner
 from smartcc.measure.scoring import Time
 from smartcc.measure.statistics import estimate

@@ -2,6 +2,7 @@
  * and however it ends. The link wraps _exit, _Exit and quick_exit, which run no destructor.
  */
 #define _GNU_SOURCE
+#include <signal.h>
 #include <stdlib.h>
 
 #define OURS __attribute__((weak, visibility("hidden")))
@@ -33,6 +34,18 @@ static void write_counts(void) {
     __gcov_reset();
 }
 #endif
+
+static void end_by(int number) {
+    write_counts();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* A server that does not handle SIGTERM itself would die without a word. */
+__attribute__((constructor)) static void guard(void) {
+    struct sigaction now;
+    if (!sigaction(SIGTERM, NULL, &now) && now.sa_handler == SIG_DFL) signal(SIGTERM, end_by);
+}
 
 #define WRAP(name) \
     void __real_##name(int); \

@@ -154,7 +154,7 @@ class Worker:
             )
         program, seconds = registration["program"], min(registration["budget"], left)
         may_overrun = registration.get("may_overrun", False)
-        clock = Clock(left if may_overrun else seconds)
+        clock = Clock(left)
 
         def say(text: str) -> None:
             self._registry.log(f"{program}: {text}")

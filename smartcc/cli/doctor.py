@@ -92,8 +92,9 @@ def _compilers(tools: Tools) -> Iterator[Check]:
 
 def _machine(tools: Tools) -> Iterator[Check]:
     """Link a program that counts, and time it beside itself."""
+    from smartcc.measure.calibration import calibrate
     from smartcc.measure.clock import Clock, Deadline
-    from smartcc.measure.harness import AUTO, calibrate
+    from smartcc.measure.harness import AUTO
     from smartcc.measure.running import Runner
     from smartcc.measure.scoring import Time
     from smartcc.measure.workload import Workload

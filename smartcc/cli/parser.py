@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from smartcc.cli import values
+from smartcc.measure import cores
 from smartcc.settings.keys import DEFAULTS
 from smartcc.strategies import table
 from smartcc.toolchain.knobs import ON_REQUEST
@@ -36,7 +36,6 @@ variables:
 def _add_search_options(
     parser: argparse.ArgumentParser, budget: str, trials: int | None = None, time: str | None = "5m"
 ) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     add = parser.add_argument
     add(
         "--budget",
@@ -52,7 +51,7 @@ def _add_search_options(
     add(
         "--jobs",
         type=values.at_least(1),
-        default=min(cores or 1, 4),
+        default=min(cores.usable(), 4),
         metavar="N",
         help="compilers to run at once (default: the cores, up to 4)",
     )
@@ -88,6 +87,24 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
         help="beside stock on one core, or one at a time (default: auto)",
     )
     add("--check", metavar="COMMAND", help="judge a run by this command, which reads its output")
+    add(
+        "--weights", type=values.weights, default=(), metavar="3,1", help="the weight of each --run"
+    )
+    for name, job in (
+        ("--holdout", "a workload that is only checked and timed at the end"),
+        ("--test", "must exit 0 with the winner in place of the program"),
+    ):
+        add(name, action="append", default=[], metavar="COMMAND", help=f"{job}; repeatable")
+    add("--serve", metavar="COMMAND", help="start the program as a server; --run gives its clients")
+    add("--ready", metavar="COMMAND", help="succeeds once it is up (default: {port} is open)")
+    figures = parser.add_mutually_exclusive_group()
+    for name in ("--maximize", "--minimize"):
+        figures.add_argument(
+            name,
+            type=values.pattern,
+            metavar="REGEX",
+            help="score by the number in its first group",
+        )
     add(
         "--allow",
         type=values.some_of(*ON_REQUEST),

@@ -18,7 +18,7 @@ from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping
 from smartcc.measure import orphans
 from smartcc.measure.clock import Clock
-from smartcc.measure.workload import EXE, Workload
+from smartcc.measure.workload import EXE, PORT, Workload
 from smartcc.rebuild.replay import Replay
 from smartcc.settings import settings_file
 from smartcc.settings.lookup import Settings
@@ -33,7 +33,7 @@ from smartcc.tune.stages import tune
 def run(arguments: argparse.Namespace) -> int:
     settings = Settings(dict(os.environ))
     program, workload, options = wishes(arguments, settings)
-    clock, home = Clock(arguments.budget or math.inf, arguments.started), settings.home
+    clock, home = Clock(math.inf, arguments.started), settings.home
     budget = Budget(clock, arguments.budget, True) if arguments.budget else Budget(clock)
     limit, watched = settings.amount("disk_limit"), Progress(clock, output.say, budget.seconds)
     orphans.adopt()
@@ -104,14 +104,11 @@ def _allowed(settings: Settings) -> frozenset[str]:
 
 
 def _workload(arguments: argparse.Namespace, may_round: bool) -> tuple[str, Workload]:
-    target, scripts = arguments.target, tuple(arguments.run)
+    target, scripts, serve = arguments.target, tuple(arguments.run), arguments.serve
     words = arguments.words or ([os.path.abspath(target)] if target and scripts else [])
-    if not words:
-        arguments.usage_error("name the program and its arguments, as in: tune -- ./app input.txt")
-    if scripts and words[1:]:
-        arguments.usage_error("with --run, the program takes no arguments")
-    if scripts and not target and not any(EXE in script for script in scripts):
-        arguments.usage_error(f"a --run command must call the program as {EXE}")
+    words = words or ([word for word in serve.split()[:1] if word != EXE] if serve else [])
+    names_it = any(EXE in script for script in ([serve] if serve else scripts))
+    _check_usage(arguments, words, names_it)
     program = words[0] if os.path.isfile(words[0]) else shutil.which(words[0])
     if program is None:
         advice = "check its name" if target else "build it with CC=smartcc first"
@@ -121,6 +118,7 @@ def _workload(arguments: argparse.Namespace, may_round: bool) -> tuple[str, Work
     if arguments.input and not os.path.isfile(arguments.input):
         raise SmartccError(f"--input {arguments.input} is not a file; each run reads it anew.")
     indirect = bool(target) and bool(scripts or not os.path.samefile(target, program))
+    indirect |= bool(serve) and not names_it
     if indirect and not shutil.which(words[0]):
         words[0] = os.path.abspath(program)
     return target or program, Workload(
@@ -132,4 +130,32 @@ def _workload(arguments: argparse.Namespace, may_round: bool) -> tuple[str, Work
         check=arguments.check,
         may_round=may_round,
         indirect=indirect,
+        serve=serve,
+        ready=arguments.ready,
+        figure=arguments.maximize or arguments.minimize,
+        maximizes=bool(arguments.maximize),
+        weights=arguments.weights,
+        holdouts=tuple(arguments.holdout),
+        tests=tuple(arguments.test),
     )
+
+
+def _check_usage(arguments: argparse.Namespace, words: list[str], names_it: bool) -> None:
+    scripts, serve, count = arguments.run, arguments.serve, max(len(arguments.run), 1)
+    faults = {
+        "name the program and its arguments, as in: tune -- ./app input.txt": not words,
+        "a server needs clients; give each as --run": serve and not scripts,
+        "with --run, the program takes no arguments": scripts and words[1:],
+        f"a --run command must call the program as {EXE}": (
+            scripts and not (names_it or serve or arguments.target)
+        ),
+        "--ready is for a server; give that as --serve": arguments.ready and not serve,
+        f"nothing tells when the server is up; have it listen on {PORT}, or give --ready": (
+            serve and PORT not in serve and not arguments.ready
+        ),
+        f"--weights has {len(arguments.weights)} numbers; give {count}, one for each --run": (
+            len(arguments.weights) not in (0, count)
+        ),
+    }
+    for sentence in (sentence for sentence, applies in faults.items() if applies):
+        arguments.usage_error(sentence)

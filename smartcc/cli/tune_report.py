@@ -42,6 +42,11 @@ def lines(job: Job, report: Report) -> Iterator[str]:
     else:
         better = "smaller" if objective == SIZE else "faster"
         yield f"No {better} build of {job.program} was confirmed."
+    if report.is_unmoved:
+        yield (
+            "Its time did not depend on the build; if it runs for a fixed time, score the figure "
+            "that it prints, with --maximize or --minimize."
+        )
     if not report.settled:
         yield f"The budget ran out too soon to tell, and the work is kept; {estimates.advice(job)}"
     if report.verdict == verdict.KEPT:
@@ -57,14 +62,22 @@ def _adopted(report: Report, objective: str) -> Iterator[str]:
     if objective == SIZE:
         yield f"Code and data: {size_of(report.executable):,} bytes, from {size_of(report.stock):,}"
     yield f"Speed-up over stock: {output.speedup(*astuple(report.estimate))}"
+    for each in report.workloads:
+        if len(report.workloads) > 1:
+            command = "held out: " * each.holdout + each.command
+            yield f"  {output.speedup(*astuple(each.estimate))}  {command}"
+        for name, estimate in each.cases:
+            yield f"    {output.speedup(*astuple(estimate))}  {name}"
     for recipe in dict.fromkeys(report.recipes.values()):
         sharing = sum(recipe == each for each in report.recipes.values())
         yield f"Recipe for {output.count(sharing, 'unit')}: {recipe}"
     if report.contributions:
         yield "What each choice adds to the others:"
-    for name, each in sorted(report.contributions.items(), key=lambda pair: -pair[1].speedup):
+    for name, added in sorted(report.contributions.items(), key=lambda pair: -pair[1].speedup):
         gain = (
-            f"{each.speedup:.3f}x smaller" if objective == SIZE else output.speedup(*astuple(each))
+            f"{added.speedup:.3f}x smaller"
+            if objective == SIZE
+            else output.speedup(*astuple(added))
         )
         yield f"  {name:<22}{gain}"
     if report.coverage is not None:

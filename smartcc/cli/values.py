@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import math
+import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -83,3 +87,22 @@ def some_of(*valid: str) -> Callable[[str], frozenset[str]]:
             raise argparse.ArgumentTypeError(str(error)) from None
 
     return listed
+
+
+def weights(text: str) -> tuple[float, ...]:
+    with contextlib.suppress(ValueError):
+        if (found := tuple(map(float, words(text)))) and all(0 < each < math.inf for each in found):
+            return found
+    raise argparse.ArgumentTypeError(f"'{text}' is not a list of positive numbers, such as 3,1")
+
+
+def pattern(text: str) -> str:
+    try:
+        groups = re.compile(os.fsencode(text)).groups
+    except (re.error, RecursionError, OverflowError) as error:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a pattern ({error}); correct it"
+        ) from None
+    if not groups:
+        raise argparse.ArgumentTypeError(f"'{text}' has no group; put (...) around the figure")
+    return text

@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from smartcc.errors import complaint
-from smartcc.measure import processes, rounding
+from smartcc.measure import processes
 from smartcc.measure.clock import Deadline
+from smartcc.measure.expected import Expected
+from smartcc.measure.figures import Figure
 from smartcc.measure.processes import Limits
 from smartcc.measure.running import Run
+from smartcc.measure.slot import STDERR, STDOUT
 from smartcc.measure.workload import Workload
 
-CRASHED, WRONG_OUTPUT = "crashed", "wrong_output"
-_MAX_BYTES_IN_MEMORY = 32 << 20
-# A coarse time can be the same in each of stock's runs, and yet differ in a faster build's.
-_TELLS_OF_TIME = re.compile(
-    rb"\d ?([munc\xb5]?s|m?secs?|\w*seconds?|min|fps|cycles|ticks|[kmg]?hz)\b|/s(ec)?\b|\d:\d\d"
-    rb"|\b(times?|timing|elapsed|took|duration|speed|throughput|rate|real|user|sys|cpu|wall)\b",
-    re.IGNORECASE,
-)
+WRONG_OUTPUT = "wrong_output"
 
 
 class Rejected(Exception):
@@ -38,97 +32,93 @@ class Rejected(Exception):
 class Check(Protocol):
     @property
     def is_vacuous(self) -> bool:
-        """Whether any run that exits 0 would pass."""
+        """Whether a run that exits 0 would pass, whatever its results."""
+
+    @property
+    def left_out(self) -> list[bytes]:
+        """The lines of output that are not wholly compared."""
 
     def learn(self, run: Run, deadline: Deadline) -> None:
         """Take in a run of stock. Raises Rejected if even that is wrong."""
 
-    def judge(self, run: Run, deadline: Deadline) -> None:
-        """Raises Rejected if the run is wrong."""
+    def judge(self, run: Run, deadline: Deadline, learn_more: Callable[[], object]) -> None:
+        """Raises Rejected if the run is wrong. ``learn_more`` runs stock again."""
 
 
-def of(workload: Workload) -> Check:
-    return ByCommand(workload.check) if workload.check else SameOutput(workload.may_round)
+def of(workload: Workload, figure: Figure | None) -> Check:
+    return ByCommand(workload.check) if workload.check else SameOutput(workload.may_round, figure)
 
 
-def require_success(run: Run) -> None:
-    finished = run.finished
-    if finished.exceeded or finished.status:
-        said = "" if finished.exceeded else complaint(run.slot.stderr.read_bytes())
-        raise Rejected(finished.exceeded or CRASHED, processes.describe(finished) + said, run.build)
+def require_success(runs: list[Run]) -> None:
+    for run in runs:
+        if run.failure:
+            raise Rejected(*run.failure, run.build)
 
 
 class ByCommand:
     is_vacuous = False
 
     def __init__(self, command: str) -> None:
-        self._command = command
+        self._command, self.left_out = command, list[bytes]()
 
-    def judge(self, run: Run, deadline: Deadline) -> None:
-        job = run.slot.shell_job(self._command, "check", str(run.slot.stdout))
+    def learn(self, run: Run, deadline: Deadline) -> None:
+        job = run.slot.shell_job(self._command, "check", str(run.slot.whole_stdout()))
         if processes.run([job], Limits(), deadline)[0].status:
             raise Rejected(WRONG_OUTPUT, "failed --check", run.build)
 
-    learn = judge
+    def judge(self, run: Run, deadline: Deadline, learn_more: Callable[[], object]) -> None:
+        self.learn(run, deadline)
 
 
 class SameOutput:
-    """Standard output and ``{out}`` whole, and the lines of standard error that stock repeats."""
+    """Both streams and all at ``{out}``, but for a printed figure and what varies with stock."""
 
-    def __init__(self, may_round: bool) -> None:
-        self._may_round = may_round
-        self._files: dict[str, bytes] | None = None
-        self._errors: dict[int, bytes] = {}  # by the number of the line
-        self._is_silent = True
+    def __init__(self, may_round: bool, figure: Figure | None) -> None:
+        self._may_round, self._figure = may_round, figure
+        self._expected: dict[str, Expected] = {}
 
     @property
     def is_vacuous(self) -> bool:
-        return self._is_silent and not any(self._errors.values())
+        is_whole = not (self._figure or self.left_out)
+        if is_whole and not all(each.is_empty for each in self._results()):
+            return False
+        compared = self._expected.values() if is_whole else self._results()
+        return not any(each.has_results for each in compared)
+
+    @property
+    def left_out(self) -> list[bytes]:
+        return [line for each in self._results() for line in each.left_out]
 
     def learn(self, run: Run, deadline: Deadline) -> None:
-        if self._files is None:
-            self._files, self._errors = self._read_files(run), _error_lines(run)
-            self._is_silent = not any(map(_size, (run.slot.stdout, *run.slot.written())))
-        if not self._has_same_files(run):
+        outputs = self._outputs(run)
+        self._expected = self._expected or {
+            name: Expected(content, self._may_round, name.endswith(STDERR))
+            for name, content in outputs.items()
+        }
+        has_same_files = outputs.keys() == self._expected.keys()
+        if not (has_same_files and all(self._expected[n].learn(c) for n, c in outputs.items())):
             raise Rejected(
                 WRONG_OUTPUT, "gave different output from one run to the next", run.build
             )
-        lines = _error_lines(run)
-        self._errors = {at: line for at, line in self._errors.items() if lines.get(at) == line}
 
-    def judge(self, run: Run, deadline: Deadline) -> None:
-        if not self._has_same_files(run):
+    def judge(self, run: Run, deadline: Deadline, learn_more: Callable[[], object]) -> None:
+        """Where stock's output varies, its few runs so far may not have shown all that does."""
+        outputs = self._outputs(run)
+        if not self._matches(outputs) and any(each.varies for each in self._expected.values()):
+            learn_more()
+        if not self._matches(outputs):
             raise Rejected(WRONG_OUTPUT, "gave other output than stock", run.build)
-        lines = _error_lines(run)
-        if not all(self._agree(lines.get(at, b""), line) for at, line in self._errors.items()):
-            raise Rejected(WRONG_OUTPUT, "printed other messages than stock", run.build)
 
-    def _has_same_files(self, run: Run) -> bool:
-        found, wanted = self._read_files(run), self._files or {}
-        return found.keys() == wanted.keys() and all(
-            self._agree(found[n], wanted[n]) for n in found
-        )
+    def _matches(self, outputs: dict[str, bytes]) -> bool:
+        has_same_files = outputs.keys() == self._expected.keys()
+        return has_same_files and all(self._expected[n].matches(c) for n, c in outputs.items())
 
-    def _agree(self, first: bytes, second: bytes) -> bool:
-        return rounding.agree(first, second) if self._may_round else first == second
+    def _results(self) -> list[Expected]:
+        return [each for name, each in self._expected.items() if not name.endswith(STDERR)]
 
-    def _read_files(self, run: Run) -> dict[str, bytes]:
-        paths = (run.slot.stdout, *run.slot.written())
-        return {str(path.relative_to(run.slot.folder)): self._content(run, path) for path in paths}
-
-    def _content(self, run: Run, path: Path) -> bytes:
-        if _size(path) > _MAX_BYTES_IN_MEMORY:
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
-        content = run.slot.neutral(path.read_bytes())
-        return content if self._may_round else hashlib.sha256(content).digest()
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size
-
-
-def _error_lines(run: Run) -> dict[int, bytes]:
-    with run.slot.stderr.open("rb") as file:
-        lines = run.slot.neutral(file.read(_MAX_BYTES_IN_MEMORY // 8)).splitlines()
-    return dict(enumerate(line for line in lines if not _TELLS_OF_TIME.search(line)))
+    def _outputs(self, run: Run) -> dict[str, bytes]:
+        figure, streams = self._figure, (STDOUT, STDERR)
+        return {
+            name: figure.without(content) if figure and name.endswith(streams) else content
+            for name, content in run.outputs.items()
+        }

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
+import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 
 class Cores:
@@ -38,3 +41,37 @@ class Cores:
             with self._changed:
                 self._free += wanted
                 self._changed.notify_all()
+
+
+def usable(proc: str = "/proc/self/cgroup", groups: str = "/sys/fs/cgroup") -> int:
+    """The cores that this process may run on, or fewer where a container has a CPU quota."""
+    count = len(os.sched_getaffinity(0))
+    for line in _text(proc).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        for folder in (Path(path), *Path(path).parents):
+            place = f"{groups}/{controllers}/{folder}"
+            limit = _text(f"{place}/cpu.max") or " ".join(
+                _text(f"{place}/cpu.cfs_{name}_us") for name in ("quota", "period")
+            )
+            if len(words := limit.split()) == 2 and words[0].isdigit():
+                count = min(count, math.ceil(int(words[0]) / int(words[1])))
+    return count
+
+
+def fastest(allowed: Collection[int], devices: str = "/sys/devices") -> list[int]:
+    """On a processor with two kinds of core, those of the fast kind."""
+    ranges = (each.partition("-") for each in _text(f"{devices}/cpu_core/cpus").split(",") if each)
+    large = {n for first, _, last in ranges for n in range(int(first), int(last or first) + 1)}
+    speeds = {
+        core: (core in large, int(_text(f"{devices}/system/cpu/cpu{core}/cpu_capacity") or 0))
+        for core in allowed
+    }
+    return [core for core in allowed if speeds[core] == max(speeds.values())]
+
+
+def _text(path: str) -> str:
+    with contextlib.suppress(OSError):
+        return Path(path).read_text().strip()
+    return ""

@@ -1,22 +1,22 @@
-"""Checked runs of a workload, under limits that are learned from the first few."""
+"""Checked runs of a workload."""
 
 from __future__ import annotations
 
-import contextlib
-import errno
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.measure import checking, processes, tree
+from smartcc.measure import checking, processes
 from smartcc.measure.checking import Check, Rejected
 from smartcc.measure.clock import Deadline
-from smartcc.measure.processes import Finished, Limits
+from smartcc.measure.figures import Figure
+from smartcc.measure.processes import Limits
 from smartcc.measure.running import Run, Runner
 from smartcc.measure.workload import Workload
 
 AUTO, PAIRED, SOLO = "auto", "paired", "solo"
+_MORE_LESSONS = 3
 
 
 class Refused(SmartccError):
@@ -29,6 +29,8 @@ class Refused(SmartccError):
             if workload.check
             else "make its output repeatable, or judge it with --check",
         }.get(rejection.outcome, "give a workload that succeeds")
+        if str(rejection).startswith("has a server"):
+            advice = "check --serve, and that it listens on {port} or that --ready succeeds"
         super().__init__(f"the workload `{workload}` {rejection}; {advice}.")
         self.rejection = rejection
 
@@ -39,25 +41,29 @@ class Harness:
 
     runner: Runner
     check: Check
+    figure: Figure | None
     stock: Path
     limits: Limits
     method: str
     seconds: float
 
-    def run(
-        self,
-        programs: Sequence[Path],
-        deadline: Deadline,
-        variables: Mapping[str, str] | None = None,
-    ) -> list[Run]:
+    def run(self, programs: Sequence[Path], deadline: Deadline) -> list[Run]:
         """Run one build, or two on one core. Raises Rejected unless each does what stock does."""
-        runs = self.runner.run(programs, self.limits, deadline, variables, len(programs) > 1)
+        runs = self.runner.run(programs, self.limits, deadline, one_core=len(programs) > 1)
+
+        def learn_more() -> None:
+            for _ in range(_MORE_LESSONS):
+                self.run([self.stock], deadline)
+
         try:
-            for run in runs:
-                _require_use(run, self.runner.workload)
-                (self.check.learn if run.build == self.stock else self.check.judge)(run, deadline)
+            require_use(runs, self.runner.workload)
+            for run in sorted(runs, key=lambda each: each.build != self.stock):
+                if run.build == self.stock:
+                    self.check.learn(run, deadline)
+                else:
+                    self.check.judge(run, deadline, learn_more)
         except Rejected as rejection:
-            if rejection.build == self.stock and not variables:
+            if rejection.build == self.stock:
                 if len(programs) == 1:
                     raise Refused(self.runner.workload, rejection) from None
                 self.run([self.stock], deadline)  # if it does well alone, its company is at fault
@@ -68,97 +74,34 @@ class Harness:
     def exercise(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> Run:
         """Run a build for what it records of itself. Raises Rejected only if it fails."""
         limits = replace(self.limits, seconds=3 * self.limits.seconds)  # counters cost time
-        (run,) = self.runner.run([build], limits, deadline, variables)
-        checking.require_success(run)
-        return run
+        checking.require_success(runs := self.runner.run([build], limits, deadline, variables))
+        return runs[0]
 
     def held_to(self, stock: Path, longest: float, deadline: Deadline) -> Harness:
-        """With another build as the standard. What is known to vary is kept if the two agree."""
-        harness = replace(self, stock=stock, limits=Limits(longest))
+        """With another build as the standard. What is known to vary is kept if the two agree.
+
+        If they do not, the difference must not be learned as stock's own variation.
+        """
+        workload, harness = self.runner.workload, replace(self, stock=stock, limits=Limits(longest))
+        (run,) = self.runner.run([stock], harness.limits, deadline)
         try:
-            (run,) = harness.run([stock], deadline)
-        except Refused:
-            harness = replace(harness, check=checking.of(self.runner.workload))
-            _, (run,) = [harness.run([stock], deadline) for _ in range(2)]
-        limits = Limits(max(_most_seconds(run.finished), self.limits.seconds), self.limits.memory)
-        return replace(harness, limits=limits, seconds=run.finished.wall)
+            checking.require_success([run])
+            self.check.judge(run, deadline, lambda: None)
+        except Rejected:
+            harness = replace(harness, check=checking.of(workload, self.figure))
+            *_, (run,) = [harness.run([stock], deadline) for _ in range(_MORE_LESSONS)]
+        limits = Limits(max(most_seconds(run), self.limits.seconds), self.limits.memory)
+        return replace(harness, limits=limits, seconds=run.wall)
 
 
-def calibrate(
-    runner: Runner,
-    stock: Path,
-    method: str,
-    longest: float,
-    deadline: Deadline,
-    ignored: Collection[str] = (),
-) -> Harness:
-    """Learn stock's result, make sure that it repeats, and choose how to time.
-
-    A run may take ``longest`` seconds, and change the ``ignored`` files.
-    """
-    workload = runner.workload
-    if method == PAIRED and (workload.prepare or not processes.CAN_PIN):
-        cause = "--prepare is given" if workload.prepare else "this system cannot pin to a core"
-        raise SmartccError(f"paired timing is impossible when {cause}; use --timing solo.")
-    check, limits = checking.of(workload), Limits(longest)
-
-    def learn(count: int, watch: bool = False) -> Finished:
-        runs = runner.run([stock] * count, limits, deadline, watch=watch)
-        for run in runs:
-            _require_use(run, workload)
-            check.learn(run, deadline)
-        return runs[0].finished
-
-    try:
-        with _first_run(workload, ignored):
-            first = learn(1, watch=True)
-        again, can_pair = None, processes.CAN_PIN and not workload.prepare
-        if method == AUTO and can_pair and _is_one_busy_thread(first):
-            with contextlib.suppress(Rejected):  # it cannot run twice at once
-                again, method = learn(2), PAIRED
-        again = again or learn(1)
-    except Rejected as rejection:
-        raise Refused(workload, rejection) from None
-    seconds = max(map(_most_seconds, (first, again)))
-    limits = Limits(seconds, min(4 * first.memory + (1 << 30), limits.memory))
-    method = SOLO if method == AUTO else method
-    return Harness(runner, check, stock, limits, method, min(first.wall, again.wall))
-
-
-def _most_seconds(stock: Finished) -> float:
+def most_seconds(stock: Run) -> float:
     return 10 * stock.wall + 2
 
 
-def _require_use(run: Run, workload: Workload) -> None:
-    checking.require_success(run)
-    if not run.slot.used_the_build():
+def require_use(runs: list[Run], workload: Workload) -> None:
+    checking.require_success(runs)
+    if not all(run.slot.used_the_build() for run in runs):
         raise SmartccError(
             f"the workload `{workload}` never loads {workload.originals[0]}; give "
             "--target the file that it uses, which must not be statically linked."
         )
-
-
-@contextlib.contextmanager
-def _first_run(workload: Workload, ignored: Collection[str]) -> Iterator[None]:
-    """Refuse a program for another machine, and a workload that changes the files around it."""
-    before = None if workload.prepare else tree.snapshot(workload.folder, ignored)
-    try:
-        yield
-    except OSError as error:
-        if error.errno != errno.ENOEXEC:
-            raise
-        name = workload.argv[0]
-        raise SmartccError(f"{name} cannot run on this machine; tune a native build.") from None
-    if before is None:
-        return
-    if changed := tree.changes(before, tree.snapshot(workload.folder, ignored)):
-        more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
-        raise SmartccError(
-            f"the workload changed {', '.join(changed[:5])}{more}; send its output to {{out}}, "
-            "or reset the files with --prepare."
-        )
-
-
-def _is_one_busy_thread(run: Finished) -> bool:
-    uneven = run.looks >= 3 and max(run.idle_looks, run.crowded_looks) > 0.25 * run.looks
-    return not (run.parallel or uneven or run.cpu > 1.1 * run.wall + 0.002)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from smartcc.measure import orphans
+from smartcc.measure import cores, orphans
 from smartcc.measure.clock import Clock, Deadline, OutOfTime
 
 TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
@@ -66,36 +66,42 @@ def run(
     watch: bool = False,
 ) -> list[Finished]:
     """Run the jobs at once, each in a process group that is gone when this returns."""
-    clock = until.clock if isinstance(until, Deadline) else until
-    clock.wait_while_paused()
-    if until.left <= 0:
-        raise OutOfTime
-    children: list[_Child] = []
-    try:
-        with _pinned() if one_core else contextlib.nullcontext():
-            children.extend(_Child(job, clock) for job in jobs)
-        clock.running.update(children)
+    with started(jobs, until, one_core) as children:
         for child in children:
             while not child.done.wait(_WATCH_SECONDS if watch else _POLL_SECONDS):
                 if until.left <= 0:
                     raise OutOfTime
                 for each in children:
                     each.inspect(limits, watch)
+    return [child.result for child in children]
+
+
+@contextlib.contextmanager
+def started(jobs: Sequence[Job], until: Clock | Deadline, one_core: bool) -> Iterator[list[Child]]:
+    clock = until.clock if isinstance(until, Deadline) else until
+    clock.wait_while_paused()
+    if until.left <= 0:
+        raise OutOfTime
+    children: list[Child] = []
+    try:
+        with _pinned() if one_core else contextlib.nullcontext():
+            children.extend(Child(job, clock) for job in jobs)
+        clock.running.update(children)
+        yield children
     finally:
         for child in children:
             child.end()
         clock.running.difference_update(children)
-    return [child.result for child in children]
 
 
 @contextlib.contextmanager
 def _pinned() -> Iterator[None]:
     """Children inherit the core of the thread that starts them."""
     allowed = os.sched_getaffinity(0)
-    core = max(allowed)
+    core = max(fast := cores.fastest(allowed))
     if _is_idle():  # it would get nothing of a core that another program uses
         loads = dict(enumerate(each.user for each in psutil.cpu_times_percent(percpu=True)))
-        core = min(allowed, key=lambda each: loads.get(each, 0.0))
+        core = min(fast, key=lambda each: loads.get(each, 0.0))
     os.sched_setaffinity(0, {core})
     try:
         yield
@@ -107,7 +113,7 @@ def _is_idle() -> bool:
     return CAN_PIN and os.sched_getscheduler(0) == os.SCHED_IDLE
 
 
-class _Child:
+class Child:
     def __init__(self, job: Job, clock: Clock) -> None:
         self._clock, self._guard, self._next_census = clock, clock.guard, _CENSUS_SECONDS
         self._idle_family: list[psutil.Process] = []
@@ -131,13 +137,14 @@ class _Child:
                 start_new_session=not _is_idle(),
                 process_group=0 if _is_idle() else None,
             )
-            orphans.OURS.add(self._popen.pid)
+            self.pid = self._popen.pid
+            orphans.OURS.add(self.pid)
         if self._guard:
-            self._guard.note(self._popen.pid, is_running=True)
+            self._guard.note(self.pid, is_running=True)
         threading.Thread(target=self._reap, daemon=True).start()
 
     def _reap(self) -> None:
-        _, status, usage = os.wait4(self._popen.pid, 0)
+        _, status, usage = os.wait4(self.pid, 0)
         self.result.wall = max(self._clock.spent - self._start, 1e-6)
         self.result.cpu = usage.ru_utime + usage.ru_stime
         self.result.status = self._popen.returncode = os.waitstatus_to_exitcode(status)
@@ -162,7 +169,7 @@ class _Child:
     def _is_starved(self, limits: Limits) -> bool:
         """Whether the job is late only because other work has kept it from the processor."""
         try:
-            leader = psutil.Process(self._popen.pid)
+            leader = psutil.Process(self.pid)
             family = [leader, *leader.children(recursive=True)]
             used = sum(sum(member.cpu_times()[:4]) for member in family)
             return used < limits.seconds and any(
@@ -173,7 +180,7 @@ class _Child:
 
     def _count_family(self, limits: Limits, watch: bool) -> None:
         with contextlib.suppress(psutil.Error):  # processes come and go while they are counted
-            leader = psutil.Process(self._popen.pid)
+            leader = psutil.Process(self.pid)
             family = [leader, *leader.children(recursive=True)]
             memory = sum(member.memory_info().rss for member in family)
             self.result.memory = max(self.result.memory, memory)
@@ -190,14 +197,14 @@ class _Child:
 
     def signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._popen.pid, number)
+            os.killpg(self.pid, number)
 
     def end(self) -> None:
         self.signal(signal.SIGKILL)
         self.done.wait()
-        orphans.OURS.discard(self._popen.pid)
+        orphans.OURS.discard(self.pid)
         if self._guard:
-            self._guard.note(self._popen.pid, is_running=False)
+            self._guard.note(self.pid, is_running=False)
 
 
 def describe(finished: Finished) -> str:

@@ -4,76 +4,150 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol
+from statistics import geometric_mean
 
 from smartcc.measure import builds
+from smartcc.measure.checking import WRONG_OUTPUT, Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import PAIRED, SOLO, Harness
+from smartcc.measure.running import Run
 from smartcc.measure.statistics import Sample
 from smartcc.toolchain import elf
 
 TIME, SIZE = "time", "size"
+Part = tuple[int, str]  # a command's number, and a case that it reports, if it has several
+Parts = dict[Part, Sample]
 _NOISE = {PAIRED: 0.015, SOLO: 0.1}
 _SHORTEST_SAMPLE, _MOST_REPEATS = 0.03, 10
 
 
-class Score(Protocol):
-    noise: float  # the usual deviation of one sample's log ratio
-    sample_seconds: float  # the wall time that one sample takes
+class Score:
+    """``noise`` is the usual deviation of a sample's log ratio, which takes ``sample_seconds``."""
+
+    def __init__(self, harness: Harness) -> None:
+        self._harness, self._random = harness, random.Random(0)
+        self._weights = harness.runner.workload.weights
+        self.noise, self.sample_seconds = _NOISE[harness.method], 2 * harness.seconds
+
+    def parts(self, build: Path, rival: Path, deadline: Deadline) -> Parts:
+        """The rival's costs, then the build's. Raises Rejected if either misbehaves."""
+        raise NotImplementedError
+
+    def combine(self, parts: Parts) -> Sample:
+        """The geometric mean of the commands, by their weights."""
+        commands = by_command(parts)
+        weights = self._weights or [1.0] * len(commands)
+        logs = [
+            sum(w * math.log(each[side]) for w, each in zip(weights, commands, strict=False))
+            for side in (0, 1)
+        ]
+        return math.exp(logs[0] / sum(weights)), math.exp(logs[1] / sum(weights))
 
     def sample(self, build: Path, rival: Path, deadline: Deadline) -> Sample:
-        """The rival's cost, then the build's. Raises Rejected if either misbehaves."""
+        return self.combine(self.parts(build, rival, deadline))
+
+    def _runs(self, build: Path, rival: Path, deadline: Deadline) -> list[Run]:
+        """The rival's and the build's, at once or in random order."""
+        harness, way = self._harness, self._random.choice((1, -1))
+        pair = (rival, build)[::way]
+        if harness.method == PAIRED:
+            return harness.run(pair, deadline)[::way]
+        return [harness.run([each], deadline)[0] for each in pair][::way]
 
 
-class Time:
+class Time(Score):
     """Costs are seconds.
 
     Two processes that share one core take turns every few milliseconds and so meet the same noise.
     Where a workload allows that, the pair's CPU times are compared; otherwise the two run one after
-    the other in random order, and wall times are compared.
+    the other, and wall times are compared. For a server it is always its CPU time.
     """
 
     def __init__(self, harness: Harness) -> None:
-        self._harness, self._random = harness, random.Random(0)
+        super().__init__(harness)
         self._repeats = min(math.ceil(_SHORTEST_SAMPLE / harness.seconds), _MOST_REPEATS)
-        self.noise = _NOISE[harness.method]
-        self.sample_seconds = 2 * self._repeats * harness.seconds
+        self._by_cpu = harness.method == PAIRED or bool(harness.runner.workload.serve)
+        self.sample_seconds *= self._repeats
 
-    def sample(self, build: Path, rival: Path, deadline: Deadline) -> Sample:
+    def parts(self, build: Path, rival: Path, deadline: Deadline) -> Parts:
         started = deadline.clock.spent
-        pairs = [self._pair((rival, build), deadline) for _ in range(self._repeats)]
+        pairs = [
+            [
+                [part.cpu if self._by_cpu else part.wall for part in run.parts]
+                for run in self._runs(build, rival, deadline)
+            ]
+            for _ in range(self._repeats)
+        ]
         self.sample_seconds += (deadline.clock.spent - started - self.sample_seconds) / 4
-        seconds = [max(sum(side) / len(pairs), 1e-6) for side in zip(*pairs, strict=True)]
-        return round(seconds[0], 6), round(seconds[1], 6)
 
-    def _pair(self, pair: tuple[Path, Path], deadline: Deadline) -> list[float]:
-        way = self._random.choice((1, -1))
-        if self._harness.method == PAIRED:
-            seconds = [run.finished.cpu for run in self._harness.run(pair[::way], deadline)]
-        else:
-            seconds = [self._harness.run([each], deadline)[0].finished.wall for each in pair[::way]]
-        return seconds[::way]
+        def mean(side: int, number: int) -> float:
+            return round(max(sum(pair[side][number] for pair in pairs) / len(pairs), 1e-6), 6)
+
+        return {(n, ""): (mean(0, n), mean(1, n)) for n in range(len(pairs[0][0]))}
+
+    def combine(self, parts: Parts) -> Sample:
+        """Without weights, each command counts by its time."""
+        if self._weights:
+            return super().combine(parts)
+        return sum(each[0] for each in parts.values()), sum(each[1] for each in parts.values())
 
 
-class Size:
-    """Costs are bytes of code and data. Each build runs once, to be checked."""
-
-    noise = 0.0
+class Printed(Score):
+    """Costs are the figures that the workload prints, on a scale of 1 for the first of each."""
 
     def __init__(self, harness: Harness) -> None:
-        self._harness, self._checked = harness, {harness.stock}
+        super().__init__(harness)
+        self._scales: dict[Part, float] = {}
+
+    def parts(self, build: Path, rival: Path, deadline: Deadline) -> Parts:
+        started = deadline.clock.spent
+        theirs, ours = map(self._costs, self._runs(build, rival, deadline))
+        self.sample_seconds += (deadline.clock.spent - started - self.sample_seconds) / 4
+        scales = self._scales = self._scales or theirs
+        for costs, file in ((theirs, rival), (ours, build)):
+            if costs.keys() != scales.keys():
+                raise Rejected(WRONG_OUTPUT, "did not print all of its figures", file)
+        return {part: (theirs[part] / scale, ours[part] / scale) for part, scale in scales.items()}
+
+    def _costs(self, run: Run) -> dict[Part, float]:
+        assert self._harness.figure
+        found = (self._harness.figure.costs(run.printed(n)) for n in range(len(run.parts)))
+        return {(n, case): cost for n, costs in enumerate(found) for case, cost in costs.items()}
+
+
+class Size(Score):
+    """Costs are bytes of code and data. Each build runs once, to be checked."""
+
+    def __init__(self, harness: Harness) -> None:
+        super().__init__(harness)
+        self._checked, self.noise, self._weights = {harness.stock}, 0.0, ()
         self.sample_seconds = harness.seconds
 
-    def sample(self, build: Path, rival: Path, deadline: Deadline) -> Sample:
+    def parts(self, build: Path, rival: Path, deadline: Deadline) -> Parts:
         if build not in self._checked:
             self._harness.run([build], deadline)
             self._checked.add(build)
-        return size_of(rival), size_of(build)
+        return {(0, ""): (size_of(rival), size_of(build))}
 
 
-SCORES: dict[str, Callable[[Harness], Score]] = {TIME: Time, SIZE: Size}
+def speed(harness: Harness) -> Score:
+    return Printed(harness) if harness.figure else Time(harness)
+
+
+SCORES: dict[str, Callable[[Harness], Score]] = {TIME: speed, SIZE: Size}
+
+
+def by_command(parts: Parts) -> Sequence[Sample]:
+    """A command's cases count by their geometric mean."""
+    cases: dict[int, list[Sample]] = {}
+    for (number, _), sample in parts.items():
+        cases.setdefault(number, []).append(sample)
+    return [
+        (geometric_mean(s[0] for s in each), geometric_mean(s[1] for s in each))
+        for each in cases.values()
+    ]
 
 
 def size_of(build: Path) -> int:

@@ -1,39 +1,78 @@
-"""A workload: a command that runs a program on real input."""
+"""A workload: commands that run a program on real input."""
 
 from __future__ import annotations
 
 import os
 import shlex
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
 
-EXE, OUT = "{exe}", "{out}"
+EXE, OUT, PORT, TMP = "{exe}", "{out}", "{port}", "{tmp}"
+_TEST_RUNNERS = ("ctest", "make", "gmake", "ninja", "meson", "pytest", "prove")
+_OF_THE_MACHINE = ("environment", "originals", "redirector")
+_SCRIPTS, _SCRIPT_LISTS = ("prepare", "check", "serve", "ready"), ("scripts", "holdouts", "tests")
 
 
 @dataclass(frozen=True)
 class Workload:
     """``argv`` is the program as the user named it with its arguments, unless ``scripts`` run.
 
+    With ``serve``, those are its clients. A run is scored by the ``figure`` that it prints, if that
+    is given. The ``holdouts`` and ``tests`` are for a winner only.
+
     ``originals`` are the user's files that a build stands in for. An ``indirect`` workload starts
     its own program, which reaches them in some way. That, and a build with libraries, needs the
     ``redirector``.
     """
 
-    argv: tuple[str, ...]
+    argv: Sequence[str]
     folder: str
-    scripts: tuple[str, ...] = ()
+    scripts: Sequence[str] = ()
     stdin: str = os.devnull
     prepare: str | None = None
     check: str | None = None
     environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))
     may_round: bool = False
     indirect: bool = False
-    originals: tuple[str, ...] = ()
+    originals: Sequence[str] = ()
     redirector: str = ""
+    serve: str | None = None
+    ready: str | None = None
+    figure: str | None = None
+    maximizes: bool = False
+    weights: Sequence[float] = ()
+    holdouts: Sequence[str] = ()
+    tests: Sequence[str] = ()
 
     def __str__(self) -> str:
-        return "; ".join(self.scripts) or shlex.join(self.argv)
+        return "; ".join([*filter(None, [self.serve]), *self.commands])
+
+    @property
+    def commands(self) -> list[str]:
+        return list(self.scripts) or [shlex.join(self.argv)]
+
+    @property
+    def is_test_suite(self) -> bool:
+        """Then it is its business to write logs and results, and it may build on its first run."""
+        firsts = (next(iter(command.split()), "") for command in self.commands)
+        return any(os.path.basename(word) in _TEST_RUNNERS for word in firsts)
 
     def as_json(self) -> dict[str, object]:
-        """What the user said; the rest belongs to a machine."""
-        said = ("argv", "folder", "scripts", "stdin", "prepare", "check", "may_round", "indirect")
-        return {name: getattr(self, name) for name in said}
+        """What the user said."""
+        return {
+            f.name: getattr(self, f.name) for f in fields(self) if f.name not in _OF_THE_MACHINE
+        }
+
+    def only(self, script: str) -> Workload:
+        """With another command, which may name the program itself rather than ``{exe}``."""
+        is_indirect = self.indirect or EXE not in f"{script} {self.serve}"
+        return replace(self, scripts=(script,), weights=(), indirect=is_indirect)
+
+    def shell_texts(self) -> list[str]:
+        single = (getattr(self, name) for name in _SCRIPTS)
+        return [*filter(None, single), *(t for name in _SCRIPT_LISTS for t in getattr(self, name))]
+
+    def with_shell_texts(self, change: Callable[[str], str]) -> Workload:
+        changed = {name: change(text) for name in _SCRIPTS if (text := getattr(self, name))}
+        lists = {name: tuple(map(change, getattr(self, name))) for name in _SCRIPT_LISTS}
+        return replace(self, **changed, **lists)  # type: ignore[arg-type]

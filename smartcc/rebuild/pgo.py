@@ -131,7 +131,7 @@ class Profiles:
         read = _read_gcc if call.compiler.family == GCC else self._read_clang
         counted = read({unit: objects[unit] for unit in units}, folder, deadline)
         if not counted[2][0]:
-            raise Rejected(NO_PROFILE, "left no profile, as when it ends by a signal or an exec")
+            raise Rejected(NO_PROFILE, "left no profile, as when it ends by an exec")
         return counted
 
     def _read_clang(

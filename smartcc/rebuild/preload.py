@@ -36,10 +36,12 @@ def _compile(
     return path
 
 
-def redirected(workload: Workload, project: Project, replay: Replay) -> Workload:
+def redirected(
+    workload: Workload, project: Project, replay: Replay, always: bool = False
+) -> Workload:
     """The workload, made to use each build's files wherever it would use the user's."""
     workload = replace(workload, originals=tuple(link.found_at for link in project.links))
-    if not workload.indirect and len(project.links) == 1:
+    if not (always or workload.indirect) and len(project.links) == 1:
         return workload
     try:
         redirector = library("redirect", project, replay, Deadline(replay.clock))

@@ -147,7 +147,7 @@ def _add_named_files(mirror: Mirror, call: Call) -> None:
 
 
 def _add_workload(mirror: Mirror, workload: Workload, replay: Replay) -> None:
-    texts = [*workload.argv[1:], *workload.scripts, workload.prepare or "", workload.check or ""]
+    texts = [*workload.argv[1:], *workload.shell_texts()]
     named = [workload.stdin, *texts, *(word for text in texts for word in _WORD.findall(text))]
     ours = {os.path.realpath(each) for each in (replay.home.folder, replay.scratch, mirror.root)}
     paths = [os.path.join(workload.folder, word) for word in named if word.strip("./")]
@@ -164,11 +164,8 @@ def _moved_workload(mirror: Mirror, workload: Workload) -> Workload:
     if workload.indirect and "/" in program:  # where it was not copied, it runs in place
         program = os.path.normpath(os.path.join(workload.folder, program))
     return replace(
-        workload,
+        workload.with_shell_texts(mirror.moved_within),
         argv=(mirror.moved(program), *map(mirror.moved_within, arguments)),
         folder=mirror.moved(workload.folder),
-        scripts=tuple(map(mirror.moved_within, workload.scripts)),
         stdin=mirror.moved(workload.stdin),
-        prepare=workload.prepare and mirror.moved_within(workload.prepare),
-        check=workload.check and mirror.moved_within(workload.check),
     )

@@ -26,6 +26,8 @@ _MOST_PLOTTED = 80  # programs, of which the user's come first
 _REJECTIONS = {
     "build_failed": "did not build, or built too slowly",
     "no_profile": "left no profile",
+    "slower": "slowed one of the workloads down",
+    "failed_test": "failed the project's tests",
     "crashed": "crashed",
     "wrong_output": "gave other output than stock",
     "timeout": "ran far longer than stock",

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smartcc.kd.file_store import stamp
-from smartcc.measure import harness as harnesses
+from smartcc.measure import calibration
 from smartcc.measure.clock import Deadline
-from smartcc.measure.harness import Harness
+from smartcc.measure.harness import SOLO, Harness
 from smartcc.measure.running import Runner
 from smartcc.measure.scoring import SCORES
 from smartcc.measure.workload import Workload
@@ -47,7 +47,7 @@ def assemble(
     """Build stock and learn its results. The first workload is scored, and the rest checked."""
     project, replay, stock = builder.project, builder.replay, builder.stock(deadline)
     first = calibrate(workloads[0], project, replay, stock, method, deadline)
-    others = [calibrate(w, project, replay, stock, harnesses.SOLO, deadline) for w in workloads[1:]]
+    others = [calibrate(w, project, replay, stock, SOLO, deadline) for w in workloads[1:]]
     turns = Turns(first, builder.cores)
     profiles = Profiles(builder, turns.exercise, key_of(first.runner.workload))
     return Bench(builder, profiles, Meter(first, SCORES[objective](first), turns, others))
@@ -65,7 +65,7 @@ def calibrate(
     runner = Runner(preload.redirected(workload, project, replay), replay.new_folder())
     log = Path(workload.folder, workload.environment.get("SMARTCC_LOG", ""))
     ignored = {str(Path(path).resolve()) for path in (replay.home.folder, replay.scratch, log)}
-    return harnesses.calibrate(runner, build, method, longest_run(deadline), deadline, ignored)
+    return calibration.calibrate(runner, build, method, longest_run(deadline), deadline, ignored)
 
 
 def longest_run(deadline: Deadline) -> float:
@@ -74,7 +74,12 @@ def longest_run(deadline: Deadline) -> float:
 
 def key_of(workload: Workload) -> Key:
     """Changes when the command does, or a file that it names."""
-    words = [workload.stdin, *workload.argv, *" ".join(workload.scripts).split()]
+    words = [
+        workload.stdin,
+        *workload.argv,
+        *" ".join([*workload.scripts, workload.serve or ""]).split(),
+    ]
     paths = {os.path.realpath(os.path.join(workload.folder, word)) for word in words}
     files = filter(os.path.isfile, sorted(paths.difference(workload.originals)))
-    return str(workload.as_json()), *map(stamp, files)
+    said = replace(workload, holdouts=(), tests=(), weights=()).as_json()
+    return str(said), *map(stamp, files)

@@ -12,7 +12,7 @@ from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
 from smartcc.measure.harness import PAIRED, Harness
 from smartcc.measure.running import Run
-from smartcc.measure.scoring import Score
+from smartcc.measure.scoring import Parts, Score
 from smartcc.measure.statistics import Sample
 from smartcc.trials.trial import Binary
 
@@ -51,6 +51,9 @@ class Meter:
     def samples(
         self, binary: Binary, rival: Binary, count: int, deadline: Deadline
     ) -> list[Sample]:
+        return list(map(self.score.combine, self.parts(binary, rival, count, deadline)))
+
+    def parts(self, binary: Binary, rival: Binary, count: int, deadline: Deadline) -> list[Parts]:
         """Of a binary beside a rival. None if either is gone or misbehaves, which is then noted."""
         if not (binary.can_run and rival.can_run):
             return []
@@ -58,7 +61,7 @@ class Meter:
         assert rival.path
         try:
             with self.turns.take():
-                return [self.score.sample(binary.path, rival.path, deadline) for _ in range(count)]
+                return [self.score.parts(binary.path, rival.path, deadline) for _ in range(count)]
         except Rejected as rejection:
             culprit = rival if rejection.build == rival.path else binary
             culprit.outcome, culprit.fault = rejection.outcome, str(rejection)

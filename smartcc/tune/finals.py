@@ -11,7 +11,8 @@ from collections.abc import Sequence
 
 from smartcc.measure import statistics
 from smartcc.measure.clock import Deadline, OutOfTime
-from smartcc.measure.statistics import Estimate, Sample
+from smartcc.measure.scoring import Parts
+from smartcc.measure.statistics import Sample
 from smartcc.trials.meter import Meter
 from smartcc.trials.trial import Binary, Trial
 
@@ -71,42 +72,40 @@ def choose(
     for left in range(len(line) - 1, 0, -1):
         holder, challenger = line[0].binary, line[-left].binary
         until = deadline.within(deadline.left / left)
-        found = _estimate(meter, challenger, holder, SAMPLES_TO_DEPOSE, until, until)
-        if not holder.can_run or (found and found.low > 1):
+        fresh = list(
+            map(
+                meter.score.combine,
+                _fresh(meter, challenger, holder, SAMPLES_TO_DEPOSE, until, until),
+            )
+        )
+        if not holder.can_run or (fresh and statistics.estimate(fresh).low > 1):
             line[0], line[-left] = line[-left], line[0]
     working = (each for each in (*line, *best[1:]) if each.binary.can_run)
     return [each for each in working if each.binary is not meter.stock]
 
 
 def confirm(
-    meter: Meter, binary: Binary, trials: int, unrest: float, deadline: Deadline, latest: Deadline
-) -> Estimate | None:
-    """A fresh estimate over stock; None if the binary misbehaves or time runs out too soon.
+    meter: Meter, binary: Binary, trials: int, deadline: Deadline, latest: Deadline
+) -> list[Parts]:
+    """Fresh samples beside stock; none if the binary misbehaves or time runs out too soon.
 
-    How many samples are taken depends on the clock and on the number of ``trials``, which they
-    should not dwarf; never on how they come out. The first few may go on until ``latest``.
+    How many are taken depends on the clock and on the number of ``trials``, which they should not
+    dwarf; never on how they come out. The first few may go on until ``latest``.
     """
     wanted = min(2 * (FEWEST_SAMPLES + trials), MOST_SAMPLES)
-    return _estimate(meter, binary, meter.stock, wanted, deadline, latest, unrest)
+    fresh = _fresh(meter, binary, meter.stock, wanted, deadline, latest)
+    binary.samples += map(meter.score.combine, fresh)
+    return fresh
 
 
-def _estimate(
-    meter: Meter,
-    binary: Binary,
-    rival: Binary,
-    wanted: int,
-    deadline: Deadline,
-    latest: Deadline,
-    unrest: float = 0.0,
-) -> Estimate | None:
-    fresh: list[Sample] = []
+def _fresh(
+    meter: Meter, binary: Binary, rival: Binary, wanted: int, deadline: Deadline, latest: Deadline
+) -> list[Parts]:
+    fresh: list[Parts] = []
     with contextlib.suppress(OutOfTime):
         while len(fresh) < wanted:
             until = deadline if len(fresh) >= FEWEST_SAMPLES else latest
-            if not (more := meter.samples(binary, rival, 1, until)):
-                return None
+            if not (more := meter.parts(binary, rival, 1, until)):
+                return []
             fresh += more
-    if rival is meter.stock:
-        binary.samples += fresh
-    unrest = max(unrest, statistics.unrest(fresh)) if rival is meter.stock else 0.0
-    return statistics.estimate(fresh, unrest) if len(fresh) >= FEWEST_SAMPLES else None
+    return fresh if len(fresh) >= FEWEST_SAMPLES else []

@@ -12,6 +12,7 @@ from smartcc.kd.journal import Journal
 from smartcc.measure import builds, processes, scoring
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
+from smartcc.measure.figures import GoogleBenchmark
 from smartcc.measure.harness import Harness, Refused
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder, Extras
@@ -30,7 +31,7 @@ from smartcc.tune import estimates
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
 
-_SHARE_FOR_SAMPLING = 0.03
+_SHARE_FOR_SAMPLING, _MOST_SHOWN = 0.03, 3
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,13 @@ def check_workload(job: Job, project: Project, deadline: Deadline) -> Harness:
     job.progress.say(f"{job.program} fails as smartcc built it, so it is built as stock")
     stock = Builder(project, replay, job.options.jobs, room=job.room).stock(deadline)
     return benches.calibrate(job.workload, project, replay, stock, method, deadline)
+
+
+def check_holdouts(job: Job, project: Project, first: Harness, deadline: Deadline) -> list[Harness]:
+    workloads, method = map(job.workload.only, job.workload.holdouts), job.options.timing
+    return [
+        benches.calibrate(w, project, job.replay, first.stock, method, deadline) for w in workloads
+    ]
 
 
 def prepare(
@@ -189,9 +197,15 @@ def _tell(job: Job, harness: Harness, incumbent: Incumbent, failed: dict[str, st
         say(f"going on without {name}, as {cause}")
     if scoring.is_mostly_start_up(harness):
         say("the workload is so short that start-up hides any gain; give it more input")
+    if isinstance(harness.figure, GoogleBenchmark):
+        say("scoring by Google Benchmark's own CPU times, with all cases alike")
+    if lines := harness.check.left_out:
+        shown = "; ".join(f"`{line.decode(errors='replace')[:60]}`" for line in lines[:_MOST_SHOWN])
+        more = f", and {len(lines) - _MOST_SHOWN} more lines" * (len(lines) > _MOST_SHOWN)
+        say(f"times and what varies with stock are left out of the comparison: {shown}{more}")
     if harness.check.is_vacuous:
         say(
             "the workload has no output that repeats, so results are not checked beyond its exit "
-            "status; have it print them or write them to {out}, or give --check"
+            "status; have it print them or write them to {out}, or give --check or --test"
         )
     say(f"stock takes {harness.seconds:.3f} s, and gets {harness.method} timing")

@@ -13,8 +13,9 @@ from smartcc.rebuild.plan import Plan
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.trial import OK
-from smartcc.tune import adoption
+from smartcc.trials.trial import OK, Trial
+from smartcc.tune import acceptance, adoption
+from smartcc.tune.acceptance import Figures
 from smartcc.tune.focus import Focus
 from smartcc.tune.job import Job
 from smartcc.tune.preparation import Prepared
@@ -23,6 +24,7 @@ from smartcc.tune.searching import Found
 from smartcc.tune.tournament import Tournament
 from smartcc.tune.verdict import ADOPTED, Confirmation
 
+_UNMOVED = 0.01
 Basis = list[tuple[str, str, list[str], str]]  # a unit's key, folder, inputs and their digest
 
 
@@ -30,7 +32,8 @@ Basis = list[tuple[str, str, list[str], str]]  # a unit's key, folder, inputs an
 class Report:
     """``stock`` and ``executable``, the best build, last as long as the scratch folder does.
 
-    ``verdict`` is one of tune/verdict.py's. The result rests on the hot units' ``basis``.
+    ``verdict`` is one of tune/verdict.py's. A workload ``is_unmoved`` if it prints what varies,
+    and yet takes the same time with every build. The result rests on the hot units' ``basis``.
     """
 
     program: str
@@ -43,6 +46,8 @@ class Report:
     settled: bool
     estimate: Estimate
     plan: Plan
+    workloads: list[Figures]
+    is_unmoved: bool
     contributions: dict[str, Estimate]
     shares: dict[str, float]
     coverage: float | None
@@ -75,8 +80,12 @@ class Report:
     def as_json(self) -> dict[str, Any]:
         return {
             "adopted": self.adopted,
-            "speedup": self.estimate.speedup,
-            "interval": [self.estimate.low, self.estimate.high],
+            **_figure(self.estimate),
+            "workloads": [
+                {"command": each.command, "holdout": each.holdout, **_figure(each.estimate)}
+                | ({"cases": {name: _figure(e) for name, e in each.cases}} if each.cases else {})
+                for each in self.workloads
+            ],
             "trials": self.trials,
             "stand_ins": self.stand_ins,
             "rejected": self.rejected,
@@ -136,6 +145,11 @@ def record(
         settled=confirmed.settled,
         estimate=confirmed.estimate,
         plan=winner.plan if winner else Plan(),
+        workloads=confirmed.workloads or acceptance.unchanged(job),
+        is_unmoved=not winner
+        and bool(harness.check.left_out)
+        and not harness.figure
+        and _is_unmoved(tried),
         contributions=confirmed.contributions,
         shares={unit.original.path: share for unit, share in focus.shares.items()},
         coverage=prepared.profile.coverage if prepared.profile else None,
@@ -150,3 +164,14 @@ def record(
         report.program, report.as_json() | {"workload": str(job.workload)}
     )
     return report
+
+
+def _figure(estimate: Estimate) -> dict[str, object]:
+    return {"speedup": estimate.speedup, "interval": [estimate.low, estimate.high]}
+
+
+def _is_unmoved(tried: list[Trial]) -> bool:
+    gains = [
+        each.binary.gain for each in tried if each.binary.samples and each.binary.outcome == OK
+    ]
+    return bool(gains) and max(map(abs, gains)) < _UNMOVED

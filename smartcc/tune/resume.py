@@ -27,6 +27,8 @@ class TrialLog:
         workload, sources = job.workload, bench.builder.sources
         facts = [decisions.this_cpu(), str(job.is_timed), str(workload), workload.folder]
         facts += [workload.stdin, str(workload.check), str(workload.may_round)]
+        facts += [f"{workload.figure} {workload.maximizes}"] * bool(workload.figure)
+        facts += map(str, workload.weights)
         for unit in scope.project.units:
             facts += [*unit.original.key(), sources[unit].content]
         self._basis = digests.of_words(tuple(facts))

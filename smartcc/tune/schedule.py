@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from smartcc.measure.clock import Deadline
-from smartcc.measure.harness import PAIRED
+from smartcc.measure.harness import PAIRED, Harness
 from smartcc.trials.meter import Meter
-from smartcc.tune import estimates, finals
+from smartcc.tune import acceptance, estimates, finals
 from smartcc.tune.focus import Focus
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
@@ -32,7 +33,13 @@ class Schedule:
     confirmation: Deadline
 
 
-def plan(job: Job, tournament: Tournament, focus: Focus, incumbent: Incumbent) -> Schedule:
+def plan(
+    job: Job,
+    tournament: Tournament,
+    focus: Focus,
+    incumbent: Incumbent,
+    holdouts: Sequence[Harness],
+) -> Schedule:
     meter, builder, work = tournament.bench.meter, tournament.bench.builder, focus.work
     seconds, each = job.budget.seconds, meter.score.sample_seconds
     earlier, prunes = incumbent.rival(job.options), has_spare_time(job) and not focus.uses_stand_ins
@@ -49,8 +56,16 @@ def plan(job: Job, tournament: Tournament, focus: Focus, incumbent: Incumbent) -
     confirmation = job.budget.usual.sooner(
         min(to_learn, seconds / 5) if teaches(job) else _SECONDS_TO_REPORT
     )
-    choice = (pruning := confirmation.sooner(to_confirm)).sooner(to_prune)
+    choice = (
+        pruning := confirmation.sooner(to_confirm + seconds_to_hold_out(job, holdouts))
+    ).sooner(to_prune)
     return Schedule(choice.sooner(to_choose + to_rebuild), choice, pruning, confirmation)
+
+
+def seconds_to_hold_out(job: Job, holdouts: Sequence[Harness]) -> float:
+    each = 2 * sum(harness.seconds for harness in holdouts)
+    wanted = min(acceptance.HOLDOUT_SAMPLES * each, _SHARE_TO_CONFIRM * job.budget.seconds)
+    return max(wanted, (finals.FEWEST_SAMPLES + 2) * each)
 
 
 def has_spare_time(job: Job) -> bool:

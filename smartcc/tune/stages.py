@@ -29,6 +29,7 @@ def tune(job: Job, project: Project | None = None) -> Report:
 def _stages(job: Job, project: Project) -> Report:
     latest = job.budget.latest
     harness = preparation.check_workload(job, project, latest)
+    holdouts = preparation.check_holdouts(job, project, harness, latest)
     incumbent = incumbents.find(project, job.replay)
     prepared = preparation.prepare(job, project, harness, incumbent, latest)
     bench, log = prepared.bench, TrialLog(job, prepared.bench, prepared.scope)
@@ -36,12 +37,12 @@ def _stages(job: Job, project: Project) -> Report:
         tournament = Tournament.start(bench, log, workers, job.progress)
         opening = open_as_expert(job, prepared, tournament, latest)
         focus = choose_focus(job, prepared, opening, job.budget.usual)
-        by = schedule.plan(job, tournament, focus, incumbent)
+        by = schedule.plan(job, tournament, focus, incumbent, holdouts)
         with threadpool_limits(1):  # numpy's idle threads spin, and would disturb the timing
             found = searching.search(job, tournament, focus, opening, incumbent, by.search)
     finalists = verdict.choose(job, tournament, opening, incumbent, by.choice)
     pruned = verdict.prune(job, tournament, focus, opening, found, finalists, by.pruning)
-    confirmed = verdict.confirm(job, tournament, pruned, finalists, by.confirmation)
+    confirmed = verdict.confirm(job, tournament, holdouts, pruned, finalists, by.confirmation)
     outcome = verdict.settle(job, tournament, focus, incumbent, confirmed)
     verdict.learn(job, tournament, focus)
     return report.record(job, tournament, prepared, focus, found, confirmed, outcome)

@@ -7,19 +7,21 @@ import importlib
 import math
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from smartcc.measure import statistics
+from smartcc.measure import scoring, statistics
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
-from smartcc.measure.scoring import TIME, Time
+from smartcc.measure.harness import Harness
+from smartcc.measure.scoring import TIME
 from smartcc.measure.statistics import Estimate
 from smartcc.strategies import learning
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK
 from smartcc.trials.trial import Trial
-from smartcc.tune import adoption, finals, pruning, schedule
+from smartcc.tune import acceptance, adoption, finals, pruning, schedule
 from smartcc.tune import incumbent as incumbents
+from smartcc.tune.acceptance import Figures
 from smartcc.tune.focus import Focus
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
@@ -40,6 +42,7 @@ class Confirmation:
     winner: Trial | None = None
     estimate: Estimate = statistics.NO_CHANGE
     contributions: dict[str, Estimate] = field(default_factory=dict)
+    workloads: list[Figures] = field(default_factory=list)
     settled: bool = True
 
 
@@ -82,13 +85,15 @@ def prune(
 def confirm(
     job: Job,
     tournament: Tournament,
+    holdouts: Sequence[Harness],
     pruned: Pruned | None,
     finalists: Sequence[Trial],
     deadline: Deadline,
 ) -> Confirmation:
-    """Only a finalist that misbehaves gives way: a second try would raise false adoptions."""
-    meter, count, board = tournament.bench.meter, job.progress.trials, tournament.trials.board
-    latest, wanted = deadline, finals.MOST_SAMPLES * meter.score.sample_seconds
+    """Only a wrong or harmful finalist gives way: a second try would raise false adoptions."""
+    meter = tournament.bench.meter
+    to_hold_out = schedule.seconds_to_hold_out(job, holdouts)
+    latest, wanted = deadline, finals.MOST_SAMPLES * meter.score.sample_seconds + to_hold_out
     if not job.budget.is_fixed:  # a slow first result still gets a fair hearing
         latest = job.budget.latest
         deadline = latest.within(max(deadline.left, min(wanted, _SECONDS_TO_OVERRUN)))
@@ -96,21 +101,50 @@ def confirm(
     job.progress.begin("confirming", min(deadline.left, wanted))
     for each in [pruned, *map(Pruned, finalists[1:])] if pruned else ():
         binary = each.trial.binary
-        found = finals.confirm(meter, binary, count, board.unrest, deadline, latest)
-        if not (binary.can_run and binary.path):
-            continue
-        if not found or found.low <= finals.ADOPTION_THRESHOLD:
-            return Confirmation(settled=found is not None)
-        if not job.is_timed:  # what is reported is what the better build costs in time
-            try:
-                timer, paths = Time(meter.harness), (binary.path, meter.harness.stock)
-                found = statistics.estimate(
-                    [timer.sample(*paths, latest) for _ in range(finals.FEWEST_SAMPLES)]
-                )
-            except (OutOfTime, Rejected):
-                return Confirmation(settled=False)
-        return Confirmation(each.trial, found, each.contributions)
-    return Confirmation(settled=count > 0 and latest.left > 0)
+        try:
+            found = _confirm(
+                job, tournament, holdouts, each, deadline.sooner(to_hold_out), deadline, latest
+            )
+        except OutOfTime:
+            return Confirmation(settled=False)
+        except Rejected as rejection:
+            binary.outcome, binary.fault = rejection.outcome, str(rejection)
+        if binary.can_run:
+            return found
+        job.progress.say(
+            f"the build with {each.trial.plan.fullest} is held back, as it {binary.fault}"
+        )
+    return Confirmation(settled=job.progress.trials > 0 and latest.left > 0)
+
+
+def _confirm(
+    job: Job,
+    tournament: Tournament,
+    holdouts: Sequence[Harness],
+    finalist: Pruned,
+    own: Deadline,
+    deadline: Deadline,
+    latest: Deadline,
+) -> Confirmation:
+    meter, binary, board = tournament.bench.meter, finalist.trial.binary, tournament.trials.board
+    fresh, score = finals.confirm(meter, binary, job.progress.trials, own, latest), meter.score
+    if not (fresh and binary.path):
+        return Confirmation(settled=False)
+    if (
+        statistics.estimate([*map(score.combine, fresh)], board.unrest).low
+        <= finals.ADOPTION_THRESHOLD
+    ):
+        return Confirmation()
+    if not job.is_timed:  # what is reported is what the better build costs in time
+        score, paths = scoring.speed(meter.harness), (binary.path, meter.harness.stock)
+        fresh = [score.parts(*paths, latest) for _ in range(finals.FEWEST_SAMPLES)]
+    estimate = statistics.estimate([*map(score.combine, fresh)], board.unrest)
+    figures = acceptance.accept(
+        job, tournament.bench, holdouts, binary.path, fresh, deadline, latest
+    )
+    if len(job.workload.commands) == 1:
+        figures[0] = replace(figures[0], estimate=estimate)
+    return Confirmation(finalist.trial, estimate, finalist.contributions, figures)
 
 
 def settle(

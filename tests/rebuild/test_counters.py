@@ -15,15 +15,22 @@ from smartcc.rebuild.replay import Replay
 from smartcc.toolchain import gcda, profile
 
 
-@pytest.mark.parametrize("pattern", ["stack_vm/*.c", "formula_tree/*.cpp"])
+@pytest.mark.parametrize("pattern", ["json_query/*.c", "formula_tree/*.cpp"])
 def test_quick_counters_are_placed_as_the_usual_ones(each_box, pattern):
     box, source = each_box, str(max(Path(shared("corpus")).glob(pattern)))
     with closing(Replay(box.home, Clock(600))) as replay:
-        entry = Entry("", box.cc.c, ["-O3", "-c", source], str(box.folder), {}, "")
+        entry = Entry(
+            "",
+            box.cc.c,
+            ["-O3", "-c", source],
+            str(box.folder),
+            {"PATH": box.environment["PATH"]},
+            "",
+        )
         (unit,) = replay.call(entry).units()
 
     def placed(flags):
-        words = flags(unit, str(notes := box.folder / "notes"))
+        words = flags(unit, str(notes := box.folder / "notes")) + ["-std=c++17"] * unit.is_cxx
         if box.cc.family == "gcc":
             box.run([box.cc.c, "-O3", "-c", source, *words])
             return words, notes.read_bytes()[16:]  # after the stamp of the compile

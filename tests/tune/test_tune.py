@@ -164,7 +164,7 @@ def test_a_workload_that_waits_is_timed_solo(built):
             ["signal 11", "no such key"],
         ),
         ("--budget 20 --run '{exe}; sleep 99' -- ./app", ["did not finish", "--budget"]),
-        ("--run '{exe}; echo $$' -- ./app", ["different output", "--check"]),
+        ("--run '{exe}; head -c9 /dev/zero; echo $$' -- ./app", ["different output", "--check"]),
         ("--check false -- ./app", ["failed --check"]),
         ("--prepare 'exit 4' -- ./app", ["--prepare ended with exit status 4"]),
         ("--prepare true --timing paired -- ./app", ["--timing solo"]),

@@ -37,7 +37,7 @@ def test_only_a_unit_that_ran_whole_may_have_an_optimisation_switched_off(box, r
     box.write("work.c", slow_program.WORK % "" + rest)
     box.predict("level=3")
     box.run("make CC=smartcc")
-    box.run("smartcc tune --trials 16 --budget 29s --without lto -- ./app")
+    box.run("smartcc tune --trials 19 --budget 29s --without lto -- ./app")
     recipe = box.json("smartcc explain --json work.c")["recipe"] or {}
     assert (recipe.get("vectorize") == "off") == is_offered
 

@@ -1,0 +1,89 @@
+"""A program that runs as a server, for the length of one run of its clients."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import socket
+import time
+from collections.abc import Iterator, Mapping
+
+import psutil
+
+from smartcc.errors import complaint
+from smartcc.measure import processes
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.processes import Child, Limits
+from smartcc.measure.slot import LOOPBACK, Slot
+from smartcc.measure.workload import Workload
+
+SECONDS_TO_COME_UP, _SECONDS_TO_END, _SECONDS_BETWEEN_LOOKS = 20.0, 5.0, 0.005
+
+
+class Server:
+    def __init__(self, child: Child) -> None:
+        self._child, self.is_up = child, False
+
+    def cpu(self) -> float:
+        """The seconds that it and its descendants have used, finer than the kernel's ticks."""
+        if self._child.done.is_set():
+            return self._child.result.cpu
+        seconds = 0.0
+        for member in self.family():
+            with contextlib.suppress(psutil.Error, OSError):  # it has just ended
+                times, clock = member.cpu_times(), ~member.pid << 3 | 2  # clock_getcpuclockid's
+                seconds += time.clock_gettime(clock) + times.children_user + times.children_system
+        return seconds
+
+    def family(self) -> list[psutil.Process]:
+        with contextlib.suppress(psutil.Error):
+            leader = psutil.Process(self._child.pid)
+            return [leader, *leader.children(recursive=True)]
+        return []
+
+    def fault(self) -> str:
+        """As the predicate of a sentence about the workload. A client may end it cleanly."""
+        child, has_ended = self._child, self._child.done.is_set()
+        if self.is_up and not (has_ended and child.result.status):
+            return ""
+        said = complaint(child.job.stderr.read_bytes() or child.job.stdout.read_bytes())
+        if not has_ended:
+            return f"has a server that was not ready after {SECONDS_TO_COME_UP:.0f} s{said}"
+        early = " before it was ready; it must stay in the foreground" * (not self.is_up)
+        return f"has a server that {processes.describe(child.result)}{said}{early}"
+
+
+@contextlib.contextmanager
+def server(
+    workload: Workload, slot: Slot, variables: Mapping[str, str], deadline: Deadline, one_core: bool
+) -> Iterator[Server]:
+    """It is asked to end with SIGTERM, so that it can write its profile, and then made to."""
+    job = slot.shell_job(str(workload.serve), "server", variables=variables)
+    with processes.started([job], deadline, one_core) as (child,):
+        running, patience = Server(child), deadline.within(SECONDS_TO_COME_UP)
+        with contextlib.suppress(OutOfTime):
+            while patience.left > 0 and not child.done.wait(_SECONDS_BETWEEN_LOOKS):
+                if _is_ready(workload, slot, patience):
+                    running.is_up = True
+                    break
+        if deadline.left <= 0:
+            raise OutOfTime
+        yield running
+        family, patience = running.family(), deadline.within(_SECONDS_TO_END)
+        child.signal(signal.SIGTERM)
+        while patience.left > 0 and any(map(_is_alive, family)):
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _is_ready(workload: Workload, slot: Slot, deadline: Deadline) -> bool:
+    if workload.ready:
+        job = slot.shell_job(workload.ready, "ready")
+        return not processes.run([job], Limits(), deadline)[0].status
+    with socket.socket() as client:
+        return not client.connect_ex((LOOPBACK, slot.port))
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
