@@ -25,8 +25,10 @@ def portfolio(context: Context) -> tuple[Space, RandomSearch]:
     texts = (*seeds.FIRST[family], *(() if context.is_slow else knobs.COARSE[family][1:3]))
     first = [Recipe.parse(text, family) for text in texts]
     bold = [Recipe(each.settings | allowed) for each in (first[0], first[-1])] if allowed else []
-    suggested = _suggested(context, _SUGGESTIONS - context.is_slow)
-    start = _seeds(context, space, suggested if context.base else [*bold, *first, *suggested])
+    suggested = _suggested(context, _SUGGESTIONS)
+    # Where trials are few, they go to changes in the expert's plan rather than to plainer ones.
+    is_tight = context.base or (context.is_slow and knobs.PGO in space.choices)
+    start = _seeds(context, space, [*bold, *first, *suggested] * (not is_tight))
     texts = (*(f"{name}=on" for name in allowed), *seeds.STEPS[family])
     steps = [each.settings for each in _for_this_processor(Recipe.parse(t, family) for t in texts)]
     return space, Portfolio(space, start, context.random(), steps, cobayn.sampler(context))

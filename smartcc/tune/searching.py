@@ -63,8 +63,11 @@ def search(
     if focus.uses_stand_ins:
         return _on_stand_ins(job, tournament, context, focus, opening, deadline)
     with contextlib.suppress(OutOfTime):
-        predicted = incumbents.predicted(focus.scope.project, job.replay, incumbent)
-        first = [predicted] * (predicted != incumbent.baseline and not tournament.log.past)
+        is_news = not (tournament.log.past or (context.is_slow and opening.plan))
+        first = (
+            [incumbents.predicted(focus.scope.project, job.replay, incumbent)] if is_news else []
+        )
+        first = [plan for plan in first if plan != incumbent.baseline]
         _on_real_builds(job, tournament, context, focus, first, deadline)
     return Found()
 
