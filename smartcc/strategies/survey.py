@@ -19,7 +19,7 @@ from smartcc.trials import tracing
 from smartcc.trials.meter import Meter
 from smartcc.trials.trial import IDENTICAL, Trial
 
-_MOST_COMPARED = 50
+_MOST_COMPARED = 8  # of the largest
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.rebuild.builder import Extras
 from smartcc.rebuild.plan import Plan
+from smartcc.strategies.survey import Survey
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials.trial import OK
@@ -69,7 +70,10 @@ def _first_that_works(
         if job.progress.trials >= job.options.trials:
             return None
         job.progress.begin(f"building with {recipe}", seconds)
-        (trial,) = log.adding(recipe, trials.run([plan], deadline, 1))
+        for trial in trials.run([plan], deadline, 1):
+            log.add(recipe, trial)
+            if not log.past:  # the hottest unit is not measured yet, so it is estimated
+                log.teach(Survey.of(prepared.scope.hot, builder))
         if trial.binary.outcome == OK:
             if dropped:
                 job.progress.say(f"going on without {' and '.join(sorted(dropped))}, as {fault}")

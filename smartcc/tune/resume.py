@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-
 from smartcc.kd import decisions, programs, searches
 from smartcc.rebuild.scope import Scope
 from smartcc.strategies.survey import Survey
@@ -44,11 +42,6 @@ class TrialLog:
         searches.add(self._job.connection, self._program, self._basis, text, -trial.binary.score)
         if not trial.plan.stand_in:
             self.tried[recipe] = trial
-
-    def adding(self, recipe: Recipe, trials: Iterable[Trial]) -> Iterator[Trial]:
-        for trial in trials:
-            self.add(recipe, trial)
-            yield trial
 
     def teach(self, survey: Survey) -> None:
         """Give the KD the measurements so far, for predicting and tuning other programs."""
