@@ -94,7 +94,8 @@ class Builder:
                 choices = STOCK
             # A stand-in's objects make the link quick, whatever its options.
             more = replace(extras.link, keep_symbols=True) if plan.stand_in else extras.link
-            limits = self.objects.limits(link.units) if choices else Limits()
+            is_experiment = choices.without(knobs.LEVEL, knobs.LTO)
+            limits = self.objects.limits(link.units) if is_experiment else Limits()
             contents = {unit: taken[unit].content for unit in link.units}
             order = LinkOrder(link, choices, contents, [*swapped.values()], more, limits)
             self._linker.link(order, output, deadline, extras.rank)

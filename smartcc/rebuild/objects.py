@@ -27,6 +27,7 @@ from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
 _SLOWEST_COMPILE = 12  # times the unit's usual time; a slower one would burden every build
+_SECONDS_OF_DOUBT = 120
 _KEPT_BYTES = 64 << 20
 
 
@@ -94,9 +95,9 @@ class Objects:
         return found
 
     def limits(self, units: list[Unit]) -> Limits:
-        """For generating these units' code; none until a compile has shown how long that takes."""
-        known = all(map(self.costs.is_measured, units))
-        return Limits(_SLOWEST_COMPILE * self.costs.of(units) + 5) if known else Limits()
+        """For generating these units' code; generous until a compile has shown what that takes."""
+        slack = 5 if all(map(self.costs.is_measured, units)) else _SECONDS_OF_DOUBT
+        return Limits(_SLOWEST_COMPILE * self.costs.of(units) + slack)
 
     def _users_own(self, unit: Unit) -> Object | None:
         """The object in the user's tree, if it is stock and no source has changed since."""
@@ -136,7 +137,9 @@ class Objects:
                     raise Rejected(BUILD_FAILED, f"failed to build ({error})") from None
             extra = ["-w", *order.variant.flags(unit, str(notes))]
             commands = steps.object_steps(treatment, str(path), str(path), extra)
-            done = self._replay.run(unit.call, commands, deadline, self.limits([order.unit]))
+            is_experiment = order.recipe.without(knobs.LEVEL, knobs.PGO, knobs.LTO)
+            limits = self.limits([order.unit]) if is_experiment else None
+            done = self._replay.run(unit.call, commands, deadline, limits)
             if not treatment.has_twin:
                 self.costs.note(order.unit, done.seconds)
 

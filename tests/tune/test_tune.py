@@ -223,7 +223,7 @@ def test_an_interrupted_search_keeps_its_trials_and_leaves_nothing(built):
 
 def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
     slow_program.build(box)
-    hang = f'case "$*" in *-fschedule-insns*|*-mtune*) touch {box.base}/hung; sleep 999;; esac'
+    hang = f'case "$*" in *-mtune*) touch {box.base}/hung; sleep 999;; esac'
     wrapper = box.bin / "marking-cc"
     wrapper.write_text(wrapper.read_text().replace("\n", f"\n[ -z $HANG ] || {hang}\n", 1))
     box.run("make -B CC=smartcc")
