@@ -37,7 +37,7 @@ _USUAL_SECTIONS = tuple(
     f".{name}."
     for name in """
     text data bss rodata tdata tbss ltext ldata lbss lrodata eh_frame sframe gcc_except_table
-    init_array rela group symtab symtab_shndx strtab shstrtab comment note.GNU-stack
+    init_array rel rela group symtab symtab_shndx strtab shstrtab comment note.GNU-stack
     note.gnu.property GCC.command.line llvm llvm_addrsig
     """.split()
 )

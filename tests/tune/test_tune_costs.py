@@ -165,3 +165,15 @@ def test_each_unit_gets_its_own_share_of_the_time_and_its_profile(family_box, fl
     assert list(shares) == ["second.c", "first.c"]
     assert sum(shares.values()) == pytest.approx(1, abs=0.03)
     assert report["coverage"] == pytest.approx(5 / 6, abs=0.09)
+
+
+def test_clangs_call_graph_profile_keeps_no_unit_out_of_the_users_lto_link(clang_box):
+    box = clang_box
+    slow_program.write(box)
+    helper = "__attribute__((noinline)) unsigned seven(unsigned n) { return n * 7; }\n"
+    box.write("work.c", helper + (slow_program.WORK % "").replace("seed * 7", "seven(seed)"))
+    box.run("make CC=smartcc")
+    box.run("smartcc tune --trials 1 --output ../best -- ./app")
+    box.run("make -B CC=smartcc")
+    assert "call-graph-profile" in box.run("readelf -SW work.o").stdout
+    assert same_code(box, "app", "../best")
