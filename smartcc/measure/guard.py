@@ -1,6 +1,7 @@
 """A process that outlives a killed tuner just long enough to end its jobs and remove its scratch.
 
-It hears of each process group on standard input, and acts when that closes.
+It hears of each process group on standard input, and acts when that closes. What a workload has
+detached is known by the variable MARK, whose value lies in the scratch folder.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ import shutil
 import signal
 import subprocess
 import sys
+
+MARK = "SMARTCC_RUN"
 
 
 class Guard:
@@ -42,6 +45,11 @@ def _watch(scratch: str) -> None:
     for group in running:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGKILL)
+    mark = os.fsencode(f"\0{MARK}={scratch}/")
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as variables:
+            if mark in b"\0" + variables.read():
+                os.kill(int(pid), signal.SIGKILL)
     shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -70,7 +70,9 @@ def server(
             raise OutOfTime
         yield running
         family, patience = running.family(), deadline.within(_SECONDS_TO_END)
-        child.signal(signal.SIGTERM)
+        for member in family:
+            with contextlib.suppress(psutil.Error):
+                member.terminate()
         while patience.left > 0 and any(map(_is_alive, family)):
             time.sleep(_SECONDS_BETWEEN_LOOKS)
 

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from smartcc.measure import builds
+from smartcc.measure.guard import MARK
 from smartcc.measure.processes import Job
 from smartcc.measure.shadow import Shadow
 from smartcc.measure.workload import EXE, OUT, PORT, TMP, Workload
@@ -28,7 +29,7 @@ class Slot:
         self._shadow = Shadow(folder / "root", workload.originals or ["/program"])
         self.places, self._used, self.port = self._shadow.places, self.folder / "used", 0
         self._program = workload.argv[0] if workload.indirect else str(self.places[0])
-        self._environment = workload.environment | self._redirection()
+        self._environment = workload.environment | self._redirection() | {MARK: str(folder.parent)}
 
     def load(self, build: Path) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -57,7 +57,7 @@ def test_an_export_brings_a_tuned_result_back_and_a_second_import_changes_nothin
     shutil.rmtree(box.home.folder)
     added = box.json("smartcc kd import --json ../kd.jsonl")
     assert added == {"programs": 1, "measurements": 1, "tunings": 1}
-    assert origins(box) == ["pinned", "tuned"]
+    assert origins(box) == ["tuned", "tuned"]
     assert same_code(box, "app", "../best")
     assert (
         str(box.folder / "app") in box.json("smartcc explain --json -- -O2 -c work.c")["neighbours"]
@@ -163,7 +163,7 @@ def test_a_disk_with_no_room_for_the_kd_does_not_stop_a_build(box):
 
 
 def test_a_compiler_that_fails_for_a_while_is_asked_again(box):
-    failing = 'case "$*" in *-Werror*) [ -z "$FULL" ] || exit 1;; esac; exec gcc "$@"'
+    failing = 'case "$*" in *" c - -o"*) [ -z "$FULL" ] || exit 1;; esac; exec gcc "$@"'
     box.environment["SMARTCC_CC"] = str(box.script("tight-cc", failing))
     box.predict("level=3 unroll=on")
     box.write("a.c", LOOP)
@@ -185,18 +185,18 @@ def test_a_damaged_registration_is_kept_and_explained(box):
 def test_pruning_and_the_size_limit_spare_a_result_until_its_sources_are_gone(box):
     slow_program.build(box)
     box.run("smartcc tune --trials 1 --output ../best -- ./app")
-    (profile,) = Path(box.home.folder).glob("profiles/*")
-    os.utime(profile, (0, 0))
+    for profile in (stored := list(Path(box.home.folder).glob("profiles/*"))):
+        os.utime(profile, (0, 0))
     (box.folder / "app").unlink()
     before = housekeeping.size(box.home.folder)
     pruned = box.json("smartcc kd prune --json", SMARTCC_DISK_LIMIT="1 kB")
     assert (pruned["dropped"], pruned["bytes"] < before) == ([], True)
     assert not list(Journal(box.home).entries())
-    assert origins(box) == ["pinned", "tuned"]
+    assert origins(box) == ["tuned", "tuned"]
     assert same_code(box, "app", "../best")
     shutil.rmtree(box.folder)
     assert box.json("smartcc kd prune --json", cwd=box.bin)["dropped"] == [str(box.folder / "app")]
-    assert not profile.exists()
+    assert [each.exists() for each in stored] == [False] * 2
     assert not list(Journal(box.home).entries())
     assert "'lots'" in box.refusal("smartcc kd prune", cwd=box.bin, SMARTCC_DISK_LIMIT="lots")
 

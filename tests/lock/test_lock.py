@@ -87,10 +87,7 @@ def test_make_gives_a_teammate_the_same_bytes_under_pgo_and_lto(each_box):
     assert slow_program.same_code(box, "app", "../best")
     teammate = as_teammate(box, "deeper/checkout")
     assert box.run(make, **teammate).stderr == ""
-    assert [line["reason"] or line["origin"] for line in box.log()[-3:-1]] == [
-        "locked_stock",
-        "lock",
-    ]
+    assert [line["reason"] or line["origin"] for line in box.log()[-3:-1]] == ["lock"] * 2
     assert (teammate["cwd"] / "app").read_bytes() == box.files()["app"]
     assert not (box.base / "theirs/kd.sqlite3").exists()
     assert box.json("smartcc lock --check --json", **teammate)["changed"] == []

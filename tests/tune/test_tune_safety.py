@@ -5,7 +5,7 @@ import subprocess
 import psutil
 import pytest
 import slow_program
-from sandbox import is_gone
+from sandbox import is_gone, wait_until
 from slow_program import TUNE, origins, same_code
 
 ONCE = "smartcc tune --json --trials 1"
@@ -174,3 +174,16 @@ def test_what_a_workload_detaches_is_ended(box):
     left = [pid for pid in map(int, pids.read_text().split()) if psutil.pid_exists(pid)]
     assert pids.read_text().count("\n") > 3
     assert all(is_gone(psutil.Process(pid)) for pid in left)
+
+
+def test_what_a_workload_has_detached_is_ended_when_the_tune_is_killed(box):
+    slow_program.build(box)
+    pid = box.base / "pid"
+    script = f"setsid -f sh -c 'echo $$ > {pid}; exec sleep 999'; sleep 99; {{exe}}"
+    with subprocess.Popen(
+        ["smartcc", "tune", "--run", script, "./app"], **box.popen_options()
+    ) as tuner:
+        wait_until(lambda: pid.exists() and pid.read_text())
+        detached = psutil.Process(int(pid.read_text()))
+        tuner.kill()
+    wait_until(lambda: is_gone(detached))

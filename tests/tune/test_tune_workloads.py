@@ -148,8 +148,7 @@ def test_a_server_is_scored_by_its_cpu_time_leaves_a_profile_and_is_ended(family
     report = box.json(command)
     assert report["recipes"][str(box.folder / "work.c")]["pgo"] == "on"
     assert report["speedup"] > 2  # by the clients' time it could not be
-    commands = (each.info["cmdline"] for each in psutil.process_iter(["cmdline"]))
-    assert ["sleep", "54321"] not in commands
+    assert str(box.folder) not in [each.info["cwd"] for each in psutil.process_iter(["cwd"])]
     sentence = box.refusal(
         [
             *ONCE.split(),
