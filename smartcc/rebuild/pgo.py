@@ -171,7 +171,9 @@ def _read_gcc(objects: dict[Unit, Object], folder: Path, deadline: Deadline) -> 
         counts = path.read_bytes() if path.exists() else b""
         ran, functions = gcda.coverage(counts)
         rows.append((len(stored), ran, functions))
-        stored += [{path.name: counts, profile.FUNCTIONS: made.functions}] * bool(ran)
+        if ran:
+            thinned = gcda.without_brief_functions(counts)
+            stored.append({path.name: thinned, profile.FUNCTIONS: made.functions})
     return stored, rows, (sum(row[1] for row in rows), sum(row[2] for row in rows))
 
 

@@ -1,4 +1,4 @@
-"""Making gcc's counts fit a source that is now under another path.
+"""Reading gcc's counts, thinning them, and making them fit a source under another path.
 
 gcc knows a static function by a checksum of its name and of its file's path as the command spells
 it, and silently drops counts that it cannot place. Its notes file tells each function's checksum.
@@ -9,14 +9,16 @@ from __future__ import annotations
 import re
 import sys
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 # The tag and length of a function's record, three checksums, and its name's length and name.
 _FUNCTION = re.compile(
     re.escape(0x01000000.to_bytes(4, sys.byteorder)) + rb".{4}(.{4}).{12}([A-Za-z_*][\w.$*]*)\0",
     re.DOTALL,
 )
-_HEADER_WORDS, _ARCS = 4, 0x01A10000
+_HEADER_WORDS, _SUMMARY, _FUNCTION_TAG, _ARCS = 4, 0xA1000000, 0x01000000, 0x01A10000
+_HOT_FRACTION = 10_000  # gcc's hot-bb-count-fraction
+_BRIEF = 100  # times in each run, for a function's busiest branch
 
 
 def function_ids(notes: bytes) -> dict[str, int]:
@@ -31,16 +33,37 @@ def relocated(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) -> 
 
 
 def coverage(counts: bytes) -> tuple[int, int]:
-    """How many of a unit's functions ran, and how many it counts.
+    """How many of a unit's functions ran, and how many it counts."""
+    arcs = [any(record[2:]) for record in _records(counts) if record[0] == _ARCS]
+    return sum(arcs), len(arcs)
 
-    After the header, each record has a tag and a length in bytes, which is negative for counters
-    that are all zero and left out.
+
+def without_brief_functions(counts: bytes) -> bytes:
+    """Those that ran only a few times, such as ``main``, are then compiled as with no profile.
+
+    Otherwise gcc optimises for size all that only their untaken branches lead to, and that is
+    where a program's other modes start.
     """
-    words, at = array("i", counts[: len(counts) // 4 * 4]), _HEADER_WORDS
-    ran = functions = 0
+    kept, function = bytearray(counts[: 4 * _HEADER_WORDS]), b""
+    most_if_brief, is_kept = 0, True
+    for record in _records(counts):
+        if record[0] == _SUMMARY and len(record) > 3:
+            most_if_brief = min(_BRIEF * record[2], record[3] // _HOT_FRACTION)
+        elif record[0] == _FUNCTION_TAG:
+            function, is_kept = record.tobytes(), False
+        elif record[0] == _ARCS:
+            halves = zip(record[2::2], record[3::2], strict=False)
+            most = max((low + (high << 32) for low, high in halves), default=0)
+            is_kept = not 0 < most <= most_if_brief
+            kept += function * is_kept
+        kept += record.tobytes() * is_kept
+    return bytes(kept) + bytes(4)
+
+
+def _records(counts: bytes) -> Iterator[array[int]]:
+    """Each starts with a tag and a length in bytes: negative if zero counters are left out."""
+    words, at = array("I", counts[: len(counts) // 4 * 4]), _HEADER_WORDS
     while at + 1 < len(words):
-        tag, end = words[at], at + 2 + max(words[at + 1], 0) // 4
-        if tag == _ARCS:
-            ran, functions = ran + any(words[at + 2 : end]), functions + 1
+        end = at + 2 + (0 if words[at + 1] >> 31 else words[at + 1] // 4)
+        yield words[at:end]
         at = end
-    return ran, functions

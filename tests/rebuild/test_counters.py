@@ -49,3 +49,4 @@ def test_quick_counters_are_placed_as_the_usual_ones(each_box, pattern):
 def test_any_counts_are_read_to_their_end(content):
     ran, functions = gcda.coverage(content)
     assert 0 <= ran <= functions <= len(content) // 8
+    assert len(gcda.without_brief_functions(content)) <= len(content) + 4

@@ -31,6 +31,17 @@ def test_code_that_never_ran_is_not_optimised_for_size(family_box):
     assert "unlikely" not in box.run("objdump -t work.o").stdout.partition("other")[0][-60:]
 
 
+def test_a_mode_that_main_never_chose_is_not_optimised_for_size(box):
+    other = "static __attribute__((noinline))" + OTHER_MODE.replace("n--", "--n")
+    call = "if (argc > 2) return other(argc) == 7; if (scanf("
+    build_with_main(box, "if (scanf(", call, headers=other)
+    assert box.json(f"{ONCE} ./app")["adopted"]
+    assert origins(box) == ["tuned", "tuned"]
+    code = box.run("objdump --disassemble=other app").stdout
+    assert "mul" in code
+    assert "div" not in code
+
+
 @pytest.mark.parametrize(("rest", "is_offered"), [("", True), (OTHER_MODE, False)])
 def test_only_a_unit_that_ran_whole_may_have_an_optimisation_switched_off(box, rest, is_offered):
     slow_program.write(box, mark="-fno-tree-vectorize")
