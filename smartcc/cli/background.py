@@ -14,7 +14,9 @@ from smartcc.cli import output
 from smartcc.errors import SmartccError
 from smartcc.kd.registry import Registry
 from smartcc.settings.lookup import Settings
+from smartcc.toolchain import knobs
 
+_INSTRUCTION_SETS = {name for name, knob in knobs.ON_REQUEST.items() if knob == knobs.NATIVE}
 # A registration is kept for good, so it holds no variable that may be a secret.
 _WORKLOAD_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "LANG", "LC_ALL", "TZ")
 
@@ -51,9 +53,9 @@ def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) 
     from smartcc.strategies import table
     from smartcc.tune.job import USUAL_SECONDS
 
-    if "native" in (arguments.allow or ()):
+    for name in sorted(_INSTRUCTION_SETS.intersection(arguments.allow or ())):
         arguments.usage_error(
-            "--allow native needs all units rebuilt at once, so it is only for tune"
+            f"--allow {name} needs all units rebuilt at once, so it is only for tune"
         )
     file, workload, options = tune.wishes(arguments, settings)
     with closing(Replay(settings.home, Clock(math.inf))) as replay:
@@ -67,7 +69,7 @@ def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) 
             "command": str(workload),
             "workload": workload.as_json(),
             "environment": {n: v for n, v in os.environ.items() if n in _WORKLOAD_VARIABLES},
-            "options": options.as_json() | {"allow": sorted(options.allow - {"native"})},
+            "options": options.as_json() | {"allow": sorted(options.allow - _INSTRUCTION_SETS)},
             "budget": arguments.budget or USUAL_SECONDS,
             "may_overrun": not arguments.budget,
             "scheduler": arguments.scheduler,

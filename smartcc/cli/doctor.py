@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib
 import math
 import os
 import shutil
@@ -24,12 +25,20 @@ from smartcc.kd import database, housekeeping, starter
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home, shared
 from smartcc.kd.registry import Registry
+from smartcc.linking import allocators
 from smartcc.settings.lookup import Settings
 from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 
 _COUNTING = "int main(void) { volatile int n; for (n = 0; n < 15000000; n++) {} return 0; }\n"
 _MUCH_NOISE = 0.05
+_FOR_TUNING = (
+    "smartcc.tune.stages",
+    "scipy.special",
+    "scipy.sparse.linalg",
+    "sklearn.svm",
+    "pandas",
+)
 
 
 @dataclass(frozen=True)
@@ -44,8 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
     environment = dict(os.environ)
     with tempfile.TemporaryDirectory() as fresh, closing(Scratch(environment)) as scratch:
         tools = Tools(Memo(Home(fresh)), scratch)  # every question is asked anew
-        checks = [*_compilers(tools), *_state(Settings(environment))]
-        checks += _machine(tools) if checks[0].ok else ()
+        checks = [*_compilers(tools), *_state(Settings(environment)), _libraries()]
+        checks += _machine(tools) if checks[0].ok and checks[-1].ok else ()
     if shutil.which("ar") is None:
         checks.append(Check("ar", False, "install binutils to tune through static libraries"))
     failed = [check for check in checks if check.required and not check.ok]
@@ -77,6 +86,8 @@ def _compilers(tools: Tools) -> Iterator[Check]:
             yield Check(label, False, detail, required)
             continue
         yield Check(label, True, f"{compiler.label} ({invocation.file})", required)
+        if required:
+            yield from _allocators(tools, compiler)
         if compiler.family == CLANG:
             clangs.setdefault(compiler.major, compiler)
     for major, clang in clangs.items():
@@ -88,6 +99,24 @@ def _compilers(tools: Tools) -> Iterator[Check]:
         yield Check(
             "Polly", polly, "built in" if polly else "use a clang that was built with Polly"
         )
+
+
+def _allocators(tools: Tools, compiler: Compiler) -> Iterator[Check]:
+    for name, (library, package) in allocators.LIBRARIES.items():
+        found = bool(tools.allocator(compiler, name))
+        advice = f"for --allow malloc, install {library} (on Debian: apt install {package})"
+        yield Check(name, found, library if found else advice)
+
+
+def _libraries() -> Check:
+    """Those that only ``tune`` loads may be missing, or may not fit each other."""
+    for name in _FOR_TUNING:
+        try:
+            importlib.import_module(name)
+        except Exception as error:  # a binary that does not fit numpy raises anything
+            detail = f"tune needs {name}, which fails to load ({error}); reinstall smartcc."
+            return Check("libraries", False, detail, True)
+    return Check("libraries", True, "all that tune needs can be loaded", True)
 
 
 def _machine(tools: Tools) -> Iterator[Check]:

@@ -115,7 +115,7 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
         why = reasons.MEANINGS[str(outcome.reason)]
         yield f"{subject}: stock ({outcome.reason}), because {why}."
     elif leader is None:
-        yield f"{subject}: a tuned link, which optimises across the program's units."
+        yield f"{subject}: {outcome.origin} link: {outcome.link}"
     else:
         yield f"{subject}: {outcome.origin} recipe: {leader.treatment.recipe}"
         if leader.stale:

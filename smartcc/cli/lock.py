@@ -23,7 +23,7 @@ from smartcc.lock.lookup import PROFILES, Lock
 from smartcc.lock.update import Offer, Update, differences
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import knobs, reasons
+from smartcc.toolchain import reasons
 from smartcc.toolchain.unit import Unit
 
 
@@ -87,5 +87,5 @@ def _offer(unit: Unit, queries: Queries, tools: Tools) -> Offer:
         inputs = os.fsdecode(decision.inputs).split("\0")
     elif recipe:
         inputs = analyst.analyse(unit).inputs
-    is_for_here = recipe.settings.keys() & knobs.FOR_THIS_PROCESSOR
-    return Offer(recipe, inputs, tools.processor(unit.compiler) if is_for_here else None, decision)
+    here = tools.processor(unit.compiler) if recipe.is_for_this_processor else None
+    return Offer(recipe, inputs, here, decision)

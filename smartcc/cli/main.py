@@ -39,6 +39,8 @@ def main(name: str, words: list[str]) -> int:
         return _fail(f"cannot use the KD: {error}; run `smartcc doctor`.")
     except OSError as error:
         return _fail(f"cannot use {error.filename or 'a file'}: {error.strerror or error}.")
+    except ImportError as error:
+        return _fail(f"a library fails to load ({error}); run `smartcc doctor`.")
     except UnicodeEncodeError as error:
         return _fail(
             f"cannot use {error.object[:200]!r}, as it is not {error.encoding}; rename it."

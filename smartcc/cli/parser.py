@@ -108,8 +108,15 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     add(
         "--allow",
         type=values.some_of(*ON_REQUEST),
-        metavar="native,fast-math",
-        help="let the search change the instruction set, or floating-point results",
+        metavar="NAME,...",
+        help=f"what else the search may use: {', '.join(ON_REQUEST)}",
+    )
+    add(
+        "--compilers",
+        type=values.words,
+        default=[],
+        metavar="gcc,clang-19",
+        help="the search may build the program with any of these",
     )
     add(
         "--objective",

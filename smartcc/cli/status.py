@@ -49,6 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
             gain = output.speedup(speedup, low, high) if speedup > 1 else "pinned to stock"
             if objective == "size":
                 gain = f"tuned for size; {output.speedup(speedup, low, high)}"
+            gain += f", with {compiler}" * bool(compiler)
             if stale:
                 gain += "; stale, so tune it again"
             elif not applied:

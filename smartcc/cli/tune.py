@@ -23,7 +23,7 @@ from smartcc.rebuild.replay import Replay
 from smartcc.settings import settings_file
 from smartcc.settings.lookup import Settings
 from smartcc.strategies.options import Options
-from smartcc.toolchain import knobs
+from smartcc.toolchain import knobs, processor
 from smartcc.trials.cluster import Cluster
 from smartcc.tune.job import Budget, Job
 from smartcc.tune.progress import Progress
@@ -76,6 +76,8 @@ def _with_standard_input(workload: Workload, replay: Replay) -> Workload:
 def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Workload, Options]:
     """The file to tune, how to run it, and how to search."""
     allow = _allowed(settings) if arguments.allow is None else arguments.allow
+    if lacking := sorted(filter(processor.lacks_level, allow)):
+        raise SmartccError(f"this processor cannot run {lacking[0]}; allow a lower level.")
     program, workload = _workload(arguments, may_round="fast-math" in allow)
     if arguments.output:
         output.check_writable(arguments.output)
@@ -88,8 +90,17 @@ def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Work
         allow=allow,
         objective=arguments.objective,
         jobs=arguments.jobs,
+        compilers=tuple(dict.fromkeys(map(_compiler, arguments.compilers))),
     )
     return program, workload, options
+
+
+def _compiler(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise SmartccError(
+            f"there is no compiler {name}; install it, or take it out of --compilers."
+        )
+    return os.path.abspath(path)
 
 
 def _allowed(settings: Settings) -> frozenset[str]:
@@ -148,6 +159,10 @@ def _check_usage(arguments: argparse.Namespace, words: list[str], names_it: bool
         "with --run, the program takes no arguments": scripts and words[1:],
         f"a --run command must call the program as {EXE}": (
             scripts and not (names_it or serve or arguments.target)
+        ),
+        "--compilers needs PGO and LTO, the strategy auto and the objective time": (
+            arguments.compilers
+            and (arguments.without or (arguments.strategy, arguments.objective) != ("auto", "time"))
         ),
         "--ready is for a server; give that as --serve": arguments.ready and not serve,
         f"nothing tells when the server is up; have it listen on {PORT}, or give --ready": (

@@ -56,6 +56,8 @@ def lines(job: Job, report: Report) -> Iterator[str]:
     if report.verdict in (verdict.ADOPTED, verdict.PINNED):
         yield f"To use it, run `smartcc apply`, then: {hint}"
     yield from report.obstacles()
+    for option, estimate in report.advice.items():
+        yield f"`{option}` would add {output.speedup(*astuple(estimate))}."
 
 
 def _adopted(report: Report, objective: str) -> Iterator[str]:
@@ -68,9 +70,16 @@ def _adopted(report: Report, objective: str) -> Iterator[str]:
             yield f"  {output.speedup(*astuple(each.estimate))}  {command}"
         for name, estimate in each.cases:
             yield f"    {output.speedup(*astuple(estimate))}  {name}"
+    yield f"Compiler: {report.compiler}"
     for recipe in dict.fromkeys(report.recipes.values()):
         sharing = sum(recipe == each for each in report.recipes.values())
         yield f"Recipe for {output.count(sharing, 'unit')}: {recipe}"
+    if allocator := report.allocator:
+        needs = "".join(f"; the program now needs {each}" for each in allocator.libraries)
+        yield (
+            f"Allocator: {allocator.name}, with a peak of {allocator.memory / 1e6:.0f} MB for "
+            f"stock's {allocator.stock_memory / 1e6:.0f} MB{needs}."
+        )
     if report.contributions:
         yield "What each choice adds to the others:"
     for name, added in sorted(report.contributions.items(), key=lambda pair: -pair[1].speedup):
@@ -79,7 +88,7 @@ def _adopted(report: Report, objective: str) -> Iterator[str]:
             if objective == SIZE
             else output.speedup(*astuple(added))
         )
-        yield f"  {name:<22}{gain}"
+        yield f"  {name:<21} {gain}"
     if report.coverage is not None:
         rest = "; the rest were neither checked nor timed" * (report.coverage < 1)
         yield f"The workload ran {report.coverage:.0%} of the program's functions{rest}."

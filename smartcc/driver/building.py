@@ -60,17 +60,17 @@ class Build:
         outcome = plan.ordinary_outcome(stem := self._scratch.path("unit"))
         if outcome.reason:
             return outcome, 0 if observed else self._run_stock()
-        if plan.swaps and not plan.choices:
+        if plan.starts_as_stock:
             if status := self._run_stock():
                 return Outcome.stock(request, reasons.LINK), status
         elif status := self._follow(plan, outcome, planner.tools.memo):
             return Outcome.stock(request, reasons.COMPILE_ERROR), status
         outcome.reason = plan.obstacle
-        if plan.uses_twins:
+        if plan.has_more_steps:
             from smartcc.driver.lto import Lto
 
             outcome = Lto(plan, stem).carry_out(outcome, self._run_timed)
-            if outcome.link and not plan.choices:
+            if outcome.seconds and not plan.choices:
                 self._seconds = 0
         return outcome, 0
 

@@ -52,17 +52,21 @@ class Chooser:
         recipe, stale = self._lasting(unit, locked)
         if not recipe:
             return None if stale else stock(unit, reasons.LOCKED_STOCK)
+        if recipe.guest and not self._tools.guest(recipe.guest, unit.call):
+            return stock(unit, reasons.OTHER_COMPILER)
         portable = {}
+        if processor.lacks_level(recipe.settings.get(knobs.NATIVE, "")):
+            return stock(unit, reasons.OTHER_PROCESSOR)
         if there := locked.processor:
             here = self._tools.processor(compiler)
-            if knobs.NATIVE in recipe.settings and not processor.can_run(there, here):
+            if recipe.settings.get(knobs.NATIVE) == "on" and not processor.can_run(there, here):
                 return stock(unit, reasons.OTHER_PROCESSOR)
             portable = processor.spelled_out(compiler.family, there, here)
         if knobs.PGO in recipe.settings and not os.path.isfile(locked.profile):
             return stock(unit, reasons.BAD_LOCK)
         if not (choice := self._stored(unit, recipe, locked.profile, LOCK, stale)):
             return stock(unit, reasons.OTHER_COMPILER)
-        choice.treatment.portable = portable
+        (choice.treatment.guest or choice.treatment).portable = portable
         return choice
 
     def tuned(self, unit: Unit) -> Choice | None:
@@ -85,8 +89,13 @@ class Chooser:
         """What holds of a stored recipe for the unit as it is, and whether it was edited since."""
         stale = checked.is_stale()
         text = checked.after_edit if stale else checked.recipe
-        recipe = unit.fit(Recipe.parse(text, unit.compiler.family))
-        is_unchecked = stale or not checked.content
+        recipe, is_unchecked = (
+            Recipe.parse(text, unit.compiler.family),
+            stale or not checked.content,
+        )
+        if recipe.guest:  # no vetted recipe changes the compiler
+            return STOCK if is_unchecked else recipe, stale
+        recipe = unit.fit(recipe)
         if recipe and is_unchecked and hazards.reason_for_stock(unit, self._analyst):
             recipe = recipe.only(knobs.NATIVE)  # the program's units must agree on this
         return recipe, stale
@@ -94,8 +103,17 @@ class Chooser:
     def _stored(
         self, unit: Unit, recipe: Recipe, counts: str, origin: str, stale: bool
     ) -> Choice | None:
-        """None without a recipe, or without the ``opt`` that it needs."""
-        treatment = self._treat(unit, recipe, counts if knobs.PGO in recipe.settings else "")
+        """None without a recipe, or without the ``opt`` or the guest that it needs."""
+        counts = counts if knobs.PGO in recipe.settings else ""
+        if not recipe.guest:
+            treatment = self._treat(unit, recipe, counts)
+        elif call := self._tools.guest(recipe.guest, unit.call):
+            from smartcc.toolchain import guests
+
+            treatment, theirs = Treatment(unit, recipe, counts), guests.unit_for(call, unit)
+            treatment.guest = self._treat(theirs, theirs.fit(recipe), counts)
+        else:
+            return None
         if not recipe or (recipe.passes and not treatment.opt):
             return None
         choice = Choice(treatment, origin)

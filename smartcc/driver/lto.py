@@ -1,4 +1,7 @@
-"""What follows a call's ordinary work: twins for its objects, and a second link that uses twins."""
+"""What follows a call's ordinary work: twins for its objects, and a second link.
+
+That link takes twins, an allocator or both.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,8 @@ import os
 
 from smartcc.driver.records import Outcome
 from smartcc.linking.twins import Twin, Twins
-from smartcc.toolchain import reasons, steps
+from smartcc.toolchain import knobs, reasons, steps
+from smartcc.toolchain.recipe import STOCK, Recipe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +27,8 @@ class Lto:
 
     def __init__(self, plan: Choices, scratch: str) -> None:
         self._plan, self._call, self._scratch = plan, plan.call, scratch
-        self._twins = Twins(plan.request.invocation.settings.home, plan.call.compiler)
+        self._home = plan.request.invocation.settings.home
+        self._twins = Twins(self._home, (plan.second_call or plan.call).compiler)
         self._objects = steps.object_paths(plan.call, scratch)
         last = {self._objects[each.unit.source]: each for each in plan.treatments}
         self._twinned = {path: each for path, each in last.items() if each.has_twin}
@@ -33,22 +38,28 @@ class Lto:
         """The ordinary outcome with the commands that ``carry_out`` would add."""
         for treatment in self._twinned.values():
             outcome.commands += self._twin_steps(treatment)
-        if self._plan.swaps:
-            from smartcc.driver.relinking import Relink
+        if not self._plan.relinks:
+            return outcome
+        from smartcc.driver.relinking import Relink
 
-            relink = Relink(self._plan, self._twins, self._folder)
-            if not (relink.swap.objects or self._twinned):
-                return self._declined(outcome, reasons.NO_TWINS)
-            for source, path in self._objects.items():
-                twin = os.path.join(self._folder, os.path.basename(path))
-                relink.swap.replaced[source] = twin if path in self._twinned else path
-            outcome.commands += relink.commands()
+        allocator = self._allocator(outcome)
+        twins = self._twins if self._plan.swaps else None
+        relink = Relink(self._plan, twins, self._folder, allocator)
+        if twins and not (relink.swap.objects or self._twinned):
+            self._decline(outcome, reasons.NO_TWINS)
+            relink = Relink(self._plan, None, self._folder, allocator)
+        for source, path in self._objects.items():
+            twin = os.path.join(self._folder, os.path.basename(path))
+            relink.swap.replaced[relink.source(source)] = twin if path in self._twinned else path
+        outcome.commands += relink.commands() if outcome.link else []
         return outcome
 
     def carry_out(self, outcome: Outcome, run: Run) -> Outcome:
         """The outputs are there already, so whatever fails here leaves them and is only noted."""
         made = {}
         for path, treatment in self._twinned.items():
+            if self._call.command.links and treatment.recipe.guest != self._plan.link.guest:
+                continue
             try:
                 made[path] = self._make_twin(path, treatment, outcome, run)
             except OSError as error:
@@ -56,16 +67,37 @@ class Lto:
                 outcome.treatments = [
                     each.ordinary() if each is treatment else each for each in outcome.treatments
                 ]
-        if not self._plan.swaps:
-            return outcome
+        allocator = self._allocator(outcome)
+        if self._plan.swaps:
+            if not (reason := self._relink(outcome, self._twins, made, allocator, run)):
+                return outcome
+            self._decline(outcome, reason)
+        if allocator and self._relink(outcome, None, {}, allocator, run):
+            _go_without_allocator(outcome, reasons.NO_ALLOCATOR)
+        return outcome
+
+    def _allocator(self, outcome: Outcome) -> list[str]:
+        """The words for it, if the link has one and the ordinary link's output can take it."""
+        if not (name := self._plan.link.settings.get(knobs.MALLOC)):
+            return []
+        from smartcc.linking import allocators
+
+        output, reason = self._call.command.outputs()[0], reasons.OWN_ALLOCATOR
         try:
-            reason = self._relink(outcome, made, run)
-        except Exception as error:
-            reason, outcome.error = reasons.LTO_FAILED, str(error)
-        return self._declined(outcome, reason) if reason else outcome
+            if not os.path.isfile(output) or allocators.may_replace(self._call, _content(output)):
+                reason = reasons.NO_ALLOCATOR
+                if words := self._plan.tools.allocator(self._call.compiler, name):
+                    return words
+        except OSError as error:
+            outcome.error = str(error)
+        _go_without_allocator(outcome, reason)
+        return []
 
     def _twin_steps(self, treatment: steps.Treatment) -> list[list[str]]:
-        return self._plan.wrapped(steps.object_steps(treatment, self._twin, self._scratch, ["-w"]))
+        commands = steps.object_steps(
+            treatment.guest or treatment, self._twin, self._scratch, ["-w"]
+        )
+        return self._plan.wrapped(commands)
 
     def _make_twin(self, path: str, treatment: steps.Treatment, outcome: Outcome, run: Run) -> Twin:
         ordinary, commands = _content(path), self._twin_steps(treatment)
@@ -74,24 +106,46 @@ class Lto:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
         twin = Twin.of(treatment.unit, _content(self._twin))
         if not self._call.command.links:
-            self._twins.keep(path, ordinary, twin)
+            compiler = (treatment.guest or treatment).unit.compiler
+            Twins(self._home, compiler).keep(path, ordinary, twin)
         return twin
 
-    def _relink(self, outcome: Outcome, made: dict[str, Twin], run: Run) -> str | None:
+    def _relink(
+        self,
+        outcome: Outcome,
+        twins: Twins | None,
+        made: dict[str, Twin],
+        allocator: list[str],
+        run: Run,
+    ) -> str | None:
+        """Return why the output stays as it is, if it does."""
         from smartcc.driver.relinking import Relink
 
-        relink = Relink(self._plan, self._twins, self._folder)
-        for source, path in self._objects.items():
-            relink.swap.add(source, path, _content(path), made.get(path))
-        return relink.replace_output(outcome, run) if relink.swap.objects else reasons.NO_TWINS
+        try:
+            relink = Relink(self._plan, twins, self._folder, allocator)
+            for source, path in self._objects.items():
+                relink.swap.add(relink.source(source), path, _content(path), made.get(path))
+            if twins and not relink.swap.objects:
+                return reasons.NO_TWINS
+            return relink.replace_output(outcome, run)
+        except Exception as error:
+            outcome.error = str(error)
+            return reasons.LTO_FAILED
 
-    def _declined(self, outcome: Outcome, reason: str) -> Outcome:
-        """The link is stock's. The call's own sources keep the rest of their recipes."""
-        outcome.reason, outcome.link = reason, None
+    def _decline(self, outcome: Outcome, reason: str) -> None:
+        """The link has no LTO. The call's own sources keep the rest of their recipes."""
         outcome.treatments = [each.ordinary() for each in outcome.treatments]
-        if not outcome.treatments:
-            outcome.origin = "stock"
-        return outcome
+        _trim(outcome, (outcome.link or STOCK).only(knobs.MALLOC), reason)
+
+
+def _go_without_allocator(outcome: Outcome, reason: str) -> None:
+    _trim(outcome, (outcome.link or STOCK).without(knobs.MALLOC), reason)
+
+
+def _trim(outcome: Outcome, link: Recipe, reason: str) -> None:
+    outcome.reason, outcome.link = reason, link or None
+    if not (outcome.treatments or link):
+        outcome.origin = "stock"
 
 
 def _content(path: str) -> bytes:

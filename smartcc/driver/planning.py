@@ -11,18 +11,19 @@ from smartcc.driver.scratch import Scratch
 from smartcc.driver.tools import Tools
 from smartcc.kd.file_store import Memo
 from smartcc.toolchain import depfile, dumps, knobs, options, reasons, steps
-from smartcc.toolchain.recipe import STOCK, Recipe
+from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call, Unit
 
 
 class Choices:
     """The choice for each unit and for the link. The first unit with a recipe speaks for all.
 
-    ``link`` is stock where the link cannot take its recipe, and ``obstacle`` then says why.
+    ``link`` is as much of its recipe as the link can take, and ``obstacle`` says why not more.
+    The ``second_call`` links twins, and is a guest's if the recipe says so.
     """
 
-    def __init__(self, request: Request, call: Call, choices: list[Choice]) -> None:
-        self.request, self.call, self.choices = request, call, choices
+    def __init__(self, request: Request, call: Call, choices: list[Choice], tools: Tools) -> None:
+        self.request, self.call, self.choices, self.tools = request, call, choices, tools
         treated = [each for each in choices if each.reason is None]
         self.leader = next(iter(treated + choices), None)
         is_locked = call.compiler.label in request.link_recipes
@@ -30,14 +31,16 @@ class Choices:
         text = request.link_recipes.get(
             call.compiler.label if is_locked else call.compiler.identity
         )
-        self.link, self.obstacle = _fit_link(
-            call, Recipe.parse(text or "", call.compiler.family).safe_for(call.compiler)
-        )
+        wanted = Recipe.parse(text or "", call.compiler.family)
+        self.second_call = tools.guest(wanted.guest, call) if wanted.guest else call
+        self.link, self.obstacle = _fit_link(self.second_call, wanted)
         self.swaps = knobs.LTO in self.link.settings
+        self.relinks = self.swaps or knobs.MALLOC in self.link.settings
+        self.starts_as_stock = not choices and (self.swaps or not self.link.without(knobs.MALLOC))
         self.treatments = [each.treatment for each in choices]
         if call.command.links and not self.swaps:
             self.treatments = [each.ordinary() for each in self.treatments]
-        self.uses_twins = self.swaps or any(each.has_twin for each in self.treatments)
+        self.has_more_steps = self.relinks or any(each.has_twin for each in self.treatments)
         self.compiles_apart = bool(
             choices and call.command.links and not steps.is_single_step(self.treatments, self.link)
         )
@@ -45,24 +48,23 @@ class Choices:
     def outcome(self, scratch: str) -> Outcome:
         """What the call would do, if nothing failed."""
         outcome = self.ordinary_outcome(scratch)
-        if self.uses_twins and not outcome.reason:
+        if self.has_more_steps and not outcome.reason:
             from smartcc.driver.lto import Lto
 
             return Lto(self, scratch).foresee(outcome)
         return outcome
 
     def ordinary_outcome(self, scratch: str) -> Outcome:
-        """The same, up to where twins come in."""
+        """The same, up to where twins or an allocator come in."""
         request, command = self.request, self.call.command
         reason = self.leader.reason if self.leader else reasons.LINK
         if reason and not self.link:
             return Outcome.stock(request, self.obstacle or reason)
-        is_own_link = self.swaps and not self.choices
-        drops_side_files = (self.compiles_apart or self.link) and not is_own_link
+        drops_side_files = (self.compiles_apart or self.link) and not self.starts_as_stock
         if drops_side_files and command.having(options.SIDE_FILE):
             return Outcome.stock(request, reasons.SIDE_FILES)
         commands = [request.invocation.stock]
-        if not is_own_link:
+        if not self.starts_as_stock:
             commands = self.wrapped(
                 steps.call_steps(self.call, self.treatments, self.link, scratch)
             )
@@ -80,14 +82,17 @@ class Choices:
         return [[*wrappers, *step] if step[0] == compiler else step for step in commands]
 
 
-def _fit_link(call: Call, recipe: Recipe) -> tuple[Recipe, str | None]:
+def _fit_link(call: Call | None, recipe: Recipe) -> tuple[Recipe, str | None]:
     """Without twins, only a link that asks for LTO itself has any code to generate."""
+    if not call or (recipe.guest and knobs.LTO not in recipe.settings):
+        return recipe.only(knobs.MALLOC), reasons.OTHER_COMPILER
+    recipe = recipe.safe_for(call.compiler).for_guest(recipe.guest)
     if knobs.LTO not in recipe.settings:
-        return recipe if call.command.asks_for_lto else STOCK, None
+        return recipe if call.command.asks_for_lto else recipe.only(knobs.MALLOC), None
     from smartcc.linking import fidelity
 
     obstacle = fidelity.obstacle(call)
-    return STOCK if obstacle else recipe, obstacle
+    return recipe.only(knobs.MALLOC) if obstacle else recipe, obstacle
 
 
 class Planner:
@@ -121,7 +126,8 @@ class Planner:
 
     def plan(self) -> Choices:
         assert self.call
-        return Choices(self._request, self.call, [self._choose(unit) for unit in self._units])
+        choices = [self._choose(unit) for unit in self._units]
+        return Choices(self._request, self.call, choices, self.tools)
 
     def _choose(self, unit: Unit) -> Choice:
         request, chooser = self._request, Chooser(self.queries, self.analyst, self.tools)

@@ -1,4 +1,4 @@
-"""Linking again with twins, and putting the result in the place of a link that it agrees with."""
+"""Linking again, and putting the result in the place of a link that it agrees with."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from smartcc.linking import fidelity
 from smartcc.linking.side_files import Redirection
 from smartcc.linking.swap import Swap
 from smartcc.toolchain import reasons
+from smartcc.toolchain.recipe import STOCK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,19 +19,30 @@ if TYPE_CHECKING:
     from smartcc.driver.planning import Choices
     from smartcc.driver.records import Outcome
     from smartcc.linking.twins import Twins
+    from smartcc.toolchain.command import Argument
 
 
 class Relink:
     """It works in ``folder``, which it makes and removes."""
 
-    def __init__(self, plan: Choices, twins: Twins, folder: str) -> None:
-        self._plan, self._folder, self.swap = plan, folder, Swap(plan.call, twins, folder)
+    def __init__(
+        self, plan: Choices, twins: Twins | None, folder: str, allocator: list[str]
+    ) -> None:
+        has_lto = twins or not plan.swaps
+        self._recipe, self._allocator = plan.link if has_lto else STOCK, allocator
+        self._call = (twins and plan.second_call) or plan.call
+        self._plan, self._folder, self.swap = plan, folder, Swap(self._call, twins, folder)
         self._output = plan.call.command.outputs()[0]
         self._optimised = os.path.join(folder, "new", os.path.basename(self._output))
         self._descriptions: dict[str, str] = {}
 
+    def source(self, own: Argument) -> Argument:
+        """One of the user's command's sources, as an argument of this link."""
+        return self._call.command.sources[self._plan.call.command.sources.index(own)]
+
     def commands(self, output: str = "") -> list[list[str]]:
-        *first, link = self.swap.steps(output or self._optimised, self._plan.link)
+        *first, link = self.swap.steps(output or self._optimised, self._recipe)
+        link[1:1] = self._allocator
         redirection = Redirection(link, self._plan.call.folder, self._folder)
         self._descriptions = redirection.descriptions(self._output)
         return self._plan.wrapped([*first, redirection.argv])

@@ -8,7 +8,8 @@ from smartcc.driver import process
 from smartcc.driver.invocation import WRAPPERS
 from smartcc.driver.scratch import Result, Scratch
 from smartcc.kd.decisions import this_cpu
-from smartcc.kd.file_store import Memo, stamp
+from smartcc.kd.file_store import Memo, stamp, write_whole
+from smartcc.kd.home import shared
 from smartcc.toolchain import compiler as compilers
 from smartcc.toolchain import knobs, probes, processor
 from smartcc.toolchain.compiler import Compiler
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from smartcc.toolchain.command import Command
+    from smartcc.toolchain.unit import Call
 
 _WIDTHS = ("-m32", "-mx32", "-m64")
 
@@ -71,6 +73,26 @@ class Tools:
         compiler = Targeted(path, real, identity, facts)
         compiler.target = target
         return compiler
+
+    def guest(self, label: str, call: Call) -> Call | None:
+        """The call as the compiler with this label would make it; None if that is not here."""
+        from smartcc.toolchain import guests
+
+        for name in filter(None, (self.memo.get(("guest", label)), *guests.names(label))):
+            if (found := self.named_guest(name, call)) and found.compiler.label == label:
+                return found
+        return None
+
+    def named_guest(self, name: str, call: Call) -> Call | None:
+        from smartcc.toolchain import guests
+
+        for file in process.find_all(
+            guests.driver_for(name, call.compiler), self.scratch.environment
+        ):
+            if "smartc" not in os.path.basename(os.path.realpath(file)):
+                compiler = self.identify(file, file, call.command)
+                return guests.call_for(compiler, call) if compiler else None
+        return None
 
     def _ask_facts(self, words: list[str]) -> tuple[Any, bytes]:
         result = self.scratch.run([*words, *compilers.IDENTITY_QUERY])
@@ -140,6 +162,38 @@ class Tools:
 
         key = ("passes", opt, stamp(opt), *passes)
         return self.memo.recall(key, lambda: probes.accepted(passes, works))
+
+    def allocator(self, compiler: Compiler, name: str) -> list[str]:
+        """What gives a link this allocator; nothing unless a program that has it runs here."""
+        from smartcc.linking import allocators
+
+        start, key = [compiler.path, *_target(compiler)], ("allocator", compiler.identity, name)
+        if name == allocators.HUGE_PAGES:
+            words = [file := self._runtime_object(start, name, key)]
+        else:
+            words, library = allocators.library_words(name), allocators.LIBRARIES[name][0]
+            printed = self.scratch.run([*start, f"-print-file-name={library}"]).stdout
+            file = os.fsdecode(printed).strip()
+        if not (os.path.isabs(file) and (found := stamp(file))):
+            return []
+        if not self.memo.get(runs := (*key, *start, found)):
+            source, program = self.scratch.path("empty.c"), self.scratch.path("empty")
+            write_whole(source, probes.PROGRAM)
+            if self.scratch.run_all([[*start, *words, source, "-o", program], [program]]).status:
+                return []
+            self.memo.put(runs, True)
+        return words
+
+    def _runtime_object(self, start: list[str], name: str, key: tuple[str, ...]) -> str:
+        source = shared("runtime", f"{name}.c")
+        path = os.path.join(self.memo.folder_for((*key, *start, stamp(source))), f"{name}.o")
+        if not os.path.exists(path):
+            made = self.scratch.path(f"{name}.o")
+            command = [*start, *probes.RUNTIME_FLAGS, "-c", "-x", "c", source, "-o", made]
+            if not self.scratch.run(command).status:
+                with open(made, "rb") as file:
+                    write_whole(path, file.read())
+        return path
 
     def supports(self, compiler: Compiler, recipe: Recipe) -> bool:
         """Whether this compiler and its tools take all of a recipe."""

@@ -71,7 +71,7 @@ class Decision(CheckedRecipe):
 
     @property
     def is_native(self) -> bool:
-        return f"{knobs.NATIVE}=on" in self.recipe.split()
+        return f" {knobs.NATIVE}=" in f" {self.recipe}"
 
     def still_applies(self, home: Home) -> bool:
         """Whether the compiler and the processor are those that it was measured with."""

@@ -190,7 +190,11 @@ def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
     Those of the swapped ``objects`` aside, which only start the streams. A twin may refer to more
     than its optimised object does, and so draw another member out of an archive.
     """
-    swapped = {each.name for content in objects for each in elf.symbols(content)}
+    symbols = [each for content in objects for each in elf.symbols(content)]
+    swapped = {each.name for each in symbols}
+    # gcc names a constructor after a function of its unit, and clang after the file.
+    own = (each for each in symbols if each.kind == elf.FILE or each.binding == elf.GLOBAL)
+    swapped |= {f"_GLOBAL__sub_I_{each.name}" for each in own if each.section != elf.UNDEFINED}
 
     def others(path: str) -> list[set[str]]:
         return [

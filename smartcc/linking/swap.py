@@ -22,8 +22,8 @@ class Swap:
     ``objects`` are the ordinary ones that give way, and ``originals`` the file of each stand-in.
     """
 
-    def __init__(self, link: Call, twins: Twins, folder: str) -> None:
-        self._link, self._twins, self._folder = link, twins, folder
+    def __init__(self, link: Call, twins: Twins | None, folder: str) -> None:
+        self._link, self._folder = link, folder
         self.replaced: dict[Argument, str] = {}
         self.objects: list[bytes] = []
         self.originals: dict[str, str] = {}
@@ -31,9 +31,13 @@ class Swap:
         self._prefix_maps: dict[str, None] = {}
         stand_ins: dict[str, str | None] = {}
         for argument in link.command.arguments:
-            if argument.name in ("", "-l") and (path := inputs.input_file(link, argument)):
+            if (
+                twins
+                and argument.name in ("", "-l")
+                and (path := inputs.input_file(link, argument))
+            ):
                 if path not in stand_ins:
-                    stand_ins[path] = self._stand_in(path)
+                    stand_ins[path] = self._stand_in(path, twins)
                 if found := stand_ins[path]:
                     self.replaced[argument] = found
 
@@ -59,11 +63,11 @@ class Swap:
         maps = list(self._prefix_maps) if link.compiler.family == GCC else []
         return lto_steps(link, [compiler, *maps, *words, "-w"], self.objects, self._folder)
 
-    def _stand_in(self, path: str) -> str | None:
+    def _stand_in(self, path: str, twins: Twins) -> str | None:
         start = inputs.first_bytes(path)
         if elf.is_object(start):
             with open(path, "rb") as file:
-                twin = self._twins.find(ordinary := file.read(), path)
+                twin = twins.find(ordinary := file.read(), path)
             return self._place(path, twin.content) if twin and self._takes(ordinary, twin) else None
         if not start.startswith((archive.MAGIC, archive.THIN_MAGIC)):
             return None
@@ -74,7 +78,7 @@ class Swap:
         contents = {
             number: twin.content
             for number, (_, ordinary) in enumerate(members)
-            if (twin := self._twins.find(ordinary)) and self._takes(ordinary, twin)
+            if (twin := twins.find(ordinary)) and self._takes(ordinary, twin)
         }
         return self._place(path, contents) if contents else None
 

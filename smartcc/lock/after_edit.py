@@ -16,6 +16,8 @@ def vetted_part(unit: Unit, recipe: Recipe) -> Recipe:
     That is a vetted recipe within it, the profile, and the instruction set, on which the program's
     units must agree. A level for size is the compiler's own, and stays too.
     """
+    if recipe.guest:
+        return STOCK
     inside = [each for each in _vetted(unit.compiler.family) if recipe.contains(each)]
     best = max(inside, key=lambda each: len(each.text.split()), default=STOCK)
     is_small = recipe.settings.get(knobs.LEVEL, "2") not in knobs.SPEED_LEVELS

@@ -115,9 +115,9 @@ def _check(entry: Entry, required: dict[str, Check], optional: dict[str, Check])
     needed = set(required)
     if not needed - entry.keys():
         texts = entry["recipe"], entry.get("after_edit", "")
-        chosen = {name for text in texts for name in Recipe.parse(text, family).settings}
-        needed |= {"profile"} if knobs.PGO in chosen else set()
-        needed |= {"processor"} if chosen & knobs.FOR_THIS_PROCESSOR else set()
+        for recipe in (Recipe.parse(text, family) for text in texts):
+            needed |= {"profile"} if knobs.PGO in recipe.settings else set()
+            needed |= {"processor"} if recipe.is_for_this_processor else set()
         edited = {"after_edit", "inputs", "content"}
         needed |= edited if edited & entry.keys() else set()
     if missing := sorted(needed - entry.keys()):

@@ -7,6 +7,7 @@ import os
 from smartcc.kd.decisions import CheckedRecipe
 from smartcc.kd.file_store import Memo, stamp
 from smartcc.toolchain import options, profile
+from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
 
 TYPE_CHECKING = False
@@ -22,11 +23,12 @@ class Locked(CheckedRecipe):
     def __init__(self, entry: dict[str, Any], root: str) -> None:
         self.family: str = entry["compiler"].partition(" ")[0]
         self.processor: dict[str, Any] | None = entry.get("processor")
-        name = entry.get("profile")
+        name, guest = entry.get("profile"), Recipe.parse(entry["recipe"], self.family).guest
+        counts = profile.FILE_NAMES[guest.partition(" ")[0] or self.family]
         super().__init__(
             entry["recipe"],
             entry.get("after_edit", ""),
-            os.path.join(root, PROFILES, name, profile.FILE_NAMES[self.family]) if name else "",
+            os.path.join(root, PROFILES, name, counts) if name else "",
             root,
             os.fsencode("\0".join(entry.get("inputs", ()))),
             entry.get("content", ""),

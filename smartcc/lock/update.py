@@ -95,7 +95,8 @@ class Update:
             return
         if found := offer.processor:
             entry["processor"] = {name: found[name] for name in ("arch", "tune", "caches")}
-            entry["processor"]["has"] = found["has"] if knobs.NATIVE in recipe.settings else []
+            is_native = recipe.settings.get(knobs.NATIVE) == "on"
+            entry["processor"]["has"] = found["has"] if is_native else []
         if decision and knobs.PGO in recipe.settings:
             folder = Path(self._settings.home.path(decision.profile)).parent
             entry["profile"], self.profiles[folder.name] = folder.name, folder
@@ -114,7 +115,8 @@ class Update:
             if name := entry.get("profile"):
                 self.profiles.setdefault(name, Path(self._lock.profiles, name))
         has_twins = any(map(_has_lto, units.values()))
-        links = {k: e for k, e in self._links(calls).items() if has_twins or not _has_lto(e)}
+        links = {k: e if has_twins else _without_lto(e) for k, e in self._links(calls).items()}
+        links = {key: entry for key, entry in links.items() if entry["recipe"]}
         return {
             kind: [found[key] for key in sorted(found)]
             for kind, found in (("unit", units), ("link", links))
@@ -146,7 +148,7 @@ class Update:
             return None
         gone = set(_CHECKED_ON)
         gone |= set() if knobs.PGO in recipe.settings else {"profile"}
-        gone |= set() if recipe.settings.keys() & knobs.FOR_THIS_PROCESSOR else {"processor"}
+        gone |= set() if recipe.is_for_this_processor else {"processor"}
         return {name: entry[name] for name in entry.keys() - gone} | {"recipe": recipe.text}
 
     def _links(self, calls: list[Call]) -> dict[tuple[str, ...], Entry]:
@@ -175,3 +177,8 @@ def differences(had: Tables, now: Tables) -> list[str]:
 
 def _has_lto(entry: Entry) -> bool:
     return f"{knobs.LTO}=" in entry["recipe"]
+
+
+def _without_lto(link: Entry) -> Entry:
+    rest = Recipe.parse(link["recipe"], link["compiler"].partition(" ")[0]).only(knobs.MALLOC)
+    return link | {"recipe": rest.text} if _has_lto(link) else link

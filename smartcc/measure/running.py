@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from smartcc.errors import SmartccError, complaint
@@ -19,7 +19,7 @@ CRASHED = "crashed"
 
 @dataclass
 class Run:
-    """``parts`` has how each command ended; a client's CPU time is that of its server.
+    """``parts`` has how each command ended; a client's CPU time and memory are its server's.
 
     A ``failure`` is a short fixed name, and the predicate of a sentence. The ``slot`` holds what
     the run produced until the runner is used again.
@@ -80,9 +80,10 @@ class Runner:
                 jobs = [run.slot.job(number, given) for run in runs]
                 parts = processes.run(jobs, limits, deadline, one_core, watch)
                 for at, (run, job, part) in enumerate(zip(runs, jobs, parts, strict=True)):
-                    run.parts.append(
-                        replace(part, cpu=servers[at].cpu() - before[at]) if servers else part
-                    )
+                    if servers:
+                        part.cpu = servers[at].cpu() - before[at]
+                        part.memory = servers[at].memory() if watch else 0
+                    run.parts.append(part)
                     run.failure = _failure(part, job.stderr)
             self._has_failed(runs, servers)
         for run in runs:

@@ -34,6 +34,13 @@ class Server:
                 seconds += time.clock_gettime(clock) + times.children_user + times.children_system
         return seconds
 
+    def memory(self) -> int:
+        resident = 0
+        for member in self.family():
+            with contextlib.suppress(psutil.Error):
+                resident += member.memory_info().rss
+        return resident
+
     def family(self) -> list[psutil.Process]:
         with contextlib.suppress(psutil.Error):
             leader = psutil.Process(self._child.pid)

@@ -23,7 +23,6 @@ from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
 from smartcc.toolchain import knobs
-from smartcc.toolchain.recipe import STOCK
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
@@ -42,7 +41,8 @@ class Builder:
     """Any number of threads may build at once; together they keep to ``jobs`` cores.
 
     The ``baseline`` is stock, but for the units that another program's result holds. The state
-    folder's cache grows by at most ``room`` bytes.
+    folder's cache grows by at most ``room`` bytes. For a guest's project, all that is stock comes
+    from the ``host``.
     """
 
     def __init__(
@@ -52,11 +52,17 @@ class Builder:
         jobs: int,
         baseline: Plan | None = None,
         room: float = 0,
+        host: Builder | None = None,
     ) -> None:
-        self.project, self.replay, self.cores = project, replay, Cores(jobs)
-        self.baseline, self.cache = baseline or Plan(), Cache(replay.home, room)
+        self.project, self.replay, self._host = project, replay, host
+        self.cores: Cores = host.cores if host else Cores(jobs)
+        self.baseline = baseline or Plan()
+        self.cache: Cache = host.cache if host else Cache(replay.home, room)
         self.sources = Sources(project, replay, jobs)
-        self.objects = Objects(project, replay, self.cache, self.cores, self.sources)
+        stock = host.objects if host else None
+        self.objects: Objects = Objects(
+            project, replay, self.cache, self.cores, self.sources, stock
+        )
         self.costs = self.objects.costs
         self._linker = Linker(project, replay, self.cache, self.cores)
         for link in project.links:
@@ -68,6 +74,8 @@ class Builder:
 
     def stock(self, deadline: Deadline) -> Path:
         """The baseline's build, which is made once. It gives way to one with counters."""
+        if self._host:
+            return self._host.stock(deadline)
         with self._stock_lock:
             try:
                 self._stock = self._stock or self.build(self.baseline, deadline, Extras(rank=1))
@@ -87,14 +95,20 @@ class Builder:
         for number, link in enumerate(self.project.links):
             choices, output = plan.choices(link), builds.path_of(main, number)
             twins = [unit for unit in link.units if _is_twin(orders[unit])]
-            swapped = self._faithful(link, twins, objects, deadline) if choices and twins else {}
-            unfit = {unit: _ordinary(orders[unit]) for unit in twins if unit not in swapped}
+            takes_twins = twins and choices.without(knobs.MALLOC)
+            swapped = self._faithful(link, twins, objects, deadline) if takes_twins else {}
+            is_guests = self._host and not (plan.stand_in or extras.variants)
+            unfit = {
+                unit: Order(unit) if is_guests else _ordinary(orders[unit])
+                for unit in (link.units if is_guests else twins)
+                if unit not in swapped
+            }
             taken = objects | self.compile(unfit, deadline, extras.rank)
             if not swapped and not link.call.command.asks_for_lto:
-                choices = STOCK
+                choices = choices.only(knobs.MALLOC)
             # A stand-in's objects make the link quick, whatever its options.
             more = replace(extras.link, keep_symbols=True) if plan.stand_in else extras.link
-            is_experiment = choices.without(knobs.LEVEL, knobs.LTO)
+            is_experiment = choices.without(knobs.LEVEL, knobs.LTO, knobs.MALLOC)
             limits = self.objects.limits(link.units) if is_experiment else Limits()
             contents = {unit: taken[unit].content for unit in link.units}
             order = LinkOrder(link, choices, contents, [*swapped.values()], more, limits)

@@ -20,7 +20,7 @@ from smartcc.rebuild import mirror
 from smartcc.rebuild.cache import Cache, Key
 from smartcc.rebuild.project import Archive, Link, Project, output_of
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
-from smartcc.toolchain import digests, elf
+from smartcc.toolchain import digests, elf, knobs
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -71,7 +71,8 @@ class Linker:
     def link(self, order: LinkOrder, output: Path, deadline: Deadline, rank: int) -> None:
         """Raises Rejected if it fails."""
         link, choices = order.link, order.choices
-        is_slow = (choices or link.call.command.asks_for_lto) and order.extras == LinkExtras()
+        has_lto = choices.without(knobs.MALLOC) or link.call.command.asks_for_lto
+        is_slow = has_lto and order.extras == LinkExtras()
         key = self._key(link, choices, order.objects) if is_slow else None
         if key and (kept := self._cache.get(key)):
             with STARTING:
@@ -96,6 +97,10 @@ class Linker:
         replaced = self._others[link] | _lay_out(link, order.objects, folder)
         step = [*link.step(replaced, output, folder, order.choices), *extras.flags]
         step = [word for word in step if not (extras.keep_symbols and word in _STRIPPING)]
+        if name := order.choices.settings.get(knobs.MALLOC):
+            if not (words := self._replay.tools_of(link.call).allocator(link.call.compiler, name)):
+                raise Rejected(BUILD_FAILED, f"needs {name}, which is not installed")
+            step[1:1] = words
         if link.call.compiler.family == GCC:
             step = [f"-flto={self._cores.count}" if w == "-flto=auto" else w for w in step]
         if not order.swapped:

@@ -64,8 +64,15 @@ class Objects:
     """Any number of threads may ask at once."""
 
     def __init__(
-        self, project: Project, replay: Replay, cache: Cache, cores: Cores, sources: Sources
+        self,
+        project: Project,
+        replay: Replay,
+        cache: Cache,
+        cores: Cores,
+        sources: Sources,
+        host: Objects | None = None,
     ) -> None:
+        self._host, self._hosts = host, project.hosts
         self._replay, self._cache, self._cores, self._sources = replay, cache, cores, sources
         self.costs, self._journal = Costs(project, replay.home), Journal(replay.home)
         self._root, self._cpu = project.root, decisions.this_cpu()
@@ -76,11 +83,15 @@ class Objects:
         self.reused = {u: found for u in project.units if (found := self._users_own(u))}
 
     def is_at_hand(self, order: Order) -> bool:
+        if self._host and order == Order(order.unit):
+            return self._host.is_at_hand(Order(self._hosts[order.unit]))
         is_reused = order == Order(order.unit) and order.unit in self.reused
         return is_reused or order in self._recent or self._cache.has(self._key(order))
 
     def get(self, order: Order, deadline: Deadline, rank: int = 0) -> Object:
         """Raises Rejected if it does not compile."""
+        if self._host and order == Order(order.unit):
+            return self._host.get(Order(self._hosts[order.unit]), deadline, rank)
         if order == Order(order.unit) and order.unit in self.reused:
             return self.reused[order.unit]
         with self._locks.setdefault(order, threading.Lock()):
@@ -102,7 +113,8 @@ class Objects:
     def _users_own(self, unit: Unit) -> Object | None:
         """The object in the user's tree, if it is stock and no source has changed since."""
         source = self._sources[unit]
-        entry = None if self._root or unit.command.links else self._journal.find(output_of(unit))
+        is_elsewhere = self._root or self._host or unit.command.links
+        entry = None if is_elsewhere else self._journal.find(output_of(unit))
         if not (entry and entry.code and entry.words == unit.command.words and entry.is_stock):
             return None
         if source.is_dated or source.changed >= entry.started:
@@ -119,7 +131,7 @@ class Objects:
             *("object", unit.digest(), unit.compiler.label, source.content, order.recipe.text),
             *(digests.of_words(tuple(words)), os.path.basename(os.path.dirname(order.profile))),
             self._replay.epoch if source.is_dated else "",
-            self._cpu if order.recipe.only(*knobs.FOR_THIS_PROCESSOR) else "",
+            self._cpu if order.recipe.is_for_this_processor else "",
         )
 
     def _compile(self, order: Order, deadline: Deadline) -> Object:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from smartcc.rebuild.project import Link
+from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 
@@ -40,6 +41,10 @@ class Plan:
 
     def with_recipe(self, unit: Unit, recipe: Recipe) -> Plan:
         return replace(self, recipes={**self.recipes, unit: recipe})
+
+    @property
+    def allocator(self) -> str:
+        return "".join(each.settings.get(knobs.MALLOC, "") for each in self.links.values())
 
     @property
     def fullest(self) -> Recipe:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from smartcc.linking import side_files
-from smartcc.toolchain import steps
+from smartcc.toolchain import guests, options, steps
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Call, Unit
+
+_NAMING_PARTS = (options.SOURCE, options.INPUT, options.LINKER)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Link:
     found_at: str
     call: Call
     parts: dict[Argument, Unit | Archive]
+    host: Link | None = None  # the user's own, if this is a guest's
 
     @cached_property
     def units(self) -> list[Unit]:
@@ -57,12 +61,18 @@ class Project:
     """The file to tune, then the shared libraries of its own that it needs.
 
     It is not ``whole`` if smartcc compiled some unit of it that it may not change. If it is a
-    snapshot, its files are under ``root``.
+    snapshot, its files are under ``root``. As a guest compiler would build it, ``hosts`` has the
+    user's own unit for each.
     """
 
     links: list[Link]
     whole: bool = True
     root: str = ""
+    hosts: Mapping[Unit, Unit] = field(default_factory=dict)
+
+    @property
+    def guest(self) -> str:
+        return self.links[0].call.compiler.label if self.hosts else ""
 
     @property
     def path(self) -> str:
@@ -76,6 +86,24 @@ class Project:
     def calls(self) -> list[Call]:
         calls = [unit.call for unit in self.units] + [link.call for link in self.links]
         return list(dict.fromkeys(calls))
+
+    def for_guest(self, translate: Callable[[Call], Call]) -> Project:
+        calls = {call: translate(call) for call in self.calls}
+        units = {unit: guests.unit_for(calls[unit.call], unit) for unit in self.units}
+
+        def moved(part: Unit | Archive) -> Unit | Archive:
+            if isinstance(part, Unit):
+                return units[part]
+            return Archive(part.path, {at: units[unit] for at, unit in part.units.items()})
+
+        def link_for(link: Link) -> Link:
+            ours, theirs = (c.command.having(*_NAMING_PARTS) for c in (link.call, calls[link.call]))
+            pairs = zip(ours, theirs, strict=True)
+            parts = {new: moved(link.parts[old]) for old, new in pairs if old in link.parts}
+            return Link(link.path, link.found_at, calls[link.call], parts, link)
+
+        hosts = {new: old for old, new in units.items()}
+        return Project(list(map(link_for, self.links)), self.whole, self.root, hosts)
 
     @classmethod
     def of_one_command(cls, call: Call) -> Project:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
 import os
 import shlex
@@ -131,7 +132,9 @@ class Replay:
         job = Job(argv, folder, self.environment(variables), stdout, stderr, stdin)
         try:
             (finished,) = processes.run([job], limits or Limits(), deadline)
-        except FileNotFoundError as error:
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOEXEC):
+                raise
             return Result(process.CANNOT_RUN, b"", str(error).encode()), 0.0
         self.build_seconds.append(finished.cpu)
         return Result(finished.status, stdout.read_bytes(), stderr.read_bytes()), finished.cpu
@@ -155,6 +158,10 @@ class _Scratch(Scratch):
     def __init__(self, replay: Replay, folder: str, variables: dict[str, str]) -> None:
         super().__init__(replay.environment(variables))
         self._replay, self._place = replay, (folder, variables)
+
+    def path(self, name: str) -> str:
+        self._folder = self._folder or str(self._replay.new_folder())
+        return super().path(name)
 
     def run(self, argv: list[str], stdin: str = os.devnull) -> Result:
         deadline = Deadline(self._replay.clock)

@@ -11,7 +11,7 @@ from smartcc.toolchain import knobs, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 
-_NATIVE, _LTO = {knobs.NATIVE: "on"}, {knobs.LTO: "on"}
+_LTO = {knobs.LTO: "on"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Scope:
     The units in ``held`` keep what tuning another program gave them. The rest stay stock, except
     that the instruction set is one choice for the whole program: it can change alignment, and so
     the ABI between units. ``partly_run`` units get no choice that could slow the rest of them down.
+    Every plan but a stand-in has the ``allocator``.
     """
 
     project: Project
@@ -32,6 +33,7 @@ class Scope:
     partly_run: Collection[Unit] = ()
     lto_links: Collection[Link] = ()
     can_order_passes: bool = False
+    allocator: str = ""
 
     @property
     def leading_unit(self) -> Unit:
@@ -52,11 +54,16 @@ class Scope:
 
     def plan_of(self, recipes: Mapping[Unit, Recipe]) -> Plan:
         """From the hot units' recipes, of which the first speaks for the program."""
+        if self.project.guest:  # whose code comes into the user's build only as twins
+            recipes = {unit: Recipe(each.settings | _LTO) for unit, each in recipes.items()}
         leading = next(iter(recipes.values()), STOCK)
         shared = early_part(leading, self.family).settings
         shared |= leading.only(knobs.PGO, knobs.LTO, knobs.PADDING).settings
         plan = self._fitted({**dict.fromkeys(self.warm, Recipe(shared)), **recipes}, leading)
         links = {link: self._link_choices(link, plan, leading) for link in self.project.links}
+        if self.allocator:
+            program = self.project.links[0]
+            links[program] = Recipe(links[program].settings | {knobs.MALLOC: self.allocator})
         return Plan(plan.recipes, links, plan.profiles)
 
     def without(self, plan: Plan, names: Sequence[str]) -> Plan:
@@ -73,11 +80,8 @@ class Scope:
 
     def _fitted(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
         """As much of its recipe as each unit can take, and may."""
-        everywhere = (
-            _NATIVE
-            if any(knobs.NATIVE in each.settings for each in (leading, *self.held.recipes.values()))
-            else {}
-        )
+        sets = (each.only(knobs.NATIVE) for each in (*self.held.recipes.values(), leading))
+        everywhere = next(filter(None, sets), STOCK).settings
         linked = {unit for link in self.lto_links for unit in link.units}
         recipes = dict(self.held.recipes)
         for unit in self.project.units if everywhere else wanted:

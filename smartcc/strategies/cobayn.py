@@ -99,7 +99,8 @@ def learned(known: list[Program]) -> Tables | None:
     from smartcc.models import cobayn, factors
 
     table = knobs.KNOBS[known[0].family]
-    choices = {name: list(table[name].values) for name in table if name not in knobs.ONLY_COBAYN}
+    left_out = {*knobs.ONLY_COBAYN, knobs.MALLOC}
+    choices = {name: list(table[name].values) for name in table if name not in left_out}
     if (
         len(cases := _cases(known, prediction.inputs, within := Space(choices), _is_smartccs_own))
         < _FEWEST_PROGRAMS

@@ -22,11 +22,20 @@ class Options:
     objective: str = TIME
     jobs: int = 1
     reduction: str = "efa"
+    compilers: tuple[str, ...] = ()  # the paths of C drivers
 
     @property
     def allowed(self) -> dict[str, str]:
-        """The settings that need the user's leave, and have it."""
-        return {knobs.ON_REQUEST[name]: "on" for name in sorted(self.allow)}
+        """The settings for units that need the user's leave, and have it."""
+        return {
+            knob: name if name in knobs.ISA_LEVELS else "on"
+            for name, knob in knobs.ON_REQUEST.items()
+            if name in self.allow and knob != knobs.MALLOC
+        }
+
+    @property
+    def may_choose_allocator(self) -> bool:
+        return knobs.MALLOC in self.allow and self.objective == TIME
 
     @property
     def forbidden(self) -> set[str]:
@@ -47,4 +56,5 @@ class Options:
     def from_json(cls, fields: dict[str, Any]) -> Options:
         sets = {name: frozenset(fields[name]) for name in ("without", "allow")}
         fields = fields | sets | {"trials": fields["trials"] or math.inf}
+        fields["compilers"] = tuple(fields.get("compilers", ()))
         return cls(**fields)

@@ -29,7 +29,7 @@ def portfolio(context: Context) -> tuple[Space, RandomSearch]:
     # Where trials are few, they go to changes in the expert's plan rather than to plainer ones.
     is_tight = context.base or (context.is_slow and knobs.PGO in space.choices)
     start = _seeds(context, space, [*bold, *first, *suggested] * (not is_tight))
-    texts = (*(f"{name}=on" for name in allowed), *seeds.STEPS[family])
+    texts = (*(f"{name}={value}" for name, value in allowed.items()), *seeds.STEPS[family])
     steps = [each.settings for each in _for_this_processor(Recipe.parse(t, family) for t in texts)]
     return space, Portfolio(space, start, context.random(), steps, cobayn.sampler(context))
 

@@ -31,12 +31,14 @@ def space_for(context: Context) -> Space:
     if base:
         left_out |= {knobs.PGO, knobs.LTO, *knobs.FOR_LINKS, *base.settings}
         left_out |= {name for name in table if table[name].early}
+    left_out |= {knobs.LTO} if scope.project.guest else set()  # which it always has
     useless = _SYNONYMS | (knobs.SWITCHES_OFF if set(scope.hot) <= set(scope.partly_run) else set())
     offered = {
         name: [
             v
             for v in table[name].values
             if f"{name}={v}" not in useless and _is_safe(compiler, name, v)
+            if options.allowed.get(name, v) == v
         ]
         for name in table
         if name not in left_out
@@ -46,7 +48,7 @@ def space_for(context: Context) -> Space:
         values = {name: values[place] for name, values in offered.items() if place < len(values)}
         for name, value in context.tools.accepted_settings(compiler, values).items():
             choices.setdefault(name, []).append(value)
-    passes = [] if base else passes_for(context)
+    passes = [] if base or scope.project.guest else passes_for(context)
     required, anchor = frozenset([knobs.LEVEL]), knobs.DEFAULT_PIPELINE
     return Space(choices, _MAJOR, required, passes, anchor, MAX_PASSES, NEED_OWN_PIPELINE)
 
@@ -67,7 +69,8 @@ def unavailable(scope: Scope, tools: Tools) -> set[str]:
     if compiler.family == CLANG and not tools.llvm_tool(compiler, profile.MERGE_TOOL):
         missing.add(knobs.PGO)
     plan = scope.plan(Recipe({knobs.NATIVE: "on"}))
-    if not (project.whole and all(knobs.NATIVE in plan.recipe(u).settings for u in project.units)):
+    is_whole = project.whole and not project.guest
+    if not (is_whole and all(knobs.NATIVE in plan.recipe(u).settings for u in project.units)):
         missing.add(knobs.NATIVE)
     return missing
 

@@ -46,7 +46,7 @@ class Survey:
         measurements = [
             measurement(recipe.text, trial, meter)
             for recipe, trial in tried.items()
-            if recipe in (trial.plan.recipe(unit), plain)
+            if recipe in (trial.plan.recipe(unit), plain) and not trial.plan.allocator
         ]
         kept = (*STATIC_FEATURES, tracing.KEY)
         features = json.loads(json.dumps({f: self.features[f] for f in kept if f in self.features}))

@@ -8,7 +8,8 @@ if TYPE_CHECKING:
 
 MAGIC = b"\x7fELF\x02\x01"
 PROGBITS, _SYMTAB, _RELA, _NOBITS, _DYNSYM, INIT_ARRAY, FINI_ARRAY = 1, 2, 4, 8, 11, 14, 15
-_SYMTAB_SHNDX, _VERDEF, _VERSYM = 18, 0x6FFFFFFD, 0x6FFFFFFF
+_DYNAMIC, _SYMTAB_SHNDX, _VERDEF, _VERSYM = 6, 18, 0x6FFFFFFD, 0x6FFFFFFF
+_NEEDED = 1
 _ALLOCATED = 2
 OBJECT, FUNC, SECTION, FILE = 1, 2, 3, 4
 LOCAL, GLOBAL, WEAK, UNIQUE = 0, 1, 2, 10
@@ -90,6 +91,18 @@ def dynamic_symbols(content: bytes) -> list[tuple[Symbol, str]]:
     found = _symbols(content, table, _DYNSYM)
     numbers += [0] * (len(found) - len(numbers))
     return [(symbol, versions.get(numbers[at], "")) for at, symbol in enumerate(found)]
+
+
+def needed(content: bytes) -> list[str]:
+    """The shared libraries that a linked file names."""
+    table = sections(content)
+    return [
+        _text(table[section.link].read(content), name)
+        for section in table
+        if section.kind == _DYNAMIC and section.link < len(table)
+        for tag, name in _rows("<qQ", section.read(content))
+        if tag == _NEEDED
+    ]
 
 
 def relocations(content: bytes, table: list[Section], patched: int) -> list[Relocation]:

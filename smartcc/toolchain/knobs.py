@@ -16,9 +16,15 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
-UNSAFE_MATH, PADDING = "unsafe_math", "pad_branches"
-ON_REQUEST = {"native": NATIVE, "fast-math": FAST_MATH}  # by the names that --allow takes
-FOR_THIS_PROCESSOR = frozenset((NATIVE, "tune"))
+UNSAFE_MATH, PADDING, MALLOC = "unsafe_math", "pad_branches", "malloc"
+ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
+# By the names that --allow takes. Of the instruction sets, the later one is the wider.
+ON_REQUEST = {
+    **dict.fromkeys((*ISA_LEVELS, "native"), NATIVE),
+    "fast-math": FAST_MATH,
+    "malloc": MALLOC,
+}
+ALLOCATORS = ("mimalloc", "huge_pages", "jemalloc", "tcmalloc")  # likeliest to gain first
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
 NO_FUSING = "-ffp-contract=off"
 # gcc's vectoriser fuses the products of complex arithmetic in spite of that flag, if it has the
@@ -89,12 +95,15 @@ _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-mat
 
 
 def _native(*flags: str) -> Knob:
-    return Knob(_INSTRUCTION_SETS, {"on": " ".join(("-march=native", NO_FUSING, *flags))}, True)
+    targets = {"on": "native"} | {level: level for level in ISA_LEVELS}
+    values = {value: " ".join((f"-march={to}", NO_FUSING, *flags)) for value, to in targets.items()}
+    return Knob(_INSTRUCTION_SETS, values, early=True)
 
 
 _SHARED = {
     LEVEL: Knob("", dict.fromkeys(("0", "1", *SPEED_LEVELS, *SIZE_LEVELS), ""), early=True),
     FAST_MATH: Knob(_FLOATS, {"on": "-ffast-math"}, early=True),
+    MALLOC: Knob("", dict.fromkeys(ALLOCATORS, "")),  # an executable's; see linking/allocators.py
     "align_functions": _each("align-functions", "-falign-functions=#", "32 64"),
     "align_loops": _each("align-loops", "-falign-loops=#", "32 64"),
     "jump_tables": _off("jump-tables"),

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 # Some options are refused only once there is a loop to optimise.
 SOURCE = b"void probe(int *a, int n) { int i; for (i = 0; i < n; i++) a[i] += i; }\n"
+PROGRAM = b"int main(void) { return 0; }\n"
+# For smartcc's own object in a user's link, which must not weaken that link's hardening.
+RUNTIME_FLAGS = ("-O2", "-w", "-fPIC", *["-fcf-protection"] * (os.uname().machine == "x86_64"))
 _LARGEST_DRIVER = 32 << 20
 
 

@@ -14,6 +14,22 @@ QUERY = ["-march=native", "-###", "-c", "-x", "c", os.devnull]
 CACHES = ("l1-cache-size", "l1-cache-line-size", "l2-cache-size")
 ARCH, TUNE = "-march=native", "-mtune=native"
 _SKYLAKE_CORES = ("78", "85", "94", "142", "158", "165", "166")  # Intel's models, up to Comet Lake
+# What each level of the x86-64 psABI adds, as Linux names it.
+_LEVELS = {
+    "x86-64-v2": "cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3",
+    "x86-64-v3": "avx avx2 bmi1 bmi2 f16c fma abm movbe xsave",
+    "x86-64-v4": "avx512f avx512bw avx512cd avx512dq avx512vl",
+}
+
+
+def lacks_level(name: str) -> bool:
+    """Whether the name is that of a level whose code this processor cannot run."""
+    if name not in _LEVELS:
+        return False
+    with open("/proc/cpuinfo", errors="replace") as file:
+        has = next((line.split() for line in file if line.startswith("flags")), [])
+    needed = " ".join(added for level, added in _LEVELS.items() if level <= name)
+    return not set(needed.split()) <= set(has)
 
 
 def gains_from_padding(cpu: str) -> bool:

@@ -37,6 +37,8 @@ LINKER_OPTION = "linker_option"
 NO_TWINS = "no_twins"
 LTO_FAILED = "lto_failed"
 LTO_DIFFERS = "lto_differs"
+NO_ALLOCATOR = "no_allocator"
+OWN_ALLOCATOR = "own_allocator"
 FALLBACK = "fallback"
 
 MEANINGS = {
@@ -77,5 +79,7 @@ MEANINGS = {
     NO_TWINS: "no input of the link has an LTO twin that can stand in for it",
     LTO_FAILED: "the link failed with LTO twins, so the ordinary one was kept",
     LTO_DIFFERS: "with LTO twins the link had other dynamic symbols or constructors",
+    NO_ALLOCATOR: "the link's allocator is not installed here, so it keeps the C library's",
+    OWN_ALLOCATOR: "only a dynamic executable with no allocator or sanitizer of its own gets one",
     FALLBACK: "something failed on smartcc's side",
 }

@@ -7,22 +7,28 @@ from smartcc.toolchain.compiler import CLANG, Compiler
 
 MAX_PASSES = 61
 NEED_OWN_PIPELINE = frozenset((knobs.PGO, knobs.LTO))  # these work only inside clang's
-PASSES_KEY = "passes"
+PASSES_KEY, COMPILER_KEY = "passes", "compiler"
 
 
 class Recipe:
     """Knob values and a sequence of LLVM passes; the empty recipe is stock.
 
-    ``text`` is the stored form, such as ``level=3 unroll=on passes=sroa,default``.
+    ``text`` is the stored form, such as ``level=3 unroll=on passes=sroa,default``. It starts
+    with ``compiler=clang-19.1.7`` if the choices are those of a ``guest``, which is the label of
+    another compiler than the command's. A recipe that is derived from this one has no guest.
     """
 
-    __slots__ = ("passes", "settings", "text")
+    __slots__ = ("guest", "passes", "settings", "text")
 
-    def __init__(self, settings: dict[str, str], passes: tuple[str, ...] = ()) -> None:
-        self.settings = dict(sorted(settings.items()))
+    def __init__(
+        self, settings: dict[str, str], passes: tuple[str, ...] = (), guest: str = ""
+    ) -> None:
+        self.settings, self.guest = dict(sorted(settings.items())), guest
         plain = passes == (knobs.DEFAULT_PIPELINE,) or not NEED_OWN_PIPELINE.isdisjoint(settings)
         self.passes = () if plain else passes
         words = [f"{name}={value}" for name, value in self.settings.items()]
+        if guest:
+            words.insert(0, f"{COMPILER_KEY}={guest.replace(' ', '-')}")
         if self.passes:
             words.append(f"{PASSES_KEY}={','.join(self.passes)}")
         self.text = " ".join(words)
@@ -32,9 +38,14 @@ class Recipe:
         """Read the stored form, and raise ValueError for anything outside the known space."""
         settings: dict[str, str] = {}
         passes: tuple[str, ...] = ()
-        for word in text.split():
+        guest = ""
+        for place, word in enumerate(text.split()):
             name, _, value = word.partition("=")
-            if name == PASSES_KEY and family == CLANG:
+            if name == COMPILER_KEY and not place:
+                family, _, version = value.partition("-")
+                guest = f"{family} {version}"
+                valid = family in knobs.KNOBS and all(map(str.isdecimal, version.split(".")))
+            elif name == PASSES_KEY and family == CLANG:
                 passes = tuple(value.split(","))
                 known = knobs.PASSES.keys() | {knobs.DEFAULT_PIPELINE}
                 valid = len(passes) <= MAX_PASSES and known.issuperset(passes)
@@ -43,7 +54,16 @@ class Recipe:
                 valid = name in knobs.KNOBS[family] and value in knobs.KNOBS[family][name].values
             if not valid:
                 raise ValueError(f"{word!r} is not a choice that smartcc knows for {family}")
-        return cls(settings, passes)
+        return cls(settings, passes, guest)
+
+    def for_guest(self, label: str) -> Recipe:
+        """Stock stays stock."""
+        return Recipe(self.settings, self.passes, label if self.settings else "")
+
+    @property
+    def is_for_this_processor(self) -> bool:
+        """Whether its flags mean something else on another one."""
+        return self.settings.get(knobs.NATIVE) == "on" or "tune" in self.settings
 
     def contains(self, other: Recipe) -> bool:
         return other.settings.items() <= self.settings.items() and other.passes in ((), self.passes)
@@ -63,7 +83,8 @@ class Recipe:
         )
 
     def as_json(self) -> dict[str, object]:
-        return {**self.settings, **({PASSES_KEY: list(self.passes)} if self.passes else {})}
+        passes = {PASSES_KEY: list(self.passes)} if self.passes else {}
+        return {**({COMPILER_KEY: self.guest} if self.guest else {}), **self.settings, **passes}
 
     def __bool__(self) -> bool:
         return bool(self.text)

@@ -28,13 +28,15 @@ class Treatment:
 
     With LTO it makes the unit's twin, which holds no machine code; ``ordinary`` makes the object.
     ``portable`` maps flags that mean something else on each machine to what they mean for a lock.
+    With a recipe for another compiler, the object is stock and ``guest`` makes the twin.
     """
 
-    __slots__ = ("opt", "portable", "profile", "recipe", "unit")
+    __slots__ = ("guest", "opt", "portable", "profile", "recipe", "unit")
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
         self.unit, self.recipe, self.profile, self.opt = unit, recipe, profile, opt
         self.portable: dict[str, list[str]] = {}
+        self.guest: Treatment | None = None
 
     @property
     def has_twin(self) -> bool:
@@ -43,6 +45,8 @@ class Treatment:
 
     def ordinary(self) -> Treatment:
         """The same without LTO."""
+        if self.guest:
+            return Treatment(self.unit, STOCK)
         recipe = self.recipe.without(knobs.LTO, *knobs.FOR_LINKS)
         treatment = Treatment(self.unit, recipe, self.profile, self.opt)
         treatment.portable = self.portable

@@ -10,7 +10,7 @@ from smartcc.measure import builds, ranking, statistics
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import PAIRED
 from smartcc.measure.statistics import Sample
-from smartcc.toolchain import digests
+from smartcc.toolchain import digests, elf
 from smartcc.trials.meter import Meter
 from smartcc.trials.trial import OK, Binary, Result
 
@@ -115,4 +115,5 @@ class Leaderboard:
 
 
 def _code(main: Path) -> tuple[str, ...]:
-    return tuple(digests.of_code(str(file)) for file in builds.files(main))
+    code = (digests.of_code(str(file)) for file in builds.files(main))
+    return *code, *elf.needed(main.read_bytes())

@@ -17,6 +17,7 @@ from smartcc.rebuild import pgo
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.project import Archive, Project, output_of
 from smartcc.rebuild.scope import Scope
+from smartcc.toolchain import knobs
 from smartcc.toolchain.unit import Unit
 from smartcc.trials.bench import Bench
 from smartcc.trials.trial import Trial
@@ -35,18 +36,19 @@ def adopt(
     project, home = builder.project, builder.replay.home
     profiles = {**trial.profiles, **plan.profiles}
     stored = {path: pgo.keep(builder, path) for path in set(profiles.values())}
+    recipes = {unit: plan.recipe(unit).for_guest(project.guest) for unit in project.units}
     rows = [
         Decision(
             unit=unit.original.digest(),
             cpu=decisions.this_cpu(),
-            compiler=unit.compiler.file,
-            compiler_stamp=decisions.compiler_stamp(home, unit.compiler.file),
+            compiler=unit.original.compiler.file,
+            compiler_stamp=decisions.compiler_stamp(home, unit.original.compiler.file),
             program=project.path,
             source=unit.original.path,
             folder=unit.original.call.folder,
-            recipe=plan.recipe(unit).text,
+            recipe=recipes[unit].text,
             matters=bool(plan.recipe(unit)) or unit in hot,
-            after_edit=vetted_part(unit, plan.recipe(unit)).text,
+            after_edit=vetted_part(unit, recipes[unit]).text,
             profile=stored[profiles[unit]] if unit in profiles else "",
             inputs=os.fsencode("\0".join(inputs_of(builder, unit))),
             content=builder.sources[unit].content,
@@ -59,7 +61,8 @@ def adopt(
     links.forget(project.path)
     for link, choices in plan.links.items():
         owner = (links.find(link.path) or {}).get("program", project.path)
-        links.record(link.path, owner, link.call.compiler.identity, choices.text)
+        choices = choices.for_guest(project.guest if knobs.LTO in choices.settings else "")
+        links.record(link.path, owner, (link.host or link).call.compiler.identity, choices.text)
     facts = astuple(estimate), bench.meter.harness.method, objective
     label = scope.leading_unit.compiler.label
     decisions.store(connection, project.path, *facts, rows, label, _outputs(project))

@@ -9,6 +9,7 @@ from smartcc.errors import SmartccError
 from smartcc.measure.harness import Harness
 from smartcc.rebuild.builder import Builder, Extras
 from smartcc.rebuild.plan import Plan
+from smartcc.toolchain import knobs
 from smartcc.toolchain.unit import Unit
 from smartcc.tune.job import Job
 
@@ -33,7 +34,11 @@ def seconds_to_compile(builder: Builder, units: Sequence[Unit]) -> float:
 def work_of(builder: Builder, plan: Plan, hot: Sequence[Unit]) -> float:
     """The core-seconds of one more trial like this plan. With LTO, its link does all again."""
     again = [
-        u for link, choices in plan.links.items() if choices for u in link.units if plan.recipe(u)
+        unit
+        for link, choices in plan.links.items()
+        if choices.without(knobs.MALLOC)
+        for unit in link.units
+        if plan.recipe(unit)
     ]
     own = [u for k in builder.project.links if k.call.command.asks_for_lto for u in k.units]
     units = {*hot, *again, *(() if plan.stand_in else own)}

@@ -25,6 +25,7 @@ class Incumbent:
 
     The ``baseline`` has their recipes, so that their gain is not taken for this program's. ``plan``
     is this program's own earlier result as builds get it now, and ``recipes`` as it was found.
+    If that result ``is_foreign``, it is for another compiler than the project's.
     """
 
     baseline: Plan = field(default_factory=Plan)
@@ -33,12 +34,21 @@ class Incumbent:
     plan: Plan | None = None
     is_stale: bool = False
     recipes: tuple[Recipe, ...] = ()
+    is_foreign: bool = False
 
     def rival(self, options: Options) -> Plan | None:
         """The earlier result, unless it makes a choice that this search may not."""
+        if self.is_foreign:
+            return None
         own = [r for u, r in self.plan.recipes.items() if u not in self.held] if self.plan else []
         levels = {each.settings.get(knobs.LEVEL, options.levels[0]) for each in own}
         is_forbidden = any(each.only(*options.forbidden) for each in own)
+        is_forbidden |= any(
+            each.settings.get(name, value) != value
+            for each in own
+            for name, value in options.allowed.items()
+        )
+        is_forbidden |= bool(self.plan and self.plan.allocator) and not options.may_choose_allocator
         return None if is_forbidden or levels - set(options.levels) else self.plan
 
 
@@ -47,32 +57,39 @@ def find(project: Project, replay: Replay) -> Incumbent:
     held: dict[Unit, Recipe] = {}
     own: dict[Unit, Recipe] = {}
     profiles, holders, found, is_stale = {}, [], [], False
+    is_foreign = False
     for unit in project.units:
         if not (decision := queries.decision(unit.original)) or not decision.matters:
             continue
         is_ours = decision.program == project.path or decision.unit != unit.original.digest()
         if not (is_ours or os.path.exists(decision.program)):
             continue
+        stored = Recipe.parse(decision.recipe, unit.original.compiler.family)
+        if is_ours and stored and stored.guest != project.guest:
+            is_foreign = True
+            continue
         try:
             choice = _chooser(unit, queries, replay).tuned(unit.original)
         except AnalysisFailed:  # compiling it will say why
             choice = None
         recipe = choice.treatment.recipe if choice else STOCK
-        if knobs.PGO in recipe.settings:
+        if knobs.PGO in recipe.settings and (is_ours or not recipe.guest):
             profiles[unit] = replay.home.path(decision.profile)
         if is_ours:
-            own[unit], is_stale = recipe, is_stale or not choice or choice.stale
-            found.append(Recipe.parse(decision.recipe, unit.compiler.family))
+            own[unit], is_stale = recipe.for_guest(""), is_stale or not choice or choice.stale
+            found.append(stored.for_guest(""))
         else:
-            held[unit] = recipe.without(knobs.LTO)
+            held[unit] = STOCK if recipe.guest else recipe.without(knobs.LTO)
             holders.append(decision.program)
+    plan = Plan(held | own, _links(project, replay), profiles)
     return Incumbent(
         Plan(held, {}, {unit: path for unit, path in profiles.items() if unit in held}),
         frozenset(held),
         tuple(dict.fromkeys(holders)),
-        Plan(held | own, _links(project, replay), profiles) if any(own.values()) else None,
+        plan if any(own.values()) or plan.allocator or is_foreign else None,
         is_stale,
         tuple(sorted(set(filter(None, found)), key=lambda each: (-len(each.text), each.text))),
+        is_foreign,
     )
 
 
@@ -88,10 +105,14 @@ def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
 
 def _links(project: Project, replay: Replay) -> dict[Link, Recipe]:
     stored = ((link, Links(replay.home).find(link.path)) for link in project.links)
-    return {
-        link: Recipe.parse(found["recipe"], link.call.compiler.family)
+    recipes = {
+        link: Recipe.parse(found["recipe"], own.family)
         for link, found in stored
-        if found and found["compiler"] == link.call.compiler.identity
+        if found and found["compiler"] == (own := (link.host or link).call.compiler).identity
+    }
+    return {
+        link: each.for_guest("") if each.guest == project.guest else each.only(knobs.MALLOC)
+        for link, each in recipes.items()
     }
 
 

@@ -30,6 +30,7 @@ from smartcc.trials.meter import Meter, Turns
 from smartcc.tune import estimates
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
+from smartcc.tune.probing import Allocator
 
 _SHARE_FOR_SAMPLING, _MOST_SHOWN = 0.03, 3
 
@@ -48,6 +49,11 @@ class Prepared:
     profile: Profile | None
     shares: dict[Unit, float]
     failed: dict[str, str]
+    allocator: Allocator | None = None
+
+    def with_allocator(self, allocator: Allocator | None) -> Prepared:
+        scope = replace(self.scope, allocator=allocator.name if allocator else "")
+        return replace(self, scope=scope, allocator=allocator)
 
 
 def check_workload(job: Job, project: Project, deadline: Deadline) -> Harness:
@@ -118,6 +124,32 @@ def prepare(
     if shares := find_hot_units(job, bench, deadline):
         scope = replace(scope, hot=[unit for unit in scope.hot if unit in shares])
     return Prepared(bench, scope, expert and expert.without(knobs.PGO), None, shares, failed)
+
+
+def prepare_guest(
+    job: Job, own: Prepared, builder: Builder, units: list[Unit], deadline: Deadline
+) -> Prepared:
+    """The same for another compiler, which may build these ``units``. It needs its own profile."""
+    meter, failed, profile = own.bench.meter, {}, None
+    profiles = Profiles(
+        builder, meter.turns.exercise, benches.key_of(meter.harness.runner.workload)
+    )
+    scope = _widest_scope(job, builder, Incumbent(), deadline)
+    hot = sorted(units, key=lambda unit: -builder.costs.of([unit]))
+    scope = replace(scope, hot=hot, allocator=own.scope.allocator, can_order_passes=False)
+    expert = _expert(job, scope) if hot and scope.lto_links else None
+    if expert and knobs.PGO in expert.settings:
+        to_build = estimates.seconds_to_compile(builder, hot)
+        job.progress.begin(f"building with {builder.project.guest} and counters", to_build)
+        try:
+            profile = profiles.record(expert, hot, deadline)
+            running = [unit for unit in hot if unit in profile.paths]
+            scope = replace(scope, hot=running, partly_run=profile.partly_run)
+        except Rejected as rejection:
+            failed[knobs.PGO] = f"its build with counters {rejection}"
+    return Prepared(
+        Bench(builder, profiles, meter), scope, expert, profile, {}, failed, own.allocator
+    )
 
 
 def find_hot_units(job: Job, bench: Bench, deadline: Deadline) -> dict[Unit, float]:

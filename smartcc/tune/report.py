@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,22 @@ from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.plan import Plan
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
+from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials.trial import OK, Trial
 from smartcc.tune import acceptance, adoption
 from smartcc.tune.acceptance import Figures
+from smartcc.tune.advice import Advice
 from smartcc.tune.focus import Focus
 from smartcc.tune.job import Job
 from smartcc.tune.preparation import Prepared
+from smartcc.tune.probing import Allocator
 from smartcc.tune.progress import Progress
 from smartcc.tune.searching import Found
 from smartcc.tune.tournament import Tournament
 from smartcc.tune.verdict import ADOPTED, Confirmation
 
+TOGETHER = "together"
 _UNMOVED = 0.01
 Basis = list[tuple[str, str, list[str], str]]  # a unit's key, folder, inputs and their digest
 
@@ -57,6 +62,8 @@ class Report:
     remote_trials: int
     was_edited: bool
     basis: Basis
+    allocator: Allocator | None
+    advice: Advice
 
     @property
     def adopted(self) -> bool:
@@ -95,6 +102,10 @@ class Report:
             "compiler": self.compiler,
             "recipes": {source: recipe.as_json() for source, recipe in self.recipes.items()},
             "link": {n: v for each in self.plan.links.values() for n, v in each.settings.items()},
+            "libraries": self.allocator.libraries if self.allocator else [],
+            "memory": self.allocator
+            and {"stock": self.allocator.stock_memory, "tuned": self.allocator.memory},
+            "advice": [{"option": name, **_figure(each)} for name, each in self.advice.items()],
             "timing": self.method,
             "contributions": {
                 name: {"gain": each.speedup, "interval": [each.low, each.high]}
@@ -115,6 +126,7 @@ def record(
     found: Found,
     confirmed: Confirmation,
     verdict: str,
+    advice: Advice,
 ) -> Report:
     """Gather the report, and keep it for ``smartcc report``."""
     builder, harness, winner = (
@@ -134,6 +146,8 @@ def record(
         )
         for u in focus.scope.hot
     ]
+    has_it = winner and winner.plan.allocator == prepared.scope.allocator
+    allocator = prepared.allocator if has_it else None
     report = Report(
         program=builder.project.path,
         compiler=focus.scope.leading_unit.compiler.label,
@@ -150,7 +164,7 @@ def record(
         and bool(harness.check.left_out)
         and not harness.figure
         and _is_unmoved(tried),
-        contributions=confirmed.contributions,
+        contributions=_contributions(confirmed, allocator, job.is_timed),
         shares={unit.original.path: share for unit, share in focus.shares.items()},
         coverage=prepared.profile.coverage if prepared.profile else None,
         rejections={str(each.plan.fullest): each.binary.outcome for each in rejected},
@@ -159,11 +173,26 @@ def record(
         remote_trials=sum(each.plan in remote for each in tried),
         was_edited=builder.sources.were_edited,
         basis=basis,
+        allocator=allocator,
+        advice=advice,
     )
     Reports(job.replay.home).record(
         report.program, report.as_json() | {"workload": str(job.workload)}
     )
     return report
+
+
+def _contributions(
+    confirmed: Confirmation, allocator: Allocator | None, is_timed: bool
+) -> dict[str, Estimate]:
+    """The last is the rest of the gain, under the choices that were not weighed one by one."""
+    found = confirmed.contributions | ({knobs.MALLOC: allocator.estimate} if allocator else {})
+    if not (confirmed.winner and is_timed):
+        return found
+    weighed = math.prod(each.speedup for each in found.values())
+    others = [name for name in confirmed.winner.plan.fullest.as_json() if name not in found]
+    rest = Estimate(*(figure / weighed for figure in astuple(confirmed.estimate)))
+    return found | {"+".join(others) or TOGETHER: rest}
 
 
 def _figure(estimate: Estimate) -> dict[str, object]:

@@ -20,31 +20,35 @@ class TrialLog:
     Those of ``past_stand_ins`` are over their own baseline, and teach the KD nothing.
     """
 
-    def __init__(self, job: Job, bench: Bench, scope: Scope) -> None:
+    def __init__(self, job: Job, bench: Bench, scope: Scope, host: TrialLog | None = None) -> None:
+        """A guest's trials are kept with those of its ``host``."""
         self._job, self._bench, self._program = job, bench, scope.project.path
+        self._guest, family = scope.project.guest, scope.leading_unit.original.compiler.family
         workload, sources = job.workload, bench.builder.sources
         facts = [decisions.this_cpu(), str(job.is_timed), str(workload), workload.folder]
         facts += [workload.stdin, str(workload.check), str(workload.may_round)]
         facts += [f"{workload.figure} {workload.maximizes}"] * bool(workload.figure)
         facts += map(str, workload.weights)
+        facts += [scope.allocator] * bool(scope.allocator)
         for unit in scope.project.units:
             facts += [*unit.original.key(), sources[unit].content]
-        self._basis = digests.of_words(tuple(facts))
+        self._basis: str = host._basis if host else digests.of_words(tuple(facts))
         self.past: dict[Recipe, float] = {}
         self.past_stand_ins: dict[Recipe, float] = {}
         self.tried: dict[Recipe, Trial] = {}
         for text, cost in searches.resume(job.connection, self._program, self._basis).items():
             costs = self.past_stand_ins if text.startswith(_STAND_IN) else self.past
-            costs[Recipe.parse(text.removeprefix(_STAND_IN), scope.family)] = cost
+            if (recipe := Recipe.parse(text.removeprefix(_STAND_IN), family)).guest == self._guest:
+                costs[recipe.for_guest("")] = cost
 
     def add(self, recipe: Recipe, trial: Trial) -> None:
-        text = _STAND_IN * trial.plan.stand_in + recipe.text
+        text = _STAND_IN * trial.plan.stand_in + recipe.for_guest(self._guest).text
         searches.add(self._job.connection, self._program, self._basis, text, -trial.binary.score)
         if not trial.plan.stand_in:
             self.tried[recipe] = trial
 
     def teach(self, survey: Survey) -> None:
         """Give the KD the measurements so far, for predicting and tuning other programs."""
-        if self.tried and self._job.is_timed:
+        if self.tried and self._job.is_timed and not self._guest:
             record = survey.record(self._program, self._bench.meter, self.tried)
             programs.store(self._job.connection, record)

@@ -69,7 +69,11 @@ def seconds_to_hold_out(job: Job, holdouts: Sequence[Harness]) -> float:
 
 
 def has_spare_time(job: Job) -> bool:
-    return job.budget.seconds >= _SHORT_BUDGET and job.options.trials >= _FEW_TRIALS
+    return job.budget.seconds >= _SHORT_BUDGET and has_trials_to_spare(job)
+
+
+def has_trials_to_spare(job: Job) -> bool:
+    return job.options.trials >= _FEW_TRIALS
 
 
 def is_slow(job: Job, work: float) -> bool:

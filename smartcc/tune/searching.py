@@ -63,7 +63,8 @@ def search(
     if focus.uses_stand_ins:
         return _on_stand_ins(job, tournament, context, focus, opening, deadline)
     with contextlib.suppress(OutOfTime):
-        is_news = not (tournament.log.past or (context.is_slow and opening.plan))
+        is_old = tournament.log.past or focus.scope.project.guest
+        is_news = not (is_old or (context.is_slow and opening.plan))
         first = (
             [incumbents.predicted(focus.scope.project, job.replay, incumbent)] if is_news else []
         )

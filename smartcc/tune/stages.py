@@ -8,8 +8,18 @@ from smartcc.errors import SmartccError
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.project import Project
-from smartcc.tune import estimates, preparation, report, schedule, searching, verdict
+from smartcc.tune import (
+    compilers,
+    estimates,
+    preparation,
+    probing,
+    report,
+    schedule,
+    searching,
+    verdict,
+)
 from smartcc.tune import incumbent as incumbents
+from smartcc.tune.advice import advise
 from smartcc.tune.focus import choose_focus
 from smartcc.tune.job import Job
 from smartcc.tune.opening import open_as_expert
@@ -32,12 +42,17 @@ def _stages(job: Job, project: Project) -> Report:
     holdouts = preparation.check_holdouts(job, project, harness, latest)
     incumbent = incumbents.find(project, job.replay)
     prepared = preparation.prepare(job, project, harness, incumbent, latest)
+    allocator = probing.choose_allocator(job, prepared.bench)
+    prepared = prepared.with_allocator(allocator)
     bench, log = prepared.bench, TrialLog(job, prepared.bench, prepared.scope)
     with job.cluster.workers(bench, job.options.objective) as workers:
         tournament = Tournament.start(bench, log, workers, job.progress)
         opening = open_as_expert(job, prepared, tournament, latest)
+        own = compilers.Entrant(prepared, incumbent, tournament, opening)
+        prepared, incumbent, tournament, opening = compilers.race(job, own, latest)
         focus = choose_focus(job, prepared, opening, job.budget.usual)
         by = schedule.plan(job, tournament, focus, incumbent, holdouts)
+        advice = advise(job, prepared.bench, focus, opening, by.search)
         with threadpool_limits(1):  # numpy's idle threads spin, and would disturb the timing
             found = searching.search(job, tournament, focus, opening, incumbent, by.search)
     finalists = verdict.choose(job, tournament, opening, incumbent, by.choice)
@@ -45,4 +60,4 @@ def _stages(job: Job, project: Project) -> Report:
     confirmed = verdict.confirm(job, tournament, holdouts, pruned, finalists, by.confirmation)
     outcome = verdict.settle(job, tournament, focus, incumbent, confirmed)
     verdict.learn(job, tournament, focus)
-    return report.record(job, tournament, prepared, focus, found, confirmed, outcome)
+    return report.record(job, tournament, prepared, focus, found, confirmed, outcome, advice)

@@ -159,12 +159,10 @@ def settle(
     may_stay = incumbent.rival(job.options) or (incumbent.plan and not confirmed.settled)
     if may_stay and not _is_bad(tournament.find(incumbent.plan)):
         return KEPT
-    with contextlib.suppress(OutOfTime):
-        predicted = incumbents.predicted(scope.project, job.replay, incumbent)
-        if _is_bad(tournament.find(predicted) or tournament.again.one(predicted, job.budget.usual)):
-            stock = Trial(incumbent.baseline, bench.meter.stock)
-            adoption.adopt(connection, bench, scope, stock, statistics.NO_CHANGE, TIME)
-            return PINNED
+    if not scope.project.guest and _is_predicted_badly(job, tournament, incumbent):
+        stock = Trial(incumbent.baseline, bench.meter.stock)
+        adoption.adopt(connection, bench, scope, stock, statistics.NO_CHANGE, TIME)
+        return PINNED
     if incumbent.plan:
         adoption.withdraw(connection, job.replay.home, scope.project.path)
     return NOTHING
@@ -174,6 +172,13 @@ def learn(job: Job, tournament: Tournament, focus: Focus) -> None:
     tournament.log.teach(focus.survey)  # the finalists have more samples by now
     if schedule.teaches(job) and _has_lessons(tournament):
         learning.retrain(job.connection, focus.survey.family)
+
+
+def _is_predicted_badly(job: Job, tournament: Tournament, incumbent: Incumbent) -> bool:
+    with contextlib.suppress(OutOfTime):
+        plan = incumbents.predicted(tournament.bench.builder.project, job.replay, incumbent)
+        return _is_bad(tournament.find(plan) or tournament.again.one(plan, job.budget.usual))
+    return False
 
 
 def _has_lessons(tournament: Tournament) -> bool:

@@ -1,0 +1,46 @@
+"""A guest: another compiler than a command's own, which makes a program's LTO twins and its link.
+
+The user's compiler still makes each object, and gives the messages.
+"""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.toolchain import knobs, options
+from smartcc.toolchain.command import Command
+from smartcc.toolchain.compiler import CLANG, Compiler
+from smartcc.toolchain.unit import Call, Unit
+
+_CXX_DRIVERS = (("clang", "clang++"), ("gcc", "g++"), ("cc", "c++"))
+# What gcc does unless it is told otherwise, and clang does not. The user's own options win.
+_AS_GCC = (knobs.NO_FUSING, "-fsized-deallocation")
+
+
+def names(label: str) -> list[str]:
+    """What the C driver with this label may be called. A stored result never names a program."""
+    family, _, version = label.partition(" ")
+    return [f"{family}-{version.partition('.')[0]}", family, "cc"]
+
+
+def driver_for(c_driver: str, host: Compiler) -> str:
+    """The C++ driver beside it, if the host is one."""
+    folder, name = os.path.split(c_driver)
+    if "++" in os.path.basename(host.path) and "++" not in name:
+        for c, cxx in _CXX_DRIVERS:
+            if c in name:
+                return os.path.join(folder, cxx.join(name.rsplit(c, 1)))
+    return c_driver
+
+
+def call_for(guest: Compiler, call: Call) -> Call:
+    """The same command for the guest. Warning options differ, and so it gets none."""
+    added = _AS_GCC if guest.family == CLANG != call.compiler.family else ()
+    words = [*added, *call.command.words_without(options.WARNING)]
+    return Call(guest, Command(words), call.folder, call.variables)
+
+
+def unit_for(guest_call: Call, unit: Unit) -> Unit:
+    moved = Unit(guest_call, guest_call.command.sources[unit.command.sources.index(unit.source)])
+    moved.original = unit.original
+    return moved

@@ -1,0 +1,87 @@
+"""Measuring what the user did not allow, in a small share of the budget."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import astuple
+
+from smartcc.kd import decisions
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.statistics import Estimate
+from smartcc.rebuild.builder import Extras
+from smartcc.strategies import space
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.trials import bench as benches
+from smartcc.trials.bench import Bench
+from smartcc.trials.trial import Binary
+from smartcc.tune import estimates, probing, schedule
+from smartcc.tune.focus import Focus
+from smartcc.tune.job import Job
+from smartcc.tune.opening import Opening
+
+Advice = dict[str, Estimate]  # by the option that would allow it
+_SHARE_OF_THE_BUDGET = 0.05
+_SAMPLES_TO_TELL = 5
+
+
+def advise(job: Job, bench: Bench, focus: Focus, opening: Opening, latest: Deadline) -> Advice:
+    """It is kept for later tunes of the same code and workload, which so go straight on."""
+    if not job.is_timed:
+        return {}
+    builder, seconds = bench.builder, _SHARE_OF_THE_BUDGET * job.budget.seconds
+    code = (f"{unit.digest()} {builder.sources[unit].content}" for unit in builder.project.units)
+    key = ("advice", decisions.this_cpu(), *sorted(job.options.allow), *code)
+    key += benches.key_of(bench.meter.harness.runner.workload)
+    effort = seconds, schedule.has_trials_to_spare(job)
+    had, found = builder.cache.get(key) or ((0.0, False), {})
+    if effort[0] > had[0] or effort[1] > had[1]:
+        deadline = (latest if job.budget.is_fixed else job.budget.latest).within(seconds)
+        job.progress.begin("trying what was not allowed", deadline.left)
+        measured = _measured(job, bench, focus, opening, deadline)
+        found = {f"--allow {name}": astuple(estimate) for name, estimate in measured}
+        builder.cache.put(key, (effort, found))
+    return {option: Estimate(*figures) for option, figures in found.items()}
+
+
+def _measured(
+    job: Job, bench: Bench, focus: Focus, opening: Opening, deadline: Deadline
+) -> Iterator[tuple[str, Estimate]]:
+    def has_time(to_build: float) -> bool:
+        return to_build + _SAMPLES_TO_TELL * bench.meter.score.sample_seconds < deadline.left
+
+    if knobs.MALLOC not in job.options.allow and probing.allocates(bench):
+        to_build = estimates.seconds_to_build(bench.builder, probing.base_for_allocators(bench))
+        is_open = probing.can_take_allocator(bench) and has_time(to_build)
+        if is_open and (found := probing.best_allocator(job, bench, deadline, lambda _: None)):
+            yield knobs.MALLOC, found.estimate
+    if not (opening.recipe and schedule.has_trials_to_spare(job)):
+        return
+    scope = focus.scope
+    closed = {*job.options.allowed}
+    closed |= space.unavailable(scope, job.replay.tools_of(scope.leading_unit.call))
+    closed |= set() if focus.survey.features["uses_floats"] else {knobs.FAST_MATH}
+    for name in ("native", "fast-math"):
+        knob = knobs.ON_REQUEST[name]
+        if knob not in closed and has_time(estimates.seconds_to_compile(bench.builder, scope.hot)):
+            with contextlib.suppress(OutOfTime, Rejected):
+                if estimate := _on_hot_units(bench, focus, opening.recipe, knob, deadline):
+                    yield name, estimate
+
+
+def _on_hot_units(
+    bench: Bench, focus: Focus, recipe: Recipe, knob: str, deadline: Deadline
+) -> Estimate | None:
+    """On the opening's stand-in, and with its profile, so that only those units are compiled."""
+    base = plan = focus.scope.stand_in(recipe)
+    for unit in focus.scope.hot:
+        plan = plan.with_recipe(unit, unit.fit(Recipe(base.recipe(unit).settings | {knob: "on"})))
+    plain, profiles = bench.build(base, deadline)
+    bold = bench.builder.build(plan, deadline, Extras(profiles))
+    binary, rival = Binary(bold), Binary(plain)
+    binary.samples = bench.meter.samples(binary, rival, 2, deadline)
+    if binary.gain < probing.PROMISING:
+        return None
+    return probing.confirmed_gain(bench.meter, binary, rival, deadline)

@@ -1,0 +1,156 @@
+"""``--compilers``: each opens as an expert would, and the search goes on with the leader."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import replace
+from typing import NamedTuple
+
+from smartcc.driver import hazards
+from smartcc.driver.analysis import Analyst
+from smartcc.errors import SmartccError, complaint
+from smartcc.measure import statistics
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.rebuild.builder import Builder
+from smartcc.rebuild.objects import Order
+from smartcc.rebuild.project import Project
+from smartcc.toolchain import elf, knobs, options
+from smartcc.toolchain.unit import Call, Unit
+from smartcc.trials.trial import Binary
+from smartcc.tune import finals, preparation
+from smartcc.tune import incumbent as incumbents
+from smartcc.tune.incumbent import Incumbent
+from smartcc.tune.job import Job
+from smartcc.tune.opening import Opening, open_as_expert
+from smartcc.tune.preparation import Prepared
+from smartcc.tune.resume import TrialLog
+from smartcc.tune.tournament import Tournament
+
+
+class Declined(Exception):
+    """Why a compiler may not build the program, as the rest of a sentence."""
+
+
+class Entrant(NamedTuple):
+    """All that the later stages need of one compiler."""
+
+    prepared: Prepared
+    incumbent: Incumbent
+    tournament: Tournament
+    opening: Opening
+
+
+def race(job: Job, own: Entrant, deadline: Deadline) -> Entrant:
+    """The compiler of the earlier result, or else the user's, leads until it is clearly beaten."""
+    entrants = [own]
+    for name in job.options.compilers if job.opens_as_expert else ():
+        try:
+            if guest := _enter(job, own, name, deadline):
+                entrants.append(guest)
+        except Declined as cause:
+            job.progress.say(f"going on without {os.path.basename(name)}, as {cause}")
+        except OutOfTime:
+            job.progress.say(f"the budget has no room for {os.path.basename(name)}")
+    entrants.sort(key=lambda each: not each.incumbent.rival(job.options))
+    leader, *others = entrants
+    for other in others:
+        with contextlib.suppress(OutOfTime):
+            leader = _better(job, leader, other, deadline)
+    if others:
+        job.progress.say(f"going on with {leader.prepared.scope.leading_unit.compiler.label}")
+    return leader
+
+
+def _better(job: Job, holder: Entrant, challenger: Entrant, deadline: Deadline) -> Entrant:
+    meter = holder.tournament.bench.meter
+    theirs, ours = (_champion(job, each, deadline) for each in (holder, challenger))
+    fresh = finals.beside(meter, ours, theirs, deadline.within(job.budget.seconds / 10), deadline)
+    has_won = not theirs.can_run or (fresh and statistics.estimate(fresh).low > 1)
+    return challenger if has_won else holder
+
+
+def _champion(job: Job, entrant: Entrant, deadline: Deadline) -> Binary:
+    plan = entrant.incumbent.rival(job.options)
+    plan = entrant.opening.plan if entrant.incumbent.is_stale or not plan else plan
+    tournament = entrant.tournament
+    return tournament.recall(plan, deadline).binary if plan else tournament.bench.meter.stock
+
+
+def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> Entrant | None:
+    """None if this is the user's own compiler."""
+    host = own.prepared.bench.builder
+    project = _translated(job, host.project, name)
+    if project.guest == host.project.links[0].call.compiler.label:
+        return None
+    if own.incumbent.held:
+        raise Declined("the program shares units with another tuned one")
+    _check_options(job, project)
+    try:
+        builder = Builder(project, job.replay, job.options.jobs, host=host)
+    except SmartccError as error:
+        raise Declined(f"with it {str(error).partition(';')[0]}") from None
+    running = set(own.prepared.scope.hot)
+    units = [u for u, ours in project.hosts.items() if ours in running and _is_exact(host, ours)]
+    prepared = preparation.prepare_guest(job, own.prepared, builder, units, deadline)
+    if not (prepared.scope.hot and prepared.scope.lto_links):
+        raise Declined("its code could not come into this program's link")
+    _check_data(prepared, deadline)
+    log = TrialLog(job, prepared.bench, prepared.scope, own.tournament.log)
+    tournament = own.tournament.for_guest(prepared.bench, log, job.progress)
+    # Each compiler gets its first trial, however few were asked for.
+    patient = replace(job, options=replace(job.options, trials=job.progress.trials + 2))
+    if not (opening := open_as_expert(patient, prepared, tournament, deadline)).plan:
+        faults = (each.binary.fault for each in tournament.trials.done.values())
+        raise Declined(f"its build {next(faults, 'failed')}")
+    job.replay.tools_of(project.links[0].call).memo.put(("guest", project.guest), name)
+    return Entrant(prepared, incumbents.find(project, job.replay), tournament, opening)
+
+
+def _translated(job: Job, project: Project, name: str) -> Project:
+    def translate(call: Call) -> Call:
+        if found := job.replay.tools_of(call).named_guest(name, call):
+            return found
+        raise Declined("it is neither gcc nor clang, or has no C++ driver beside it")
+
+    return project.for_guest(translate)
+
+
+def _check_options(job: Job, project: Project) -> None:
+    """clang passes over some of gcc's options with a warning, and they may decide results."""
+    if any(call.command.decides_lto for call in project.calls):
+        raise Declined("the build has its own -flto or -fno-lto")
+    asked = {}
+    for unit in project.units:
+        given = unit.command.having(options.OTHER, options.CODE)
+        asked[unit.compiler.path, *(word for each in given for word in each.words)] = unit
+    for words, unit in asked.items():
+        empty = ["-c", "-x", "c++" if unit.is_cxx else "c", os.devnull, "-o", os.devnull]
+        result = job.replay.tools_of(unit.call).scratch.run([*words, *empty])
+        if result.status or result.stderr:
+            raise Declined(f"it does not take all of the build's options{complaint(result.stderr)}")
+
+
+def _is_exact(host: Builder, unit: Unit) -> bool:
+    """A unit whose results may depend on its optimisation keeps the user's compiler."""
+    analyst = Analyst(host.replay.tools_of(unit.call))
+    return not hazards.reason_for_stock(host.sources.as_it_was(unit), analyst)
+
+
+def _check_data(prepared: Prepared, deadline: Deadline) -> None:
+    """Both compilers' objects meet in one program, so its types must not depend on the compiler."""
+    bench, units = prepared.bench, prepared.scope.hot
+    if not (prepared.profile and prepared.expert):
+        raise Declined(prepared.failed.get(knobs.PGO, "only a profile shows what it has to build"))
+    counting = bench.builder.orders(*bench.profiles.counting_build(prepared.expert, units))
+    for unit in units:
+        stock, guests = (
+            {
+                symbol.name: symbol.size
+                for symbol in elf.symbols(bench.builder.objects.get(order, deadline).content)
+                if symbol.kind == elf.OBJECT and symbol.binding == elf.GLOBAL
+            }
+            for order in (Order(unit), counting[unit])
+        )
+        for name in (name for name, size in stock.items() if guests.get(name) != size):
+            raise Declined(f"the project is configured otherwise for it, as {name} shows")

@@ -1,0 +1,136 @@
+"""--allow malloc and the named instruction sets, from the probe to a teammate's link."""
+
+import pytest
+import slow_program
+from slow_program import origins
+
+from smartcc.linking import allocators
+from smartcc.toolchain import elf, processor
+from smartcc.toolchain.command import Command
+from smartcc.toolchain.unit import Call
+
+ONCE = "smartcc tune --json --trials 1"
+# Its speed is decided by which allocator it finds, and not by the machine.
+PICKY = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include "rounds.h"
+char *memory;
+int main(int argc, char **argv) {
+    int likes = dlsym(RTLD_DEFAULT, "mallctl") != 0;
+    size_t size = likes && argc > 1 ? 40 << 20 : 1000;
+    volatile unsigned spin = 0;
+    memory = malloc(size);
+    memset(memory, 1, size);
+    for (unsigned i = 0; i < (likes ? 2 : 10) * ROUNDS * argc * argc; i++) spin = spin * 3 + i;
+    return puts("done 1") < 0;
+}
+"""
+
+
+def build(box, link=""):
+    slow_program.write(box, mark="never")
+    box.write("main.c", PICKY)
+    box.write("Makefile", slow_program.MAKEFILE.replace("$^", f"$^ {link}"))
+    box.run("make CC=smartcc")
+
+
+def needed(box):
+    return elf.needed((box.folder / "app").read_bytes())
+
+
+def test_an_allocator_is_advised_chosen_applied_and_locked(family_box):
+    box = family_box
+    build(box)
+    (advice,) = box.json(f"{ONCE} --without pgo,lto -- ./app")["advice"]
+    assert (advice["option"], advice["speedup"] > 1.5) == ("--allow malloc", True)
+    report = box.json(f"{ONCE} --allow malloc -- ./app")
+    assert (report["link"]["malloc"], report["link"]["lto"]) == ("jemalloc", "on")
+    assert (report["libraries"], report["advice"]) == (["libjemalloc.so.2"], [])
+    assert report["memory"]["stock"] > 0
+    assert report["contributions"]["malloc"]["gain"] > 1.5
+    box.run("smartcc apply")
+    box.run("make CC=smartcc")
+    assert needed(box)[0] == "libjemalloc.so.2"
+    assert box.json("smartcc status --json")["programs"][0]["applied"]
+
+    box.run("smartcc lock")
+    box.run("make -B CC=smartcc", SMARTCC_HOME=str(box.base / "new"), SMARTCC_MODE="frozen")
+    assert (box.last(), needed(box)[0]) == ("lock", "libjemalloc.so.2")
+    box.run("smartcc -fno-lto main.o work.o -o app")
+    assert (box.last(), needed(box)[0]) == ("own_lto", "libjemalloc.so.2")
+    box.run("smartcc -static main.o work.o -o app")
+    assert (box.last(), needed(box)) == ("own_allocator", [])
+    box.write("broken/libjemalloc.so", "not a library")
+    box.run("smartcc -Bbroken main.o work.o -o app")
+    assert (box.last(), needed(box)) == ("no_allocator", ["libc.so.6"])
+    assert box.run("./app").stdout == "done 1\n"
+
+
+def test_an_allocator_alone_is_a_result_until_a_tune_forbids_it(box):
+    build(box, "-flto")
+    assert box.json(f"{ONCE} --allow malloc --without pgo -- ./app")["adopted"]
+    origins(box)
+    assert "libjemalloc.so.2" in needed(box)
+    assert "malloc" not in box.json(f"{ONCE} --without pgo -- ./app")["link"]
+    origins(box)
+    assert needed(box) == ["libc.so.6"]
+
+
+def test_an_allocator_that_takes_too_much_memory_is_left_out(box):
+    build(box)
+    done = box.run("smartcc tune --trials 1 --allow malloc --without pgo,lto -- ./app greedy")
+    assert "jemalloc is left out: it takes" in done.stderr
+    assert "Allocator: jemalloc" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("code", "options", "expected"),
+    [
+        ("", "", True),
+        ("", "-s", True),
+        ("", "-shared -fPIC", False),
+        ("", "-static", False),
+        ("", "-Wl,--no-as-needed -ljemalloc", False),
+        ("", "-fsanitize=leak", False),
+        ("void free(void *p) {}", "-s", False),
+        ("int mallopt(int, int); int f(void) { return mallopt(1, 0); }", "", False),
+    ],
+)
+def test_only_a_program_on_the_c_librarys_heap_may_get_another(box, code, options, expected):
+    box.write("a.c", f"{code}\nint main(void) {{ return 0; }}")
+    box.run(f"gcc a.c {options} -o app")
+    link = Call(None, Command(options.split()), str(box.folder), {})
+    assert allocators.may_replace(link, (box.folder / "app").read_bytes()) == expected
+
+
+def test_huge_pages_are_asked_for_on_the_heap(box):
+    box.write(
+        "a.c", '#include <stdlib.h>\nint main(void) { return system("cat /proc/$PPID/smaps"); }'
+    )
+    label = box.run("gcc -dumpfullversion").stdout.strip()
+    link = f'output = "app"\ncompiler = "gcc {label}"\nrecipe = "malloc=huge_pages"'
+    box.write("smartcc.lock", f"format = 1\n[[link]]\n{link}\n")
+    box.run("smartcc -O2 a.c -o app")
+    assert " hg" in box.run("./app").stdout.partition("[heap]")[2].partition(".so")[0]
+    assert needed(box) == ["libc.so.6"]
+
+
+def test_a_named_level_is_for_all_units_and_needs_no_processor_in_the_lock(box):
+    slow_program.build(box, mark="-march=x86-64-v2")
+    report = box.json(f"{ONCE} --allow x86-64-v2 --without pgo,lto -- ./app")
+    assert [each["native"] for each in report["recipes"].values()] == ["x86-64-v2"] * 2
+    box.run("smartcc lock")
+    assert "processor" not in (box.folder / "smartcc.lock").read_text()
+    assert origins(box) == ["lock", "lock"]
+    assert {"-march=x86-64-v2", "-ffp-contract=off"} <= set(box.log()[-2]["commands"][0])
+
+
+def test_the_levels_of_this_processor_are_those_that_gcc_finds(box):
+    for level in ("x86-64-v2", "x86-64-v3", "x86-64-v4"):
+        box.write("a.c", f'int main(void) {{ return !__builtin_cpu_supports("{level}"); }}')
+        box.run("gcc a.c")
+        assert processor.lacks_level(level) == bool(box.run("./a.out", check=False).returncode)

@@ -1,0 +1,80 @@
+"""--compilers: another compiler's code in the program, while the build keeps its own."""
+
+import pytest
+import slow_program
+from sandbox import need
+
+ONCE = "smartcc tune --json --trials 1"
+UNUSED = "static int unused;\n"
+
+
+def build(box, guest, flags="", more=""):
+    need("clang-19", "opt-19")
+    slow_program.write(box, mark="never")
+    is_guest = "defined(__clang__)" if guest == "clang-19" else "!defined(__clang__)"
+    work = slow_program.WORK.replace("#ifdef FAST", f"#if {is_guest}") % ""
+    box.write("work.c", UNUSED + more + work)
+    box.write("Makefile", slow_program.MAKEFILE.replace("-O2", f"-O2 -Wall {flags}"))
+    return box.run("make CC=smartcc").stderr
+
+
+def test_the_faster_compiler_builds_the_program_and_the_users_gives_the_messages(family_box):
+    box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
+    messages = build(box, guest)
+    report = box.json(f"{ONCE} --compilers gcc,clang-19 -- ./app")
+    family = guest.partition("-")[0]
+    assert (report["compiler"].split()[0], report["speedup"] > 1.5) == (family, True)
+    stock = (box.folder / "work.o").read_bytes()
+    box.run("smartcc apply")
+    assert box.run("make CC=smartcc").stderr == messages
+    assert (box.folder / "work.o").read_bytes() == stock
+    assert (box.last(), family in box.log()[-1]["commands"][-1][0]) == ("tuned", True)
+    (status,) = box.json("smartcc status --json")["programs"]
+    assert (status["applied"], status["compiler"]) == (True, report["compiler"])
+    tuned = (box.folder / "app").read_bytes()
+
+    box.run("smartcc lock")
+    box.run("make -B CC=smartcc", SMARTCC_HOME=str(box.base / "new"), SMARTCC_MODE="frozen")
+    assert (box.last(), (box.folder / "app").read_bytes() == tuned) == ("lock", True)
+    lock = box.folder / "smartcc.lock"
+    lock.write_text(lock.read_text().replace(f"compiler={family}-", f"compiler={family}-9"))
+    assert slow_program.origins(box) == ["other_compiler"] * 2
+    assert (box.last(), box.run("./app").stdout) == ("other_compiler", "./app 35\n")
+    lock.unlink()
+
+    assert box.json(f"{ONCE} --compilers {guest} -- ./app")["compiler"] == report["compiler"]
+    assert box.json(f"{ONCE} -- ./app")["compiler"] != report["compiler"]
+    box.run("make -B CC=smartcc")
+    assert "compiler" not in (box.json("smartcc explain --json work.c")["recipe"] or {})
+
+
+def test_one_command_with_cxx_takes_the_guests_cxx_driver(box):
+    build(box, "clang-19")
+    box.write(
+        "main.cc",
+        "#include <iostream>\nunsigned work(unsigned);\nint main() { std::cout << work(5); }",
+    )
+    command = "smartc++ -O2 main.cc -x c++ work.c -o app"
+    box.run(command)
+    assert box.json(f"{ONCE} --compilers clang-19 -- ./app")["compiler"].startswith("clang 19")
+    box.run(command)
+    assert (box.last(), "clang++-19" in box.log()[-1]["commands"][-1][0]) == ("tuned", True)
+    assert box.run("./app").stdout == "35"
+
+
+@pytest.mark.parametrize(
+    ("flags", "more", "cause"),
+    [
+        ("-ffloat-store", "", "it does not take all of the build's options"),
+        ("", "#ifdef __clang__\nlong wide;\n#else\nint wide;\n#endif\n", "configured otherwise"),
+    ],
+)
+def test_a_compiler_that_might_change_results_is_declined(box, flags, more, cause):
+    build(box, "clang-19", flags, more)
+    done = box.run("smartcc tune --trials 1 --compilers clang-19 -- ./app")
+    assert cause in done.stderr
+    assert "clang" not in done.stdout
+
+
+def test_a_missing_compiler_is_named_before_anything_is_built(box):
+    assert "there is no compiler clang-1" in box.refusal("smartcc tune --compilers clang-1 true")
