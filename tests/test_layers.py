@@ -15,6 +15,7 @@ PACKAGES = {
     "linking": "",
     "lock": "tomlkit",
     "driver": "",
+    "shipping": "",
     "models": "numpy sklearn pgmpy pandas networkx",
     "search": "numpy",
     "measure": "psutil scipy",

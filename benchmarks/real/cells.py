@@ -21,7 +21,7 @@ from smartcc.kd.decisions import this_cpu
 
 _RECORDED = (
     "adopted speedup interval trials rejected seconds timing milestones coverage peak_memory cpu "
-    "history link stand_ins"
+    "history link stand_ins advice compiler memory"
 ).split()
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from smartcc.cli import output
@@ -26,6 +26,8 @@ from smartcc.settings.lookup import Settings
 from smartcc.toolchain import reasons
 from smartcc.toolchain.unit import Unit
 
+_CURRENT, _STALE, _INAPPLICABLE = "current", "stale", "inapplicable"
+
 
 def run(arguments: argparse.Namespace) -> int:
     settings, path = Settings(dict(os.environ)), Path.cwd() / LOCK_FILE
@@ -35,8 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         had = lock_file.read(str(path)) if path.exists() else {"unit": [], "link": []}
     except ValueError as error:
         raise SmartccError(f"{error}; correct that, or restore the file.") from None
-    locking = Update(Lock(str(path), Memo(settings.home)), had, settings)
-    tables = _tables(locking, settings.home)
+    locking = Update(lock := Lock(str(path), Memo(settings.home)), had, settings)
+    tables, fit = _tables(locking, lock if arguments.check else None, settings.home)
     for name in sorted(locking.skipped):
         output.say(f"{name} is left out, as a lock file holds only UTF-8 names and options.")
     if not tables["unit"] and not had["unit"] and not locking.skipped:
@@ -50,9 +52,19 @@ def run(arguments: argparse.Namespace) -> int:
         n for n in locking.profiles if not changed and not (path.parent / PROFILES / n).is_dir()
     )
     data = {"path": str(path), "units": len(tables["unit"]), "changed": changed}
-    if arguments.check and changed:
+    if arguments.check:
+        data["state"] = state = _state(had, changed, fit)
+    if arguments.check and (changed or state == _INAPPLICABLE):
         output.result(arguments, data, changed)
-        raise SmartccError(f"{LOCK_FILE} is out of date for {changed[0]}; run `smartcc lock`.")
+        if state == _INAPPLICABLE:
+            raise SmartccError(
+                f"{LOCK_FILE} does not apply: this build gets none of its recipes; tune, then run "
+                "`smartcc lock`."
+            )
+        works = f", and still gives {output.count(sum(fit), 'unit')} a recipe" * any(fit)
+        raise SmartccError(
+            f"{LOCK_FILE} is out of date for {changed[0]}{works}; run `smartcc lock`."
+        )
     if not arguments.check and (changed or tables != had):
         writing.write(path, tables, locking.profiles)
     treated = sum(bool(entry["recipe"]) for entry in tables["unit"])
@@ -63,20 +75,33 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _tables(update: Update, home: Home) -> Tables:
+def _state(had: Tables, changed: list[str], fit: list[bool]) -> str:
+    if fit and not any(fit) and any(entry["recipe"] for entry in had["unit"]):
+        return _INAPPLICABLE
+    return _STALE if changed else _CURRENT
+
+
+def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list[bool]]:
+    """With them, whether each unit that is built here gets a recipe from the ``lock``."""
+    fit = []
     with closing(database.connect(home)) as connection, closing(Recorded(home)) as recorded:
         queries = BulkQueries(home, connection)
         calls = list(filter(None, map(recorded.call, update.commands())))
         for unit in (unit for call in calls for unit in update.units(call)):
-            decision = queries.decision(unit)
-            if (decision and not decision.is_stale()) or not update.keep(unit):
+            decision, tools = queries.decision(unit), recorded.tools(unit.call)
+            if lock:
+                with suppress(AnalysisFailed):
+                    got = Chooser(queries, Analyst(tools), tools).locked(unit, lock)
+                    fit.append(bool(got and not got.reason))
+            is_fresh = decision and not (decision.is_stale() or queries.has_other_options(unit))
+            if is_fresh or not update.keep(unit):
                 try:
-                    update.add(unit, _offer(unit, queries, recorded.tools(unit.call)))
+                    update.add(unit, _offer(unit, queries, tools))
                 except AnalysisFailed as error:
                     raise SmartccError(
                         f"{error}; make sure that it builds, then lock again."
                     ) from None
-    return update.tables(calls)
+    return update.tables(calls), fit
 
 
 def _offer(unit: Unit, queries: Queries, tools: Tools) -> Offer:

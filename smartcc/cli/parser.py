@@ -27,6 +27,7 @@ variables:
   SMARTCC_CC, SMARTCC_CXX  the real compilers (default: cc, c++)
   SMARTCC_HOME             one folder for all state (default: the user's cache folder)
   SMARTCC_MODE             auto (default), frozen or off
+  SMARTCC_EFFORT           normal (default), or high: predict for the link too
   SMARTCC_ALLOW            the default of tune's --allow
   SMARTCC_LOG              append a JSON line for each compiler call to this file
 
@@ -266,6 +267,11 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     ).add_argument(
         "--check", action="store_true", help="write nothing, and exit 1 if it is out of date"
     )
+    flags = verb("flags", "print the result as plain options, or write it for make or CMake")
+    flags.add_argument(
+        "--format", type=str.lower, choices=("make", "cmake"), help="write a file for this tool"
+    )
+    flags.add_argument("--output", metavar="FOLDER", help="write it there (default: here)")
     verb("status", "show the counts of calls and the tuned programs")
     verb("report", "write one HTML page of the tuned programs and the KD").add_argument(
         "--output", default="smartcc-report.html", metavar="FILE", help="default: %(default)s"

@@ -11,6 +11,7 @@ from smartcc.driver import outdated
 from smartcc.kd import counters, database, decisions
 from smartcc.kd.home import Home
 from smartcc.kd.registry import Registry
+from smartcc.shipping import ageing
 from smartcc.toolchain import reasons
 
 _ORIGINS = {
@@ -36,12 +37,14 @@ def run(arguments: argparse.Namespace) -> int:
             stale = decisions.is_out_of_date(units, home)
             applied = not outdated.files(connection, home, program)
             compiler = decisions.build_of(connection, program)[0]
+            profiled = ageing.profiled_share(home, units) if stale else None
             programs.append(
                 {
                     "program": program,
                     "speedup": speedup,
                     "interval": [low, high],
                     "stale": stale,
+                    "profiled": profiled,
                     "applied": applied,
                     "compiler": compiler or next((each.compiler for each in units), None),
                 }
@@ -52,6 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
             gain += f", with {compiler}" * bool(compiler)
             if stale:
                 gain += "; stale, so tune it again"
+                if profiled is not None:
+                    gain += f" ({profiled:.0%} of the profiled work still has a profile)"
             elif not applied:
                 gain += "; not in the file on disk, so run `smartcc apply` and build"
             lines.append(f"  {program}: {gain}")

@@ -113,6 +113,7 @@ class Analyst:
     def _read(self, unit: Unit, dump: str, dependencies: str) -> Analysis:
         from smartcc.features import library, rounding
         from smartcc.features.summary import summarise
+        from smartcc.linking import allocating
 
         with open(dump, "a+", encoding="utf-8", errors="replace") as lines:  # no code, no dump
             lines.seek(0)
@@ -127,5 +128,6 @@ class Analyst:
         }
         analysis = Analysis(features, inputs, digests.of_files(unit.call.folder, inputs))
         self._tools.memo.put((_MEMO_KEY, *unit.key()), vars(analysis))
+        self._tools.memo.put((allocating.OF_UNIT, *unit.key()), summary.call_graph)
         self._known[unit] = analysis
         return analysis

@@ -59,12 +59,16 @@ class Build:
         plan = planner.plan()
         outcome = plan.ordinary_outcome(stem := self._scratch.path("unit"))
         if outcome.reason:
-            return outcome, 0 if observed else self._run_stock()
-        if plan.starts_as_stock:
-            if status := self._run_stock():
-                return Outcome.stock(request, reasons.LINK), status
+            status = 0 if observed else self._run_stock()
+            _note_call_graphs(plan, status)
+            return outcome, status
+        if outcome.commands == [request.invocation.stock]:
+            if status := 0 if observed else self._run_stock():
+                reason = reasons.COMPILE_ERROR if plan.choices else reasons.LINK
+                return Outcome.stock(request, reason), status
         elif status := self._follow(plan, outcome, planner.tools.memo):
             return Outcome.stock(request, reasons.COMPILE_ERROR), status
+        _note_call_graphs(plan, 0)
         outcome.reason = plan.obstacle
         if plan.has_more_steps:
             from smartcc.driver.lto import Lto
@@ -86,9 +90,19 @@ class Build:
                     _show(result)
                     return 0
             # Stock gives the messages, the depfiles and the verdict; the recipe gives the code.
+            is_kept = result and not result.status and not request.command.links
+            is_kept = is_kept and not request.command.having(options.SIDE_FILE)
+            made = {path: _content(path) for path in request.command.outputs() if is_kept}
+            seconds = self._seconds
             if status := self._run_stock():
                 return status
             passed.remember()
+            if made:
+                for path, content in made.items():
+                    with open(path, "wb") as file:
+                        file.write(content)
+                self._seconds = seconds
+                return 0
         # Only a recipe that needs -w gets it: an LTO object records it, and must not vary.
         if not (result and result.status) and not self._make_outputs(outcome.commands).status:
             return 0
@@ -139,9 +153,24 @@ class _StockPasses:
         self._memo.put(self._key, self._contents)
 
 
+def _note_call_graphs(plan: Choices, status: int) -> None:
+    """For the link, at high effort."""
+    command = plan.call.command
+    for unit in (each.treatment.unit for each in plan.choices):
+        if unit.source in plan.request.eager and not (status or command.links):
+            from smartcc.linking import allocating
+
+            allocating.remember(unit, command.object_of(unit.source), plan.tools.memo)
+
+
 def _children_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def _content(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def _show(result: Result) -> None:

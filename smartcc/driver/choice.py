@@ -27,6 +27,7 @@ class Choice:
         self.treatment, self.origin, self.reason = treatment, origin, reason
         self.content: str | None = None
         self.stale = False
+        self.counts = ""  # the stored profile, before it is fitted
         self.expected: float | None = None
 
 
@@ -38,18 +39,32 @@ class Chooser:
     def __init__(self, queries: Queries, analyst: analysis.Analyst, tools: Tools) -> None:
         self._queries, self._analyst, self._tools = queries, analyst, tools
 
-    def choose(self, unit: Unit) -> Choice:
-        return self.tuned(unit) or self.predicted(unit)
+    def choose(self, unit: Unit, is_eager: bool = False) -> Choice:
+        return self.tuned(unit) or (self.for_the_link(unit) if is_eager else self.predicted(unit))
+
+    def for_the_link(self, unit: Unit) -> Choice:
+        """At high effort: the predicted recipe, and a twin, as cold code may hold hot callees."""
+        plain = self.predicted(unit)
+        is_open = plain.reason in (None, reasons.NO_GAIN_EXPECTED)
+        if not (is_open and hazards.suits_lto(unit, self._analyst)):
+            return plain
+        recipe = unit.fit(Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"}))
+        if not (treatment := Treatment(unit, recipe)).has_twin:
+            return plain
+        choice = Choice(treatment, PREDICTED)
+        choice.expected, choice.content = plain.expected, self._analyst.analyse(unit).content
+        return choice
 
     def locked(self, unit: Unit, lock: Lock) -> Choice | None:
-        entries, compiler = lock.entries(unit), unit.compiler
-        entry = next((each for each in entries if each["compiler"] == compiler.label), None)
+        from smartcc.lock.lookup import Locked, closest, code_options
+
+        entries, compiler, given = lock.entries(unit), unit.compiler, lock.options(unit)
+        entry = closest([each for each in entries if each["compiler"] == compiler.label], given)
         if entry is None:
             return stock(unit, reasons.OTHER_COMPILER) if entries else None
-        from smartcc.lock.lookup import Locked
-
         locked = Locked(entry, lock.root)
-        recipe, stale = self._lasting(unit, locked)
+        has_other_options = code_options(entry["options"]) != code_options(given)
+        recipe, stale = self._lasting(unit, locked, has_other_options)
         if not recipe:
             return None if stale else stock(unit, reasons.LOCKED_STOCK)
         if recipe.guest and not self._tools.guest(recipe.guest, unit.call):
@@ -75,7 +90,7 @@ class Chooser:
             return None
         if not decision.recipe:  # and not stale, or it would not have been found
             return stock(unit, reasons.PINNED)
-        recipe, stale = self._lasting(unit, decision)
+        recipe, stale = self._lasting(unit, decision, self._queries.has_other_options(unit))
         if not (recipe or stale):
             return stock(unit, reasons.PINNED)
         counts = self._queries.home.path(decision.profile) if decision.profile else ""
@@ -85,19 +100,27 @@ class Chooser:
             choice.content = None if stale else decision.content
         return choice
 
-    def _lasting(self, unit: Unit, checked: CheckedRecipe) -> tuple[Recipe, bool]:
-        """What holds of a stored recipe for the unit as it is, and whether it was edited since."""
-        stale = checked.is_stale()
-        text = checked.after_edit if stale else checked.recipe
-        recipe, is_unchecked = (
-            Recipe.parse(text, unit.compiler.family),
-            stale or not checked.content,
-        )
+    def _lasting(
+        self, unit: Unit, checked: CheckedRecipe, has_other_options: bool
+    ) -> tuple[Recipe, bool]:
+        """What holds of a stored recipe for the unit as it is, and whether that has changed."""
+        is_edited = checked.is_stale()
+        text = checked.after_edit if is_edited else checked.recipe
+        text = checked.for_other_options if has_other_options else text
+        recipe, stale = Recipe.parse(text, unit.compiler.family), is_edited or has_other_options
+        is_unchecked = stale or not checked.content
         if recipe.guest:  # no vetted recipe changes the compiler
             return STOCK if is_unchecked else recipe, stale
         recipe = unit.fit(recipe)
         if recipe and is_unchecked and hazards.reason_for_stock(unit, self._analyst):
             recipe = recipe.only(knobs.NATIVE)  # the program's units must agree on this
+        is_new_code = is_edited or not checked.content
+        if (
+            knobs.LTO in recipe.settings
+            and is_new_code
+            and not hazards.suits_lto(unit, self._analyst)
+        ):
+            recipe = unit.fit(recipe.without(knobs.LTO))
         return recipe, stale
 
     def _stored(
@@ -117,7 +140,7 @@ class Chooser:
         if not recipe or (recipe.passes and not treatment.opt):
             return None
         choice = Choice(treatment, origin)
-        choice.stale = stale
+        choice.stale, choice.counts = stale, counts
         return choice
 
     def predicted(self, unit: Unit) -> Choice:

@@ -20,6 +20,11 @@ def reason_for_stock(unit: Unit, analyst: Analyst) -> str | None:
     return reasons.FLOAT_SENSITIVE if _rounds_by_level(unit, features["float_risks"]) else None
 
 
+def suits_lto(unit: Unit, analyst: Analyst) -> bool:
+    """With another unit's constants, the compiler could fold a libm call, and round otherwise."""
+    return risks.INEXACT not in analyst.analyse(unit).features["float_risks"]
+
+
 def _rounds_by_level(unit: Unit, found: list[str]) -> bool:
     if risks.LOOSE in found or risks.FOLDABLE in found:
         return True

@@ -99,7 +99,7 @@ class _Build:
         if not (got := entry.treated.get(unit.source)):
             return not unit.recipe or (not unit.after_edit and unit.is_stale())
         is_same = got["recipe"] == unit.recipe and _name(got["profile"]) == _name(unit.profile)
-        return got["unit"] == unit.unit and (is_same or self._had_the_result(entry))
+        return is_same or (got["unit"] == unit.unit and self._had_the_result(entry))
 
     def _had_the_result(self, entry: Entry) -> bool:
         """Then the command got all of it that still fits, and another would get no more."""

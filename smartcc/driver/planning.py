@@ -32,6 +32,9 @@ class Choices:
             call.compiler.label if is_locked else call.compiler.identity
         )
         wanted = Recipe.parse(text or "", call.compiler.family)
+        is_decided = text or any(each.origin in (choice.LOCK, choice.TUNED) for each in choices)
+        if request.is_eager_link and not is_decided:
+            self._link_origin, wanted = choice.PREDICTED, self._predicted_link()
         self.second_call = tools.guest(wanted.guest, call) if wanted.guest else call
         self.link, self.obstacle = _fit_link(self.second_call, wanted)
         self.swaps = knobs.LTO in self.link.settings
@@ -44,6 +47,16 @@ class Choices:
         self.compiles_apart = bool(
             choices and call.command.links and not steps.is_single_step(self.treatments, self.link)
         )
+
+    def _predicted_link(self) -> Recipe:
+        from smartcc.linking import allocating
+
+        settings, own = {knobs.LTO: "on"}, [each.treatment.unit for each in self.choices]
+        if self.request.may_choose_allocator and allocating.is_busy(
+            self.call, own, self.tools.memo
+        ):
+            settings[knobs.MALLOC] = knobs.ALLOCATORS[0]
+        return Recipe(settings)
 
     def outcome(self, scratch: str) -> Outcome:
         """What the call would do, if nothing failed."""
@@ -135,5 +148,6 @@ class Planner:
             return choice.stock(unit, request.excluded[unit.source])
         if (lock := request.locks.get(unit.source)) and (locked := chooser.locked(unit, lock)):
             return locked
-        is_frozen = unit.source in request.frozen
-        return choice.stock(unit, reasons.NOT_LOCKED) if is_frozen else chooser.choose(unit)
+        if unit.source in request.frozen:
+            return choice.stock(unit, reasons.NOT_LOCKED)
+        return chooser.choose(unit, is_eager=unit.source in request.eager)

@@ -12,6 +12,10 @@ from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.steps import Treatment
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def fitting(treatment: Treatment, path: str, tools: Tools) -> str:
     unit = treatment.unit
@@ -23,24 +27,34 @@ def fitting(treatment: Treatment, path: str, tools: Tools) -> str:
     return found
 
 
-def _fit(treatment: Treatment, path: str, tools: Tools, key: tuple[str, ...]) -> str:
+def listed(path: str) -> dict[str, Any] | None:
+    """The ``spelling`` and the ``functions`` that gcc's counts at this path were taken with."""
     import json
 
-    from smartcc.toolchain import gcda
-
-    unit, listing = treatment.unit, os.path.join(os.path.dirname(path), profile.FUNCTIONS)
-    if not os.path.isfile(listing):
-        return path
+    if not os.path.isfile(listing := os.path.join(os.path.dirname(path), profile.FUNCTIONS)):
+        return None
     with open(listing, "rb") as file:
-        then = json.load(file)
-    if then["spelling"] == profile.spelling(unit):
-        return path
-    notes = tools.scratch.path(profile.NOTES)
-    words = [*unit.option_words(), *profile.noting_flags(unit, notes), *unit.source_words()]
+        return dict(json.load(file))
+
+
+def notes_of(treatment: Treatment, tools: Tools, naming: list[str] | None = None) -> bytes:
+    """How gcc now knows the unit's functions. The treatment must have no profile."""
+    unit, notes = treatment.unit, tools.scratch.path(profile.NOTES)
+    words = [*unit.option_words(), *profile.noting_flags(unit, notes, naming), *unit.source_words()]
     if (result := tools.scratch.run(treatment.around(words))).status:
         raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
-    with open(path, "rb") as counts, open(notes, "rb") as file:
-        content = gcda.relocated(counts.read(), then["functions"], gcda.function_ids(file.read()))
+    with open(notes, "rb") as file:
+        return file.read()
+
+
+def _fit(treatment: Treatment, path: str, tools: Tools, key: tuple[str, ...]) -> str:
+    from smartcc.toolchain import gcda
+
+    if not (then := listed(path)) or then["spelling"] == profile.spelling(treatment.unit):
+        return path
+    now = gcda.function_ids(notes_of(treatment, tools))
+    with open(path, "rb") as counts:
+        content = gcda.relocated(counts.read(), then["functions"], now)
     # The name of its folder still says which profile this is.
     fitted = os.path.join(tools.memo.folder_for(key), *path.split(os.sep)[-2:])
     os.makedirs(os.path.dirname(fitted), exist_ok=True)

@@ -31,13 +31,17 @@ class Queries:
         self._models: dict[str, dict[str, Any] | None] = {}
 
     def decision(self, unit: Unit) -> Decision | None:
-        """The unit's own, else that of the same code and command in another folder.
+        """The unit's own, else that of the same code in another folder or with other options.
 
         An edit ends a pin, since it may have made the unit hot.
         """
         if unit not in self._decisions:
             self._decisions[unit] = self._decision(unit)
         return self._decisions[unit]
+
+    def has_other_options(self, unit: Unit) -> bool:
+        found = self.decision(unit)
+        return bool(found and found.source == unit.path and found.unit != unit.digest())
 
     def _decision(self, unit: Unit) -> Decision | None:
         name = unit.digest()
@@ -47,7 +51,7 @@ class Queries:
             self._state,
         )
         found = (Decision(**row) for row in rows if row["cpu"] == decisions.this_cpu())
-        lasting = (d for d in found if (d.unit == name and d.recipe) or not d.is_stale())
+        lasting = (d for d in found if (d.source == unit.path and d.recipe) or not d.is_stale())
         return next(lasting, None)
 
     def worthwhile(self, unit: Unit, analysis: Analysis) -> list[tuple[str, float]]:
@@ -114,13 +118,24 @@ class _ReadOnlyMemo(Memo):
 
 
 def _decisions(connection: Connection, unit: Unit) -> list[Decision]:
-    if own := decisions.of_unit(connection, unit.digest()):
-        return own
-    return [
+    for digest in dict.fromkeys((unit.digest(), unit.plain_digest())):
+        if own := decisions.of_unit(connection, digest):
+            for each in own:
+                each.unit = unit.digest()
+            return own
+    named = decisions.of_file_name(connection, os.path.basename(unit.path))
+    here = unit.path, unit.call.folder, unit.compiler.file
+    with_other_options = [
+        each
+        for each in named
+        if each.for_other_options and (each.source, each.folder, each.compiler) == here
+        if unit.compiler.identity.endswith(f" {each.compiler_stamp}")
+    ]
+    return with_other_options or [
         moved
-        for each in decisions.of_file_name(connection, os.path.basename(unit.path))
+        for each in named
         # All of a program's units must agree on the instruction set, and some may be edited here.
-        if each.recipe and not each.is_native
+        if each.recipe and not each.is_native and each.source != unit.path
         if (moved := _moved(each, unit))
     ]
 

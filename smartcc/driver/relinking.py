@@ -72,7 +72,7 @@ class Relink:
     def _link(self, commands: list[list[str]], outcome: Outcome, run: Run) -> float:
         outcome.commands += commands
         result, seconds = run(commands)
-        if result.status:
+        if result.status or (self.swap.objects and fidelity.shows_disagreement(result.stderr)):
             raise ChildProcessError(result.stderr.decode(errors="replace"))
         if lost := fidelity.lost_symbols(result.stderr, self.swap.objects):
             raise ChildProcessError(f"LTO left {', '.join(sorted(lost))} undefined")

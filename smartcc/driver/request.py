@@ -23,7 +23,8 @@ class Request:
     """``reason`` is None where something may get a recipe; ``excluded`` says why units may not.
 
     A ``frozen`` source gets what its lock holds, or nothing. ``link_recipes`` are for the file that
-    this call links: a lock's by the compiler's label, and tuning's by its identity.
+    this call links: a lock's by the compiler's label, and tuning's by its identity. ``eager``
+    sources, and an eager link, are at high effort.
     """
 
     def __init__(self, invocation: Invocation) -> None:
@@ -33,6 +34,8 @@ class Request:
         self.faults: dict[str, None] = {}
         self.locks: dict[Argument, Lock] = {}
         self.frozen: set[Argument] = set()
+        self.eager: set[Argument] = set()
+        self.is_eager_link = self.may_choose_allocator = False
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
             from smartcc.toolchain import response
@@ -49,7 +52,7 @@ class Request:
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
         self.link_recipes = self._link_recipes() if self.reason in (None, reasons.LINK) else {}
-        if self.link_recipes:
+        if self.link_recipes or self.is_eager_link:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
@@ -78,6 +81,8 @@ class Request:
             return reasons.EXCLUDED
         if mode == "frozen":
             self.frozen.add(source)
+        if settings.is_eager(project):
+            self.eager.add(source)
         if not (lock := self._lock(nearest(LOCK_FILE, os.path.dirname(path), self.folder))):
             return reasons.NOT_LOCKED if mode == "frozen" else None
         if lock.fault:
@@ -103,11 +108,13 @@ class Request:
             if lock
             else []
         )
-        if not ((tuned := Links(settings.home).find(output)) or links):
-            return {}
+        tuned = Links(settings.home).find(output)
         project = settings.project(self.folder, *[lock.root] if lock else [])
         if (mode := settings.look_up("mode", project)[0]) == "off" or settings.faults(project):
             return {}
+        self.is_eager_link = settings.is_eager(project)
+        allowed = settings.look_up("allow", project)[0].lower().replace(",", " ").split()
+        self.may_choose_allocator = self.is_eager_link and "malloc" in allowed
         links += [tuned] if tuned and mode == "auto" else []
         return {each["compiler"]: each["recipe"] for each in links}
 

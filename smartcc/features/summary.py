@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 
     from smartcc.features.model import Function, Unit
 
+    # What each function calls, and the functions that a loop or a pointer may call many times.
+    CallGraph = tuple[dict[str, list[str]], list[str]]
+
+_OFTEN = 4  # calls in one run of the caller
+
 
 class Summary:
     """What the models know of a unit. Feature vectors follow `counts.NAMES`.
@@ -26,6 +31,7 @@ class Summary:
     """
 
     __slots__ = (
+        "call_graph",
         "calls_out",
         "facts",
         "functions",
@@ -48,11 +54,12 @@ class Summary:
         repeats: bool,
         facts: Unit,
         calls_out: float,
+        call_graph: CallGraph,
     ) -> None:
         self.functions, self.hot_function = functions, hot_function
         self.hot = counts.of_unit(()) if hot_function is None else functions[hot_function]
         self.unit = counts.of_unit(functions.values())
-        self.facts = facts
+        self.facts, self.call_graph = facts, call_graph
         self.heat, self.loop_depth = heat, loop_depth
         self.repeats, self.calls_out = repeats, calls_out
         self.uses_floats, self.has_assembly = facts.uses_floats, facts.has_assembly
@@ -90,7 +97,11 @@ def summarise(family: str, lines: Iterable[str]) -> Summary:
         for callee, frequency in profile.calls.items()
         if callee not in profiles and callee not in unit.aliases and not model.is_maths(callee)
     )
+    calls = {name: list(profiles[name].calls) for name in frequencies}
+    calls |= {alias: [target] for alias, target in unit.aliases.items()}
+    repeated = {c for name in frequencies for c, n in profiles[name].calls.items() if n > _OFTEN}
     return Summary(
+        call_graph=(calls, sorted(repeated | unit.address_taken)),
         functions={name: profile.features for name, profile in own.items()},
         hot_function=hottest,
         heat=0.0 if hottest is None else heats[hottest],

@@ -35,6 +35,12 @@ class CheckedRecipe:
         self.recipe, self.after_edit, self.profile = recipe, after_edit, profile
         self.folder, self.inputs, self.content = folder, inputs, content
 
+    @property
+    def for_other_options(self) -> str:
+        """As after an edit, but an instruction set holds only for the options it was tuned with."""
+        lasting = self.after_edit if self.content else self.recipe
+        return " ".join(word for word in lasting.split() if not word.startswith(f"{knobs.NATIVE}="))
+
     def is_stale(self) -> bool:
         """Whether the source or a header differs from what the recipe was checked on."""
         if not self.content:

@@ -14,7 +14,7 @@ LIBRARIES = {
 }
 _NO_DYNAMIC_PROGRAM = ("-shared", "--shared", "-r", "-static", "--static", "-nostdlib", "-nolibc")
 _NEW = ("_Znwm", "_Znam")
-_ALLOCATING = {"malloc", "calloc", "realloc", "posix_memalign", "aligned_alloc", "strdup", *_NEW}
+ALLOCATING = {"malloc", "calloc", "realloc", "posix_memalign", "aligned_alloc", "strdup", *_NEW}
 # These work only on the C library's own heap.
 _ITS_INTERNALS = {"mallopt", "mallinfo", "mallinfo2", "malloc_info", "mcheck", "mtrace", "sbrk"}
 _BRINGING_THEIR_OWN = ("alloc", "san.so", "clang_rt", "libhoard", "libefence", "libduma", "scudo")
@@ -36,12 +36,12 @@ def may_replace(link: Call, program: bytes) -> bool:
         return False
     symbols = [*elf.symbols(program), *(symbol for symbol, _ in elf.dynamic_symbols(program))]
     defined = {each.name for each in symbols if each.section != elf.UNDEFINED}
-    return not (defined & {*_ALLOCATING, "free"} or _imported(program) & _ITS_INTERNALS)
+    return not (defined & {*ALLOCATING, "free"} or _imported(program) & _ITS_INTERNALS)
 
 
 def allocates(content: bytes) -> bool:
     """Whether a linked file asks for memory itself."""
-    return not _ALLOCATING.isdisjoint(_imported(content))
+    return not ALLOCATING.isdisjoint(_imported(content))
 
 
 def _imported(content: bytes) -> set[str]:

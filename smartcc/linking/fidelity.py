@@ -184,6 +184,11 @@ def lost_symbols(messages: bytes, objects: list[bytes]) -> set[str]:
     return named.intersection(each.name for each in symbols if each.section != elf.UNDEFINED)
 
 
+def shows_disagreement(messages: bytes) -> bool:
+    """Whether an LTO link warned that its units declare something in different ways."""
+    return b"-Wodr" in messages or b"-Wlto-type-mismatch" in messages
+
+
 def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
     """Whether two linked files run the same constructors and destructors in the same order.
 

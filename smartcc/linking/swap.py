@@ -57,11 +57,11 @@ class Swap:
         write_starter(self._folder)
 
     def steps(self, output: str, recipe: Recipe) -> list[list[str]]:
-        """The last one links. The user's own link has given the warnings."""
+        """The last one links. Its warnings are for ``fidelity``, and not for the user."""
         link = self._link
         compiler, *words = steps.link_step(link, self.replaced, output, recipe)
         maps = list(self._prefix_maps) if link.compiler.family == GCC else []
-        return lto_steps(link, [compiler, *maps, *words, "-w"], self.objects, self._folder)
+        return lto_steps(link, [compiler, *maps, *words, "-Wno-error"], self.objects, self._folder)
 
     def _stand_in(self, path: str, twins: Twins) -> str | None:
         start = inputs.first_bytes(path)

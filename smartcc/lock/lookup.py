@@ -35,6 +35,20 @@ class Locked(CheckedRecipe):
         )
 
 
+def code_options(words: list[str]) -> list[str]:
+    return [word for word in words if not options.leaves_code_alone(word)]
+
+
+def closest(entries: list[dict[str, Any]], given: list[str]) -> dict[str, Any] | None:
+    """The entry whose options differ least from these."""
+
+    def distance(entry: dict[str, Any]) -> tuple[int, bool, bool]:
+        theirs, ours = code_options(entry["options"]), code_options(given)
+        return len(set(theirs) ^ set(ours)), theirs != ours, entry["options"] != given
+
+    return min(entries, key=distance, default=None)
+
+
 class Lock:
     """``fault`` says why the file cannot be used. Parsing is slow, so answers are remembered."""
 
@@ -47,12 +61,12 @@ class Lock:
         self.fault, self.links = memo.recall(("lock", path), self._head, self._stamp)
 
     def entries(self, unit: Unit) -> list[dict[str, Any]]:
-        """The unit's entries, one for each compiler."""
-        source, given = self.name(unit.path), self.options(unit)
+        """Those of the unit's source, for any compiler and options."""
+        source = self.name(unit.path)
         found: list[dict[str, Any]] = self._memo.recall(
             ("lock", self.path, source), lambda: self._whole()["units"].get(source, []), self._stamp
         )
-        return [each for each in found if each["options"] == given]
+        return found
 
     def name(self, path: str) -> str:
         if path not in self._names:  # units share most of their headers

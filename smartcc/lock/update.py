@@ -14,7 +14,7 @@ from smartcc.kd.file_store import is_unicode
 from smartcc.kd.links import Links
 from smartcc.lock.after_edit import vetted_part
 from smartcc.lock.lock_file import Entry, Tables, key_of
-from smartcc.lock.lookup import Lock, Locked
+from smartcc.lock.lookup import Lock, Locked, closest, code_options
 from smartcc.settings.lookup import Settings
 from smartcc.toolchain import digests, knobs, options
 from smartcc.toolchain.command import Command
@@ -45,6 +45,9 @@ class Update:
     def __init__(self, lock: Lock, had: Tables, settings: Settings) -> None:
         self._lock, self._settings = lock, settings
         self._had = {kind: {key_of(each): each for each in had[kind]} for kind in had}
+        self._by_source: dict[tuple[str, ...], list[Entry]] = {}
+        for key, entry in self._had["unit"].items():
+            self._by_source.setdefault(key[:2], []).append(entry)
         self._offered: list[tuple[int, Entry]] = []
         self._tuned_programs: set[str] = set()
         self.profiles: dict[str, Path] = {}
@@ -67,7 +70,7 @@ class Update:
 
     def units(self, call: Call) -> Iterator[Unit]:
         """The project's own, each in a command without the others, whose key is quick to make."""
-        if call.command.stock_reason():
+        if call.command.stock_reason(call.folder):
             return
         shared = call.command.words_without(options.SOURCE, options.INPUT, options.LANGUAGE)
         for whole in call.units():
@@ -80,7 +83,11 @@ class Update:
 
     def keep(self, unit: Unit) -> bool:
         """Keep the unit's entry, if it has one of which an edit has left something."""
-        had = self._had["unit"].get(key_of(self._entry(unit)))
+        entry = self._entry(unit)
+        had = closest(self._by_source.get(key_of(entry)[:2], []), entry["options"])
+        if had and code_options(had["options"]) != code_options(entry["options"]):
+            had = _trimmed(had, Locked(had, self._lock.root).for_other_options)
+            had = had and had | entry
         if kept := had and self._refreshed(had):
             self._offered.append((_LOCKED, kept))
         return bool(kept)
@@ -144,12 +151,7 @@ class Update:
         locked = Locked(entry, self._lock.root)
         if (locked.recipe and locked.recipe == locked.after_edit) or not locked.is_stale():
             return entry
-        if not (recipe := Recipe.parse(locked.after_edit, locked.family)):
-            return None
-        gone = set(_CHECKED_ON)
-        gone |= set() if knobs.PGO in recipe.settings else {"profile"}
-        gone |= set() if recipe.is_for_this_processor else {"processor"}
-        return {name: entry[name] for name in entry.keys() - gone} | {"recipe": recipe.text}
+        return _trimmed(entry, locked.after_edit)
 
     def _links(self, calls: list[Call]) -> dict[tuple[str, ...], Entry]:
         links, tuned = dict(self._had["link"]), Links(self._settings.home)
@@ -173,6 +175,16 @@ def differences(had: Tables, now: Tables) -> list[str]:
         if "content" not in before[key]:
             after[key] = {n: value for n, value in after[key].items() if n not in _CHECKED_ON}
     return sorted({key[0] for key in before | after if before.get(key) != after.get(key)})
+
+
+def _trimmed(entry: Entry, text: str) -> Entry | None:
+    """With this recipe, which no longer rests on any files; None if it is stock."""
+    if not (recipe := Recipe.parse(text, entry["compiler"].partition(" ")[0])):
+        return None
+    gone = set(_CHECKED_ON)
+    gone |= set() if knobs.PGO in recipe.settings else {"profile"}
+    gone |= set() if recipe.is_for_this_processor else {"processor"}
+    return {name: entry[name] for name in entry.keys() - gone} | {"recipe": recipe.text}
 
 
 def _has_lto(entry: Entry) -> bool:

@@ -27,7 +27,6 @@ from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 
 _STRIPPING = ("-s", "-Wl,-s", "-Wl,--strip-all")
-_UNITS_DISAGREE = (b"-Wodr", b"-Wlto-type-mismatch")
 _WORD = re.compile(mirror.PATH_WORD)
 
 
@@ -85,7 +84,7 @@ class Linker:
                 messages = self._replay.run(link.call, commands, deadline, order.limits).messages
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-        if order.swapped and any(warning in messages for warning in _UNITS_DISAGREE):
+        if order.swapped and fidelity.shows_disagreement(messages):
             raise Rejected(BUILD_FAILED, "showed that its units disagree on a type")
         if order.swapped and (lost := fidelity.lost_symbols(messages, order.swapped)):
             raise Rejected(BUILD_FAILED, f"lost the symbol {min(lost)}")

@@ -8,9 +8,10 @@ if TYPE_CHECKING:
 
 PROJECT_FILE, LOCK_FILE = "smartcc.toml", "smartcc.lock"
 MAX_FILE_BYTES = 256 << 10
-MODES = ("auto", "frozen", "off")
+CHOICES = {"mode": ("auto", "frozen", "off"), "effort": ("normal", "high")}
 DEFAULTS: dict[str, Any] = {
     "mode": "auto",
+    "effort": "normal",
     "cc": "cc",
     "cxx": "c++",
     "log": "",
@@ -21,9 +22,10 @@ DEFAULTS: dict[str, Any] = {
     "disk_limit": "2GB",
 }
 # A project comes from other people, so its file names nothing to run and nothing to write.
-PROJECT_KEYS = ("mode", "allow", "stock")
+PROJECT_KEYS = ("mode", "effort", "allow", "stock")
 USER_KEYS = (
     "mode",
+    "effort",
     "cc",
     "cxx",
     "log",

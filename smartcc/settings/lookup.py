@@ -7,9 +7,9 @@ import os
 from smartcc.errors import SmartccError
 from smartcc.kd.home import Home
 from smartcc.settings.keys import (
+    CHOICES,
     DEFAULTS,
     MAX_FILE_BYTES,
-    MODES,
     PROJECT_FILE,
     PROJECT_KEYS,
     USER_KEYS,
@@ -51,7 +51,7 @@ class Settings:
         """A setting's value, and where it comes from."""
         variable = f"SMARTCC_{key.upper()}"
         if key in USER_KEYS and (value := self.environment.get(variable, "").strip()):
-            return value.lower() if key == "mode" else value, variable
+            return value.lower() if key in CHOICES else value, variable
         for file in (project, self.user):
             if file and key in file.values:
                 return file.values[key], file.path
@@ -68,9 +68,16 @@ class Settings:
             raise SmartccError(f"{origin}: {error}.") from None
 
     def faults(self, project: File) -> list[str]:
-        mode, origin = self.look_up("mode", project)
-        wrong = [] if mode in MODES else [f"{origin} is '{mode}', not auto, frozen or off"]
+        wrong = []
+        for key, valid in CHOICES.items():
+            value, origin = self.look_up(key, project)
+            if value not in valid:
+                wrong.append(f"{origin} is '{value}', not {', '.join(valid[:-1])} or {valid[-1]}")
         return [*wrong, *project.faults, *self.user.faults]
+
+    def is_eager(self, project: File) -> bool:
+        """Whether prediction may work on the whole program."""
+        return [self.look_up(key, project)[0] for key in ("mode", "effort")] == ["auto", "high"]
 
     def leaves_stock(self, project: File, source: str) -> bool:
         """Whether the project's ``stock`` patterns cover a source, given by its absolute path."""

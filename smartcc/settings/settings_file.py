@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from smartcc.settings import amounts, patterns, toml
-from smartcc.settings.keys import DEFAULTS, MAX_FILE_BYTES, MODES, PROJECT_FILE, PROJECT_KEYS
+from smartcc.settings.keys import CHOICES, DEFAULTS, MAX_FILE_BYTES, PROJECT_FILE, PROJECT_KEYS
 from smartcc.toolchain.knobs import ON_REQUEST
 
 _MOST_FAULTS = 5
@@ -58,11 +58,12 @@ def checked(key: str, value: Any) -> Any:
     if key in amounts.READERS:
         amounts.READERS[key](str(value))
         return str(value).strip()
-    if key == "mode" and (mode := str(value).strip().lower()) not in MODES:
-        raise ValueError(f"'{mode[:40]}' is not a mode; {_advice(mode, MODES)}")
+    if key in CHOICES and (word := str(value).strip().lower()) not in CHOICES[key]:
+        noun = "an effort" if key == "effort" else f"a {key}"
+        raise ValueError(f"'{word[:40]}' is not {noun}; {_advice(word, CHOICES[key])}")
     if not isinstance(value, str) or "\0" in value:
         raise ValueError(f"'{key}' must be text in quotes")
-    return mode if key == "mode" else value.strip()
+    return word if key in CHOICES else value.strip()
 
 
 def listed(text: str, valid: Sequence[str]) -> frozenset[str]:

@@ -98,6 +98,12 @@ class Command:
                 return reasons.UNSUPPORTED_COMMAND
             if argument.name.startswith("-Wp,") and _hides_other_options(argument):
                 return reasons.UNSUPPORTED_COMMAND
+        if any(each.name in ("-fmodules-ts", "-fmodule-mapper=") for each in self.arguments):
+            from smartcc.toolchain import modules
+
+            mappers = [each.value for each in self.arguments if each.name == "-fmodule-mapper="]
+            if modules.are_used(folder, [each.value for each in self.sources], mappers):
+                return reasons.MODULES
         if not self.links and (inputs or (self.output and len(self.sources) > 1)):
             return reasons.UNSUPPORTED_COMMAND
         return None

@@ -32,6 +32,34 @@ def relocated(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) -> 
     return array("I", (renamed.get(word, word) for word in array("I", counts))).tobytes()
 
 
+def renumbered(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) -> bytes:
+    """For ids that are small numbers, which the counts of indirect calls do not use."""
+    renamed = {old[name]: new[name] for name in old if name in new}
+    kept = bytearray(counts[: 4 * _HEADER_WORDS])
+    for record in _records(counts):
+        if record[0] == _FUNCTION_TAG and len(record) > 2:
+            record[2] = renamed.get(record[2], record[2])
+        kept += record.tobytes()
+    return bytes(kept) + bytes(4)
+
+
+def weights(counts: bytes) -> dict[tuple[int, int], int]:
+    """The sum of each function's counts, by its id and the checksum of its control flow."""
+    found, function = {}, (0, 0)
+    for record in _records(counts):
+        if record[0] == _FUNCTION_TAG and len(record) > 4:
+            function = record[2], record[4]
+        elif record[0] == _ARCS:
+            found[function] = sum(record[2::2]) + (sum(record[3::2]) << 32)
+    return found
+
+
+def checksums(notes: bytes) -> dict[str, int]:
+    """That of each function's control flow. gcc drops the counts of one that has another."""
+    found = _FUNCTION.finditer(notes)
+    return {m[2].decode(): int.from_bytes(m[0][16:20], sys.byteorder) for m in found}
+
+
 def coverage(counts: bytes) -> tuple[int, int]:
     """How many of a unit's functions ran, and how many it counts."""
     arcs = [any(record[2:]) for record in _records(counts) if record[0] == _ARCS]

@@ -44,7 +44,7 @@ _ROLES = {
     """,
     DEPENDENCY: """
         -MD -MMD -MP -MF: -MT: -MQ: -Wp,-MD,* -Wp,-MMD,* --write-dependencies
-        --write-user-dependencies
+        --write-user-dependencies -fdeps-*
     """,
     WARNING: """
         -W* -w -pedantic -pedantic-errors --pedantic --pedantic-errors -fdiagnostics-*
@@ -90,6 +90,7 @@ _ROLES = {
         -meabi:: -mthread-model:: -Xanalyzer:: -fdebug-compilation-dir:: --no-sysroot-suffix
         --start-no-unused-arguments --end-no-unused-arguments --no-default-config
         -target:: -fprofile-update=* -fsanitize=safe-stack -fsanitize=shadow-call-stack
+        -fmodules-ts -fmodule-mapper=*
     """,
     reasons.QUERY: """
         -v --verbose -### --version --help* -help --target-help -dumpmachine -dumpversion
@@ -108,7 +109,7 @@ _ROLES = {
     """,
     reasons.FREESTANDING: "-ffreestanding -fno-hosted -mkernel -mcmodel=kernel -D__KERNEL__",
     reasons.MODULES: """
-        -fmodules* -fmodule-* -fcxx-modules -fprebuilt-module-path=* -fdeps-* -fimplicit-module*
+        -fmodules* -fmodule-* -fcxx-modules -fprebuilt-module-path=* -fimplicit-module*
     """,
     reasons.UNSUPPORTED_COMMAND: """
         --* -wrapper:: -Xpreprocessor:: -Wp,* -Xarch_* -Xcuda-* -Xopenmp-* -Xoffload-*
@@ -157,6 +158,10 @@ _TARGET = (
     *("-specs", "--specs", "--gcc-", "-gcc-toolchain", "-ccc-", "--no-default-config"),
     *("-fintegrated-as", "-fno-integrated-as", "-integrated-as", "-no-integrated-as"),
 )
+_DESCRIBING = (
+    *("-g", "-pipe", "-ffile-prefix-map=", "-fdebug-prefix-map=", "-fmacro-prefix-map="),
+    *("-fdebug-compilation-dir=", "-frecord-gcc-switches"),
+)
 DEPFILE_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
 # Variables that change what a compile reads, and those that a replay needs besides.
 COMPILE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "SDKROOT")
@@ -173,6 +178,11 @@ def replay_variables(environment: dict[str, str]) -> dict[str, str]:
 
 def is_about_target(name: str) -> bool:
     return name.startswith(_TARGET) and not name.startswith(("-mllvm", "-meabi", "-mthread-model"))
+
+
+def leaves_code_alone(word: str) -> bool:
+    """Whether an option changes only how the code is described, or how it is handed on."""
+    return word.startswith(_DESCRIBING) and not word.startswith("-gcc-")
 
 
 def look_up(word: str) -> tuple[str, str, bool]:

@@ -37,6 +37,7 @@ _QUICK = {
     (CLANG, "14"): _LLVM_QUICK,
     (CLANG, "19"): _LLVM_QUICK,
 }
+BY_NUMBER = "--param=profile-func-internal-id=1"
 MERGE_TOOL = "llvm-profdata"
 # With these, gcc calls a function at each block, comparison and access, and needs no library.
 TRACING_FLAGS = [
@@ -80,10 +81,10 @@ def listing(unit: Unit, notes: bytes) -> bytes:
     return json.dumps(found, indent=0, sort_keys=True).encode()
 
 
-def noting_flags(unit: Unit, path: str) -> list[str]:
+def noting_flags(unit: Unit, path: str, naming: list[str] | None = None) -> list[str]:
     """With these, gcc writes only its notes, and generates no code."""
     nothing = ["-w", "-flto", "-fno-fat-lto-objects", "-S", "-o", os.devnull]
-    return ["-fprofile-generate", *_naming(unit), *_notes(path), *nothing]
+    return ["-fprofile-generate", *(naming or _naming(unit)), *_notes(path), *nothing]
 
 
 def _notes(path: str) -> list[str]:
@@ -118,6 +119,19 @@ def using_flags(unit: Unit, path: str) -> list[str]:
     quiet = ["-fprofile-correction", "-Wno-coverage-mismatch", "-Wno-missing-profile"]
     quiet.append("-gno-record-gcc-switches")  # or debug information would hold these paths
     return [f"-fprofile-use={os.path.dirname(path)}", *_naming(unit), *quiet]
+
+
+def shipped_naming(unit: Unit) -> list[str]:
+    """The same in any folder. Where the command has absolute paths, gcc numbers the functions."""
+    if unit.compiler.family == CLANG:
+        return _naming(unit)
+    return ["-dumpbase", f"/{_BASE}", *[BY_NUMBER] * os.path.isabs(unit.source.value)]
+
+
+def shipped_flags(unit: Unit, path: str) -> list[str]:
+    """``using_flags`` for a build without smartcc."""
+    using, *rest = using_flags(unit, path)
+    return [using, *shipped_naming(unit), *rest[len(_naming(unit)) :]]
 
 
 def merge_commands(tool: str, raw_files: list[str], whole: str, sparse: str) -> list[list[str]]:

@@ -117,7 +117,7 @@ def link_flags(family: str, recipe: Recipe) -> list[str]:
     return flags
 
 
-def _link_level_flags(call: Call, recipe: Recipe) -> list[str]:
+def link_level_flags(call: Call, recipe: Recipe) -> list[str]:
     """A link keeps a level that means more than speed: -Ofast brings start-up code of its own."""
     level, command = recipe.settings.get(knobs.LEVEL), call.command
     may_change = command.level in ("1", *knobs.SPEED_LEVELS) or not command.having(options.LEVEL)
@@ -174,7 +174,7 @@ def link_step(
         elif argument.role not in (options.OUTPUT, options.LANGUAGE, *WRITING_ROLES):
             words += argument.words
     quiet = [_IGNORE_UNUSED] if call.compiler.family == CLANG else []
-    return [*words, *_link_level_flags(call, recipe), *quiet, "-o", output]
+    return [*words, *link_level_flags(call, recipe), *quiet, "-o", output]
 
 
 def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:

@@ -77,6 +77,10 @@ class Unit:
         """The key, as the KD stores it."""
         return digests.of_words(self.key())
 
+    def plain_digest(self) -> str:
+        """That of the same command without the options that leave the code alone."""
+        return digests.of_words(tuple(w for w in self.key() if not options.leaves_code_alone(w)))
+
     def survives_split(self) -> bool:
         """Whether clang can be split around ``opt`` without losing or doubling an option."""
         risky = self.command.having(options.OTHER, options.SIDE_FILE)

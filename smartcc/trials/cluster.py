@@ -82,7 +82,8 @@ class Session:
         say: Callable[[str], None],
     ) -> None:
         self._client, self._names, self._project, self._say = client, names, project, say
-        self._brief = client.scatter(brief, workers=names, broadcast=True, hash=False)
+        client.run(remote.hold, brief, workers=names, on_error="ignore")
+        self._brief = brief.name
         self.count, self.tried = len(names), set[Plan]()
 
     def screen(

@@ -29,6 +29,7 @@ from smartcc.trials.trial import Result
 
 _one_at_a_time = threading.Lock()  # a worker's threads would disturb each other's timing
 _open: dict[str, tuple[Trials, Builder, ExitStack]] = {}
+_briefs: dict[str, Brief] = {}
 Texts = tuple[list[str], list[str]]  # a plan: each unit's recipe, and each link's choices
 
 
@@ -63,17 +64,23 @@ def describe(compilers: list[str]) -> list[str]:
             return [f"no {' or '.join(compilers)}"]
 
 
-def run_trial(brief: Brief, plan: Texts, samples: int) -> Result:
+def hold(brief: Brief) -> None:
+    """Each worker has its own copy, as Dask's scattered data can be lost along with another."""
+    _briefs[brief.name] = brief
+
+
+def run_trial(name: str, plan: Texts, samples: int) -> Result:
     with _one_at_a_time:
-        if brief.name not in _open:
-            _open[brief.name] = _set_up(brief)
-        trials, builder, _ = _open[brief.name]
+        if name not in _open:
+            _open[name] = _set_up(_briefs[name])
+        trials, builder, _ = _open[name]
         trial = trials.one(_plan(plan, builder.project), Deadline(builder.replay.clock), samples)
         trials.board.discard_losers()
         return trials.board.result(trial.binary)
 
 
 def release(name: str) -> None:
+    _briefs.pop(name, None)
     if name in _open:
         _open.pop(name)[-1].close()
 

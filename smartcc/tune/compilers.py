@@ -100,11 +100,12 @@ def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> Entrant | N
     tournament = own.tournament.for_guest(prepared.bench, log, job.progress)
     # Each compiler gets its first trial, however few were asked for.
     patient = replace(job, options=replace(job.options, trials=job.progress.trials + 2))
-    if not (opening := open_as_expert(patient, prepared, tournament, deadline)).plan:
+    incumbent = incumbents.find(project, job.replay)
+    if not (opening := open_as_expert(patient, prepared, incumbent, tournament, deadline)).plan:
         faults = (each.binary.fault for each in tournament.trials.done.values())
         raise Declined(f"its build {next(faults, 'failed')}")
     job.replay.tools_of(project.links[0].call).memo.put(("guest", project.guest), name)
-    return Entrant(prepared, incumbents.find(project, job.replay), tournament, opening)
+    return Entrant(prepared, incumbent, tournament, opening)
 
 
 def _translated(job: Job, project: Project, name: str) -> Project:

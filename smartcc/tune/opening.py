@@ -15,6 +15,7 @@ from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials.trial import OK
 from smartcc.tune import estimates
+from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
 from smartcc.tune.preparation import Prepared
 from smartcc.tune.tournament import Tournament
@@ -36,14 +37,19 @@ class Opening:
 
 
 def open_as_expert(
-    job: Job, prepared: Prepared, tournament: Tournament, deadline: Deadline
+    job: Job, prepared: Prepared, incumbent: Incumbent, tournament: Tournament, deadline: Deadline
 ) -> Opening:
-    """With ``--allow``, the expert's recipe is tried with those choices and without."""
+    """With ``--allow``, the expert's recipe is tried with those choices and without.
+
+    A stale result's own recipe comes first, so that one trial renews it with a fresh profile.
+    """
     best = Opening(failed=frozenset(prepared.failed))
     if not prepared.expert:
         return best
     plain = prepared.expert.without(*job.options.allowed)
-    for start in dict.fromkeys((prepared.expert, plain)):
+    known = incumbent.recipes[:1] if incumbent.is_stale and incumbent.rival(job.options) else ()
+    known = tuple(each.without(*prepared.failed) for each in known if not each.passes)
+    for start in dict.fromkeys((*known, prepared.expert, plain)):
         until = job.budget.usual.sooner(job.budget.usual.left / 3) if best.plan else deadline
         with contextlib.suppress(OutOfTime):
             found = _first_that_works(job, prepared, start, tournament, until)

@@ -47,7 +47,7 @@ def _stages(job: Job, project: Project) -> Report:
     bench, log = prepared.bench, TrialLog(job, prepared.bench, prepared.scope)
     with job.cluster.workers(bench, job.options.objective) as workers:
         tournament = Tournament.start(bench, log, workers, job.progress)
-        opening = open_as_expert(job, prepared, tournament, latest)
+        opening = open_as_expert(job, prepared, incumbent, tournament, latest)
         own = compilers.Entrant(prepared, incumbent, tournament, opening)
         prepared, incumbent, tournament, opening = compilers.race(job, own, latest)
         focus = choose_focus(job, prepared, opening, job.budget.usual)

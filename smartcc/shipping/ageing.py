@@ -1,0 +1,97 @@
+"""How much of a stored profile still fits the code. A changed function loses its counts."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from smartcc.driver import profiles
+from smartcc.driver.analysis import AnalysisFailed
+from smartcc.driver.recorded import Recorded
+from smartcc.driver.tools import Tools
+from smartcc.kd.decisions import Decision
+from smartcc.kd.home import Home
+from smartcc.kd.journal import Journal
+from smartcc.toolchain import digests, gcda, knobs, profile
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.steps import Treatment
+from smartcc.toolchain.unit import Unit
+
+_MISMATCH = re.compile(rb"\(hash mismatch\) (\S+)")
+_COUNTS = re.compile(rb"(?m)^  (\S+):\n(?:    .*\n)*?    Block counts: \[(.*)\]")
+
+
+def profiled_share(home: Home, decisions: list[Decision]) -> float | None:
+    """Of the branches that the workload took, the share in functions that keep their counts.
+
+    None without a profile, or if a unit cannot be read.
+    """
+    counted = [each for each in decisions if each.profile]
+    whole: dict[str, int] = {}
+    lost = 0
+    with closing(Recorded(home)) as recorded:
+        try:
+            for decision in counted:
+                if not (unit := _unit(recorded, decision)):
+                    return None
+                tools, path = recorded.tools(unit.call), home.path(decision.profile)
+                if path not in whole:
+                    whole[path] = sum(_weights(unit, path, tools).values())
+                if decision.is_stale():
+                    lost += _lost(unit, decision, path, tools)
+        except (AnalysisFailed, OSError):
+            return None
+    return max(1 - lost / total, 0.0) if (total := sum(whole.values())) else None
+
+
+def _unit(recorded: Recorded, decision: Decision) -> Unit | None:
+    entry = Journal(recorded.home).find(decision.output or decision.program)
+    call = entry and recorded.call(entry)
+    if not call or Recipe.parse(decision.recipe, call.compiler.family).guest:
+        return None
+    return next((unit for unit in call.units() if unit.path == decision.source), None)
+
+
+def _weights(unit: Unit, path: str, tools: Tools) -> dict[object, int]:
+    if unit.compiler.family == GCC:
+        return dict(gcda.weights(Path(path).read_bytes()).items())
+    tool = tools.llvm_tool(unit.compiler, profile.MERGE_TOOL)
+    shown = tools.scratch.run([*profile.show_command(tool, path), "--counts"]).stdout
+    return {
+        name.replace(b";", b":"): sum(map(int, re.findall(rb"\d+", counts)))
+        for name, counts in _COUNTS.findall(shown)
+    }
+
+
+def _lost(unit: Unit, decision: Decision, path: str, tools: Tools) -> int:
+    def work_out() -> int:
+        recipe = Recipe.parse(decision.after_edit, unit.compiler.family).without(knobs.LTO)
+        weights, treatment = _weights(unit, path, tools), Treatment(unit, recipe)
+        if unit.compiler.family == GCC:
+            kept = set(_as_gcc_sees(treatment, path, tools))
+            return sum(weight for function, weight in weights.items() if function not in kept)
+        file = os.fsencode(os.path.basename(unit.path))
+        dropped = _dropped_by_clang(treatment, path, tools)
+        return sum(weights.get(file + b":" + name, weights.get(name, 0)) for name in dropped)
+
+    code = digests.of_files(decision.folder, os.fsdecode(decision.inputs).split("\0"))
+    return tools.memo.recall(("lost counts", path, *unit.key()), work_out, code)
+
+
+def _as_gcc_sees(treatment: Treatment, path: str, tools: Tools) -> Iterator[tuple[int, int]]:
+    ids = (profiles.listed(path) or {}).get("functions", {})
+    for name, checksum in gcda.checksums(profiles.notes_of(treatment, tools)).items():
+        yield ids.get(name, 0), checksum
+
+
+def _dropped_by_clang(treatment: Treatment, path: str, tools: Tools) -> set[bytes]:
+    unit, treatment.profile = treatment.unit, path
+    words = [word for word in unit.option_words() if word != "-w" and not word.startswith("-W")]
+    words += ["-Wbackend-plugin", "-flto", "-c", *unit.source_words(), "-o", os.devnull]
+    if (result := tools.scratch.run(treatment.around(words))).status:
+        raise AnalysisFailed(unit.source.value)
+    return set(_MISMATCH.findall(result.stderr))

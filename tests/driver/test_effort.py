@@ -1,0 +1,98 @@
+"""effort = high, and the C++20 units that CMake gives module options."""
+
+import pytest
+from sandbox import LOOP
+
+from smartcc.toolchain import elf
+
+MAIN = """
+#include <stdio.h>
+#include <stdlib.h>
+long part(long);
+int main(int argc, char **argv) {
+    long sum = 0;
+    for (int i = 0; i < 1000 * argc; i++) sum += part(i);
+    printf("%ld\\n", sum);
+}
+"""
+PLAIN = "long part(long n) { return n * 3; }"
+ALLOCATING = """#include <stdlib.h>
+void *last;
+long part(long n) { free(last); last = malloc(n); return n * 3; }
+"""
+
+
+def build(box, part=PLAIN, link="", **variables):
+    box.predict()
+    box.write("main.c", MAIN)
+    box.write("part.c", part)
+    box.environment |= {"SMARTCC_EFFORT": "High", **variables}
+    box.run("smartcc -O2 -c main.c part.c")
+    box.run("ar rcs libpart.a part.o")
+    box.run(f"smartcc main.o -L. -lpart {link} -o app")
+    assert box.run("./app").stdout == "1498500\n"
+    return box.last()
+
+
+def is_inlined(box):
+    return " part\n" not in box.run("nm -g app").stdout
+
+
+def test_the_link_optimises_across_units_and_the_objects_stay_stock(family_box):
+    box = family_box
+    assert (build(box), is_inlined(box)) == ("predicted", True)
+    box.run(f"{box.cc.c} -O2 -c part.c -o stock.o")
+    assert box.files()["part.o"] == box.files()["stock.o"]
+    box.run("smartcc -O2 main.c part.c -o app")
+    assert (box.last(), is_inlined(box)) == ("predicted", True)
+    assert (build(box, link="-fno-lto"), is_inlined(box)) == ("own_lto", False)
+    assert (build(box, SMARTCC_EFFORT="normal"), is_inlined(box)) == ("link", False)
+
+
+def test_units_that_disagree_on_a_type_are_linked_as_stock(box):
+    assert build(box, "double part_of; long part(long n, ...) { return n * 3; }") == "lto_failed"
+
+
+def test_a_unit_whose_maths_another_could_fold_stays_machine_code(box):
+    part = "double cbrt(double); double root(double x) { return cbrt(x); }\n" + PLAIN
+    assert (build(box, part, "-lm"), is_inlined(box)) == ("predicted", False)
+
+
+@pytest.mark.parametrize(
+    ("part", "allow", "expected"),
+    [(ALLOCATING, "native, malloc", True), (ALLOCATING, "native", False), (PLAIN, "malloc", False)],
+)
+def test_only_a_program_that_allocates_in_a_loop_gets_an_allocator(
+    family_box, part, allow, expected
+):
+    assert build(family_box, part, SMARTCC_ALLOW=allow) == "predicted"
+    assert ("libmimalloc.so.2" in elf.needed(family_box.files()["app"])) == expected
+    assert "-march=native" not in str(family_box.log())
+
+
+def test_a_wrong_effort_is_named(box):
+    box.write("a.c", LOOP)
+    assert "not normal or high" in box.run("smartcc -O2 -c a.c", SMARTCC_EFFORT="most").stderr
+    assert box.last() == "bad_settings"
+
+
+@pytest.mark.parametrize(
+    ("head", "mapped", "expected"),
+    [
+        ("", "", "predicted"),
+        ("", "other other.gcm\n", "modules"),
+        ("export module sums;\n", "sums sums.gcm\n", "modules"),
+        ("/* new */ export module sums;\n", "", "modules"),
+    ],
+)
+def test_a_unit_with_module_options_and_no_module_gets_its_recipe(box, head, mapped, expected):
+    box.predict("level=3")
+    box.write(
+        "a.cc", head + "int sum(int *a, int n) { int s = 0; while (n--) s += a[n]; return s; }"
+    )
+    box.write("a.modmap", f"$root .\n{mapped}")
+    box.run(
+        "smartc++ -O2 -std=c++20 -fmodules-ts -fmodule-mapper=a.modmap -MD -c a.cc",
+        check=bool(mapped) or not head,
+    )
+    assert box.last() == expected
