@@ -192,7 +192,8 @@ def _contributions(
     weighed = math.prod(each.speedup for each in found.values())
     others = [name for name in confirmed.winner.plan.fullest.as_json() if name not in found]
     rest = Estimate(*(figure / weighed for figure in astuple(confirmed.estimate)))
-    return found | {"+".join(others) or TOGETHER: rest}
+    is_explained = not others and rest.low <= 1 <= rest.high
+    return found if is_explained else found | {"+".join(others) or TOGETHER: rest}
 
 
 def _figure(estimate: Estimate) -> dict[str, object]:

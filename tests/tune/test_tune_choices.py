@@ -1,5 +1,7 @@
 """The choices that reach past one unit or need the user's leave, and how a winner is pruned."""
 
+import math
+
 import pytest
 import slow_program
 from slow_program import origins, same_code
@@ -137,7 +139,10 @@ def test_the_winner_is_pruned_and_each_kept_choice_is_measured(box):
     box.run("make CC=smartcc")
     report = box.json("smartcc tune --json --trials 30 --without pgo,lto -- ./app")
     assert recipe_of(box, report) == {"level": "3", "unroll": "on"}
-    assert report["contributions"].keys() == {"level", "unroll"}
+    assert report["contributions"].keys() - {"together"} == {"level", "unroll"}
+    gains = [each["gain"] for each in report["contributions"].values()]
+    low, high = report["interval"]
+    assert low * 0.999 <= math.prod(gains) <= high * 1.001
     assert report["trials"] <= 30
     assert (
         str(box.folder / "app") in box.json("smartcc explain --json -- -O2 -c work.c")["neighbours"]
