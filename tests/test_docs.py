@@ -56,3 +56,29 @@ def test_the_examples_run_from_a_first_build_to_a_committed_lock(box):
     assert "*.pb.cc" in box.run("smartcc config").stdout
     box.run(["sh", "-ec", *blocks("docs/settings.md", "sh")])
     assert slow_program.origins(box) == ["off", "off"]
+
+
+def test_the_walk_runs_from_a_first_build_to_shipping(family_box):
+    """On a program with Lua's targets, and its Makefile's way of calling itself."""
+    box = family_box
+    slow_program.write(box)
+    box.write("main.c", slow_program.MAIN.replace("argc > 1", "0"))
+    rules = "linux:\n\t$(MAKE) lua\nclean:\n\trm -f lua *.o\nlua: main.o work.o\n\t$(CC) -o $@ $^\n"
+    box.write("Makefile", f"CC = false\nCFLAGS = -O2 $(MYCFLAGS)\n{rules}")
+    brief = '[ "$1" != tune ] || { shift; set -- tune --trials 1 "$@"; }'
+    box.script("smartcc", f'{brief}; exec {SMARTCC} "$@"')
+    box.run("git init")
+    tune, lock, flags, _, job = blocks("docs/shipping.md", "sh")
+    assert "not in the file on disk" not in box.run(["sh", "-ec", tune]).stdout
+    box.run(["sh", "-ec", lock])
+    assert box.last() == "lock"
+    assert "-fprofile-use" in box.run(["sh", "-ec", flags]).stdout.partition("rm -f")[2]
+
+    path = box.folder / "smartcc.lock"
+    path.write_text(before := path.read_text().replace('recipe = "', 'recipe = "align_loops=32 '))
+    box.write("rounds.h", (box.folder / "rounds.h").read_text() + "\n")
+    box.environment["SMARTCC_HOME"] = str(box.base / "runner")
+    box.run(["sh", "-ec", job])
+    assert before != path.read_text()
+    assert "align_loops=32" in path.read_text()
+    assert box.json("smartcc lock --check --json")["state"] == "current"

@@ -9,6 +9,7 @@ from typing import Any
 from smartcc.measure.harness import AUTO
 from smartcc.measure.scoring import TIME
 from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Options:
     @property
     def levels(self) -> tuple[str, ...]:
         return knobs.SPEED_LEVELS if self.objective == TIME else knobs.SIZE_LEVELS
+
+    def permits(self, recipe: Recipe) -> bool:
+        chosen, valid = recipe.settings, {name: (value,) for name, value in self.allowed.items()}
+        limits = {**dict.fromkeys(self.forbidden, ()), **valid, knobs.LEVEL: self.levels}
+        return all(chosen[name] in values for name, values in limits.items() if name in chosen)
 
     def as_json(self) -> dict[str, Any]:
         sets = {"without": sorted(self.without), "allow": sorted(self.allow)}

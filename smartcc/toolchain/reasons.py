@@ -58,7 +58,7 @@ MEANINGS = {
     OFF: "the mode is off",
     NOT_LOCKED: "the mode is frozen and no lock file holds this unit",
     LOCKED_STOCK: "the lock file keeps this unit stock",
-    OTHER_COMPILER: "the lock file is for another compiler version, or needs a missing opt",
+    OTHER_COMPILER: "the result is for another compiler version, or needs a missing tool",
     OTHER_PROCESSOR: "the lock file's recipe needs instructions that this processor lacks",
     BAD_LOCK: "the lock file cannot be used, or its profile is missing",
     EXCLUDED: "the project's smartcc.toml leaves this file stock",

@@ -9,10 +9,14 @@ from dataclasses import dataclass, field
 from smartcc.driver.analysis import AnalysisFailed, Analyst
 from smartcc.driver.choice import Chooser
 from smartcc.driver.queries import Queries
+from smartcc.kd.file_store import Memo
 from smartcc.kd.links import Links
+from smartcc.lock.lookup import Lock
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import Replay
+from smartcc.settings.keys import LOCK_FILE
+from smartcc.settings.lookup import nearest
 from smartcc.strategies.options import Options
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -25,7 +29,8 @@ class Incumbent:
 
     The ``baseline`` has their recipes, so that their gain is not taken for this program's. ``plan``
     is this program's own earlier result as builds get it now, and ``recipes`` as it was found.
-    If that result ``is_foreign``, it is for another compiler than the project's.
+    If that result ``is_foreign``, it is for another compiler than the project's. ``locked`` is
+    the fullest recipe that a lock file has for it, which is all that a fresh checkout knows.
     """
 
     baseline: Plan = field(default_factory=Plan)
@@ -35,21 +40,21 @@ class Incumbent:
     is_stale: bool = False
     recipes: tuple[Recipe, ...] = ()
     is_foreign: bool = False
+    locked: Recipe = STOCK
 
     def rival(self, options: Options) -> Plan | None:
         """The earlier result, unless it makes a choice that this search may not."""
         if self.is_foreign:
             return None
         own = [r for u, r in self.plan.recipes.items() if u not in self.held] if self.plan else []
-        levels = {each.settings.get(knobs.LEVEL, options.levels[0]) for each in own}
-        is_forbidden = any(each.only(*options.forbidden) for each in own)
-        is_forbidden |= any(
-            each.settings.get(name, value) != value
-            for each in own
-            for name, value in options.allowed.items()
-        )
-        is_forbidden |= bool(self.plan and self.plan.allocator) and not options.may_choose_allocator
-        return None if is_forbidden or levels - set(options.levels) else self.plan
+        lacks_leave = self.plan and self.plan.allocator and not options.may_choose_allocator
+        return self.plan if all(map(options.permits, own)) and not lacks_leave else None
+
+    def to_renew(self, options: Options) -> Recipe:
+        """The known recipe, where it has not been confirmed here on the code as it is now."""
+        known = self.recipes[0] if self.recipes and self.is_stale else STOCK
+        known = known if self.plan else self.locked
+        return known if options.permits(known) and not known.passes else STOCK
 
 
 def find(project: Project, replay: Replay) -> Incumbent:
@@ -90,6 +95,7 @@ def find(project: Project, replay: Replay) -> Incumbent:
         is_stale,
         tuple(sorted(set(filter(None, found)), key=lambda each: (-len(each.text), each.text))),
         is_foreign,
+        _locked(project, replay),
     )
 
 
@@ -101,6 +107,21 @@ def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
         with contextlib.suppress(AnalysisFailed):  # it is being edited
             recipes[unit] = _chooser(unit, queries, replay).predicted(unit).treatment.recipe
     return Plan({**recipes, **incumbent.baseline.recipes}, {}, incumbent.baseline.profiles)
+
+
+def _locked(project: Project, replay: Replay) -> Recipe:
+    units = [unit.original for unit in project.units]
+    if not (path := nearest(LOCK_FILE, os.path.dirname(units[0].path), units[0].call.folder)):
+        return STOCK
+    lock = Lock(os.path.realpath(path), Memo(replay.home))
+    recipes = (
+        Recipe.parse(entry["recipe"], unit.compiler.family)
+        for unit in units
+        for entry in lock.entries(unit)
+        if entry["compiler"] == unit.compiler.label and "profile" in entry
+    )
+    ours = (each.for_guest("") for each in recipes if each.guest == project.guest)
+    return max(ours, key=lambda each: len(each.text), default=STOCK)
 
 
 def _links(project: Project, replay: Replay) -> dict[Link, Recipe]:

@@ -41,15 +41,14 @@ def open_as_expert(
 ) -> Opening:
     """With ``--allow``, the expert's recipe is tried with those choices and without.
 
-    A stale result's own recipe comes first, so that one trial renews it with a fresh profile.
+    A stale or locked result's recipe comes first, so that one trial renews it with a fresh profile.
     """
     best = Opening(failed=frozenset(prepared.failed))
     if not prepared.expert:
         return best
     plain = prepared.expert.without(*job.options.allowed)
-    known = incumbent.recipes[:1] if incumbent.is_stale and incumbent.rival(job.options) else ()
-    known = tuple(each.without(*prepared.failed) for each in known if not each.passes)
-    for start in dict.fromkeys((*known, prepared.expert, plain)):
+    known = incumbent.to_renew(job.options).without(*prepared.failed)
+    for start in dict.fromkeys(filter(None, (known, prepared.expert, plain))):
         until = job.budget.usual.sooner(job.budget.usual.left / 3) if best.plan else deadline
         with contextlib.suppress(OutOfTime):
             found = _first_that_works(job, prepared, start, tournament, until)
