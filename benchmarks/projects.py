@@ -33,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--compilers", nargs="+", default=["gcc", "clang-19"])
     add("--programs", nargs="+", default=list(PROJECTS), choices=PROJECTS, help="default: all")
     add("--budget", type=duration, help="for each tune (default: tune's own)")
+    add("--options", default="", help="more for each tune, as in --options='--allow malloc'")
     add("--samples", type=int, default=20, help="pairs for each estimate (default: 20)")
     add("--trials", type=int, default=3, help="for each tune of --check (default: 3)")
     add("--retime", action=switch, help="take the time of each clean build again")
@@ -49,6 +50,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def chosen(arguments: argparse.Namespace) -> list[Baselines]:
     projects = [PROJECTS[name] for name in arguments.programs]
+    projects = [each for each in projects if not (arguments.check and each.scored)]
     tools = " ".join([_TOOLS, *(project.tools for project in projects)]).split()
     if missing := [tool for tool in [*tools, *arguments.compilers] if not shutil.which(tool)]:
         raise BenchError(f"The benchmark needs {', '.join(dict.fromkeys(missing))}; install that.")
@@ -60,7 +62,7 @@ def chosen(arguments: argparse.Namespace) -> list[Baselines]:
 def prepare(baselines: Baselines, arguments: argparse.Namespace) -> None:
     if arguments.retime:
         baselines.build_stock()
-    for mode in SEEDS:
+    for mode in () if baselines.project.scored else SEEDS:
         script = baselines.script(mode)
         if timing.output(baselines.hand_made, script) != timing.output(baselines.stock, script):
             raise WrongBuild(f"the hand-made build gave other output than stock in {mode}")
@@ -74,7 +76,7 @@ def verify(baselines: Baselines, arguments: argparse.Namespace) -> None:
 
 
 def measure(baselines: Baselines, arguments: argparse.Namespace) -> None:
-    rules = Rules(arguments.budget, arguments.samples, arguments.keep)
+    rules = Rules(arguments.budget, arguments.samples, arguments.keep, arguments.options)
     results, cell = Results(arguments.results), cells.blank(baselines, rules)
     if results.has(cell):
         return

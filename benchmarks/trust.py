@@ -13,8 +13,9 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,15 +42,18 @@ done
 exec gcc "-DMARK=${changed:+$mark}0ULL" "$@"
 """
 _PROGRAM = """#include <stdio.h>
+#include <time.h>
 const unsigned long long mark = MARK;
 static unsigned table[1 << 16];
 int main(void) {
+    clock_t start = clock();
     unsigned state = 1, sum = 0;
     for (int i = 0; i < 2500000; i++) {
         state = state * 1664525 + 1013904223;
         if (table[state >> 16]++ & 2) sum += state % 7; else sum ^= table[sum & 0xffff];
     }
     printf("%u\\n", sum);
+    fprintf(stderr, "took %ld us\\n", (long)(clock() - start));
 }
 """
 _CHURN = [sys.executable, "-c", "data = bytearray(1 << 25)\nwhile True: data.reverse()"]
@@ -80,24 +84,48 @@ def running(argv: list[str]) -> Iterator[None]:
             process.kill()
 
 
-def false_win(folder: Path, seed: int) -> dict[str, Any]:
+def _deaf_compiler(folder: Path) -> str:
     if not (compiler := folder / "deaf-cc").exists():
         compiler.write_text(_DEAF_COMPILER)
         compiler.chmod(0o755)
-        (folder / "app.c").write_text(_PROGRAM)
+    return str(compiler)
+
+
+def false_win(folder: Path, seed: int, how: Sequence[str] = ()) -> dict[str, Any]:
+    (folder / "app.c").write_text(_PROGRAM)
     words = ["--trials", "5", "--budget", "14", "--without", "pgo,lto", "--strategy", "random"]
-    report = tune(folder, str(compiler), "app.c", [*words, "--seed", str(seed), "--", "./app"])
+    report = tune(
+        folder, _deaf_compiler(folder), "app.c", [*words, *how, "--seed", str(seed), "--", "./app"]
+    )
     return {"adopted": report["adopted"], "some trial seemed faster": report["history"][-1][1] > 1}
 
 
-def coverage(folder: Path, seed: int) -> dict[str, Any]:
-    """A later measurement has an error of its own, so the second test allows for both."""
+def large_gain(folder: Path, seed: int) -> dict[str, Any]:
     name, *arguments = _GAINERS[seed % len(_GAINERS)].split()
-    source = shared("corpus", name, f"{name}.c")
-    subprocess.run(["gcc", "-O2", source, "-o", "stock", "-lm"], cwd=folder, check=True)
+    source, how = shared("corpus", name, f"{name}.c"), ["--trials", "3", "--seed", str(seed)]
+    return _coverage(folder, "gcc", source, arguments, how)
+
+
+def small_gain(folder: Path, seed: int) -> dict[str, Any]:
+    """Every recipe does 2% less work than stock, with the same machine code."""
+    program = _PROGRAM.replace("i < 2500000", "i < *(volatile int *)&rounds").replace(
+        ", sum);", ", !sum);"
+    )
+    head = "static const int rounds = MARK ? 4900000 : 5000000;\n"
+    (folder / "less.c").write_text(head + program)
+    how = ["--trials", "10", "--without", "pgo,lto", "--strategy", "random", "--seed", str(seed)]
+    return _coverage(folder, _deaf_compiler(folder), "less.c", [], how)
+
+
+def _coverage(
+    folder: Path, cc: str, source: str, arguments: list[str], how: list[str]
+) -> dict[str, Any]:
+    """A later measurement has an error of its own, so the second test allows for both."""
+    subprocess.run([cc, "-O2", source, "-o", "stock", "-lm"], cwd=folder, check=True)
     command = ("./app", *arguments)
-    words = ["--trials", "3", "--seed", str(seed), "--output", "best", "--", *command]
-    if not (report := tune(folder, "gcc", source, words))["adopted"]:
+    if not (report := tune(folder, cc, source, [*how, "--output", "best", "--", *command]))[
+        "adopted"
+    ]:
         return {"adopted": False}
     runner, stock = Runner(Workload(command, str(folder)), folder / "runs"), folder / "stock"
     deadline = Deadline(Clock(math.inf))
@@ -116,7 +144,14 @@ def coverage(folder: Path, seed: int) -> dict[str, Any]:
     }
 
 
-_CASES = {"quiet": (false_win, 100), "busy": (false_win, 100), "coverage": (coverage, 30)}
+_CASES: dict[str, tuple[Callable[[Path, int], dict[str, Any]], int]] = {
+    "quiet": (false_win, 100),
+    "busy": (false_win, 100),
+    "solo": (partial(false_win, how=("--timing", "solo")), 100),
+    "printed": (partial(false_win, how=("--minimize", r"took (\d+) us")), 100),
+    "coverage": (large_gain, 30),
+    "small": (small_gain, 30),
+}
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -30,6 +31,7 @@ class Rules:
     budget: float | None  # None for tune's own default
     samples: int
     keep: bool
+    options: str = ""  # more for tune
 
 
 @dataclass
@@ -49,10 +51,11 @@ class Cell:
     unseen: dict[str, Any] = field(default_factory=dict)
     second_tune: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
+    options: str = ""
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.project, self.compiler_version, self.processor, self.budget
+        return self.project, self.compiler_version, self.processor, self.budget, self.options
 
 
 class Results:
@@ -85,7 +88,8 @@ class Results:
 def blank(baselines: Baselines, rules: Rules) -> Cell:
     project, compiler = baselines.project, baselines.compiler
     budget = project.budget or rules.budget
-    return Cell(project.name, compiler.name, compiler.version, this_cpu(), budget, rules.samples)
+    facts = project.name, compiler.name, compiler.version, this_cpu(), budget, rules.samples
+    return Cell(*facts, options=rules.options)
 
 
 def measure(cell: Cell, baselines: Baselines, rules: Rules) -> None:
@@ -111,17 +115,21 @@ def _measure(cell: Cell, baselines: Baselines, rules: Rules, folder: Path) -> Sm
     say(f"{baselines.label}: building through smartcc, and tuning")
     tree = SmartTree(project, baselines.compiler, work, folder)
     cell.seconds["predicted"] = round(tree.make(), 2)
-    report = tree.tune(inputs, budget := ["--budget", f"{cell.budget:g}"] if cell.budget else [])
+    options = ["--budget", f"{cell.budget:g}"] if cell.budget else []
+    report = tree.tune(inputs, options := [*options, *shlex.split(cell.options)])
     cell.tune = {key: report.get(key) for key in _RECORDED}
     cell.tune["recipes"] = by_recipe(report["recipes"])
     cell.seconds["applied"] = round(tree.apply(report["adopted"]), 2)
     builds[TUNED] = tree.keep(folder / "products")
 
     say(f"{baselines.label}: timing")
+    if project.scored:
+        cell.timing = timing.compare_costs(builds, project.scored, rules.samples)
+        return tree
     cell.timing = timing.compare(work, builds, baselines.script(TIMING), rules.samples)
     cell.unseen = timing.compare(work, builds, baselines.script(UNSEEN), rules.samples)
-    if not project.budget:
+    if not (project.budget or cell.options):
         cell.second_tune = {
-            "milestones": {"first_trial_started": tree.seconds_to_resume(inputs, budget)}
+            "milestones": {"first_trial_started": tree.seconds_to_resume(inputs, options)}
         }
     return tree

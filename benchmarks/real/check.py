@@ -24,13 +24,20 @@ def faults(baselines: Baselines, trials: int) -> Iterator[str]:
             raise BenchError("stock passes none of the project's tests.")
         say(f"{baselines.label}: stock passes {len(stock.passed)} of the project's tests")
 
+        def departures(name: str, tree: Tree) -> Iterator[str]:
+            return (f"{name}: {each}" for each in _Traits(tree, baselines).departures(stock))
+
+        tree = SmartTree(project, compiler, work, Path(scratch, "high"), SMARTCC_EFFORT="high")
+        tree.make()
+        yield from departures("high effort", tree)
+
         tree = SmartTree(project, compiler, work, Path(scratch, "smartcc"))
         tree.make()
-        yield from (f"predicted: {each}" for each in _Traits(tree, baselines).departures(stock))
+        yield from departures("predicted", tree)
 
         if tree.tune(baselines.inputs(TUNING), ["--trials", str(trials)])["adopted"]:
             tree.apply(adopted=True)
-            yield from (f"tuned: {each}" for each in _Traits(tree, baselines).departures(stock))
+            yield from departures("tuned", tree)
         else:
             say(f"{baselines.label}: tune adopted nothing, so there is no tuned build to check")
 

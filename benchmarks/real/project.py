@@ -27,6 +27,15 @@ class Order:
 
 
 @dataclass(frozen=True)
+class Scored:
+    """``tune``'s own ``words``, and a ``script`` that prints the same cost for a ``pattern``."""
+
+    words: tuple[str, ...]
+    script: str
+    pattern: str
+
+
+@dataclass(frozen=True)
 class Project:
     """The build's commands are for a shell at the top of the sources.
 
@@ -48,7 +57,8 @@ class Project:
     suite: str = ""  # the project's own tests; prints "passed NAME" for each that does
     tools: str = ""
     assemble: Callable[[Work, Path], Path] | None = None  # from the package to what is built
-    budget: float | None = None  # set for a small program that is there for its unseen mode
+    budget: float | None = None  # set for one that is there for its unseen mode, or its score
+    scored: Scored | None = None  # in place of the workloads
 
     @property
     def program(self) -> str:
@@ -64,5 +74,7 @@ class Project:
 
     def script(self, mode: str, inputs: Path, program: str = "") -> str:
         """A workload for a shell in a folder that has ``files``."""
+        if self.scored:
+            return self.scored.script
         program = program or f"./{(mode == UNSEEN and self.unseen_program) or self.program}"
         return " && ".join(f"{program} {shlex.join(each)}" for each in self.runs(mode, inputs))

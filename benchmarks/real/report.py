@@ -18,14 +18,20 @@ def lines(cells: Sequence[Cell]) -> Iterator[str]:
     for processor in dict.fromkeys(cell.processor for cell in cells):
         here = [cell for cell in cells if cell.processor == processor]
         here.sort(key=lambda cell: (order.index(cell.project), cell.compiler))
-        main = [cell for cell in here if not PROJECTS[cell.project].budget]
+        main = [cell for cell in here if not (PROJECTS[cell.project].budget or cell.options)]
+        unseen = [cell for cell in here if cell.unseen and not cell.options]
+        scored = [cell for cell in here if PROJECTS[cell.project].scored and not cell.options]
         yield f"\n## {processor}\n"
         yield from dict.fromkeys(f"- {each.compiler}: {each.compiler_version}" for each in here)
         samples = " or ".join(dict.fromkeys(str(cell.samples) for cell in here))
         yield f"\nSpeed-ups are from {samples} paired samples, with 95% intervals."
         yield from _table("On another input than tuning's", _SPEED, main)
         yield from _table("What tuning took", _COST, main)
-        yield from _table("In a mode that tuning never ran", _UNSEEN, here)
+        yield from _table("In a mode that tuning never ran", _UNSEEN, unseen)
+        yield from _table("By another score than time", _SPEED, scored)
+        for options in dict.fromkeys(cell.options for cell in here if cell.options):
+            freer = [cell for cell in here if cell.options == options]
+            yield from _table(f"With `{options}`", _SPEED | _CHOSEN, freer)
         yield from _summary([cell for cell in main if cell.timing])
         for cell in here:
             if cell.failure:
@@ -79,6 +85,10 @@ _SPEED: Columns = {
     "tuned over hand-made": lambda cell: _speedup(cell.timing.get("tuned_over_hand")),
     "as tune reported": _claim,
 }
+_CHOSEN: Columns = {
+    "built by": lambda cell: cell.tune["compiler"],
+    "allocator": lambda cell: cell.tune["link"].get("malloc", ""),
+}
 _COST: Columns = {
     "budget, s": lambda cell: f"{cell.budget:g}" if cell.budget else "default",
     "tune, s": lambda cell: f"{cell.tune['seconds']:.0f}",
@@ -91,6 +101,9 @@ _COST: Columns = {
     ),
     "second tune starts a trial, s": lambda cell: _milestone(
         cell.second_tune, "first_trial_started"
+    ),
+    "advice": lambda cell: ", ".join(
+        f"`{each['option']}` {each['speedup']:.2f}" for each in cell.tune["advice"]
     ),
     "peak MB": lambda cell: f"{cell.tune['peak_memory'] / 1e6:.0f}",
 }

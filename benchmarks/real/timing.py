@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import random
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 from typing import Any
 
 from contest.commands import BenchError, environment
 from contest.pairs import cpu_seconds
 from contest.work import Work
 
+from real.project import Scored
 from real.tree import own_libraries
 from smartcc.measure.processes import Job
 from smartcc.measure.statistics import estimate
@@ -49,6 +51,22 @@ def compare(work: Work, builds: Mapping[str, Path], script: str, samples: int) -
                 streams = folder / "out", folder / "errors"
                 jobs[name] = Job(["sh", "-c", script], str(folder), variables, *streams)
             taken.append(cpu_seconds(jobs, expected))
+    return _speedups(list(builds), taken)
+
+
+def compare_costs(builds: Mapping[str, Path], scored: Scored, samples: int) -> dict[str, Any]:
+    """The same by the cost that a script prints, with the builds taking turns in random order."""
+
+    def cost(build: Path) -> float:
+        printed = output(build, scored.script).decode()
+        return geometric_mean(map(float, re.findall(scored.pattern, printed)))
+
+    draw, names = random.Random(0), list(builds)
+    orders = (draw.sample(names, len(names)) for _ in range(samples))
+    return _speedups(names, [{name: cost(builds[name]) for name in order} for order in orders])
+
+
+def _speedups(builds: list[str], taken: list[dict[str, float]]) -> dict[str, Any]:
     speedups = {
         f"{name}_over_{rival}": asdict(estimate([(each[rival], each[name]) for each in taken]))
         for rival, name in combinations(builds, 2)

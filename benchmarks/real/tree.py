@@ -65,15 +65,19 @@ def bare(compiler: Compiler) -> dict[str, str]:
 class SmartTree(Tree):
     """Built through a smartcc that starts from the starter KD alone."""
 
-    def __init__(self, project: Project, compiler: Compiler, work: Work, folder: Path) -> None:
+    def __init__(
+        self, project: Project, compiler: Compiler, work: Work, folder: Path, **settings: str
+    ) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        variables = dict(zip(("CC", "CXX"), SMARTCC, strict=True))
+        variables = dict(zip(("CC", "CXX"), SMARTCC, strict=True)) | settings
         variables |= {f"SMARTCC_{name}": value for name, value in bare(compiler).items()}
         state = str(folder / "state")
         super().__init__(project, work, folder / "tree", SMARTCC_HOME=state, **variables)
 
     def tune_command(self, inputs: Path, options: Sequence[str] = ()) -> list[str]:
         start = ["smartcc", "tune", "--json", "--jobs", str(JOBS), *options]
+        if self.project.scored:
+            return [*start, *self.project.scored.words]
         program, runs = f"./{self.project.program}", self.project.runs(TUNING, inputs)
         if len(runs) == 1:
             return [*start, "--", program, *runs[0]]
