@@ -1,10 +1,10 @@
-CFLAGS = -O2 -Wall
+CFLAGS = -O3 -Wall
 
-sketch: main.o picture.o filters.o
+words: main.o text.o scan.o table.o
 	$(CC) $(LDFLAGS) -o $@ $^
 
-main.o picture.o filters.o: picture.h
+main.o text.o scan.o table.o: words.h
 
 clean:
-	rm -f sketch *.o
+	rm -f words *.o
 .PHONY: clean

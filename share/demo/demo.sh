@@ -1,11 +1,11 @@
 #!/bin/sh
-# Builds the example beside this script, tunes it and rebuilds it, all in a scratch folder.
+# Builds the example beside this script at -O3, tunes it and rebuilds it, in a scratch folder.
 set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 1' HUP INT TERM
-cp -R "$(dirname "$0")" "$scratch/sketch"
-cd "$scratch/sketch"
+cp -R "$(dirname "$0")" "$scratch/words"
+cd "$scratch/words"
 unset MAKEFLAGS MAKELEVEL SMARTCC_MODE
 export SMARTCC_HOME="$scratch/state"
 
@@ -15,10 +15,10 @@ step() {
 }
 
 step env CC=smartcc make -B
-step ./sketch 60
-step smartcc explain -- -O2 -Wall -c filters.c
-step smartcc tune --budget "${DEMO_BUDGET:-40s}" -- ./sketch 60
+step ./words 30
+step smartcc tune --budget "${DEMO_BUDGET:-40s}" -- ./words 30
 step smartcc apply
 step env CC=smartcc make
-step ./sketch 60
+step ./words 30
+step smartcc explain scan.c
 step smartcc status

@@ -1,21 +1,18 @@
-/* sketch ROUNDS turns a picture, a little more in each round, into a pencil drawing. */
-#include "picture.h"
+/* words ROUNDS reads a text of one megabyte so many times, and finds its commonest word. */
+#include "words.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 int main(int argc, char **argv)
 {
-    int rounds = argc > 1 ? atoi(argv[1]) : 60;
-    struct picture drawing = picture_new(800, 600);
-    struct picture soft = picture_new(800, 600);
-    struct picture edges = picture_new(800, 600);
-    picture_paint_scene(drawing, 1);
-    for (int round = 0; round < rounds; round++) {
-        soften(soft, drawing);
-        trace_edges(edges, soft);
-        blend(drawing, edges, 8 + round % 5);
+    const struct text book = text_invent(1 << 20, 1);
+    for (int rounds = argc > 1 ? atoi(argv[1]) : 30; rounds > 0; rounds--) {
+        struct text text = book;
+        struct word word;
+        while (scan_word(&text, &word)) table_count(&word);
     }
-    printf("checksum after %d rounds: %lx\n", rounds, picture_checksum(drawing));
+    const struct entry *best = table_commonest();
+    printf("%.*s: %lu times\n", (int)best->word.length, best->word.letters, best->count);
     return 0;
 }
