@@ -1,10 +1,14 @@
 import os
 import shutil
 import signal
+from collections import Counter
 
 import pytest
 from hypothesis import settings
 from sandbox import CLANGS, GCC, LOOP, Sandbox, installed
+
+_TAKING_TURNS = ("test_tune", "test_lock", "test_build", "test_ship", "test_docs", "test_effort")
+_MOST_CASES = 2
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,30 +18,40 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
-    parser.addoption("--brief", action="store_true", help="run fewer cases on each compiler")
+    parser.addoption("--brief", action="store_true", help="leave out lengthy tests, and many cases")
     parser.addoption("--csmith", type=int, default=2, help="random programs for each compiler")
     parser.addoption("--kills", type=int, default=4, help="moments at which to kill smartcc")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "lengthy: takes over ten seconds, and --brief leaves it out")
+
+
 def pytest_collection_modifyitems(config, items):
-    """With --brief, the slow kinds of test take turns among the compilers."""
-    turns = {}
+    """With --brief, slow tests take turns among the compilers, and searches get few cases."""
+    turns, taken = {}, Counter()
 
     def is_wanted(item):
         cases = dict(getattr(getattr(item, "callspec", None), "params", {}))
         compiler = cases.pop("cc", None) or cases.pop("family_box", None)
+        if item.get_closest_marker("lengthy"):
+            return False
         if item.originalname in ("test_command", "test_random_mix"):
             among = [GCC, *CLANGS]
-        elif compiler and item.path.name.startswith(("test_tune", "test_lock", "test_build")):
+        elif compiler and item.path.name.startswith(_TAKING_TURNS):
             among = [GCC, CLANGS[-1]]
         else:
-            return True
-        turn = turns.setdefault((item.originalname, repr(cases)), len(turns))
-        return among[turn % len(among)] == compiler
+            among = [compiler]
+        turn = turns.setdefault((item.originalname, repr(cases)), len(turns)) if among[1:] else 0
+        if among[turn % len(among)] != compiler:
+            return False
+        taken[item.originalname] += 1
+        return not item.path.name.startswith("test_tune") or taken[item.originalname] <= _MOST_CASES
 
     if config.getoption("--brief"):
-        config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
-        items[:] = filter(is_wanted, items)
+        wanted = {item: is_wanted(item) for item in items}
+        config.hook.pytest_deselected(items=[item for item in items if not wanted[item]])
+        items[:] = filter(wanted.get, items)
 
 
 def pytest_generate_tests(metafunc):

@@ -40,6 +40,7 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
+@pytest.mark.lengthy
 def test_the_examples_run_from_a_first_build_to_a_committed_lock(box):
     slow_program.write(box)
     box.write("main.c", slow_program.MAIN.replace("argc > 1", "0"))

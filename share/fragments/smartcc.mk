@@ -19,11 +19,13 @@ export MAKEFILES := $(sort $(MAKEFILES) $(smartcc_self))
 smartcc_label = $(shell echo __clang_major__ __clang_minor__ __clang_patchlevel__ \
   __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ | $1 -E -P -x c - 2>/dev/null | awk 'NF \
   { print $$1 ~ /clang/ ? "gcc " $$4 "." $$5 "." $$6 : "clang " $$1 "." $$2 "." $$3 }')
-smartcc_fits = $(if $(filter $(lastword @COMPILER@),$(call smartcc_label,$1)),yes)
+smartcc_fits = $(if $(findstring <@COMPILER@>,<$(call smartcc_label,$1)>),yes)
 # make expands GPATH once it has read every file.
 GPATH += $(eval smartcc_CC := $(call smartcc_fits,$(CC)))$(eval smartcc_CXX := $(call smartcc_fits,$(CXX)))
 
-smartcc_source = $(patsubst $(smartcc_top)/%,%,$(abspath $(firstword $(filter %.c %.cc %.cpp %.cxx %.C,$^))))
+smartcc_compiles = $(filter %.o %.lo,$@)$(filter file,$(origin smartcc_link.$(@F)))
+smartcc_first = $(abspath $(firstword $(filter %.c %.cc %.cpp %.cxx %.C,$^)))
+smartcc_source = $(if $(smartcc_compiles),$(patsubst $(smartcc_top)/%,%,$(smartcc_first)))
 smartcc_links = $(filter %.o %.a %.lo %.la,$^)
 smartcc_flags = $(smartcc_unit.$(smartcc_source)) \
   $(or $(smartcc_link.$(@F)),$(if $(smartcc_links),$(smartcc_other_links)))

@@ -96,6 +96,8 @@ class Chooser:
         counts = self._queries.home.path(decision.profile) if decision.profile else ""
         if counts and not os.path.exists(counts):
             recipe = recipe.only(knobs.NATIVE)
+        if recipe.guest and not self._tools.guest(recipe.guest, unit.call):
+            return stock(unit, reasons.OTHER_COMPILER)
         if choice := self._stored(unit, recipe, counts, TUNED, stale):
             choice.content = None if stale else decision.content
         return choice

@@ -42,7 +42,7 @@ class Lto:
             return outcome
         from smartcc.driver.relinking import Relink
 
-        allocator = self._allocator(outcome)
+        allocator = self._allocator(outcome, "")
         twins = self._twins if self._plan.swaps else None
         relink = Relink(self._plan, twins, self._folder, allocator)
         if twins and not (relink.swap.objects or self._twinned):
@@ -67,7 +67,7 @@ class Lto:
                 outcome.treatments = [
                     each.ordinary() if each is treatment else each for each in outcome.treatments
                 ]
-        allocator = self._allocator(outcome)
+        allocator = self._allocator(outcome, self._call.command.outputs()[0])
         if self._plan.swaps:
             if not (reason := self._relink(outcome, self._twins, made, allocator, run)):
                 return outcome
@@ -76,15 +76,15 @@ class Lto:
             _go_without_allocator(outcome, reasons.NO_ALLOCATOR)
         return outcome
 
-    def _allocator(self, outcome: Outcome) -> list[str]:
-        """The words for it, if the link has one and the ordinary link's output can take it."""
+    def _allocator(self, outcome: Outcome, output: str) -> list[str]:
+        """The words for it, if the link has one and the ``output``, where known, can take it."""
         if not (name := self._plan.link.settings.get(knobs.MALLOC)):
             return []
         from smartcc.linking import allocators
 
-        output, reason = self._call.command.outputs()[0], reasons.OWN_ALLOCATOR
+        reason = reasons.OWN_ALLOCATOR
         try:
-            if not os.path.isfile(output) or allocators.may_replace(self._call, _content(output)):
+            if not output or allocators.may_replace(self._call, _content(output)):
                 reason = reasons.NO_ALLOCATOR
                 if words := self._plan.tools.allocator(self._call.compiler, name):
                     return words

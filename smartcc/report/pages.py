@@ -14,6 +14,7 @@ from smartcc import __version__
 from smartcc.driver import prediction
 from smartcc.kd import decisions, programs
 from smartcc.kd.home import Home, shared
+from smartcc.kd.links import Links
 from smartcc.kd.programs import Program
 from smartcc.kd.reports import Reports
 from smartcc.models import factors
@@ -72,6 +73,8 @@ def _program(
         and dict(zip(("speedup", "low", "high", "objective", "timing"), result, strict=True)),
         "stale": decisions.is_out_of_date(units, home),
         "recipes": Counter(each.recipe for each in units if each.recipe),
+        "compiler": result and decisions.build_of(connection, name)[0],
+        "link": (Links(home).find(name) or {}).get("recipe"),
         "search": search,
         "progress": search.get("history")
         and plots.progress(search["history"], search["seconds"], confirmed),

@@ -74,6 +74,9 @@ def gather(root: Path, settings: Settings, connection: Connection) -> Options:
                     _add_unit(found, lock.name(unit.path), choice, [k for k, _ in links], tools)
         for call, recipe in links:
             _add_link(found, call, recipe)
+        for call in (each for each in calls if each.command.links):
+            if any(lock.name(unit.path) in found.units for unit in call.units()):
+                found.links.setdefault(os.path.basename(call.command.outputs()[0]), [])
     return found
 
 

@@ -31,7 +31,8 @@ def space_for(context: Context) -> Space:
     if base:
         left_out |= {knobs.PGO, knobs.LTO, *knobs.FOR_LINKS, *base.settings}
         left_out |= {name for name in table if table[name].early}
-    left_out |= {knobs.LTO} if scope.project.guest else set()  # which it always has
+    if scope.project.guest:  # it always has LTO, and a lock spells the processor as the host does
+        left_out |= {knobs.LTO, "tune"}
     useless = _SYNONYMS | (knobs.SWITCHES_OFF if set(scope.hot) <= set(scope.partly_run) else set())
     offered = {
         name: [

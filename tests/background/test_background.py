@@ -116,6 +116,7 @@ def test_many_links_start_one_worker_that_has_nothing_of_the_build_and_can_be_st
     assert not list(box.scratch.iterdir())
 
 
+@pytest.mark.lengthy
 def test_the_worker_waits_while_the_machine_is_busy_and_goes_on_after_a_kill(built):
     box = built
     box.run(f"{ADD} --trials 1 --without pgo,lto -- ./app")

@@ -78,6 +78,7 @@ def test_makes_jobserver_reaches_a_parallel_lto_link(project):
     assert project.last() == "predicted"
 
 
+@pytest.mark.lengthy
 def test_configure_finds_the_same_answers_and_libtool_builds(project):
     need("autoreconf", "libtoolize")
     project.write(

@@ -50,6 +50,7 @@ def write_export(box, count=3):
     return path
 
 
+@pytest.mark.lengthy
 def test_an_export_brings_a_tuned_result_back_and_a_second_import_changes_nothing(box):
     slow_program.build(box)
     box.run("smartcc tune --trials 1 --output ../best -- ./app")

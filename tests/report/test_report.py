@@ -5,6 +5,7 @@ import re
 from html.parser import HTMLParser
 
 import matplotlib.image
+import pytest
 import slow_program
 from sandbox import need
 
@@ -27,6 +28,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.lengthy
 def test_a_search_shows_a_bar_and_the_page_tells_how_it_went(box):
     slow_program.write(box, mark="-O3")
     box.write("work.c", slow_program.WORK % "\n#ifdef WRONG\nseed++;\n#endif\n")

@@ -99,6 +99,7 @@ def test_each_learned_strategy_for_clang_starts_with_the_best_sequence(tmp_path,
     assert {recipe.text for _, recipe in first_proposals(box, monkeypatch, learned)} == {best}
 
 
+@pytest.mark.lengthy
 def test_a_sequence_from_scratch_can_win_and_is_what_the_next_build_gets(tmp_path):
     box = Sandbox(tmp_path, installed(CLANGS[-1]))
     slow_program.build(box)
@@ -129,6 +130,7 @@ def test_dynamic_features_tell_a_random_walk_from_a_steady_one(box, monkeypatch)
     assert steady["log_lines"] == pytest.approx(4.86, abs=0.02)  # 8 KiB, in lines of 64 bytes
 
 
+@pytest.mark.lengthy
 def test_train_adds_a_papers_measurements_to_those_that_it_has(box):
     slow_program.write(box)
     box.write("corpus.toml", MANIFEST)
@@ -139,6 +141,7 @@ def test_train_adds_a_papers_measurements_to_those_that_it_has(box):
     assert len(program.features[tracing.KEY]) == len(tracing.NAMES)
 
 
+@pytest.mark.lengthy
 def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
     slow_program.write(box, mark="-funroll-all-loops")
     box.write("main.c", slow_program.MAIN + (box.folder / "work.c").read_text())
@@ -163,6 +166,7 @@ def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
     assert {path: path.read_bytes() for path in stored} == stored
 
 
+@pytest.mark.lengthy
 def test_tuning_one_program_improves_the_prediction_for_another(box):
     slow_program.build(box, mark="-funroll-loops")
     with closing(database.connect(box.home)) as connection, connection:

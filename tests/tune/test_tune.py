@@ -110,6 +110,7 @@ def test_a_faulty_trial_is_rejected_and_its_prediction_is_pinned_to_stock(box, f
     assert not sleepers
 
 
+@pytest.mark.lengthy
 def test_where_every_recipe_gives_stocks_binary_the_search_ends_early(box):
     box.script(
         "deaf-cc",
@@ -146,6 +147,7 @@ def test_standard_input_reaches_every_run(box):
     assert box.json(f"{TUNE} --input seed.txt -- ./app")["rejected"] == 0
 
 
+@pytest.mark.lengthy
 def test_a_workload_that_waits_is_timed_solo(built):
     report = built.json("smartcc tune --json --trials 1 --run 'sleep 0.1; {exe}' -- ./app")
     assert report["timing"] == "solo"
@@ -221,6 +223,7 @@ def test_an_interrupted_search_keeps_its_trials_and_leaves_nothing(built):
     assert outcomes(built)
 
 
+@pytest.mark.lengthy
 def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
     slow_program.build(box)
     hang = f'case "$*" in *-mtune*) touch {box.base}/hung; sleep 999;; esac'

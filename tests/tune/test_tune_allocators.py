@@ -57,6 +57,8 @@ def test_an_allocator_is_advised_chosen_applied_and_locked(family_box):
     assert needed(box)[0] == "libjemalloc.so.2"
     assert box.json("smartcc status --json")["programs"][0]["applied"]
 
+    assert "libjemalloc.so" in box.run("smartcc explain -- main.o work.o -o app").stdout
+
     box.run("smartcc lock")
     box.run("make -B CC=smartcc", SMARTCC_HOME=str(box.base / "new"), SMARTCC_MODE="frozen")
     assert (box.last(), needed(box)[0]) == ("lock", "libjemalloc.so.2")
@@ -70,11 +72,15 @@ def test_an_allocator_is_advised_chosen_applied_and_locked(family_box):
     assert box.run("./app").stdout == "done 1\n"
 
 
+@pytest.mark.lengthy
 def test_an_allocator_alone_is_a_result_until_a_tune_forbids_it(box):
     build(box, "-flto")
     assert box.json(f"{ONCE} --allow malloc --without pgo -- ./app")["adopted"]
     origins(box)
     assert "libjemalloc.so.2" in needed(box)
+    box.run("smartcc report")
+    page = (box.folder / "smartcc-report.html").read_text()
+    assert all(text in page for text in ("malloc=jemalloc", "with gcc ", "Peak memory"))
     assert "malloc" not in box.json(f"{ONCE} --without pgo -- ./app")["link"]
     origins(box)
     assert needed(box) == ["libc.so.6"]

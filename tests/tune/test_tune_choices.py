@@ -84,6 +84,7 @@ def test_native_is_one_choice_for_all_units_and_outlasts_an_edit(box):
     assert box.run("./app").stdout == printed
 
 
+@pytest.mark.lengthy
 def test_nothing_that_needs_leave_is_tried_without_it(box):
     slow_program.build(box, "raise(SIGSEGV);", mark="-march=native*|*-ffast-math")
     report = box.json("smartcc tune --json --trials 12 --strategy random --without pgo -- ./app")
@@ -149,6 +150,7 @@ def test_the_winner_is_pruned_and_each_kept_choice_is_measured(box):
     )
 
 
+@pytest.mark.lengthy
 def test_hot_units_can_get_different_recipes(box):
     """One unit is fast only with unrolling, and the other only without."""
     slow_program.write(box)

@@ -48,6 +48,7 @@ def test_the_faster_compiler_builds_the_program_and_the_users_gives_the_messages
     assert "compiler" not in (box.json("smartcc explain --json work.c")["recipe"] or {})
 
 
+@pytest.mark.lengthy
 def test_one_command_with_cxx_takes_the_guests_cxx_driver(box):
     build(box, "clang-19")
     box.write(

@@ -43,6 +43,7 @@ def test_a_mode_that_main_never_chose_is_not_optimised_for_size(box):
 
 
 @pytest.mark.parametrize(("rest", "is_offered"), [("", True), (OTHER_MODE, False)])
+@pytest.mark.lengthy
 def test_only_a_unit_that_ran_whole_may_have_an_optimisation_switched_off(box, rest, is_offered):
     slow_program.write(box, mark="-fno-tree-vectorize")
     box.write("work.c", slow_program.WORK % "" + rest)
