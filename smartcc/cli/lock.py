@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     data = {"path": str(path), "units": len(tables["unit"]), "changed": changed}
     if arguments.check:
         data["state"] = state = _state(had, changed, fit)
-    if arguments.check and (changed or state == _INAPPLICABLE):
+    if arguments.check and changed:
         output.result(arguments, data, changed)
         if state == _INAPPLICABLE:
             raise SmartccError(
@@ -76,9 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _state(had: Tables, changed: list[str], fit: list[bool]) -> str:
-    if fit and not any(fit) and any(entry["recipe"] for entry in had["unit"]):
-        return _INAPPLICABLE
-    return _STALE if changed else _CURRENT
+    is_useless = fit and not any(fit) and any(entry["recipe"] for entry in had["unit"])
+    return _CURRENT if not changed else _INAPPLICABLE if is_useless else _STALE
 
 
 def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list[bool]]:

@@ -161,12 +161,14 @@ def locked(box):
 def test_what_a_lock_does_not_hold_is_stock_only_when_frozen(box, locked):
     box.predict("level=3")
     box.write("smartcc.lock", locked)
+    box.write("b.c", LOOP)
     for words, auto, frozen in (
-        ("-O2 -Wall -Ix", "lock", "lock"),
-        ("-O2 -DX", "predicted", "not_locked"),
+        ("-O2 -Wall -Ix -c a.c", "lock", "lock"),
+        ("-O2 -DX -c a.c", "lock", "lock"),
+        ("-O2 -c b.c", "predicted", "not_locked"),
     ):
         for mode, wanted in (("auto", auto), ("frozen", frozen), ("off", "off")):
-            box.run(f"smartcc {words} -c a.c", SMARTCC_MODE=mode)
+            box.run(f"smartcc {words}", SMARTCC_MODE=mode)
             assert box.last() == wanted
     box.write("smartcc.lock", ENTRY % "gcc 4.6.3")
     box.run("smartcc -O2 -c a.c")

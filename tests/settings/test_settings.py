@@ -11,7 +11,7 @@ from sandbox import LOOP
 
 from smartcc.kd.home import Home
 from smartcc.settings import amounts, settings_file
-from smartcc.settings.keys import MODES, PROJECT_KEYS
+from smartcc.settings.keys import CHOICES, PROJECT_KEYS
 
 
 @pytest.fixture
@@ -166,7 +166,7 @@ PIECES = [
 )
 def test_any_bytes_give_valid_settings_or_faults(content):
     values, faults = settings_file.parse("f", content, PROJECT_KEYS)
-    assert values.get("mode", "auto") in MODES
+    assert values.get("mode", "auto") in CHOICES["mode"]
     assert all(isinstance(pattern, str) for pattern in values.get("stock", []))
     assert all(fault.startswith("f:") for fault in faults)
 

@@ -146,7 +146,7 @@ def test_an_edit_shows_what_is_left_of_the_profile_and_one_trial_renews_it(famil
     source = box.folder / "work.c"
     source.write_text("\n" + source.read_text())
     assert (status()["stale"], status()["profiled"]) == (True, 1.0)
-    branch = "if (n == 12345) return *(volatile unsigned *)&n; return n % 64"
+    branch = "if (n == 12345) return 7 * n * n / (n % 17 + 1); return n % 64"
     source.write_text(source.read_text().replace("return n % 64", branch))
     assert 0.1 < status()["profiled"] < 0.9
     box.run("make CC=smartcc")

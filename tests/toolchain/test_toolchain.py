@@ -275,6 +275,7 @@ def test_no_choice_changes_a_floating_point_result(each_box):
     alone = [n for n, k in table.items() if {"vect", "graphite"} & set(k.topics)]
     tried = [{name: value} for name in alone for value in table[name].values]
     tried.append({name: next(reversed(k.values)) for name, k in table.items() if name not in alone})
+    tried[-1][knobs.NATIVE] = "on"
     assert {printed(*steps.knob_flags(family, each)) for each in tried} - {None} == {stock}
 
 

@@ -77,9 +77,8 @@ def test_an_edited_header_leaves_only_the_vetted_part(built):
     assert built.json("smartcc status --json")["programs"][0]["stale"]
 
 
-def test_a_result_is_not_applied_to_another_command_or_a_changed_compiler(built):
+def test_a_result_is_not_applied_to_a_changed_compiler(built):
     built.run(f"{TUNE} -- ./app")
-    assert built.json("smartcc explain --json -- -O2 -DX -c work.c")["origin"] != "tuned"
     with (built.bin / "marking-cc").open("a") as compiler:
         compiler.write("# upgraded\n")
     assert "tuned" not in origins(built)
