@@ -64,6 +64,7 @@ bench: venv
 	$(PROJECTS) --results build/bench-projects.json
 	$(WITH_VENV) python benchmarks/many_units.py --compilers $(BENCH_COMPILERS)
 	$(WITH_VENV) python benchmarks/untuned.py --compilers $(BENCH_COMPILERS)
+	$(WITH_VENV) python benchmarks/nests.py --compilers $(BENCH_COMPILERS)
 
 bench-small: venv
 	$(OUTSIDE) --results build/bench-O2 --level 2 --programs stb_image xxhash enough \

@@ -9,6 +9,7 @@ from smartcc.driver.tools import Tools
 from smartcc.errors import complaint
 from smartcc.toolchain import depfile, digests, dumps
 from smartcc.toolchain.command import is_stream
+from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_SOURCE_BYTES = 16 << 20
-_MEMO_KEY = "analysis with hazards"
+_MEMO_KEY = "analysis with nests"
 _FIELDS = (
     "hot_function",
     "hot",
@@ -37,7 +38,8 @@ class AnalysisFailed(Exception):
 class Analysis:
     """``features`` has the fields of a features summary, less the table of all functions.
 
-    It also has the unit's ``float_risks``, what it ``defines_of_libc``, and if it ``reads_stream``.
+    It also has the kind of ``nest`` that the hot function is, the unit's ``float_risks``, what it
+    ``defines_of_libc``, and if it ``reads_stream``.
     """
 
     def __init__(self, features: dict[str, Any], inputs: list[str], content: str) -> None:
@@ -111,7 +113,7 @@ class Analyst:
         return result
 
     def _read(self, unit: Unit, dump: str, dependencies: str) -> Analysis:
-        from smartcc.features import library, rounding
+        from smartcc.features import library, nests, rounding
         from smartcc.features.summary import summarise
         from smartcc.linking import allocating
 
@@ -120,8 +122,14 @@ class Analyst:
             summary = summarise(unit.compiler.family, lines)
             lines.seek(0)
             risks = rounding.risks(unit.compiler.family, lines, summary.facts)
+            nest = nests.DENSE * (summary.is_dense and summary.uses_floats)
+            lines.seek(0)
+            may_tile = nest and summary.loop_depth > 2 and unit.compiler.family == CLANG
+            if may_tile and nests.is_contraction(lines, str(summary.hot_function)):
+                nest = nests.CONTRACTION
         inputs = depfile.read(dependencies) or [unit.source.value]
         features = {name: getattr(summary, name) for name in _FIELDS} | {
+            "nest": nest,
             "float_risks": risks,
             "defines_of_libc": library.defined_in(summary.facts),
             "reads_stream": _reads_stream(unit, inputs),

@@ -35,6 +35,16 @@ def stock(unit: Unit, reason: str) -> Choice:
     return Choice(Treatment(unit, STOCK), STOCK_ORIGIN, reason)
 
 
+def _with_the_rule_for_nests(
+    unit: Unit, found: analysis.Analysis, ranked: list[tuple[str, float]]
+) -> list[tuple[str, float | None]]:
+    """A nest's recipe comes before all that the KD offers without its choices."""
+    if not (text := knobs.FOR_NESTS[unit.compiler.family].get(found.features["nest"])):
+        return [*ranked]
+    richer = [each for each in ranked if set(text.split()) <= set(each[0].split())]
+    return [*richer, (text, None), *ranked]
+
+
 class Chooser:
     def __init__(self, queries: Queries, analyst: analysis.Analyst, tools: Tools) -> None:
         self._queries, self._analyst, self._tools = queries, analyst, tools
@@ -152,7 +162,7 @@ class Chooser:
             return stock(unit, reason)
         found = self._analyst.analyse(unit)
         ranked = self._queries.worthwhile(unit, found) if found.features["repeats"] else []
-        for text, expected in ranked:
+        for text, expected in _with_the_rule_for_nests(unit, found, ranked):
             recipe = Recipe.parse(text, unit.compiler.family)
             if knobs.PADDING in recipe.settings and not hazards.may_pad(unit, found):
                 continue

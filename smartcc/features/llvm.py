@@ -66,6 +66,17 @@ def read(lines: Iterable[str], unit: Unit) -> Iterator[Function]:
             _read_global(names.mask(line), unit, names)
 
 
+def find(lines: Iterable[str], wanted: str) -> tuple[Function, list[str]]:
+    """One function with its instructions; without blocks if it is not there."""
+    names, stream = Names(), iter(lines)
+    for line in stream:
+        is_head = line.startswith("define ")
+        if is_head and names.symbol(names.mask(line).partition("@")[2].partition("(")[0]) == wanted:
+            body = without_slots(read_body(stream, names))
+            return _FunctionReader(wanted, Unit(), names).read(body), body
+    return Function(wanted), []
+
+
 class Names:
     """Replaces quoted names by plain words, so that no later step has to mind quotes."""
 

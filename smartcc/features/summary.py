@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from smartcc.features import counts, model
+from smartcc.features import counts, model, nests
 from smartcc.features.branches import probabilities
 from smartcc.features.calls import call_frequencies
 from smartcc.features.frequency import propagate
@@ -27,7 +27,7 @@ class Summary:
     the instructions executed in it, and `loop_depth` is its deepest nest. `repeats` (any loop or
     recursion), `uses_floats` (any floating-point arithmetic) and `has_assembly` (in any function)
     speak of the whole unit, as does `calls_out`: the calls to code elsewhere for each instruction
-    executed, maths functions aside.
+    executed, maths functions aside. `is_dense` is for the hot function; see `nests`.
     """
 
     __slots__ = (
@@ -39,6 +39,7 @@ class Summary:
         "heat",
         "hot",
         "hot_function",
+        "is_dense",
         "loop_depth",
         "repeats",
         "unit",
@@ -55,12 +56,13 @@ class Summary:
         facts: Unit,
         calls_out: float,
         call_graph: CallGraph,
+        is_dense: bool,
     ) -> None:
         self.functions, self.hot_function = functions, hot_function
         self.hot = counts.of_unit(()) if hot_function is None else functions[hot_function]
         self.unit = counts.of_unit(functions.values())
         self.facts, self.call_graph = facts, call_graph
-        self.heat, self.loop_depth = heat, loop_depth
+        self.heat, self.loop_depth, self.is_dense = heat, loop_depth, is_dense
         self.repeats, self.calls_out = repeats, calls_out
         self.uses_floats, self.has_assembly = facts.uses_floats, facts.has_assembly
 
@@ -68,11 +70,14 @@ class Summary:
 class _Profile:
     """All that is kept of a function: its features, and the work and calls of one run."""
 
-    __slots__ = ("calls", "features", "loop_depth", "work")
+    __slots__ = ("calls", "features", "is_dense", "loop_depth", "work")
 
     def __init__(self, function: Function) -> None:
         self.features = counts.of_function(function)
         frequencies, self.loop_depth = block_frequencies(function)
+        self.is_dense = self.loop_depth > 1 and nests.is_dense(
+            function, _graph(function), frequencies
+        )
         self.work = 0.0
         self.calls: dict[str, float] = {}
         for block, frequency in zip(function.blocks, frequencies, strict=True):
@@ -108,6 +113,7 @@ def summarise(family: str, lines: Iterable[str]) -> Summary:
         loop_depth=0 if hottest is None else own[hottest].loop_depth,
         repeats=recursive or any(profile.loop_depth for profile in own.values()),
         facts=unit,
+        is_dense=hottest is not None and own[hottest].is_dense,
         calls_out=calls_out / (sum(heats.values()) or 1.0),
     )
 
@@ -125,10 +131,14 @@ def read(family: str, lines: Iterable[str], unit: Unit) -> Iterator[Function]:
     raise ValueError(f"unknown compiler family {family!r}")
 
 
+def _graph(function: Function) -> Graph:
+    return Graph([block.targets + block.handlers for block in function.blocks])
+
+
 def block_frequencies(function: Function) -> tuple[list[float], int]:
     """Return how often each block runs in one call, and the depth of the deepest loop."""
     blocks = function.blocks
     if not any(block.targets or block.handlers for block in blocks):
         return [float(number == 0) for number in range(len(blocks))], 0
-    graph = Graph([block.targets + block.handlers for block in blocks])
+    graph = _graph(function)
     return propagate(graph, probabilities(function, graph), {0: 1.0}), max(graph.depth)

@@ -365,6 +365,11 @@ COARSE = {
         "cmov=branch level=3 pad_branches=on unroll=on",
     ),
 }
+# Of those, the one for each kind of loop nest in features/nests.py.
+FOR_NESTS = {
+    GCC: {"dense": "level=3 unroll=on"},
+    CLANG: {"contraction": "level=3 polly=stripmine"},
+}
 # The same with a profile and across units, which only a search can offer.
 GUIDED = {
     GCC: (

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from sandbox import LOOP
+from sandbox import LOOP, ROOT
 
 from smartcc.corpus import manifest
 from smartcc.driver import prediction
@@ -186,3 +186,45 @@ def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family,
     for ours, theirs in zip(made["programs"], shipped["programs"], strict=True):
         assert ours | {"weights": 0, "bias": 0} == theirs | {"weights": 0, "bias": 0}
         assert ours["weights"] == pytest.approx(theirs["weights"], abs=1e-2)
+
+
+NESTS = ROOT / "benchmarks" / "programs" / "nests"
+TILED = ("product", "row_product", "gram", "distances", "cheapest")
+UNTILED = ("substitution", "elimination", "diffusion", "convolution", "power", "mirror")
+POINTERS = """
+void f(int n, double *a, double *b, double *c, int *at) {
+    for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) {
+        double sum = 0;
+        for (int k = 0; k < %s; k++) sum += a[i * n + k] * b[%s * n + j];
+        c[i * n + j] = sum;
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("level", ["-O2", "-O3"])
+def test_only_a_nest_that_is_like_a_matrix_product_gets_polly(clang_box, level):
+    box = clang_box
+    box.predict()
+    for name, holes in {"flat": ("n", "k"), "short": ("4", "k"), "gather": ("n", "at[k]")}.items():
+        box.write(f"{name}.c", POINTERS % holes)
+    sources = [*(NESTS / f"{name}.c" for name in TILED + UNTILED), "flat.c", "short.c", "gather.c"]
+    for source in sources:
+        box.run(["smartcc", level, "-c", source])
+    tiled = {Path(line["source"]).stem for line in box.log() if "-polly" in line["commands"][0]}
+    assert tiled == {*TILED, "flat"}
+
+
+def test_gcc_unrolls_a_dense_nest_of_floats(box):
+    box.predict()
+    box.write(
+        "calls.c", "double g(int);" + POINTERS.replace("sum +=", "sum += g(k) +") % ("n", "k")
+    )
+    for source, expected in ((NESTS / "diffusion.c", True), ("calls.c", False)):
+        box.run(["smartcc", "-O2", "-c", source])
+        assert ("-funroll-loops" in box.log()[-1]["commands"][0]) == expected
+
+
+def test_the_recipes_for_nests_are_vetted():
+    for family, recipes in knobs.FOR_NESTS.items():
+        assert set(recipes.values()) <= set(starter.vetted(family))
