@@ -54,6 +54,8 @@ class Workload:
     @property
     def is_test_suite(self) -> bool:
         """Then it is its business to write logs and results, and it may build on its first run."""
+        if not (self.indirect or self.scripts):  # the program under trial may be a build tool
+            return False
         firsts = (next(iter(command.split()), "") for command in self.commands)
         return any(os.path.basename(word) in _TEST_RUNNERS for word in firsts)
 

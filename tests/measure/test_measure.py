@@ -180,3 +180,8 @@ def test_a_deadline_ends_its_own_jobs_and_leaves_the_clock_to_the_next(tmp_path)
         running = pool.submit(processes.run, [job], Limits(), inner.within(99))
     assert isinstance(running.exception(), OutOfTime)
     assert whole.left > 500
+
+
+def test_a_build_tool_that_is_itself_tuned_is_no_test_suite():
+    assert not Workload(("build/ninja", "-n"), "/").is_test_suite
+    assert Workload(("ninja", "test"), "/", indirect=True).is_test_suite
