@@ -15,6 +15,7 @@ from sandbox import wait_until
 from smartcc.measure import builds, processes, ranking, rounding, statistics
 from smartcc.measure.clock import Clock, Deadline, OutOfTime
 from smartcc.measure.processes import Job, Limits
+from smartcc.measure.workload import Workload
 
 
 def samples(random, speedup, count, outliers=0.0):
