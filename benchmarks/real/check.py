@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from real import debian, timing
 from real.baselines import Baselines
 from real.project import SEEDS, TUNING
 from real.tree import SmartTree, Tree, bare
+
+# An executable may or may not hold a copy of a system library's variable, such as stdout.
+_COPIED = re.compile("@(GLIBC|GLIBCXX|CXXABI)_")
 
 
 def faults(baselines: Baselines, trials: int) -> Iterator[str]:
@@ -50,6 +54,7 @@ class _Traits:
             f"{line.split()[0]} of {name}"
             for name in project.files
             for line in run(["nm", "-DP", "--defined-only", name], build).splitlines()
+            if not _COPIED.search(line)
         }
         self.outputs = {
             mode: hashlib.sha256(timing.output(build, baselines.script(mode))).digest()
