@@ -8,7 +8,7 @@ from hypothesis import settings
 from sandbox import CLANGS, GCC, LOOP, Sandbox, installed
 
 _TAKING_TURNS = ("test_tune", "test_lock", "test_build", "test_ship", "test_docs", "test_effort")
-_MOST_CASES = 2
+_TAKING_TURNS += ("test_apply", "test_twins")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,11 +24,11 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "lengthy: takes over ten seconds, and --brief leaves it out")
+    config.addinivalue_line("markers", "lengthy: takes several seconds, and --brief leaves it out")
 
 
 def pytest_collection_modifyitems(config, items):
-    """With --brief, slow tests take turns among the compilers, and searches get few cases."""
+    """With --brief, slow tests take turns among the compilers, and a search gets one case."""
     turns, taken = {}, Counter()
 
     def is_wanted(item):
@@ -46,7 +46,7 @@ def pytest_collection_modifyitems(config, items):
         if among[turn % len(among)] != compiler:
             return False
         taken[item.originalname] += 1
-        return not item.path.name.startswith("test_tune") or taken[item.originalname] <= _MOST_CASES
+        return not item.path.name.startswith("test_tune") or taken[item.originalname] == 1
 
     if config.getoption("--brief"):
         wanted = {item: is_wanted(item) for item in items}

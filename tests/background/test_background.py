@@ -82,6 +82,7 @@ def test_a_link_tunes_a_snapshot_and_only_changed_hot_code_is_tuned_again(built)
     assert "not registered" in box.refusal("smartcc background remove app")
 
 
+@pytest.mark.lengthy
 def test_many_links_start_one_worker_that_has_nothing_of_the_build_and_can_be_stopped(built):
     box = built
     box.run(f"{ADD} --budget 20m --run '{{exe}}; sleep 77' -- ./app")

@@ -16,6 +16,7 @@ def small(box):
     return box
 
 
+@pytest.mark.lengthy
 def test_train_adds_a_corpus_to_the_users_kd_and_does_not_measure_it_twice(small):
     before = small.files()
     (row,) = small.json("smartcc train --json --trials 2 .")["programs"]
@@ -27,6 +28,7 @@ def test_train_adds_a_corpus_to_the_users_kd_and_does_not_measure_it_twice(small
     assert "measuring" not in small.run("smartcc train --trials 2 corpus.toml").stderr
 
 
+@pytest.mark.lengthy
 def test_a_recipe_that_is_wrong_on_the_second_input_is_not_vetted(small):
     small.write(
         "main.c",

@@ -174,6 +174,7 @@ def test_meson(each):
     assert each.run("out/app").stdout == PRINTED
 
 
+@pytest.mark.lengthy
 def test_pip_builds_an_extension_in_isolation(project, pip_environment):
     project.write(
         "total.c",
@@ -224,6 +225,7 @@ def test_cargos_cc_crate(project):
     assert units(project) == ["predicted"]
 
 
+@pytest.mark.lengthy
 def test_cgo(project):
     need("go")
     project.write("go/total.c", LIBRARY)
@@ -258,6 +260,7 @@ def test_ccache_behind_smartcc_hits_again_and_gives_a_new_object_after_tuning(bo
     assert tuned != first[1]
 
 
+@pytest.mark.lengthy
 def test_a_cross_compiler_gets_no_result_that_was_measured_on_the_host(box):
     cross = "aarch64-linux-gnu-gcc"
     need(cross)

@@ -92,6 +92,7 @@ def test_a_faulty_export_is_named_and_nothing_is_imported(box, spoil, cause):
         assert not programs.load(connection, "gcc")
 
 
+@pytest.mark.lengthy
 def test_64_compiles_beside_a_tuner_and_an_import(box):
     slow_program.build(box)
     box.write("a.c", LOOP)

@@ -56,6 +56,7 @@ def test_a_search_shows_a_bar_and_the_page_tells_how_it_went(box):
     assert "cannot write" in box.refusal("smartcc report --output no/folder.html")
 
 
+@pytest.mark.lengthy
 def test_a_search_without_trials_is_no_tuned_program(box):
     for name, trials in (("/tried", 2), ("/untried", 0)):
         Reports(box.home).record(name, SEARCH | {"trials": trials})

@@ -74,6 +74,7 @@ def test_a_makefile_builds_the_plan_from_any_path_and_through_another_make(famil
     assert "-O3" not in done.stdout
 
 
+@pytest.mark.lengthy
 def test_cmake_builds_the_plan_from_any_path(family_box):
     box = family_box
     need("cmake", "ninja")
@@ -134,6 +135,7 @@ def test_a_result_survives_a_packagers_options(box, is_locked):
         assert "does not apply" in box.run("smartcc lock --check", check=False).stderr
 
 
+@pytest.mark.lengthy
 def test_an_edit_shows_what_is_left_of_the_profile_and_one_trial_renews_it(family_box):
     box = family_box
     write(box)

@@ -47,6 +47,7 @@ def test_the_next_build_is_the_confirmed_binary(family_box):
     assert explained["origin"] == "tuned"
 
 
+@pytest.mark.lengthy
 def test_a_profile_is_kept_applied_and_survives_an_edit_quietly(each_box):
     box = each_box
     slow_program.build(box)
@@ -64,6 +65,7 @@ def test_a_profile_is_kept_applied_and_survives_an_edit_quietly(each_box):
     assert box.last() == "tuned"
 
 
+@pytest.mark.lengthy
 def test_an_edited_header_leaves_only_the_vetted_part(built):
     built.run(f"{TUNE} -- ./app")
     with closing(database.connect(built.home)) as connection, connection:
@@ -133,6 +135,7 @@ def test_where_every_recipe_gives_stocks_binary_the_search_ends_early(box):
         ("--run '{exe}; date +%N' --check 'grep -q 35' --timing solo -- ./app", "solo"),
     ],
 )
+@pytest.mark.lengthy
 def test_each_kind_of_workload_notices_a_wrong_result(box, workload, timing):
     slow_program.build(box, "if (seed != 8) seed++;")
     box.write("seed.txt", "6")
@@ -140,6 +143,7 @@ def test_each_kind_of_workload_notices_a_wrong_result(box, workload, timing):
     assert (report["adopted"], report["rejected"], report["timing"]) == (False, 3, timing)
 
 
+@pytest.mark.lengthy
 def test_standard_input_reaches_every_run(box):
     slow_program.build(box, "if (seed != 8) seed++;")
     box.write("seed.txt", "8")

@@ -86,6 +86,7 @@ def test_an_allocator_alone_is_a_result_until_a_tune_forbids_it(box):
     assert needed(box) == ["libc.so.6"]
 
 
+@pytest.mark.lengthy
 def test_an_allocator_that_takes_too_much_memory_is_left_out(box):
     build(box)
     done = box.run("smartcc tune --trials 1 --allow malloc --without pgo,lto -- ./app greedy")

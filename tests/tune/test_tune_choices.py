@@ -21,6 +21,7 @@ def recipe_of(box, report):
     return report["recipes"][str(box.folder / "work.c")]
 
 
+@pytest.mark.lengthy
 def test_lto_is_applied_by_the_link_and_its_objects_work_without_it(each_box):
     box = each_box
     slow_program.write(box)
@@ -127,6 +128,7 @@ def test_the_objective_can_be_size(family_box):
     assert "for size" in box.run("smartcc status").stdout
 
 
+@pytest.mark.lengthy
 def test_the_winner_is_pruned_and_each_kept_choice_is_measured(box):
     """Every flag but two is ignored, and only both together are fast."""
     slow_program.write(box)

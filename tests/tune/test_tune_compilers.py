@@ -70,6 +70,7 @@ def test_one_command_with_cxx_takes_the_guests_cxx_driver(box):
         ("", "#ifdef __clang__\nlong wide;\n#else\nint wide;\n#endif\n", "configured otherwise"),
     ],
 )
+@pytest.mark.lengthy
 def test_a_compiler_that_might_change_results_is_declined(box, flags, more, cause):
     build(box, "clang-19", flags, more)
     done = box.run("smartcc tune --trials 1 --compilers clang-19 -- ./app")

@@ -18,6 +18,7 @@ PyMODINIT_FUNC PyInit_ext(void) { return PyModule_Create(&module); }
 """
 
 
+@pytest.mark.lengthy
 def test_units_are_found_through_archives_after_stripping_and_moving(box):
     slow_program.write(box)
     box.write("other/work.c", "int other(int n) { int s = 0; while (n--) s += n * s; return s; }")
@@ -35,6 +36,7 @@ def test_units_are_found_through_archives_after_stripping_and_moving(box):
     assert box.last() == "pinned"
 
 
+@pytest.mark.lengthy
 def test_a_copied_program_with_a_thin_archive_and_a_library_beside_it(box):
     slow_program.write(box)
     box.write("side.c", "int side;")

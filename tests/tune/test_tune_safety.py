@@ -54,6 +54,7 @@ def test_only_a_unit_that_ran_whole_may_have_an_optimisation_switched_off(box, r
     assert (recipe.get("vectorize") == "off") == is_offered
 
 
+@pytest.mark.lengthy
 def test_a_second_tune_keeps_to_its_own_options(box):
     slow_program.build(box, mark="-ffast-math")
     assert box.json(f"{ONCE} --allow fast-math -- ./app")["adopted"]
@@ -92,6 +93,7 @@ def test_a_leader_that_misbehaves_later_is_blamed_and_its_challenger_wins(box):
     assert report["recipes"][str(box.folder / "work.c")]["unroll"] == "on"
 
 
+@pytest.mark.lengthy
 def test_the_gain_of_another_programs_units_is_not_this_ones(box):
     slow_program.build(box)
     box.run(f"{TUNE} -- ./app")
@@ -123,6 +125,7 @@ def test_a_workload_with_nothing_to_compare_is_named(box):
     assert "not checked" in box.run(f"{ONCE} --run '{{exe}} > /dev/null' -- ./app").stderr
 
 
+@pytest.mark.lengthy
 def test_a_file_that_is_redirected_to_tune_is_the_workloads_input(box):
     slow_program.build(box, "if (seed != 8) seed++;")
     box.write("seed.txt", "8")
@@ -137,6 +140,7 @@ def test_a_program_that_ends_abruptly_and_without_variables_leaves_a_profile(eac
     assert report["recipes"][str(box.folder / "work.c")]["pgo"] == "on"
 
 
+@pytest.mark.lengthy
 def test_without_a_profile_the_cause_is_named_and_the_search_goes_on(box):
     ending = 'fflush(out); execl("/bin/true", "true", NULL);'
     slow_program.write(box)
@@ -147,6 +151,7 @@ def test_without_a_profile_the_cause_is_named_and_the_search_goes_on(box):
     assert "Speed-up over stock" in done.stdout
 
 
+@pytest.mark.lengthy
 def test_a_program_finds_its_data_and_its_libraries_from_where_it_is(box):
     slow_program.write(box)
     box.write("share/data", "")
@@ -164,6 +169,7 @@ def test_a_program_finds_its_data_and_its_libraries_from_where_it_is(box):
     assert "[$ORIGIN/../lib]" in box.run("readelf -d ../best").stdout
 
 
+@pytest.mark.lengthy
 def test_replayed_links_write_nothing_into_the_tree(box):
     slow_program.write(box)
     box.write("ld.rsp", "-Map app.map")
@@ -177,6 +183,7 @@ def test_replayed_links_write_nothing_into_the_tree(box):
     assert {path: path.stat().st_mtime_ns for path in box.folder.iterdir()} == before
 
 
+@pytest.mark.lengthy
 def test_what_a_workload_detaches_is_ended(box):
     slow_program.build(box)
     pids = box.base / "pids"
