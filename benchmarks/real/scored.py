@@ -25,6 +25,7 @@ until $cli ping >/dev/null 2>&1; do kill -0 $! || exit 1; sleep 0.02; done
 $cli info cpu | awk -F: '/^used_cpu_(sys|user):/ {{ sum += $2 }} END {{ print "cost", sum }}'
 $cli shutdown; wait
 """
+_FLAGS = 'REDIS_CFLAGS="$EXTRA" REDIS_LDFLAGS="$EXTRA"'
 _CASES = "./containers --benchmark_min_time=0.05"
 
 
@@ -40,13 +41,16 @@ def _scored(name: str, package: str, make: str, files: tuple[str, ...], by: Scor
     )
 
 
-REDIS = _scored(
-    "redis",
-    "redis",
-    'make -j$JOBS -C src redis-server redis-benchmark redis-cli REDIS_CFLAGS="$EXTRA"'
-    ' REDIS_LDFLAGS="$EXTRA"',
-    ("src/redis-server", "src/redis-benchmark", "src/redis-cli"),
-    Scored(("--serve", _SERVER, "--run", _CLIENT), _SESSION, r"cost ([\d.]+)"),
+REDIS = replace(
+    _scored(
+        "redis",
+        "redis",
+        f"make -j$JOBS -C src redis-server redis-benchmark redis-cli {_FLAGS}",
+        ("src/redis-server", "src/redis-benchmark", "src/redis-cli"),
+        Scored(("--serve", _SERVER, "--run", _CLIENT), _SESSION, r"cost ([\d.]+)"),
+    ),
+    # Its first make cleans the tree, which would take the hand-made build's profile along.
+    configure=f"make -j$JOBS -C src .make-prerequisites {_FLAGS}",
 )
 CANON_PERFTEST = replace(
     _scored(
