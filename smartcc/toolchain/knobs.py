@@ -368,7 +368,7 @@ COARSE = {
 # Of those, the one for each kind of loop nest in features/nests.py.
 FOR_NESTS = {
     GCC: {"dense": "level=3 unroll=on"},
-    CLANG: {"contraction": "level=3 polly=stripmine"},
+    CLANG: {"contraction": "level=3 polly=stripmine", "dense": "level=3"},
 }
 # The same with a profile and across units, which only a search can offer.
 GUIDED = {
