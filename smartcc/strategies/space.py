@@ -11,7 +11,7 @@ from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.scope import Scope
 from smartcc.search.space import Space
 from smartcc.strategies.context import Context
-from smartcc.toolchain import knobs, profile, steps
+from smartcc.toolchain import knobs, probes, profile, steps
 from smartcc.toolchain.compiler import CLANG, Compiler
 from smartcc.toolchain.recipe import MAX_PASSES, NEED_OWN_PIPELINE, Recipe
 from smartcc.toolchain.unit import Call
@@ -94,7 +94,7 @@ def _has_lto(call: Call, replay: Replay, deadline: Deadline) -> bool:
     """Whether the compiler has its linker plugin."""
     memo, key = replay.tools_of(call).memo, ("has lto", call.compiler.identity)
     if not memo.get(key):
-        (source := replay.new_path(".c")).write_text("int main(void) { return 0; }\n")
+        (source := replay.new_path(".c")).write_bytes(probes.PROGRAM)
         flags = steps.knob_flags(call.compiler.family, {knobs.LTO: "on"})
         step = [call.compiler.path, "-O2", *flags, "-x", "c", str(source), "-o", f"{source}.out"]
         try:

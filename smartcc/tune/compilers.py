@@ -10,7 +10,6 @@ from typing import NamedTuple
 from smartcc.driver import hazards
 from smartcc.driver.analysis import Analyst
 from smartcc.errors import SmartccError, complaint
-from smartcc.measure import statistics
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.objects import Order
@@ -65,9 +64,8 @@ def race(job: Job, own: Entrant, deadline: Deadline) -> Entrant:
 def _better(job: Job, holder: Entrant, challenger: Entrant, deadline: Deadline) -> Entrant:
     meter = holder.tournament.bench.meter
     theirs, ours = (_champion(job, each, deadline) for each in (holder, challenger))
-    fresh = finals.beside(meter, ours, theirs, deadline.within(job.budget.seconds / 10), deadline)
-    has_won = not theirs.can_run or (fresh and statistics.estimate(fresh).low > 1)
-    return challenger if has_won else holder
+    until = deadline.within(job.budget.seconds / 10)
+    return challenger if finals.deposes(meter, ours, theirs, until, deadline) else holder
 
 
 def _champion(job: Job, entrant: Entrant, deadline: Deadline) -> Binary:

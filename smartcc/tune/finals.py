@@ -72,18 +72,19 @@ def choose(
     for left in range(len(line) - 1, 0, -1):
         holder, challenger = line[0].binary, line[-left].binary
         until = deadline.within(deadline.left / left)
-        fresh = beside(meter, challenger, holder, until, until)
-        if not holder.can_run or (fresh and statistics.estimate(fresh).low > 1):
+        if deposes(meter, challenger, holder, until, until):
             line[0], line[-left] = line[-left], line[0]
     working = (each for each in (*line, *best[1:]) if each.binary.can_run)
     return [each for each in working if each.binary is not meter.stock]
 
 
-def beside(
+def deposes(
     meter: Meter, challenger: Binary, holder: Binary, deadline: Deadline, latest: Deadline
-) -> list[Sample]:
+) -> bool:
+    """Whether fresh samples confirm that the challenger is better, or the holder misbehaves."""
     fresh = _fresh(meter, challenger, holder, SAMPLES_TO_DEPOSE, deadline, latest)
-    return list(map(meter.score.combine, fresh))
+    samples = list(map(meter.score.combine, fresh))
+    return not holder.can_run or (bool(samples) and statistics.estimate(samples).low > 1)
 
 
 def confirm(
