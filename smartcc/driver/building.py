@@ -12,7 +12,7 @@ from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
 from smartcc.driver.scratch import Result, Scratch
 from smartcc.kd.file_store import Memo
-from smartcc.toolchain import diagnostics, options, reasons
+from smartcc.toolchain import diagnostics, files, options, reasons
 
 
 class Build:
@@ -92,7 +92,7 @@ class Build:
             # Stock gives the messages, the depfiles and the verdict; the recipe gives the code.
             is_kept = result and not result.status and not request.command.links
             is_kept = is_kept and not request.command.having(options.SIDE_FILE)
-            made = {path: _content(path) for path in request.command.outputs() if is_kept}
+            made = {path: files.content(path) for path in request.command.outputs() if is_kept}
             seconds = self._seconds
             if status := self._run_stock():
                 return status
@@ -166,11 +166,6 @@ def _note_call_graphs(plan: Choices, status: int) -> None:
 def _children_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
-
-
-def _content(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def _show(result: Result) -> None:

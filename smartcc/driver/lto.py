@@ -9,7 +9,7 @@ import os
 
 from smartcc.driver.records import Outcome
 from smartcc.linking.twins import Twin, Twins
-from smartcc.toolchain import knobs, reasons, steps
+from smartcc.toolchain import files, knobs, reasons, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 
 TYPE_CHECKING = False
@@ -84,7 +84,7 @@ class Lto:
 
         reason = reasons.OWN_ALLOCATOR
         try:
-            if not output or allocators.may_replace(self._call, _content(output)):
+            if not output or allocators.may_replace(self._call, files.content(output)):
                 reason = reasons.NO_ALLOCATOR
                 if words := self._plan.tools.allocator(self._call.compiler, name):
                     return words
@@ -100,11 +100,11 @@ class Lto:
         return self._plan.wrapped(commands)
 
     def _make_twin(self, path: str, treatment: steps.Treatment, outcome: Outcome, run: Run) -> Twin:
-        ordinary, commands = _content(path), self._twin_steps(treatment)
+        ordinary, commands = files.content(path), self._twin_steps(treatment)
         outcome.commands += commands
         if (result := run(commands)[0]).status:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
-        twin = Twin.of(treatment.unit, _content(self._twin))
+        twin = Twin.of(treatment.unit, files.content(self._twin))
         if not self._call.command.links:
             compiler = (treatment.guest or treatment).unit.compiler
             Twins(self._home, compiler).keep(path, ordinary, twin)
@@ -124,7 +124,7 @@ class Lto:
         try:
             relink = Relink(self._plan, twins, self._folder, allocator)
             for source, path in self._objects.items():
-                relink.swap.add(relink.source(source), path, _content(path), made.get(path))
+                relink.swap.add(relink.source(source), path, files.content(path), made.get(path))
             if twins and not relink.swap.objects:
                 return reasons.NO_TWINS
             return relink.replace_output(outcome, run)
@@ -146,8 +146,3 @@ def _trim(outcome: Outcome, link: Recipe, reason: str) -> None:
     outcome.reason, outcome.link = reason, link or None
     if not (outcome.treatments or link):
         outcome.origin = "stock"
-
-
-def _content(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from smartcc.kd.file_store import Memo
 from smartcc.linking import allocators, archive, inputs
-from smartcc.toolchain import digests
+from smartcc.toolchain import digests, files
 from smartcc.toolchain.unit import Call, Unit
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ OF_UNIT, _OF_OBJECT = "call graph", "call graph of an object"
 def remember(unit: Unit, path: str, memo: Memo) -> None:
     """A link knows an object, which may be an archive's member by then, only by its bytes."""
     if graph := memo.get((OF_UNIT, *unit.key())):
-        memo.put((_OF_OBJECT, digests.of_bytes(_content(path)).hex()), graph)
+        memo.put((_OF_OBJECT, digests.of_bytes(files.content(path)).hex()), graph)
 
 
 def is_busy(link: Call, own: list[Unit], memo: Memo) -> bool:
@@ -46,9 +46,4 @@ def _objects(link: Call) -> Iterator[bytes]:
         if start.startswith((archive.MAGIC, archive.THIN_MAGIC)):
             yield from (content for _, content in archive.members(path))
         elif start and ".so" not in path:
-            yield _content(path)
-
-
-def _content(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
+            yield files.content(path)

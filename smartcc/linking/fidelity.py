@@ -6,7 +6,7 @@ import os
 
 from smartcc.linking import archive, bitcode, constructors, inputs, linker_options
 from smartcc.linking.linker_options import Names
-from smartcc.toolchain import elf, options, reasons
+from smartcc.toolchain import elf, files, options, reasons
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Call
 
@@ -154,7 +154,7 @@ def same_exports(plain: str, optimised: str, objects: list[bytes]) -> bool:
     def dynamic(path: str) -> set[tuple[str, str, bool]]:
         return {
             (symbol.name, version, symbol.section == elf.UNDEFINED)
-            for symbol, version in elf.dynamic_symbols(_content(path))
+            for symbol, version in elf.dynamic_symbols(files.content(path))
             if symbol.name and symbol.name in names
         }
 
@@ -204,13 +204,8 @@ def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
     def others(path: str) -> list[set[str]]:
         return [
             names
-            for names in constructors.in_order(_content(path))
+            for names in constructors.in_order(files.content(path))
             if not any(constructors.is_from(name, swapped) for name in names)
         ]
 
     return others(plain) == others(optimised)
-
-
-def _content(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
