@@ -67,11 +67,11 @@ bench: venv
 	$(WITH_VENV) python benchmarks/nests.py --compilers $(BENCH_COMPILERS)
 
 bench-small: venv
-	$(OUTSIDE) --results build/bench-O2 --level 2 --programs stb_image xxhash enough \
+	$(OUTSIDE) --results build/bench-O2.jsonl --level 2 --programs stb_image xxhash enough \
 		--contenders predicted tuned
 
 bench-peers: venv
-	$(OUTSIDE) --results build/bench-O3
+	$(OUTSIDE) --results build/bench-O3.jsonl
 
 bench-trust: venv
 	$(WITH_VENV) python benchmarks/trust.py

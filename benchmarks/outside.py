@@ -16,17 +16,18 @@ from contest.arena import PYTHON_INCLUDE, Arena, Compiler
 from contest.catalogue import PROGRAMS, Program
 from contest.commands import BenchError, exit_status, say
 from contest.contenders import CONTENDERS, Entry, Rules
-from contest.results import DUEL, Result, Results, processor
+from contest.results import DUEL, Result, Results
 from contest.work import Work
 
 from smartcc.cli.values import duration
+from smartcc.kd.decisions import this_cpu
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     usual = [name for name in CONTENDERS if name not in ("O3", "native")]
-    add("--results", type=Path, required=True, help="a folder for the results and the plot")
+    add("--results", type=Path, required=True, help="a file of JSON lines; the plot goes beside it")
     add("--work", type=Path, default="build/bench-work", help="a folder for builds and downloads")
     add("--compilers", nargs="+", default=["gcc", "clang"])
     add("--programs", nargs="+", default=list(PROGRAMS), choices=PROGRAMS, help="default: all")
@@ -61,7 +62,7 @@ def check_needs(programs: list[Program], compilers: list[Compiler]) -> None:
 
 
 class Round:
-    """Measures what the results folder lacks."""
+    """Measures what the results file lacks."""
 
     def __init__(self, arguments: argparse.Namespace, results: Results) -> None:
         self._arguments, self._results = arguments, results
@@ -71,7 +72,7 @@ class Round:
         """Tells whether all could be measured. One failure does not hold up the rest."""
         arguments, rules = self._arguments, self._rules
         if any((r.budget, r.seed) != (rules.budget, rules.seed) for r in self._results.all()):
-            raise BenchError(f"{arguments.results} is of another budget or seed; use a new folder.")
+            raise BenchError(f"{arguments.results} is of another budget or seed; use a new file.")
         programs = [PROGRAMS[name] for name in arguments.programs]
         found = {name: shutil.which(name) for name in arguments.compilers}
         compilers = [Compiler(str(Path(path).absolute())) for path in found.values() if path]
@@ -79,8 +80,8 @@ class Round:
             say(f"{name} is not installed, so it is left out.")
         check_needs(programs, compilers)
         work, complete = Work(arguments.work), True
-        for compiler in compilers:
-            for program in programs:
+        for program in programs:
+            for compiler in compilers:
                 with work.scratch() as scratch:
                     arena = Arena(program, compiler, arguments.level, work, Path(scratch))
                     for contender in *arguments.contenders, DUEL:
@@ -123,7 +124,7 @@ class Round:
             program=arena.program.name,
             contender=contender,
             compiler_version=arena.compiler.version,
-            processor=processor(),
+            processor=this_cpu(),
             budget=self._rules.budget,
             seed=self._rules.seed,
             samples=samples,
@@ -141,10 +142,10 @@ class Round:
 def show(results: Results) -> None:
     tables = results.tables()
     if not tables:
-        raise BenchError(f"{results.folder} holds no results.")
+        raise BenchError(f"{results.path} holds no results.")
     for heading, table in tables.items():
         print("\n".join(report.lines(heading, table)), flush=True)
-    path = results.folder / "speedup.svg"
+    path = results.path.with_suffix(".svg")
     if plot.draw(tables, path):
         say(f"The plot is in {path}.")
 

@@ -14,6 +14,10 @@ from pathlib import Path
 from contest.catalogue import Program
 from contest.commands import BenchError, run
 from contest.work import Work
+from smartcc.kd.decisions import this_cpu
+from smartcc.toolchain import knobs
+from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.toolchain.processor import gains_from_padding
 
 SOURCES = Path(__file__).resolve().parent.parent / "programs"
 JOBS = 2  # compilers at once, for every contender
@@ -40,6 +44,16 @@ class Compiler:
     @property
     def is_clang(self) -> bool:
         return "clang" in self.version
+
+    @property
+    def family(self) -> str:
+        return CLANG if self.is_clang else GCC
+
+    @property
+    def expert_flags(self) -> str:
+        """What a hand-made build has besides PGO and LTO."""
+        padding = knobs.KNOBS[self.family][knobs.PADDING].values["on"]
+        return f"-O3 {padding}" if gains_from_padding(this_cpu()) else "-O3"
 
     def llvm_tool(self, name: str) -> str:
         path = run([self.cc, f"-print-prog-name={name}"]).strip()
@@ -83,6 +97,19 @@ class Arena:
         folder = shutil.copytree(SOURCES, self.new_folder(), dirs_exist_ok=True)
         if self.program.extension:
             (folder / "sdist").symlink_to(self.work.sdist(self.program.name, self.program.version))
+        return folder
+
+    def profiled_checkout(self) -> Path:
+        """The same, with a profile of the tuning input where ``-fprofile-use`` finds it."""
+        folder, compiler = self.checkout(), self.compiler
+        self.build(folder, "-O3 -flto -fprofile-generate").unlink()
+        run(self.tuning_command, folder)
+        counts = list(map(str, folder.rglob("*.profraw" if compiler.is_clang else "*.gcda")))
+        if not counts:
+            raise BenchError("the instrumented build wrote no profile.")
+        if compiler.is_clang:
+            merger = compiler.llvm_tool("llvm-profdata")
+            run([merger, "merge", "-o", "default.profdata", *counts], folder)
         return folder
 
     def install(self, binary: Path) -> Path:

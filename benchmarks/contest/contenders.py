@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from contest import opentuner_peer
 from contest.arena import JOBS, Arena
-from contest.commands import BenchError, CommandFailed, run
+from contest.commands import CommandFailed, run
 
 _NATIVE_FLAGS = "-O3 -march=native -ffp-contract=off"
 _OUTCOME = ("adopted", "speedup", "interval", "trials", "rejected", "seconds", "timing")
@@ -95,7 +96,7 @@ def _quick(arena: Arena, rules: Rules) -> Entry:
 
 
 def _random(arena: Arena, rules: Rules) -> Entry:
-    return _Smartcc(arena).tune(rules, "--strategy", "random", "--without", "pgo,lto")
+    return _Smartcc(arena).tune(rules, "--strategy", "random")
 
 
 def _native(arena: Arena, rules: Rules) -> Entry:
@@ -104,36 +105,12 @@ def _native(arena: Arena, rules: Rules) -> Entry:
 
 
 def _pgo(arena: Arena, rules: Rules) -> Entry:
-    folder, compiler = arena.checkout(), arena.compiler
-    arena.build(folder, "-O3 -flto -fprofile-generate").unlink()
-    run(arena.tuning_command, folder)
-    counts = [str(path) for path in folder.rglob("*.profraw" if compiler.is_clang else "*.gcda")]
-    if not counts:
-        raise BenchError("the instrumented build wrote no profile.")
-    if compiler.is_clang:
-        merger = compiler.llvm_tool("llvm-profdata")
-        run([merger, "merge", "-o", "default.profdata", *counts], folder)
-    return Entry(arena.build(folder, "-O3 -flto -fprofile-use"))
+    flags = f"{arena.compiler.expert_flags} -flto -fprofile-use"
+    return Entry(arena.build(arena.profiled_checkout(), flags))
 
 
 def _opentuner(arena: Arena, rules: Rules) -> Entry:
-    folder = arena.new_folder()
-    task = {
-        "cc": arena.compiler.cc,
-        "clang": arena.compiler.is_clang,
-        "level": arena.level,
-        "sources": str(arena.checkout()),
-        "make": arena.make_command(),
-        "stock": str(arena.install(arena.stock)),
-        "command": arena.tuning_command,
-        "budget": rules.budget,
-        "seed": rules.seed,
-        "jobs": JOBS,
-    }
-    python = [str(arena.work.opentuner_python()), "-B", "-m", "contest.opentuner_search"]
-    path = {"PYTHONPATH": str(Path(__file__).resolve().parent.parent)}
-    search = json.loads(run([*python, json.dumps(task)], folder, path))
-    return Entry(arena.build(arena.checkout(), search["flags"]), search)
+    return Entry(*opentuner_peer.search(arena, rules.budget, rules.seed))
 
 
 CONTENDERS: dict[str, Callable[[Arena, Rules], Entry]] = {

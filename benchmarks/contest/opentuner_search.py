@@ -1,18 +1,21 @@
 """Search a program's options with OpenTuner's default technique. Runs in OpenTuner's venv.
 
 The task is JSON in the first argument, and the outcome is printed as JSON. The search starts from
-stock's options. Probing the compiler and timing stock are not charged to its budget.
+stock's options and an expert's. Probing the compiler and timing stock cost it no budget.
 """
 
 from __future__ import annotations
 
 import json
 import math
+import os
 import random
+import re
 import shutil
 import subprocess
 import sys
 import time
+from statistics import median
 from typing import Any
 
 import numpy
@@ -21,26 +24,27 @@ import opentuner  # type: ignore[import-not-found, import-untyped, unused-ignore
 from contest.opentuner_space import space_of
 
 Configuration = dict[str, Any]
-_STOCK_RUNS = 10
+_STOCK_RUNS, _LEADER_RUNS, _LEADERS = 10, 3, 5
 _COMPILE_SECONDS = 60
 _MEMORY = 4 << 30
+_LLVM_OPTION = r"-mllvm (\S+)"
 
 
 class FlagTuner(opentuner.MeasurementInterface):  # type: ignore[misc]
     def __init__(self, arguments: Any, task: dict[str, Any]) -> None:
         super().__init__(arguments)
         self._task = task
-        self._space = space_of(task["cc"], task["clang"], task["level"])
+        self._space = space_of(task["cc"], task["clang"], task["level"], task["choices"])
         self._expected = subprocess.check_output(task["command"], cwd=task["stock"])
-        # The leader's time is the least of many, so the history sets it against stock's least.
-        self._stock_seconds = min(
+        self._stock_seconds = median(
             self.call_program(task["command"], cwd=task["stock"])["time"]
             for _ in range(_STOCK_RUNS)
         )
-        self._best_seconds, self._best_flags = math.inf, f"-O{task['level']}"
+        self._best_seconds = math.inf
+        self._built: list[tuple[float, str, str]] = []  # seconds, flags and a copy of the program
         self._history: list[tuple[float, float]] = []
         self._trials = self._rejected = 0
-        self._start = time.monotonic()
+        self._start = time.monotonic() - float(task["spent"])
 
     def manipulator(self) -> Any:
         kinds = opentuner.search.manipulator
@@ -54,7 +58,8 @@ class FlagTuner(opentuner.MeasurementInterface):  # type: ignore[misc]
 
     def seed_configurations(self) -> list[Configuration]:
         usual = {name: span[1] for name, span in self._space.numbers.items()}
-        return [{"level": self._task["level"], **dict.fromkeys(self._space.choices, ""), **usual}]
+        stock = {"level": self._task["level"], **dict.fromkeys(self._space.choices, ""), **usual}
+        return [stock, stock | self._task["expert"] | {"level": 3}]
 
     def compile(self, configuration: Configuration, number: int) -> bool:
         folder = shutil.copytree(self._task["sources"], f"trial-{number}", symlinks=True)
@@ -70,12 +75,17 @@ class FlagTuner(opentuner.MeasurementInterface):  # type: ignore[misc]
                 self._rejected += 1
             return opentuner.Result(state="ERROR", time=math.inf)
         self._trials += 1
-        if done["time"] < self._best_seconds:
-            self._best_seconds = done["time"]
-            self._best_flags = self._flags(wish.configuration.data)
-            speedup = self._stock_seconds / done["time"]
-            self._history.append((round(self._spent, 2), round(speedup, 4)))
-        return opentuner.Result(time=done["time"])
+        seconds = done["time"]
+        if seconds < self._best_seconds:  # one lucky run must not lead the search
+            command, folder = self._task["command"], f"trial-{number}"
+            more = (self._call(command, folder, limit) for _ in range(_LEADER_RUNS - 1))
+            seconds = median([seconds, *(each["time"] for each in more if each)])
+        if seconds < self._best_seconds:
+            self._best_seconds = seconds
+            self._history.append((round(self._spent, 2), round(self._stock_seconds / seconds, 4)))
+        copy = shutil.copy(f"trial-{number}/{self._task['binary']}", f"program-{number}")
+        self._built.append((seconds, self._flags(wish.configuration.data), os.path.abspath(copy)))
+        return opentuner.Result(time=seconds)
 
     def cleanup(self, number: int) -> None:
         shutil.rmtree(f"trial-{number}", ignore_errors=True)
@@ -89,7 +99,7 @@ class FlagTuner(opentuner.MeasurementInterface):  # type: ignore[misc]
             "rejected": self._rejected,
             "seconds": round(self._spent, 2),
             "history": self._history,
-            "flags": self._best_flags,
+            "leaders": {flags: copy for _, flags, copy in sorted(self._built)[:_LEADERS]},
         }
 
     @property
@@ -115,7 +125,13 @@ class FlagTuner(opentuner.MeasurementInterface):  # type: ignore[misc]
             for name, (_, usual, _) in self._space.numbers.items()
             if configuration[name] != usual
         ]
-        return " ".join([f"-O{configuration['level']}", *chosen, *changed])
+        flags = " ".join([f"-O{configuration['level']}", *chosen, *changed])
+        # LLVM may take each of its options only once, and a link gets them in another way.
+        llvm = {each.partition("=")[0]: each for each in re.findall(_LLVM_OPTION, flags)}.values()
+        words = re.sub(_LLVM_OPTION, "", flags).split()
+        if llvm and "-flto" in words:
+            words += ["-Qunused-arguments", *(f"-Wl,-plugin-opt={each}" for each in llvm)]
+        return " ".join([*words, *(f"-mllvm {each}" for each in llvm)])
 
 
 def main() -> None:

@@ -78,8 +78,8 @@ class Space:
     numbers: dict[str, tuple[int, int, int]]  # an option up to its value -> low, usual, high
 
 
-def space_of(cc: str, clang: bool, level: int) -> Space:
-    """What this compiler accepts, each option tried alone."""
+def space_of(cc: str, clang: bool, level: int, smartccs: dict[str, list[str]]) -> Space:
+    """What this compiler accepts, each option tried alone, and smartcc's own choices."""
     space = _clang() if clang else _gcc(cc, level)
 
     def accepted(option: str) -> bool:
@@ -88,7 +88,9 @@ def space_of(cc: str, clang: bool, level: int) -> Space:
         done = subprocess.run(argv, input=source, capture_output=True)
         return not (done.returncode or done.stderr)
 
-    choices = {name: list(filter(accepted, options)) for name, options in space.choices.items()}
+    offered = space.choices | smartccs
+    choices = {name: list(filter(accepted, options)) for name, options in offered.items()}
+    choices["pgo"] = smartccs["pgo"]  # needs a profile, which the probe has not
     return Space(
         {name: options for name, options in choices.items() if options},
         {name: span for name, span in space.numbers.items() if accepted(f"{name}{span[1]}")},

@@ -13,10 +13,10 @@ from contest.commands import environment, run
 from smartcc.measure import processes
 from smartcc.measure.clock import Clock
 from smartcc.measure.processes import Job, Limits
-from smartcc.measure.statistics import Estimate, Sample, estimate
+from smartcc.measure.statistics import Estimate, estimate
 
 _SECONDS_FOR_A_SAMPLE = 60
-_SIDES = ("its rival", "it")
+_RIVAL, _BUILD = "its rival", "it"
 
 
 class WrongBuild(Exception):
@@ -26,23 +26,25 @@ class WrongBuild(Exception):
 def compare(arena: Arena, rival: Path, binary: Path, samples: int) -> Estimate:
     """The speed-up of ``binary`` over ``rival``. Every run must print what stock prints."""
     expected = run(arena.timing_command, arena.install(arena.stock)).encode()
-    draw = random.Random(0)
-    return estimate([_sample(arena, (rival, binary), expected, draw) for _ in range(samples)])
+    draw, builds = random.Random(0), {_RIVAL: rival, _BUILD: binary}
+    taken = (sample(arena, builds, arena.timing_command, expected, draw) for _ in range(samples))
+    return estimate([(each[_RIVAL], each[_BUILD]) for each in taken])
 
 
-def _sample(
-    arena: Arena, builds: tuple[Path, Path], expected: bytes, draw: random.Random
-) -> Sample:
-    order = draw.sample([0, 1], 2)
-    # Where a file's pages lie in memory biases its time, so each sample gets new copies.
-    folders = [arena.install(builds[side]) for side in order]
-    jobs = [
-        Job(arena.timing_command, str(folder), environment(), folder / "out", folder / "errors")
-        for folder in folders
-    ]
-    named = {_SIDES[side]: job for side, job in zip(order, jobs, strict=True)}
-    seconds = cpu_seconds(named, expected)
-    return seconds[_SIDES[0]], seconds[_SIDES[1]]
+def sample(
+    arena: Arena,
+    builds: Mapping[str, Path],
+    command: list[str],
+    expected: bytes,
+    draw: random.Random,
+) -> dict[str, float]:
+    """Where a file's pages lie in memory biases its time, so each sample gets new copies."""
+    folders = {name: arena.install(builds[name]) for name in draw.sample(list(builds), len(builds))}
+    jobs = {
+        name: Job(command, str(folder), environment(), folder / "out", folder / "errors")
+        for name, folder in folders.items()
+    }
+    return cpu_seconds(jobs, expected)
 
 
 def cpu_seconds(jobs: Mapping[str, Job], expected: bytes) -> dict[str, float]:

@@ -78,6 +78,6 @@ def _panel(axes: Any, heading: str, table: Table) -> None:
     if pgo := measured("pgo"):
         axes.axhline(pgo, color="grey", linestyle="--", label=TITLES["pgo"])
     count = f"{len(programs)} program{'s' * (len(programs) != 1)}"
-    axes.set(title=f"{heading}, {count}", xlabel="seconds")
+    axes.set(title=f"{heading}\n{count}", xlabel="seconds")
     axes.grid(alpha=0.3)
     axes.legend()

@@ -28,7 +28,7 @@ def lines(heading: str, table: Table) -> Iterator[str]:
     results = [result for column in table.values() for result in column.values()]
     yield f"\n## {heading}\n"
     yield from dict.fromkeys(
-        f"{each.compiler_version} on {each.processor}; a budget of {each.budget:g} s, "
+        f"{each.compiler_version}; a budget of {each.budget:g} s, "
         f"seed {each.seed}, {each.samples} pairs, 95% intervals."
         for each in results
     )
@@ -83,8 +83,9 @@ def _cell(result: Result | None) -> str:
         return ""
     if result.failure:
         return "failed"
-    note = ", as predicted" if result.search.get("refused") else ""
-    return "{speedup:.3f} ({low:.3f} to {high:.3f})".format(**result.estimate) + note
+    if result.search.get("refused"):
+        return "refused; {speedup:.3f} untuned".format(**result.estimate)
+    return "{speedup:.3f} ({low:.3f} to {high:.3f})".format(**result.estimate)
 
 
 def _cost_rows(table: Table) -> Iterator[list[str]]:

@@ -1,12 +1,13 @@
-"""The results folder: one JSON file for each compiler, level, program and contender."""
+"""The results of a round: a line of JSON for each compiler, level, program and contender."""
 
 from __future__ import annotations
 
 import json
-import platform
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+
+from smartcc.kd.decisions import this_cpu
 
 DUEL = "tuned_over_pgo"  # in place of a contender: those two builds, timed beside each other
 
@@ -34,48 +35,41 @@ Table = dict[str, dict[str, Result]]  # by contender, then by program
 
 
 class Results:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
     def all(self) -> list[Result]:
-        return [_read(path) for path in sorted(self.folder.glob("*-O[23]-*.json"))]
+        lines = self.path.read_text().splitlines() if self.path.exists() else []
+        return [Result(**json.loads(line)) for line in lines]
 
     def find(self, compiler: str, level: int, program: str, contender: str) -> Result | None:
-        path = self._path(compiler, level, program, contender)
-        return _read(path) if path.exists() else None
+        """Among those of this processor."""
+        return (
+            self.tables()
+            .get(_heading(compiler, level, this_cpu()), {})
+            .get(contender, {})
+            .get(program)
+        )
 
     def save(self, result: Result) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        path = self._path(result.compiler, result.level, result.program, result.contender)
-        lines = [f' "{key}": {json.dumps(value)}' for key, value in asdict(result).items()]
-        draft = path.with_suffix(".draft")
-        draft.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-        draft.replace(path)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a") as lines:
+            print(json.dumps(asdict(result)), file=lines)
 
     def tables(self) -> dict[str, Table]:
-        """The results under headings such as ``gcc -O3``."""
+        """One for each compiler, level and processor, by its heading."""
         tables: dict[str, Table] = {}
-        for result in self.all():
-            table = tables.setdefault(f"{result.compiler} -O{result.level}", {})
-            table.setdefault(result.contender, {})[result.program] = result
+        for each in self.all():
+            table = tables.setdefault(_heading(each.compiler, each.level, each.processor), {})
+            table.setdefault(each.contender, {})[each.program] = each
         return tables
 
-    def _path(self, compiler: str, level: int, program: str, contender: str) -> Path:
-        return self.folder / f"{compiler}-O{level}-{program}-{contender}.json"
 
-
-def _read(path: Path) -> Result:
-    return Result(**json.loads(path.read_text()))
+def _heading(compiler: str, level: int, processor: str) -> str:
+    return f"{compiler} -O{level} on {processor}"
 
 
 def speedups(table: Table, contender: str) -> dict[str, float]:
     """By program, without the builds that failed."""
     column = table.get(contender, {})
     return {name: result.estimate["speedup"] for name, result in column.items() if result.estimate}
-
-
-def processor() -> str:
-    for line in Path("/proc/cpuinfo").read_text().splitlines():
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return platform.machine()

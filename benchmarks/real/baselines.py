@@ -17,9 +17,6 @@ from contest.work import Work
 from real.project import TUNING, Order, Project
 from real.tree import Tree, bare
 from smartcc.kd.decisions import this_cpu
-from smartcc.toolchain.processor import gains_from_padding
-
-_PADDING = "-mbranches-within-32B-boundaries"
 
 
 @dataclass
@@ -89,10 +86,8 @@ class Baselines:
         variables = bare(self.compiler)
         if self.compiler.is_clang:
             variables["LTO_AR"] = self.compiler.llvm_tool("llvm-ar")
-        if gains_from_padding(this_cpu()):
-            flags += f" {_PADDING}" if self.compiler.is_clang else f" -Wa,{_PADDING}"
-        folder = self._folder / "tree"
-        return Tree(self.project, self.work, folder, EXTRA=f"-O3 {flags}", **variables)
+        extra = f"{self.compiler.expert_flags} {flags}"
+        return Tree(self.project, self.work, self._folder / "tree", EXTRA=extra, **variables)
 
     def _train(self, flags: str, pattern: str) -> list[Path]:
         tree = self._tree(flags)
