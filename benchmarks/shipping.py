@@ -5,28 +5,28 @@ It takes the trees that ``projects.py --keep`` has left.
 
 from __future__ import annotations
 
-import argparse
-import json
 import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
-from contest.arena import Compiler
 from contest.commands import BenchError, exit_status, run
-from contest.work import Work
-from real import timing
+from contest.report import interval, markdown
+from real import rounds, timing
 from real.baselines import Baselines
-from real.catalogue import PROJECTS
 from real.project import TIMING
 from real.tree import SmartTree, Tree, bare
 
-from smartcc.kd.decisions import this_cpu
-
 _TOOLS = {"lua": "make", "libjpeg-turbo": "cmake"}
+_WANTED = ("tuned_over_stock", "fragment_over_tuned", "locked_over_hardened")
 
 
-def measure(baselines: Baselines, samples: int, scratch: Path) -> dict[str, Any]:
+def measure(baselines: Baselines, samples: int) -> dict[str, Any]:
+    with baselines.work.scratch() as scratch:
+        return _measure(baselines, samples, Path(scratch))
+
+
+def _measure(baselines: Baselines, samples: int, scratch: Path) -> dict[str, Any]:
     project, compiler, work = baselines.project, baselines.compiler, baselines.work
     tuned, tool = work.folder / "tuned" / baselines.label, _TOOLS[project.name]
     if not (tuned / "products").exists():
@@ -56,23 +56,15 @@ def measure(baselines: Baselines, samples: int, scratch: Path) -> dict[str, Any]
         )
         builds["locked"] = built("locked", locked)
     found = timing.compare(work, builds, baselines.script(TIMING), samples)
-    wanted = ("tuned_over_stock", "fragment_over_tuned", "locked_over_hardened")
-    return {name: found[name] for name in wanted if name in found}
+    return {name: found[name] for name in _WANTED if name in found}
 
 
 def main() -> bool:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, default="build/bench-work")
-    parser.add_argument("--compilers", nargs="+", default=["gcc", "clang-19"])
-    parser.add_argument("--programs", nargs="+", default=list(_TOOLS), choices=_TOOLS)
-    parser.add_argument("--samples", type=int, default=10)
-    arguments = parser.parse_args()
-    work = Work(arguments.work)
-    for name, compiler in ((n, c) for n in arguments.programs for c in arguments.compilers):
-        with work.scratch() as scratch:
-            baselines = Baselines(PROJECTS[name], Compiler(compiler), work)
-            found = measure(baselines, arguments.samples, Path(scratch))
-        print(json.dumps({"project": name, "compiler": compiler, "processor": this_cpu(), **found}))
+    rows = rounds.run(__doc__, "build/bench-shipping.jsonl", measure, list(_TOOLS))
+    body = (
+        [row["project"], row["compiler"], *(interval(row.get(n)) for n in _WANTED)] for row in rows
+    )
+    print("\n".join(markdown([["project", "compiler", *_WANTED], *body])))
     return True
 
 

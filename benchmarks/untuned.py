@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import argparse
-import json
 import resource
 import sys
 from pathlib import Path
 from typing import Any
 
-from contest.arena import Compiler
 from contest.commands import exit_status, say
-from contest.report import markdown
-from contest.work import Work
-from real import timing
+from contest.report import interval, markdown
+from real import rounds, timing
 from real.baselines import Baselines
-from real.catalogue import PROJECTS
 from real.project import TIMING
 from real.tree import SmartTree, Tree, bare
-
-from smartcc.kd.decisions import this_cpu
 
 _SETTINGS: dict[str, dict[str, str]] = {
     "predicted": {},
@@ -57,8 +50,7 @@ def measure(baselines: Baselines, samples: int) -> dict[str, Any]:
 def table(rows: list[dict[str, Any]]) -> list[list[str]]:
     def cell(row: dict[str, Any], name: str) -> str:
         cost = row["build_seconds"][name] / row["build_seconds"][timing.STOCK]
-        figure = "{speedup:.3f} ({low:.3f} to {high:.3f})".format(**row["speedups"][name])
-        return f"{figure}; {cost:.1f}x"
+        return f"{interval(row['speedups'][name])}; {cost:.1f}x"
 
     names = ["-O3", *_SETTINGS]
     body = ([row["project"], row["compiler"], *(cell(row, n) for n in names)] for row in rows)
@@ -66,25 +58,8 @@ def table(rows: list[dict[str, Any]]) -> list[list[str]]:
 
 
 def main() -> bool:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add, timed = parser.add_argument, [name for name in PROJECTS if not PROJECTS[name].budget]
-    add("--results", type=Path, default="build/bench-untuned.jsonl")
-    add("--work", type=Path, default="build/bench-work")
-    add("--compilers", nargs="+", default=["gcc", "clang-19"])
-    add("--programs", nargs="+", default=timed, choices=timed)
-    add("--samples", type=int, default=12)
-    arguments = parser.parse_args()
-    arguments.results.parent.mkdir(parents=True, exist_ok=True)
-    with arguments.results.open("a+", buffering=1) as results:
-        results.seek(0)
-        rows = [row for row in map(json.loads, results) if row["processor"] == this_cpu()]
-        for name, compiler in ((n, c) for n in arguments.programs for c in arguments.compilers):
-            key = {"project": name, "compiler": compiler, "processor": this_cpu()}
-            if not any(key.items() <= row.items() for row in rows):
-                baselines = Baselines(PROJECTS[name], Compiler(compiler), Work(arguments.work))
-                rows.append(key | measure(baselines, arguments.samples))
-                print(json.dumps(rows[-1]), file=results)
-    print(f"{this_cpu()}: speed-up over stock; CPU time of a first build over stock's")
+    rows = rounds.run(__doc__, "build/bench-untuned.jsonl", measure)
+    print("speed-up over stock; CPU time of a first build over stock's")
     print("\n".join(markdown(table(rows))))
     return True
 

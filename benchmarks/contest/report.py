@@ -50,6 +50,10 @@ def markdown(rows: Sequence[Sequence[str]]) -> Iterator[str]:
             yield "|---" * len(row) + "|"
 
 
+def interval(estimate: dict[str, float] | None) -> str:
+    return "{speedup:.3f} ({low:.3f} to {high:.3f})".format(**estimate) if estimate else ""
+
+
 def _speedup_rows(table: Table) -> Iterator[list[str]]:
     contenders = [name for name in TITLES if name in table]
     programs = [name for name in PROGRAMS if any(name in column for column in table.values())]
@@ -85,7 +89,7 @@ def _cell(result: Result | None) -> str:
         return "failed"
     if result.search.get("refused"):
         return "refused; {speedup:.3f} untuned".format(**result.estimate)
-    return "{speedup:.3f} ({low:.3f} to {high:.3f})".format(**result.estimate)
+    return interval(result.estimate)
 
 
 def _cost_rows(table: Table) -> Iterator[list[str]]:

@@ -18,6 +18,8 @@ from real.project import TUNING, Order, Project
 from real.tree import Tree, bare
 from smartcc.kd.decisions import this_cpu
 
+CONTEXT_SENSITIVE = "-fcs-profile-generate"
+
 
 @dataclass
 class Baselines:
@@ -75,9 +77,7 @@ class Baselines:
             digest.update(path.read_bytes())
         if not (record.exists() and record.read_text() == digest.hexdigest()):
             record.unlink(missing_ok=True)
-            tree = self._with_clang() if self.compiler.is_clang else self._with_gcc()
-            tree.keep(folder)
-            shutil.rmtree(tree.folder)
+            self.build_by_hand(folder)
             record.write_text(digest.hexdigest())
         return folder
 
@@ -89,6 +89,13 @@ class Baselines:
         extra = f"{self.compiler.expert_flags} {flags}"
         return Tree(self.project, self.work, self._folder / "tree", EXTRA=extra, **variables)
 
+    def build_by_hand(self, folder: Path, extra: str = "") -> Path:
+        """With CONTEXT_SENSITIVE among the ``extra`` flags, clang trains a second time."""
+        tree = self._with_clang(extra) if self.compiler.is_clang else self._with_gcc(extra)
+        tree.keep(folder)
+        shutil.rmtree(tree.folder)
+        return folder
+
     def _train(self, flags: str, pattern: str) -> list[Path]:
         tree = self._tree(flags)
         tree.make()
@@ -99,10 +106,23 @@ class Baselines:
             return counts
         raise BenchError("the instrumented build wrote no profile.")
 
-    def _with_gcc(self) -> Tree:
+    @cached_property
+    def _gcc_counts(self) -> dict[Path, bytes]:
         written = self._train("-fprofile-generate -fprofile-update=single", "*.gcda")
-        counts = {path: path.read_bytes() for path in written}
-        tree = self._tree("-fprofile-use -Wno-error=missing-profile -flto=auto")
+        return {path: path.read_bytes() for path in written}
+
+    @cached_property
+    def _clang_profile(self) -> Path:
+        return self._merged("hand", self._train("-fprofile-generate", "*.profraw"))
+
+    def _merged(self, name: str, parts: list[Path]) -> Path:
+        profile, tool = self._folder / f"{name}.profdata", self.compiler.llvm_tool("llvm-profdata")
+        run([tool, "merge", "-o", str(profile), *map(str, parts)])
+        return profile
+
+    def _with_gcc(self, extra: str) -> Tree:
+        counts = self._gcc_counts
+        tree = self._tree(f"-fprofile-use -Wno-error=missing-profile -flto=auto {extra}")
         for path, content in counts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
@@ -114,11 +134,13 @@ class Baselines:
             raise BenchError("the hand-made build's profile does not fit its code.")
         return tree
 
-    def _with_clang(self) -> Tree:
-        profile = self._folder / "hand.profdata"
-        written = map(str, self._train("-fprofile-generate", "*.profraw"))
-        run([self.compiler.llvm_tool("llvm-profdata"), "merge", "-o", str(profile), *written])
-        tree = self._tree(f"-fprofile-use={profile} -flto")
+    def _with_clang(self, extra: str) -> Tree:
+        profile = self._clang_profile
+        if CONTEXT_SENSITIVE in extra:
+            later = self._train(f"-fprofile-use={profile} -flto {extra}", "*.profraw")
+            profile = self._merged("in-context", [profile, *later])
+            extra = extra.replace(CONTEXT_SENSITIVE, "")
+        tree = self._tree(f"-fprofile-use={profile} -flto {extra}")
         tree.make()
         bitcode = (path.read_bytes() for path in tree.folder.rglob("*.o"))
         if not any(b"function_entry_count" in each for each in bitcode):

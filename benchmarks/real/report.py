@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from contest.report import markdown
+from contest.report import interval, markdown
 
 from real.catalogue import PROJECTS
 from real.cells import Cell
@@ -63,15 +63,11 @@ def _summary(cells: Sequence[Cell]) -> Iterator[str]:
     )
 
 
-def _speedup(estimate: dict[str, float] | None) -> str:
-    return "{speedup:.3f} ({low:.3f} to {high:.3f})".format(**estimate) if estimate else ""
-
-
 def _claim(cell: Cell) -> str:
     if not cell.tune["adopted"]:
         return "nothing adopted"
     low, high = cell.tune["interval"]
-    return _speedup({"speedup": cell.tune["speedup"], "low": low, "high": high})
+    return interval({"speedup": cell.tune["speedup"], "low": low, "high": high})
 
 
 def _milestone(tune: dict[str, Any], name: str, unit: float = 1.0) -> str:
@@ -80,9 +76,9 @@ def _milestone(tune: dict[str, Any], name: str, unit: float = 1.0) -> str:
 
 
 _SPEED: Columns = {
-    "tuned over stock": lambda cell: _speedup(cell.timing.get("tuned_over_stock")),
-    "hand-made over stock": lambda cell: _speedup(cell.timing.get("hand_over_stock")),
-    "tuned over hand-made": lambda cell: _speedup(cell.timing.get("tuned_over_hand")),
+    "tuned over stock": lambda cell: interval(cell.timing.get("tuned_over_stock")),
+    "hand-made over stock": lambda cell: interval(cell.timing.get("hand_over_stock")),
+    "tuned over hand-made": lambda cell: interval(cell.timing.get("tuned_over_hand")),
     "as tune reported": _claim,
 }
 _CHOSEN: Columns = {
@@ -112,6 +108,6 @@ _UNSEEN: Columns = {
     "functions run": lambda cell: (
         "" if cell.tune["coverage"] is None else f"{cell.tune['coverage']:.0%}"
     ),
-    "tuned over stock": lambda cell: _speedup(cell.unseen.get("tuned_over_stock")),
-    "hand-made over stock": lambda cell: _speedup(cell.unseen.get("hand_over_stock")),
+    "tuned over stock": lambda cell: interval(cell.unseen.get("tuned_over_stock")),
+    "hand-made over stock": lambda cell: interval(cell.unseen.get("hand_over_stock")),
 }
