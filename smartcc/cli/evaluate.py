@@ -18,7 +18,7 @@ from smartcc.corpus.leave_one_out import Subject
 from smartcc.corpus.manifest import CorpusProgram
 from smartcc.errors import SmartccError
 from smartcc.kd import database
-from smartcc.kd.home import Home, shared
+from smartcc.kd.home import Home
 from smartcc.measure.clock import Clock, OutOfTime
 from smartcc.rebuild.replay import Replay
 from smartcc.strategies import learning
@@ -43,20 +43,19 @@ COLUMNS = {
 
 
 def run(arguments: argparse.Namespace) -> int:
-    listed = manifest.chosen(
-        manifest.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
-    )
+    listed = manifest.chosen(arguments.corpus, arguments.programs)
     if arguments.output:
         output.check_writable(arguments.output)
     home = Home.find(dict(os.environ))
     with closing(Replay(home, Clock(math.inf))) as replay:
-        compiler = setup.call_of(listed[0], replay).compiler
+        compiler = setup.compiler_of(listed[0], replay)
     usual = (PREDICTED, FIXED, AUTO, *_USUAL[compiler.family])
     wanted = arguments.strategy or [(name, None) for name in usual]
     entrants = list(dict.fromkeys(Entrant(name, most or arguments.trials) for name, most in wanted))
     for entrant in entrants:
         if entrant.strategy:
             entrant.strategy.check_suits(compiler.family)
+    setup.fetch(listed, home)
     with closing(database.connect(home)) as connection:
         known = learning.known_programs(connection, compiler.family)
     store = Path(arguments.store or home.make("evaluation"))

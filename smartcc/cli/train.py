@@ -11,23 +11,22 @@ from pathlib import Path
 
 from smartcc.cli import output, progress
 from smartcc.corpus import manifest, setup, train, vetting
-from smartcc.corpus.manifest import CorpusProgram
+from smartcc.corpus.manifest import CorpusProgram, PackagedProgram
 from smartcc.kd import database, programs
-from smartcc.kd.home import Home, shared
+from smartcc.kd.home import Home
 from smartcc.kd.programs import Program
 from smartcc.measure.clock import Clock
 from smartcc.rebuild.replay import Replay
 from smartcc.strategies import learning, table
 from smartcc.strategies.options import Options
+from smartcc.toolchain.compiler import Compiler
 from smartcc.trials.cluster import Cluster
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.csmith and not arguments.output:
         arguments.usage_error("--csmith needs --output")
-    listed = manifest.chosen(
-        manifest.load(Path(arguments.corpus or shared("corpus"))), arguments.programs
-    )
+    listed = manifest.chosen(arguments.corpus, arguments.programs)
     folder, home = arguments.output, Home.find(dict(os.environ))
     results = []
     with (
@@ -35,10 +34,15 @@ def run(arguments: argparse.Namespace) -> int:
         closing(Cluster(arguments.scheduler, output.say)) as cluster,
         progress.of_steps(len(listed), "program") as on_step,
     ):
-        for number, program in enumerate(listed, 1):
-            with closing(Replay(home, Clock(arguments.budget))) as replay:
-                place = f"{number} of {len(listed)}"
-                results.append(_record(program, place, arguments, replay, connection, cluster))
+        with closing(Replay(home, Clock(math.inf))) as replay:
+            compilers = [setup.compiler_of(program, replay) for program in listed]
+        done = _measured(listed, compilers, arguments, connection)
+        setup.fetch((each for each in listed if each.name not in done), home)
+        for number, (program, compiler) in enumerate(zip(listed, compilers, strict=True), 1):
+            if not (record := done.get(program.name)):
+                output.say(f"measuring {program.name} ({number} of {len(listed)})")
+                record = _measure(program, compiler.family, arguments, home, connection, cluster)
+            results.append(record)
             on_step()
         for family in sorted({record.family for record in results}):
             if folder:
@@ -60,29 +64,47 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _record(
-    program: CorpusProgram,
-    place: str,
+def _known(family: str, folder: Path | None, connection: sqlite3.Connection) -> list[Program]:
+    return programs.read_texts(folder, family) if folder else programs.load(connection, family)
+
+
+def _measured(
+    listed: list[CorpusProgram],
+    compilers: list[Compiler],
     arguments: argparse.Namespace,
-    replay: Replay,
+    connection: sqlite3.Connection,
+) -> dict[str, Program]:
+    """By name, what earlier runs have stored for this strategy."""
+    strategy, known = arguments.strategy, {}
+    for family in dict.fromkeys(compiler.family for compiler in compilers):
+        table.STRATEGIES[strategy].check_suits(family)
+        known[family] = _known(family, arguments.output, connection)
+    return {
+        program.name: record
+        for program, compiler in zip(listed, compilers, strict=True)
+        for record in reversed(known[compiler.family])
+        if record.name == program.name and train.is_measured(record, compiler, strategy)
+    }
+
+
+def _measure(
+    program: CorpusProgram,
+    family: str,
+    arguments: argparse.Namespace,
+    home: Home,
     connection: sqlite3.Connection,
     cluster: Cluster,
 ) -> Program:
-    """What is stored of the program, after measuring it if that was not done yet."""
-    folder, strategy = arguments.output, arguments.strategy
-    compiler = setup.call_of(program, replay).compiler
-    table.STRATEGIES[strategy].check_suits(family := compiler.family)
-    known = programs.read_texts(folder, family) if folder else programs.load(connection, family)
-    earlier = [each for each in known if each.name == program.name]
-    if done := [each for each in earlier if train.is_measured(each, compiler, strategy)]:
-        return done[0]
-    output.say(f"measuring {program.name} ({place})")
-    options = Options(arguments.trials, strategy, arguments.seed, jobs=arguments.jobs)
-    record = train.measure(program, known, replay, options, cluster)
-    for each in earlier:
-        record = record.over(each)
-    if folder:
-        programs.write_text(folder, record)
+    """Measure and store it. A package is built in scratch, and kept out of the user's journal."""
+    known = _known(family, arguments.output, connection)
+    options = Options(arguments.trials, arguments.strategy, arguments.seed, jobs=arguments.jobs)
+    state = None if isinstance(program, PackagedProgram) else home
+    with closing(Replay(state, Clock(arguments.budget))) as replay:
+        record = train.measure(program, known, replay, options, cluster)
+    for earlier in (each for each in known if each.name == program.name):
+        record = record.over(earlier)
+    if arguments.output:
+        programs.write_text(arguments.output, record)
     else:
         programs.store(connection, record)
     return record

@@ -69,7 +69,12 @@ class Subject:
         self._budget = budget
         self.others = [each for each in known if each.name != program.name]
         options = setup.seeded(options, program)
-        self._bench, self._survey, self._context = setup.set_up(program, replay, options, True)
+        family = setup.compiler_of(program, replay).family
+        path = programs.text_path(store / "trials", family, program.name)
+        earlier = [programs.read_text(path), *known] if path.exists() else known
+        self._bench, self._survey, self._context = setup.set_up(
+            program, replay, options, True, earlier
+        )
         self._board, self._scope = Leaderboard(self._bench.meter), self._context.scope
         self._blank = self._survey.record(program.name, self._bench.meter, {})
         own = [each for each in known if each.identity == self._blank.identity]
@@ -142,6 +147,10 @@ class Subject:
         return self.speedup(self._scope.plan(Recipe({knobs.LEVEL: level})))
 
     def recipes(self, plan: Plan) -> list[Recipe]:
+        """One recipe for all that ran is just that, whichever units sampling has found."""
+        hot = [plan.recipe(unit) for unit in self._scope.hot]
+        if len(set(hot)) == 1 and plan.recipes.keys() <= set(self._scope.hot):
+            return hot
         return [plan.recipe(unit) for unit in self._scope.project.units]
 
     def name(self, plan: Plan) -> str:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from smartcc.corpus.manifest import CorpusProgram
+from smartcc.corpus import building, credit, fetching
+from smartcc.corpus.manifest import CorpusProgram, LocalProgram, PackagedProgram
 from smartcc.driver.invocation import Invocation
+from smartcc.errors import SmartccError
+from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry
+from smartcc.kd.programs import Program
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import AUTO
 from smartcc.measure.scoring import TIME
@@ -22,6 +27,7 @@ from smartcc.strategies.context import Context
 from smartcc.strategies.options import Options
 from smartcc.strategies.survey import Survey
 from smartcc.toolchain import options
+from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call
 from smartcc.trials import tracing
 from smartcc.trials.bench import Bench, assemble
@@ -41,9 +47,13 @@ def stock_call(replay: Replay, cxx: bool, words: list[str], folder: Path) -> Cal
     return replay.call(Entry("the corpus", compiler, words, str(folder), variables, ""))
 
 
-def call_of(program: CorpusProgram, replay: Replay) -> Call:
-    words = [*program.sources, *(f"-l{name}" for name in program.libraries), "-o", program.name]
-    return stock_call(replay, program.is_cxx, words, program.folder)
+def compiler_of(program: CorpusProgram, replay: Replay) -> Compiler:
+    return stock_call(replay, program.is_cxx, [], program.folder).compiler
+
+
+def fetch(programs: Iterable[CorpusProgram], home: Home) -> None:
+    """All at the start, so that a missing package ends no long run, and costs no budget."""
+    fetching.keep((each.package for each in programs if isinstance(each, PackagedProgram)), home)
 
 
 def seeded(given: Options, program: CorpusProgram) -> Options:
@@ -52,23 +62,54 @@ def seeded(given: Options, program: CorpusProgram) -> Options:
 
 
 def set_up(
-    program: CorpusProgram, replay: Replay, options: Options, may_round: bool
+    program: CorpusProgram,
+    replay: Replay,
+    options: Options,
+    may_round: bool,
+    known: Sequence[Program] = (),
 ) -> tuple[Bench, Survey, Context]:
-    """Its first input is timed, and the others are checked. All of its units are searched."""
-    call, deadline = call_of(program, replay), Deadline(replay.clock)
-    builder = Builder(project := Project.of_one_command(call), replay, options.jobs)
+    """Its first input is timed, and the others are checked.
+
+    Of a package, only the units that ran are searched; of another program, all.
+    """
+    (project, folder), deadline = _project(program, replay), Deadline(replay.clock)
+    builder = Builder(project, replay, options.jobs)
     workloads = [
-        Workload((program.name, *words), str(program.folder), may_round=may_round)
+        Workload((program.name, *words), str(folder), may_round=may_round)
         for words in program.inputs
     ]
-    bench, tools = assemble(builder, workloads, AUTO, TIME, deadline), replay.tools_of(call)
-    survey, links = Survey.of(project.units, builder), space.lto_links(project, replay, deadline)
-    scope = replace(whole_scope(builder), lto_links=links)
+    bench = assemble(builder, workloads, AUTO, TIME, deadline)
+    if isinstance(program, PackagedProgram):
+        hot, survey = credit.units_that_ran(program.name, bench, known, deadline)
+        _check_compiler(program, survey.hottest.compiler, replay)
+    else:
+        hot, survey = project.units, Survey.of(project.units, builder)
+    links, tools = space.lto_links(project, replay, deadline), replay.tools_of(hot[0].call)
+    scope = replace(whole_scope(builder), hot=hot, lto_links=links)
 
     def trace() -> list[float]:
         return tracing.features(bench, scope.hot, deadline)
 
     return bench, survey, Context(scope, tools, options, survey.features, trace)
+
+
+def _project(program: CorpusProgram, replay: Replay) -> tuple[Project, Path]:
+    """With the folder in which it runs."""
+    if isinstance(program, PackagedProgram):
+        return building.build(program, f"-O{STOCK_LEVEL}", replay)
+    assert isinstance(program, LocalProgram)
+    words = [*program.sources, *(f"-l{name}" for name in program.libraries), "-o", program.name]
+    call = stock_call(replay, program.is_cxx, words, program.folder)
+    return Project.of_one_command(call), program.folder
+
+
+def _check_compiler(program: CorpusProgram, used: Compiler, replay: Replay) -> None:
+    """Results are looked up by the compiler of the program's language, before it is built."""
+    if used.label != (expected := compiler_of(program, replay)).label:
+        raise SmartccError(
+            f"the hottest unit of {program.name} was built by {used.label}, not {expected.label}; "
+            "correct its 'language', or make SMARTCC_CC and SMARTCC_CXX match."
+        )
 
 
 def whole_scope(builder: Builder) -> Scope:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterable
 from dataclasses import replace
 
 from smartcc.corpus import setup
@@ -35,19 +36,20 @@ def is_measured(record: Program, compiler: Compiler, strategy: str) -> bool:
 def measure(
     program: CorpusProgram, known: list[Program], replay: Replay, options: Options, cluster: Cluster
 ) -> Program:
-    """With ``ga``, every coarse recipe is timed well before the search goes on from them."""
+    """With ``ga``, every coarse recipe is timed well before the search goes on from them.
+
+    No recipe pads branches, whose gain on one kind of processor would hide all others.
+    """
     kind, deadline = table.STRATEGIES[options.strategy].kind, Deadline(replay.clock)
-    options = setup.seeded(options, program)
+    options = replace(setup.seeded(options, program), without=frozenset([knobs.PADDING]))
     if kind == table.FLAGS:
         options = replace(options, allow=frozenset(["fast-math"]))
     try:
-        bench, survey, context = setup.set_up(program, replay, options, kind == table.FLAGS)
-        coarse = knobs.COARSE[survey.family]
+        bench, survey, context = setup.set_up(program, replay, options, kind == table.FLAGS, known)
+        coarse = unpadded(knobs.COARSE[survey.family], survey.family)
         if kind == table.FLAGS:
             survey.features[tracing.KEY] = context.trace()
-        first = [
-            Recipe.parse(text, survey.family) for text in (*coarse, *knobs.GUIDED[survey.family])
-        ]
+        first = [*coarse, *unpadded(knobs.GUIDED[survey.family], survey.family)]
         with cluster.workers(bench, TIME) as workers:
             trials = Trials(bench, Leaderboard(bench.meter), workers)
             search = Search(replace(context, earlier=first), trials)
@@ -64,6 +66,10 @@ def measure(
         raise SmartccError(f"the budget is too short for {program.name}; raise --budget.") from None
     record = survey.record(program.name, bench.meter, search.tried)
     return replace(record, features=record.features | {_mark(options.strategy): len(search.tried)})
+
+
+def unpadded(texts: Iterable[str], family: str) -> list[Recipe]:
+    return list(dict.fromkeys(Recipe.parse(text, family).without(knobs.PADDING) for text in texts))
 
 
 def _mark(strategy: str) -> str:

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import pytest
 import slow_program
 from sandbox import need
 
-from smartcc.corpus import manifest
+from smartcc.corpus import manifest, vetting
 from smartcc.errors import SmartccError
 from smartcc.kd import programs, starter
+from smartcc.kd.programs import Measurement
+from smartcc.toolchain import knobs
 
 MANIFEST = '[[program]]\nname = "spin"\nsources = ["main.c", "work.c"]\ninputs = [[], ["{out}"]]\n'
 
@@ -51,9 +55,34 @@ def test_a_recipe_that_is_wrong_on_a_random_program_is_not_vetted(small):
     spoil = 'case "$*" in *-funroll-loops*p.c*) set -- -Dprintf=puts "$@";; esac; exec gcc -w "$@"'
     small.script("marking-cc", spoil)
     small.run("smartcc train --trials 2 --output ../kd --csmith 1 .")
-    vetting = starter.read_vetting(small.base / "kd", "gcc")
-    assert vetting.right_on_corpus == ["level=3", "level=3 unroll=on"]
-    assert (vetting.recipes, vetting.csmith_programs) == (["level=3"], 1)
+    found = starter.read_vetting(small.base / "kd", "gcc")
+    assert found.right_on_corpus == ["level=3", "level=3 unroll=on"]
+    assert (found.recipes, found.csmith_programs) == (["level=3"], 1)
+
+
+@pytest.mark.lengthy
+def test_no_trial_pads_branches(small):
+    small.run("smartcc train --jobs 1 --trials 8 --output ../kd .")
+    (program,) = programs.read_texts(small.base / "kd", "gcc")
+    tried = [each.recipe for each in program.measurements]
+    assert "level=2 unroll=on vectorize=on" in tried
+    assert not [recipe for recipe in tried if knobs.PADDING in recipe]
+
+
+def test_a_padded_recipe_stays_vetted_while_it_is_right_without_padding(tmp_path):
+    def vetted(outcome):
+        plain = [m for m in first.measurements if knobs.PADDING not in m.recipe]
+        plain = [replace(m, outcome=outcome) if m.recipe == "level=3" else m for m in plain]
+        programs.write_text(tmp_path, replace(first, name="unpadded", measurements=plain))
+        vetting.write_starter(tmp_path, "gcc", None, 0, 1, print)
+        return starter.read_vetting(tmp_path, "gcc").recipes
+
+    padded = Measurement("level=3 pad_branches=on", "ok", "paired", [(1.0, 0.9)])
+    known = programs.read_texts(starter.FOLDER, "gcc")[0]
+    first = replace(known, measurements=[padded, replace(padded, recipe="level=3")])
+    programs.write_text(tmp_path, first)
+    assert vetted("ok") == ["level=3", padded.recipe]
+    assert vetted("wrong_output") == []
 
 
 def test_a_manifest_as_windows_saves_it_reads_the_same(small):
