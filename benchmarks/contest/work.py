@@ -8,7 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from contest.commands import run
+from contest.commands import BenchError, run
+from smartcc.corpus.fetching import PYPI, Package, fetch
+from smartcc.errors import SmartccError
 
 _OPENTUNER = ("opentuner==0.8.8", "SQLAlchemy==2.0.36")
 
@@ -29,16 +31,14 @@ class Work:
 
     def sdist(self, name: str, version: str) -> Path:
         """The unpacked source distribution of a Python package."""
-        unpacked = self.folder / f"{name}-{version}"
-        if not unpacked.exists():
-            with self.scratch() as scratch:
-                download = [sys.executable, "-m", "pip", "download", "--no-deps"]
-                run([*download, "--no-binary", name, f"{name}=={version}"], Path(scratch))
-                (archive,) = Path(scratch).iterdir()
-                run(["tar", "--no-same-owner", "-xf", archive.name], Path(scratch))
-                archive.unlink()
-                (top,) = Path(scratch).iterdir()
-                top.rename(unpacked)
+        return self.fetched(Package(PYPI, f"{name}=={version}"), f"{name}-{version}")
+
+    def fetched(self, package: Package, place: str) -> Path:
+        if not (unpacked := self.folder / place).exists():
+            try:
+                fetch(package, unpacked)
+            except SmartccError as error:
+                raise BenchError(str(error)) from None
         return unpacked
 
     def opentuner_python(self) -> Path:
