@@ -64,8 +64,8 @@ def _environment(
         (launchers / name).write_text(f'#!/bin/sh\nexec {start} {name} "$@"\n')
         (launchers / name).chmod(0o755)
         real = settings.look_up(key)[0]
-        is_relative = "/" in real and os.path.exists(real.split()[0])
-        variables[f"SMARTCC_{key.upper()}"] = os.path.abspath(real) if is_relative else real
+        is_path = "/" in (real if os.path.isfile(real) else real.partition(" ")[0])
+        variables[f"SMARTCC_{key.upper()}"] = os.path.abspath(real) if is_path else real
         variables[key.upper()] = name
     variables |= {
         "PATH": os.pathsep.join([str(launchers), *os.get_exec_path()]),

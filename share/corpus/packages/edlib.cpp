@@ -16,8 +16,8 @@ int main(int argc, char **argv)
             query.append(fate == 0 ? 0 : fate == 1 ? 2 : 1, fate == 2 ? 'A' : target.back());
         }
         EdlibAlignMode mode = round % 2 ? EDLIB_MODE_NW : EDLIB_MODE_HW;
-        EdlibAlignResult result = edlibAlign(query.data(), query.size(), target.data(), length,
-                                             edlibNewAlignConfig(-1, mode, EDLIB_TASK_PATH, NULL, 0));
+        EdlibAlignConfig config = edlibNewAlignConfig(-1, mode, EDLIB_TASK_PATH, NULL, 0);
+        auto result = edlibAlign(query.data(), query.size(), target.data(), length, config);
         sum = mix_bytes(mix(sum, result.editDistance), result.alignment, result.alignmentLength);
         edlibFreeAlignResult(result);
     }

@@ -36,7 +36,8 @@ int main(int argc, char **argv)
             !EGifCloseFile(gif, &error))
             fail("cannot encode");
         gif = DGifOpen(&read, get, &error);
-        if (!gif || !DGifSlurp(gif) || memcmp(gif->SavedImages->RasterBits, file.bytes, WIDTH * height))
+        if (!gif || !DGifSlurp(gif) ||
+            memcmp(gif->SavedImages->RasterBits, file.bytes, WIDTH * height))
             fail("the round trip failed");
         DGifCloseFile(gif, &error);
         sum = mix_bytes(sum, encoded, written.size);

@@ -8,7 +8,8 @@ int main(int argc, char **argv)
 {
     File file = file_arg(argc, argv, 1);
     int quality = int_arg(argc, argv, 2, 0, 10);
-    void *encoder = speex_encoder_init(&speex_wb_mode), *decoder = speex_decoder_init(&speex_wb_mode);
+    void *encoder = speex_encoder_init(&speex_wb_mode);
+    void *decoder = speex_decoder_init(&speex_wb_mode);
     spx_int16_t frame[FRAME];
     SpeexBits bits;
     uint64_t sum = 0;

@@ -22,7 +22,8 @@ int main(int argc, char **argv)
     uint64_t sum = 0;
     for (int round = count_arg(argc, argv, 2); round--;) {
         yajl_handle parser = yajl_alloc(&callbacks, NULL, &sum);
-        if (yajl_parse(parser, (unsigned char *)file.bytes, file.size) || yajl_complete_parse(parser))
+        if (yajl_parse(parser, (unsigned char *)file.bytes, file.size) ||
+            yajl_complete_parse(parser))
             fail("the file is not JSON");
         yajl_free(parser);
     }
