@@ -16,6 +16,8 @@ from real.tree import SmartTree, Tree, bare
 
 # An executable may or may not hold a copy of a system library's variable, such as stdout.
 _COPIED = re.compile("@(GLIBC|GLIBCXX|CXXABI)_")
+# Where PGO and LTO gain too little to confirm, an allocator carries them into the result.
+_UNTIL_ADOPTED = ((), ("--allow", "malloc"))
 
 
 def faults(baselines: Baselines, trials: int) -> Iterator[str]:
@@ -39,11 +41,16 @@ def faults(baselines: Baselines, trials: int) -> Iterator[str]:
         tree.make()
         yield from departures("predicted", tree)
 
-        if tree.tune(baselines.inputs(TUNING), ["--trials", str(trials)])["adopted"]:
-            tree.apply(adopted=True)
-            yield from departures("tuned", tree)
-        else:
-            say(f"{baselines.label}: tune adopted nothing, so there is no tuned build to check")
+        for options in _UNTIL_ADOPTED:
+            report = tree.tune(baselines.inputs(TUNING), ["--trials", str(trials), *options])
+            if report["adopted"]:
+                say(
+                    f"{baselines.label}: {len(report['recipes'])} units tuned, and {report['link']}"
+                )
+                tree.apply(adopted=True)
+                yield from departures("tuned", tree)
+                return
+        raise BenchError("tune adopted nothing, so there is no tuned build to check.")
 
 
 class _Traits:
