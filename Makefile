@@ -64,6 +64,7 @@ bench: venv
 	$(PROJECTS) --results build/bench-projects.json
 	$(WITH_VENV) python benchmarks/many_units.py --compilers $(BENCH_COMPILERS)
 	$(WITH_VENV) python benchmarks/untuned.py --compilers $(BENCH_COMPILERS)
+	$(WITH_VENV) python benchmarks/extras.py --compilers $(BENCH_COMPILERS)
 	$(WITH_VENV) python benchmarks/nests.py --compilers $(BENCH_COMPILERS)
 
 bench-small: venv
@@ -80,10 +81,13 @@ bench-overhead: venv
 	$(WITH_VENV) python benchmarks/overhead.py --compilers $(BENCH_COMPILERS)
 	$(WITH_VENV) python benchmarks/scaling.py --compilers $(BENCH_COMPILERS)
 
-# Goes on from what share/starter holds; empty that folder to measure everything again.
+# Goes on from what share/starter holds. Keep its padded trials: train makes none, and Skylake's
+# predictions rest on them.
 starter-kd: venv
 	$(WITH_GCC) $(STARTER) --trials 14 --csmith 200
 	$(WITH_CLANG) $(STARTER) --trials 14 --csmith 200
+	$(WITH_GCC) $(STARTER) --trials 14 --csmith 200 share/corpus/packages.toml
+	$(WITH_CLANG) $(STARTER) --trials 14 --csmith 200 share/corpus/packages.toml
 	$(WITH_GCC) $(STARTER) --trials 128 --strategy ric --programs $(SUBSET)
 	$(WITH_CLANG) $(STARTER) --trials 50 --strategy IC.GA.10 --programs $(SUBSET)
 

@@ -19,6 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from smartcc.kd.decisions import this_cpu
 from smartcc.kd.home import shared
 from smartcc.measure.calibration import calibrate
 from smartcc.measure.clock import Clock, Deadline
@@ -157,24 +158,26 @@ _CASES: dict[str, tuple[Callable[[Path, int], dict[str, Any]], int]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", default=list(_CASES), choices=list(_CASES))
-    parser.add_argument("--results", type=Path, default=Path("build/bench-trust"))
+    parser.add_argument("--results", type=Path, default=Path("build/bench-trust.jsonl"))
     parser.add_argument("--load", type=shlex.split, default=_CHURN, help="what keeps a core busy")
     arguments = parser.parse_args()
-    arguments.results.mkdir(parents=True, exist_ok=True)
-    for case in arguments.cases:
-        search, count = _CASES[case]
-        path = arguments.results / f"{case}.jsonl"
-        with (
-            path.open("a", buffering=1) as results,
-            tempfile.TemporaryDirectory() as folder,
-            running(arguments.load if case == "busy" else ["true"]),
-        ):
-            for seed in range(len(path.read_text().splitlines()), count):
-                print(json.dumps(search(Path(folder), seed)), file=results)
-        totals = Counter[str]()
-        for line in path.read_text().splitlines():
-            totals.update({k: int(v) for k, v in json.loads(line).items() if isinstance(v, bool)})
-        print(f"{case}, of {count} searches: {dict(totals)}", flush=True)
+    arguments.results.parent.mkdir(parents=True, exist_ok=True)
+    with arguments.results.open("a+", buffering=1) as results:
+        for case in arguments.cases:
+            (search, count), key = _CASES[case], {"case": case, "processor": this_cpu()}
+            results.seek(0)
+            rows = [row for row in map(json.loads, results) if key.items() <= row.items()]
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                running(arguments.load if case == "busy" else ["true"]),
+            ):
+                for seed in range(len(rows), count):
+                    rows.append(key | search(Path(folder), seed))
+                    print(json.dumps(rows[-1]), file=results)
+            totals = Counter[str]()
+            for row in rows:
+                totals.update({name: int(v) for name, v in row.items() if isinstance(v, bool)})
+            print(f"{case}, of {count} searches: {dict(totals)}", flush=True)
 
 
 if __name__ == "__main__":
