@@ -14,8 +14,6 @@ from real.baselines import Baselines
 from real.project import SEEDS, TUNING
 from real.tree import SmartTree, Tree, bare
 
-# An executable may or may not hold a copy of a system library's variable, such as stdout.
-_COPIED = re.compile("@(GLIBC|GLIBCXX|CXXABI)_")
 # Where PGO and LTO gain too little to confirm, an allocator carries them into the result.
 _UNTIL_ADOPTED = ((), ("--allow", "malloc"))
 
@@ -53,15 +51,20 @@ def faults(baselines: Baselines, trials: int) -> Iterator[str]:
         raise BenchError("tune adopted nothing, so there is no tuned build to check.")
 
 
+def _exports(file: Path) -> set[str]:
+    """An executable may or may not hold a copy of a library's variable, such as stdout."""
+    copies = re.findall(r"(?m)^(\w+) +\w+ +R_\w+_COPY ", run(["readelf", "-rW", str(file)]))
+    copied = {int(address, 16) for address in copies}
+    rows = map(str.split, run(["nm", "-DP", "--defined-only", str(file)]).splitlines())
+    return {name for name, _, address, *_ in rows if int(address, 16) not in copied}
+
+
 class _Traits:
     def __init__(self, tree: Tree, baselines: Baselines) -> None:
         project, work = tree.project, baselines.work
         build = tree.keep(tree.folder.with_name("products"))
         self.symbols = {
-            f"{line.split()[0]} of {name}"
-            for name in project.files
-            for line in run(["nm", "-DP", "--defined-only", name], build).splitlines()
-            if not _COPIED.search(line)
+            f"{symbol} of {name}" for name in project.files for symbol in _exports(build / name)
         }
         self.outputs = {
             mode: hashlib.sha256(timing.output(build, baselines.script(mode))).digest()
