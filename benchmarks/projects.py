@@ -78,13 +78,17 @@ def verify(baselines: Baselines, arguments: argparse.Namespace) -> None:
 def measure(baselines: Baselines, arguments: argparse.Namespace) -> None:
     rules = Rules(arguments.budget, arguments.samples, arguments.keep, arguments.options)
     results, cell = Results(arguments.results), cells.blank(baselines, rules)
-    if results.has(cell):
-        return
-    prepare(baselines, arguments)
-    cells.measure(cell, baselines, rules)
-    results.save(cell)
+    if finished := results.finished(cell):
+        cell = finished
+    else:
+        prepare(baselines, arguments)
+        cells.measure(cell, baselines, rules)
+        results.save(cell)
     if cell.failure:
         raise BenchError(cell.failure)
+    if baselines.project.is_below_o3 and not (cell.o3_over_stock or cell.options):
+        cells.time_o3(cell, baselines)
+        results.save(cell)
     over_stock, over_hand = (cell.timing[f"tuned_over_{x}"]["speedup"] for x in ("stock", "hand"))
     say(f"{baselines.label}: {over_stock:.3f} of stock, {over_hand:.3f} of the hand-made build")
 

@@ -48,15 +48,20 @@ def sample(
 
 
 def cpu_seconds(jobs: Mapping[str, Job], expected: bytes) -> dict[str, float]:
-    """Run the named jobs at once on one core, and remove their folders."""
-    limits = Limits(_SECONDS_FOR_A_SAMPLE)
-    results = processes.run(list(jobs.values()), limits, Clock(math.inf), one_core=True)
-    seconds = {}
-    for (name, job), finished in zip(jobs.items(), results, strict=True):
-        if finished.status or finished.exceeded:
-            raise WrongBuild(f"{name} {processes.describe(finished)}")
+    """``at_once``, for jobs that must print what is expected. It removes their folders."""
+    seconds = at_once(jobs)
+    for name, job in jobs.items():
         if job.stdout.read_bytes() != expected:
             raise WrongBuild(f"{name} gave other output than stock")
-        seconds[name] = finished.cpu
         shutil.rmtree(job.folder)
     return seconds
+
+
+def at_once(jobs: Mapping[str, Job]) -> dict[str, float]:
+    """Run the named jobs together on one core, and return their CPU seconds."""
+    limits = Limits(_SECONDS_FOR_A_SAMPLE)
+    results = processes.run(list(jobs.values()), limits, Clock(math.inf), one_core=True)
+    for name, finished in zip(jobs, results, strict=True):
+        if finished.status or finished.exceeded:
+            raise WrongBuild(f"{name} {processes.describe(finished)}")
+    return {name: finished.cpu for name, finished in zip(jobs, results, strict=True)}

@@ -52,6 +52,16 @@ class Baselines:
         return self._folder / "stock"
 
     @property
+    def at_o3(self) -> Path:
+        if not (folder := self._folder / "O3").exists():
+            variables = bare(self.compiler)
+            tree = Tree(self.project, self.work, self._folder / "tree", EXTRA="-O3", **variables)
+            tree.make()
+            tree.keep(folder.with_suffix(".draft")).rename(folder)
+            shutil.rmtree(tree.folder)
+        return folder
+
+    @property
     def clean_build_seconds(self) -> float:
         return float(json.loads(self.stock.with_suffix(".json").read_text()))
 

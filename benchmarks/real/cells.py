@@ -52,6 +52,7 @@ class Cell:
     second_tune: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
     options: str = ""
+    o3_over_stock: dict[str, float] = field(default_factory=dict)
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -70,8 +71,10 @@ class Results:
         except (OSError, ValueError, TypeError) as error:
             raise BenchError(f"{self._path} is not a file of results: {error}") from error
 
-    def has(self, cell: Cell) -> bool:
-        return any(each.key == cell.key and not each.failure for each in self.all())
+    def finished(self, cell: Cell) -> Cell | None:
+        return next(
+            (each for each in self.all() if each.key == cell.key and not each.failure), None
+        )
 
     def save(self, cell: Cell) -> None:
         cells = {each.key: each for each in [*self.all(), cell]}
@@ -106,6 +109,12 @@ def measure(cell: Cell, baselines: Baselines, rules: Rules) -> None:
         shutil.rmtree(folder)
 
 
+def time_o3(cell: Cell, baselines: Baselines) -> None:
+    builds, script = {STOCK: baselines.stock, "O3": baselines.at_o3}, baselines.script(TIMING)
+    found = timing.compare(baselines.work, builds, script, cell.samples)
+    cell.o3_over_stock = found["O3_over_stock"]
+
+
 def _measure(cell: Cell, baselines: Baselines, rules: Rules, folder: Path) -> SmartTree:
     project, work, inputs = baselines.project, baselines.work, baselines.inputs(TUNING)
     builds = {STOCK: baselines.stock, HAND: baselines.hand_made}
@@ -124,7 +133,7 @@ def _measure(cell: Cell, baselines: Baselines, rules: Rules, folder: Path) -> Sm
 
     say(f"{baselines.label}: timing")
     if project.scored:
-        cell.timing = timing.compare_costs(builds, project.scored, rules.samples)
+        cell.timing = timing.compare_costs(work, builds, project.scored, rules.samples)
         return tree
     cell.timing = timing.compare(work, builds, baselines.script(TIMING), rules.samples)
     cell.unseen = timing.compare(work, builds, baselines.script(UNSEEN), rules.samples)

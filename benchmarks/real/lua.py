@@ -23,5 +23,6 @@ LUA = Project(
     unseen=("-E @/main.lua @/seed",),
     modes="tables, calls and text; coroutines, load, pack and UTF-8",
     generate=_generate,
+    is_below_o3=True,
     suite="if make -C src test; then echo passed test; fi",  # the release carries no more
 )

@@ -28,11 +28,14 @@ class Order:
 
 @dataclass(frozen=True)
 class Scored:
-    """``tune``'s own ``words``, and a ``script`` that prints the same cost for a ``pattern``."""
+    """``tune``'s own ``words``, and a ``script`` that does the same work.
+
+    Its cost is the CPU times that it prints for a ``pattern``, or else its own.
+    """
 
     words: tuple[str, ...]
     script: str
-    pattern: str
+    pattern: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Project:
     modes: str  # those two, in words
     generate: Callable[[Order], None]
     configure: str = ":"
+    is_below_o3: bool = False  # by its own build's flags
     unseen_program: str = ""  # if it is not the tuned one
     suite: str = ""  # the project's own tests; prints "passed NAME" for each that does
     tools: str = ""

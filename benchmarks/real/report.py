@@ -25,7 +25,7 @@ def lines(cells: Sequence[Cell]) -> Iterator[str]:
         yield from dict.fromkeys(f"- {each.compiler}: {each.compiler_version}" for each in here)
         samples = " or ".join(dict.fromkeys(str(cell.samples) for cell in here))
         yield f"\nSpeed-ups are from {samples} paired samples, with 95% intervals."
-        yield from _table("On another input than tuning's", _SPEED, main)
+        yield from _table("On another input than tuning's", _SPEED | _PLAIN, main)
         yield from _table("What tuning took", _COST, main)
         yield from _table("In a mode that tuning never ran", _UNSEEN, unseen)
         yield from _table("By another score than time", _SPEED, scored)
@@ -81,6 +81,7 @@ _SPEED: Columns = {
     "tuned over hand-made": lambda cell: interval(cell.timing.get("tuned_over_hand")),
     "as tune reported": _claim,
 }
+_PLAIN: Columns = {"-O3 over stock": lambda cell: interval(cell.o3_over_stock)}
 _CHOSEN: Columns = {
     "built by": lambda cell: cell.tune["compiler"],
     "allocator": lambda cell: cell.tune["link"].get("malloc", ""),

@@ -51,6 +51,7 @@ REDIS = replace(
     ),
     # Its first make cleans the tree, which would take the hand-made build's profile along.
     configure=f"make -j$JOBS -C src .make-prerequisites {_FLAGS}",
+    budget=200,  # its first trial alone takes two minutes on two cores
 )
 CANON_PERFTEST = replace(
     _scored(
@@ -59,9 +60,7 @@ CANON_PERFTEST = replace(
         "ninja -j$JOBS -C build canon_perftest",
         ("build/canon_perftest",),
         Scored(
-            ("--minimize", r"min (\d+)ms", "--", "build/canon_perftest"),
-            "build/canon_perftest",
-            r"min (\d+)ms",
+            ("--minimize", r"min (\d+)ms", "--", "build/canon_perftest"), "build/canon_perftest"
         ),
     ),
     configure=NINJA.configure,

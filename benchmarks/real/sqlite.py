@@ -97,6 +97,7 @@ SQLITE = Project(
     unseen=(_READ,),
     modes="inserts, updates and joins; text search, JSON, R-trees and windows",
     generate=_generate,
+    is_below_o3=True,
     suite=_SUITE,
     tools="tclsh autoreconf automake libtoolize",
 )

@@ -6,7 +6,7 @@ import random
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
@@ -14,7 +14,7 @@ from statistics import geometric_mean, median
 from typing import Any
 
 from contest.commands import BenchError, environment
-from contest.pairs import cpu_seconds
+from contest.pairs import at_once, cpu_seconds
 from contest.work import Work
 
 from real.project import Scored
@@ -40,30 +40,42 @@ def compare(work: Work, builds: Mapping[str, Path], script: str, samples: int) -
 
     A sample of three builds gives all three pairs for half the runs.
     """
-    expected, draw, taken = output(builds[STOCK], script), random.Random(0), []
-    with work.scratch() as scratch:
-        for _ in range(samples):
+    expected = output(builds[STOCK], script)
+    taken = [cpu_seconds(jobs, expected) for jobs in _rounds(work, builds, script, samples)]
+    return _speedups(list(builds), taken)
+
+
+def compare_costs(
+    work: Work, builds: Mapping[str, Path], scored: Scored, samples: int
+) -> dict[str, Any]:
+    """The same by the CPU times that a script prints, or by its own if there is no pattern."""
+
+    def cost(job: Job, seconds: float) -> float:
+        if not scored.pattern:
+            return seconds
+        return geometric_mean(map(float, re.findall(scored.pattern, job.stdout.read_text())))
+
+    taken = [
+        {name: cost(jobs[name], seconds) for name, seconds in at_once(jobs).items()}
+        for jobs in _rounds(work, builds, scored.script, samples)
+    ]
+    return _speedups(list(builds), taken)
+
+
+def _rounds(
+    work: Work, builds: Mapping[str, Path], script: str, samples: int
+) -> Iterator[dict[str, Job]]:
+    """Where a file's pages lie in memory biases its time, so each sample has new copies."""
+    draw = random.Random(0)
+    for _ in range(samples):
+        with work.scratch() as scratch:
             jobs = {}
             for place, name in enumerate(draw.sample(list(builds), len(builds))):
-                # Where a file's pages lie in memory biases its time, so each sample has new copies.
                 folder = shutil.copytree(builds[name], Path(scratch, str(place)))
                 variables = environment() | own_libraries(folder)
                 streams = folder / "out", folder / "errors"
                 jobs[name] = Job(["sh", "-c", script], str(folder), variables, *streams)
-            taken.append(cpu_seconds(jobs, expected))
-    return _speedups(list(builds), taken)
-
-
-def compare_costs(builds: Mapping[str, Path], scored: Scored, samples: int) -> dict[str, Any]:
-    """The same by the cost that a script prints, with the builds taking turns in random order."""
-
-    def cost(build: Path) -> float:
-        printed = output(build, scored.script).decode()
-        return geometric_mean(map(float, re.findall(scored.pattern, printed)))
-
-    draw, names = random.Random(0), list(builds)
-    orders = (draw.sample(names, len(names)) for _ in range(samples))
-    return _speedups(names, [{name: cost(builds[name]) for name in order} for order in orders])
+            yield jobs
 
 
 def _speedups(builds: list[str], taken: list[dict[str, float]]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
-from smartcc.rebuild.project import Project, output_of
+from smartcc.rebuild.project import Link, Project, output_of
 from smartcc.toolchain.unit import Unit
 
 # For a unit that the journal has no time of.
@@ -26,17 +26,22 @@ class Costs:
             unit: (0 if unit.command.links else recorded(output_of(unit))) or _guess(unit)
             for unit in project.units
         }
+        self._links = {link: recorded(link.path) for link in project.links}
         # A link that compiles, or that has the user's LTO, does its units' work or some of it.
         for link in project.links:
             own = [unit for unit in link.units if unit.call is link.call]
             sharing = link.units if link.call.command.asks_for_lto else own
-            if sharing and (seconds := recorded(link.path)):
+            if sharing and (seconds := self._links[link]):
                 whole = self.of(sharing)
                 for unit in sharing:
                     self._seconds[unit] *= seconds / whole + (unit not in own)
 
     def of(self, units: Iterable[Unit]) -> float:
         return sum(self._seconds[unit] for unit in units)
+
+    def of_own_lto(self, link: Link) -> float:
+        """It parses nothing and drops unused code, so it can cost far less than its units."""
+        return self._links[link] or self.of(link.units)
 
     def wall(self, units: Iterable[Unit], jobs: int) -> float:
         """No number of cores compiles one unit sooner."""

@@ -33,16 +33,17 @@ def seconds_to_compile(builder: Builder, units: Sequence[Unit]) -> float:
 
 def work_of(builder: Builder, plan: Plan, hot: Sequence[Unit]) -> float:
     """The core-seconds of one more trial like this plan. With LTO, its link does all again."""
+    costs, links = builder.costs, builder.project.links
+    own = [link for link in links if link.call.command.asks_for_lto and not plan.stand_in]
     again = [
         unit
         for link, choices in plan.links.items()
-        if choices.without(knobs.MALLOC)
+        if choices.without(knobs.MALLOC) and link not in own
         for unit in link.units
         if plan.recipe(unit)
     ]
-    own = [u for k in builder.project.links if k.call.command.asks_for_lto for u in k.units]
-    units = {*hot, *again, *(() if plan.stand_in else own)}
-    return _SLOWDOWN * builder.costs.of(units) + _SECONDS_TO_LINK
+    seconds = costs.of({*hot, *again}) + sum(map(costs.of_own_lto, own))
+    return _SLOWDOWN * seconds + _SECONDS_TO_LINK
 
 
 def require_a_result(job: Job, harness: Harness, building: float) -> None:

@@ -1,12 +1,19 @@
 """What a tune spends its budget on, and what it does not."""
 
 import re
+from contextlib import closing
 
 import pytest
 import slow_program
 from slow_program import TUNE, same_code
 
 from smartcc.kd.journal import Journal
+from smartcc.measure.clock import Clock
+from smartcc.rebuild.builder import Builder
+from smartcc.rebuild.discovery import find_project
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.replay import Replay
+from smartcc.tune import estimates
 
 TWO_ALIKE = """
 #include "rounds.h"
@@ -183,3 +190,17 @@ def test_clangs_call_graph_profile_keeps_no_unit_out_of_the_users_lto_link(clang
     box.run("make -B CC=smartcc")
     assert "call-graph-profile" in box.run("readelf -SW work.o").stdout
     assert same_code(box, "app", "../best")
+
+
+def test_a_trial_under_the_users_own_lto_costs_its_link_and_not_every_compile(box):
+    slow_program.write(box)
+    box.run(["sh", "-ec", "smartcc -O2 -flto -w -c main.c work.c; smartcc -flto *.o -o app"])
+    with closing(Replay(box.home, Clock(600))) as replay:
+        builder = Builder(find_project(app := str(box.folder / "app"), replay), replay, 1)
+        idle = estimates.work_of(builder, Plan(stand_in=True), [])
+        linking = estimates.work_of(builder, Plan(), []) - idle
+        compiling = estimates.work_of(builder, Plan(stand_in=True), builder.project.units) - idle
+    seconds = [
+        Journal(box.home).find(each).seconds for each in (app, *map(str, box.folder.glob("*.o")))
+    ]
+    assert linking / compiling == pytest.approx(seconds[0] / sum(seconds))
