@@ -117,6 +117,20 @@ class Builder:
                 _check_lto(builds.path_of(self.stock(deadline), number), output, order.swapped)
         return main
 
+    def without_idle_lto(self, plan: Plan, deadline: Deadline, extras: Extras) -> Plan:
+        """The plan as it is built: a link in which no twin can stand in has no LTO."""
+        orders, links, linked = self.orders(plan, extras), dict(plan.links), set()
+        for link, choices in plan.links.items():
+            if knobs.LTO in choices.settings:
+                twins = {unit: orders[unit] for unit in link.units if _is_twin(orders[unit])}
+                if self._faithful(link, [*twins], self.compile(twins, deadline), deadline):
+                    linked.update(link.units)
+                else:
+                    links[link] = choices.only(knobs.MALLOC)
+        idle = {u for link in plan.links for u in link.units} - linked - {*self.baseline.recipes}
+        recipes = {u: r.without(knobs.LTO) if u in idle else r for u, r in plan.recipes.items()}
+        return replace(plan, recipes=recipes, links=links)
+
     def orders(self, plan: Plan, extras: Extras) -> dict[Unit, Order]:
         def order(unit: Unit) -> Order:
             is_new = plan.recipe(unit) or unit.command.asks_for_lto

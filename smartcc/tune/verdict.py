@@ -15,6 +15,7 @@ from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.harness import Harness
 from smartcc.measure.scoring import TIME
 from smartcc.measure.statistics import Estimate
+from smartcc.rebuild.builder import Extras
 from smartcc.strategies import learning
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK
@@ -144,7 +145,18 @@ def _confirm(
     )
     if len(job.workload.commands) == 1:
         figures[0] = replace(figures[0], estimate=estimate)
-    return Confirmation(finalist.trial, estimate, finalist.contributions, figures)
+    return Confirmation(
+        _as_built(tournament, finalist.trial), estimate, finalist.contributions, figures
+    )
+
+
+def _as_built(tournament: Tournament, trial: Trial) -> Trial:
+    """A guest's code comes in only through LTO, so its plan stays whole."""
+    if (builder := tournament.bench.builder).project.guest:
+        return trial
+    unlimited = Deadline(builder.replay.clock)
+    plan = builder.without_idle_lto(trial.plan, unlimited, Extras(trial.profiles))
+    return replace(trial, plan=plan)
 
 
 def settle(

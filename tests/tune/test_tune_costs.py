@@ -204,3 +204,19 @@ def test_a_trial_under_the_users_own_lto_costs_its_link_and_not_every_compile(bo
         Journal(box.home).find(each).seconds for each in (app, *map(str, box.folder.glob("*.o")))
     ]
     assert linking / compiling == pytest.approx(seconds[0] / sum(seconds))
+
+
+def test_a_result_has_no_lto_where_no_unit_can_take_it_and_counts_as_applied(family_box):
+    box = family_box
+    slow_program.write(box)
+    for name in ("main.c", "work.c"):
+        start = "\n__attribute__((constructor)) static void start(void) { getpid(); }\n"
+        box.write(name, "#include <unistd.h>\n" + (box.folder / name).read_text() + start)
+    box.run("make CC=smartcc")
+    report = box.json("smartcc tune --json --trials 1 --output ../best -- ./app")
+    assert report["adopted"]
+    assert "lto" not in str([report["link"], *report["recipes"].values()])
+    box.run("smartcc apply")
+    box.run("make CC=smartcc")
+    assert box.json("smartcc status --json")["programs"][0]["applied"]
+    assert same_code(box, "app", "../best")
