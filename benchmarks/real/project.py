@@ -56,6 +56,7 @@ class Project:
     modes: str  # those two, in words
     generate: Callable[[Order], None]
     configure: str = ":"
+    clean: str = ""  # if its build does not notice every file that is out of date
     is_below_o3: bool = False  # by its own build's flags
     unseen_program: str = ""  # if it is not the tuned one
     suite: str = ""  # the project's own tests; prints "passed NAME" for each that does

@@ -105,6 +105,8 @@ class SmartTree(Tree):
     def apply(self, adopted: bool) -> float:
         """Rebuild as a user does, and return the seconds. Without a gain, stock may be pinned."""
         self.shell("smartcc apply")
+        if self.project.clean:
+            self.shell(f"{self.project.clean}; {self.project.configure}")
         seconds = self.make()
         programs = json.loads(self.shell("smartcc status --json"))["programs"]
         if (adopted and not programs) or not all(each["applied"] for each in programs):

@@ -62,6 +62,12 @@ def _mark(
         yield f"{name}: {output.count(len(row['marked']), 'file')} marked out of date. Now run:"
         yield f"  {applied.rebuild_hint(home, program)}"
         finished = decisions.build_of(connection, program)[2]
+        if missed := applied.passed_over(home, program, row["marked"], finished):
+            more = f" and {output.count(len(missed) - 1, 'other file')}" * (len(missed) > 1)
+            yield (
+                f"The last build linked it without making {os.path.relpath(missed[0])}{more} "
+                "again; if this one does too, build from clean."
+            )
         places = {(os.path.dirname(each.source), each.folder) for each in units}
         for lock in sorted({nearest(LOCK_FILE, *place) for place in places}):
             if lock and os.path.getmtime(lock) < finished:

@@ -26,6 +26,17 @@ def rebuild_hint(home: Home, program: str) -> str:
     return build_command(home, program) or _NO_BUILD_TOOL
 
 
+def passed_over(home: Home, program: str, outputs: list[str], tuned: float) -> list[str]:
+    """The outputs from before the tune that a later link of the program took as they were.
+
+    A makefile need not look into the folders of bundled libraries twice; redis's does not.
+    """
+    journal = Journal(home)
+    if not ((link := journal.find(program)) and link.started > tuned):
+        return []
+    return [path for path in outputs if (entry := journal.find(path)) and entry.started < tuned]
+
+
 def backdate(outputs: list[str], sources: list[str]) -> list[str]:
     """Make the outputs older than every source, and return those that exist.
 

@@ -105,6 +105,15 @@ def test_a_build_that_passes_smartcc_by_is_not_applied(project):
     assert project.json("smartcc status --json")["programs"][0]["compiler"].startswith("gcc ")
 
 
+def test_apply_names_the_objects_that_the_last_build_passed_over(project):
+    project.write("Makefile", "app: main.o\n\t$(CC) -o $@ main.o work.o cold.o\n")
+    project.run("make CC=smartcc CFLAGS=-O2 work.o cold.o app")
+    results.store(project, "app", HOT)
+    assert "from clean" not in project.run("smartcc apply").stdout
+    project.run("make CC=smartcc CFLAGS=-O2")
+    assert "without making work.o again; if" in project.run("smartcc apply").stdout
+
+
 def test_a_new_object_must_reach_its_archive_and_the_link(project):
     project.write("Makefile", MAKEFILES["archive"])
     project.run("make CC=smartcc")
