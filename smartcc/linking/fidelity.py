@@ -29,6 +29,8 @@ _STRICT = Names("no-undefined")
 _REPORT_UNDEFINED = "-Wl,-z,defs,--warn-unresolved-symbols,--no-fatal-warnings,--no-demangle"
 # The end of GNU's message in any language, and of lld's.
 _UNDEFINED = r"(?m)(?:[`'\u2018«»„]\s?|symbol: )([\w.$]+)\s?['\u2019»«“”]?$"
+# The compiler's warnings at the link can end alike. They have a column, or quote the source.
+_FROM_THE_COMPILER = r"(?m)^(?:.*:\d+:\d+: | *\d* \| ).*"
 _LINKABLE = (b"\x7fELF", archive.MAGIC, archive.THIN_MAGIC, bitcode.MAGIC)
 _GCC_BYTECODE, _GCC_ASSEMBLY = ".gnu.lto_", ".gnu.lto_.asm"
 # From libstdc++ 13 on, <iostream> has this line of assembly in the place of a constructor.
@@ -179,7 +181,8 @@ def lost_symbols(messages: bytes, objects: list[bytes]) -> set[str]:
     """
     import re
 
-    named = set(re.findall(_UNDEFINED, messages.decode(errors="replace")))
+    linkers = re.sub(_FROM_THE_COMPILER, "", messages.decode(errors="replace"))
+    named = set(re.findall(_UNDEFINED, linkers))
     symbols = (symbol for content in objects if named for symbol in elf.symbols(content))
     return named.intersection(each.name for each in symbols if each.section != elf.UNDEFINED)
 

@@ -20,6 +20,16 @@ ALLOCATING = """#include <stdlib.h>
 void *last;
 long part(long n) { free(last); last = malloc(n); return n * 3; }
 """
+GROW = """#include <stdlib.h>
+__attribute__((alloc_size(1), noipa)) void *grow(size_t n) { return malloc(n); }
+size_t length(void) { return 64; }
+"""
+OVERFLOWING = """#include <string.h>
+__attribute__((alloc_size(1), noipa)) void *grow(size_t);
+size_t length(void);
+void *volatile kept;
+int main(int argc, char **argv) { if (argc > 9) kept = memset(grow(4), 1, length()); }
+"""
 
 
 def build(box, part=PLAIN, link="", **variables):
@@ -51,6 +61,16 @@ def test_the_link_optimises_across_units_and_the_objects_stay_stock(family_box):
 
 def test_units_that_disagree_on_a_type_are_linked_as_stock(box):
     assert build(box, "double part_of; long part(long n, ...) { return n * 3; }") == "lto_failed"
+
+
+def test_a_warning_at_the_link_that_names_a_function_is_no_lost_symbol(box):
+    box.write("grow.c", GROW)
+    box.write("main.c", OVERFLOWING)
+    box.run("gcc -O2 -flto -c main.c grow.c")
+    assert "allocated by 'grow'\n" in box.run("gcc main.o grow.o", LC_ALL="C").stderr
+    box.predict()
+    box.run("smartcc -O2 main.c grow.c -o app", SMARTCC_EFFORT="high", LC_ALL="C")
+    assert box.last() == "predicted"
 
 
 def test_a_unit_whose_maths_another_could_fold_stays_machine_code(box):
