@@ -120,8 +120,11 @@ def can_stand_in(link: Call, ordinary: bytes, twin: bytes) -> bool:
 
 
 def _compiler_may_call(name: str) -> bool:
-    """Such calls arise as code is generated, when LTO may have dropped the definition."""
-    is_reserved = name.startswith("__") and not name.startswith(_COMPILERS_OWN)
+    """Such calls arise as code is generated, when LTO may have dropped the definition.
+
+    The names that it calls have no capitals, unlike a project's own ``__listInsert``.
+    """
+    is_reserved = name.startswith("__") and name.islower() and not name.startswith(_COMPILERS_OWN)
     return is_reserved or name in _BUILT_IN or name.startswith(_NEW_AND_DELETE)
 
 

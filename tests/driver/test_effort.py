@@ -73,6 +73,12 @@ def test_a_warning_at_the_link_that_names_a_function_is_no_lost_symbol(box):
     assert box.last() == "predicted"
 
 
+@pytest.mark.parametrize(("name", "expected"), [("__listInsert", True), ("__popcountdi2", False)])
+def test_only_a_name_that_the_compiler_may_call_keeps_its_unit_out_of_lto(box, name, expected):
+    assert build(box, f"int {name}(long n) {{ return n; }}\n{PLAIN}") == "predicted"
+    assert is_inlined(box) == expected
+
+
 def test_a_unit_whose_maths_another_could_fold_stays_machine_code(box):
     part = "double cbrt(double); double root(double x) { return cbrt(x); }\n" + PLAIN
     assert (build(box, part, "-lm"), is_inlined(box)) == ("predicted", False)
