@@ -87,8 +87,8 @@ def test_a_rewritten_archive_links_with_each_linker(built, thin):
         for name in files
     ]
     built.write("other.c", "int f(void) { return 16; }")
-    clang = installed(CLANGS[-1]).c
-    for cc, linker in (("gcc", "bfd"), ("gcc", "gold"), (clang, "lld"), (clang, "bfd")):
+    own, newest = (installed(CLANGS[at]).c for at in (0, -1))  # lld reads only its own bitcode
+    for cc, linker in (("gcc", "bfd"), ("gcc", "gold"), (own, "lld"), (newest, "bfd")):
         built.run(f"{cc} -O2 -flto -c other.c")
         archive.rewrite(path, {1: (built.folder / "other.o").read_bytes()}, built.folder / "new.a")
         built.run(f"{cc} -flto -fuse-ld={linker} main.o new.a")
