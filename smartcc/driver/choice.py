@@ -45,6 +45,13 @@ def _with_the_rule_for_nests(
     return [*richer, (text, None), *ranked]
 
 
+def _as_checked(unit: Unit, checked: CheckedRecipe) -> Recipe:
+    """For a unit that no unchecked recipe suits, when its options change none of its arithmetic."""
+    recipe = Recipe.parse(checked.recipe, unit.compiler.family)
+    is_bold = recipe.guest or recipe.only(knobs.NATIVE, knobs.FAST_MATH)
+    return STOCK if is_bold or not checked.content or checked.is_stale() else unit.fit(recipe)
+
+
 class Chooser:
     def __init__(self, queries: Queries, analyst: analysis.Analyst, tools: Tools) -> None:
         self._queries, self._analyst, self._tools = queries, analyst, tools
@@ -66,7 +73,7 @@ class Chooser:
         return choice
 
     def locked(self, unit: Unit, lock: Lock) -> Choice | None:
-        from smartcc.lock.lookup import Locked, closest, code_options
+        from smartcc.lock.lookup import Locked, closest, code_options, differ_in_hardening
 
         entries, compiler, given = lock.entries(unit), unit.compiler, lock.options(unit)
         entry = closest([each for each in entries if each["compiler"] == compiler.label], given)
@@ -75,6 +82,8 @@ class Chooser:
         locked = Locked(entry, lock.root)
         has_other_options = code_options(entry["options"]) != code_options(given)
         recipe, stale = self._lasting(unit, locked, has_other_options)
+        if has_other_options and not recipe and differ_in_hardening(entry["options"], given):
+            recipe = _as_checked(unit, locked)
         if not recipe:
             return None if stale else stock(unit, reasons.LOCKED_STOCK)
         if recipe.guest and not self._tools.guest(recipe.guest, unit.call):

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 PROFILES = "smartcc.profiles"
+_HARDENING = (
+    *("-fstack-protector", "-fstack-clash-protection", "-fcf-protection"),
+    *("-D_FORTIFY_SOURCE", "-U_FORTIFY_SOURCE"),
+)
 
 
 class Locked(CheckedRecipe):
@@ -37,6 +41,17 @@ class Locked(CheckedRecipe):
 
 def code_options(words: list[str]) -> list[str]:
     return [word for word in words if not options.leaves_code_alone(word)]
+
+
+def differ_in_hardening(theirs: list[str], ours: list[str]) -> bool:
+    """Whether they differ in nothing else. Packagers also repeat the project's own level."""
+
+    def rest(words: list[str]) -> tuple[list[str], list[str]]:
+        kept = [word for word in code_options(words) if not word.startswith(_HARDENING)]
+        levels = [word for word in kept if word.startswith("-O")]
+        return [word for word in kept if word not in levels], levels[-1:]
+
+    return rest(theirs) == rest(ours)
 
 
 def closest(entries: list[dict[str, Any]], given: list[str]) -> dict[str, Any] | None:

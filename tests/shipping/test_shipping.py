@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import results
 import slow_program
 from sandbox import need
 from slow_program import origins
@@ -20,6 +21,10 @@ add_executable(app main.c)
 add_executable(other main.c)
 target_link_libraries(app work)
 target_link_libraries(other work)
+"""
+
+ROOTS = """#include <math.h>
+double work(void) { double s = 0; for (int i = 1; i < 8; i++) s += cbrt(i); return s; }
 """
 
 
@@ -105,6 +110,25 @@ def test_cmake_builds_the_plan_from_any_path(family_box):
 def test_flags_needs_a_result(box):
     slow_program.build(box)
     assert "has a tuned or locked result" in box.refusal("smartcc flags")
+
+
+def test_a_locked_unit_with_sensitive_floats_keeps_its_recipe_under_hardening_alone(box):
+    box.predict()
+    box.write("work.c", ROOTS)
+    box.write("main.c", "double work(void);\nint main(void) { return work() < 0; }\n")
+    box.run(["sh", "-ec", "smartcc -O2 -c main.c work.c; smartcc main.o work.o -lm -o app"])
+    results.store(box, "app", {"work.c": "level=3 unroll=on"})
+    box.run("smartcc lock")
+    box.environment |= {"SMARTCC_HOME": str(box.base / "new"), "SMARTCC_MODE": "frozen"}
+
+    def origin(more):
+        box.run(f"smartcc -O2 {more} -c work.c")
+        return box.last()
+
+    assert origin(hardened := "-g -O2 -fstack-protector-strong -D_FORTIFY_SOURCE=2") == "lock"
+    assert origin(f"{hardened} -DSCALE=2") == origin(f"{hardened} -O1") == "not_locked"
+    box.write("work.c", ROOTS.replace("< 8", "< 9"))
+    assert origin(hardened) == "not_locked"
 
 
 @pytest.mark.parametrize("is_locked", [False, True])
