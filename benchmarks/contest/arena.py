@@ -61,6 +61,10 @@ class Compiler:
             raise BenchError(f"PGO needs the {name} of {self.name}; install its llvm.")
         return path
 
+    def merge_profiles(self, parts: list[Path], profile: Path) -> Path:
+        run([self.llvm_tool("llvm-profdata"), "merge", "-o", str(profile), *map(str, parts)])
+        return profile
+
 
 SMARTCC = ("smartcc", "smartc++")
 
@@ -104,12 +108,11 @@ class Arena:
         folder, compiler = self.checkout(), self.compiler
         self.build(folder, "-O3 -flto -fprofile-generate").unlink()
         run(self.tuning_command, folder)
-        counts = list(map(str, folder.rglob("*.profraw" if compiler.is_clang else "*.gcda")))
+        counts = list(folder.rglob("*.profraw" if compiler.is_clang else "*.gcda"))
         if not counts:
             raise BenchError("the instrumented build wrote no profile.")
         if compiler.is_clang:
-            merger = compiler.llvm_tool("llvm-profdata")
-            run([merger, "merge", "-o", "default.profdata", *counts], folder)
+            compiler.merge_profiles(counts, folder / "default.profdata")
         return folder
 
     def install(self, binary: Path) -> Path:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from contest.arena import Compiler
-from contest.commands import BenchError, run
+from contest.commands import BenchError
 from contest.work import Work
 
 from real.project import TUNING, Order, Project
@@ -38,12 +38,17 @@ class Baselines:
 
     def build_stock(self) -> None:
         record = self._folder / "stock.json"
-        tree = Tree(self.project, self.work, self._folder / "tree", **bare(self.compiler))
-        seconds = tree.make()
         record.unlink(missing_ok=True)
-        tree.keep(self._folder / "stock")
+        record.write_text(json.dumps(round(self._build_plain(self._folder / "stock"), 2)))
+
+    def _build_plain(self, folder: Path, extra: str = "") -> float:
+        """Returns the seconds that it took."""
+        variables = bare(self.compiler)
+        tree = Tree(self.project, self.work, self._folder / "tree", EXTRA=extra, **variables)
+        seconds = tree.make()
+        tree.keep(folder)
         shutil.rmtree(tree.folder)
-        record.write_text(json.dumps(round(seconds, 2)))
+        return seconds
 
     @property
     def stock(self) -> Path:
@@ -54,11 +59,8 @@ class Baselines:
     @property
     def at_o3(self) -> Path:
         if not (folder := self._folder / "O3").exists():
-            variables = bare(self.compiler)
-            tree = Tree(self.project, self.work, self._folder / "tree", EXTRA="-O3", **variables)
-            tree.make()
-            tree.keep(folder.with_suffix(".draft")).rename(folder)
-            shutil.rmtree(tree.folder)
+            self._build_plain(draft := folder.with_suffix(".draft"), "-O3")
+            draft.rename(folder)
         return folder
 
     @property
@@ -123,12 +125,8 @@ class Baselines:
 
     @cached_property
     def _clang_profile(self) -> Path:
-        return self._merged("hand", self._train("-fprofile-generate", "*.profraw"))
-
-    def _merged(self, name: str, parts: list[Path]) -> Path:
-        profile, tool = self._folder / f"{name}.profdata", self.compiler.llvm_tool("llvm-profdata")
-        run([tool, "merge", "-o", str(profile), *map(str, parts)])
-        return profile
+        written = self._train("-fprofile-generate", "*.profraw")
+        return self.compiler.merge_profiles(written, self._folder / "hand.profdata")
 
     def _with_gcc(self, extra: str) -> Tree:
         counts = self._gcc_counts
@@ -148,7 +146,9 @@ class Baselines:
         profile = self._clang_profile
         if CONTEXT_SENSITIVE in extra:
             later = self._train(f"-fprofile-use={profile} -flto {extra}", "*.profraw")
-            profile = self._merged("in-context", [profile, *later])
+            profile = self.compiler.merge_profiles(
+                [profile, *later], self._folder / "in-context.profdata"
+            )
             extra = extra.replace(CONTEXT_SENSITIVE, "")
         tree = self._tree(f"-fprofile-use={profile} -flto {extra}")
         tree.make()
