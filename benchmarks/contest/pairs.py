@@ -44,7 +44,8 @@ def sample(
         name: Job(command, str(folder), environment(), folder / "out", folder / "errors")
         for name, folder in folders.items()
     }
-    return cpu_seconds(jobs, expected)
+    with arena.work.turn_to_time():
+        return cpu_seconds(jobs, expected)
 
 
 def cpu_seconds(jobs: Mapping[str, Job], expected: bytes) -> dict[str, float]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from contest.commands import BenchError, run
@@ -23,6 +26,13 @@ class Work:
 
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="scratch-", dir=self.folder)
+
+    @contextmanager
+    def turn_to_time(self) -> Iterator[None]:
+        """Benchmarks that share the folder may build side by side, but only one times at once."""
+        with (self.folder / "timing.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
     def keep(self, binary: Path) -> Path:
         """A lasting copy, named by its digest."""

@@ -68,7 +68,7 @@ def _rounds(
     """Where a file's pages lie in memory biases its time, so each sample has new copies."""
     draw = random.Random(0)
     for _ in range(samples):
-        with work.scratch() as scratch:
+        with work.turn_to_time(), work.scratch() as scratch:
             jobs = {}
             for place, name in enumerate(draw.sample(list(builds), len(builds))):
                 folder = shutil.copytree(builds[name], Path(scratch, str(place)))
