@@ -18,6 +18,7 @@ _EXTRAS = {
     GCC: {
         "no PLT": "-fno-plt",
         "functions in source order": "-fno-profile-reorder-functions",
+        "cold blocks in place": "-fno-reorder-blocks-and-partition",
     },
     CLANG: {
         "no PLT": "-fno-plt",
