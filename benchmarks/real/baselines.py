@@ -144,7 +144,7 @@ class Baselines:
 
     def _with_clang(self, extra: str) -> Tree:
         profile = self._clang_profile
-        if CONTEXT_SENSITIVE in extra:
+        if in_context := CONTEXT_SENSITIVE in extra:
             later = self._train(f"-fprofile-use={profile} -flto {extra}", "*.profraw")
             profile = self.compiler.merge_profiles(
                 [profile, *later], self._folder / "in-context.profdata"
@@ -155,6 +155,7 @@ class Baselines:
         bitcode = (path.read_bytes() for path in tree.folder.rglob("*.o"))
         if not any(b"function_entry_count" in each for each in bitcode):
             raise BenchError("the hand-made build did not use its profile.")
-        if re.search(r"hash mismatch\) (?!main )", tree.log):  # another program's main does not fit
+        # Another program's main does not fit, nor in context does any code that programs share.
+        if not in_context and re.search(r"hash mismatch\) (?!main )", tree.log):
             raise BenchError("the hand-made build's profile does not fit its code.")
         return tree
