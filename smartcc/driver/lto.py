@@ -51,6 +51,8 @@ class Lto:
         for source, path in self._objects.items():
             twin = os.path.join(self._folder, os.path.basename(path))
             relink.swap.replaced[relink.source(source)] = twin if path in self._twinned else path
+        for treatment in self._twinned.values():
+            relink.swap.profiles.append((treatment.guest or treatment).profile)
         outcome.commands += relink.commands() if outcome.link else []
         return outcome
 
@@ -104,7 +106,7 @@ class Lto:
         outcome.commands += commands
         if (result := run(commands)[0]).status:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
-        twin = Twin.of(treatment.unit, files.content(self._twin))
+        twin = Twin.of(treatment, files.content(self._twin))
         if not self._call.command.links:
             compiler = (treatment.guest or treatment).unit.compiler
             Twins(self._home, compiler).keep(path, ordinary, twin)

@@ -6,7 +6,7 @@ import os
 
 from smartcc.linking import archive, constructors, fidelity, inputs, linker_options
 from smartcc.linking.twins import Twin, Twins
-from smartcc.toolchain import elf, steps
+from smartcc.toolchain import elf, knobs, profile, steps
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import Recipe
@@ -20,6 +20,7 @@ class Swap:
     """The stand-ins go under ``folder``, once ``write`` is called.
 
     ``objects`` are the ordinary ones that give way, and ``originals`` the file of each stand-in.
+    ``profiles`` are the twins'.
     """
 
     def __init__(self, link: Call, twins: Twins | None, folder: str) -> None:
@@ -27,6 +28,7 @@ class Swap:
         self.replaced: dict[Argument, str] = {}
         self.objects: list[bytes] = []
         self.originals: dict[str, str] = {}
+        self.profiles: list[str] = []
         self._contents: dict[str, bytes | dict[int, bytes]] = {}
         self._prefix_maps: dict[str, None] = {}
         stand_ins: dict[str, str | None] = {}
@@ -60,8 +62,10 @@ class Swap:
         """The last one links. Its warnings are for ``fidelity``, and not for the user."""
         link = self._link
         compiler, *words = steps.link_step(link, self.replaced, output, recipe)
-        maps = list(self._prefix_maps) if link.compiler.family == GCC else []
-        return lto_steps(link, [compiler, *maps, *words, "-Wno-error"], self.objects, self._folder)
+        more = list(self._prefix_maps) if link.compiler.family == GCC else []
+        if knobs.CS_PGO in recipe.settings:
+            more += profile.context_flags(next(filter(os.path.isfile, self.profiles), ""))
+        return lto_steps(link, [compiler, *more, *words, "-Wno-error"], self.objects, self._folder)
 
     def _stand_in(self, path: str, twins: Twins) -> str | None:
         start = inputs.first_bytes(path)
@@ -86,6 +90,7 @@ class Swap:
         if not fidelity.can_stand_in(self._link, ordinary, twin.content):
             return False
         self.objects.append(ordinary)
+        self.profiles.append(twin.profile)
         self._prefix_maps |= dict.fromkeys(twin.prefix_maps)
         return True
 

@@ -9,20 +9,21 @@ from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
 from smartcc.toolchain import digests, knobs
 from smartcc.toolchain.compiler import Compiler
-from smartcc.toolchain.unit import Unit
+from smartcc.toolchain.steps import Treatment
 
 _PREFIX_MAPS = ("-ffile-prefix-map=", "-fdebug-prefix-map=")
 
 
 class Twin:
-    """gcc writes debug information at the link too, and needs the unit's ``prefix_maps`` there."""
+    """The link may need the unit's ``profile``, and its ``prefix_maps`` for debug information."""
 
-    def __init__(self, content: bytes, prefix_maps: list[str]) -> None:
-        self.content, self.prefix_maps = content, prefix_maps
+    def __init__(self, content: bytes, prefix_maps: list[str], profile: str = "") -> None:
+        self.content, self.prefix_maps, self.profile = content, prefix_maps, profile
 
     @classmethod
-    def of(cls, unit: Unit, content: bytes) -> Twin:
-        return cls(content, [word for word in unit.command.words if word.startswith(_PREFIX_MAPS)])
+    def of(cls, treatment: Treatment, content: bytes) -> Twin:
+        maps = [word for word in treatment.unit.command.words if word.startswith(_PREFIX_MAPS)]
+        return cls(content, maps, (treatment.guest or treatment).profile)
 
 
 class Twins:
@@ -32,17 +33,16 @@ class Twins:
 
     def keep(self, path: str, ordinary: bytes, twin: Twin) -> None:
         """``path`` is where the compile left the ordinary object."""
-        fields = twin.content, twin.prefix_maps, os.path.realpath(path)
+        fields = twin.content, twin.prefix_maps, os.path.realpath(path), twin.profile
         self._store.put(self._key(ordinary), fields)
 
     def find(self, ordinary: bytes, path: str = "") -> Twin | None:
         """The twin of the object at ``path``, or of an archive's member."""
         if (fields := self._store.get(self._key(ordinary))) is None:
             return None
-        content, prefix_maps, compiled_to = fields
-        return (
-            None if self._is_disowned(ordinary, path, compiled_to) else Twin(content, prefix_maps)
-        )
+        content, prefix_maps, compiled_to, *profile = fields  # older twins name no profile
+        is_disowned = self._is_disowned(ordinary, path, compiled_to)
+        return None if is_disowned else Twin(content, prefix_maps, *profile)
 
     def _is_disowned(self, ordinary: bytes, path: str, compiled_to: str) -> bool:
         """A later compile that was to have no LTO may have given the same bytes."""

@@ -111,9 +111,13 @@ class Builder:
             is_experiment = choices.without(knobs.LEVEL, knobs.LTO, knobs.MALLOC)
             limits = self.objects.limits(link.units) if is_experiment else Limits()
             contents = {unit: taken[unit].content for unit in link.units}
-            order = LinkOrder(link, choices, contents, [*swapped.values()], more, limits)
+            profiles = (
+                orders[unit].profile for unit in swapped if knobs.CS_PGO in choices.settings
+            )
+            counts = next(filter(None, profiles), "")
+            order = LinkOrder(link, choices, contents, [*swapped.values()], more, limits, counts)
             self._linker.link(order, output, deadline, extras.rank)
-            if swapped:
+            if swapped and not more.flags:
                 _check_lto(builds.path_of(self.stock(deadline), number), output, order.swapped)
         return main
 

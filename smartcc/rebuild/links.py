@@ -20,7 +20,7 @@ from smartcc.rebuild import mirror
 from smartcc.rebuild.cache import Cache, Key
 from smartcc.rebuild.project import Archive, Link, Project, output_of
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
-from smartcc.toolchain import digests, elf, knobs
+from smartcc.toolchain import digests, elf, knobs, profile
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -32,13 +32,18 @@ _WORD = re.compile(mirror.PATH_WORD)
 
 @dataclass(frozen=True)
 class LinkExtras:
+    """The ``flags`` bring in code of their own, so a link with any is never a result."""
+
     flags: Sequence[str] = ()
     keep_symbols: bool = False
 
 
 @dataclass(frozen=True)
 class LinkOrder:
-    """One file that is wanted. ``swapped`` are the stock objects that twins stand in for."""
+    """One file that is wanted. ``swapped`` are the stock objects that twins stand in for.
+
+    The ``profile`` is for a link that reads counts in context.
+    """
 
     link: Link
     choices: Recipe
@@ -46,6 +51,7 @@ class LinkOrder:
     swapped: list[bytes]
     extras: LinkExtras
     limits: Limits
+    profile: str = ""
 
 
 class Linker:
@@ -72,7 +78,7 @@ class Linker:
         link, choices = order.link, order.choices
         has_lto = choices.without(knobs.MALLOC) or link.call.command.asks_for_lto
         is_slow = has_lto and order.extras == LinkExtras()
-        key = self._key(link, choices, order.objects) if is_slow else None
+        key = self._key(link, choices, order.objects, order.profile) if is_slow else None
         if key and (kept := self._cache.get(key)):
             with STARTING:
                 output.write_bytes(kept)
@@ -95,6 +101,7 @@ class Linker:
         link, extras = order.link, order.extras
         replaced = self._others[link] | _lay_out(link, order.objects, folder)
         step = [*link.step(replaced, output, folder, order.choices), *extras.flags]
+        step[1:1] = profile.context_flags(order.profile)
         step = [word for word in step if not (extras.keep_symbols and word in _STRIPPING)]
         if name := order.choices.settings.get(knobs.MALLOC):
             if not (words := self._replay.tools_of(link.call).allocator(link.call.compiler, name)):
@@ -107,10 +114,13 @@ class Linker:
         swap.write_starter(str(folder))
         return swap.lto_steps(link.call, [*step, "-Wno-error"], order.swapped, str(folder))
 
-    def _key(self, link: Link, choices: Recipe, objects: Mapping[Unit, bytes]) -> Key:
+    def _key(
+        self, link: Link, choices: Recipe, objects: Mapping[Unit, bytes], counts: str = ""
+    ) -> Key:
         call, contents = link.call, (digests.of_bytes(objects[unit]).hex() for unit in link.units)
         command = call.compiler.identity, call.folder, *call.command.words, choices.text
-        return "link", *command, self._named[link], *contents
+        read = [digests.of_bytes(Path(counts).read_bytes()).hex()] if counts else []
+        return "link", *command, self._named[link], *contents, *read
 
     def _copy_other_inputs(self, link: Link) -> dict[Argument, str]:
         """The objects and archives that smartcc did not make, which the user may make anew."""

@@ -65,7 +65,10 @@ class Profiles:
             return {}
         settings = {n: v for unit in units for n, v in plan.recipe(unit).settings.items()}
         found = self.record(Recipe(settings), units, deadline).paths
-        return {unit: found[unit] for unit in units if unit in found}
+        paths = {unit: found[unit] for unit in units if unit in found}
+        if paths and knobs.CS_PGO in plan.link_choices.settings:
+            return dict.fromkeys(paths, self._in_context(plan, paths, deadline))
+        return paths
 
     def is_at_hand(self, recipe: Recipe, units: Sequence[Unit]) -> bool:
         return self._builder.cache.has(self._key(_early(recipe, units), units))
@@ -89,6 +92,24 @@ class Profiles:
         recipes |= {unit: unit.fit(early) for unit in units} | dict(builder.baseline.recipes)
         plan = Plan(recipes, {}, builder.baseline.profiles)
         return plan, Extras(variants=dict.fromkeys(units, _QUICK_COUNTERS))
+
+    def _in_context(self, plan: Plan, plain: dict[Unit, str], deadline: Deadline) -> str:
+        """clang's profile with a second set of counts, taken after this very plan's inlining."""
+        builder, replay = self._builder, self._builder.replay
+        unit, path = next(iter(plain.items()))
+        folder, call = replay.new_folder(), unit.call
+        flags = [*profile.runtime_macros(str(folder)), profile.IN_CONTEXT]
+        runtime = preload.object_file("counters", call, flags, replay, deadline)
+        link = LinkExtras([profile.IN_CONTEXT, profile.WRAPPING, runtime])
+        counting = plan.with_link_choice(knobs.CS_PGO, "")
+        build = builder.build(counting, deadline, Extras(plain, link=link))
+        self._run(build, deadline, profile.recording_variables(str(folder)))
+        if not (raw := sorted(map(str, folder.glob("*.profraw")))):
+            raise Rejected(NO_PROFILE, "left no profile in context")
+        tool = replay.tools_of(call).llvm_tool(call.compiler, profile.MERGE_TOOL)
+        both = folder / os.path.basename(path)
+        replay.run(call, profile.context_commands(tool, path, raw, str(both)), deadline)
+        return str(replay.keep_profile({both.name: both.read_bytes()}) / both.name)
 
     def _key(self, early: Recipe, units: Sequence[Unit]) -> Key:
         builder, counted = self._builder, set(units)
@@ -119,7 +140,9 @@ class Profiles:
         folder, (plan, extras) = builder.replay.new_folder(), self.counting_build(early, units)
         macros = profile.runtime_macros(str(folder))
         runtime = preload.object_file("counters", call, macros, builder.replay, deadline)
-        extras = Extras({}, extras.variants, LinkExtras([*profile.LINK_FLAGS, runtime]))
+        extras = Extras(
+            {}, extras.variants, LinkExtras(["-fprofile-generate", profile.WRAPPING, runtime])
+        )
         try:
             build = builder.build(plan, deadline, extras)
         except Rejected:  # inline assembly may need the full register allocator, or inlining

@@ -42,6 +42,22 @@ class Plan:
     def with_recipe(self, unit: Unit, recipe: Recipe) -> Plan:
         return replace(self, recipes={**self.recipes, unit: recipe})
 
+    def with_link_choice(self, name: str, value: str) -> Plan:
+        """In each link that has LTO. An empty value takes the choice out."""
+        choice = {name: value} if value else {}
+        links = {
+            link: Recipe(each.without(name).settings | choice)
+            for link, each in self.links.items()
+            if knobs.LTO in each.settings
+        }
+        return replace(self, links={**self.links, **links})
+
+    @property
+    def link_choices(self) -> Recipe:
+        """Those that no unit has."""
+        chosen = {n: v for each in self.links.values() for n, v in each.settings.items()}
+        return Recipe(chosen).only(*knobs.FOR_LINKS)
+
     @property
     def allocator(self) -> str:
         return "".join(each.settings.get(knobs.MALLOC, "") for each in self.links.values())

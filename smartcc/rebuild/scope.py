@@ -68,8 +68,7 @@ class Scope:
 
     def without(self, plan: Plan, names: Sequence[str]) -> Plan:
         """The plan with these choices taken out."""
-        for_links = {n: v for each in plan.links.values() for n, v in each.settings.items()}
-        settings = Recipe(for_links).only(*knobs.FOR_LINKS).settings
+        settings = plan.link_choices.settings
         had = {unit: plan.recipe(unit) for unit in self.hot}
         recipes = {
             u: Recipe(r.settings | settings, r.passes).without(*names) for u, r in had.items()

@@ -165,6 +165,11 @@ def _add_link(found: Options, call: Call, recipe: Recipe) -> None:
         recipe = recipe.only(knobs.MALLOC)
     flags = [*steps.link_flags(call.compiler.family, recipe), *steps.link_level_flags(call, recipe)]
     flags += [_FAT] * (knobs.LTO in recipe.settings and call.compiler.family != GCC)
+    if knobs.CS_PGO in recipe.settings:
+        if len(paths := [path for path in found.files if path.endswith(".profdata")]) == 1:
+            flags += profile.context_flags(f"{FILES}/{paths[0]}")
+        else:
+            found.losses.add("a context-sensitive profile, where programs have different profiles")
     if (name := recipe.settings.get(knobs.MALLOC)) == allocators.HUGE_PAGES:
         found.files[f"{name}.c"] = Path(shared("runtime", f"{name}.c")).read_bytes()
         flags += ["-x", "c", f"{FILES}/{name}.c", "-x", "none"]

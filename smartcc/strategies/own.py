@@ -18,8 +18,10 @@ _SUGGESTIONS, _POPULATION = 2, 10
 
 
 def portfolio(context: Context) -> tuple[Space, RandomSearch]:
-    space, family, allowed = space_for(context), context.family, context.options.allowed
-    if context.options.objective != TIME:
+    is_timed = context.options.objective == TIME
+    space = space_for(context, seeds.FRUITLESS if is_timed else ())
+    family, allowed = context.family, context.options.allowed
+    if not is_timed:
         return space, Portfolio(space, _seeds(context, space, []), context.random())
     # Predictions for other programs learn from the coarse ones, which are vetted.
     texts = (*seeds.FIRST[family], *(() if context.is_slow else knobs.COARSE[family][1:3]))

@@ -21,6 +21,13 @@ STEPS = {
         *("slp=off", "vectorize=off", "pgo=on", "peel=1000", "no_strength_reduction=true"),
     ),
 }
+# No winner on the benchmarks' programs or on the corpus had one of these, so ``auto`` skips them.
+FRUITLESS = frozenset(
+    """
+    hot_fraction predictable if_conversion_size rename_registers ter crossjumping late_schedule
+    no_height_reduction jump_threading
+    """.split()
+)
 SMALL = ("level=s lto=on", "level=z lto=on", "level=s", "level=z")
 # What only a real build can show, for when the search itself runs on stand-ins.
 ACROSS_UNITS = {

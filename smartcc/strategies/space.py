@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from smartcc.driver.tools import Tools
 from smartcc.linking import fidelity
 from smartcc.measure.checking import Rejected
@@ -22,12 +24,12 @@ _MAJOR = frozenset(
 _SYNONYMS = {f"{knobs.PGO}=partial"}  # kept for stored recipes
 
 
-def space_for(context: Context) -> Space:
+def space_for(context: Context, without: Collection[str] = ()) -> Space:
     """With a ``base``, the choices that only a real build can make or change are left out."""
     scope, options, base = context.scope, context.options, context.base
     compiler, table = scope.leading_unit.compiler, knobs.KNOBS[scope.family]
-    left_out = {knobs.LEVEL, *knobs.ONLY_COBAYN, *options.forbidden, *context.failed}
-    left_out |= unavailable(scope, context.tools)
+    left_out = {knobs.LEVEL, knobs.CS_PGO, *knobs.ONLY_COBAYN, *options.forbidden, *without}
+    left_out |= {*context.failed, *unavailable(scope, context.tools)}
     if base:
         left_out |= {knobs.PGO, knobs.LTO, *knobs.FOR_LINKS, *base.settings}
         left_out |= {name for name in table if table[name].early}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
-UNSAFE_MATH, PADDING, MALLOC = "unsafe_math", "pad_branches", "malloc"
+UNSAFE_MATH, PADDING, MALLOC, CS_PGO = "unsafe_math", "pad_branches", "malloc", "cs_pgo"
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
 # By the names that --allow takes. Of the instruction sets, the later one is the wider.
 ON_REQUEST = {
@@ -119,14 +119,14 @@ KNOBS: dict[str, dict[str, Knob]] = {
         LTO: Knob("-flto -fno-lto lto-objects random-seed", {"on": "-flto=auto"}),
         PADDING: Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
         "lto_partition": _each("lto-partition", "-flto-partition=#", "one"),
-        "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999"),
+        "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999 1000"),
         "hot_fraction": _each("hot-bb", "--param=hot-bb-count-fraction=#", "100 1000000"),
-        "unrolled_size": _each("unroll unrolled", "--param=max-unrolled-insns=#", "60 600"),
+        "unrolled_size": _each("unroll unrolled", "--param=max-unrolled-insns=#", "30 60 120 600"),
         "predictable": _each("predictable", "--param=predictable-branch-outcome=#", "0 15"),
         "if_conversion_size": _each(
             _IF_CONVERSION, "--param=max-rtl-if-conversion-unpredictable-cost=#", "100"
         ),
-        "cloning": _each("ipa-cp", "--param=ipa-cp-eval-threshold=#", "100"),
+        "cloning": _each("ipa-cp", "--param=ipa-cp-eval-threshold=#", "1 100 250"),
         "vector_epilogue": _each(_VECTORS, "--param=vect-epilogues-nomask=#", "0"),
         "unroll": Knob(
             "unroll",
@@ -182,10 +182,13 @@ KNOBS: dict[str, dict[str, Knob]] = {
     | {
         NATIVE: _native(),
         PGO: Knob("", {"on": ""}),
+        CS_PGO: Knob(
+            "", {"on": ""}
+        ),  # the link reads the twins' profile, for counts after inlining
         LTO: Knob("-flto -fno-lto lto-objects", {"on": "-flto"}),
         PADDING: Knob("align-branch branches-within", {"on": "-mbranches-within-32B-boundaries"}),
-        "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 10000"),
-        "hot_share": _llvm("cutoff-hot", "profile-summary-cutoff-hot", "999900"),
+        "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 1500 6000 10000"),
+        "hot_share": _llvm("cutoff-hot", "profile-summary-cutoff-hot", "999000 999900 999999"),
         "loop_versioning": _llvm("versioning", "enable-loop-versioning-licm", "true"),
         "partial_inlining": _llvm(_INLINING, "enable-partial-inlining", "true"),
         "loop_flattening": _llvm("loop-flatten", "enable-loop-flatten", "true"),
@@ -200,7 +203,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
                 "-mllvm -unroll-partial-threshold=300 -mllvm -unroll-runtime-multi-exit",
             },
         ),
-        "unroll_times": _llvm("unroll", "unroll-max-count", "2 4"),
+        "unroll_times": _llvm("unroll", "unroll-max-count", "2 4 8"),
         "peel": _llvm("unroll", "unroll-threshold", "1000 3000"),
         "vectorize": Knob(
             _VECTORS,
@@ -234,9 +237,9 @@ KNOBS: dict[str, dict[str, Knob]] = {
                 "branch": "-mllvm -x86-cmov-converter-force-all",
             },
         ),
-        "phi_folding": _llvm("phi-node", "two-entry-phi-node-folding-threshold", "0 16", True),
+        "phi_folding": _llvm("phi-node", "two-entry-phi-node-folding-threshold", "0 2 16", True),
         "jump_threading": _llvm("jump-threading", "jump-threading-threshold", "0 30"),
-        "tail_duplication": _llvm("tail-dup", "tail-dup-placement-threshold", "0 8 20"),
+        "tail_duplication": _llvm("tail-dup", "tail-dup-placement-threshold", "0 4 8 20"),
         "dfa_threading": _llvm("dfa-jump", "enable-dfa-jump-thread", "true"),
         "gvn_hoist": _llvm("gvn-hoist", "enable-gvn-hoist", "true"),
         "loop_distribution": _llvm("loop-distribute", "enable-loop-distribute", "true"),
@@ -289,7 +292,7 @@ def is_safe(family: str, major: str | int, name: str, value: str) -> bool:
 
 
 # Choices that are made for a link, and given to no unit.
-FOR_LINKS = frozenset(("lto_partition",))
+FOR_LINKS = frozenset(("lto_partition", CS_PGO))
 # Each can slow a loop down many times over, so a search offers it only to a unit whose functions
 # all ran.
 SWITCHES_OFF = frozenset(

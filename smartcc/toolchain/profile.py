@@ -12,7 +12,8 @@ _BASE = "smartcc"
 FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
 NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/gcda.py
 # For share/runtime/counters.c.
-LINK_FLAGS = ("-fprofile-generate", "-Wl,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit")
+WRAPPING = "-Wl,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit"
+IN_CONTEXT = "-fcs-profile-generate"  # for the link, and for one object, which marks the counts
 # An object with counters names a folder that cannot exist, so that it serves any number of runs.
 _NOWHERE = os.devnull
 # Passes that run after the counters are placed change no count, and take 40% of the compile's
@@ -140,6 +141,19 @@ def merge_commands(tool: str, raw_files: list[str], whole: str, sparse: str) -> 
         [tool, "merge", "-o", whole, *raw_files],
         [tool, "merge", "--sparse", "-o", sparse, whole],
     ]
+
+
+def context_commands(tool: str, plain: str, raw_files: list[str], both: str) -> list[list[str]]:
+    """``both`` gets the plain profile, and the counts in context of the functions that ran."""
+    return [
+        [tool, "merge", "--sparse", "-o", f"{both}.later", *raw_files],
+        [tool, "merge", "-o", both, plain, f"{both}.later"],
+    ]
+
+
+def context_flags(path: str) -> list[str]:
+    """For a link with LTO, which reads only the counts that were taken after inlining."""
+    return [f"-fprofile-use={path}"] if path else []
 
 
 def show_command(tool: str, path: str) -> list[str]:

@@ -52,8 +52,9 @@ class Incumbent:
 
     def to_renew(self, options: Options) -> Recipe:
         """The known recipe, where it has not been confirmed here on the code as it is now."""
-        known = self.recipes[0] if self.recipes and self.is_stale else STOCK
-        known = known if self.plan else self.locked
+        known = STOCK if self.plan else self.locked
+        if self.plan and self.recipes and self.is_stale:
+            known = _joined(self.recipes[0], self.plan.link_choices)
         return known if options.permits(known) and not known.passes else STOCK
 
 
@@ -121,7 +122,17 @@ def _locked(project: Project, replay: Replay) -> Recipe:
         if entry["compiler"] == unit.compiler.label and "profile" in entry
     )
     ours = (each.for_guest("") for each in recipes if each.guest == project.guest)
-    return max(ours, key=lambda each: len(each.text), default=STOCK)
+    fullest = max(ours, key=lambda each: len(each.text), default=STOCK)
+    compiler = units[0].compiler
+    for row in lock.links if fullest else ():
+        if (row["output"], row["compiler"]) == (os.path.basename(project.path), compiler.label):
+            link = Recipe.parse(row["recipe"], compiler.family)
+            return _joined(fullest, link.only(*knobs.FOR_LINKS))
+    return fullest
+
+
+def _joined(unit: Recipe, link: Recipe) -> Recipe:
+    return Recipe(unit.settings | link.settings, unit.passes)
 
 
 def _links(project: Project, replay: Replay) -> dict[Link, Recipe]:

@@ -108,10 +108,7 @@ def _drop(
 
 
 def _choices(scope: Scope, plan: Plan) -> list[str]:
-    recipes = [
-        *map(plan.recipe, scope.hot),
-        *(r.only(*knobs.FOR_LINKS) for r in plan.links.values()),
-    ]
+    recipes = [*map(plan.recipe, scope.hot), plan.link_choices]
     return list({name: None for recipe in recipes for name in recipe.as_json()})
 
 

@@ -7,15 +7,20 @@ from dataclasses import dataclass
 
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import PAIRED, Harness
+from smartcc.rebuild.plan import Plan
+from smartcc.toolchain import knobs
+from smartcc.toolchain.compiler import CLANG
 from smartcc.trials.meter import Meter
 from smartcc.tune import acceptance, estimates, finals
 from smartcc.tune.focus import Focus
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
+from smartcc.tune.opening import Opening
 from smartcc.tune.tournament import Tournament
 
 PRUNING_SHARE, MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
 _SHARE_TO_CONFIRM, _SHARE_TO_CHOOSE, _SHARE_TO_WEIGH = 0.07, 0.1, 0.03
+_SHARE_TO_REFINE, _SAMPLES_TO_REFINE = 0.3, 12
 _SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 3.0  # the import is scikit-learn's
 _SECONDS_TO_REPORT = 0.5
 _SHORT_BUDGET, _FEW_TRIALS = 30.0, 20  # with less, nothing is mixed or pruned
@@ -30,6 +35,7 @@ class Schedule:
     search: Deadline
     choice: Deadline
     pruning: Deadline
+    refinement: Deadline
     confirmation: Deadline
 
 
@@ -37,6 +43,7 @@ def plan(
     job: Job,
     tournament: Tournament,
     focus: Focus,
+    opening: Opening,
     incumbent: Incumbent,
     holdouts: Sequence[Harness],
 ) -> Schedule:
@@ -56,10 +63,22 @@ def plan(
     confirmation = job.budget.usual.sooner(
         min(to_learn, seconds / 5) if teaches(job) else _SECONDS_TO_REPORT
     )
-    choice = (
-        pruning := confirmation.sooner(to_confirm + seconds_to_hold_out(job, holdouts))
-    ).sooner(to_prune)
-    return Schedule(choice.sooner(to_choose + to_rebuild), choice, pruning, confirmation)
+    refinement = confirmation.sooner(to_confirm + seconds_to_hold_out(job, holdouts))
+    to_refine = seconds_to_refine(job, tournament, focus, opening.plan)
+    pruning = refinement.sooner(to_refine * (to_refine < _SHARE_TO_REFINE * refinement.left))
+    choice = pruning.sooner(to_prune)
+    search = choice.sooner(to_choose + to_rebuild)
+    return Schedule(search, choice, pruning, refinement, confirmation)
+
+
+def seconds_to_refine(job: Job, tournament: Tournament, focus: Focus, plan: Plan | None) -> float:
+    """For a context-sensitive profile, which takes two links; zero if the plan can have none."""
+    is_wanted = job.opens_as_expert and has_spare_time(job) and focus.scope.family == CLANG
+    if not (is_wanted and plan and knobs.PGO in plan.fullest.settings):
+        return 0.0
+    if plan.with_link_choice(knobs.CS_PGO, "on") == plan:
+        return 0.0
+    return 2 * focus.work + _SAMPLES_TO_REFINE * tournament.bench.meter.score.sample_seconds
 
 
 def seconds_to_hold_out(job: Job, holdouts: Sequence[Harness]) -> float:

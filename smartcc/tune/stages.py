@@ -23,6 +23,7 @@ from smartcc.tune.advice import advise
 from smartcc.tune.focus import choose_focus
 from smartcc.tune.job import Job
 from smartcc.tune.opening import open_as_expert
+from smartcc.tune.pruning import Pruned
 from smartcc.tune.report import Report
 from smartcc.tune.resume import TrialLog
 from smartcc.tune.tournament import Tournament
@@ -51,13 +52,15 @@ def _stages(job: Job, project: Project) -> Report:
         own = compilers.Entrant(prepared, incumbent, tournament, opening)
         prepared, incumbent, tournament, opening = compilers.race(job, own, latest)
         focus = choose_focus(job, prepared, opening, job.budget.usual)
-        by = schedule.plan(job, tournament, focus, incumbent, holdouts)
+        by = schedule.plan(job, tournament, focus, opening, incumbent, holdouts)
         advice = advise(job, prepared.bench, focus, opening, by.search)
         with threadpool_limits(1):  # numpy's idle threads spin, and would disturb the timing
             found = searching.search(job, tournament, focus, opening, incumbent, by.search)
     finalists = verdict.choose(job, tournament, opening, incumbent, by.choice)
     pruned = verdict.prune(job, tournament, focus, opening, found, finalists, by.pruning)
-    confirmed = verdict.confirm(job, tournament, holdouts, pruned, finalists, by.confirmation)
+    refined = verdict.refine(job, tournament, focus, pruned, by.refinement)
+    line = [*filter(None, (refined, pruned)), *map(Pruned, finalists[1:])]
+    confirmed = verdict.confirm(job, tournament, holdouts, line, by.confirmation)
     outcome = verdict.settle(job, tournament, focus, incumbent, confirmed)
     verdict.learn(job, tournament, focus)
     return report.record(job, tournament, prepared, focus, found, confirmed, outcome, advice)

@@ -18,9 +18,9 @@ from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.builder import Extras
 from smartcc.strategies import learning
 from smartcc.toolchain import knobs
-from smartcc.toolchain.recipe import STOCK
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.trials.trial import Trial
-from smartcc.tune import acceptance, adoption, finals, pruning, schedule
+from smartcc.tune import acceptance, adoption, finals, probing, pruning, schedule
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.acceptance import Figures
 from smartcc.tune.focus import Focus
@@ -33,6 +33,7 @@ from smartcc.tune.tournament import Tournament
 
 ADOPTED, KEPT, PINNED, NOTHING = "adopted", "kept", "pinned", "nothing"
 _SECONDS_TO_OVERRUN = 20.0
+_SURELY_TOO_LONG = 0.6  # with less than this share of the estimated time, nothing is begun
 _SLOWER = math.log(0.99)
 
 
@@ -83,12 +84,33 @@ def prune(
     return pruning.prune(tournament.trials, focus.scope, winner, room, kept)
 
 
+def refine(
+    job: Job, tournament: Tournament, focus: Focus, winner: Pruned | None, deadline: Deadline
+) -> Pruned | None:
+    """The winner with a context-sensitive profile, if that is faster. It suits no other plan."""
+    if not winner:
+        return None
+    bench, log, plan = tournament.bench, tournament.log, winner.trial.plan
+    seconds = schedule.seconds_to_refine(job, tournament, focus, plan)
+    plan = replace(plan.with_link_choice(knobs.CS_PGO, "on"), profiles=focus.scope.held.profiles)
+    recipe = Recipe(plan.fullest.settings | plan.link_choices.settings)
+    if not 0 < seconds * _SURELY_TOO_LONG < deadline.left or recipe in log.past:
+        return None
+    job.progress.begin("profiling again, after inlining", seconds)
+    with contextlib.suppress(OutOfTime):
+        log.add(recipe, trial := tournament.again.one(plan, deadline, 1))
+        if (binary := trial.binary).fault:
+            job.progress.say(f"going on without {knobs.CS_PGO}, as a build with it {binary.fault}")
+        elif gain := probing.confirmed_gain(bench.meter, binary, winner.trial.binary, deadline):
+            return Pruned(trial, winner.contributions | {knobs.CS_PGO: gain})
+    return None
+
+
 def confirm(
     job: Job,
     tournament: Tournament,
     holdouts: Sequence[Harness],
-    pruned: Pruned | None,
-    finalists: Sequence[Trial],
+    finalists: Sequence[Pruned],
     deadline: Deadline,
 ) -> Confirmation:
     """Only a wrong or harmful finalist gives way: a second try would raise false adoptions."""
@@ -100,7 +122,7 @@ def confirm(
         deadline = latest.within(max(deadline.left, min(wanted, _SECONDS_TO_OVERRUN)))
     job.progress.say("confirming on fresh runs")
     job.progress.begin("confirming", min(deadline.left, wanted))
-    for each in [pruned, *map(Pruned, finalists[1:])] if pruned else ():
+    for each in finalists:
         binary = each.trial.binary
         try:
             found = _confirm(
