@@ -16,7 +16,8 @@ from contest.commands import run
 from smartcc.toolchain import knobs
 
 _SHARE_TO_RACE = 0.15
-_NOT_OFFERED = {knobs.LEVEL, knobs.UNSAFE_MATH, *knobs.ON_REQUEST.values()}
+_IN_CONTEXT = "(with a context-sensitive profile)"
+_NOT_OFFERED = {knobs.LEVEL, knobs.CS_PGO, knobs.UNSAFE_MATH, *knobs.ON_REQUEST.values()}
 _PROFILE = {
     False: "-fprofile-use -Wno-coverage-mismatch -Wno-missing-profile",
     True: "-fprofile-use -Wno-backend-plugin",
@@ -24,7 +25,10 @@ _PROFILE = {
 
 
 def search(arena: Arena, budget: float, seed: int) -> tuple[Path, dict[str, Any]]:
-    """Its best build and its account. The profile and the race are paid from the budget."""
+    """Its best build and its account.
+
+    The profile and the race are paid from the budget, and a context-sensitive profile is free.
+    """
     python, stock, choices = arena.work.opentuner_python(), arena.stock, _choices(arena.compiler)
     start = time.monotonic()
     sources = arena.profiled_checkout()
@@ -52,7 +56,19 @@ def search(arena: Arena, budget: float, seed: int) -> tuple[Path, dict[str, Any]
     found = account.pop("leaders").items()
     leaders = {arena.base_flags: stock} | {flags: arena.work.keep(Path(at)) for flags, at in found}
     flags = _race(arena, leaders, budget * _SHARE_TO_RACE)
+    if arena.compiler.is_clang and {"-flto", "-fprofile-use"} <= set(flags.split()):
+        leaders = {flags: leaders[flags], f"{flags} {_IN_CONTEXT}": _in_context(arena, flags)}
+        flags = _race(arena, leaders, budget * _SHARE_TO_RACE / 3)
     return leaders[flags], account | {"flags": flags}
+
+
+def _in_context(arena: Arena, flags: str) -> Path:
+    folder = arena.profiled_checkout()
+    arena.build(folder, f"{flags} -fcs-profile-generate").unlink()
+    run(arena.tuning_command, folder, {"LLVM_PROFILE_FILE": "later/%m.profraw"})
+    parts = [profile := folder / "default.profdata", *folder.glob("later/*")]
+    arena.compiler.merge_profiles(parts, folder / "both").replace(profile)
+    return arena.build(folder, flags)
 
 
 def _choices(compiler: Compiler) -> dict[str, list[str]]:
