@@ -168,15 +168,14 @@ class Tools:
         from smartcc.linking import allocators
 
         start, key = [compiler.path, *_target(compiler)], ("allocator", compiler.identity, name)
-        if name == allocators.HUGE_PAGES:
-            words = [file := self._runtime_object(start, name, key)]
-        else:
-            words, library = allocators.library_words(name), allocators.LIBRARIES[name][0]
+        files = [self._runtime_object(start, name, key)] if name in allocators.ON_HUGE_PAGES else []
+        words = [*files, *allocators.library_words(name)]
+        if library := allocators.library_of(name):
             printed = self.scratch.run([*start, f"-print-file-name={library}"]).stdout
-            file = os.fsdecode(printed).strip()
-        if not (os.path.isabs(file) and (found := stamp(file))):
+            files.append(os.fsdecode(printed).strip())
+        if not all(found := [stamp(file) * os.path.isabs(file) for file in files]):
             return []
-        if not self.memo.get(runs := (*key, *start, found)):
+        if not self.memo.get(runs := (*key, *start, *found)):
             source, program = self.scratch.path("empty.c"), self.scratch.path("empty")
             write_whole(source, probes.PROGRAM)
             if self.scratch.run_all([[*start, *words, source, "-o", program], [program]]).status:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from smartcc.toolchain import elf
 from smartcc.toolchain.unit import Call
 
-HUGE_PAGES = "huge_pages"  # the C library's own allocator, with share/runtime/huge_pages.c
-# Each other one's library, and the Debian package that has it.
+# Each of these has a file of its name in share/runtime, and sets up that library or else glibc.
+ON_HUGE_PAGES = {"huge_pages": "", "mimalloc_huge_pages": "mimalloc"}
+# Each library, and the Debian package that has it.
 LIBRARIES = {
     "mimalloc": ("libmimalloc.so", "libmimalloc-dev"),
     "jemalloc": ("libjemalloc.so", "libjemalloc-dev"),
@@ -20,9 +21,16 @@ _ITS_INTERNALS = {"mallopt", "mallinfo", "mallinfo2", "malloc_info", "mcheck", "
 _BRINGING_THEIR_OWN = ("alloc", "san.so", "clang_rt", "libhoard", "libefence", "libduma", "scudo")
 
 
+def library_of(name: str) -> str:
+    """Its file; empty for the C library's own allocator."""
+    library = ON_HUGE_PAGES.get(name, name)
+    return library and LIBRARIES[library][0]
+
+
 def library_words(name: str) -> list[str]:
     """They go before the user's own, so that the library comes before the C and C++ libraries."""
-    return [f"-Wl,--push-state,--no-as-needed,-Bdynamic,-l:{LIBRARIES[name][0]},--pop-state"]
+    library = library_of(name)
+    return [f"-Wl,--push-state,--no-as-needed,-Bdynamic,-l:{library},--pop-state"] * bool(library)
 
 
 def may_replace(link: Call, program: bytes) -> bool:

@@ -170,9 +170,9 @@ def _add_link(found: Options, call: Call, recipe: Recipe) -> None:
             flags += profile.context_flags(f"{FILES}/{paths[0]}")
         else:
             found.losses.add("a context-sensitive profile, where programs have different profiles")
-    if (name := recipe.settings.get(knobs.MALLOC)) == allocators.HUGE_PAGES:
+    if (name := recipe.settings.get(knobs.MALLOC, "")) in allocators.ON_HUGE_PAGES:
         found.files[f"{name}.c"] = Path(shared("runtime", f"{name}.c")).read_bytes()
         flags += ["-x", "c", f"{FILES}/{name}.c", "-x", "none"]
-    elif name:
+    if name:
         flags += allocators.library_words(name)
     found.links.setdefault(os.path.basename(call.command.outputs()[0]), flags)

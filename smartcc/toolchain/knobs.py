@@ -24,7 +24,8 @@ ON_REQUEST = {
     "fast-math": FAST_MATH,
     "malloc": MALLOC,
 }
-ALLOCATORS = ("mimalloc", "huge_pages", "jemalloc", "tcmalloc")  # likeliest to gain first
+# Likeliest to gain first.
+ALLOCATORS = ("mimalloc", "mimalloc_huge_pages", "tcmalloc", "huge_pages", "jemalloc")
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
 NO_FUSING = "-ffp-contract=off"
 # gcc's vectoriser fuses the products of complex arithmetic in spite of that flag, if it has the

@@ -29,6 +29,25 @@ int main(int argc, char **argv) {
     return puts("done 1") < 0;
 }
 """
+# It prints the flags of the memory that holds a small block, and then a very large one.
+HEAP_FLAGS = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static void show(size_t size) {
+    unsigned long block = (unsigned long)malloc(size), start = 0, end = 0, a, b;
+    char line[999];
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    if (!block) exit(1);
+    while (fgets(line, sizeof line, maps))
+        if (sscanf(line, "%lx-%lx", &a, &b) == 2) start = a, end = b;
+        else if (strstr(line, "VmFlags") && start <= block && block < end) fputs(line, stdout);
+}
+int main(int argc, char **argv) {
+    show(100);
+    if (argc == 1) show(600 << 20);
+}
+"""
 
 
 def build(box, link=""):
@@ -124,6 +143,20 @@ def test_huge_pages_are_asked_for_on_the_heap(box):
     box.run("smartcc -O2 a.c -o app")
     assert " hg" in box.run("./app").stdout.partition("[heap]")[2].partition(".so")[0]
     assert needed(box) == ["libc.so.6"]
+
+
+def test_mimalloc_can_have_huge_pages_and_outgrow_them(family_box):
+    box = family_box
+    box.write("a.c", HEAP_FLAGS)
+    version = box.run(f"{box.cc.c} -dumpfullversion -dumpversion").stdout.strip()
+    link = f'output = "app"\ncompiler = "{box.cc.family} {version}"'
+    recipe = 'recipe = "malloc=mimalloc_huge_pages"'
+    box.write("smartcc.lock", f"format = 1\n[[link]]\n{link}\n{recipe}\n")
+    box.run("smartcc -O2 a.c -o app")
+    assert needed(box) == ["libmimalloc.so.2", "libc.so.6"]
+    small, large = box.run("./app").stdout.splitlines()
+    assert (" hg" in small, " hg" in large) == (True, False)
+    assert " hg" not in box.run(["sh", "-c", "ulimit -v 300000; ./app small"]).stdout
 
 
 def test_a_named_level_is_for_all_units_and_needs_no_processor_in_the_lock(box):
