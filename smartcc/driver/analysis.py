@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_SOURCE_BYTES = 16 << 20
-_MEMO_KEY = "analysis with nests"
+_MEMO_KEY = "analysis with constants"
 _FIELDS = (
     "hot_function",
     "hot",

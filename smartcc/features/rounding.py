@@ -7,7 +7,7 @@ products and quotients, and LLVM's `fmuladd`. They are safe where each level fol
 from __future__ import annotations
 
 from smartcc.features.flow import LITERAL, Flow
-from smartcc.features.risks import FOLDABLE, INEXACT, LOOSE
+from smartcc.features.risks import CONSTANT, FOLDABLE, INEXACT, LOOSE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -133,4 +133,6 @@ class Arithmetic(Flow):
             self.found.add(INEXACT)
             if any(map(self.known().issuperset, open_)):
                 self.found.add(FOLDABLE)
+        if len(open_) < len(self.inexact):
+            self.found.add(CONSTANT)
         return sorted(self.found)

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from smartcc.driver import hazards
-from smartcc.driver.analysis import Analyst
+from smartcc.driver.analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.errors import SmartccError, complaint
+from smartcc.features import risks, rounding
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.objects import Order
 from smartcc.rebuild.project import Project
 from smartcc.toolchain import elf, knobs, options
+from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.unit import Call, Unit
 from smartcc.trials.trial import Binary
 from smartcc.tune import finals, preparation
@@ -25,6 +29,8 @@ from smartcc.tune.opening import Opening, open_as_expert
 from smartcc.tune.preparation import Prepared
 from smartcc.tune.resume import TrialLog
 from smartcc.tune.tournament import Tournament
+
+_CALL = re.compile(rb"\b(\w+)\s*\(")
 
 
 class Declined(Exception):
@@ -89,7 +95,8 @@ def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> Entrant | N
     except SmartccError as error:
         raise Declined(f"with it {str(error).partition(';')[0]}") from None
     running = set(own.prepared.scope.hot)
-    units = [u for u, ours in project.hosts.items() if ours in running and _is_exact(host, ours)]
+    units = [u for u, ours in project.hosts.items() if ours in running]
+    units = [unit for unit in units if _is_exact(host, builder, unit)]
     prepared = preparation.prepare_guest(job, own.prepared, builder, units, deadline)
     if not (prepared.scope.hot and prepared.scope.lto_links):
         raise Declined("its code could not come into this program's link")
@@ -130,10 +137,32 @@ def _check_options(job: Job, project: Project) -> None:
             raise Declined(f"it does not take all of the build's options{complaint(result.stderr)}")
 
 
-def _is_exact(host: Builder, unit: Unit) -> bool:
-    """A unit whose results may depend on its optimisation keeps the user's compiler."""
+def _is_exact(host: Builder, guest: Builder, theirs: Unit) -> bool:
+    """A unit whose results may depend on its optimisation or its compiler keeps the user's.
+
+    gcc works out ``cbrt(27.0)`` exactly, before its dump, and clang leaves that to libm. So only
+    clang's analysis shows such a constant.
+    """
+    unit = host.sources.as_it_was(guest.project.hosts[theirs])
     analyst = Analyst(host.replay.tools_of(unit.call))
-    return not hazards.reason_for_stock(host.sources.as_it_was(unit), analyst)
+    if hazards.reason_for_stock(unit, analyst):
+        return False
+    found = analyst.analyse(unit)
+    if theirs.compiler.family == CLANG != unit.compiler.family and _may_have_maths(unit, found):
+        theirs = guest.sources.as_it_was(theirs)
+        try:
+            found = Analyst(guest.replay.tools_of(theirs.call)).analyse(theirs)
+        except AnalysisFailed:
+            return False
+    return risks.CONSTANT not in found.features["float_risks"]
+
+
+def _may_have_maths(unit: Unit, found: Analysis) -> bool:
+    """This only saves an analysis. The system's headers declare all of libm."""
+    paths = (unit.call.resolve(each) for each in found.inputs if not each.startswith("/usr/"))
+    called = (name for path in paths for name in _CALL.findall(Path(path).read_bytes()))
+    names = (rounding.plain_name(name.decode()) for name in called)
+    return found.features["uses_floats"] or not rounding.INEXACT_MATHS.isdisjoint(names)
 
 
 def _check_data(prepared: Prepared, deadline: Deadline) -> None:

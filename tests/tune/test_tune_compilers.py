@@ -78,5 +78,20 @@ def test_a_compiler_that_might_change_results_is_declined(box, flags, more, caus
     assert "clang" not in done.stdout
 
 
+def test_a_constant_that_the_compilers_round_apart_keeps_its_unit_with_the_users(family_box):
+    box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
+    build(box, guest)
+    box.write("root.h", "#include <math.h>\n#define ROOT cbrt(27.0)\n")
+    unseen = 'if (argc > 2) return printf("%a", ROOT) < 0;\n    if (scanf'
+    box.write("main.c", '#include "root.h"' + slow_program.MAIN.replace("if (scanf", unseen))
+    box.write("Makefile", slow_program.MAKEFILE.replace("$^", "$^ -lm"))
+    box.run("make CC=smartcc")
+    stock = box.run("./app /dev/null root").stdout
+    report = box.json(f"{ONCE} --compilers {guest} -- ./app")
+    assert report["compiler"].startswith(guest.partition("-")[0])
+    box.run("make -B CC=smartcc")
+    assert (box.last(), box.run("./app /dev/null root").stdout) == ("tuned", stock)
+
+
 def test_a_missing_compiler_is_named_before_anything_is_built(box):
     assert "there is no compiler clang-1" in box.refusal("smartcc tune --compilers clang-1 true")
