@@ -86,7 +86,7 @@ def measure(baselines: Baselines, arguments: argparse.Namespace) -> None:
         results.save(cell)
     if cell.failure:
         raise BenchError(cell.failure)
-    if baselines.project.is_below_o3 and not (cell.o3_over_stock or cell.options):
+    if baselines.project.is_below_o3 and not cell.o3_over_stock:
         cells.time_o3(cell, baselines)
         results.save(cell)
     over_stock, over_hand = (cell.timing[f"tuned_over_{x}"]["speedup"] for x in ("stock", "hand"))

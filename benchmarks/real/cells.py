@@ -110,9 +110,14 @@ def measure(cell: Cell, baselines: Baselines, rules: Rules) -> None:
 
 
 def time_o3(cell: Cell, baselines: Baselines) -> None:
-    builds, script = {STOCK: baselines.stock, "O3": baselines.at_o3}, baselines.script(TIMING)
-    found = timing.compare(baselines.work, builds, script, cell.samples)
-    cell.o3_over_stock = found["O3_over_stock"]
+    builds = {STOCK: baselines.stock, "O3": baselines.at_o3}
+    cell.o3_over_stock = _compare(baselines, builds, cell.samples)["O3_over_stock"]
+
+
+def _compare(baselines: Baselines, builds: dict[str, Path], samples: int) -> dict[str, Any]:
+    if scored := baselines.project.scored:
+        return timing.compare_costs(baselines.work, builds, scored, samples)
+    return timing.compare(baselines.work, builds, baselines.script(TIMING), samples)
 
 
 def _measure(cell: Cell, baselines: Baselines, rules: Rules, folder: Path) -> SmartTree:
@@ -132,10 +137,9 @@ def _measure(cell: Cell, baselines: Baselines, rules: Rules, folder: Path) -> Sm
     builds[TUNED] = tree.keep(folder / "products")
 
     say(f"{baselines.label}: timing")
+    cell.timing = _compare(baselines, builds, rules.samples)
     if project.scored:
-        cell.timing = timing.compare_costs(work, builds, project.scored, rules.samples)
         return tree
-    cell.timing = timing.compare(work, builds, baselines.script(TIMING), rules.samples)
     cell.unseen = timing.compare(work, builds, baselines.script(UNSEEN), rules.samples)
     if not (project.budget or cell.options):
         cell.second_tune = {

@@ -31,7 +31,7 @@ def lines(cells: Sequence[Cell]) -> Iterator[str]:
         yield from _table("By another score than time", _SPEED, scored)
         for options in dict.fromkeys(cell.options for cell in here if cell.options):
             freer = [cell for cell in here if cell.options == options]
-            yield from _table(f"With `{options}`", _SPEED | _CHOSEN, freer)
+            yield from _table(f"With `{options}`", _SPEED | _PLAIN | _CHOSEN, freer)
         yield from _summary([cell for cell in main if cell.timing])
         for cell in here:
             if cell.failure:

@@ -52,6 +52,7 @@ REDIS = replace(
     # Its first make cleans the tree, which would take the hand-made build's profile along.
     configure=f"make -j$JOBS -C src .make-prerequisites {_FLAGS}",
     clean="make -C src distclean",  # nothing else builds deps/ again
+    is_below_o3=True,
     budget=200,  # its first trial alone takes two minutes on two cores
 )
 CANON_PERFTEST = replace(
