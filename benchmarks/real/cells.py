@@ -90,7 +90,7 @@ class Results:
 
 def blank(baselines: Baselines, rules: Rules) -> Cell:
     project, compiler = baselines.project, baselines.compiler
-    budget = project.budget or rules.budget
+    budget = max(project.budget or 0, rules.budget or 0) or None
     facts = project.name, compiler.name, compiler.version, this_cpu(), budget, rules.samples
     return Cell(*facts, options=rules.options)
 

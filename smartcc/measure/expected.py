@@ -10,6 +10,7 @@ _MOST_TEXT_BYTES = 4 << 20
 _WORD = re.compile(rb"\w+(?:[.,:]\d+)*\w*|\S")
 _UNIT = rb"(?:[num]?s|\xc2\xb5s|m?secs?|[a-z]*seconds?|min|[a-z]*/s(?:ec)?|fps|cycles|ticks)"
 _TIME = re.compile(rb"\d[\d.,]*(?:e[-+]?\d+)? ?" + _UNIT + rb"\b|\d+:\d\d(:\d\d|\.\d+)+", re.I)
+PASSING_LINES = b"the lines that are not always there"  # among those left out, in their place
 _OF_TIME = re.compile(rb"time|timing|elapsed|took|duration|speed|throughput|/s\b|real|wall", re.I)
 _NUMBER, _A_TIME = re.compile(rb"\d[\d.,]*"), b"TIME"
 
@@ -83,7 +84,7 @@ class Expected:
         if not self._is_text or not (self.varies or _OF_TIME.search(self._content)):
             return []
         shown = (self._shown(at, line) for at, line in enumerate(self._lines(self._content)))
-        lost = [b"the lines that are not always there"] * self._is_loose
+        lost = [PASSING_LINES] * self._is_loose
         return lost + [
             line for at, line in enumerate(shown) if at in self._masks or _A_TIME in line
         ]

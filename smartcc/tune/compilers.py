@@ -107,6 +107,8 @@ def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> Entrant | N
     patient = replace(job, options=replace(job.options, trials=job.progress.trials + 2))
     incumbent = incumbents.find(project, job.replay)
     if not (opening := open_as_expert(patient, prepared, incumbent, tournament, deadline)).plan:
+        if deadline.left <= 0:
+            raise OutOfTime
         faults = (each.binary.fault for each in tournament.trials.done.values())
         raise Declined(f"its build {next(faults, 'failed')}")
     job.replay.tools_of(project.links[0].call).memo.put(("guest", project.guest), name)

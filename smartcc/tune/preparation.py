@@ -12,6 +12,7 @@ from smartcc.kd.journal import Journal
 from smartcc.measure import builds, processes, scoring
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
+from smartcc.measure.expected import PASSING_LINES
 from smartcc.measure.figures import GoogleBenchmark
 from smartcc.measure.harness import Harness, Refused
 from smartcc.rebuild import threads
@@ -232,7 +233,7 @@ def _tell(job: Job, harness: Harness, incumbent: Incumbent, failed: dict[str, st
     if isinstance(harness.figure, GoogleBenchmark):
         say("scoring by Google Benchmark's own CPU times, with all cases alike")
     if lines := harness.check.left_out:
-        shown = "; ".join(f"`{line.decode(errors='replace')[:60]}`" for line in lines[:_MOST_SHOWN])
+        shown = "; ".join(map(_quoted, lines[:_MOST_SHOWN]))
         more = f", and {len(lines) - _MOST_SHOWN} more lines" * (len(lines) > _MOST_SHOWN)
         say(f"times and what varies with stock are left out of the comparison: {shown}{more}")
     if harness.check.is_vacuous:
@@ -241,3 +242,8 @@ def _tell(job: Job, harness: Harness, incumbent: Incumbent, failed: dict[str, st
             "status; have it print them or write them to {out}, or give --check or --test"
         )
     say(f"stock takes {harness.seconds:.3f} s, and gets {harness.method} timing")
+
+
+def _quoted(line: bytes) -> str:
+    text = line.decode(errors="replace")[:60]
+    return text if line == PASSING_LINES else f"`{text}`"

@@ -51,8 +51,7 @@ def plan(
     seconds, each = job.budget.seconds, meter.score.sample_seconds
     earlier, prunes = incumbent.rival(job.options), has_spare_time(job) and not focus.uses_stand_ins
     to_rebuild = estimates.seconds_to_build(builder, earlier) if earlier else 0.0
-    to_confirm = min(finals.MOST_SAMPLES * each, _SHARE_TO_CONFIRM * seconds)
-    to_confirm = max(to_confirm, (finals.FEWEST_SAMPLES + 2) * each)
+    to_confirm = _seconds_to_confirm(job, meter)
     # Stand-ins have their own race, and leave only a few real builds to choose from.
     to_race = finals.seconds_to_race(meter) / (8 if focus.uses_stand_ins else 1)
     to_choose = min(to_race + finals.SAMPLES_TO_DEPOSE * each, _SHARE_TO_CHOOSE * seconds)
@@ -69,6 +68,18 @@ def plan(
     choice = pruning.sooner(to_prune)
     search = choice.sooner(to_choose + to_rebuild)
     return Schedule(search, choice, pruning, refinement, confirmation)
+
+
+def seconds_to_finish(job: Job, meter: Meter, holdouts: Sequence[Harness]) -> float:
+    """What a result that is at hand still needs, which no further trial may use up."""
+    to_check = _seconds_to_confirm(job, meter) + seconds_to_hold_out(job, holdouts)
+    return to_check + _SECONDS_TO_LEARN + _SECONDS_TO_IMPORT
+
+
+def _seconds_to_confirm(job: Job, meter: Meter) -> float:
+    each = meter.score.sample_seconds
+    wanted = min(finals.MOST_SAMPLES * each, _SHARE_TO_CONFIRM * job.budget.seconds)
+    return max(wanted, (finals.FEWEST_SAMPLES + 2) * each)
 
 
 def seconds_to_refine(job: Job, tournament: Tournament, focus: Focus, plan: Plan | None) -> float:

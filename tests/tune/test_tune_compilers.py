@@ -93,5 +93,15 @@ def test_a_constant_that_the_compilers_round_apart_keeps_its_unit_with_the_users
     assert (box.last(), box.run("./app /dev/null root").stdout) == ("tuned", stock)
 
 
+@pytest.mark.lengthy
+def test_a_guest_that_never_finishes_leaves_time_to_confirm_the_users_result(box):
+    need("clang-19", "opt-19")
+    slow_program.build(box)
+    box.script("clang-slow", 'case "$*" in *-fprofile-use*) sleep 999;; esac; exec clang-19 "$@"')
+    done = box.run("smartcc tune --budget 20 --compilers clang-slow -- ./app")
+    assert "no room for clang-slow" in done.stderr
+    assert "Speed-up over stock" in done.stdout
+
+
 def test_a_missing_compiler_is_named_before_anything_is_built(box):
     assert "there is no compiler clang-1" in box.refusal("smartcc tune --compilers clang-1 true")
