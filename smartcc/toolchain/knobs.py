@@ -93,6 +93,9 @@ _INSTRUCTION_SETS = """
     -mno-apx
 """
 _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-math"
+# Without the first flag, gcc optimises for size whatever the workload did not run. Without the
+# second, a hot function loses its counts inside a caller that has none, such as ``main``.
+_GCC_PGO = "-fprofile-partial-training -fno-inline-functions-called-once"
 
 
 def _native(*flags: str) -> Knob:
@@ -115,8 +118,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
     GCC: _SHARED
     | {
         NATIVE: _native(*WITHOUT_FMA),
-        # Without this flag, gcc optimises for size whatever the workload did not run.
-        PGO: Knob("", dict.fromkeys(("on", "partial"), "-fprofile-partial-training")),
+        PGO: Knob("", dict.fromkeys(("on", "partial"), _GCC_PGO)),
         LTO: Knob("-flto -fno-lto lto-objects random-seed", {"on": "-flto=auto"}),
         PADDING: Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
         "lto_partition": _each("lto-partition", "-flto-partition=#", "one"),
