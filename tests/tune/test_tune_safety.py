@@ -31,6 +31,14 @@ def test_code_that_never_ran_is_not_optimised_for_size(family_box):
     assert "unlikely" not in box.run("objdump -t work.o").stdout.partition("other")[0][-60:]
 
 
+@pytest.mark.lengthy
+def test_a_hot_function_is_not_inlined_into_a_main_without_counts(box):
+    slow_program.write(box, "".join(f"spin += spin * {n} + seed;" for n in range(3, 150)))
+    box.run("make CC=smartcc")
+    assert "lto" in box.json(f"{ONCE} --output ../best -- ./app")["link"]
+    assert " t work" in box.run("nm ../best").stdout
+
+
 def test_a_mode_that_main_never_chose_is_not_optimised_for_size(box):
     other = "static __attribute__((noinline))" + OTHER_MODE.replace("n--", "--n")
     call = "if (argc > 2) return other(argc) == 7; if (scanf("
