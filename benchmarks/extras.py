@@ -9,10 +9,11 @@ from typing import Any
 from contest.commands import exit_status, say
 from contest.report import interval, markdown
 from real import rounds, timing
-from real.baselines import CONTEXT_SENSITIVE, Baselines
+from real.baselines import Baselines
 from real.project import TIMING
 
 from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.toolchain.profile import IN_CONTEXT
 
 _EXTRAS = {
     GCC: {
@@ -23,7 +24,7 @@ _EXTRAS = {
     CLANG: {
         "no PLT": "-fno-plt",
         "ThinLTO": "-flto=thin",
-        "context-sensitive PGO": CONTEXT_SENSITIVE,
+        "context-sensitive PGO": IN_CONTEXT,
         "cold blocks apart": "-fsplit-machine-functions",
     },
 }

@@ -14,9 +14,10 @@ from contest import pairs
 from contest.arena import JOBS, Arena, Compiler
 from contest.commands import run
 from smartcc.toolchain import knobs
+from smartcc.toolchain.profile import IN_CONTEXT
 
 _SHARE_TO_RACE = 0.15
-_IN_CONTEXT = "(with a context-sensitive profile)"
+_LABEL = "(with a context-sensitive profile)"
 _NOT_OFFERED = {knobs.LEVEL, knobs.CS_PGO, knobs.UNSAFE_MATH, *knobs.ON_REQUEST.values()}
 _PROFILE = {
     False: "-fprofile-use -Wno-coverage-mismatch -Wno-missing-profile",
@@ -57,14 +58,14 @@ def search(arena: Arena, budget: float, seed: int) -> tuple[Path, dict[str, Any]
     leaders = {arena.base_flags: stock} | {flags: arena.work.keep(Path(at)) for flags, at in found}
     flags = _race(arena, leaders, budget * _SHARE_TO_RACE)
     if arena.compiler.is_clang and {"-flto", "-fprofile-use"} <= set(flags.split()):
-        leaders = {flags: leaders[flags], f"{flags} {_IN_CONTEXT}": _in_context(arena, flags)}
+        leaders = {flags: leaders[flags], f"{flags} {_LABEL}": _in_context(arena, flags)}
         flags = _race(arena, leaders, budget * _SHARE_TO_RACE / 3)
     return leaders[flags], account | {"flags": flags}
 
 
 def _in_context(arena: Arena, flags: str) -> Path:
     folder = arena.profiled_checkout()
-    arena.build(folder, f"{flags} -fcs-profile-generate").unlink()
+    arena.build(folder, f"{flags} {IN_CONTEXT}").unlink()
     run(arena.tuning_command, folder, {"LLVM_PROFILE_FILE": "later/%m.profraw"})
     parts = [profile := folder / "default.profdata", *folder.glob("later/*")]
     arena.compiler.merge_profiles(parts, folder / "both").replace(profile)

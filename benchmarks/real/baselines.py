@@ -17,8 +17,7 @@ from contest.work import Work
 from real.project import TUNING, Order, Project
 from real.tree import Tree, bare
 from smartcc.kd.decisions import this_cpu
-
-CONTEXT_SENSITIVE = "-fcs-profile-generate"
+from smartcc.toolchain.profile import IN_CONTEXT
 
 
 @dataclass
@@ -102,7 +101,7 @@ class Baselines:
         return Tree(self.project, self.work, self._folder / "tree", EXTRA=extra, **variables)
 
     def build_by_hand(self, folder: Path, extra: str = "") -> Path:
-        """With CONTEXT_SENSITIVE among the ``extra`` flags, clang trains a second time."""
+        """With IN_CONTEXT among the ``extra`` flags, clang trains a second time."""
         tree = self._with_clang(extra) if self.compiler.is_clang else self._with_gcc(extra)
         tree.keep(folder)
         shutil.rmtree(tree.folder)
@@ -144,12 +143,12 @@ class Baselines:
 
     def _with_clang(self, extra: str) -> Tree:
         profile = self._clang_profile
-        if in_context := CONTEXT_SENSITIVE in extra:
+        if in_context := IN_CONTEXT in extra:
             later = self._train(f"-fprofile-use={profile} -flto {extra}", "*.profraw")
             profile = self.compiler.merge_profiles(
                 [profile, *later], self._folder / "in-context.profdata"
             )
-            extra = extra.replace(CONTEXT_SENSITIVE, "")
+            extra = extra.replace(IN_CONTEXT, "")
         tree = self._tree(f"-fprofile-use={profile} -flto {extra}")
         tree.make()
         bitcode = (path.read_bytes() for path in tree.folder.rglob("*.o"))

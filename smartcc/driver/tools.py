@@ -173,7 +173,7 @@ class Tools:
         if library := allocators.library_of(name):
             printed = self.scratch.run([*start, f"-print-file-name={library}"]).stdout
             files.append(os.fsdecode(printed).strip())
-        if not all(found := [stamp(file) * os.path.isabs(file) for file in files]):
+        if not all(found := [stamp(file) if os.path.isabs(file) else "" for file in files]):
             return []
         if not self.memo.get(runs := (*key, *start, *found)):
             source, program = self.scratch.path("empty.c"), self.scratch.path("empty")

@@ -111,10 +111,8 @@ class Builder:
             is_experiment = choices.without(knobs.LEVEL, knobs.LTO, knobs.MALLOC)
             limits = self.objects.limits(link.units) if is_experiment else Limits()
             contents = {unit: taken[unit].content for unit in link.units}
-            profiles = (
-                orders[unit].profile for unit in swapped if knobs.CS_PGO in choices.settings
-            )
-            counts = next(filter(None, profiles), "")
+            profiles = filter(None, (orders[unit].profile for unit in swapped))
+            counts = next(profiles, "") if knobs.CS_PGO in choices.settings else ""
             order = LinkOrder(link, choices, contents, [*swapped.values()], more, limits, counts)
             self._linker.link(order, output, deadline, extras.rank)
             if swapped and not more.flags:

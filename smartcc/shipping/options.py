@@ -173,6 +173,5 @@ def _add_link(found: Options, call: Call, recipe: Recipe) -> None:
     if (name := recipe.settings.get(knobs.MALLOC, "")) in allocators.ON_HUGE_PAGES:
         found.files[f"{name}.c"] = Path(shared("runtime", f"{name}.c")).read_bytes()
         flags += ["-x", "c", f"{FILES}/{name}.c", "-x", "none"]
-    if name:
-        flags += allocators.library_words(name)
+    flags += allocators.library_words(name)
     found.links.setdefault(os.path.basename(call.command.outputs()[0]), flags)

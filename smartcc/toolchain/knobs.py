@@ -185,9 +185,8 @@ KNOBS: dict[str, dict[str, Knob]] = {
     | {
         NATIVE: _native(),
         PGO: Knob("", {"on": ""}),
-        CS_PGO: Knob(
-            "", {"on": ""}
-        ),  # the link reads the twins' profile, for counts after inlining
+        # The link reads the twins' profile, for counts after inlining.
+        CS_PGO: Knob("", {"on": ""}),
         LTO: Knob("-flto -fno-lto lto-objects", {"on": "-flto"}),
         PADDING: Knob("align-branch branches-within", {"on": "-mbranches-within-32B-boundaries"}),
         "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 1500 6000 10000"),
