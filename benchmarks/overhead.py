@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from bench import Bench, Case, Script, Side, main, ratio
+from contest.work import Work
+from real.lua import LUA
 
 from smartcc.kd import counters
 from smartcc.kd.home import Home
 
 GOOGLETEST = Path("/usr/src/googletest")
 ZLIB_EXAMPLES = Path("/usr/share/doc/zlib1g-dev/examples")
+_WORK = Path("build/bench-work")
 _NEEDS_ZLIBS_OWN_HEADERS = "infcover.c"
 
 
@@ -40,7 +44,7 @@ def builds(
         first.append(bench.pair(stock, ours))
         again.append(bench.pair(stock, ours))
         calls = counters.read(Home(str(state)))
-    share = f"{calls.get('predicted', 0) // 2} of {sum(calls.values()) // 2} units get a recipe"
+    share = f"{calls.get('predicted', 0) // 2} of {sum(calls.values()) // 2} calls get a recipe"
     yield f"{name}, first | {ratio(first)} | {share}"
     yield f"{name}, again | {ratio(again)} | "
 
@@ -57,6 +61,22 @@ def googletest(_: str, cxx: str) -> Script:
 def zlib_examples(level: str) -> Callable[[str, str], Script]:
     sources = sorted(set(ZLIB_EXAMPLES.glob("*.c")) - {ZLIB_EXAMPLES / _NEEDS_ZLIBS_OWN_HEADERS})
     return lambda cc, _: [[cc, level, "-w", "-c", str(each), "-o", f"{cc}.o"] for each in sources]
+
+
+def lua(bench: Bench, rounds: int) -> Iterator[str]:
+    """What its Makefile does for the interpreter, at normal and at high effort."""
+    sources = sorted((LUA.source(Work(_WORK)) / "src").glob("*.c"))
+    units = [each for each in sources if each.stem != "luac"]
+    options = ["-std=gnu99", "-O2", "-Wall", "-Wextra", "-DLUA_COMPAT_5_3", "-DLUA_USE_LINUX"]
+
+    def script(effort: str, cc: str, _: str) -> Script:
+        objects = {f"{cc}-{each.stem}.o": str(each) for each in units}
+        compiles = [[cc, *options, "-c", each, "-o", name] for name, each in objects.items()]
+        link = [cc, *objects, "-lm", "-Wl,-E", "-ldl", "-o", f"{cc}-lua"]
+        return [["export", f"SMARTCC_EFFORT={effort}"], *compiles, link]
+
+    for effort in ("normal", "high"):
+        yield from builds(bench, f"Lua, {effort} effort", partial(script, effort), rounds)
 
 
 def peak_memory(bench: Bench) -> Iterator[str]:
@@ -78,6 +98,7 @@ CASES: dict[str, Case] = {
     "passed": passed_on,
     "zlib3": lambda bench, rounds: builds(bench, "zlib -O3", zlib_examples("-O3"), rounds),
     "zlib2": lambda bench, rounds: builds(bench, "zlib -O2", zlib_examples("-O2"), rounds),
+    "lua": lua,
     "googletest": lambda bench, rounds: builds(bench, "googletest", googletest, min(rounds, 3)),
     "memory": lambda bench, _: peak_memory(bench),
 }

@@ -1,4 +1,4 @@
-"""Prediction judged by the starter KD's own samples, with each program left out of its training.
+"""Prediction judged by the starter KD's own samples, with each real program left out of training.
 
 Nothing is run, so this gives the figures of the processor that the starter KD was measured on,
 and shows in seconds what a change to the prediction does. `smartcc evaluate` measures afresh.
@@ -7,43 +7,80 @@ and shows in seconds what a change to the prediction does. `smartcc evaluate` me
 from __future__ import annotations
 
 import math
-from statistics import geometric_mean
+from collections.abc import Callable
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Any
+from unittest.mock import patch
 
+from contest.report import markdown
+
+from smartcc.corpus import manifest
 from smartcc.driver import prediction
 from smartcc.kd import programs, starter
+from smartcc.kd.home import shared
 from smartcc.kd.programs import Program
 from smartcc.strategies import learning
 from smartcc.toolchain.compiler import CLANG, GCC
 
-
-def speedup(program: Program, recipe: str) -> float:
-    found = (each for each in program.measurements if each.recipe == recipe)
-    return math.exp(learning.gain_of(next(found))) if recipe else 1.0
-
-
-def predicted(program: Program, others: list[Program], vetted: list[str]) -> str:
-    ranked = prediction.rank(learning.make_model(others, vetted), program.features)
-    found = prediction.worthwhile(ranked, program.level, program.cpu, program.features["unit"][0])
-    return found[0][0] if found else ""
+_OTHER_VALUES = {
+    "SHARPNESS": (0, 4, 8),
+    "SAY_OF_SKYLAKE": (0.001, 0.1, 1),
+    "DREAD_OF_A_LOSS": (0, 2, 4),
+    "GAIN_CAP": (0.05, 0.1, 9),
+    "WORTHWHILE": (0, 0.005, 0.02),
+    "COST_OF_A_CHOICE": (0, 0.003, 0.01),
+}
 
 
-def fixed(program: Program, others: list[Program], vetted: list[str]) -> str:
-    return learning.best_fixed(others, vetted)
+class Fold:
+    """A program, and what the others teach."""
+
+    def __init__(self, program: Program, known: list[Program]) -> None:
+        self._program, self._vetted = program, starter.vetted(program.family)
+        self._others = [each for each in known if each is not program]
+        self._model: dict[str, Any] = learning.make_model(self._others, self._vetted)
+        measured = {each.recipe: learning.gain_of(each) for each in program.measurements}
+        self.gains = {"": 0.0} | {recipe: measured[recipe] for recipe in self._vetted}
+
+    def plain(self) -> str:
+        return prediction.PLAIN
+
+    def predicted(self) -> str:
+        program, size = self._program, self._program.features["unit"][0]
+        ranked = prediction.rank(self._model, program.features)
+        found = prediction.worthwhile(ranked, program.level, program.cpu, size)
+        return next((recipe for recipe, _ in found if recipe in self.gains), "")
+
+    def fixed(self) -> str:
+        return learning.best_fixed(self._others, self._vetted, self._program.cpu)
+
+    def hindsight(self) -> str:
+        return max(self.gains, key=self.gains.__getitem__)
+
+
+def judged(folds: list[Fold], choose: Callable[[Fold], str]) -> list[str]:
+    found = [math.exp(fold.gains[choose(fold)]) for fold in folds]
+    figures = (f"{summary(found):.3f}" for summary in (geometric_mean, median, min))
+    return [*figures, str(sum(each < 0.98 for each in found))]
 
 
 def main() -> None:
-    print("| | over `-O2` | over `-O3` | worst | below 0.97 |\n|---|---|---|---|---|")
+    real = {each.name for each in manifest.load(Path(shared("corpus", "packages.toml")))}
+    folds = {}
+    table = [["over `-O2`", "geometric mean", "median", "worst", "below 0.98"]]
     for family in (GCC, CLANG):
-        known, vetted = programs.read_texts(starter.FOLDER, family), starter.vetted(family)
-        plain = geometric_mean(speedup(each, "level=3") for each in known)
-        for choose in (predicted, fixed):
-            found = [
-                speedup(each, choose(each, [p for p in known if p is not each], vetted))
-                for each in known
-            ]
-            mean, losers = geometric_mean(found), sum(each < 0.97 for each in found)
-            cells = f"{mean:.3f} | {mean / plain:.3f} | {min(found):.2f} | {losers}"
-            print(f"| {family}, `{choose.__name__}` | {cells} |")
+        known = programs.read_texts(starter.FOLDER, family)
+        folds[family] = [Fold(each, known) for each in known if each.name in real]
+        for choose in (Fold.plain, Fold.predicted, Fold.fixed, Fold.hindsight):
+            table.append([f"{family}, {choose.__name__}", *judged(folds[family], choose)])
+    varied = [["predicted, with", *folds]]
+    for name, values in _OTHER_VALUES.items():
+        for value in values:
+            with patch.object(prediction, name, value):
+                means = [judged(each, Fold.predicted)[0] for each in folds.values()]
+            varied.append([f"`{name}` = {value}", *means])
+    print(*markdown(table), "", *markdown(varied), sep="\n")
 
 
 if __name__ == "__main__":

@@ -164,12 +164,13 @@ class Sandbox:
             if path.is_file()
         }
 
-    def predict(self, *recipes, gain=0.26):
+    def predict(self, *recipes, gain=0.26, padding=0.0):
         """Store a model by which every unit with a loop gains from these recipes, best first."""
         gains = {recipe: gain - 0.04 * place for place, recipe in enumerate(recipes)}
         size = len(prediction.inputs({"hot": [0] * len(NAMES), "loop_depth": 0}))
-        program = {"name": "any", "is_cxx": False, "weights": [0] * size, "bias": 0}
+        program = {"name": "any", "weights": [0] * size, "bias": 0}
         program |= {"cpu": decisions.this_cpu(), "gains": {"2": gains, "3": gains}}
+        program |= {"padding": padding} if padding else {}
         model = {"mean": [0] * size, "scale": [1] * size, "programs": [program]}
         with closing(database.connect(self.home)) as connection:
             models.store(connection, self.cc.family, json.dumps(model))

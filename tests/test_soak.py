@@ -14,9 +14,8 @@ import slow_program
 from sandbox import CLANGS, GCC, Sandbox, installed, need, wait_until
 from test_store import write_export
 
-from smartcc.kd import database, decisions, programs, starter
+from smartcc.kd import database, programs, starter
 from smartcc.kd.journal import Journal
-from smartcc.toolchain import knobs, processor
 
 FIRST_SEED = 1_000_000  # vetting counts up from 1
 SEEDS_FOR_EACH = 50
@@ -30,9 +29,7 @@ def test_a_predicted_build_of_a_random_program_gives_stocks_checksum(
     box = Sandbox(tmp_path, installed(toolchain))
     headers = Path(shutil.which("csmith")).resolve().parent.parent / "include/csmith"
     recipes = [each for each in starter.vetted(toolchain.family) if each != "level=2"]
-    if not processor.gains_from_padding(decisions.this_cpu()):
-        recipes = [each for each in recipes if knobs.PADDING not in each]
-    box.predict(recipes[program_seed % len(recipes)])
+    box.predict(recipes[program_seed % len(recipes)], padding=0.02 * (program_seed % 3))
     for seed in itertools.count(FIRST_SEED + SEEDS_FOR_EACH * program_seed):
         box.write("p.c", box.run(f"csmith --seed {seed} --max-funcs 5").stdout)
         box.run(f"{toolchain.c} -O2 -w -I{headers} p.c -o stock")

@@ -7,7 +7,7 @@ import pytest
 import random_programs
 
 from smartcc.kd import starter
-from smartcc.toolchain import knobs, steps
+from smartcc.toolchain import steps
 
 PROGRAMS_FOR_EACH_SEED = 2
 HAS_FMA = Path("/proc/cpuinfo").exists() and " fma " in Path("/proc/cpuinfo").read_text()
@@ -15,7 +15,7 @@ HAS_FMA = Path("/proc/cpuinfo").exists() and " fma " in Path("/proc/cpuinfo").re
 
 def test_a_predicted_build_of_a_random_program_gives_stocks_bits(each_box, program_seed):
     box, first = each_box, PROGRAMS_FOR_EACH_SEED * program_seed
-    vetted = [each for each in starter.vetted(box.cc.family) if knobs.PADDING not in each]
+    vetted = starter.vetted(box.cc.family)
     for seed in range(first, first + PROGRAMS_FOR_EACH_SEED):
         random = Random(f"options {seed}")
         box.predict(random.choice([each for each in vetted if "level=3" in each]), "level=3")

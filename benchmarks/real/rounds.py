@@ -17,14 +17,26 @@ from real.catalogue import PROJECTS
 from smartcc.kd.decisions import this_cpu
 
 Row = dict[str, Any]
-_TIMED = [name for name in PROJECTS if not PROJECTS[name].budget]
+TIMED = [name for name in PROJECTS if not PROJECTS[name].budget]
 
 
 def run(
     description: str | None,
     results: str,
     measure: Callable[[Baselines, int], Row],
-    programs: Sequence[str] = _TIMED,
+    programs: Sequence[str] = TIMED,
+) -> list[Row]:
+    def of_project(name: str, compiler: Compiler, work: Work, samples: int) -> Row:
+        return measure(Baselines(PROJECTS[name], compiler, work), samples)
+
+    return run_by_name(description, results, of_project, programs)
+
+
+def run_by_name(
+    description: str | None,
+    results: str,
+    measure: Callable[[str, Compiler, Work, int], Row],
+    programs: Sequence[str],
 ) -> list[Row]:
     """Measure what the command line asks for and the file lacks; return this processor's rows."""
     parser = argparse.ArgumentParser(description=description)
@@ -42,8 +54,8 @@ def run(
         for name, compiler in product(arguments.programs, arguments.compilers):
             key = {"project": name, "compiler": compiler, "processor": this_cpu()}
             if not any(key.items() <= row.items() for row in rows):
-                baselines = Baselines(PROJECTS[name], Compiler(compiler), Work(arguments.work))
-                rows.append(key | measure(baselines, arguments.samples))
+                work = Work(arguments.work)
+                rows.append(key | measure(name, Compiler(compiler), work, arguments.samples))
                 print(json.dumps(rows[-1]), file=lines)
     print(f"On {this_cpu()}:")
     return rows

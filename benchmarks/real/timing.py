@@ -42,7 +42,7 @@ def compare(work: Work, builds: Mapping[str, Path], script: str, samples: int) -
     """
     expected = output(builds[STOCK], script)
     taken = [cpu_seconds(jobs, expected) for jobs in _rounds(work, builds, script, samples)]
-    return _speedups(list(builds), taken)
+    return speedups(list(builds), taken)
 
 
 def compare_costs(
@@ -59,7 +59,7 @@ def compare_costs(
         {name: cost(jobs[name], seconds) for name, seconds in at_once(jobs).items()}
         for jobs in _rounds(work, builds, scored.script, samples)
     ]
-    return _speedups(list(builds), taken)
+    return speedups(list(builds), taken)
 
 
 def _rounds(
@@ -78,9 +78,9 @@ def _rounds(
             yield jobs
 
 
-def _speedups(builds: list[str], taken: list[dict[str, float]]) -> dict[str, Any]:
-    speedups = {
+def speedups(builds: list[str], taken: list[dict[str, float]]) -> dict[str, Any]:
+    found = {
         f"{name}_over_{rival}": asdict(estimate([(each[rival], each[name]) for each in taken]))
         for rival, name in combinations(builds, 2)
     }
-    return {"stock_seconds": round(median(each[STOCK] for each in taken), 3), **speedups}
+    return {"stock_seconds": round(median(each[STOCK] for each in taken), 3), **found}

@@ -92,7 +92,7 @@ class Subject:
     def fixed(self) -> Finding:
         """The one vetted recipe that does best on the other programs."""
         family = self._survey.family
-        best = learning.best_fixed(self.others, starter.vetted(family))
+        best = learning.best_fixed(self.others, starter.vetted(family), self._blank.cpu)
         return Finding(self._scope.plan(Recipe.parse(best, family)))
 
     def search(self, strategy: Strategy, most: float, fed: list[Program]) -> Finding:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable
 from dataclasses import replace
 
 from smartcc.corpus import setup
@@ -46,10 +45,11 @@ def measure(
         options = replace(options, allow=frozenset(["fast-math"]))
     try:
         bench, survey, context = setup.set_up(program, replay, options, kind == table.FLAGS, known)
-        coarse = unpadded(knobs.COARSE[survey.family], survey.family)
+        coarse = [Recipe.parse(text, survey.family) for text in knobs.COARSE[survey.family]]
         if kind == table.FLAGS:
             survey.features[tracing.KEY] = context.trace()
-        first = [*coarse, *unpadded(knobs.GUIDED[survey.family], survey.family)]
+        guided = (Recipe.parse(text, survey.family) for text in knobs.GUIDED[survey.family])
+        first = [*coarse, *(each.without(knobs.PADDING) for each in guided)]
         with cluster.workers(bench, TIME) as workers:
             trials = Trials(bench, Leaderboard(bench.meter), workers)
             search = Search(replace(context, earlier=first), trials)
@@ -66,10 +66,6 @@ def measure(
         raise SmartccError(f"the budget is too short for {program.name}; raise --budget.") from None
     record = survey.record(program.name, bench.meter, search.tried)
     return replace(record, features=record.features | {_mark(options.strategy): len(search.tried)})
-
-
-def unpadded(texts: Iterable[str], family: str) -> list[Recipe]:
-    return list(dict.fromkeys(Recipe.parse(text, family).without(knobs.PADDING) for text in texts))
 
 
 def _mark(strategy: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from itertools import compress
 from pathlib import Path
 
-from smartcc.corpus import setup, train
+from smartcc.corpus import setup
 from smartcc.errors import SmartccError
 from smartcc.kd import models, programs, starter
 from smartcc.kd.file_store import write_whole
@@ -62,16 +62,13 @@ def write_starter(
 
 
 def _right_on_all(known: list[Program], family: str) -> list[str]:
-    """Padding changes no instruction, so where it was not tried, the recipe without it speaks."""
-    outcomes = [{each.recipe: each.outcome for each in p.measurements} for p in known]
-
-    def is_right(text: str) -> bool:
-        plain = train.unpadded([text], family)[0].text
-        was_tried = any(text in each for each in outcomes)
-        return was_tried and all(each.get(text, each.get(plain)) == OK for each in outcomes)
-
-    plain = (recipe.text for recipe in train.unpadded(knobs.COARSE[family], family))
-    return list(filter(is_right, dict.fromkeys([*knobs.COARSE[family], *plain])))
+    """The coarse recipes that were tried, and failed on no program."""
+    measured = [each for program in known for each in program.measurements]
+    return [
+        text
+        for text in knobs.COARSE[family]
+        if {each.outcome for each in measured if each.recipe == text} == {OK}
+    ]
 
 
 def right_on_random_program(

@@ -121,7 +121,7 @@ class Analyst:
             lines.seek(0)
             summary = summarise(unit.compiler.family, lines)
             lines.seek(0)
-            risks = rounding.risks(unit.compiler.family, lines, summary.facts)
+            risks = rounding.risks(unit.compiler.family, lines, summary.facts, unit.may_fuse())
             nest = nests.DENSE * (summary.is_dense and summary.uses_floats)
             lines.seek(0)
             may_tile = nest and summary.loop_depth > 2 and unit.compiler.family == CLANG

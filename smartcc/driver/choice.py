@@ -60,7 +60,10 @@ class Chooser:
         return self.tuned(unit) or (self.for_the_link(unit) if is_eager else self.predicted(unit))
 
     def for_the_link(self, unit: Unit) -> Choice:
-        """At high effort: the predicted recipe, and a twin, as cold code may hold hot callees."""
+        """At high effort: a twin with the predicted recipe, as cold code may hold hot callees.
+
+        An object that is only there for the twin to replace is stock, which compiles faster.
+        """
         plain = self.predicted(unit)
         is_open = plain.reason in (None, reasons.NO_GAIN_EXPECTED)
         if not (is_open and hazards.suits_lto(unit, self._analyst)):
@@ -68,6 +71,8 @@ class Chooser:
         recipe = unit.fit(Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"}))
         if not (treatment := Treatment(unit, recipe)).has_twin:
             return plain
+        if not unit.command.links:
+            treatment.guest = Treatment(unit, recipe)
         choice = Choice(treatment, PREDICTED)
         choice.expected, choice.content = plain.expected, self._analyst.analyse(unit).content
         return choice

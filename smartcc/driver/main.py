@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 from smartcc.driver import process, records
@@ -13,8 +14,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # most calls end before their first
+
 
 def main(name: str, words: list[str]) -> NoReturn:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         invocation = Invocation(name, words, process.caller_environment())
     except SmartccError as error:

@@ -1,14 +1,15 @@
 """Using an exported model: rank the KD's programs, then weigh their recipes' gains and losses.
 
 A model holds ``mean`` and ``scale`` for each input, and for each of its ``programs`` a ``name``,
-``is_cxx``, the ``cpu`` that measured it, the SVM's ``weights`` and ``bias``, and ``gains``: for
-stock's level, each vetted recipe's log speed-up.
+the ``cpu`` that measured it, the SVM's ``weights`` and ``bias``, and ``gains``: for stock's level,
+each vetted recipe's log speed-up. ``padding`` is what padded branches added, where that is known.
 """
 
 from __future__ import annotations
 
 import math
 
+from smartcc.toolchain import knobs
 from smartcc.toolchain.processor import gains_from_padding
 
 TYPE_CHECKING = False
@@ -16,17 +17,17 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MOST_WEIGHED = 100
-_SHARPNESS = 2.0  # a program weighs e to the power of this times its decision value
-_OTHER_LANGUAGE = 0.1  # what suits C says little about C++, and the reverse
-_OTHER_PROCESSOR = 0.25  # the say of a program that was measured on another kind
-_LOSS_WEIGHT = 3.0  # a loss counts this many times as much as a gain
-_GAIN_CAP = math.log(1.3)  # one program's windfall says little about another
-_WORTHWHILE = math.log(1.01)
+# `benchmarks/stored.py` shows what other values of these six give, by leave-one-out.
+SHARPNESS = 2.0  # a program weighs e to the power of this times its decision value
+SAY_OF_SKYLAKE = 0.02  # elsewhere, of what was measured on a core that gains from padding
+DREAD_OF_A_LOSS = 1.0  # a loss counts once in the mean, and this many times more
+GAIN_CAP = math.log(1.3)  # one program's windfall says little about another
+WORTHWHILE = math.log(1.01)
+COST_OF_A_CHOICE = 0.001  # of two recipes that gain alike, the plainer one compiles faster
+_INSTRUCTIONS_IN_A_CALL = 25  # by `benchmarks/cold_units.py`
 _SMALL_UNIT = 500
-_COST_OF_A_CHOICE = 0.001  # of two recipes that gain alike, the plainer one compiles faster
-_COST_OF_AN_ALIEN_CHOICE = 0.03  # Skylake's cores also flatter what saves jumps, as unrolling does
-_COST_OF_PASSES = 0.02  # three processes in place of one
-_INSTRUCTIONS_IN_A_CALL = 50
+PLAIN = f"{knobs.LEVEL}=3"
+_PADDED = f"{knobs.PADDING}=on"
 
 
 def inputs(features: dict[str, Any]) -> list[float]:
@@ -43,10 +44,6 @@ def standardise(vector: list[float], mean: list[float], scale: list[float]) -> l
     return [x / length for x in centred]
 
 
-def is_cxx(features: dict[str, Any]) -> bool:
-    return str(features["hot_function"]).startswith("_Z")
-
-
 def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]]:
     """The model's programs by the SVM's decision value, most similar first, each with a ``say``."""
     point = standardise(inputs(features), model["mean"], model["scale"])
@@ -54,9 +51,8 @@ def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]
         (each["bias"] + sum(map(float.__mul__, point, each["weights"])), each)
         for each in model["programs"]
     ]
-    language = {is_cxx(features): 1.0, not is_cxx(features): _OTHER_LANGUAGE}
     return [
-        each | {"say": math.exp(_SHARPNESS * value) * language[each["is_cxx"]]}
+        each | {"say": math.exp(SHARPNESS * value)}
         for value, each in sorted(values, key=lambda pair: -pair[0])[:_MOST_WEIGHED]
     ]
 
@@ -66,41 +62,68 @@ def worthwhile(
 ) -> list[tuple[str, float]]:
     """Recipes that should beat stock at this level, best first, each with its expected speed-up.
 
-    A recipe must promise more where most of the time goes to calls out of the unit, which it cannot
-    speed up. At -O3 it may cost a second compile, so there it must also for a unit of a larger
-    ``size``, in instructions. Each choice beyond the level must too, as far as its gain was
-    measured on another kind of processor than ``cpu``.
+    Only the time that is spent in the unit can gain, and little is where it mostly ``calls_out``.
+    At -O3 a recipe may cost a second compile, so there it must promise more for a unit of a larger
+    ``size``, in instructions.
     """
     level = "3" if level in ("3", "fast") else "2"
-    least = _WORTHWHILE * (1 + _INSTRUCTIONS_IN_A_CALL * calls_out)
-    if level == "3":
-        least *= 1 + math.log2(max(size / _SMALL_UNIT, 1))
-    votes: dict[str, list[tuple[float, float]]] = {}
-    alien: dict[str, float] = {}
-    for program in ranked:
-        is_alien = gains_from_padding(program["cpu"]) != gains_from_padding(cpu)
-        weight = program["say"] * (_OTHER_PROCESSOR if is_alien else 1.0)
-        for recipe, gain in _capped(program["gains"].get(level, {})).items():
-            votes.setdefault(recipe, []).append((weight, gain))
-            alien[recipe] = alien.get(recipe, 0.0) + weight * is_alien
+    least = WORTHWHILE * (1 + (level == "3") * math.log2(max(size / _SMALL_UNIT, 1)))
+    promises = _promises(ranked, level, cpu)
+    paddings = [each["padding"] for each in ranked if "padding" in each]
+    if paddings and gains_from_padding(cpu):
+        promises |= {
+            " ".join(sorted([*recipe.split(), _PADDED])): (mean + _middle(paddings), risk)
+            for recipe, (mean, risk) in promises.items()
+        }
     scored = []
-    for recipe, cast in votes.items():
-        if level == "3" and "level=3" not in recipe.split():
+    for recipe, (mean, risk) in promises.items():
+        if level == "3" and PLAIN not in recipe.split():
             continue  # code may rely on inlining to link, so the level is never lowered unchecked
-        total = sum(say for say, _ in cast)
-        expected = sum(say * gain for say, gain in cast) / total
-        cautious = expected + (_LOSS_WEIGHT - 1) * sum(say * min(g, 0) for say, g in cast) / total
-        each_choice = _COST_OF_A_CHOICE + _COST_OF_AN_ALIEN_CHOICE * alien[recipe] / total
-        cautious -= each_choice * recipe.count(" ") + _COST_OF_PASSES * ("passes=" in recipe)
-        if cautious > least:
-            scored.append((-cautious, recipe, math.exp(expected)))
+        score = (mean - DREAD_OF_A_LOSS * risk) / (1 + _INSTRUCTIONS_IN_A_CALL * calls_out)
+        if (score := score - COST_OF_A_CHOICE * recipe.count(" ")) > least:
+            scored.append((-score, recipe, math.exp(mean)))
     return [(recipe, expected) for _, recipe, expected in sorted(scored)]
+
+
+def _promises(ranked: list[dict[str, Any]], level: str, cpu: str) -> dict[str, tuple[float, float]]:
+    """Each recipe's mean gain and mean loss over all the programs, by their say.
+
+    A program that did not try a recipe is given its own gain from -O3, plus the lead that the
+    recipe had over -O3 where it was tried. So all recipes are judged on the same programs.
+    """
+    voters = [
+        (each["say"] * trust(each["cpu"], cpu), _capped(each["gains"][level]))
+        for each in ranked
+        if each["gains"].get(level)
+    ]
+    usual = _mean([(say, gains[PLAIN]) for say, gains in voters if PLAIN in gains])
+    promises = {}
+    for recipe in {recipe for _, gains in voters for recipe in gains}:
+        tried = [(say, gains) for say, gains in voters if recipe in gains]
+        lead = _mean([(say, gains[recipe] - gains.get(PLAIN, usual)) for say, gains in tried])
+        cast = [(say, gains.get(recipe, gains.get(PLAIN, usual) + lead)) for say, gains in voters]
+        promises[recipe] = _mean(cast), _mean([(say, max(-gain, 0.0)) for say, gain in cast])
+    return promises
+
+
+def trust(there: str, here: str) -> float:
+    """Without padding, a time on Skylake tells as much of where the jumps fell as of the recipe."""
+    return SAY_OF_SKYLAKE if gains_from_padding(there) and not gains_from_padding(here) else 1.0
+
+
+def _middle(values: list[float]) -> float:
+    """``statistics`` is slow to import."""
+    return sorted(values)[len(values) // 2]
+
+
+def _mean(weighted: list[tuple[float, float]]) -> float:
+    return sum(say * value for say, value in weighted) / (sum(say for say, _ in weighted) or 1.0)
 
 
 def _capped(gains: dict[str, float]) -> dict[str, float]:
     """The middle recipe's gain is capped, and so is how far each other one is ahead of it."""
-    middle = sorted(gains.values())[len(gains) // 2] if gains else 0.0
+    middle = _middle([*gains.values()])
     return {
-        recipe: max(min(middle, _GAIN_CAP) + min(gain - middle, _GAIN_CAP), min(gain, 0.0))
+        recipe: max(min(middle, GAIN_CAP) + min(gain - middle, GAIN_CAP), min(gain, 0.0))
         for recipe, gain in gains.items()
     }

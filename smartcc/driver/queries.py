@@ -27,6 +27,7 @@ class Queries:
         # Taken before any reading, so that a change meanwhile makes the answers out of date.
         # A reader leaves an empty write-ahead log, which has no stamp.
         self._state = stamp(home.database), stamp(f"{home.database}-wal")
+        self._has_kd = os.path.lexists(home.database)  # who never tunes never loads SQLite
         self._decisions: dict[Unit, Decision | None] = {}
         self._models: dict[str, dict[str, Any] | None] = {}
 
@@ -44,9 +45,10 @@ class Queries:
         return bool(found and found.source == unit.path and found.unit != unit.digest())
 
     def _decision(self, unit: Unit) -> Decision | None:
-        name = unit.digest()
+        if not self._has_kd:
+            return None
         rows = self._memo.recall(
-            ("decisions", name),
+            ("decisions", unit.digest()),
             lambda: self._ask(lambda kd: [vars(each) for each in _decisions(kd, unit)]),
             self._state,
         )
@@ -74,13 +76,16 @@ class Queries:
         family = unit.compiler.family
         if family not in self._models:
             self._models[family] = self._memo.recall(
-                ("model", family),
-                lambda: self._ask(lambda kd: models.load(kd, family)),
-                self._model_state(unit),
+                ("model", family), lambda: self._load_model(family), self._model_state(unit)
             )
         model = self._models[family]
         has_code = analysis.features["hot_function"] is not None
         return prediction.rank(model, analysis.features) if model and has_code else []
+
+    def _load_model(self, family: str) -> dict[str, Any] | None:
+        if not self._has_kd:
+            return models.load_starter(family)
+        return self._ask(lambda kd: models.load(kd, family))
 
     def _model_state(self, unit: Unit) -> tuple[str, ...]:
         return *self._state, stamp(models.starter_path(unit.compiler.family))

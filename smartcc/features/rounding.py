@@ -41,8 +41,11 @@ _FOLDED = EXACT_MATHS | INEXACT_MATHS | {"abs", "labs", "llabs", "ffs", "toupper
 _ENVIRONMENT = ("fesetround", "fesetenv", "fetestexcept", "feenableexcept")
 
 
-def risks(family: str, lines: Iterable[str], unit: Unit) -> list[str]:
-    """Read a dump once more, given what `summary.summarise` found in it."""
+def risks(family: str, lines: Iterable[str], unit: Unit, may_fuse: bool = True) -> list[str]:
+    """Read a dump once more, given what `summary.summarise` found in it.
+
+    Unless the options or a function's own target `may_fuse`, no product difference is looked for.
+    """
     names = {plain_name(name) for name in unit.callees | unit.address_taken}
     calls_inexact = not INEXACT_MATHS.isdisjoint(names)
     if family == "clang" and not (unit.uses_floats or calls_inexact):
@@ -53,7 +56,7 @@ def risks(family: str, lines: Iterable[str], unit: Unit) -> list[str]:
         from smartcc.features.rounding_gimple import read
     else:
         from smartcc.features.rounding_llvm import read
-    arithmetic = Arithmetic(unit, calls_inexact)
+    arithmetic = Arithmetic(unit, calls_inexact, may_fuse)
     read(lines, arithmetic)
     return arithmetic.risks()
 
@@ -68,9 +71,9 @@ def plain_name(callee: str) -> str:
 class Arithmetic(Flow):
     """The flow of a unit's values through its calls, and into operations that fold inexactly."""
 
-    def __init__(self, unit: Unit, calls_inexact: bool) -> None:
+    def __init__(self, unit: Unit, calls_inexact: bool, may_fuse: bool) -> None:
         super().__init__()
-        self.unit, self.calls_inexact = unit, calls_inexact
+        self.unit, self.calls_inexact, self.may_fuse = unit, calls_inexact, may_fuse
         self.found: set[str] = set()
         self.inexact: list[list[str]] = []  # the operands that must be known for each to be folded
         self._by_pointer = not INEXACT_MATHS.isdisjoint(map(plain_name, unit.address_taken))

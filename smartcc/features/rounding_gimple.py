@@ -36,7 +36,8 @@ def read(lines: Iterable[str], flow: Arithmetic) -> None:
     for line in kept:
         if line.startswith("__attribute__"):
             _read_attributes(line, flow)
-    subtracts = any("<minus_expr" in line or "<negate_expr" in line for line in kept)
+    may_fuse = flow.may_fuse or risks.FMA_TARGET in flow.found
+    subtracts = may_fuse and any("<minus_expr" in line or "<negate_expr" in line for line in kept)
     if flow.calls_inexact or has_complex or subtracts:
         _Reader(flow, has_complex).read(kept)
 

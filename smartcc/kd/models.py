@@ -32,6 +32,12 @@ def load(connection: Connection, family: str) -> dict[str, Any] | None:
     query = "SELECT content FROM models WHERE family = ? AND starter = ?"
     if row := connection.execute(query, (family, _starter_digest(family))).fetchone():
         return dict(json.loads(row[0]))
+    return load_starter(family)
+
+
+def load_starter(family: str) -> dict[str, Any] | None:
+    import json
+
     if not os.path.exists(starter_path(family)):
         return None
     with open(starter_path(family), encoding="utf-8") as file:

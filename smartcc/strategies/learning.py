@@ -13,12 +13,11 @@ from smartcc.kd import models, programs, starter
 from smartcc.kd.programs import Measurement, Program
 from smartcc.measure import statistics
 from smartcc.models.network import Tables
-from smartcc.toolchain import knobs
+from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials.trial import OK
 
 _GAIN_OF_A_FAILURE = math.log(0.25)
-_PLAIN_O3 = f"{knobs.LEVEL}=3"
 
 
 def known_programs(connection: sqlite3.Connection, family: str) -> list[Program]:
@@ -53,11 +52,11 @@ def make_model(known: list[Program], recipes: list[str]) -> dict[str, Any]:
     rows = [
         {
             "name": program.name,
-            "is_cxx": prediction.is_cxx(program.features),
             "cpu": program.cpu,
             "weights": weights,
             "bias": bias,
             "gains": _gains(program, recipes),
+            **_padding(program),
         }
         for program, weights, bias in zip(known, tables.weights, tables.biases, strict=True)
     ]
@@ -68,12 +67,13 @@ def gain_of(measurement: Measurement) -> float:
     return statistics.gain(measurement.samples) if measurement.outcome == OK else _GAIN_OF_A_FAILURE
 
 
-def best_fixed(known: list[Program], recipes: list[str]) -> str:
-    """The one recipe that gains most over all these programs; empty if none beats stock."""
-    totals = dict.fromkeys(["", *recipes], 0.0)
-    for each in (each for program in known for each in program.measurements):
-        if each.recipe in totals:
-            totals[each.recipe] += gain_of(each)
+def best_fixed(known: list[Program], recipes: list[str], cpu: str) -> str:
+    """The one recipe that gains most on the programs that tried most; empty if none beats stock."""
+    tried = [[each for each in p.measurements if each.recipe in recipes] for p in known]
+    totals, most = dict.fromkeys(["", *recipes], 0.0), max(map(len, tried), default=0)
+    for program, measured in zip(known, tried, strict=True):
+        for each in measured if len(measured) == most else ():
+            totals[each.recipe] += prediction.trust(program.cpu, cpu) * gain_of(each)
     return max(totals, key=totals.__getitem__)
 
 
@@ -81,12 +81,25 @@ def _gains(program: Program, recipes: list[str]) -> dict[str, dict[str, float]]:
     """Vetted recipes' gains over stock, and over -O3 where that was measured too."""
     gains = {each.recipe: gain_of(each) for each in program.measurements if each.recipe in recipes}
     baselines = {program.level: 0.0} if program.level in ("2", "3") else {}
-    if program.level != "3" and _PLAIN_O3 in gains:
-        baselines["3"] = gains[_PLAIN_O3]
+    if program.level != "3" and prediction.PLAIN in gains:
+        baselines["3"] = gains[prediction.PLAIN]
     return {
         level: {recipe: round(gain - baseline, 4) for recipe, gain in gains.items()}
         for level, baseline in baselines.items()
     }
+
+
+def _padding(program: Program) -> dict[str, float]:
+    """What padding added to the recipes that ran both with it and without, on a core that gains."""
+    gains = {each.recipe: gain_of(each) for each in program.measurements if each.outcome == OK}
+    added = [
+        gain - gains[plain]
+        for text, gain in gains.items()
+        if knobs.PADDING in text
+        if (plain := Recipe.parse(text, program.family).without(knobs.PADDING).text) in gains
+    ]
+    is_known = added and processor.gains_from_padding(program.cpu)
+    return {"padding": round(sum(added) / len(added), 4)} if is_known else {}
 
 
 def suggestions(

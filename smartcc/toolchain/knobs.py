@@ -339,35 +339,21 @@ PASSES = {
 }
 
 # The few choices that hold most of the gain. `train` measures each on every program, and those
-# that pass vetting are what the driver predicts among.
+# that pass vetting are what the driver predicts among. Padding is a rule of its own.
 COARSE = {
     GCC: (
         "level=3",
         "level=3 unroll=on",
+        "inline=more level=3",
         "inline=more level=3 unroll=on",
-        "level=3 split_paths=off unroll=on",
         "level=2",
-        "level=2 unroll=on",
-        "level=3 pad_branches=on",
-        "level=3 pad_branches=on unroll=on",
-        "level=2 pad_branches=on unroll=on vectorize=on",
-        "inline=more level=3 pad_branches=on split_paths=off unroll=on",
-        "level=3 pad_branches=on schedule=early split_paths=off unroll=on",
-        "align_loops=32 level=3 pad_branches=on split_paths=off unroll=on",
     ),
     CLANG: (
         "level=3",
-        "level=3 unroll=on",
+        "inline=more level=3",
         "cmov=keep level=3",
         "level=3 polly=stripmine",
         "level=2",
-        "level=3 passes=default,default",
-        "level=3 pad_branches=on",
-        "cmov=keep level=3 pad_branches=on",
-        "cmov=keep level=3 pad_branches=on unroll=on",
-        "cmov=keep inline=more level=3 pad_branches=on unroll=on",
-        "align_loops=32 cmov=keep level=3 pad_branches=on unroll=on",
-        "cmov=branch level=3 pad_branches=on unroll=on",
     ),
 }
 # Of those, the one for each kind of loop nest in features/nests.py.

@@ -28,7 +28,7 @@ class Treatment:
 
     With LTO it makes the unit's twin, which holds no machine code; ``ordinary`` makes the object.
     ``portable`` maps flags that mean something else on each machine to what they mean for a lock.
-    With a recipe for another compiler, the object is stock and ``guest`` makes the twin.
+    Where a ``guest`` makes the twin, as for another compiler's recipe, the object is stock.
     """
 
     __slots__ = ("guest", "opt", "portable", "profile", "recipe", "unit")

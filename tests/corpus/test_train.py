@@ -39,15 +39,12 @@ def test_a_recipe_that_is_wrong_on_the_second_input_is_not_vetted(small):
         slow_program.MAIN.replace("unsigned seed = 5;", "unsigned seed = argc;"),
     )
     small.write("work.c", slow_program.WORK % "if (seed == 2) seed++;")
-    small.run("smartcc train --trials 6 --output ../kd .")
+    small.run("smartcc train --trials 5 --output ../kd .")
     (program,) = programs.read_texts(small.base / "kd", "gcc")
     assert {each.outcome for each in program.measurements if "level=3" in each.recipe} == {
         "wrong_output"
     }
-    assert starter.read_vetting(small.base / "kd", "gcc").recipes == [
-        "level=2",
-        "level=2 unroll=on",
-    ]
+    assert starter.read_vetting(small.base / "kd", "gcc").recipes == ["level=2"]
 
 
 def test_a_recipe_that_is_wrong_on_a_random_program_is_not_vetted(small):
@@ -65,24 +62,21 @@ def test_no_trial_pads_branches(small):
     small.run("smartcc train --jobs 1 --trials 8 --output ../kd .")
     (program,) = programs.read_texts(small.base / "kd", "gcc")
     tried = [each.recipe for each in program.measurements]
-    assert "level=2 unroll=on vectorize=on" in tried
+    assert "level=3 pgo=on" in tried
     assert not [recipe for recipe in tried if knobs.PADDING in recipe]
 
 
-def test_a_padded_recipe_stays_vetted_while_it_is_right_without_padding(tmp_path):
-    def vetted(outcome):
-        plain = [m for m in first.measurements if knobs.PADDING not in m.recipe]
-        plain = [replace(m, outcome=outcome) if m.recipe == "level=3" else m for m in plain]
-        programs.write_text(tmp_path, replace(first, name="unpadded", measurements=plain))
+def test_a_recipe_is_vetted_if_some_program_tried_it_and_none_went_wrong(tmp_path):
+    def vetted(name, recipe, outcome):
+        measured = [Measurement(recipe, outcome, "paired", [(1.0, 0.9)])]
+        programs.write_text(tmp_path, replace(known, name=name, measurements=measured))
         vetting.write_starter(tmp_path, "gcc", None, 0, 1, print)
         return starter.read_vetting(tmp_path, "gcc").recipes
 
-    padded = Measurement("level=3 pad_branches=on", "ok", "paired", [(1.0, 0.9)])
     known = programs.read_texts(starter.FOLDER, "gcc")[0]
-    first = replace(known, measurements=[padded, replace(padded, recipe="level=3")])
-    programs.write_text(tmp_path, first)
-    assert vetted("ok") == ["level=3", padded.recipe]
-    assert vetted("wrong_output") == []
+    assert vetted("first", "level=3", "ok") == ["level=3"]
+    assert vetted("second", "level=2", "ok") == ["level=3", "level=2"]
+    assert vetted("third", "level=3", "wrong_output") == ["level=2"]
 
 
 def test_a_manifest_as_windows_saves_it_reads_the_same(small):

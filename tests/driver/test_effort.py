@@ -59,6 +59,17 @@ def test_the_link_optimises_across_units_and_the_objects_stay_stock(family_box):
     assert (build(box, SMARTCC_EFFORT="normal"), is_inlined(box)) == ("link", False)
 
 
+def test_only_the_twin_has_the_predicted_recipe(family_box):
+    box = family_box
+    box.predict("level=3 unroll=on")
+    box.write("a.c", LOOP)
+    box.run("smartcc -O2 -c a.c", SMARTCC_EFFORT="high")
+    ordinary, twin = box.log()[-1]["commands"]
+    assert ("-O3" in ordinary, "-O3" in twin) == (False, True)
+    box.run(f"{box.cc.c} -O2 -c a.c -o stock.o")
+    assert box.files()["a.o"] == box.files()["stock.o"]
+
+
 def test_units_that_disagree_on_a_type_are_linked_as_stock(box):
     assert build(box, "double part_of; long part(long n, ...) { return n * 3; }") == "lto_failed"
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -12,6 +13,7 @@ from smartcc.corpus import manifest
 from smartcc.driver import prediction
 from smartcc.kd import decisions, models, programs, starter
 from smartcc.kd.home import shared
+from smartcc.kd.programs import Measurement
 from smartcc.models import ranker
 from smartcc.models.network import Network
 from smartcc.strategies import learning
@@ -62,17 +64,46 @@ def neighbours(*speedups, cpu=SKYLAKE):
     return [{"say": 1, "cpu": cpu, "gains": {"2": each, "3": each}} for each in gains]
 
 
-def test_a_choice_measured_on_another_kind_of_processor_must_promise_more():
-    def best(ranked, cpu):
-        return prediction.worthwhile(ranked, "2", cpu, 100)[0][0]
+def best(ranked, cpu):
+    return prediction.worthwhile(ranked, "2", cpu, 100)[0][0]
 
-    slight, clear = ({"level=3": 1.1, "level=3 unroll=on": s} for s in (1.12, 1.2))
-    assert best(neighbours(slight), SKYLAKE) == "level=3 unroll=on"
-    assert best(neighbours(slight), ZEN) == "level=3"
-    assert best(neighbours(slight, cpu=ZEN), ZEN) == "level=3 unroll=on"
-    assert best(neighbours(clear), ZEN) == "level=3 unroll=on"
-    here_and_there = neighbours(clear, cpu=ZEN) + neighbours(*[dict.fromkeys(clear, 1.1)] * 4)
-    assert best(here_and_there, ZEN) == "level=3 unroll=on"
+
+def test_what_skylake_measured_counts_little_elsewhere_and_the_reverse_in_full():
+    unrolled, plain = ({"level=3": 1.1, "level=3 unroll=on": s} for s in (1.15, 1.05))
+    ranked = neighbours(*[unrolled] * 4) + neighbours(plain, cpu=ZEN)
+    assert (best(ranked, SKYLAKE), best(ranked, ZEN)) == ("level=3 unroll=on", "level=3")
+    assert best(neighbours(unrolled) + neighbours(plain, plain, cpu=ZEN), SKYLAKE) == "level=3"
+    assert best(neighbours(unrolled), ZEN) == "level=3 unroll=on"
+
+
+@pytest.mark.parametrize(("inlined", "expected"), [(1.04, "inline=more level=3"), (1.0, "level=3")])
+def test_a_recipe_that_few_programs_tried_is_judged_by_its_lead_there(inlined, expected):
+    for others in (1.02, 1.25):
+        tried = {"level=3": 1.02, "inline=more level=3": inlined}
+        assert best(neighbours(tried, *[{"level=3": others}] * 3), SKYLAKE) == expected
+    windfall = {"level=3": 1.3, "inline=more level=3": 1.25}
+    assert best(neighbours(windfall, *[{"level=3": 1.02}] * 3), SKYLAKE) == "level=3"
+
+
+def test_padding_is_added_to_the_best_recipe_on_the_cores_that_gain():
+    ranked = neighbours({"level=2": 1.0, "level=3 unroll=on": 1.1}, cpu=ZEN)
+    assert best(ranked, SKYLAKE) == "level=3 unroll=on"
+    ranked += [{"say": 1, "cpu": SKYLAKE, "gains": {}, "padding": 0.03}]
+    assert best(ranked, ZEN) == "level=3 unroll=on"
+    assert prediction.worthwhile(ranked, "2", SKYLAKE, 100) == [
+        ("level=3 pad_branches=on unroll=on", pytest.approx(1.1 * math.exp(0.03))),
+        ("level=3 unroll=on", pytest.approx(1.1)),
+        ("level=2 pad_branches=on", pytest.approx(math.exp(0.03))),
+    ]
+
+
+def test_the_gain_of_padding_is_learned_from_pairs_on_such_a_core(known):
+    times = {"level=3": 0.5, "level=3 pad_branches=on": 0.4, "level=2 pad_branches=on": 0.1}
+    measured = [Measurement(text, "ok", "paired", [(1.0, new)]) for text, new in times.items()]
+    both = [replace(known[0], cpu=cpu, measurements=measured) for cpu in (SKYLAKE, ZEN)]
+    there, elsewhere = learning.make_model(both, ["level=3"])["programs"]
+    assert there["padding"] == pytest.approx(math.log(1.25), abs=1e-4)
+    assert "padding" not in elsewhere
 
 
 def test_a_steady_gain_beats_a_gamble():
@@ -87,16 +118,6 @@ def test_windfalls_are_capped_but_still_tell_recipes_apart():
         ("level=3 unroll=on", pytest.approx(1.43)),
         ("level=3", pytest.approx(1.3)),
     ]
-
-
-def test_programs_of_the_same_language_have_more_say(known):
-    model, program = learning.make_model(known, []), known[0]
-
-    def share_of_cxx(name):
-        ranked = prediction.rank(model, program.features | {"hot_function": name})
-        return sum(p["say"] for p in ranked if p["is_cxx"]) / sum(p["say"] for p in ranked)
-
-    assert share_of_cxx("_Z1fv") > 0.7 > 0.1 > share_of_cxx("f")
 
 
 def test_a_small_gain_is_not_worth_a_recipe():
@@ -142,7 +163,7 @@ def test_padding_is_predicted_only_where_it_gains_and_is_safe(family_box):
         assert recipe["level"] == "3"
         return knobs.PADDING in recipe
 
-    family_box.predict("level=3 pad_branches=on", "level=3")
+    family_box.predict("level=3", padding=0.03)
     family_box.write("plain.c", LOOP)
     family_box.write("asm.c", LOOP + 'void pause(void) { __asm__("nop"); }')
     assert is_padded("plain.c") == processor.gains_from_padding(decisions.this_cpu())
@@ -156,16 +177,20 @@ def test_prediction_never_lowers_the_level():
     assert not prediction.worthwhile(ranked, "3", SKYLAKE, 100)
 
 
-def test_the_starter_kd_measures_every_vetted_recipe_on_each_of_its_programs(family, known):
-    listed = manifest.load(Path(shared("corpus")))
-    assert {program.name for program in known} == {program.name for program in listed}
+def test_the_starter_kd_measures_every_vetted_recipe_on_each_real_program(family, known):
+    small, real = (
+        {program.name for program in manifest.load(Path(shared("corpus", name)))}
+        for name in ("corpus.toml", "packages.toml")
+    )
+    assert {program.name for program in known} == small | real
+    assert len(real) >= 20
     vetting = starter.read_vetting(starter.FOLDER, family)
     assert vetting.csmith_programs >= 200
-    assert vetting.recipes
-    for program in known:
+    assert vetting.recipes == list(knobs.COARSE[family])
+    for program in (each for each in known if each.name in real):
         measured = {Recipe.parse(m.recipe, family).text: m for m in program.measurements}
+        assert not any(knobs.PADDING in text for text in measured)
         for text in vetting.recipes:
-            assert knobs.PGO not in text
             assert measured[text].outcome == "ok"
             assert measured[text].method == "identical" or len(measured[text].samples) >= 3
 
@@ -186,6 +211,13 @@ def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family,
     for ours, theirs in zip(made["programs"], shipped["programs"], strict=True):
         assert ours | {"weights": 0, "bias": 0} == theirs | {"weights": 0, "bias": 0}
         assert ours["weights"] == pytest.approx(theirs["weights"], abs=1e-2)
+
+
+def test_a_build_predicts_from_the_starter_kd_without_making_a_kd(family_box):
+    family_box.write("a.c", LOOP)
+    family_box.run("smartcc -O2 -c a.c")
+    assert family_box.last() == "predicted"
+    assert not Path(family_box.home.database).exists()
 
 
 NESTS = ROOT / "benchmarks" / "programs" / "nests"
