@@ -81,8 +81,8 @@ bench-overhead: venv
 	$(WITH_VENV) python benchmarks/overhead.py --compilers $(BENCH_COMPILERS)
 	$(WITH_VENV) python benchmarks/scaling.py --compilers $(BENCH_COMPILERS)
 
-# Goes on from what share/starter holds. Keep its padded trials: train makes none, and Skylake's
-# predictions rest on them.
+# Goes on from what share/starter holds. Keep its padded trials: train makes none, and the gain
+# of padding is learned from them.
 starter-kd: venv
 	$(WITH_GCC) $(STARTER) --trials 14 --csmith 200
 	$(WITH_CLANG) $(STARTER) --trials 14 --csmith 200

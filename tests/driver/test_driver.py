@@ -191,6 +191,7 @@ def test_damaged_remembered_answers_are_worked_out_again(ready):
 def test_the_default_state_folder_is_platformdirs_and_private(box, monkeypatch):
     box.write("a.c", LOOP)
     box.run("smartcc -O2 -c a.c", SMARTCC_HOME=None)
+    box.run("smartcc kd info", SMARTCC_HOME=None)
     monkeypatch.setenv("HOME", box.environment["HOME"])
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     folder = platformdirs.user_cache_path("smartcc")

@@ -97,7 +97,7 @@ def test_a_leader_that_misbehaves_later_is_blamed_and_its_challenger_wins(box):
     box.script("marking-cc", f'case "$*" in *probe*|*" - "*) ;; {marks} esac; exec gcc $F "$@"')
     box.run("make CC=smartcc")
     report = box.json(f"{TUNE} -- ./app")
-    assert report["rejections"] == {"level=3": "wrong_output"}
+    assert report["rejections"] == dict.fromkeys(("level=3", "inline=more level=3"), "wrong_output")
     assert report["recipes"][str(box.folder / "work.c")]["unroll"] == "on"
 
 
