@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 import resource
 import sys
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from typing import Any
 from contest import pairs
 from contest.arena import Arena, Compiler
 from contest.catalogue import PROGRAMS
-from contest.commands import exit_status, run, say
+from contest.commands import exit_status, say
 from contest.report import interval, markdown
 from contest.work import Work
 from real import rounds, timing
@@ -23,13 +22,14 @@ from real.project import TIMING
 from real.rounds import Row
 from real.tree import SmartTree, Tree, bare
 
+from smartcc.driver.prediction import PLAIN
 from smartcc.kd import programs, starter
 from smartcc.kd.decisions import this_cpu
 from smartcc.strategies import learning
 from smartcc.toolchain import knobs, steps
 from smartcc.toolchain.recipe import Recipe
 
-_PREDICTED, _PLAIN = "predicted", "level=3"
+_PREDICTED = "predicted"
 _SETTINGS: dict[str, dict[str, str]] = {
     _PREDICTED: {},
     "high": {"SMARTCC_EFFORT": "high"},
@@ -57,7 +57,7 @@ def measure_project(baselines: Baselines, samples: int) -> tuple[dict[str, Any],
     project, compiler, work = baselines.project, baselines.compiler, baselines.work
     flags = {timing.STOCK: "", **recipe_flags(compiler.family)}
     if not project.is_below_o3:
-        del flags[_PLAIN]
+        del flags[PLAIN]
     builds, seconds = {}, {}
     with work.scratch() as scratch:
         for number, name in enumerate((*flags, *_SETTINGS)):
@@ -76,13 +76,8 @@ def measure_small(arena: Arena, samples: int) -> dict[str, Any]:
     flags = recipe_flags(arena.compiler.family)
     builds = {timing.STOCK: arena.stock}
     builds |= {name: arena.build(arena.checkout(), flags[name]) for name in flags}
-    variables = {f"SMARTCC_{name}": value for name, value in bare(arena.compiler).items()}
-    variables["SMARTCC_HOME"] = str(arena.new_folder())
-    builds[_PREDICTED] = arena.build(arena.checkout(), arena.base_flags, variables)
-    command, draw = arena.timing_command, random.Random(0)
-    expected = run(command, arena.install(arena.stock)).encode()
-    taken = [pairs.sample(arena, builds, command, expected, draw) for _ in range(samples)]
-    return timing.speedups(list(builds), taken)
+    builds[_PREDICTED] = arena.build(arena.checkout(), arena.base_flags, arena.fresh_smartcc())
+    return timing.speedups(list(builds), pairs.timed(arena, builds, samples))
 
 
 def measure(name: str, compiler: Compiler, work: Work, samples: int) -> Row:
@@ -108,7 +103,7 @@ def columns(row: Row) -> dict[str, dict[str, float] | None]:
         found[name] for name in found if name not in _SETTINGS and found[name]["speedup"] > 1
     ]
     return {
-        "`-O3`": found.get(_PLAIN),
+        "`-O3`": found.get(PLAIN),
         "fixed": found.get(row["fixed"]),
         "best in hindsight": max(gaining, key=lambda each: each["speedup"], default=None),
         **{name: found[name] for name in _SETTINGS if name in found},
@@ -130,7 +125,7 @@ def cost_table(rows: list[Row]) -> Iterator[list[str]]:
     yield ["CPU time of a first build, over stock's", "`-O3`", "fixed", *_SETTINGS]
     for row in rows:
         seconds = row["build_seconds"]
-        stock, names = seconds[timing.STOCK], (_PLAIN, row["fixed"], *_SETTINGS)
+        stock, names = seconds[timing.STOCK], (PLAIN, row["fixed"], *_SETTINGS)
         costs = (f"{seconds.get(name, stock) / stock:.1f}" for name in names)
         yield [f"{row['project']}, {row['compiler']}", *costs]
 

@@ -96,6 +96,14 @@ class Arena:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
+    def fresh_smartcc(self) -> dict[str, str]:
+        """The variables of a smartcc that starts from the starter KD alone."""
+        return {
+            "SMARTCC_CC": self.compiler.cc,
+            "SMARTCC_CXX": self.compiler.cxx,
+            "SMARTCC_HOME": str(self.new_folder()),
+        }
+
     def checkout(self) -> Path:
         """A new folder with the sources."""
         folder = shutil.copytree(SOURCES, self.new_folder(), dirs_exist_ok=True)

@@ -46,11 +46,7 @@ class _Smartcc:
 
     def __init__(self, arena: Arena, **variables: str) -> None:
         self._arena, self._folder = arena, arena.checkout()
-        self._variables = variables | {
-            "SMARTCC_CC": arena.compiler.cc,
-            "SMARTCC_CXX": arena.compiler.cxx,
-            "SMARTCC_HOME": str(arena.new_folder()),
-        }
+        self._variables = variables | arena.fresh_smartcc()
         self.predicted = self._build()
 
     def tune(self, rules: Rules, *options: str, share: float = 1.0) -> Entry:

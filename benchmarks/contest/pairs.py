@@ -24,11 +24,16 @@ class WrongBuild(Exception):
 
 
 def compare(arena: Arena, rival: Path, binary: Path, samples: int) -> Estimate:
-    """The speed-up of ``binary`` over ``rival``. Every run must print what stock prints."""
-    expected = run(arena.timing_command, arena.install(arena.stock)).encode()
-    draw, builds = random.Random(0), {_RIVAL: rival, _BUILD: binary}
-    taken = (sample(arena, builds, arena.timing_command, expected, draw) for _ in range(samples))
+    """The speed-up of ``binary`` over ``rival``."""
+    taken = timed(arena, {_RIVAL: rival, _BUILD: binary}, samples)
     return estimate([(each[_RIVAL], each[_BUILD]) for each in taken])
+
+
+def timed(arena: Arena, builds: Mapping[str, Path], samples: int) -> list[dict[str, float]]:
+    """Each build's seconds in each sample. Every run must print what stock prints."""
+    expected = run(arena.timing_command, arena.install(arena.stock)).encode()
+    draw = random.Random(0)
+    return [sample(arena, builds, arena.timing_command, expected, draw) for _ in range(samples)]
 
 
 def sample(

@@ -71,8 +71,9 @@ def worthwhile(
     promises = _promises(ranked, level, cpu)
     paddings = [each["padding"] for each in ranked if "padding" in each]
     if paddings and gains_from_padding(cpu):
+        padding = _middle(paddings)
         promises |= {
-            " ".join(sorted([*recipe.split(), _PADDED])): (mean + _middle(paddings), risk)
+            " ".join(sorted([*recipe.split(), _PADDED])): (mean + padding, risk)
             for recipe, (mean, risk) in promises.items()
         }
     scored = []

@@ -72,8 +72,9 @@ def best_fixed(known: list[Program], recipes: list[str], cpu: str) -> str:
     tried = [[each for each in p.measurements if each.recipe in recipes] for p in known]
     totals, most = dict.fromkeys(["", *recipes], 0.0), max(map(len, tried), default=0)
     for program, measured in zip(known, tried, strict=True):
-        for each in measured if len(measured) == most else ():
-            totals[each.recipe] += prediction.trust(program.cpu, cpu) * gain_of(each)
+        if len(measured) == most:
+            for each in measured:
+                totals[each.recipe] += prediction.trust(program.cpu, cpu) * gain_of(each)
     return max(totals, key=totals.__getitem__)
 
 
@@ -91,6 +92,8 @@ def _gains(program: Program, recipes: list[str]) -> dict[str, dict[str, float]]:
 
 def _padding(program: Program) -> dict[str, float]:
     """What padding added to the recipes that ran both with it and without, on a core that gains."""
+    if not processor.gains_from_padding(program.cpu):
+        return {}
     gains = {each.recipe: gain_of(each) for each in program.measurements if each.outcome == OK}
     added = [
         gain - gains[plain]
@@ -98,8 +101,7 @@ def _padding(program: Program) -> dict[str, float]:
         if knobs.PADDING in text
         if (plain := Recipe.parse(text, program.family).without(knobs.PADDING).text) in gains
     ]
-    is_known = added and processor.gains_from_padding(program.cpu)
-    return {"padding": round(sum(added) / len(added), 4)} if is_known else {}
+    return {"padding": round(sum(added) / len(added), 4)} if added else {}
 
 
 def suggestions(
