@@ -37,7 +37,7 @@ def main() -> None:
             units, costs = bench.builder.project.units, bench.builder.costs
             for unit in units:
                 tools = replay.tools_of(unit.call)
-                choice = Chooser(Queries(replay.home), Analyst(tools), tools).predicted(unit)
+                choice = Chooser(Queries(replay.home), Analyst(tools)).predicted(unit)
                 totals.setdefault(choice.reason or PREDICTED, Counter()).update(
                     {
                         "units": 1 / len(units),

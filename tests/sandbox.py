@@ -177,5 +177,5 @@ class Sandbox:
 
     def predict_something(self):
         """Flags for gcc; for clang a pipeline, or flags where the command cannot be split."""
-        flags = ["level=3 unroll=on", "align_functions=64 level=3"]
+        flags = ["align_loops=32 level=3", "align_functions=64 level=3"]
         self.predict(*["level=3 passes=sroa,default,gvn"] * (self.cc.family == "clang"), *flags)

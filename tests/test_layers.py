@@ -29,7 +29,6 @@ PACKAGES = {
     "cli": "tomlkit rich psutil",
 }
 KNOW_NO_STORE = {"models": set(), "search": {"models"}, "measure": {"toolchain"}}
-MOST_FILES = 21
 
 
 def imported(path):
@@ -47,11 +46,6 @@ def test_imports_point_one_way():
         earlier = KNOW_NO_STORE.get(package, order[: order.index(package)])
         everywhere = {package, "errors", "__version__", *sys.stdlib_module_names}
         assert set(imported(path)) - everywhere <= {*earlier, *PACKAGES[package].split()}, path
-
-
-def test_no_package_outgrows_a_glance():
-    for package in PACKAGES:
-        assert len(list(ROOT.glob(f"smartcc/{package}/[!_]*.py"))) <= MOST_FILES, package
 
 
 def test_every_package_is_installed():

@@ -11,8 +11,12 @@ smartcc_self := $(abspath $(lastword $(MAKEFILE_LIST)))
 
 @ROWS@
 
-ifneq ($(words $(smartcc_self)),1)
-$(warning smartcc.mk: make cannot use a path with a space; building stock)
+# A Makefile may hand CC to any number of shells, so no quoting would keep these signs as text.
+smartcc_hash := \#
+smartcc_signs := $$ ` " ' \ ( ) ; & | < > * ? [ ] { } % : $(smartcc_hash)
+smartcc_paths := $(smartcc_self) $(smartcc_top)
+ifneq ($(words $(smartcc_paths))$(strip $(foreach s,$(smartcc_signs),$(findstring $s,$(smartcc_paths)))),2)
+$(warning smartcc.mk: the folder's path has a space or a sign of the shell's; building stock)
 else
 # A make that this one starts reads this file too, but before the Makefile that names the compiler.
 export MAKEFILES := $(sort $(MAKEFILES) $(smartcc_self))

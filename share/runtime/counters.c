@@ -1,18 +1,31 @@
 /* Linked into a build with counters, so that its counts reach FOLDER however the workload starts it
  * and however it ends. The link wraps _exit, _Exit and quick_exit, which run no destructor.
+ *
+ * Each process gets a writer: another process with the same memory, which keeps the first user and
+ * outlives it. That one writes the counts after a kill, an exec or a change of user.
  */
 #define _GNU_SOURCE
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #define OURS __attribute__((weak, visibility("hidden")))
 
 #ifdef __clang__
 OURS void __llvm_profile_set_filename(const char *), __llvm_profile_reset_counters(void);
-OURS int __llvm_profile_write_file(void);
+OURS int __llvm_profile_write_file(void), __llvm_profile_dump(void);
 
-__attribute__((constructor)) static void aim(void) {
+static void aim(void) {
     if (__llvm_profile_set_filename) __llvm_profile_set_filename(FOLDER "/%m.profraw");
+}
+
+static void write_last_counts(void) {
+    if (__llvm_profile_dump) __llvm_profile_dump();
 }
 
 static void write_counts(void) {
@@ -23,10 +36,12 @@ static void write_counts(void) {
 #else
 void __gcov_dump(void), __gcov_reset(void);
 
-__attribute__((constructor)) static void aim(void) {
+static void aim(void) {
     setenv("GCOV_PREFIX", FOLDER, 1);
     setenv("GCOV_PREFIX_STRIP", STRIP, 1);
 }
+
+static void write_last_counts(void) { __gcov_dump(); }
 
 /* After a vfork, the parent goes on with these very counters. */
 static void write_counts(void) {
@@ -35,21 +50,81 @@ static void write_counts(void) {
 }
 #endif
 
+enum { STARTING, WATCHING, ASKED, DISMISSED, PATIENCE_SECONDS = 10, USUAL_DESCRIPTORS = 4096 };
+static volatile int state;
+static volatile pid_t watched, writer; /* the kernel clears the second when the writer is gone */
+static char stack[1 << 18] __attribute__((aligned(16)));
+
+/* The writer shares a thread's own data, so it leaves the C library alone while that thread runs. */
+static void pause_briefly(void) {
+    static const struct timespec moment = {0, 1000000};
+    syscall(SYS_nanosleep, &moment, NULL);
+}
+
+static int watch(void *unused) {
+    syscall(SYS_setsid);
+    syscall(SYS_prctl, PR_SET_NAME, WRITER, 0, 0, 0);
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, 0, ~0U, 0))
+#endif
+        for (int each = 0; each < USUAL_DESCRIPTORS; each++) syscall(SYS_close, each);
+    state = WATCHING;
+    while (state == WATCHING && syscall(SYS_getppid) == watched) pause_briefly();
+    if (state == DISMISSED) return 0;
+    sigset_t only_alarm;
+    sigemptyset(&only_alarm);
+    sigaddset(&only_alarm, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only_alarm, NULL);
+    alarm(PATIENCE_SECONDS); /* a killed process may have left a lock taken */
+    write_last_counts();
+    return 0;
+}
+
+/* With no signal for its end, the writer is hidden from the program's wait(). */
+static void start_writer(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    state = STARTING, watched = getpid(), writer = 0;
+    int flags = CLONE_VM | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    clone(watch, stack + sizeof stack, flags, NULL, &writer, NULL, &writer);
+    while (writer && state == STARTING) sched_yield();
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+/* Tells whether the writer has written the counts, as this process no longer may. */
+static int end_writer(void) {
+    if (!writer || getpid() != watched) return 0;
+    int is_shut_out = euidaccess(FOLDER, W_OK);
+    state = is_shut_out ? ASKED : DISMISSED;
+    while (writer) pause_briefly();
+    return is_shut_out;
+}
+
+static void finish(void) {
+    if (!end_writer()) write_counts();
+}
+
 static void end_by(int number) {
-    write_counts();
+    finish();
     signal(number, SIG_DFL);
     raise(number);
 }
 
 /* A server that does not handle SIGTERM itself would die without a word. */
-__attribute__((constructor)) static void guard(void) {
+__attribute__((constructor)) static void begin(void) {
     struct sigaction now;
+    aim();
     if (!sigaction(SIGTERM, NULL, &now) && now.sa_handler == SIG_DFL) signal(SIGTERM, end_by);
+    start_writer();
+    pthread_atfork(NULL, NULL, start_writer);
+    atexit((void (*)(void))end_writer); /* before the compiler's own, and when a library is closed */
 }
 
 #define WRAP(name) \
     void __real_##name(int); \
-    OURS void __wrap_##name(int status) { write_counts(); __real_##name(status); }
+    OURS void __wrap_##name(int status) { finish(); __real_##name(status); }
 WRAP(_exit)
 WRAP(_Exit)
 WRAP(quick_exit)

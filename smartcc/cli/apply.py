@@ -17,6 +17,7 @@ from smartcc.kd import applied, database, decisions
 from smartcc.kd.home import Home
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
+from smartcc.toolchain import paths
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -45,7 +46,14 @@ def _named(connection: Connection, name: str) -> list[str]:
 
 
 def _here(connection: Connection) -> list[str]:
-    return [p for p, *_ in decisions.tunings(connection) if Path(p).is_relative_to(Path.cwd())]
+    """A program's sources count too, as its build folder may be elsewhere or behind a link."""
+
+    def is_here(program: str) -> bool:
+        units = decisions.of_program(connection, program)
+        files = (program, *(path for each in units for path in (each.source, each.output) if path))
+        return not all(paths.is_outside(paths.name_in(os.getcwd(), each)) for each in files)
+
+    return [program for program, *_ in decisions.tunings(connection) if is_here(program)]
 
 
 def _mark(

@@ -17,6 +17,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from smartcc.cli import output
+from smartcc.driver import allocation
 from smartcc.driver.invocation import Invocation
 from smartcc.driver.scratch import Scratch
 from smartcc.driver.tools import Tools
@@ -103,7 +104,7 @@ def _compilers(tools: Tools) -> Iterator[Check]:
 
 def _allocators(tools: Tools, compiler: Compiler) -> Iterator[Check]:
     for name, (library, package) in allocators.LIBRARIES.items():
-        found = bool(tools.allocator(compiler, name))
+        found = bool(allocation.installed(compiler, name, tools))
         advice = f"for --allow malloc, install {library} (on Debian: apt install {package})"
         yield Check(name, found, library if found else advice)
 

@@ -14,7 +14,7 @@ from smartcc.driver.queries import BulkQueries, Queries
 from smartcc.driver.recorded import Recorded
 from smartcc.driver.tools import Tools
 from smartcc.errors import SmartccError
-from smartcc.kd import database
+from smartcc.kd import database, decisions
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home
 from smartcc.lock import lock_file, writing
@@ -90,7 +90,7 @@ def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list
             decision, tools = queries.decision(unit), recorded.tools(unit.call)
             if lock:
                 with suppress(AnalysisFailed):
-                    got = Chooser(queries, Analyst(tools), tools).locked(unit, lock)
+                    got = Chooser(queries, Analyst(tools)).locked(unit, lock)
                     fit.append(bool(got and not got.reason))
             is_fresh = decision and not (decision.is_stale() or queries.has_other_options(unit))
             if is_fresh or not update.keep(unit):
@@ -100,12 +100,17 @@ def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list
                     raise SmartccError(
                         f"{error}; make sure that it builds, then lock again."
                     ) from None
+        programs = (program for program, *_ in decisions.tunings(connection))
+        for source in update.outside(
+            u for p in programs for u in decisions.of_program(connection, p)
+        ):
+            output.say(f"{source} is left out, as it lies outside this folder; lock further up.")
     return update.tables(calls), fit
 
 
 def _offer(unit: Unit, queries: Queries, tools: Tools) -> Offer:
     analyst, decision = Analyst(tools), queries.decision(unit)
-    choice = Chooser(queries, analyst, tools).choose(unit)
+    choice = Chooser(queries, analyst).choose(unit)
     recipe, inputs = choice.treatment.recipe, []
     if decision and (choice.reason == reasons.PINNED or choice.content == decision.content):
         inputs = os.fsdecode(decision.inputs).split("\0")

@@ -89,6 +89,9 @@ def _adopted(report: Report, objective: str) -> Iterator[str]:
             else output.speedup(*astuple(added))
         )
         yield f"  {name:<21} {gain}"
-    if report.coverage is not None:
-        rest = "; the rest were neither checked nor timed" * (report.coverage < 1)
-        yield f"The workload ran {report.coverage:.0%} of the program's functions{rest}."
+    if report.coverage is not None and report.branches is not None:
+        rest = "; the rest were neither checked nor timed" * (report.coverage * report.branches < 1)
+        yield (
+            f"The workload ran {report.coverage:.0%} of the program's functions, and "
+            f"{report.branches:.0%} of the branches in those{rest}."
+        )

@@ -40,7 +40,7 @@ def stock_call(replay: Replay, cxx: bool, words: list[str], folder: Path) -> Cal
     invocation = Invocation(
         "smartc++" if cxx else "smartcc", [f"-O{STOCK_LEVEL}"], dict(os.environ)
     )
-    variables = options.replay_variables(dict(os.environ))
+    variables = options.replay_variables(dict(os.environ), str(folder))
     compiler = invocation.compiler
     compiler = os.path.abspath(compiler) if "/" in compiler else compiler
     words = [*invocation.words, *words]

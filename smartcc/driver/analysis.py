@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver.scratch import Result
 from smartcc.driver.tools import Tools
 from smartcc.errors import complaint
-from smartcc.toolchain import depfile, digests, dumps
-from smartcc.toolchain.command import is_stream
-from smartcc.toolchain.compiler import CLANG
+from smartcc.toolchain import depfile, digests, dumps, files, reasons
+from smartcc.toolchain.command import is_pipe
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 MAX_SOURCE_BYTES = 16 << 20
-_MEMO_KEY = "analysis with constants"
+_MEMO_KEY = "analysis"
 _FIELDS = (
     "hot_function",
     "hot",
@@ -34,12 +33,17 @@ _FIELDS = (
 class AnalysisFailed(Exception):
     """The compiler refused the unit, most often for an error in the source."""
 
+    def __init__(self, message: str, reason: str = reasons.FALLBACK) -> None:
+        super().__init__(message)
+        self.reason = reason
+
 
 class Analysis:
     """``features`` has the fields of a features summary, less the table of all functions.
 
-    It also has the kind of ``nest`` that the hot function is, the unit's ``float_risks``, what it
-    ``defines_of_libc``, and if it ``reads_stream``.
+    It also has whether the hot function ``is_dense``, the ``nests`` that may get a version for long
+    loops, the unit's ``float_risks`` and ``inexact`` operations, its ``boundaries``, what it
+    ``defines_of_libc``, and if it ``calls_malloc`` or ``reads_stream``.
     """
 
     def __init__(self, features: dict[str, Any], inputs: list[str], content: str) -> None:
@@ -51,91 +55,101 @@ def is_too_large(unit: Unit) -> bool:
 
 
 def _reads_stream(unit: Unit, inputs: list[str]) -> bool:
-    return any(path != os.devnull and is_stream(path, unit.call.folder) for path in inputs)
-
-
-def _reads_standard_input(unit: Unit, inputs: list[str]) -> bool:
-    return os.path.realpath("/dev/stdin") in map(unit.call.resolve, inputs)
+    return any(is_pipe(path, unit.call.folder) for path in inputs)
 
 
 class Analyst:
+    """Where a ``first_look`` is set, it is asked before any command of this class reads a unit."""
+
     def __init__(self, tools: Tools) -> None:
-        self._tools = tools
+        self.tools = tools
+        self.first_look: Callable[[Unit], Analysis | None] = lambda unit: None
+        self.stock_objects: dict[Unit, Callable[[], bytes]] = {}  # those that are at hand
         self._known: dict[Unit, Analysis | None] = {}
 
     def analyse(self, unit: Unit) -> Analysis:
-        return self.remembered(unit) or self.extract(unit)
+        return self.remembered(unit) or self.first_look(unit) or self._extract(unit)
 
     def remembered(self, unit: Unit) -> Analysis | None:
         if unit not in self._known:
-            kept = self._tools.memo.get((_MEMO_KEY, *unit.key()))
+            kept = self.tools.memo.get((_MEMO_KEY, *unit.key()))
             same = kept and digests.of_files(unit.call.folder, kept["inputs"]) == kept["content"]
             if kept and not same and _reads_stream(unit, kept["inputs"]):
                 same = kept["features"]["reads_stream"] = True  # another analysis would use it up
             self._known[unit] = Analysis(**kept) if same else None
         return self._known[unit]
 
-    def extract(self, unit: Unit) -> Analysis:
-        """Analyse a unit anew, with commands that write nothing outside scratch."""
-        compiler, (dump, dependencies) = unit.compiler, self._paths(unit)
-        argv = [compiler.path, *unit.option_words(), *depfile.request(dependencies)]
-        argv += unit.source_words()
-        if dumps.is_observed(unit):
-            argv += ["-w", "-S", "-o", os.devnull]
-            commands = dumps.observing_commands(compiler.family, argv, dump)
-        else:
-            opt = self._tools.llvm_tool(compiler, "opt") or None
-            commands = dumps.dump_commands(compiler.family, argv, opt, dump)
-        self._run(unit, commands)
-        return self._read(unit, dump, dependencies)
-
-    def observe(self, unit: Unit, stock: list[str]) -> Result:
-        """Analyse a unit while its own command builds it, and return what that printed."""
-        dump, dependencies = self._paths(unit)
+    def observation(
+        self, unit: Unit, stock: list[str]
+    ) -> tuple[list[list[str]], Callable[[], Analysis]]:
+        """The unit's own command, made to leave dumps too; and what reads those after it."""
+        dump, dependencies = self._paths()
         if own := depfile.written_by(unit.command):
             dependencies = own
         else:
             stock = [*stock, *depfile.request(dependencies)]
-        result = self._run(unit, dumps.observing_commands(unit.compiler.family, stock, dump))
-        analysis = self._read(unit, dump, dependencies)
-        if analysis.features["reads_stream"] and _reads_standard_input(unit, analysis.inputs):
-            raise AnalysisFailed(f"{unit.source.value} includes standard input")  # it got none
-        return result
+        commands = dumps.observing_commands(unit.compiler.family, stock, dump)
+        return commands, lambda: self._read(unit, dump, dependencies)
 
-    def _paths(self, unit: Unit) -> tuple[str, str]:
-        stem = self._tools.scratch.path(os.urandom(4).hex())
+    def machine_code(self, unit: Unit, flags: list[str]) -> bytes:
+        """The object that stock makes with these flags added, and without the user's LTO."""
+        if not (flags or unit.command.asks_for_lto) and unit in self.stock_objects:
+            return self.stock_objects[unit]()
+        path, words = self.tools.scratch.path("stock.o"), [*flags, *unit.option_words()]
+        words += ["-w", "-g0", "-fno-lto", "-c", *unit.source_words(), "-o", path]
+        self._run(unit, [[unit.compiler.path, *words]])
+        return files.content(path)
+
+    def _extract(self, unit: Unit) -> Analysis:
+        """Analyse a unit anew, with commands that write nothing outside scratch."""
+        compiler, (dump, dependencies) = unit.compiler, self._paths()
+        argv = [compiler.path, *unit.option_words(), *depfile.request(dependencies)]
+        argv += unit.source_words()
+        if dumps.is_observed(unit):
+            argv += ["-w", *dumps.WITHOUT_CODE[compiler.family], "-S", "-o", os.devnull]
+            commands = dumps.observing_commands(compiler.family, argv, dump)
+        else:
+            opt = self.tools.llvm_tool(compiler, "opt") or None
+            commands = dumps.dump_commands(compiler.family, argv, opt, dump)
+        self._run(unit, commands)
+        return self._read(unit, dump, dependencies)
+
+    def _paths(self) -> tuple[str, str]:
+        stem = self.tools.scratch.path(os.urandom(4).hex())
         return f"{stem}.dump", f"{stem}.d"
 
-    def _run(self, unit: Unit, commands: list[list[str]]) -> Result:
-        result = self._tools.scratch.run_all(commands)
-        if result.status:
+    def _run(self, unit: Unit, commands: list[list[str]]) -> None:
+        if (result := self.tools.scratch.run_all(commands)).status:
             raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
-        return result
 
     def _read(self, unit: Unit, dump: str, dependencies: str) -> Analysis:
-        from smartcc.features import library, nests, rounding
+        from smartcc.features import boundaries, library, nests, rounding
         from smartcc.features.summary import summarise
-        from smartcc.linking import allocating
 
-        with open(dump, "a+", encoding="utf-8", errors="replace") as lines:  # no code, no dump
-            lines.seek(0)
-            summary = summarise(unit.compiler.family, lines)
-            lines.seek(0)
-            risks = rounding.risks(unit.compiler.family, lines, summary.facts, unit.may_fuse())
-            nest = nests.DENSE * (summary.is_dense and summary.uses_floats)
-            lines.seek(0)
-            may_tile = nest and summary.loop_depth > 2 and unit.compiler.family == CLANG
-            if may_tile and nests.is_contraction(lines, str(summary.hot_function)):
-                nest = nests.CONTRACTION
+        family = unit.compiler.family
+        with open(dump, "a+", encoding="utf-8", errors="replace") as file:  # no code, no dump
+
+            def lines() -> Iterable[str]:
+                file.seek(0)
+                return file
+
+            facts = (summary := summarise(family, lines())).facts
+            risks, inexact = rounding.risks(family, lines(), facts, unit.may_fuse())
+            features = {name: getattr(summary, name) for name in _FIELDS} | {
+                "nests": nests.with_long_loops(family, summary, lines),
+                "boundaries": boundaries.found_in(family, lines(), facts),
+            }
+        os.unlink(dump)
         inputs = depfile.read(dependencies) or [unit.source.value]
-        features = {name: getattr(summary, name) for name in _FIELDS} | {
-            "nest": nest,
+        features |= {
+            "is_dense": summary.hot_function in summary.dense,
             "float_risks": risks,
-            "defines_of_libc": library.defined_in(summary.facts),
+            "inexact": inexact,
+            "calls_malloc": not facts.callees.isdisjoint(("malloc", "__builtin_malloc", "realloc")),
+            "defines_of_libc": library.defined_in(facts),
             "reads_stream": _reads_stream(unit, inputs),
         }
         analysis = Analysis(features, inputs, digests.of_files(unit.call.folder, inputs))
-        self._tools.memo.put((_MEMO_KEY, *unit.key()), vars(analysis))
-        self._tools.memo.put((allocating.OF_UNIT, *unit.key()), summary.call_graph)
+        self.tools.memo.put((_MEMO_KEY, *unit.key()), vars(analysis))
         self._known[unit] = analysis
         return analysis

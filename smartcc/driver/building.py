@@ -1,4 +1,8 @@
-"""Carrying out a call that may get recipes, with stock's messages and stock's exit status."""
+"""Carrying out a call that may get recipes, with stock's messages and stock's exit status.
+
+For each state of the code, the user's own command runs once, and first. Only it can tell what it
+would warn of or refuse, and only it may read a header that is a pipe.
+"""
 
 from __future__ import annotations
 
@@ -6,21 +10,37 @@ import os
 import resource
 
 from smartcc.driver import process, records
-from smartcc.driver.analysis import AnalysisFailed
+from smartcc.driver.analysis import Analysis, AnalysisFailed
 from smartcc.driver.planning import Choices, Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
 from smartcc.driver.scratch import Result, Scratch
-from smartcc.kd.file_store import Memo
-from smartcc.toolchain import diagnostics, files, options, reasons
+from smartcc.driver.verdicts import Verdicts
+from smartcc.toolchain import diagnostics, dumps, files, includes, options, reasons
+from smartcc.toolchain.unit import Unit
+
+# A predicted recipe may take this many times stock's CPU time, and this many seconds more.
+SLOWEST_PREDICTED, SPARE_SECONDS = 5, 2
+_TICK = 0.1
+
+
+class _StockFailed(Exception):
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+class _Declined(Exception):
+    """The recipes' code will not do, for the reason that this names."""
 
 
 class Build:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._scratch = Scratch(request.invocation.environment)
-        self._stock_has_spoken = False
-        self._seconds = 0.0  # of the commands that last wrote the outputs
+        self._stock: Result | None = None  # once its messages have been shown
+        self._stock_outputs: dict[str, bytes] = {}
+        self._outputs_are_stock = False
+        self._seconds = self._stock_seconds = 0.0  # of the commands that last wrote the outputs
 
     def run(self) -> int:
         """Return the exit status, negative for a signal."""
@@ -28,13 +48,18 @@ class Build:
         try:
             try:
                 outcome, status = self._attempt()
+            except _StockFailed as failure:
+                outcome, status = (
+                    Outcome.stock(self._request, reasons.COMPILE_ERROR),
+                    failure.status,
+                )
             except AnalysisFailed as error:
-                status = self._run_stock()
-                reason = reasons.COMPILE_ERROR if status else reasons.FALLBACK
+                status = self._end_as_stock()
+                reason = reasons.COMPILE_ERROR if status else error.reason
                 outcome = Outcome.stock(self._request, reason, str(error))
             except Exception as error:  # whatever it was, the user's own command still runs
                 outcome = Outcome.stock(self._request, reasons.FALLBACK, repr(error))
-                status = self._run_stock()
+                status = self._end_as_stock()
             finally:
                 self._scratch.close()
             outcome.seconds += self._seconds
@@ -47,28 +72,28 @@ class Build:
     def _attempt(self) -> tuple[Outcome, int]:
         request = self._request
         if request.reason:
-            return Outcome.stock(request, request.reason), self._run_stock()
-        planner = Planner(request, self._scratch)
+            return Outcome.stock(request, request.reason), self._end_as_stock()
+        planner = self._planner = Planner(request, self._scratch)
         if not planner.call:
-            return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._run_stock()
-        if observed := planner.unit_to_observe():
-            before = _children_seconds()
-            _show(planner.analyst.observe(observed, request.invocation.stock))
-            self._seconds = _children_seconds() - before
-            self._stock_has_spoken = True
+            return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._end_as_stock()
+        planner.analyst.first_look = self._first_look
         plan = planner.plan()
+        verdicts = Verdicts(plan, planner.analyst)
+        if self._stock:
+            verdicts.note_stock(self._stock)
         outcome = plan.ordinary_outcome(stem := self._scratch.path("unit"))
-        if outcome.reason:
-            status = 0 if observed else self._run_stock()
-            _note_call_graphs(plan, status)
-            return outcome, status
+        if reason := outcome.reason or verdicts.declined:
+            return Outcome.stock(request, reason), self._end_as_stock()
         if outcome.commands == [request.invocation.stock]:
-            if status := 0 if observed else self._run_stock():
+            if status := self._end_as_stock():
                 reason = reasons.COMPILE_ERROR if plan.choices else reasons.LINK
                 return Outcome.stock(request, reason), status
-        elif status := self._follow(plan, outcome, planner.tools.memo):
-            return Outcome.stock(request, reasons.COMPILE_ERROR), status
-        _note_call_graphs(plan, 0)
+        else:
+            try:
+                self._follow(plan, outcome, verdicts)
+            except _Declined as declined:
+                verdicts.note_recipes(str(declined))
+                return Outcome.stock(request, str(declined)), self._end_as_stock()
         outcome.reason = plan.obstacle
         if plan.has_more_steps:
             from smartcc.driver.lto import Lto
@@ -78,41 +103,88 @@ class Build:
                 self._seconds = 0
         return outcome, 0
 
-    def _follow(self, plan: Choices, outcome: Outcome, memo: Memo) -> int:
-        """Run the outcome's commands, and return the status that stock would end with."""
-        request, result = self._request, None
-        if not self._stock_has_spoken:
-            passed = _StockPasses(plan, memo)
-            needs_depfile = plan.compiles_apart and request.command.having(options.DEPENDENCY)
-            if not (needs_depfile or passed.is_in_doubt()):
+    def _first_look(self, unit: Unit) -> Analysis | None:
+        """Run stock before any other command reads the sources, and analyse that if it can be."""
+        if self._stock:
+            return None
+        analyst, stock = self._planner.analyst, self._request.invocation.stock
+        if self._planner.can_observe(unit):
+            commands, finish = analyst.observation(unit, stock)
+            result = self._run_own(commands)
+            if not (
+                result.status
+                and dumps.may_be_at_fault(result.status, result.stderr, self._scratch.path(""))
+            ):
+                self._take_stock(result)
+                return finish()
+        listing = self._scratch.path("includes")
+        self._take_stock(self._run_own([stock], includes.listing_variables(unit.call, listing)))
+        if stream := includes.stream_among(unit.call, listing):
+            raise AnalysisFailed(f"{stream} is a stream", reasons.STDIN)
+        return None
+
+    def _follow(self, plan: Choices, outcome: Outcome, verdicts: Verdicts) -> None:
+        """Leave the recipes' code in the outputs. Stock gives the messages and the side files."""
+        command, made = self._request.command, dict[str, bytes]()
+        if not (self._stock or plan.needs_stock or verdicts.is_in_doubt):
+            result = self._make_outputs(outcome.commands)
+            if not (result.status or diagnostics.may_depend_on_recipe(result.stderr)):
+                _show(result)
+                return
+            if not (result.status or diagnostics.breaks_a_limit(result.stderr)):
+                made = self._outputs() if not command.having(options.SIDE_FILE) else {}
+        seconds = self._seconds
+        if not self._stock:
+            self._take_stock(stock := self._run_own([self._request.invocation.stock]))
+            verdicts.note_stock(stock)
+        if made:
+            self._put_back(made)
+            self._seconds, self._outputs_are_stock = seconds, False
+            return
+        self._stock_outputs = self._outputs()
+        self._make_quietly(plan, outcome, verdicts.needs_checking)
+        if verdicts.needs_checking:
+            if self._calls_more_than_stock(plan):
+                raise _Declined(reasons.NEW_CALL)
+            verdicts.note_recipes("")
+
+    def _make_quietly(self, plan: Choices, outcome: Outcome, is_limited: bool) -> None:
+        """Only a recipe that needs -w gets it: an LTO object records it, and must not vary."""
+        limit = SLOWEST_PREDICTED * self._stock_seconds + SPARE_SECONDS
+        self._scratch.cpu_limit = limit if is_limited else None
+        try:
+            result = self._make_outputs(outcome.commands)
+            if result.status and is_limited and self._seconds > limit - _TICK:
+                raise _Declined(reasons.SLOW_COMPILE)
+            if result.status and not diagnostics.breaks_a_limit(result.stderr):
+                compiler = plan.call.compiler.path
+                outcome.commands = [s + ["-w"] * (compiler in s) for s in outcome.commands]
                 result = self._make_outputs(outcome.commands)
-                if result.status == 0 and not diagnostics.may_depend_on_recipe(result.stderr):
-                    _show(result)
-                    return 0
-            # Stock gives the messages, the depfiles and the verdict; the recipe gives the code.
-            is_kept = result and not result.status and not request.command.links
-            is_kept = is_kept and not request.command.having(options.SIDE_FILE)
-            made = {path: files.content(path) for path in request.command.outputs() if is_kept}
-            seconds = self._seconds
-            if status := self._run_stock():
-                return status
-            passed.remember()
-            if made:
-                for path, content in made.items():
-                    with open(path, "wb") as file:
-                        file.write(content)
-                self._seconds = seconds
-                return 0
-        # Only a recipe that needs -w gets it: an LTO object records it, and must not vary.
-        if not (result and result.status) and not self._make_outputs(outcome.commands).status:
-            return 0
-        compiler = plan.call.compiler.path
-        outcome.commands = [step + ["-w"] * (compiler in step) for step in outcome.commands]
-        if (result := self._make_outputs(outcome.commands)).status != 0:
+        finally:
+            self._scratch.cpu_limit = None
+        if diagnostics.breaks_a_limit(result.stderr):
+            raise _Declined(reasons.FRAME_LIMIT)
+        if result.status:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
-        return 0
+
+    def _calls_more_than_stock(self, plan: Choices) -> bool:
+        """Splitting a nest often gives a ``memset``, but no nest is the inside of one."""
+        from smartcc.linking import fidelity
+
+        made, is_nest = self._outputs(), any(each.preprocessed for each in plan.treatments)
+        new = (fidelity.new_library_calls(old, made[p]) for p, old in self._stock_outputs.items())
+        return any(not (is_nest and name.startswith("mem")) for names in new for name in names)
+
+    def _outputs(self) -> dict[str, bytes]:
+        return {path: files.content(path) for path in self._request.command.outputs()}
+
+    def _put_back(self, outputs: dict[str, bytes]) -> None:
+        for path, content in outputs.items():
+            with open(path, "wb") as file:
+                file.write(content)
 
     def _make_outputs(self, commands: list[list[str]]) -> Result:
+        self._outputs_are_stock = False
         result, self._seconds = self._run_timed(commands)
         return result
 
@@ -120,47 +192,36 @@ class Build:
         before = _children_seconds()
         return self._scratch.run_all(commands), _children_seconds() - before
 
-    def _run_stock(self) -> int:
+    def _run_own(
+        self, commands: list[list[str]], variables: dict[str, str] | None = None
+    ) -> Result:
+        """The user's command, with the user's input. Its messages are kept for ``_take_stock``."""
+        before = _children_seconds()
+        result = self._scratch.run_as_user(commands[0], variables or {})
+        if not result.status and (later := self._scratch.run_all(commands[1:])).status:
+            result = later
+        self._seconds = self._stock_seconds = _children_seconds() - before
+        return result
+
+    def _take_stock(self, result: Result) -> None:
+        _show(result)
+        self._stock, self._outputs_are_stock = result, True
+        if result.status:
+            raise _StockFailed(result.status)
+        self._planner.use_stock_objects()
+
+    def _end_as_stock(self) -> int:
+        """Leave stock's outputs, and return its status. Its messages are shown once."""
+        if self._outputs_are_stock:
+            return 0
         invocation, before = self._request.invocation, _children_seconds()
         with open(os.devnull, "wb") as nowhere:
-            silence = dict.fromkeys((1, 2) if self._stock_has_spoken else (), nowhere.fileno())
-            self._stock_has_spoken = True
+            silence = dict.fromkeys((1, 2) if self._stock else (), nowhere.fileno())
             child = process.start(invocation.stock, invocation.environment, silence)
         status = process.wait(child)[0]
         self._seconds = _children_seconds() - before
+        self._stock, self._outputs_are_stock = Result(status, b"", b""), not status
         return status
-
-
-class _StockPasses:
-    """Under -Werror, stock is asked once for each state of the code whether it would pass."""
-
-    def __init__(self, plan: Choices, memo: Memo) -> None:
-        self._call, self._memo = plan.call, memo
-        self._key = (
-            "passes",
-            self._call.compiler.identity,
-            self._call.folder,
-            *self._call.command.words,
-        )
-        self._contents = [choice.content for choice in plan.choices if choice.reason is None]
-
-    def is_in_doubt(self) -> bool:
-        if not diagnostics.stock_may_fail_alone(self._call):
-            return False
-        return None in self._contents or self._memo.get(self._key) != self._contents
-
-    def remember(self) -> None:
-        self._memo.put(self._key, self._contents)
-
-
-def _note_call_graphs(plan: Choices, status: int) -> None:
-    """For the link, at high effort."""
-    command = plan.call.command
-    for unit in (each.treatment.unit for each in plan.choices):
-        if unit.source in plan.request.eager and not (status or command.links):
-            from smartcc.linking import allocating
-
-            allocating.remember(unit, command.object_of(unit.source), plan.tools.memo)
 
 
 def _children_seconds() -> float:

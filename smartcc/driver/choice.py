@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver import analysis, hazards
+from smartcc.driver import analysis, guards, hazards, treating
 from smartcc.driver.queries import Queries
-from smartcc.driver.tools import Tools
 from smartcc.toolchain import knobs, processor, reasons
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
@@ -14,6 +13,8 @@ from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from smartcc.kd.decisions import CheckedRecipe
     from smartcc.lock.lookup import Lock
 
@@ -35,14 +36,23 @@ def stock(unit: Unit, reason: str) -> Choice:
     return Choice(Treatment(unit, STOCK), STOCK_ORIGIN, reason)
 
 
-def _with_the_rule_for_nests(
+def _candidates(
     unit: Unit, found: analysis.Analysis, ranked: list[tuple[str, float]]
-) -> list[tuple[str, float | None]]:
-    """A nest's recipe comes before all that the KD offers without its choices."""
-    if not (text := knobs.FOR_NESTS[unit.compiler.family].get(found.features["nest"])):
-        return [*ranked]
-    richer = [each for each in ranked if set(text.split()) <= set(each[0].split())]
-    return [*richer, (text, None), *ranked]
+) -> Iterator[tuple[Recipe, float | None]]:
+    """Best first. Counts do not show what a dense nest gains, so a rule comes before the KD."""
+    family, features = unit.compiler.family, found.features
+    offered: list[tuple[Recipe, float | None]] = [
+        (Recipe.parse(text, family), gain) for text, gain in ranked
+    ]
+    raised = [each for each in offered if each[0].settings.get(knobs.LEVEL) == "3"]
+    if features["is_dense"] and features["uses_floats"]:
+        raised += [(Recipe({knobs.LEVEL: "3", knobs.PADDING: "on"}), None)]
+        raised += [(Recipe({knobs.LEVEL: "3"}), None)]
+        offered = [*raised, *offered]
+    if features["nests"] and (features["uses_floats"] or unit.command.level != "3"):
+        for recipe, gain in raised:
+            yield Recipe(recipe.settings | {knobs.LONG_LOOPS: "on"}, recipe.passes), gain
+    yield from offered
 
 
 def _as_checked(unit: Unit, checked: CheckedRecipe) -> Recipe:
@@ -53,8 +63,8 @@ def _as_checked(unit: Unit, checked: CheckedRecipe) -> Recipe:
 
 
 class Chooser:
-    def __init__(self, queries: Queries, analyst: analysis.Analyst, tools: Tools) -> None:
-        self._queries, self._analyst, self._tools = queries, analyst, tools
+    def __init__(self, queries: Queries, analyst: analysis.Analyst) -> None:
+        self._queries, self._analyst, self._tools = queries, analyst, analyst.tools
 
     def choose(self, unit: Unit, is_eager: bool = False) -> Choice:
         return self.tuned(unit) or (self.for_the_link(unit) if is_eager else self.predicted(unit))
@@ -65,14 +75,16 @@ class Chooser:
         An object that is only there for the twin to replace is stock, which compiles faster.
         """
         plain = self.predicted(unit)
-        is_open = plain.reason in (None, reasons.NO_GAIN_EXPECTED)
-        if not (is_open and hazards.suits_lto(unit, self._analyst)):
+        if plain.reason not in (None, reasons.NO_GAIN_EXPECTED):
             return plain
-        recipe = unit.fit(Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"}))
-        if not (treatment := Treatment(unit, recipe)).has_twin:
+        wanted = Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"})
+        recipe = unit.fit(guards.of(unit, self._analyst).fit(wanted))
+        if not Treatment(unit, recipe).has_twin:
             return plain
+        treatment = self._treat(unit, recipe, "")
         if not unit.command.links:
-            treatment.guest = Treatment(unit, recipe)
+            twin, treatment = treatment, Treatment(unit, recipe)
+            treatment.guest = twin
         choice = Choice(treatment, PREDICTED)
         choice.expected, choice.content = plain.expected, self._analyst.analyse(unit).content
         return choice
@@ -140,13 +152,6 @@ class Chooser:
         recipe = unit.fit(recipe)
         if recipe and is_unchecked and hazards.reason_for_stock(unit, self._analyst):
             recipe = recipe.only(knobs.NATIVE)  # the program's units must agree on this
-        is_new_code = is_edited or not checked.content
-        if (
-            knobs.LTO in recipe.settings
-            and is_new_code
-            and not hazards.suits_lto(unit, self._analyst)
-        ):
-            recipe = unit.fit(recipe.without(knobs.LTO))
         return recipe, stale
 
     def _stored(
@@ -155,11 +160,15 @@ class Chooser:
         """None without a recipe, or without the ``opt`` or the guest that it needs."""
         counts = counts if knobs.PGO in recipe.settings else ""
         if not recipe.guest:
-            treatment = self._treat(unit, recipe, counts)
+            if guards.are_needed(recipe):
+                recipe = unit.fit(guards.of(unit, self._analyst).fit(recipe))
+            treatment = self._treat(unit, recipe, counts * (knobs.PGO in recipe.settings))
         elif call := self._tools.guest(recipe.guest, unit.call):
             from smartcc.toolchain import guests
 
             treatment, theirs = Treatment(unit, recipe, counts), guests.unit_for(call, unit)
+            if knobs.LTO not in guards.of(theirs, self._analyst).fit(recipe).settings:
+                return None
             treatment.guest = self._treat(theirs, theirs.fit(recipe), counts)
         else:
             return None
@@ -172,26 +181,23 @@ class Chooser:
     def predicted(self, unit: Unit) -> Choice:
         if analysis.is_too_large(unit):
             return stock(unit, reasons.TOO_LARGE)
+        if unit.command.asks_for_lto:  # its code arises at the link, where nothing checks it
+            return stock(unit, reasons.OWN_LTO)
         if reason := hazards.reason_for_stock(unit, self._analyst):
             return stock(unit, reason)
         found = self._analyst.analyse(unit)
         ranked = self._queries.worthwhile(unit, found) if found.features["repeats"] else []
-        for text, expected in _with_the_rule_for_nests(unit, found, ranked):
-            recipe = Recipe.parse(text, unit.compiler.family)
-            if knobs.PADDING in recipe.settings and not hazards.may_pad(unit, found):
+        for recipe, expected in _candidates(unit, found, ranked):
+            if knobs.PADDING in recipe.settings and not hazards.may_pad(found):
                 continue
             # Only a whole recipe was vetted and measured, so a part of one will not do.
-            if unit.fit(recipe) == recipe and self._tools.supports(unit.compiler, recipe):
-                choice = Choice(self._treat(unit, recipe, ""), PREDICTED)
+            if unit.fit(recipe) != recipe or not self._tools.supports(unit.compiler, recipe):
+                continue
+            if (treatment := self._treat(unit, recipe, "")).recipe == recipe:
+                choice = Choice(treatment, PREDICTED)
                 choice.expected, choice.content = expected, found.content
                 return choice
         return stock(unit, reasons.NO_GAIN_EXPECTED)
 
     def _treat(self, unit: Unit, recipe: Recipe, counts: str) -> Treatment:
-        opt = self._tools.llvm_tool(unit.compiler, "opt") if recipe.passes else ""
-        treatment = Treatment(unit, recipe, "", opt)
-        if counts:
-            from smartcc.driver import profiles
-
-            treatment.profile = profiles.fitting(treatment, counts, self._tools)
-        return treatment
+        return treating.treatment(unit, recipe, counts, self._analyst)

@@ -20,15 +20,8 @@ def reason_for_stock(unit: Unit, analyst: Analyst) -> str | None:
     return reasons.FLOAT_SENSITIVE if _rounds_by_level(unit, features["float_risks"]) else None
 
 
-def suits_lto(unit: Unit, analyst: Analyst) -> bool:
-    """With another unit's constants, the compiler could fold a libm call, and round otherwise."""
-    return risks.INEXACT not in analyst.analyse(unit).features["float_risks"]
-
-
 def _rounds_by_level(unit: Unit, found: list[str]) -> bool:
     if risks.LOOSE in found or risks.FOLDABLE in found:
-        return True
-    if risks.INEXACT in found and unit.command.asks_for_lto:
         return True
     if risks.FMA_TARGET in found and not unit.forbids_fusing():
         return True
@@ -36,7 +29,6 @@ def _rounds_by_level(unit: Unit, found: list[str]) -> bool:
     return risks.PRODUCT_DIFFERENCE in found and (risks.FMA_TARGET in found or unit.may_fuse())
 
 
-def may_pad(unit: Unit, found: Analysis) -> bool:
-    """Assembly may count on its own length, and gcc warns where LTO objects differ in padding."""
-    is_at_risk = found.features["has_assembly"] or unit.command.asks_for_lto
-    return not is_at_risk and processor.gains_from_padding(decisions.this_cpu())
+def may_pad(found: Analysis) -> bool:
+    """Assembly may count on its own length."""
+    return not found.features["has_assembly"] and processor.gains_from_padding(decisions.this_cpu())

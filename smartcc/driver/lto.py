@@ -42,7 +42,7 @@ class Lto:
             return outcome
         from smartcc.driver.relinking import Relink
 
-        allocator = self._allocator(outcome, "")
+        allocator = self._allocator(outcome, is_made=False)
         twins = self._twins if self._plan.swaps else None
         relink = Relink(self._plan, twins, self._folder, allocator)
         if twins and not (relink.swap.objects or self._twinned):
@@ -69,7 +69,7 @@ class Lto:
                 outcome.treatments = [
                     each.ordinary() if each is treatment else each for each in outcome.treatments
                 ]
-        allocator = self._allocator(outcome, self._call.command.outputs()[0])
+        allocator = self._allocator(outcome)
         if self._plan.swaps:
             if not (reason := self._relink(outcome, self._twins, made, allocator, run)):
                 return outcome
@@ -78,20 +78,22 @@ class Lto:
             _go_without_allocator(outcome, reasons.NO_ALLOCATOR)
         return outcome
 
-    def _allocator(self, outcome: Outcome, output: str) -> list[str]:
-        """The words for it, if the link has one and the ``output``, where known, can take it."""
+    def _allocator(self, outcome: Outcome, is_made: bool = True) -> list[str]:
+        """The words for it, if the link has one and its output can take it."""
         if not (name := self._plan.link.settings.get(knobs.MALLOC)):
             return []
-        from smartcc.linking import allocators
+        from smartcc.driver import allocation
 
-        reason = reasons.OWN_ALLOCATOR
         try:
-            if not output or allocators.may_replace(self._call, files.content(output)):
-                reason = reasons.NO_ALLOCATOR
-                if words := self._plan.tools.allocator(self._call.compiler, name):
-                    return words
-        except OSError as error:
-            outcome.error = str(error)
+            if not is_made:
+                return allocation.as_linked(self._call, name, self._plan.tools)
+            return allocation.words(
+                self._call, self._call.command.outputs()[0], name, self._plan.tools
+            )
+        except (allocation.Unfit, OSError) as error:
+            outcome.error = f"no {name}, as {error}"
+            is_missing = isinstance(error, allocation.Missing)
+            reason = reasons.NO_ALLOCATOR if is_missing else reasons.OWN_ALLOCATOR
         _go_without_allocator(outcome, reason)
         return []
 

@@ -10,9 +10,9 @@ from smartcc.driver.request import Request
 from smartcc.driver.scratch import Scratch
 from smartcc.driver.tools import Tools
 from smartcc.kd.file_store import Memo
-from smartcc.toolchain import depfile, dumps, knobs, options, reasons, steps
+from smartcc.toolchain import depfile, dumps, files, knobs, options, reasons, steps
 from smartcc.toolchain.recipe import Recipe
-from smartcc.toolchain.unit import Call, Unit
+from smartcc.toolchain.unit import WRITING_ROLES, Call, Unit
 
 
 class Choices:
@@ -34,7 +34,7 @@ class Choices:
         wanted = Recipe.parse(text or "", call.compiler.family)
         is_decided = text or any(each.origin in (choice.LOCK, choice.TUNED) for each in choices)
         if request.is_eager_link and not is_decided:
-            self._link_origin, wanted = choice.PREDICTED, self._predicted_link()
+            self._link_origin, wanted = choice.PREDICTED, Recipe({knobs.LTO: "on"})
         self.second_call = tools.guest(wanted.guest, call) if wanted.guest else call
         self.link, self.obstacle = _fit_link(self.second_call, wanted)
         self.swaps = knobs.LTO in self.link.settings
@@ -47,16 +47,11 @@ class Choices:
         self.compiles_apart = bool(
             choices and call.command.links and not steps.is_single_step(self.treatments, self.link)
         )
-
-    def _predicted_link(self) -> Recipe:
-        from smartcc.linking import allocating
-
-        settings, own = {knobs.LTO: "on"}, [each.treatment.unit for each in self.choices]
-        if self.request.may_choose_allocator and allocating.is_busy(
-            self.call, own, self.tools.memo
-        ):
-            settings[knobs.MALLOC] = knobs.ALLOCATORS[0]
-        return Recipe(settings)
+        # Stock writes what the recipes' commands leave out, and only it can warn of the source.
+        drops_files = self.compiles_apart and call.command.having(*WRITING_ROLES)
+        self.needs_stock = bool(
+            drops_files or any(each.writes_only_code for each in self.treatments)
+        )
 
     def outcome(self, scratch: str) -> Outcome:
         """What the call would do, if nothing failed."""
@@ -74,7 +69,7 @@ class Choices:
         if reason and not self.link:
             return Outcome.stock(request, self.obstacle or reason)
         drops_side_files = (self.compiles_apart or self.link) and not self.starts_as_stock
-        if drops_side_files and command.having(options.SIDE_FILE):
+        if drops_side_files and command.describes_its_code:
             return Outcome.stock(request, reasons.SIDE_FILES)
         commands = [request.invocation.stock]
         if not self.starts_as_stock:
@@ -120,22 +115,24 @@ class Planner:
             self.call = Call(compiler, request.command, request.folder, invocation.environment)
         self._units = self.call.units() if self.call else []
 
-    def unit_to_observe(self) -> Unit | None:
-        """The call's one unit, if it needs an analysis that its own compile can give."""
+    def can_observe(self, unit: Unit) -> bool:
+        """Whether the call's own compile can give this unit's analysis."""
         command = self._request.command
-        if command.links or len(self._units) != 1:
-            return None
-        if not dumps.is_observed(unit := self._units[0]) or analysis.is_too_large(unit):
-            return None
-        lock = self._request.locks.get(unit.source)
-        if unit.source in self._request.frozen or (lock and lock.entries(unit)):
-            return None
+        if command.links or self._units != [unit] or not dumps.is_observed(unit):
+            return False
+        if unit.source.name.endswith("cpp-output") or unit.path.endswith((".i", ".ii")):
+            return False  # clang would warn that it writes no depfile
         # A cache would not write the dumps, and the user's own side files could meet them.
         if self._request.invocation.is_wrapped or command.having(options.SIDE_FILE):
-            return None
-        if command.having(options.DEPENDENCY) and not depfile.written_by(command):
-            return None
-        return None if self.queries.decision(unit) or self.analyst.remembered(unit) else unit
+            return False
+        return not command.having(options.DEPENDENCY) or bool(depfile.written_by(command))
+
+    def use_stock_objects(self) -> None:
+        """Once the user's own command has made them, and until a recipe replaces them."""
+        command = self._request.command
+        made = {command.object_of(unit.source): unit for unit in self._units if not command.links}
+        for path, unit in made.items():
+            self.analyst.stock_objects[unit] = lambda path=path: files.content(path)  # type: ignore[misc]
 
     def plan(self) -> Choices:
         assert self.call
@@ -143,7 +140,7 @@ class Planner:
         return Choices(self._request, self.call, choices, self.tools)
 
     def _choose(self, unit: Unit) -> Choice:
-        request, chooser = self._request, Chooser(self.queries, self.analyst, self.tools)
+        request, chooser = self._request, Chooser(self.queries, self.analyst)
         if unit.source in request.excluded:
             return choice.stock(unit, request.excluded[unit.source])
         if (lock := request.locks.get(unit.source)) and (locked := chooser.locked(unit, lock)):

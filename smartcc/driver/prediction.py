@@ -80,6 +80,8 @@ def worthwhile(
     for recipe, (mean, risk) in promises.items():
         if level == "3" and PLAIN not in recipe.split():
             continue  # code may rely on inlining to link, so the level is never lowered unchecked
+        if any(word.partition("=")[0] in knobs.ONLY_IF_MEASURED for word in recipe.split()):
+            continue
         score = (mean - DREAD_OF_A_LOSS * risk) / (1 + _INSTRUCTIONS_IN_A_CALL * calls_out)
         if (score := score - COST_OF_A_CHOICE * recipe.count(" ")) > least:
             scored.append((-score, recipe, math.exp(mean)))

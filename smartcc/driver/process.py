@@ -54,7 +54,12 @@ def become(argv: list[str], environment: dict[str, str]) -> NoReturn:
     os.execve(next(find_all(argv[0], environment), argv[0]), argv, environment)
 
 
-def start(argv: list[str], environment: dict[str, str], streams: dict[int, int]) -> int:
+def start(
+    argv: list[str],
+    environment: dict[str, str],
+    streams: dict[int, int],
+    cpu_limit: float | None = None,
+) -> int:
     """Start a child with some of its descriptors replaced, and return its id."""
     # A signal waits until the parent knows the child, and the child has lost the parent's handlers.
     mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _ENDING_SIGNALS)
@@ -62,7 +67,7 @@ def start(argv: list[str], environment: dict[str, str], streams: dict[int, int])
         if _received:
             raise Interrupted(_received[0])
         if not (pid := os.fork()):
-            _enter(argv, environment, streams, mask)
+            _enter(argv, environment, streams, mask, cpu_limit)
         _children.add(pid)
     finally:
         _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
@@ -70,7 +75,11 @@ def start(argv: list[str], environment: dict[str, str], streams: dict[int, int])
 
 
 def _enter(
-    argv: list[str], environment: dict[str, str], streams: dict[int, int], mask: set[int]
+    argv: list[str],
+    environment: dict[str, str],
+    streams: dict[int, int],
+    mask: set[int],
+    cpu_limit: float | None,
 ) -> NoReturn:
     try:
         for each in _ENDING_SIGNALS:
@@ -79,11 +88,21 @@ def _enter(
         _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
         for number, descriptor in streams.items():
             os.dup2(descriptor, number)
+        if cpu_limit:
+            _limit_cpu(int(cpu_limit) + 1)
         become(argv, environment)
     except OSError as error:
         os.write(2, os.fsencode(f"smartcc: cannot run {argv[0]}: {error.strerror}.\n"))
     finally:
         os._exit(CANNOT_RUN)
+
+
+def _limit_cpu(seconds: int) -> None:
+    """At the hard limit the kernel sends SIGKILL, after which a compiler writes no crash report."""
+    import resource
+
+    given = (each for each in resource.getrlimit(resource.RLIMIT_CPU) if each > 0)
+    resource.setrlimit(resource.RLIMIT_CPU, (min([seconds, *given]),) * 2)
 
 
 def wait(pid: int, terminal: int | None = None) -> tuple[int, bytes]:

@@ -51,7 +51,7 @@ class Recorded:
 
 def environment(variables: dict[str, str]) -> dict[str, str]:
     """This process's, with an entry's variables in place of its own."""
-    dropped = (*options.REPLAY_VARIABLES, *options.DEPFILE_VARIABLES)
+    dropped = (*options.REPLAY_VARIABLES, *options.DEPFILE_VARIABLES, "PWD")
     return {name: value for name, value in os.environ.items() if name not in dropped} | variables
 
 

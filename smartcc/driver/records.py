@@ -100,7 +100,7 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
     from smartcc.toolchain import digests
 
     invocation, command = request.invocation, request.command
-    variables = options.replay_variables(invocation.environment)
+    variables = options.replay_variables(invocation.environment, request.folder)
     treated: dict[str, dict[str, dict[str, str]]] = {}
     for each in outcome.treatments:
         output = command.outputs()[0] if command.links else command.object_of(each.unit.source)

@@ -53,8 +53,8 @@ class Relink:
             os.makedirs(os.path.dirname(self._optimised))
             self.swap.write()
             seconds = self._link(self.commands(), outcome, run)
-            files = self._output, self._optimised, self.swap.objects
-            if not (fidelity.same_exports(*files) and fidelity.same_constructors(*files)):
+            if difference := fidelity.difference(self._output, self._optimised, self.swap.objects):
+                outcome.error = f"with LTO it {difference}"
                 return reasons.LTO_DIFFERS
             with open(self._optimised, "rb") as file:
                 content = file.read()

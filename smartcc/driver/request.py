@@ -35,7 +35,7 @@ class Request:
         self.locks: dict[Argument, Lock] = {}
         self.frozen: set[Argument] = set()
         self.eager: set[Argument] = set()
-        self.is_eager_link = self.may_choose_allocator = False
+        self.is_eager_link = False
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
             from smartcc.toolchain import response
@@ -113,8 +113,6 @@ class Request:
         if (mode := settings.look_up("mode", project)[0]) == "off" or settings.faults(project):
             return {}
         self.is_eager_link = settings.is_eager(project)
-        allowed = settings.look_up("allow", project)[0].lower().replace(",", " ").split()
-        self.may_choose_allocator = self.is_eager_link and "malloc" in allowed
         links += [tuned] if tuned and mode == "auto" else []
         return {each["compiler"]: each["recipe"] for each in links}
 

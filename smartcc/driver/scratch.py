@@ -20,6 +20,7 @@ class Scratch:
 
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment = environment
+        self.cpu_limit: float | None = None  # seconds, for each process from now on
         self._folder = ""
 
     def path(self, name: str) -> str:
@@ -49,15 +50,22 @@ class Scratch:
         return whole
 
     def run(self, argv: list[str], stdin: str = os.devnull) -> Result:
+        with open(stdin, "rb") as source:
+            return self._run(argv, self.environment, {0: source.fileno()})
+
+    def run_as_user(self, argv: list[str], variables: dict[str, str]) -> Result:
+        """With this process's own standard input."""
+        return self._run(argv, self.environment | variables, {})
+
+    def _run(self, argv: list[str], environment: dict[str, str], streams: dict[int, int]) -> Result:
         with (
-            open(stdin, "rb") as source,
             open(self.path("stdout"), "w+b") as stdout,
             open(self.path("stderr"), "w+b") as stderr,
         ):
             terminal = _imitate_terminal() if os.isatty(2) else None
             errors = terminal[1] if terminal else stderr.fileno()
-            streams = {0: source.fileno(), 1: stdout.fileno(), 2: errors}
-            pid = process.start(argv, self.environment, streams)
+            streams |= {1: stdout.fileno(), 2: errors}
+            pid = process.start(argv, environment, streams, self.cpu_limit)
             if terminal:
                 os.close(terminal[1])
                 status, shown = process.wait(pid, terminal[0])

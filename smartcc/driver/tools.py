@@ -8,8 +8,7 @@ from smartcc.driver import process
 from smartcc.driver.invocation import WRAPPERS
 from smartcc.driver.scratch import Result, Scratch
 from smartcc.kd.decisions import this_cpu
-from smartcc.kd.file_store import Memo, stamp, write_whole
-from smartcc.kd.home import shared
+from smartcc.kd.file_store import Memo, stamp
 from smartcc.toolchain import compiler as compilers
 from smartcc.toolchain import knobs, probes, processor
 from smartcc.toolchain.compiler import Compiler
@@ -91,8 +90,27 @@ class Tools:
         ):
             if "smartc" not in os.path.basename(os.path.realpath(file)):
                 compiler = self.identify(file, file, call.command)
-                return guests.call_for(compiler, call) if compiler else None
+                return guests.call_for(compiler, call, self._standard(call)) if compiler else None
         return None
+
+    def _standard(self, call: Call) -> list[str]:
+        """The host's default, spelled out, as a type's layout may depend on it."""
+        from smartcc.toolchain import guests
+
+        host = call.compiler
+        languages = {
+            "c++" if u.is_cxx or "++" in os.path.basename(host.path) else "c" for u in call.units()
+        }
+        if len(languages) != 1 or any(
+            w.startswith(("-std=", "--std", "-ansi")) for w in call.command.words
+        ):
+            return []
+
+        def ask() -> str:
+            query = [host.path, "-dM", "-E", "-x", *languages, os.devnull]
+            return guests.default_standard(self.scratch.run(query).stdout.decode(errors="replace"))
+
+        return [self.memo.recall(("default standard", host.identity, *languages), ask)]
 
     def _ask_facts(self, words: list[str]) -> tuple[Any, bytes]:
         result = self.scratch.run([*words, *compilers.IDENTITY_QUERY])
@@ -121,7 +139,7 @@ class Tools:
     def processor(self, compiler: Compiler) -> dict[str, Any]:
         # The unit's own choice of instructions says nothing of what this processor has.
         target = [
-            word for word in _target(compiler) if not word.startswith("-m") or word in _WIDTHS
+            word for word in target_of(compiler) if not word.startswith("-m") or word in _WIDTHS
         ]
 
         def ask() -> dict[str, Any]:
@@ -132,7 +150,7 @@ class Tools:
 
     def accepted_settings(self, compiler: Compiler, settings: dict[str, str]) -> dict[str, str]:
         """Those that the compiler takes for its target, with no more to say than without them."""
-        target = _target(compiler)
+        target = target_of(compiler)
         plain: list[Result] = []
 
         def probe(words: list[str]) -> Result:
@@ -163,37 +181,6 @@ class Tools:
         key = ("passes", opt, stamp(opt), *passes)
         return self.memo.recall(key, lambda: probes.accepted(passes, works))
 
-    def allocator(self, compiler: Compiler, name: str) -> list[str]:
-        """What gives a link this allocator; nothing unless a program that has it runs here."""
-        from smartcc.linking import allocators
-
-        start, key = [compiler.path, *_target(compiler)], ("allocator", compiler.identity, name)
-        files = [self._runtime_object(start, name, key)] if name in allocators.ON_HUGE_PAGES else []
-        words = [*files, *allocators.library_words(name)]
-        if library := allocators.library_of(name):
-            printed = self.scratch.run([*start, f"-print-file-name={library}"]).stdout
-            files.append(os.fsdecode(printed).strip())
-        if not all(found := [stamp(file) if os.path.isabs(file) else "" for file in files]):
-            return []
-        if not self.memo.get(runs := (*key, *start, *found)):
-            source, program = self.scratch.path("empty.c"), self.scratch.path("empty")
-            write_whole(source, probes.PROGRAM)
-            if self.scratch.run_all([[*start, *words, source, "-o", program], [program]]).status:
-                return []
-            self.memo.put(runs, True)
-        return words
-
-    def _runtime_object(self, start: list[str], name: str, key: tuple[str, ...]) -> str:
-        source = shared("runtime", f"{name}.c")
-        path = os.path.join(self.memo.folder_for((*key, *start, stamp(source))), f"{name}.o")
-        if not os.path.exists(path):
-            made = self.scratch.path(f"{name}.o")
-            command = [*start, *probes.RUNTIME_FLAGS, "-c", "-x", "c", source, "-o", made]
-            if not self.scratch.run(command).status:
-                with open(made, "rb") as file:
-                    write_whole(path, file.read())
-        return path
-
     def supports(self, compiler: Compiler, recipe: Recipe) -> bool:
         """Whether this compiler and its tools take all of a recipe."""
         settings = {name: value for name, value in recipe.settings.items() if name != knobs.LEVEL}
@@ -205,7 +192,7 @@ class Tools:
         return bool(opt) and self.accepted_passes(opt, passes) == passes
 
 
-def _target(compiler: Compiler) -> list[str]:
+def target_of(compiler: Compiler) -> list[str]:
     return compiler.target if isinstance(compiler, Targeted) else []
 
 

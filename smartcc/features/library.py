@@ -21,10 +21,15 @@ _RUNTIME_ENDINGS = ("si2", "di2", "ti2", "di3", "ti3", "di4", "ti4", "sc3", "dc3
 def defined_in(unit: model.Unit) -> list[str]:
     """Those that the unit defines. Optimised further, one may call itself."""
     own = (n for n in (*unit.defined, *unit.aliases) if unit.linkage.get(n) != model.BORROWED)
-    return sorted(name for name in own if _may_be_called(name))
+    return sorted(name for name in own if may_be_called(name))
 
 
-def _may_be_called(symbol: str) -> bool:
+def replaces(symbol: str) -> bool:
+    """Whether a program with this symbol has its own version of a part of the C library."""
+    return symbol.removeprefix("__wrap_") in _CALLED
+
+
+def may_be_called(symbol: str) -> bool:
     name = symbol.partition("@")[0].removeprefix("__wrap_")
     if name.startswith("__"):
         return name.endswith(_RUNTIME_ENDINGS) or (name[-4:] == "_chk" and name[2:-4] in _CALLED)

@@ -7,11 +7,12 @@ from smartcc.features.text import integer, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     from smartcc.features.model import Function
+    from smartcc.features.summary import Summary
 
-DENSE, CONTRACTION = "dense", "contraction"
+_MOST_NESTS = 8
 _MOST_OF_THE_WORK, _MOST_BRANCHES, _FEWEST_TRIPS, _MOST_INSTRUCTIONS = 0.7, 2, 16, 5000
 _TYPES = ("%struct.", "%class.", "%union.", "%?")
 _Access = tuple[str, frozenset[int]]  # an array, and the loops whose counters are in its subscripts
@@ -36,6 +37,23 @@ def is_dense(function: Function, graph: Graph, frequencies: list[float]) -> bool
     work = [each * block.size for each, block in zip(frequencies, function.blocks, strict=True)]
     inside = sum(each for number, each in enumerate(work) if graph.header[number] in inner)
     return inside > _MOST_OF_THE_WORK * sum(work)
+
+
+def with_long_loops(family: str, summary: Summary, lines: Callable[[], Iterable[str]]) -> list[str]:
+    """The functions that gain from a version for long loops, if the hottest does; it comes first.
+
+    With gcc that is any dense nest, and with clang one that gains from tiling.
+    """
+    dense, hottest = summary.dense, summary.hot_function
+
+    def gains(name: str) -> bool:
+        is_deep = summary.uses_floats and dense[name] > 2
+        return family == "gcc" or (is_deep and is_contraction(lines(), name))
+
+    if hottest is None or hottest not in dense or not gains(hottest):
+        return []
+    others = sorted(dense.keys() - {hottest}, key=lambda name: (-dense[name], name))
+    return [hottest, *filter(gains, others[:_MOST_NESTS])]
 
 
 def is_contraction(lines: Iterable[str], name: str) -> bool:

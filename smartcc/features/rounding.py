@@ -7,7 +7,7 @@ products and quotients, and LLVM's `fmuladd`. They are safe where each level fol
 from __future__ import annotations
 
 from smartcc.features.flow import LITERAL, Flow
-from smartcc.features.risks import CONSTANT, FOLDABLE, INEXACT, LOOSE
+from smartcc.features.risks import BY_POINTER, CONSTANT, FOLDABLE, INEXACT, LOOSE, ROUNDING_MODE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,17 +41,20 @@ _FOLDED = EXACT_MATHS | INEXACT_MATHS | {"abs", "labs", "llabs", "ffs", "toupper
 _ENVIRONMENT = ("fesetround", "fesetenv", "fetestexcept", "feenableexcept")
 
 
-def risks(family: str, lines: Iterable[str], unit: Unit, may_fuse: bool = True) -> list[str]:
+def risks(
+    family: str, lines: Iterable[str], unit: Unit, may_fuse: bool = True
+) -> tuple[list[str], dict[str, list[str]]]:
     """Read a dump once more, given what `summary.summarise` found in it.
 
+    Returns the unit's risks, and each inexact operation's: CONSTANT, FOLDABLE or else INEXACT.
     Unless the options or a function's own target `may_fuse`, no product difference is looked for.
     """
     names = {plain_name(name) for name in unit.callees | unit.address_taken}
     calls_inexact = not INEXACT_MATHS.isdisjoint(names)
     if family == "clang" and not (unit.uses_floats or calls_inexact):
-        return []
+        return [], {}
     if unit.uses_floats and not names.isdisjoint(_ENVIRONMENT):  # folding ignores these
-        return [LOOSE]
+        return [LOOSE], {ROUNDING_MODE: [FOLDABLE]}
     if family == "gcc":
         from smartcc.features.rounding_gimple import read
     else:
@@ -75,7 +78,8 @@ class Arithmetic(Flow):
         super().__init__()
         self.unit, self.calls_inexact, self.may_fuse = unit, calls_inexact, may_fuse
         self.found: set[str] = set()
-        self.inexact: list[list[str]] = []  # the operands that must be known for each to be folded
+        # Each operation, with the operands that must be known for it to be folded.
+        self.inexact: list[tuple[str, list[str]]] = []
         self._by_pointer = not INEXACT_MATHS.isdisjoint(map(plain_name, unit.address_taken))
 
     def define(self, name: str, parameters: list[str]) -> None:
@@ -98,24 +102,26 @@ class Arithmetic(Flow):
         if callee is None:
             if self._by_pointer:
                 self.depend(pointer := f"{value} callee", LITERAL)
-                self.inexact += [[pointer, argument] for argument in arguments]
+                self.inexact += [(BY_POINTER, [pointer, argument]) for argument in arguments]
         elif name.startswith(("mem", "str", "stp", "ato")):
             self._on_memory(value, name, arguments)
         elif name == "calloc":
             self.store(value, LITERAL)
         elif name in _FOLDED or callee.startswith(("llvm.", "__builtin_", ".")):
-            self._on_numbers(value, name, arguments)
+            self._on_numbers(value, callee, name, arguments)
 
-    def _on_numbers(self, value: str, name: str, arguments: list[str]) -> None:
+    def _on_numbers(self, value: str, callee: str, name: str, arguments: list[str]) -> None:
         if name.startswith(("sincos", "frexp", "modf", "remquo", "lgamma")):
             count = 1 + name.startswith("remquo")
             for pointer in arguments[count:]:
                 self.store(pointer, value)
             arguments = arguments[:count]
+        # No option reaches an intrinsic, so its name stays as it is.
+        spelled = callee if callee.startswith(("__builtin_", "llvm.")) else name
         if name in _POWERS:
-            self.inexact += [[argument] for argument in arguments]
+            self.inexact += [(spelled, [argument]) for argument in arguments]
         elif name in INEXACT_MATHS:
-            self.inexact.append(arguments)
+            self.inexact.append((spelled, arguments))
         if name in _FOLDED or name == "fmuladd":
             self.compute(value, *arguments)
         elif name.startswith(("expect", "assume_aligned", "launder", "threadlocal")):
@@ -131,11 +137,11 @@ class Arithmetic(Flow):
         elif arguments:
             self.load(value, arguments[0])
 
-    def risks(self) -> list[str]:
-        if open_ := [each for each in self.inexact if not self.fixed.issuperset(each)]:
-            self.found.add(INEXACT)
-            if any(map(self.known().issuperset, open_)):
-                self.found.add(FOLDABLE)
-        if len(open_) < len(self.inexact):
-            self.found.add(CONSTANT)
-        return sorted(self.found)
+    def risks(self) -> tuple[list[str], dict[str, list[str]]]:
+        known, operations = self.known() if self.inexact else set(), dict[str, set[str]]()
+        for name, operands in self.inexact:
+            kind = FOLDABLE if known.issuperset(operands) else INEXACT
+            kind = CONSTANT if self.fixed.issuperset(operands) else kind
+            operations.setdefault(name, set()).add(kind)
+            self.found |= {kind, INEXACT} if kind == FOLDABLE else {kind}
+        return sorted(self.found), {name: sorted(kinds) for name, kinds in operations.items()}

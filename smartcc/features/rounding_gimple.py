@@ -104,7 +104,7 @@ class _Reader:
         for bits, typedef, operands in self.products:
             is_open = self.has_complex and not (bits or self.types.is_known(typedef))
             if is_open or (bits or self.types.resolve(typedef)) & COMPOUND:
-                flow.inexact.append(operands)
+                flow.inexact.append((risks.COMPLEX, operands))
                 flow.found.add(risks.PRODUCT_DIFFERENCE)
         codes = {
             code

@@ -44,7 +44,7 @@ def read(lines: Iterable[str], flow: Arithmetic) -> None:
     is_x86_64 = triple.startswith("x86_64")
     if (contracts and (len(fuses) > 1 or not is_x86_64)) or triple[:4] in ("i386", "i586", "i686"):
         flow.found.add(risks.LOOSE)
-    if (contracts or flow.calls_inexact) and risks.LOOSE not in flow.found:
+    if flow.calls_inexact or (contracts and risks.LOOSE not in flow.found):
         _Reader(flow, fuses=True in fuses).read(kept)
 
 
@@ -146,6 +146,7 @@ class _Reader:
         factors = (each.rpartition(" ")[2] for each in arguments[:2])
         if callee and callee.startswith("llvm.fmuladd.") and _POWERS_OF_TWO.isdisjoint(factors):
             # With all three known it is folded as fused, and with two as unfused.
-            self.flow.inexact += [sources, sources[:2]] if self.fuses else [sources]
+            folded = [sources, sources[:2]] if self.fuses else [sources]
+            self.flow.inexact += [("fmuladd", each) for each in folded]
         if target != '""':
             self.flow.call(value, callee, sources)

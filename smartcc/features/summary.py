@@ -14,11 +14,6 @@ if TYPE_CHECKING:
 
     from smartcc.features.model import Function, Unit
 
-    # What each function calls, and the functions that a loop or a pointer may call many times.
-    CallGraph = tuple[dict[str, list[str]], list[str]]
-
-_OFTEN = 4  # calls in one run of the caller
-
 
 class Summary:
     """What the models know of a unit. Feature vectors follow `counts.NAMES`.
@@ -27,19 +22,19 @@ class Summary:
     the instructions executed in it, and `loop_depth` is its deepest nest. `repeats` (any loop or
     recursion), `uses_floats` (any floating-point arithmetic) and `has_assembly` (in any function)
     speak of the whole unit, as does `calls_out`: the calls to code elsewhere for each instruction
-    executed, maths functions aside. `is_dense` is for the hot function; see `nests`.
+    executed, maths functions aside. `dense` has the depth of each function that is a dense loop
+    nest; see `nests`.
     """
 
     __slots__ = (
-        "call_graph",
         "calls_out",
+        "dense",
         "facts",
         "functions",
         "has_assembly",
         "heat",
         "hot",
         "hot_function",
-        "is_dense",
         "loop_depth",
         "repeats",
         "unit",
@@ -55,14 +50,13 @@ class Summary:
         repeats: bool,
         facts: Unit,
         calls_out: float,
-        call_graph: CallGraph,
-        is_dense: bool,
+        dense: dict[str, int],
     ) -> None:
         self.functions, self.hot_function = functions, hot_function
         self.hot = counts.of_unit(()) if hot_function is None else functions[hot_function]
         self.unit = counts.of_unit(functions.values())
-        self.facts, self.call_graph = facts, call_graph
-        self.heat, self.loop_depth, self.is_dense = heat, loop_depth, is_dense
+        self.facts, self.dense = facts, dense
+        self.heat, self.loop_depth = heat, loop_depth
         self.repeats, self.calls_out = repeats, calls_out
         self.uses_floats, self.has_assembly = facts.uses_floats, facts.has_assembly
 
@@ -102,18 +96,14 @@ def summarise(family: str, lines: Iterable[str]) -> Summary:
         for callee, frequency in profile.calls.items()
         if callee not in profiles and callee not in unit.aliases and not model.is_maths(callee)
     )
-    calls = {name: list(profiles[name].calls) for name in frequencies}
-    calls |= {alias: [target] for alias, target in unit.aliases.items()}
-    repeated = {c for name in frequencies for c, n in profiles[name].calls.items() if n > _OFTEN}
     return Summary(
-        call_graph=(calls, sorted(repeated | unit.address_taken)),
         functions={name: profile.features for name, profile in own.items()},
         hot_function=hottest,
         heat=0.0 if hottest is None else heats[hottest],
         loop_depth=0 if hottest is None else own[hottest].loop_depth,
         repeats=recursive or any(profile.loop_depth for profile in own.values()),
         facts=unit,
-        is_dense=hottest is not None and own[hottest].is_dense,
+        dense={name: each.loop_depth for name, each in own.items() if each.is_dense},
         calls_out=calls_out / (sum(heats.values()) or 1.0),
     )
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
+from smartcc.features import library
 from smartcc.linking import archive, bitcode, constructors, inputs, linker_options
 from smartcc.linking.linker_options import Names
-from smartcc.toolchain import elf, files, options, reasons
+from smartcc.toolchain import elf, files, machine_code, options, reasons
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Call
 
@@ -142,6 +143,24 @@ def _is_plain_bytecode(twin: bytes) -> bool:
     )
 
 
+def difference(plain: str, optimised: str, objects: list[bytes]) -> str:
+    """How a link with the twins of these objects differs from the ordinary one, as a predicate."""
+    return next((what for agree, what in _CHECKS if not agree(plain, optimised, objects)), "")
+
+
+def new_library_calls(stock: bytes, optimised: bytes) -> set[str]:
+    """The calls that the optimiser made up. A program may define some of their kin and not them."""
+    new = machine_code.imported(optimised) - machine_code.imported(stock)
+    return set(filter(library.may_be_called, new))
+
+
+def keeps_own_library(plain: str, optimised: str, objects: list[bytes]) -> bool:
+    """Whether a program that has its own ``malloc`` or ``printf`` makes no new library call."""
+    stock = files.content(plain)
+    has_own = any(library.replaces(name) for name in machine_code.defined(stock))
+    return not (has_own and new_library_calls(stock, files.content(optimised)))
+
+
 def same_exports(plain: str, optimised: str, objects: list[bytes]) -> bool:
     """Whether two linked files agree on the dynamic symbols that these objects define.
 
@@ -215,3 +234,10 @@ def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
         ]
 
     return others(plain) == others(optimised)
+
+
+_CHECKS = (
+    (same_exports, "exports other symbols than stock"),
+    (same_constructors, "runs other constructors than stock"),
+    (keeps_own_library, "calls the C library where the program has functions of its own"),
+)

@@ -8,7 +8,6 @@ from smartcc.linking import archive, constructors, fidelity, inputs, linker_opti
 from smartcc.linking.twins import Twin, Twins
 from smartcc.toolchain import elf, knobs, profile, steps
 from smartcc.toolchain.command import Argument
-from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call
 
@@ -30,7 +29,7 @@ class Swap:
         self.originals: dict[str, str] = {}
         self.profiles: list[str] = []
         self._contents: dict[str, bytes | dict[int, bytes]] = {}
-        self._prefix_maps: dict[str, None] = {}
+        self._words: dict[str, None] = {}
         stand_ins: dict[str, str | None] = {}
         for argument in link.command.arguments:
             if (
@@ -62,7 +61,7 @@ class Swap:
         """The last one links. Its warnings are for ``fidelity``, and not for the user."""
         link = self._link
         compiler, *words = steps.link_step(link, self.replaced, output, recipe)
-        more = list(self._prefix_maps) if link.compiler.family == GCC else []
+        more = list(self._words)
         if knobs.CS_PGO in recipe.settings:
             more += profile.context_flags(next(filter(os.path.isfile, self.profiles), ""))
         return lto_steps(link, [compiler, *more, *words, "-Wno-error"], self.objects, self._folder)
@@ -91,7 +90,7 @@ class Swap:
             return False
         self.objects.append(ordinary)
         self.profiles.append(twin.profile)
-        self._prefix_maps |= dict.fromkeys(twin.prefix_maps)
+        self._words |= dict.fromkeys(twin.words)
         return True
 
     def _place(self, original: str, content: bytes | dict[int, bytes]) -> str:

@@ -6,7 +6,7 @@ import os
 
 from smartcc.kd.decisions import CheckedRecipe
 from smartcc.kd.file_store import Memo, stamp
-from smartcc.toolchain import options, profile
+from smartcc.toolchain import options, paths, profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
 
@@ -85,7 +85,7 @@ class Lock:
 
     def name(self, path: str) -> str:
         if path not in self._names:  # units share most of their headers
-            self._names[path] = os.path.relpath(os.path.realpath(path), self.root)
+            self._names[path] = paths.name_in(self.root, path)
         return self._names[path]
 
     def real(self, path: str) -> str:

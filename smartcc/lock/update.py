@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from smartcc.lock.after_edit import vetted_part
 from smartcc.lock.lock_file import Entry, Tables, key_of
 from smartcc.lock.lookup import Lock, Locked, closest, code_options
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import digests, knobs, options
+from smartcc.toolchain import digests, knobs, options, paths
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call, Unit
@@ -111,6 +111,11 @@ class Update:
             self._tuned_programs.add(decision.program)
         self._offered.append((_TUNED if decision else _PREDICTED, entry))
 
+    def outside(self, units: Iterable[Decision]) -> list[str]:
+        """The sources with a recipe that the locked programs have from elsewhere."""
+        ours = (each for each in units if each.program in self._tuned_programs and each.recipe)
+        return sorted({each.source for each in ours if not self._is_inside(each.source)})
+
     def tables(self, calls: list[Call]) -> Tables:
         units = {key_of(e): e for _, e in sorted(self._offered, key=lambda each: -each[0])}
         built = {key[:2] for key in units}
@@ -130,7 +135,7 @@ class Update:
         }
 
     def _is_inside(self, path: str) -> bool:
-        return self._lock.name(path).split("/")[0] != os.pardir
+        return not paths.is_outside(self._lock.name(path))
 
     def _entry(self, unit: Unit) -> Entry:
         source, given = self._lock.name(unit.path), self._lock.options(unit)
@@ -139,10 +144,10 @@ class Update:
     def _checked_on(self, unit: Unit, inputs: list[str], lasting: Recipe) -> Entry:
         """Headers from outside or from a build folder differ between checkouts."""
         folder = unit.call.folder + "/"
-        paths = {self._lock.real(os.path.join(folder, path)) for path in inputs}
+        read = {self._lock.real(os.path.join(folder, path)) for path in inputs}
         if not self._lock.real(unit.path).startswith(folder):
-            paths = {path for path in paths if not path.startswith(folder)}
-        names = sorted(self._lock.name(path) for path in paths if self._is_inside(path))
+            read = {path for path in read if not path.startswith(folder)}
+        names = sorted(self._lock.name(path) for path in read if self._is_inside(path))
         content = digests.of_files(self._lock.root, names)
         return {"after_edit": lasting.text, "inputs": names, "content": content}
 

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.measure import checking, figures, processes, tree
+from smartcc.measure import checking, figures, google_benchmark, processes, tree
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.figures import Figure
@@ -56,7 +56,8 @@ def calibrate(
         check = checking.of(workload, figure := _figure(workload, first))
         learn([first])
         again = None
-        if method == AUTO and _suits_pairs(workload, first):
+        is_by_clock = figure and google_benchmark.has_wall_times(first.printed(0))
+        if method == AUTO and not is_by_clock and _suits_pairs(workload, first):
             with contextlib.suppress(Rejected):  # it cannot run twice at once
                 again, method = learn(run(2)), PAIRED
         again = again or learn(run())

@@ -7,6 +7,8 @@ import os
 
 import psutil
 
+from smartcc.toolchain import profile
+
 OURS: set[int] = set()  # the children that were started on purpose, each leading a process group
 _PR_SET_CHILD_SUBREAPER = 36
 _adopting = False
@@ -25,14 +27,22 @@ def end() -> None:
     while _adopting and (
         found := [each for each in psutil.Process().children() if _is_stray(each)]
     ):
-        for orphan in found:
+        others = [each for each in found if not _writes_counts(each)]
+        for orphan in others or found:
             try:
-                orphan.kill()
+                if others:  # a writer of counts ends by itself, within seconds
+                    orphan.kill()
                 os.waitpid(orphan.pid, 0)
             except (psutil.AccessDenied, ChildProcessError):
                 OURS.add(orphan.pid)  # such as a setuid program: nothing can be done
             except psutil.NoSuchProcess:
                 continue
+
+
+def _writes_counts(child: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return bool(child.name() == profile.WRITER)
+    return False
 
 
 def _is_stray(child: psutil.Process) -> bool:

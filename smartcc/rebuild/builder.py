@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from smartcc.driver import allocation
 from smartcc.errors import SmartccError
 from smartcc.linking import fidelity
 from smartcc.measure import builds
@@ -22,7 +23,7 @@ from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
-from smartcc.toolchain import knobs
+from smartcc.toolchain import knobs, lto_options
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
@@ -69,6 +70,7 @@ class Builder:
             self._linker.take_users_own(
                 link, {u: o.content for u, o in self.objects.reused.items()}
             )
+        self._allocators: dict[str, list[str]] = {}
         self._stock: Path | None = None
         self._stock_lock = threading.Lock()
 
@@ -113,11 +115,29 @@ class Builder:
             contents = {unit: taken[unit].content for unit in link.units}
             profiles = filter(None, (orders[unit].profile for unit in swapped))
             counts = next(profiles, "") if knobs.CS_PGO in choices.settings else ""
-            order = LinkOrder(link, choices, contents, [*swapped.values()], more, limits, counts)
+            words = [*dict.fromkeys(w for unit in swapped for w in lto_options.for_the_link(unit))]
+            if name := choices.settings.get(knobs.MALLOC):
+                try:
+                    words += self.allocator(name, deadline)
+                except allocation.Unfit as error:
+                    raise Rejected(BUILD_FAILED, f"cannot have {name}, as {error}") from None
+            order = LinkOrder(
+                link, choices, contents, [*swapped.values()], more, limits, counts, words
+            )
             self._linker.link(order, output, deadline, extras.rank)
-            if swapped and not more.flags:
-                _check_lto(builds.path_of(self.stock(deadline), number), output, order.swapped)
+            is_new = any(plan.recipe(unit) != self.baseline.recipe(unit) for unit in link.units)
+            if not more.flags and (swapped or (is_new and not (plan.stand_in or extras.variants))):
+                stock = builds.path_of(self.stock(deadline), number)
+                if difference := fidelity.difference(str(stock), str(output), order.swapped):
+                    raise Rejected(BUILD_FAILED, difference)
         return main
+
+    def allocator(self, name: str, deadline: Deadline) -> list[str]:
+        """What gives the program's link this one. Raises allocation.Unfit."""
+        if name not in self._allocators:
+            call, stock = self.project.links[0].call, str(self.stock(deadline))
+            self._allocators[name] = allocation.words(call, stock, name, self.replay.tools_of(call))
+        return self._allocators[name]
 
     def without_idle_lto(self, plan: Plan, deadline: Deadline, extras: Extras) -> Plan:
         """The plan as it is built: a link in which no twin can stand in has no LTO."""
@@ -165,13 +185,6 @@ class Builder:
             for unit in units
             if fidelity.can_stand_in(link.call, plain[unit].content, twins[unit].content)
         }
-
-
-def _check_lto(stock: Path, optimised: Path, swapped: list[bytes]) -> None:
-    if not fidelity.same_exports(str(stock), str(optimised), swapped):
-        raise Rejected(BUILD_FAILED, "exports other symbols than stock")
-    if not fidelity.same_constructors(str(stock), str(optimised), swapped):
-        raise Rejected(BUILD_FAILED, "runs other constructors than stock")
 
 
 def _is_twin(order: Order) -> bool:

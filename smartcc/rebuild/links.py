@@ -42,7 +42,8 @@ class LinkExtras:
 class LinkOrder:
     """One file that is wanted. ``swapped`` are the stock objects that twins stand in for.
 
-    The ``profile`` is for a link that reads counts in context.
+    The ``profile`` is for a link that reads counts in context. The ``words`` go first: those of an
+    allocator, and the twins' options that the link needs too.
     """
 
     link: Link
@@ -52,6 +53,7 @@ class LinkOrder:
     extras: LinkExtras
     limits: Limits
     profile: str = ""
+    words: Sequence[str] = ()
 
 
 class Linker:
@@ -101,12 +103,8 @@ class Linker:
         link, extras = order.link, order.extras
         replaced = self._others[link] | _lay_out(link, order.objects, folder)
         step = [*link.step(replaced, output, folder, order.choices), *extras.flags]
-        step[1:1] = profile.context_flags(order.profile)
+        step[1:1] = [*order.words, *profile.context_flags(order.profile)]
         step = [word for word in step if not (extras.keep_symbols and word in _STRIPPING)]
-        if name := order.choices.settings.get(knobs.MALLOC):
-            if not (words := self._replay.tools_of(link.call).allocator(link.call.compiler, name)):
-                raise Rejected(BUILD_FAILED, f"needs {name}, which is not installed")
-            step[1:1] = words
         if link.call.compiler.family == GCC:
             step = [f"-flto={self._cores.count}" if w == "-flto=auto" else w for w in step]
         if not order.swapped:

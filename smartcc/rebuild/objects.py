@@ -8,8 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from smartcc.driver import profiles
-from smartcc.driver.analysis import AnalysisFailed
+from smartcc.driver import guards, treating
+from smartcc.driver.analysis import AnalysisFailed, Analyst
+from smartcc.driver.guards import Guards
+from smartcc.errors import SmartccError
 from smartcc.kd import decisions
 from smartcc.kd.journal import Journal
 from smartcc.measure.checking import Rejected
@@ -21,7 +23,7 @@ from smartcc.rebuild.costs import Costs
 from smartcc.rebuild.project import Project, output_of
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
-from smartcc.toolchain import digests, knobs, profile, steps
+from smartcc.toolchain import diagnostics, digests, knobs, profile, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
@@ -37,6 +39,7 @@ class Variant:
 
     name: str = ""
     flags: Callable[[Unit, str], list[str]] = field(default=lambda unit, notes: [], compare=False)
+    counts: bool = False  # for a profile, which fits only code with the same guards
 
 
 PLAIN, STAND_IN = Variant(), Variant("stand-in", lambda unit, notes: ["-fno-lto", "-g0"])
@@ -54,10 +57,14 @@ class Order:
 
 @dataclass(frozen=True)
 class Object:
-    """``functions`` is the listing that lets gcc's counts follow a source to another path."""
+    """``functions`` is the listing that lets gcc's counts follow a source to another path.
+
+    gcc's ``notes`` have the flow graph that they are for.
+    """
 
     content: bytes
     functions: bytes = b""
+    notes: bytes = b""
 
 
 class Objects:
@@ -79,6 +86,7 @@ class Objects:
         self._recent: dict[Order, Object] = {}  # the one used longest ago comes first
         self._bytes, self._lock = 0, threading.Lock()
         self._locks: dict[Order, threading.Lock] = {}
+        self._guards: dict[Unit, Guards] = {}
         # These are taken at once, as the user may build again at any moment.
         self.reused = {u: found for u in project.units if (found := self._users_own(u))}
 
@@ -101,9 +109,23 @@ class Objects:
                 else:
                     with self._cores.take(rank=rank):
                         found = self._compile(order, deadline)
-                    self._cache.put(key, (found.content, found.functions))
+                    self._cache.put(key, (found.content, found.functions, found.notes))
             self._remember(order, found)
         return found
+
+    def guards(self, unit: Unit) -> Guards:
+        if unit not in self._guards:
+            now = self._sources.as_it_was(unit)
+            analyst = Analyst(self._replay.tools_of(now.call))
+            if unit in self.reused:
+                analyst.stock_objects[now] = lambda: self.reused[unit].content
+            try:
+                self._guards[unit] = guards.of(now, analyst)
+            except AnalysisFailed as error:
+                if now is not self._sources.as_it_was(unit):  # a file was saved meanwhile
+                    return self.guards(unit)
+                raise SmartccError(f"{error}; make sure that it builds, then tune again.") from None
+        return self._guards[unit]
 
     def limits(self, units: list[Unit]) -> Limits:
         """For generating these units' code; generous until a compile has shown what that takes."""
@@ -127,6 +149,7 @@ class Objects:
     def _key(self, order: Order) -> Key:
         unit, source = order.unit, self._sources[order.unit]
         words = Treatment(unit, order.recipe).flags() + order.variant.flags(unit, "")
+        words += diagnostics.limits_on_frames(unit.command) if order.recipe else []
         return (
             *("object", unit.digest(), unit.compiler.label, source.content, order.recipe.text),
             *(digests.of_words(tuple(words)), os.path.basename(os.path.dirname(order.profile))),
@@ -139,20 +162,24 @@ class Objects:
         notes = path.with_suffix(".gcno")
 
         def compile_(unit: Unit) -> None:
-            tools = self._replay.tools_of(unit.call)
-            opt = tools.llvm_tool(unit.compiler, "opt") if order.recipe.passes else ""
-            treatment = Treatment(unit, order.recipe, "", opt)
-            if order.profile:
-                try:
-                    treatment.profile = profiles.fitting(treatment, order.profile, tools)
-                except AnalysisFailed as error:
-                    raise Rejected(BUILD_FAILED, f"failed to build ({error})") from None
-            extra = ["-w", *order.variant.flags(unit, str(notes))]
+            analyst = Analyst(self._replay.tools_of(unit.call))
+            is_guarded = order.variant.counts or guards.are_needed(order.recipe)
+            known = self.guards(order.unit) if is_guarded else None
+            try:
+                treatment = treating.treatment(unit, order.recipe, order.profile, analyst, known)
+            except AnalysisFailed as error:
+                raise Rejected(BUILD_FAILED, f"failed to build ({error})") from None
+            frames = diagnostics.limits_on_frames(unit.command) if order.recipe else []
+            is_limited = frames and not order.variant.name
+            quiet = diagnostics.without_errors(unit.command) if is_limited else ["-w"]
+            extra = [*quiet, *order.variant.flags(unit, str(notes))]
             commands = steps.object_steps(treatment, str(path), str(path), extra)
             is_experiment = order.recipe.without(knobs.LEVEL, knobs.PGO, knobs.LTO)
             limits = self.limits([order.unit]) if is_experiment else None
             done = self._replay.run(unit.call, commands, deadline, limits)
-            if not treatment.has_twin:
+            if diagnostics.breaks_a_limit(done.messages):  # the driver then keeps stock's too
+                path.write_bytes(analyst.machine_code(unit, []))
+            elif not treatment.has_twin:
                 self.costs.note(order.unit, done.seconds)
 
         unit = self._sources.as_it_was(order.unit)
@@ -163,8 +190,8 @@ class Objects:
                 raise
         if unit is not (unit := self._sources.as_it_was(order.unit)):  # a file was saved meanwhile
             compile_(unit)
-        listing = profile.listing(unit, notes.read_bytes()) if notes.exists() else b""
-        found = Object(path.read_bytes(), listing)
+        noted = notes.read_bytes() if notes.exists() else b""
+        found = Object(path.read_bytes(), noted and profile.listing(unit, noted), noted)
         for each in (path, notes, Path(f"{path}.bc"), Path(f"{path}.opt.bc")):
             each.unlink(missing_ok=True)
         return found

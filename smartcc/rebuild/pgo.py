@@ -18,28 +18,30 @@ from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.objects import Object, Variant
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import early_part
-from smartcc.toolchain import elf, gcda, knobs, profile
+from smartcc.toolchain import elf, gcda, knobs, profile, untaken
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 
 NO_PROFILE = "no_profile"
-_COUNTERS = Variant("counters", profile.recording_flags)
-_QUICK_COUNTERS = Variant("quick counters", profile.quick_recording_flags)
+_COUNTERS = Variant("counters", profile.recording_flags, counts=True)
+_QUICK_COUNTERS = Variant("quick counters", profile.quick_recording_flags, counts=True)
 _Files = dict[str, bytes]
-_Counted = tuple[list[_Files], list[tuple[int, int, int]], tuple[int, int]]
+_Counted = tuple[list[_Files], list[tuple[int, int, int]], tuple[int, int, int, int]]
 
 
 @dataclass(frozen=True)
 class Profile:
     """The ``paths`` of the units that ran, of which some are only ``partly_run``.
 
-    ``coverage`` is the share of the counted units' functions that ran.
+    ``coverage`` is the share of the counted units' functions that ran, and ``branches`` the
+    share of their branches that were taken.
     """
 
     paths: dict[Unit, str]
     partly_run: frozenset[Unit]
     coverage: float
+    branches: float
 
 
 class Profiles:
@@ -124,7 +126,7 @@ class Profiles:
         units = sorted(units, key=Unit.digest)
         if not (counted := builder.cache.get(key)):
             builder.cache.put(key, counted := self._count(early, units, deadline))
-        stored, rows, (ran, functions) = counted
+        stored, rows, (ran, functions, taken, branches) = counted
         name = profile.FILE_NAMES[units[0].compiler.family]
         paths = [builder.replay.keep_profile(files) / name for files in stored]
         running = {unit: row for unit, row in zip(units, rows, strict=True) if row[1]}
@@ -132,10 +134,13 @@ class Profiles:
             {unit: str(paths[row[0]]) for unit, row in running.items()},
             frozenset(unit for unit, row in running.items() if row[1] < row[2]),
             ran / functions,
+            taken / branches if branches else 1.0,
         )
 
     def _count(self, early: Recipe, units: Sequence[Unit], deadline: Deadline) -> _Counted:
-        """The profiles' files; each unit's profile, functions run and functions; their totals."""
+        """The profiles' files; each unit's profile, functions run and functions; and in all,
+        the functions run, the functions, the branches taken in those that ran, and their branches.
+        """
         builder, call = self._builder, units[0].call
         folder, (plan, extras) = builder.replay.new_folder(), self.counting_build(early, units)
         macros = profile.runtime_macros(str(folder))
@@ -154,7 +159,7 @@ class Profiles:
         read = _read_gcc if call.compiler.family == GCC else self._read_clang
         counted = read({unit: objects[unit] for unit in units}, folder, deadline)
         if not counted[2][0]:
-            raise Rejected(NO_PROFILE, "left no profile, as when it ends by an exec")
+            raise Rejected(NO_PROFILE, "left no profile")
         return counted
 
     def _read_clang(
@@ -163,16 +168,15 @@ class Profiles:
         """One profile serves all units, and knows a static function by its file's name."""
         replay, call = self._builder.replay, next(iter(objects)).call
         if not (raw := sorted(map(str, folder.glob("*.profraw")))):
-            return [], [], (0, 0)
+            return [], [], (0, 0, 0, 0)
         tool = replay.tools_of(call).llvm_tool(call.compiler, profile.MERGE_TOOL)
         whole, sparse = folder / "whole", folder / profile.FILE_NAMES[call.compiler.family]
         replay.run(call, profile.merge_commands(tool, raw, str(whole), str(sparse)), deadline)
-        known, ran = (
-            profile.function_names(
-                replay.run(call, [profile.show_command(tool, str(p))], deadline).output
-            )
+        shown = [
+            replay.run(call, [profile.show_command(tool, str(p))], deadline).output
             for p in (whole, sparse)
-        )
+        ]
+        known, ran = map(profile.function_names, shown)
         statics: dict[str, set[tuple[str, str]]] = {}
         for each in known:
             statics.setdefault(each[0], set()).add(each)
@@ -183,12 +187,16 @@ class Profiles:
             own = {("", each.name) for each in defined} & known
             own |= statics.get(os.path.basename(unit.path), set())
             rows.append((0, len(own & ran), len(own)))
-        return [{sparse.name: sparse.read_bytes()}], rows, (len(ran), len(known))
+        return (
+            [{sparse.name: sparse.read_bytes()}],
+            rows,
+            (len(ran), len(known), *profile.branches(shown[1])),
+        )
 
 
 def _read_gcc(objects: dict[Unit, Object], folder: Path, deadline: Deadline) -> _Counted:
     stored: list[_Files] = []
-    rows = []
+    rows, taken, branches = [], 0, 0
     for unit, made in objects.items():
         path = Path(profile.counts_path(unit, str(folder)))
         counts = path.read_bytes() if path.exists() else b""
@@ -196,8 +204,10 @@ def _read_gcc(objects: dict[Unit, Object], folder: Path, deadline: Deadline) -> 
         rows.append((len(stored), ran, functions))
         if ran:
             thinned = gcda.without_brief_functions(counts)
-            stored.append({path.name: thinned, profile.FUNCTIONS: made.functions})
-    return stored, rows, (sum(row[1] for row in rows), sum(row[2] for row in rows))
+            raised, took, had = untaken.with_counts(thinned, made.notes)
+            taken, branches = taken + took, branches + had
+            stored.append({path.name: raised, profile.FUNCTIONS: made.functions})
+    return stored, rows, (sum(row[1] for row in rows), sum(row[2] for row in rows), taken, branches)
 
 
 def _early(recipe: Recipe, units: Sequence[Unit]) -> Recipe:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from smartcc.driver.guards import Guards
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.toolchain import knobs, steps
@@ -22,7 +23,8 @@ class Scope:
     The units in ``held`` keep what tuning another program gave them. The rest stay stock, except
     that the instruction set is one choice for the whole program: it can change alignment, and so
     the ABI between units. ``partly_run`` units get no choice that could slow the rest of them down.
-    Every plan but a stand-in has the ``allocator``.
+    Every plan but a stand-in has the ``allocator``. Each unit's ``guards`` limit its recipe, and
+    allow none for those that are ``left_stock``.
     """
 
     project: Project
@@ -34,6 +36,8 @@ class Scope:
     lto_links: Collection[Link] = ()
     can_order_passes: bool = False
     allocator: str = ""
+    guards: Mapping[Unit, Guards] = field(default_factory=dict)
+    left_stock: Sequence[Unit] = ()
 
     @property
     def leading_unit(self) -> Unit:
@@ -89,7 +93,10 @@ class Scope:
                 recipe = recipe if unit in linked else recipe.without(knobs.LTO)
                 recipe = _harmless(recipe, unit) if unit in self.partly_run else recipe
                 passes = recipe.passes if self.can_order_passes else ()
-                recipes[unit] = unit.fit(Recipe(recipe.settings | everywhere, passes))
+                recipe = Recipe(recipe.settings | everywhere, passes)
+                recipes[unit] = unit.fit(
+                    self.guards[unit].fit(recipe) if unit in self.guards else recipe
+                )
         return Plan(recipes, {}, self.held.profiles)
 
     def _link_choices(self, link: Link, plan: Plan, leading: Recipe) -> Recipe:

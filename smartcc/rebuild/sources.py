@@ -16,6 +16,7 @@ from smartcc.rebuild.mirror import Mirror
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
 from smartcc.toolchain import depfile, digests
+from smartcc.toolchain.command import is_pipe
 from smartcc.toolchain.unit import Unit
 
 _DATE_MACROS = (b"__DATE__", b"__TIME")
@@ -100,7 +101,10 @@ def inputs_of(unit: Unit, replay: Replay, deadline: Deadline) -> list[str]:
         replay.run(unit.call, [[unit.compiler.path, *words, "-o", os.devnull]], deadline)
     except Rejected as rejection:
         raise SmartccError(f"{unit.path} {rejection}; make sure that it builds.") from None
-    return depfile.read(listing) or [unit.source.value]
+    inputs = depfile.read(listing) or [unit.source.value]
+    if streams := [each for each in inputs if is_pipe(each, unit.call.folder)]:
+        raise SmartccError(f"{unit.path} includes {streams[0]}, a stream, so it stays stock.")
+    return inputs
 
 
 def _paths(unit: Unit, inputs: list[str]) -> list[str]:

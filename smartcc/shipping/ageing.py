@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from smartcc.driver import profiles
-from smartcc.driver.analysis import AnalysisFailed
+from smartcc.driver import profiles, treating
+from smartcc.driver.analysis import AnalysisFailed, Analyst
 from smartcc.driver.recorded import Recorded
 from smartcc.driver.tools import Tools
 from smartcc.kd.decisions import Decision
@@ -60,7 +60,7 @@ def _weights(unit: Unit, path: str, tools: Tools) -> dict[object, int]:
     if unit.compiler.family == GCC:
         return dict(gcda.weights(Path(path).read_bytes()).items())
     tool = tools.llvm_tool(unit.compiler, profile.MERGE_TOOL)
-    shown = tools.scratch.run([*profile.show_command(tool, path), "--counts"]).stdout
+    shown = tools.scratch.run(profile.show_command(tool, path)).stdout
     return {
         name.replace(b";", b":"): sum(map(int, re.findall(rb"\d+", counts)))
         for name, counts in _COUNTS.findall(shown)
@@ -70,7 +70,8 @@ def _weights(unit: Unit, path: str, tools: Tools) -> dict[object, int]:
 def _lost(unit: Unit, decision: Decision, path: str, tools: Tools) -> int:
     def work_out() -> int:
         recipe = Recipe.parse(decision.after_edit, unit.compiler.family).without(knobs.LTO)
-        weights, treatment = _weights(unit, path, tools), Treatment(unit, recipe)
+        weights = _weights(unit, path, tools)
+        treatment = treating.treatment(unit, recipe, "", Analyst(tools))
         if unit.compiler.family == GCC:
             kept = set(_as_gcc_sees(treatment, path, tools))
             return sum(weight for function, weight in weights.items() if function not in kept)

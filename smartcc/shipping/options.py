@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
-from smartcc.driver import profiles
+from smartcc.driver import allocation, profiles, treating
 from smartcc.driver.analysis import Analyst
 from smartcc.driver.choice import Choice, Chooser
 from smartcc.driver.queries import BulkQueries
@@ -24,9 +24,9 @@ from smartcc.lock.lookup import Lock
 from smartcc.lock.update import Update
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import digests, gcda, knobs, processor, profile, steps
+from smartcc.toolchain import digests, gcda, knobs, lto_options, processor, profile, steps
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.recipe import PASSES_KEY, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Call, Unit
 
@@ -40,6 +40,7 @@ class Options:
 
     A source, by its path in the project, has options for before the build's own, and a level for
     after them. A link goes by its output's name, and any other link needs ``other_links``.
+    A link with LTO also gets the units' options ``for_lto``.
     ``files`` are the profiles, by their paths under FILES, and ``losses`` what cannot be said.
     """
 
@@ -47,6 +48,7 @@ class Options:
     units: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
     links: dict[str, list[str]] = field(default_factory=dict)
     other_links: list[str] = field(default_factory=list)
+    for_lto: dict[str, None] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     losses: set[str] = field(default_factory=set)
 
@@ -67,13 +69,13 @@ def gather(root: Path, settings: Settings, connection: Connection) -> Options:
         links = list(_links(calls, lock, recorded))
         for call in calls:
             tools = recorded.tools(call)
-            chooser = Chooser(queries, Analyst(tools), tools)
+            chooser = Chooser(queries, Analyst(tools))
             for unit in update.units(call):
                 choice = chooser.locked(unit, lock) or chooser.tuned(unit)
                 if choice and not choice.reason and lock.name(unit.path) not in found.units:
                     _add_unit(found, lock.name(unit.path), choice, [k for k, _ in links], tools)
         for call, recipe in links:
-            _add_link(found, call, recipe)
+            _add_link(found, call, recipe, recorded.tools(call))
         for call in (each for each in calls if each.command.links):
             if any(lock.name(unit.path) in found.units for unit in call.units()):
                 found.links.setdefault(os.path.basename(call.command.outputs()[0]), [])
@@ -114,7 +116,11 @@ def _add_unit(found: Options, name: str, choice: Choice, links: list[Call], tool
         found.losses.add(f"LTO with {unit.compiler.label}, whose objects only its own tools read")
     if given.has_twin and not (_has_fat_objects(unit.call) and _may_join(unit, links, tools)):
         recipe = recipe.without(knobs.LTO)
-    treatment = Treatment(unit, Recipe(recipe.settings))
+    if knobs.LONG_LOOPS in recipe.settings:
+        found.losses.add("a version for long loops")
+    treatment = treating.treatment(
+        unit, recipe.without(knobs.LONG_LOOPS, PASSES_KEY), "", Analyst(tools)
+    )
     if recipe.is_for_this_processor:
         here = tools.processor(unit.compiler)
         treatment.portable = given.portable or processor.spelled_out(
@@ -123,11 +129,15 @@ def _add_unit(found: Options, name: str, choice: Choice, links: list[Call], tool
     flags = treatment.flags()
     if treatment.has_twin:
         flags.append(_FAT)
+        found.for_lto |= dict.fromkeys(
+            w for w in lto_options.for_the_link(unit) if "-map=" not in w
+        )
         found.other_links = ["-fno-lto"] * is_gcc
     if knobs.PGO in recipe.settings:
         counts = _counts(treatment, choice.counts, tools)
         path = f"{digests.of_bytes(counts).hex()}/{os.path.basename(choice.counts)}"
         found.files[path] = counts
+        flags += knobs.NOTHING_IS_COLD[unit.compiler.family]
         flags += profile.shipped_flags(unit, f"{FILES}/{path}")
     found.units[name] = flags, treatment.level_flags()
 
@@ -158,7 +168,7 @@ def _counts(treatment: Treatment, path: str, tools: Tools) -> bytes:
     return move(counts, then["functions"], now)
 
 
-def _add_link(found: Options, call: Call, recipe: Recipe) -> None:
+def _add_link(found: Options, call: Call, recipe: Recipe, tools: Tools) -> None:
     if not _is_for(found, call):
         return
     if knobs.LTO in recipe.settings and not _has_fat_objects(call):
@@ -170,8 +180,20 @@ def _add_link(found: Options, call: Call, recipe: Recipe) -> None:
             flags += profile.context_flags(f"{FILES}/{paths[0]}")
         else:
             found.losses.add("a context-sensitive profile, where programs have different profiles")
-    if (name := recipe.settings.get(knobs.MALLOC, "")) in allocators.ON_HUGE_PAGES:
-        found.files[f"{name}.c"] = Path(shared("runtime", f"{name}.c")).read_bytes()
-        flags += ["-x", "c", f"{FILES}/{name}.c", "-x", "none"]
-    flags += allocators.library_words(name)
+    if knobs.LTO in recipe.settings:
+        flags += found.for_lto
+    if name := recipe.settings.get(knobs.MALLOC):
+        flags = _allocator(found, call, name, tools) + flags
     found.links.setdefault(os.path.basename(call.command.outputs()[0]), flags)
+
+
+def _allocator(found: Options, call: Call, name: str, tools: Tools) -> list[str]:
+    try:
+        words = allocation.as_linked(call, name, tools)
+    except allocation.Unfit as error:
+        found.losses.add(f"{name}, as {error}")
+        return []
+    if name not in allocators.ON_HUGE_PAGES:
+        return words
+    found.files[f"{name}.c"] = Path(shared("runtime", f"{name}.c")).read_bytes()
+    return ["-x", "c", f"{FILES}/{name}.c", "-x", "none", *words[1:]]

@@ -24,7 +24,7 @@ STEPS = {
 # No winner on the benchmarks' programs or on the corpus had one of these, so ``auto`` skips them.
 FRUITLESS = frozenset(
     """
-    hot_fraction predictable if_conversion_size rename_registers ter crossjumping late_schedule
+    predictable if_conversion_size rename_registers ter crossjumping late_schedule
     no_height_reduction jump_threading
     """.split()
 )

@@ -13,7 +13,7 @@ from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.scope import Scope
 from smartcc.search.space import Space
 from smartcc.strategies.context import Context
-from smartcc.toolchain import knobs, probes, profile, steps
+from smartcc.toolchain import knobs, probes, profile, reasons, steps
 from smartcc.toolchain.compiler import CLANG, Compiler
 from smartcc.toolchain.recipe import MAX_PASSES, NEED_OWN_PIPELINE, Recipe
 from smartcc.toolchain.unit import Call
@@ -28,7 +28,8 @@ def space_for(context: Context, without: Collection[str] = ()) -> Space:
     """With a ``base``, the choices that only a real build can make or change are left out."""
     scope, options, base = context.scope, context.options, context.base
     compiler, table = scope.leading_unit.compiler, knobs.KNOBS[scope.family]
-    left_out = {knobs.LEVEL, knobs.CS_PGO, *knobs.ONLY_COBAYN, *options.forbidden, *without}
+    left_out = {knobs.LEVEL, knobs.CS_PGO, knobs.LONG_LOOPS, *knobs.ONLY_COBAYN}
+    left_out |= {*options.forbidden, *without}
     left_out |= {*context.failed, *unavailable(scope, context.tools)}
     if base:
         left_out |= {knobs.PGO, knobs.LTO, *knobs.FOR_LINKS, *base.settings}
@@ -80,16 +81,18 @@ def unavailable(scope: Scope, tools: Tools) -> set[str]:
 
 def lto_links(project: Project, replay: Replay, deadline: Deadline) -> list[Link]:
     """The links that the driver would give twins."""
-
-    def is_able(link: Link) -> bool:
-        call = link.call
-        # The driver changes a link only where it could give the link's own sources a recipe.
-        is_stock = call.command.sources and call.command.stock_reason(call.folder)
-        is_mixed = any(unit.compiler.label != call.compiler.label for unit in link.units)
-        return not (is_stock or is_mixed or fidelity.obstacle(call))
-
-    links = list(filter(is_able, project.links))
+    links = [link for link in project.links if not why_no_lto(link)]
     return links if links and _has_lto(links[0].call, replay, deadline) else []
+
+
+def why_no_lto(link: Link) -> str:
+    """The driver changes a link only where it could give the link's own sources a recipe."""
+    call = link.call
+    reason = call.command.stock_reason(call.folder) if call.command.sources else None
+    if reason := reason or fidelity.obstacle(call):
+        return reasons.MEANINGS[reason]
+    is_mixed = any(unit.compiler.label != call.compiler.label for unit in link.units)
+    return "its units were built by different compilers" * is_mixed
 
 
 def _has_lto(call: Call, replay: Replay, deadline: Deadline) -> bool:

@@ -42,6 +42,12 @@ class Command:
     def decides_lto(self) -> bool:
         return self.asks_for_lto or "-fno-lto" in self.words
 
+    @property
+    def describes_its_code(self) -> bool:
+        """Whether a side file would be untrue of other machine code than the command's own."""
+        given = self.having(options.SIDE_FILE)
+        return not all(each.words[0].startswith(options.SEPARABLE_SIDE_FILES) for each in given)
+
     def having(self, *roles: str) -> list[Argument]:
         return [argument for argument in self.arguments if argument.role in roles]
 
@@ -132,6 +138,11 @@ def is_stream(path: str, folder: str = "") -> bool:
         return not is_plain or os.path.samestat(status, os.fstat(0))
     except (OSError, ValueError):
         return False
+
+
+def is_pipe(path: str, folder: str = "") -> bool:
+    """The same for a file that is read, where the empty device does no harm."""
+    return path != os.devnull and is_stream(path, folder)
 
 
 def _hides_other_options(argument: Argument) -> bool:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 
-from smartcc.errors import SmartccError
 from smartcc.toolchain import options
-from smartcc.toolchain.command import Argument, Command, is_stream
+from smartcc.toolchain.command import Argument, Command
 
 _NAMING = ("-MF", "-Wp,-MD,", "-Wp,-MMD,")
 _MODIFYING = ("-MF", "-MT", "-MQ", "-MP")
@@ -42,18 +41,12 @@ def _is_list(argument: Argument) -> bool:
     return argument.name.startswith("-Wp,") and "," in argument.value
 
 
-def read(path: str) -> list[str]:
-    """Paths as the compiler spelled them. Preprocessed sources leave no depfile.
-
-    It is an error if the source includes a stream, which only the user's own command may read.
-    """
+def read(path: str, all_rules: bool = False) -> list[str]:
+    """Paths as the compiler spelled them. Preprocessed sources leave no depfile."""
     if not os.path.isfile(path):
         return []
     with open(path, "rb") as file:
-        rule = os.fsdecode(file.read()).replace("\\\n", " ").partition("\n")[0]
-    text = rule.partition(": ")[2].replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$")
-    paths = list(dict.fromkeys(word.replace("\0", " ") for word in text.split(" ") if word))
-    for each in paths:
-        if each != os.devnull and is_stream(each):
-            raise SmartccError(f"the source includes {each}, a stream, so it stays stock.")
-    return paths
+        rules = os.fsdecode(file.read()).replace("\\\n", " ").split("\n")
+    text = " ".join(rule.partition(": ")[2] for rule in (rules if all_rules else rules[:1]))
+    text = text.replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$")
+    return list(dict.fromkeys(word.replace("\0", " ") for word in text.split(" ") if word))

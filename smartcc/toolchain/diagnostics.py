@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from smartcc.toolchain import options
-from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.unit import Call
+from smartcc.toolchain.command import Command
 
 _NAMES = """
     maybe-uninitialized uninitialized array-bounds stringop- format-overflow format-truncation
@@ -18,6 +17,8 @@ _NAMES = """
     misexpect
 """
 _LATE = tuple(_NAMES.split())
+_LIMITS = ("frame-larger-than", "stack-usage")
+_TAGS_OF_LIMITS = [f"{start}{name}" for name in _LIMITS for start in ("-W", "-Werror=")]
 
 
 def may_depend_on_recipe(text: bytes) -> bool:
@@ -28,13 +29,18 @@ def may_depend_on_recipe(text: bytes) -> bool:
     )
 
 
-def stock_may_fail_alone(call: Call) -> bool:
-    """Whether stock could fail on a warning that a recipe happens to silence."""
-    values = [each.value for each in call.command.having(options.WARNING) if each.name == "-W"]
-    fatal = [value.removeprefix("error=") for value in values if value.startswith("error=")]
-    if "error" in values:
-        if call.compiler.family == GCC:
-            return True  # some of gcc's late warnings are on by default
-        fatal += [value for value in values if value.startswith("frame-larger-than")]
-    groups = ("all", "extra", "format") if call.compiler.family == GCC else ()
-    return any(name in groups or name.startswith(_LATE) for name in fatal)
+def breaks_a_limit(text: bytes) -> bool:
+    """Whether a frame is larger than the user allows. Such code is never kept for speed."""
+    return any(name.encode() in text for name in _TAGS_OF_LIMITS)
+
+
+def limits_on_frames(command: Command) -> list[str]:
+    given = (each.words[0] for each in command.having(options.WARNING))
+    return [w for w in given if any(name in w for name in _LIMITS) and not w.startswith("-Wno-")]
+
+
+def without_errors(command: Command) -> list[str]:
+    """Options after which the command's warnings no longer fail it."""
+    given = (each.words[0] for each in command.having(options.WARNING))
+    names = (word.removeprefix("-Werror=") for word in given if word.startswith("-Werror="))
+    return ["-Wno-error", *(f"-Wno-error={name}" for name in names)]

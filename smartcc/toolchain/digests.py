@@ -6,7 +6,7 @@ import os
 from _blake2 import blake2b
 
 from smartcc.toolchain import elf
-from smartcc.toolchain.command import is_stream
+from smartcc.toolchain.command import is_pipe
 
 SIZE = 16
 
@@ -23,7 +23,7 @@ def of_files(folder: str, paths: list[str]) -> str:
     """The contents of these files; a missing one, or a stream, counts as a content of its own."""
     digest = blake2b(digest_size=SIZE)
     for path in paths:
-        if path != os.devnull and is_stream(path, folder):
+        if is_pipe(path, folder):
             digest.update(b"\0stream\0")
             continue
         try:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 
-from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.toolchain.unit import Unit
 
 _FIRST_CLANG_THAT_DUMPS_TO_FILES = 18
 _QUIET = ("-g0", "-w")
+# These end an observed compile early, and leave its dump as it is.
+WITHOUT_CODE = {GCC: ("-flto", "-fno-fat-lto-objects"), CLANG: ("-emit-llvm",)}
 
 # -O0 skips gcc's early passes and slim LTO skips code generation, along with its errors about
 # intrinsics that were not inlined. The macros make headers read as in an optimised build.
@@ -46,15 +48,19 @@ def dump_commands(
 def is_observed(unit: Unit) -> bool:
     """Whether the unit's dump comes from a whole compile, so that its own can give it.
 
-    For C++, and for clang with its slow start, a separate analysis costs most of a compile. At -O3
-    a unit most often stays stock, so that this one compile is all that it costs.
+    That compile runs in any case, and for a unit that stays stock it is all that is needed.
     """
     compiler = unit.compiler
     able = compiler.family == GCC or int(compiler.major) >= _FIRST_CLANG_THAT_DUMPS_TO_FILES
     # The link-time optimiser changes the dump, and a recorded command line would show the options.
     noticed = unit.command.asks_for_lto or any("record-" in word for word in unit.option_words())
-    is_costly = unit.is_cxx or compiler.family != GCC
-    return able and unit.command.level == "3" and is_costly and not noticed
+    return able and unit.command.level in ("2", "3") and not noticed
+
+
+def may_be_at_fault(status: int, messages: bytes, folder: str) -> bool:
+    """Whether a compile may have failed only because it was to write dumps into this folder."""
+    signs = (os.fsencode(folder), b"LLVM ERROR", b"error in backend", b"internal compiler error")
+    return status != 1 or any(sign in messages for sign in signs)
 
 
 def observing_commands(family: str, argv: list[str], path: str) -> list[list[str]]:

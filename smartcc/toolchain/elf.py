@@ -13,6 +13,7 @@ _NEEDED = 1
 _ALLOCATED = 2
 OBJECT, FUNC, SECTION, FILE = 1, 2, 3, 4
 LOCAL, GLOBAL, WEAK, UNIQUE = 0, 1, 2, 10
+DEFAULT = 0  # a visibility
 UNDEFINED, _ELSEWHERE, _HIDDEN_VERSION = 0, 0xFFFF, 0x8000
 _SECTION_HEADER = "<IIQQQQII16x"
 
@@ -31,9 +32,12 @@ class Section:
 class Symbol:
     """``section`` is an index into the file's sections, or UNDEFINED."""
 
-    __slots__ = ("binding", "kind", "name", "section", "size", "value")
+    __slots__ = ("binding", "kind", "name", "section", "size", "value", "visibility")
 
-    def __init__(self, name: str, info: int, section: int, value: int, size: int) -> None:
+    def __init__(
+        self, name: str, info: int, other: int, section: int, value: int, size: int
+    ) -> None:
+        self.visibility = other & 3
         self.name, self.kind, self.binding = name, info & 15, info >> 4
         self.section, self.value, self.size = section, value, size
 
@@ -108,7 +112,11 @@ def needed(content: bytes) -> list[str]:
 def relocations(content: bytes, table: list[Section], patched: int) -> list[Relocation]:
     """Those of the section with this index; with 0, those that the loader applies to data."""
     lists = (each for each in table if each.kind == _RELA and each.info == patched)
-    return [Relocation(row) for each in lists for row in _rows("<QIIq", each.read(content))]
+    return [relocation for each in lists for relocation in relocations_in(content, each)]
+
+
+def relocations_in(content: bytes, listing: Section) -> list[Relocation]:
+    return [Relocation(row) for row in _rows("<QIIq", listing.read(content))]
 
 
 def _symbols(content: bytes, table: list[Section], kind: int) -> list[Symbol]:
@@ -118,9 +126,9 @@ def _symbols(content: bytes, table: list[Section], kind: int) -> list[Symbol]:
     names = table[listing.link].read(content)
     wide = next((each.read(content) for each in table if each.kind == _SYMTAB_SHNDX), b"")
     found: list[Symbol] = []
-    for name, info, section, value, size in _rows("<IBxHQQ", listing.read(content)):
+    for name, info, other, section, value, size in _rows("<IBBHQQ", listing.read(content)):
         index = _number(wide, 4 * len(found), 4) if section == _ELSEWHERE else section
-        found.append(Symbol(_text(names, name), info, index, value, size))
+        found.append(Symbol(_text(names, name), info, other, index, value, size))
     return found
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import sys
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 # The tag and length of a function's record, three checksums, and its name's length and name.
 _FUNCTION = re.compile(
@@ -85,6 +85,22 @@ def without_brief_functions(counts: bytes) -> bytes:
             is_kept = not 0 < most <= most_if_brief
             kept += function * is_kept
         kept += record.tobytes() * is_kept
+    return bytes(kept) + bytes(4)
+
+
+def with_arcs(counts: bytes, change: Callable[[int, list[int], int], list[int]]) -> bytes:
+    """``change`` is given a function's id, the counts of its arcs, and the number of runs."""
+    kept, function, runs = bytearray(counts[: 4 * _HEADER_WORDS]), 0, 1
+    for record in _records(counts):
+        if record[0] == _SUMMARY and len(record) > 2:
+            runs = record[2]
+        elif record[0] == _FUNCTION_TAG and len(record) > 2:
+            function = record[2]
+        elif record[0] == _ARCS:
+            halves = zip(record[2::2], record[3::2], strict=False)
+            changed = change(function, [low + (high << 32) for low, high in halves], runs)
+            record[2:] = array("I", (half for n in changed for half in (n & 0xFFFFFFFF, n >> 32)))
+        kept += record.tobytes()
     return bytes(kept) + bytes(4)
 
 

@@ -15,6 +15,8 @@ from smartcc.toolchain.unit import Call, Unit
 _CXX_DRIVERS = (("clang", "clang++"), ("gcc", "g++"), ("cc", "c++"))
 # What gcc does unless it is told otherwise, and clang does not. The user's own options win.
 _AS_GCC = (knobs.NO_FUSING, "-fsized-deallocation")
+# Older compilers know these only by the names of their drafts.
+_DRAFTS = {(False, "23"): "2x", (True, "23"): "2b", (True, "97"): "98"}
 
 
 def names(label: str) -> list[str]:
@@ -33,10 +35,18 @@ def driver_for(c_driver: str, host: Compiler) -> str:
     return c_driver
 
 
-def call_for(guest: Compiler, call: Call) -> Call:
+def default_standard(predefined: str) -> str:
+    """The option for the language that a compiler takes unless told, by its macros."""
+    rows = {row[1]: row[2] for row in map(str.split, predefined.splitlines()) if len(row) == 3}
+    is_cxx = "__cplusplus" in rows
+    year = rows.get("__cplusplus" if is_cxx else "__STDC_VERSION__", "1989")[2:4]
+    return f"-std=gnu{'++' * is_cxx}{_DRAFTS.get((is_cxx, year), year)}"
+
+
+def call_for(guest: Compiler, call: Call, standard: list[str]) -> Call:
     """The same command for the guest. Warning options differ, and so it gets none."""
     added = _AS_GCC if guest.family == CLANG != call.compiler.family else ()
-    words = [*added, *call.command.words_without(options.WARNING)]
+    words = [*added, *standard, *call.command.words_without(options.WARNING)]
     return Call(guest, Command(words), call.folder, call.variables)
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
 UNSAFE_MATH, PADDING, MALLOC, CS_PGO = "unsafe_math", "pad_branches", "malloc", "cs_pgo"
+LONG_LOOPS = "long_loops"
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
 # By the names that --allow takes. Of the instruction sets, the later one is the wider.
 ON_REQUEST = {
@@ -96,6 +97,19 @@ _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-mat
 # Without the first flag, gcc optimises for size whatever the workload did not run. Without the
 # second, a hot function loses its counts inside a caller that has none, such as ``main``.
 _GCC_PGO = "-fprofile-partial-training -fno-inline-functions-called-once"
+# With a profile, both compilers optimise for size what ran little, and another input then runs
+# several times slower than stock. For gcc, toolchain/untaken.py also gives each branch a count.
+NOTHING_IS_COLD = {
+    GCC: ("--param=hot-bb-count-fraction=2147483647", "--param=hot-bb-count-ws-permille=1000"),
+    CLANG: (
+        "-mllvm",
+        "-pgso=false",
+        "-mllvm",
+        "-inline-cold-callsite-threshold=225",
+        "-mllvm",
+        "-inlinecold-threshold=225",
+    ),
+}
 
 
 def _native(*flags: str) -> Knob:
@@ -108,6 +122,7 @@ _SHARED = {
     LEVEL: Knob("", dict.fromkeys(("0", "1", *SPEED_LEVELS, *SIZE_LEVELS), ""), early=True),
     FAST_MATH: Knob(_FLOATS, {"on": "-ffast-math"}, early=True),
     MALLOC: Knob("", dict.fromkeys(ALLOCATORS, "")),  # an executable's; see linking/allocators.py
+    LONG_LOOPS: Knob(f"polly {_VECTORS} unroll", {"on": ""}),  # see toolchain/long_loops.py
     "align_functions": _each("align-functions", "-falign-functions=#", "32 64"),
     "align_loops": _each("align-loops", "-falign-loops=#", "32 64"),
     "jump_tables": _off("jump-tables"),
@@ -268,6 +283,8 @@ WITHDRAWN = frozenset(
     graphite ipa_pta
     """.split()
 )
+# NOTHING_IS_COLD settles these.
+_SETTLED = {GCC: ("hot_share", "hot_fraction"), CLANG: ("shrink_cold_code",)}
 # The others are used with the major versions on which they pass tests/test_soak_passes.py.
 SOAKED: dict[str, Mapping[str, tuple[str, ...]]] = {
     GCC: dict.fromkeys(
@@ -290,7 +307,10 @@ SOAKED: dict[str, Mapping[str, tuple[str, ...]]] = {
 def is_safe(family: str, major: str | int, name: str, value: str) -> bool:
     """Whether a compiler of this major version may be given the setting."""
     majors = SOAKED[family].get(f"{name}={value}")
-    return name not in WITHDRAWN and (majors is None or str(major) in majors)
+    if name == LONG_LOOPS and family == CLANG:
+        majors = SOAKED[CLANG]["polly=stripmine"]
+    is_withdrawn = name in WITHDRAWN or name in _SETTLED[family]
+    return not is_withdrawn and (majors is None or str(major) in majors)
 
 
 # Choices that are made for a link, and given to no unit.
@@ -356,11 +376,8 @@ COARSE = {
         "level=2",
     ),
 }
-# Of those, the one for each kind of loop nest in features/nests.py.
-FOR_NESTS = {
-    GCC: {"dense": "level=3 unroll=on"},
-    CLANG: {"contraction": "level=3 polly=stripmine", "dense": "level=3"},
-}
+# Each of these has made some program a tenth slower or more, so only a search may choose it.
+ONLY_IF_MEASURED = ("inline", "unroll", "polly")
 # The same with a profile and across units, which only a search can offer.
 GUIDED = {
     GCC: (

@@ -7,7 +7,7 @@ prefix, and a longer prefix beats a shorter one.
 
 from __future__ import annotations
 
-from smartcc.toolchain import reasons
+from smartcc.toolchain import paths, reasons
 
 COMPILE_ONLY = "compile_only"
 OUTPUT = "output"
@@ -150,6 +150,13 @@ PROBE_MARKS = (
     "/CompilerIdCXX/",
     "/meson-private/",
 )
+# These side files tell of the command or the source, so stock's will do for any code. An object
+# that is made without -gsplit-dwarf holds its debug information itself.
+SEPARABLE_SIDE_FILES = (
+    *("-gsplit-dwarf", "-MJ", "-gen-cdb-fragment-path", "-aux-info", "-ftime-trace", "-dumpbase"),
+    *("-serialize-diagnostics", "--serialize-diagnostics", "-fdiagnostics-", "-fproc-stat-report"),
+    *("-dumpdir", "--dumpbase", "--dumpdir"),
+)
 SEARCH_PATHS = ("-I", "-isystem", "-iquote", "-idirafter")
 FORCED_HEADERS = ("-include", "-imacros", "--include", "--imacros")
 NOT_FILES = (*SEARCH_PATHS, "-D", "-U", "-L", "-l", "-MT", "-MQ")  # common, so worth passing over
@@ -172,8 +179,10 @@ REPLAY_VARIABLES = (
 )
 
 
-def replay_variables(environment: dict[str, str]) -> dict[str, str]:
-    return {name: environment[name] for name in REPLAY_VARIABLES if name in environment}
+def replay_variables(environment: dict[str, str], folder: str) -> dict[str, str]:
+    kept = {name: environment[name] for name in REPLAY_VARIABLES if name in environment}
+    entered = paths.as_entered(folder, environment)
+    return kept | ({"PWD": entered} if entered != folder else {})
 
 
 def is_about_target(name: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.toolchain import steps
+from smartcc.toolchain import knobs, steps
 from smartcc.toolchain.compiler import GCC, Compiler
 
 TYPE_CHECKING = False
@@ -22,7 +22,10 @@ _LARGEST_DRIVER = 32 << 20
 def settings_probe(compiler: Compiler, settings: list[str], target: list[str]) -> list[str]:
     """Takes ``name=value`` words, and reads SOURCE from standard input."""
     pairs = (word.partition("=") for word in settings)
-    flags = steps.knob_flags(compiler.family, {name: value for name, _, value in pairs})
+    chosen = {name: value for name, _, value in pairs}
+    if chosen.pop(knobs.LONG_LOOPS, None) and compiler.family != GCC:
+        chosen.setdefault("polly", "stripmine")
+    flags = steps.knob_flags(compiler.family, chosen)
     return [compiler.path, "-O2", *flags, *target, "-c", "-x", "c", "-", "-o", os.devnull]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.toolchain import digests, options
+from smartcc.toolchain import digests, options, paths
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.toolchain.unit import Unit
 
@@ -13,6 +13,7 @@ FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
 NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/gcda.py
 # For share/runtime/counters.c.
 WRAPPING = "-Wl,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit"
+WRITER = "smartcc-counts"  # the name of its process
 IN_CONTEXT = "-fcs-profile-generate"  # for the link, and for one object, which marks the counts
 # An object with counters names a folder that cannot exist, so that it serves any number of runs.
 _NOWHERE = os.devnull
@@ -51,7 +52,8 @@ def _naming(unit: Unit) -> list[str]:
     if unit.compiler.family == CLANG:  # a static function goes by its file's name, not its path
         return ["-mllvm", "-static-func-full-module-prefix=false"]
     # gcc mixes the output's name into the profile's name and into each static function's id.
-    return ["-dumpdir", "", "-dumpbase", _BASE, f"-fprofile-prefix-path={unit.call.folder}"]
+    folder = paths.as_entered(unit.call.folder, unit.call.variables)
+    return ["-dumpdir", "", "-dumpbase", _BASE, f"-fprofile-prefix-path={folder}"]
 
 
 def recording_flags(unit: Unit, notes: str) -> list[str]:
@@ -95,8 +97,9 @@ def _notes(path: str) -> list[str]:
 def spelling(unit: Unit) -> str:
     """Changes when the paths do by which gcc finds the unit's files."""
     given = unit.command.having(options.PREPROCESSOR)
-    paths = (each.value for each in given if each.name.startswith(("-I", "-i", "--i")))
-    return digests.of_words((unit.source.value, *paths))
+    named = [each.value for each in given if each.name.startswith(("-I", "-i", "--i"))]
+    entered = paths.as_entered(unit.call.folder, unit.call.variables)
+    return digests.of_words((unit.source.value, *named, *[entered] * (entered != unit.call.folder)))
 
 
 def recording_variables(folder: str) -> dict[str, str]:
@@ -110,7 +113,7 @@ def recording_variables(folder: str) -> dict[str, str]:
 def runtime_macros(folder: str) -> list[str]:
     """The same for share/runtime/counters.c, as a workload may clear its variables."""
     escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(folder))
-    return [f'-DFOLDER="{escaped}"', f'-DSTRIP="{_NOWHERE.count("/")}"']
+    return [f'-DFOLDER="{escaped}"', f'-DSTRIP="{_NOWHERE.count("/")}"', f'-DWRITER="{WRITER}"']
 
 
 def using_flags(unit: Unit, path: str) -> list[str]:
@@ -157,7 +160,14 @@ def context_flags(path: str) -> list[str]:
 
 
 def show_command(tool: str, path: str) -> list[str]:
-    return [tool, "show", "--all-functions", path]
+    return [tool, "show", "--all-functions", "--counts", path]
+
+
+def branches(shown: bytes) -> tuple[int, int]:
+    """How many of the counters on branches are not zero, and how many there are."""
+    lists = (line.partition(b"[")[2] for line in shown.splitlines() if b" Block counts: [" in line)
+    counts = [each for text in lists if b"," in text for each in text.rstrip(b"]").split(b", ")]
+    return len(counts) - counts.count(b"0"), len(counts)
 
 
 def function_names(shown: bytes) -> set[tuple[str, str]]:

@@ -28,6 +28,9 @@ COMPILE_ERROR = "compile_error"
 FLOAT_SENSITIVE = "float_sensitive"
 DEFINES_LIBC = "defines_libc"
 NO_GAIN_EXPECTED = "no_gain_expected"
+SLOW_COMPILE = "slow_compile"
+NEW_CALL = "new_call"
+FRAME_LIMIT = "frame_limit"
 PINNED = "pinned"
 OWN_LTO = "own_lto"
 LINKER_LACKS_LTO = "linker_lacks_lto"
@@ -70,16 +73,19 @@ MEANINGS = {
     FLOAT_SENSITIVE: "under these options, optimisation can change floating-point results",
     DEFINES_LIBC: "the unit defines a function that the optimiser itself may call, such as memset",
     NO_GAIN_EXPECTED: "no vetted recipe is expected to pay for its risk",
+    SLOW_COMPILE: "the predicted recipe took far longer to compile than stock",
+    NEW_CALL: "the predicted code called a library function that stock's does not",
+    FRAME_LIMIT: "with its recipe, a function had a larger stack frame than the options allow",
     PINNED: "tuning found that this unit is best left as it is, or takes no time",
-    OWN_LTO: "the link has its own -flto or -fno-lto",
+    OWN_LTO: "the command has its own -flto, or the link has -fno-lto",
     LINKER_LACKS_LTO: "the link's linker cannot read this compiler's LTO objects",
     PARTIAL_LINK: "the link makes an object file, which must stay ordinary",
     LINKER_SCRIPT: "a linker script may name files, sections and symbols that LTO changes",
     LINKER_OPTION: "a linker option, such as --defsym, may mean something else under LTO",
     NO_TWINS: "no input of the link has an LTO twin that can stand in for it",
     LTO_FAILED: "the link failed with LTO twins, so the ordinary one was kept",
-    LTO_DIFFERS: "with LTO twins the link had other dynamic symbols or constructors",
+    LTO_DIFFERS: "with LTO twins the link had other dynamic symbols, constructors or library calls",
     NO_ALLOCATOR: "the link's allocator is not installed here, so it keeps the C library's",
-    OWN_ALLOCATOR: "only a dynamic executable with no allocator or sanitizer of its own gets one",
+    OWN_ALLOCATOR: "the program or one of its libraries depends on the C library's allocator",
     FALLBACK: "something failed on smartcc's side",
 }

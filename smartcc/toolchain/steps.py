@@ -11,6 +11,10 @@ from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import FILE_ROLES, WRITING_ROLES, Call, Unit
 
 _NO_PASSES = ["-Xclang", "-disable-llvm-passes"]
+# The code may break the aliasing rules, or hold the loop of the program's own memset.
+_AS_AT_LEVEL_1 = ("-fno-strict-aliasing", "-fno-tree-loop-distribute-patterns")
+# One module with this flag keeps clang's LTO from inlining what another program may override.
+_KEEPING_OVERRIDES = ("-fPIC", "-fsemantic-interposition")
 _IGNORE_UNUSED = "-Qunused-arguments"
 # Each function carries these, and -ffast-math on a link would change the whole process's rounding.
 _NOT_FOR_LINKS = (knobs.PGO, knobs.NATIVE, knobs.FAST_MATH, knobs.UNSAFE_MATH, "tune")
@@ -29,14 +33,29 @@ class Treatment:
     With LTO it makes the unit's twin, which holds no machine code; ``ordinary`` makes the object.
     ``portable`` maps flags that mean something else on each machine to what they mean for a lock.
     Where a ``guest`` makes the twin, as for another compiler's recipe, the object is stock.
+    ``added`` flags are those that this very unit needs with the recipe, and a ``preprocessed`` file
+    takes the place of its source.
     """
 
-    __slots__ = ("guest", "opt", "portable", "profile", "recipe", "unit")
+    __slots__ = ("added", "guest", "opt", "portable", "preprocessed", "profile", "recipe", "unit")
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
         self.unit, self.recipe, self.profile, self.opt = unit, recipe, profile, opt
         self.portable: dict[str, list[str]] = {}
         self.guest: Treatment | None = None
+        self.added: list[str] = []
+        self.preprocessed = ""
+
+    @property
+    def writes_only_code(self) -> bool:
+        """Whether its commands lack the unit's side files and depfile, which stock must write."""
+        has_side_files = self.profile and self.unit.command.having(options.SIDE_FILE)
+        return bool(self.preprocessed or has_side_files) and not self.guest
+
+    def source_words(self) -> list[str]:
+        if not self.preprocessed:
+            return self.unit.source_words()
+        return ["-w", "-x", "c++-" * self.unit.is_cxx + "cpp-output", self.preprocessed]
 
     @property
     def has_twin(self) -> bool:
@@ -49,7 +68,8 @@ class Treatment:
             return Treatment(self.unit, STOCK)
         recipe = self.recipe.without(knobs.LTO, *knobs.FOR_LINKS)
         treatment = Treatment(self.unit, recipe, self.profile, self.opt)
-        treatment.portable = self.portable
+        treatment.portable, treatment.added = self.portable, self.added
+        treatment.preprocessed = self.preprocessed
         return treatment
 
     def flags(self) -> list[str]:
@@ -57,11 +77,11 @@ class Treatment:
         family = self.unit.compiler.family
         recipe = self.recipe.without(*knobs.FOR_LINKS) if self.has_twin else self.ordinary().recipe
         flags = knob_flags(family, recipe.settings)
-        flags = [word for flag in flags for word in self.portable.get(flag, [flag])]
+        flags = [word for flag in flags for word in self.portable.get(flag, [flag])] + self.added
         if family == GCC and self.unit.command.level == "1" and self.level_flags():
-            flags.append("-fno-strict-aliasing")  # -O1 does not assume it, so the code may not hold
+            flags += _AS_AT_LEVEL_1
         if self.profile:
-            flags += profile.using_flags(self.unit, self.profile)
+            flags += [*knobs.NOTHING_IS_COLD[family], *profile.using_flags(self.unit, self.profile)]
         if family == GCC and self.has_twin:  # without a seed, no two LTO objects are the same
             flags.append(f"-frandom-seed={os.path.basename(self.unit.path)}")
         return flags
@@ -111,7 +131,12 @@ def link_recipe(recipes: list[Recipe]) -> Recipe:
 def link_flags(family: str, recipe: Recipe) -> list[str]:
     """All but the level. They go before the user's options, so that the user's win."""
     flags = []
-    words = iter(knob_flags(family, recipe.settings))
+    words = iter(
+        [
+            *knob_flags(family, recipe.settings),
+            *knobs.NOTHING_IS_COLD[family] * bool(recipe.without(knobs.MALLOC)),
+        ]
+    )
     for word in words:
         flags.append(f"-Wl,-plugin-opt={next(words)}" if word == "-mllvm" else word)
     return flags
@@ -124,6 +149,10 @@ def link_level_flags(call: Call, recipe: Recipe) -> list[str]:
     flags = [f"-O{level}"] if level and may_change else []
     for word in _vector_bans(call) if recipe else ():
         flags += [word, f"-Wl,-plugin-opt={_NO_VECTORS[word]}"]
+    is_library = not {"-shared", "--shared"}.isdisjoint(command.words)
+    if knobs.LTO in recipe.settings and is_library and call.compiler.family == CLANG:
+        is_cxx = any(word.startswith("-std=") and "++" in word for word in command.words)
+        flags += [*_KEEPING_OVERRIDES, "-x", "c++" if is_cxx else "c", os.devnull, "-x", "none"]
     return flags
 
 
@@ -139,8 +168,9 @@ def object_steps(
     """Compile one unit to ``output``. Only the ``extra`` options write any other lasting file."""
     unit, recipe = treatment.unit, treatment.recipe
     # A linking command's options are handed to steps that have no use for some of them.
-    quiet = [_IGNORE_UNUSED] if unit.compiler.family == CLANG and unit.command.links else []
-    front = [*unit.option_words(), *quiet, *extra, "-c", *unit.source_words()]
+    has_unused = unit.command.links or treatment.preprocessed
+    quiet = [_IGNORE_UNUSED] if unit.compiler.family == CLANG and has_unused else []
+    front = [*unit.option_words(), *quiet, *extra, "-c", *treatment.source_words()]
     if not recipe.passes:
         return [treatment.around([*front, "-o", output])]
     raw, optimised = f"{scratch}.bc", f"{scratch}.opt.bc"
@@ -183,7 +213,8 @@ def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:
         return False
     first = treatments[0].ordinary()
     command = first.unit.command
-    if first.recipe.passes or any(each.ordinary().recipe != first.recipe for each in treatments):
+    kinds = {(each.recipe, *each.added) for each in map(Treatment.ordinary, treatments)}
+    if first.recipe.passes or len(kinds) > 1 or any(each.writes_only_code for each in treatments):
         return False
     if command.links and command.asks_for_lto:
         return False  # the flags would reach the link-time optimiser too
@@ -225,6 +256,8 @@ def object_paths(call: Call, scratch: str) -> dict[Argument, str]:
 def _writing_options(treatment: Treatment, output: str) -> list[str]:
     """What ``option_words`` leaves out, still naming the object in a step that makes bitcode."""
     command = treatment.unit.command
+    if treatment.writes_only_code:
+        return []
     words = [word for each in command.having(*WRITING_ROLES, options.LINKER) for word in each.words]
     if treatment.recipe.passes and depfile.is_requested(command):
         words += depfile.pinned_to(command, output)

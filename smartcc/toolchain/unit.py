@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.toolchain import digests, knobs, options
+from smartcc.toolchain import diagnostics, digests, knobs, options, paths
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -22,6 +22,7 @@ _LOOSE_FLOATS = (
     *("-mrecip", "-mveclibabi", "-m16", "-mno-sse2", "-mfpmath=sse,387", "-mfpmath=sse+387"),
     *("-ffp-eval-method=", "-fdenormal-fp-math", "-mdaz-ftz", "-ftree-parallelize-loops"),
 )
+_FAST_MATH = ("-ffast-math", "-funsafe-math-optimizations", "-ffp-model=fast", "-fapprox-func")
 _MAY_FUSE = ("-march=", "-mcpu=", "-mfma", "-mavx512", "-mavx10", "-mamx-avx512", "-mxop")
 _BASELINE_TARGETS = ("-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2")
 
@@ -39,7 +40,7 @@ class Call:
         return [Unit(self, source) for source in self.command.sources]
 
     def resolve(self, path: str) -> str:
-        return os.path.realpath(os.path.join(self.folder, path))
+        return paths.identity(path, self.folder)
 
 
 class Unit:
@@ -95,17 +96,37 @@ class Unit:
 
     def may_fuse(self) -> bool:
         """Whether gcc has fused multiply-add, or the default target rounds in a way of its own."""
-        return not self.compiler.rounds_exactly or (
-            self.compiler.family == GCC
-            and any(
-                word.startswith(_MAY_FUSE) and word not in _BASELINE_TARGETS
-                for word in self.option_words()
-            )
-        )
+        is_gcc = self.compiler.family == GCC
+        return self.fuses_at_run_time() if is_gcc else not self.compiler.rounds_exactly
 
     def forbids_fusing(self) -> bool:
         chosen = [word for word in self.option_words() if word.startswith("-ffp-contract=")]
         return chosen[-1:] == [knobs.NO_FUSING]
+
+    def has_fast_math(self) -> bool:
+        """Whether the user has let the compiler change results as it likes."""
+        given = (word for word in self.option_words() if word.startswith(_FAST_MATH))
+        return self.command.level == "fast" or any(given)
+
+    def fuses_at_run_time(self) -> bool:
+        given = (word for word in self.option_words() if word not in _BASELINE_TARGETS)
+        return not self.compiler.rounds_exactly or any(w.startswith(_MAY_FUSE) for w in given)
+
+    def may_be_interposed(self) -> bool:
+        """Whether the code may go into a library whose functions a program overrides."""
+        words = self.option_words()
+        is_pic = any(word in ("-fPIC", "-fpic") for word in words)
+        return is_pic and not any(word.endswith("semantic-interposition") for word in words)
+
+    def ruled_out(self) -> dict[str, str]:
+        """The choices for whole programs that the unit cannot take, each with the option why."""
+        limits = diagnostics.limits_on_frames(self.command)
+        found = {knobs.LTO: limits[0]} if limits else {}  # nothing would check the link's frames
+        for each in self.command.having(options.SIDE_FILE):
+            if not each.words[0].startswith(options.SEPARABLE_SIDE_FILES):
+                # It would describe code that the link discards, and gcc names a profile after it.
+                found |= dict.fromkeys((knobs.PGO, knobs.LTO), each.words[0])
+        return found
 
     def fit(self, recipe: Recipe) -> Recipe:
         """The safe part of a recipe that undoes none of the user's options; stock if none is."""
@@ -120,8 +141,7 @@ class Unit:
         }
         if self.command.level == "fast":
             settings.pop(knobs.LEVEL, None)
-        if self.command.having(options.SIDE_FILE):
-            settings.pop(knobs.PGO, None)  # a profile is found through the side files' base name
-            settings.pop(knobs.LTO, None)  # they would describe code that the link discards
+        for name in self.ruled_out():
+            settings.pop(name, None)
         fitted = Recipe(settings, recipe.passes if self.survives_split() else ())
         return STOCK if fitted.text == f"{knobs.LEVEL}={self.command.level}" else fitted

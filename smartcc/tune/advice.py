@@ -54,7 +54,7 @@ def _measured(
 
     if knobs.MALLOC not in job.options.allow and probing.allocates(bench):
         to_build = estimates.seconds_to_build(bench.builder, probing.base_for_allocators(bench))
-        is_open = probing.can_take_allocator(bench) and has_time(to_build)
+        is_open = has_time(to_build) and not probing.allocator_obstacle(bench)
         if is_open and (found := probing.best_allocator(job, bench, deadline, lambda _: None)):
             yield knobs.MALLOC, found.estimate
     if not (opening.recipe and schedule.has_trials_to_spare(job)):

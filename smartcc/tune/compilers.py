@@ -14,6 +14,7 @@ from smartcc.driver.analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.errors import SmartccError, complaint
 from smartcc.features import risks, rounding
 from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.objects import Order
 from smartcc.rebuild.project import Project
@@ -21,7 +22,7 @@ from smartcc.toolchain import elf, knobs, options
 from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.unit import Call, Unit
 from smartcc.trials.trial import Binary
-from smartcc.tune import finals, preparation
+from smartcc.tune import finals, layouts, preparation
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
@@ -101,6 +102,7 @@ def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> Entrant | N
     if not (prepared.scope.hot and prepared.scope.lto_links):
         raise Declined("its code could not come into this program's link")
     _check_data(prepared, deadline)
+    _check_types(job, host, builder, deadline)
     log = TrialLog(job, prepared.bench, prepared.scope, own.tournament.log)
     tournament = own.tournament.for_guest(prepared.bench, log, job.progress)
     # Each compiler gets its first trial, however few were asked for.
@@ -184,3 +186,25 @@ def _check_data(prepared: Prepared, deadline: Deadline) -> None:
         )
         for name in (name for name, size in stock.items() if guests.get(name) != size):
             raise Declined(f"the project is configured otherwise for it, as {name} shows")
+
+
+def _check_types(job: Job, host: Builder, guest: Builder, deadline: Deadline) -> None:
+    """Of every unit: one that stays with the user's compiler may be called by the guest's code."""
+
+    def check(theirs: Unit, deadline: Deadline) -> None:
+        if deadline.left <= 0:
+            raise OutOfTime
+        ours = host.sources.as_it_was(guest.project.hosts[theirs])
+        tools = job.replay.tools_of(ours.call)
+        try:
+            cause = tools.memo.recall(
+                ("layouts", *theirs.key()),
+                lambda: layouts.disagreement(ours, guest.sources.as_it_was(theirs), tools),
+                (ours.compiler.identity, guest.sources[theirs].content),
+            )
+        except layouts.Unreadable as error:
+            cause = str(error)
+        if cause:
+            raise Declined(cause)
+
+    threads.each(check, guest.project.units, job.options.jobs, deadline)

@@ -150,4 +150,4 @@ def _links(project: Project, replay: Replay) -> dict[Link, Recipe]:
 
 def _chooser(unit: Unit, queries: Queries, replay: Replay) -> Chooser:
     tools = replay.tools_of(unit.call)
-    return Chooser(queries, Analyst(tools), tools)
+    return Chooser(queries, Analyst(tools))

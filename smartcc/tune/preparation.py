@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from smartcc.measure import builds, processes, scoring
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.expected import PASSING_LINES
-from smartcc.measure.figures import GoogleBenchmark
+from smartcc.measure.google_benchmark import GoogleBenchmark
 from smartcc.measure.harness import Harness, Refused
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder, Extras
@@ -28,7 +29,7 @@ from smartcc.trials import bench as benches
 from smartcc.trials import profiler
 from smartcc.trials.bench import Bench
 from smartcc.trials.meter import Meter, Turns
-from smartcc.tune import estimates
+from smartcc.tune import estimates, limits
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
 from smartcc.tune.probing import Allocator
@@ -119,12 +120,15 @@ def prepare(
     bench = Bench(builder, profiles, meter)
     _tell(job, harness, incumbent, failed)
     if profile:
-        running = [unit for unit in scope.hot if unit in profile.paths]
-        scope = replace(scope, hot=running, partly_run=profile.partly_run)
-        return Prepared(bench, scope, expert, profile, {}, failed)
-    if shares := find_hot_units(job, bench, deadline):
-        scope = replace(scope, hot=[unit for unit in scope.hot if unit in shares])
-    return Prepared(bench, scope, expert and expert.without(knobs.PGO), None, shares, failed)
+        uncounted = set(scope.hot).difference(counted)
+        running = [unit for unit in scope.hot if unit in profile.paths or unit in uncounted]
+        scope, shares = replace(scope, hot=running, partly_run=profile.partly_run | uncounted), {}
+    else:
+        if shares := find_hot_units(job, bench, deadline):
+            scope = replace(scope, hot=[unit for unit in scope.hot if unit in shares])
+        expert = expert and expert.without(knobs.PGO)
+    limits.tell(scope, lambda name: name not in job.options.forbidden, job.progress.say)
+    return Prepared(bench, scope, expert, profile, shares, failed)
 
 
 def prepare_guest(
@@ -135,7 +139,8 @@ def prepare_guest(
     profiles = Profiles(
         builder, meter.turns.exercise, benches.key_of(meter.harness.runner.workload)
     )
-    scope = _widest_scope(job, builder, Incumbent(), deadline)
+    scope = _widest_scope(job, builder, Incumbent(), deadline, units)
+    units = [unit for unit in units if unit in scope.hot and not scope.guards[unit].no_lto]
     hot = sorted(units, key=lambda unit: -builder.costs.of([unit]))
     scope = replace(scope, hot=hot, allocator=own.scope.allocator, can_order_passes=False)
     expert = _expert(job, scope) if hot and scope.lto_links else None
@@ -171,17 +176,28 @@ def _may_be_smartccs_fault(rejection: Rejected, project: Project, journal: Journ
     return is_violent and is_treated
 
 
-def _widest_scope(job: Job, builder: Builder, incumbent: Incumbent, deadline: Deadline) -> Scope:
+def _widest_scope(
+    job: Job,
+    builder: Builder,
+    incumbent: Incumbent,
+    deadline: Deadline,
+    units: Sequence[Unit] | None = None,
+) -> Scope:
     """Until a profile says otherwise, any unit may run, and any may have code that does not."""
     project, replay = builder.project, job.replay
-    free = [unit for unit in project.units if unit not in incumbent.held]
+    free = [u for u in (project.units if units is None else units) if u not in incumbent.held]
     free.sort(key=lambda unit: -builder.costs.of([unit]))
     leading = (free or project.units)[0]
     free = [unit for unit in free if unit.compiler.family == leading.compiler.family]
     has_lto = knobs.LTO not in job.options.forbidden
+    guards = limits.guards_of(builder, free, deadline)
+    boldest = Recipe({knobs.PGO: "on", **job.options.allowed})
+    left_stock = [unit for unit in free if knobs.PGO not in guards[unit].fit(boldest).settings]
     return Scope(
         project,
-        free,
+        [unit for unit in free if unit not in left_stock],
+        guards=guards,
+        left_stock=left_stock,
         held=incumbent.baseline,
         held_units=incumbent.held,
         partly_run=frozenset(free if job.strategy.is_own else ()),
@@ -231,7 +247,7 @@ def _tell(job: Job, harness: Harness, incumbent: Incumbent, failed: dict[str, st
     if scoring.is_mostly_start_up(harness):
         say("the workload is so short that start-up hides any gain; give it more input")
     if isinstance(harness.figure, GoogleBenchmark):
-        say("scoring by Google Benchmark's own CPU times, with all cases alike")
+        say("scoring by Google Benchmark's own times, with all cases alike")
     if lines := harness.check.left_out:
         shown = "; ".join(map(_quoted, lines[:_MOST_SHOWN]))
         more = f", and {len(lines) - _MOST_SHOWN} more lines" * (len(lines) > _MOST_SHOWN)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from smartcc.driver import allocation
 from smartcc.linking import allocators
 from smartcc.measure import builds, statistics
 from smartcc.measure.checking import Rejected
@@ -46,11 +47,8 @@ def choose_allocator(job: Job, bench: Bench) -> Allocator | None:
     """With ``--allow malloc``, before the first trial, so that no slow link is made twice."""
     if not job.options.may_choose_allocator:
         return None
-    if not can_take_allocator(bench):
-        job.progress.say(
-            f"{job.program} keeps its allocator: only a dynamic executable with no allocator or "
-            "sanitizer of its own can be given another"
-        )
+    if obstacle := allocator_obstacle(bench):
+        job.progress.say(f"{job.program} keeps its allocator, as {obstacle}")
         return None
     each = bench.meter.score.sample_seconds
     fewest = (len(knobs.ALLOCATORS) + _MOST_SAMPLES) * each
@@ -67,9 +65,13 @@ def choose_allocator(job: Job, bench: Bench) -> Allocator | None:
     return found
 
 
-def can_take_allocator(bench: Bench) -> bool:
-    link = bench.builder.project.links[0].call
-    return allocators.may_replace(link, bench.meter.harness.stock.read_bytes())
+def allocator_obstacle(bench: Bench) -> str:
+    """What rules out even the C library's own on huge pages."""
+    link = bench.builder.project.links[0]
+    tools = bench.builder.replay.tools_of(link.call)
+    return allocation.program(link.call, str(bench.meter.harness.stock), tools).obstacle(
+        "huge_pages"
+    )
 
 
 def allocates(bench: Bench) -> bool:
@@ -131,8 +133,10 @@ def _screened(
     found: dict[str, Binary] = {}
     with contextlib.suppress(OutOfTime):
         for name in knobs.ALLOCATORS:
-            if not job.replay.tools_of(link.call).allocator(link.call.compiler, name):
-                say(f"{name} is not installed; see `smartcc doctor`")
+            try:
+                bench.builder.allocator(name, deadline)
+            except allocation.Unfit as error:
+                say(f"{name} is left out, as {error}")
                 continue
             with contextlib.suppress(Rejected):
                 choices = {link: Recipe({knobs.MALLOC: name})}

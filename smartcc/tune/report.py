@@ -56,6 +56,7 @@ class Report:
     contributions: dict[str, Estimate]
     shares: dict[str, float]
     coverage: float | None
+    branches: float | None
     rejections: dict[str, str]  # recipe to outcome
     rejected: int
     stand_ins: int
@@ -113,6 +114,7 @@ class Report:
             },
             "hot_units": {source: round(share, 3) for source, share in self.shares.items()},
             "coverage": self.coverage and round(self.coverage, 3),
+            "branch_coverage": self.branches and round(self.branches, 3),
             "history": self.progress.history,
             "milestones": self.progress.milestones,
         }
@@ -167,6 +169,7 @@ def record(
         contributions=_contributions(confirmed, allocator, job.is_timed),
         shares={unit.original.path: share for unit, share in focus.shares.items()},
         coverage=prepared.profile.coverage if prepared.profile else None,
+        branches=prepared.profile.branches if prepared.profile else None,
         rejections={str(each.plan.fullest): each.binary.outcome for each in rejected},
         rejected=len(rejected),
         stand_ins=len(found.stand_ins),

@@ -75,7 +75,7 @@ def test_makes_jobserver_reaches_a_parallel_lto_link(project):
     project.write("Makefile", "app:\n\t+$(CC) -O2 -flto=jobserver -flto-partition=max l.c total.c")
     project.write("l.c", LOOP)
     assert project.run("make -j2 CC=smartcc").stderr == ""
-    assert project.last() == "predicted"
+    assert project.last() == "own_lto"
 
 
 @pytest.mark.lengthy
@@ -266,7 +266,7 @@ def test_a_cross_compiler_gets_no_result_that_was_measured_on_the_host(box):
     need(cross)
     slow_program.build(box)
     box.run("smartcc tune --trials 1 -- ./app")
-    box.predict("level=3 unroll=on")
+    box.predict("align_loops=32 level=3")
     box.run("make -B CC=smartcc", SMARTCC_CC=cross)
     assert units(box, "work.c")[-1] == "predicted"
     assert "AArch64" in box.run("readelf -h app").stdout

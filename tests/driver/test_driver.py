@@ -20,12 +20,13 @@ from smartcc.kd import database
 from smartcc.kd.home import Home
 
 REAL_GCC = shutil.which("gcc")
+SMALL_FRAMES = ["--param=large-stack-frame=64", "--param=large-stack-frame-growth=0"]
 
 
 @pytest.fixture
 def ready(box):
     box.write("a.c", LOOP)
-    box.predict("level=3 unroll=on")
+    box.predict("align_loops=32 level=3")
     return box
 
 
@@ -38,8 +39,10 @@ def test_gcc_gets_flags_and_the_log_says_so(ready):
     ready.run("smartcc -O2 -c a.c")
     (line,) = ready.log()
     assert (line["origin"], line["reason"], line["source"]) == ("predicted", None, "a.c")
-    assert line["commands"] == [["gcc", "-funroll-loops", "-O2", "-c", "a.c", "-O3"]]
-    assert built_like(ready, "gcc -O3 -funroll-loops -c a.c")
+    assert line["commands"] == [
+        ["gcc", "-falign-loops=32", *SMALL_FRAMES, "-O2", "-c", "a.c", "-O3"]
+    ]
+    assert built_like(ready, "gcc -O3 -falign-loops=32 -c a.c")
 
 
 def test_clang_gets_an_opt_pipeline(clang_box):
@@ -100,7 +103,7 @@ def test_a_mistyped_mode_warns_and_builds_stock(ready):
 def test_ways_to_name_the_compiler(ready, command, variables):
     ready.run(f"{command} -O2 -c a.c", **variables)
     assert len(ready.log()) == 1
-    assert built_like(ready, "gcc -O3 -funroll-loops -c a.c")
+    assert built_like(ready, "gcc -O3 -falign-loops=32 -c a.c")
 
 
 @pytest.mark.parametrize("command", ["gcc", "smartcc", "smartcc gcc", "smartcc {bin}/gcc"])
@@ -108,14 +111,14 @@ def test_a_symlink_stands_for_the_next_program_of_its_name(ready, command):
     (ready.bin / "gcc").symlink_to(SMARTCC)
     ready.run(f"{command.format(bin=ready.bin)} -O2 -c a.c")
     assert len(ready.log()) == 1
-    assert built_like(ready, f"{REAL_GCC} -O3 -funroll-loops -c a.c")
+    assert built_like(ready, f"{REAL_GCC} -O3 -falign-loops=32 -c a.c")
 
 
 def test_a_wrapper_that_calls_smartcc_again_gets_the_recipe_once(ready):
     ready.script("gcc", 'exec smartcc "$@"')
     ready.run("smartcc -O2 -c a.c")
     assert len(ready.log()) == 1
-    assert built_like(ready, f"{REAL_GCC} -O3 -funroll-loops -c a.c")
+    assert built_like(ready, f"{REAL_GCC} -O3 -falign-loops=32 -c a.c")
 
 
 @pytest.mark.parametrize("command", ["smartcc -O2 -c a.c", "smartcc explain -- -O2 -c a.c"])
@@ -132,7 +135,7 @@ def test_an_unknown_compiler_gets_the_command_unchanged(ready):
     assert ready.last() == "unknown_compiler"
 
 
-@pytest.mark.parametrize("fails_on", ["*-funroll-loops*a.c*", "*-fdump-*"])
+@pytest.mark.parametrize("fails_on", ["*-falign-loops=32*a.c*", "*-fdump-*"])
 def test_a_failure_on_our_side_runs_the_users_command(ready, fails_on):
     ready.script("picky", f'case "$*" in {fails_on}) echo crash >&2; exit 4;; esac; exec gcc "$@"')
     done = ready.run("smartcc -O2 -c a.c", SMARTCC_CC="picky")
@@ -142,17 +145,17 @@ def test_a_failure_on_our_side_runs_the_users_command(ready, fails_on):
 
 
 def test_a_flag_that_the_compiler_rejects_is_never_predicted(ready):
-    ready.predict("level=3 unroll=on", "level=3")
-    ready.script("old", 'case "$*" in *-funroll-loops*) exit 1;; esac; exec gcc "$@"')
+    ready.predict("align_loops=32 level=3", "level=3")
+    ready.script("old", 'case "$*" in *-falign-loops=32*) exit 1;; esac; exec gcc "$@"')
     ready.run("smartcc -O2 -c a.c", SMARTCC_CC="old")
-    assert ready.log()[-1]["commands"] == [["old", "-O2", "-c", "a.c", "-O3"]]
+    assert ready.log()[-1]["commands"] == [["old", *SMALL_FRAMES, "-O2", "-c", "a.c", "-O3"]]
 
 
-def test_a_compile_error_costs_one_analysis_and_one_compile(ready):
+def test_a_compile_error_costs_one_compile(ready):
     ready.script("counting", f'echo "$*" >> {ready.base}/calls; exec gcc "$@"')
     ready.write("a.c", LOOP + "nonsense")
     assert ready.run("smartcc -O2 -c a.c", check=False, SMARTCC_CC="counting").returncode == 1
-    assert (ready.base / "calls").read_text().count("a.c") == 2
+    assert (ready.base / "calls").read_text().count("a.c") == 1
 
 
 def test_a_kd_from_a_newer_release_is_left_alone_and_the_build_goes_on(ready):

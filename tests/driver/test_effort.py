@@ -16,10 +16,6 @@ int main(int argc, char **argv) {
 }
 """
 PLAIN = "long part(long n) { return n * 3; }"
-ALLOCATING = """#include <stdlib.h>
-void *last;
-long part(long n) { free(last); last = malloc(n); return n * 3; }
-"""
 GROW = """#include <stdlib.h>
 __attribute__((alloc_size(1), noipa)) void *grow(size_t n) { return malloc(n); }
 size_t length(void) { return 64; }
@@ -61,7 +57,7 @@ def test_the_link_optimises_across_units_and_the_objects_stay_stock(family_box):
 
 def test_only_the_twin_has_the_predicted_recipe(family_box):
     box = family_box
-    box.predict("level=3 unroll=on")
+    box.predict("align_loops=32 level=3")
     box.write("a.c", LOOP)
     box.run("smartcc -O2 -c a.c", SMARTCC_EFFORT="high")
     ordinary, twin = box.log()[-1]["commands"]
@@ -90,21 +86,12 @@ def test_only_a_name_that_the_compiler_may_call_keeps_its_unit_out_of_lto(box, n
     assert is_inlined(box) == expected
 
 
-def test_a_unit_whose_maths_another_could_fold_stays_machine_code(box):
-    part = "double cbrt(double); double root(double x) { return cbrt(x); }\n" + PLAIN
-    assert (build(box, part, "-lm"), is_inlined(box)) == ("predicted", False)
-
-
-@pytest.mark.parametrize(
-    ("part", "allow", "expected"),
-    [(ALLOCATING, "native, malloc", True), (ALLOCATING, "native", False), (PLAIN, "malloc", False)],
-)
-def test_only_a_program_that_allocates_in_a_loop_gets_an_allocator(
-    family_box, part, allow, expected
-):
-    assert build(family_box, part, SMARTCC_ALLOW=allow) == "predicted"
-    assert ("libmimalloc.so.2" in elf.needed(family_box.files()["app"])) == expected
-    assert "-march=native" not in str(family_box.log())
+def test_an_allocator_is_never_chosen_unmeasured(family_box):
+    part = (
+        "void *last, *malloc(unsigned long); long part(long n) { last = malloc(n); return n * 3; }"
+    )
+    assert build(family_box, part, SMARTCC_ALLOW="malloc") == "predicted"
+    assert elf.needed(family_box.files()["app"]) == ["libc.so.6"]
 
 
 def test_a_wrong_effort_is_named(box):

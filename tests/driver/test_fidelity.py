@@ -9,6 +9,10 @@ from smartcc.toolchain import digests
 
 # A command that starts with ++ is for the C++ compiler; those before && only prepare.
 COMMANDS = {
+    "own_lto": """
+        -O2 -c w.c -flto
+        -O2 m.c a.c -flto -o prog
+    """,
     "predicted": """
         -O2 -c w.c
         -O1 -c w.c
@@ -53,8 +57,6 @@ COMMANDS = {
         -O2 -c w.c -fPIC -ffunction-sections -fdata-sections -g3
         -g -O2 -c w.c -fstack-protector-strong -Wformat -Werror=format-security -D_FORTIFY_SOURCE=2
         -O2 -c w.c -fno-unroll-loops -fno-inline -fwrapv
-        -O2 -c w.c -flto
-        -O2 m.c a.c -flto -o prog
         -O2 -shared -fPIC a.c -o liba.so -Wl,-soname,liba.so.1
         -O2 w.c -static -o prog
         -O2 w.c flat.c -o prog -Xlinker -Map -Xlinker prog.map
@@ -174,7 +176,8 @@ def test_random_mix(forced, seed):
     draw = random.Random(seed)
     words = ["-O2", *draw.sample(MIXABLE, draw.randint(2, 7)), draw.choice(SHAPES)]
     draw.shuffle(words)
-    assert compare(forced, " ".join(words)) in ("predicted", "side_files", "compile_error")
+    treated = "own_lto" if "-flto" in words else "predicted"
+    assert compare(forced, " ".join(words)) in (treated, "side_files", "compile_error")
 
 
 def test_a_recipe_changes_the_code(forced):

@@ -31,7 +31,7 @@ def test_a_level_that_would_fold_libm_is_not_predicted(box):
     ("source", "options", "outcome"),
     [
         (KERNEL % "__builtin_cbrt(v[n]) * 0.3 + 1", "", "predicted"),
-        (KERNEL % "__builtin_cbrt(v[n])", "-flto", "float_sensitive"),
+        (KERNEL % "__builtin_cbrt(v[n])", "-flto", "own_lto"),
         ('__attribute__((target("fma")))' + KERNEL % "v[n] * 3 + 1", "", "float_sensitive"),
         (KERNEL % "v[n] * 3 + 1", "-mfma -ffp-contract=off", "predicted"),
         (KERNEL % "v[n] * 3 - v[n + 1]", "-mfma -ffp-contract=off", "float_sensitive"),
@@ -49,7 +49,7 @@ def test_what_stays_stock(box, source, options, outcome):
 @pytest.mark.parametrize("level", ["-O2", "-O3"])
 def test_an_included_stream_reaches_the_real_compile(family_box, level):
     box = family_box
-    box.predict("level=3 unroll=on")
+    box.predict("align_loops=32 level=3")
     box.write("a.c", '#include "/dev/stdin"\n' + LOOP)
     for name in ("first", "second"):
         box.run(f"smartcc {level} -c a.c", stdin=f"int {name};")

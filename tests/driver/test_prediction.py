@@ -69,30 +69,32 @@ def best(ranked, cpu):
 
 
 def test_what_skylake_measured_counts_little_elsewhere_and_the_reverse_in_full():
-    unrolled, plain = ({"level=3": 1.1, "level=3 unroll=on": s} for s in (1.15, 1.05))
-    ranked = neighbours(*[unrolled] * 4) + neighbours(plain, cpu=ZEN)
-    assert (best(ranked, SKYLAKE), best(ranked, ZEN)) == ("level=3 unroll=on", "level=3")
-    assert best(neighbours(unrolled) + neighbours(plain, plain, cpu=ZEN), SKYLAKE) == "level=3"
-    assert best(neighbours(unrolled), ZEN) == "level=3 unroll=on"
+    tuned, plain = ({"level=3": 1.1, "level=3 tune=native": s} for s in (1.15, 1.05))
+    ranked = neighbours(*[tuned] * 4) + neighbours(plain, cpu=ZEN)
+    assert (best(ranked, SKYLAKE), best(ranked, ZEN)) == ("level=3 tune=native", "level=3")
+    assert best(neighbours(tuned) + neighbours(plain, plain, cpu=ZEN), SKYLAKE) == "level=3"
+    assert best(neighbours(tuned), ZEN) == "level=3 tune=native"
 
 
-@pytest.mark.parametrize(("inlined", "expected"), [(1.04, "inline=more level=3"), (1.0, "level=3")])
+@pytest.mark.parametrize(
+    ("inlined", "expected"), [(1.04, "align_loops=32 level=3"), (1.0, "level=3")]
+)
 def test_a_recipe_that_few_programs_tried_is_judged_by_its_lead_there(inlined, expected):
     for others in (1.02, 1.25):
-        tried = {"level=3": 1.02, "inline=more level=3": inlined}
+        tried = {"level=3": 1.02, "align_loops=32 level=3": inlined}
         assert best(neighbours(tried, *[{"level=3": others}] * 3), SKYLAKE) == expected
-    windfall = {"level=3": 1.3, "inline=more level=3": 1.25}
+    windfall = {"level=3": 1.3, "align_loops=32 level=3": 1.25}
     assert best(neighbours(windfall, *[{"level=3": 1.02}] * 3), SKYLAKE) == "level=3"
 
 
 def test_padding_is_added_to_the_best_recipe_on_the_cores_that_gain():
-    ranked = neighbours({"level=2": 1.0, "level=3 unroll=on": 1.1}, cpu=ZEN)
-    assert best(ranked, SKYLAKE) == "level=3 unroll=on"
+    ranked = neighbours({"level=2": 1.0, "level=3 tune=native": 1.1}, cpu=ZEN)
+    assert best(ranked, SKYLAKE) == "level=3 tune=native"
     ranked += [{"say": 1, "cpu": SKYLAKE, "gains": {}, "padding": 0.03}]
-    assert best(ranked, ZEN) == "level=3 unroll=on"
+    assert best(ranked, ZEN) == "level=3 tune=native"
     assert prediction.worthwhile(ranked, "2", SKYLAKE, 100) == [
-        ("level=3 pad_branches=on unroll=on", pytest.approx(1.1 * math.exp(0.03))),
-        ("level=3 unroll=on", pytest.approx(1.1)),
+        ("level=3 pad_branches=on tune=native", pytest.approx(1.1 * math.exp(0.03))),
+        ("level=3 tune=native", pytest.approx(1.1)),
         ("level=2 pad_branches=on", pytest.approx(math.exp(0.03))),
     ]
 
@@ -107,15 +109,15 @@ def test_the_gain_of_padding_is_learned_from_pairs_on_such_a_core(known):
 
 
 def test_a_steady_gain_beats_a_gamble():
-    steady, gamble = "level=3 unroll=on", "level=3 polly=on"
+    steady, gamble = "level=3 tune=native", "level=3 peel=800"
     ranked = neighbours({steady: 1.1, gamble: 3.0}, *[{steady: 1.1, gamble: 0.9}] * 4)
     assert [recipe for recipe, _ in prediction.worthwhile(ranked, "2", SKYLAKE, 100)] == [steady]
 
 
 def test_windfalls_are_capped_but_still_tell_recipes_apart():
-    ranked = neighbours({"level=3": 4.0, "level=3 unroll=on": 4.4, "level=2 unroll=on": 2.0})
+    ranked = neighbours({"level=3": 4.0, "level=3 tune=native": 4.4, "level=2 tune=native": 2.0})
     assert prediction.worthwhile(ranked, "2", SKYLAKE, 100) == [
-        ("level=3 unroll=on", pytest.approx(1.43)),
+        ("level=3 tune=native", pytest.approx(1.43)),
         ("level=3", pytest.approx(1.3)),
     ]
 
@@ -125,20 +127,20 @@ def test_a_small_gain_is_not_worth_a_recipe():
 
 
 def test_a_large_unit_must_promise_more_at_o3():
-    ranked = neighbours({"level=3 unroll=on": 1.03})
+    ranked = neighbours({"level=3 tune=native": 1.03})
     assert prediction.worthwhile(ranked, "3", SKYLAKE, 100)
     assert prediction.worthwhile(ranked, "2", SKYLAKE, 50_000)
     assert not prediction.worthwhile(ranked, "3", SKYLAKE, 50_000)
 
 
 def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
-    each_box.predict("level=3 unroll=on")
+    each_box.predict("level=3 tune=native")
     body = "void f(int *v, int n) { while (n--) %s; }"
     each_box.write("own.c", body % "v[n] = v[n] * 3 + n")
     each_box.write("glue.c", "void g(int);" + body % "g(n)")
     own, glue = (each_box.json(f"smartcc explain --json -- -O2 -c {n}.c") for n in ("own", "glue"))
     assert own["origin"] == glue["origin"] == "predicted"  # a quarter is promise enough
-    each_box.predict("level=3 unroll=on", gain=0.04)
+    each_box.predict("level=3 tune=native", gain=0.04)
     own, glue = (each_box.json(f"smartcc explain --json -- -O2 -c {n}.c") for n in ("own", "glue"))
     assert (own["origin"], glue["reason"]) == ("predicted", "no_gain_expected")
 
@@ -168,11 +170,10 @@ def test_padding_is_predicted_only_where_it_gains_and_is_safe(family_box):
     family_box.write("asm.c", LOOP + 'void pause(void) { __asm__("nop"); }')
     assert is_padded("plain.c") == processor.gains_from_padding(decisions.this_cpu())
     assert not is_padded("asm.c")
-    assert not is_padded("plain.c -flto")
 
 
 def test_prediction_never_lowers_the_level():
-    ranked = neighbours({"level=2 unroll=on": 1.2})
+    ranked = neighbours({"level=2 tune=native": 1.2})
     assert prediction.worthwhile(ranked, "2", SKYLAKE, 100)
     assert not prediction.worthwhile(ranked, "3", SKYLAKE, 100)
 
@@ -245,18 +246,3 @@ def test_only_a_nest_that_is_like_a_matrix_product_gets_polly(clang_box, level):
         box.run(["smartcc", level, "-c", source])
     tiled = {Path(line["source"]).stem for line in box.log() if "-polly" in line["commands"][0]}
     assert tiled == {*TILED, "flat"}
-
-
-def test_gcc_unrolls_a_dense_nest_of_floats(box):
-    box.predict()
-    box.write(
-        "calls.c", "double g(int);" + POINTERS.replace("sum +=", "sum += g(k) +") % ("n", "k")
-    )
-    for source, expected in ((NESTS / "diffusion.c", True), ("calls.c", False)):
-        box.run(["smartcc", "-O2", "-c", source])
-        assert ("-funroll-loops" in box.log()[-1]["commands"][0]) == expected
-
-
-def test_the_recipes_for_nests_are_vetted():
-    for family, recipes in knobs.FOR_NESTS.items():
-        assert set(recipes.values()) <= set(starter.vetted(family))

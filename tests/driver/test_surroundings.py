@@ -48,7 +48,7 @@ def test_a_source_that_includes_standard_input_gets_it(family_box):
     family_box.write("a.c", '#include "/dev/stdin"\n' + RETURNS_N)
     line = "smartcc -O2 -c a.c && smartcc a.o && ./a.out"
     assert bash(family_box, line, stdin=SEVEN).returncode == 7
-    assert "a stream" in family_box.refusal("smartcc explain -- -O2 -c a.c")
+    assert family_box.json("smartcc explain --json -- -O2 -c a.c")["origin"] == "stock"
 
 
 def test_a_pipe_is_written_once(box):

@@ -62,7 +62,7 @@ SAFE = {
 def found(cc, dump):
     def run(source, *options, **more):
         lines = dump(cc, source, *options, **more)
-        return rounding.risks(cc.family, lines, summarise(cc.family, lines).facts)
+        return rounding.risks(cc.family, lines, summarise(cc.family, lines).facts)[0]
 
     return run
 

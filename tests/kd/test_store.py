@@ -167,7 +167,7 @@ def test_a_disk_with_no_room_for_the_kd_does_not_stop_a_build(box):
 def test_a_compiler_that_fails_for_a_while_is_asked_again(box):
     failing = 'case "$*" in *" c - -o"*) [ -z "$FULL" ] || exit 1;; esac; exec gcc "$@"'
     box.environment["SMARTCC_CC"] = str(box.script("tight-cc", failing))
-    box.predict("level=3 unroll=on")
+    box.predict("align_loops=32 level=3")
     box.write("a.c", LOOP)
     box.run("smartcc -O2 -c a.c", FULL="1")
     box.run("smartcc -O2 -c a.c")

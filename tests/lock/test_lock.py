@@ -184,7 +184,7 @@ def test_a_stored_recipe_holds_by_one_rule_in_either_place(box, place):
         return explained["reason"] or explained["origin"], explained["recipe"]
 
     origin, pin = ("lock", "locked_stock") if place == "lock" else ("tuned", "pinned")
-    box.predict("level=3 unroll=on")
+    box.predict("align_loops=32 level=3")
     box.write("cold.c", '#include "cold.h"\n')
     box.write("cold.h", "int cold;\n")
     box.write("a.c", LOOP)
@@ -195,7 +195,7 @@ def test_a_stored_recipe_holds_by_one_rule_in_either_place(box, place):
         box.run("smartcc kd forget app")
     assert got("cold.c") == (pin, None)
     box.write("cold.h", LOOP)
-    assert got("cold.c") == ("predicted", {"level": "3", "unroll": "on"})
+    assert got("cold.c") == ("predicted", {"level": "3", "align_loops": "32"})
     assert not any(each["stale"] for each in box.json("smartcc status --json")["programs"])
     assert got("a.c") == (origin, {"level": "3", "tracer": "on"})
     box.write("a.c", LOOP + "\n")

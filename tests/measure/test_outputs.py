@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from smartcc.measure import cores, figures
 from smartcc.measure.expected import Expected
+from smartcc.measure.google_benchmark import GoogleBenchmark
 
 
 def expecting(first, *others, messages=False):
@@ -62,7 +63,7 @@ def test_several_figures_count_by_their_geometric_mean(printed, cost):
 
 @given(st.binary(max_size=80))
 def test_any_output_gives_positive_costs_or_none(printed):
-    for figure in (figures.GoogleBenchmark(), figures.Pattern(re.compile(rb"(.*)"), True)):
+    for figure in (GoogleBenchmark(), figures.Pattern(re.compile(rb"(.*)"), True)):
         assert all(cost > 0 for cost in figure.costs(printed).values())
 
 

@@ -160,7 +160,7 @@ def test_only_a_choice_of_instructions_rules_native_out(option, is_kept):
 def test_a_user_who_gives_a_knobs_own_option_has_decided_it(family):
     for name, knob in knobs.KNOBS[family].items():
         for flags in knob.values.values():
-            if knob.topics:
+            if knob.topics and flags:
                 fitted = unit_of(f"-O2 {flags} -c a.c", family).fit(
                     Recipe({name: next(iter(knob.values))})
                 )
@@ -186,7 +186,13 @@ def test_the_tables_of_unsafe_passes_name_real_choices():
 
 def test_raising_o1_does_not_bring_strict_aliasing():
     treatment = steps.Treatment(unit_of("-O1 -c a.c"), Recipe({"level": "3"}))
-    assert treatment.around(["-O1"]) == ["cc", "-fno-strict-aliasing", "-O1", "-O3"]
+    assert treatment.around(["-O1"]) == [
+        "cc",
+        "-fno-strict-aliasing",
+        "-fno-tree-loop-distribute-patterns",
+        "-O1",
+        "-O3",
+    ]
 
 
 @pytest.mark.parametrize(

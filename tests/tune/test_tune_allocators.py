@@ -130,7 +130,9 @@ def test_only_a_program_on_the_c_librarys_heap_may_get_another(box, code, option
     box.write("a.c", f"{code}\nint main(void) {{ return 0; }}")
     box.run(f"gcc a.c {options} -o app")
     link = Call(None, Command(options.split()), str(box.folder), {})
-    assert allocators.may_replace(link, (box.folder / "app").read_bytes()) == expected
+    listing = box.run("ldd app", check=False).stdout.encode()
+    program = allocators.Program(link, (box.folder / "app").read_bytes(), listing)
+    assert (program.obstacle("mimalloc") == "") == expected
 
 
 def test_huge_pages_are_asked_for_on_the_heap(box):

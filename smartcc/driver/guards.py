@@ -1,0 +1,61 @@
+"""What keeps any recipe from changing a unit's behaviour, also on inputs that nobody has run."""
+
+from __future__ import annotations
+
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from smartcc.driver.analysis import Analyst
+    from smartcc.toolchain.unit import Unit
+
+_CHANGING_NO_CALL = (knobs.PADDING, knobs.LONG_LOOPS, knobs.MALLOC)
+_LOOSENING = (knobs.FAST_MATH, knobs.UNSAFE_MATH)
+
+
+class Guards:
+    """Options that go with a recipe, and the limits on it.
+
+    ``flags`` keep stack frames small and calls as stock makes them, and ``float_flags`` keep its
+    rounding. ``no_lto``, ``no_recipe`` and ``needs_fast_math`` are empty, or say why, as the
+    predicate of a sentence.
+    """
+
+    def __init__(
+        self,
+        flags: list[str],
+        float_flags: list[str],
+        no_lto: str = "",
+        no_recipe: str = "",
+        needs_fast_math: str = "",
+    ) -> None:
+        self.flags, self.float_flags, self.no_lto = flags, float_flags, no_lto
+        self.no_recipe, self.needs_fast_math = no_recipe, needs_fast_math
+
+    def fit(self, recipe: Recipe) -> Recipe:
+        """All of a program's units must agree on the instruction set, so that always stays."""
+        if self.no_recipe or (self.needs_fast_math and not recipe.only(*_LOOSENING)):
+            return recipe.only(knobs.NATIVE)
+        return recipe.without(knobs.LTO) if self.no_lto else recipe
+
+    def flags_for(self, recipe: Recipe) -> list[str]:
+        return self.flags + ([] if recipe.only(*_LOOSENING) else self.float_flags)
+
+
+def are_needed(recipe: Recipe) -> bool:
+    return bool(recipe.without(*_CHANGING_NO_CALL))
+
+
+def of(unit: Unit, analyst: Analyst) -> Guards:
+    """They may take a compile or two to work out, and are remembered. May raise AnalysisFailed."""
+    analysis = analyst.analyse(unit)
+
+    def work_out() -> dict[str, Any]:
+        from smartcc.driver.inspection import Inspection
+
+        return vars(Inspection(unit, analysis.features, analyst).guards())
+
+    return Guards(**analyst.tools.memo.recall(("guards", *unit.key()), work_out, analysis.content))

@@ -1,0 +1,42 @@
+"""What earlier runs of a call showed about the same code, so that it is compiled only once."""
+
+from __future__ import annotations
+
+from smartcc.driver import choice
+from smartcc.driver.analysis import Analyst
+from smartcc.driver.planning import Choices
+from smartcc.driver.scratch import Result
+from smartcc.toolchain import diagnostics
+
+
+class Verdicts:
+    """A recipe that no workload has run ``needs_checking`` against stock's object, once."""
+
+    def __init__(self, plan: Choices, analyst: Analyst) -> None:
+        call, self._memo = plan.call, plan.tools.memo
+        self._command = call.compiler.identity, call.folder, *call.command.words
+        treated = [each for each in plan.choices if each.reason is None]
+        known = (analyst.remembered(each.treatment.unit) for each in plan.choices)
+        self._contents = [each and each.content for each in known]
+        self._recipes = [each.treatment.recipe.text for each in treated]
+        is_predicted = any(each.origin == choice.PREDICTED for each in treated)
+        kept = self._memo.get(("recipes checked", *self._command)) if treated else None
+        kept = kept or (None, None, "")
+        is_checked = kept[:2] == (self._contents, self._recipes)
+        self.declined: str = kept[2] if is_checked else ""
+        self.needs_checking = is_predicted and not is_checked
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether stock might fail, or say what a compile with the recipes does not."""
+        is_quiet = self._memo.get(("stock is quiet", *self._command)) == self._contents
+        return self.needs_checking or None in self._contents or not is_quiet
+
+    def note_stock(self, result: Result) -> None:
+        if not diagnostics.may_depend_on_recipe(result.stderr):
+            self._memo.put(("stock is quiet", *self._command), self._contents)
+
+    def note_recipes(self, declined: str) -> None:
+        self._memo.put(
+            ("recipes checked", *self._command), (self._contents, self._recipes, declined)
+        )

@@ -1,0 +1,110 @@
+"""Forbidding the compiler to evaluate an operation, and telling whether stock evaluated any.
+
+The compiler and the running program can round ``cbrt(27)`` differently. If stock left every call
+to the program, a recipe that may evaluate none gives stock's results on any input.
+"""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.toolchain import elf, knobs, machine_code
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.unit import Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+MULTIPLY_ADD = "fmuladd"  # LLVM evaluates a * b + c fused, and plain x86-64 runs it unfused
+_NO_BUILTIN, _BUILTIN = "-fno-builtin-", "__builtin_"
+_WITH_TWO_ARGUMENTS = ("pow", "atan2", "hypot")
+_MERGED = {f"sincos{kind}": (f"sin{kind}", f"cos{kind}") for kind in ("", "f", "l")}
+_FIRST_GLIBC_WHOSE_SINCOS_AGREES = [2, 36]  # on 20 million random numbers; older ones may not
+_MULTIPLIES = b"\x0f\x59"  # SSE's
+# A call, a jump, or an address that is relative to %rip.
+_BEFORE_A_DISTANCE = (
+    rb"(?s)(?:[\xe8\xe9]|\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d]|\x0f[\x80-\x8f])(?=(.{4}))"
+)
+
+
+def forbidding_flags(unit: Unit, operations: Collection[str]) -> list[str] | None:
+    """None if there is no way. Operations are named as in features/rounding.py."""
+    flags = []
+    for operation in sorted(operations):
+        name = operation.removeprefix(_BUILTIN)
+        if name == MULTIPLY_ADD:
+            flags.append(knobs.NO_FUSING)
+            continue
+        if not name.isidentifier() or (name != operation and not unit.is_cxx):
+            return None
+        flags.append(_NO_BUILTIN + name)
+        if name != operation:  # as <cmath> spells it, which gcc's option does not cover
+            flags.append(f"-D{operation}={_in_cxx(name)}")
+    return list(dict.fromkeys(flags))
+
+
+def _in_cxx(name: str) -> str:
+    """The C library's function, and none of its overloads."""
+    if name[-1] in "fl" and name != "erf":
+        return f"::{name}"
+    parameters = "double,double" if name in _WITH_TWO_ARGUMENTS else "double"
+    return f"(*static_cast<double(*)({parameters})>(::{name}))"
+
+
+def may_merge_calls(unit: Unit, operations: Collection[str]) -> bool:
+    """gcc makes one ``sincos`` of the two, unless it is forbidden to know them."""
+    names = {each.removeprefix(_BUILTIN) for each in operations}
+    return unit.compiler.family == GCC and any(map(names.issuperset, _MERGED.values()))
+
+
+def may_split_calls() -> bool:
+    """Whether ``sincos`` gives the very bits of ``sin`` and ``cos``."""
+    version = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
+    numbers = (version or "").partition(" ")[2].split(".")[:2]
+    return [int(each) for each in numbers if each.isdigit()] >= _FIRST_GLIBC_WHOSE_SINCOS_AGREES
+
+
+def evaluated_none(stock: bytes, forbidden: bytes, flags: list[str]) -> bool:
+    """Whether stock's code does at run time all that the code with these flags does."""
+    names = {flag.removeprefix(_NO_BUILTIN) for flag in flags if flag.startswith(_NO_BUILTIN)}
+    if names and _calls(stock, names) != _calls(forbidden, names):
+        return False
+    if knobs.NO_FUSING not in flags:
+        return True
+    # A sum that was rounded otherwise shows in the constants, or in code that multiplies nothing.
+    if not _magnitudes(stock) <= _magnitudes(forbidden) or _data(stock) != _data(forbidden):
+        return False
+    ours, theirs = machine_code.functions(stock), machine_code.functions(forbidden)
+    return all(
+        _MULTIPLIES in ours[name] or not _has_other_operands(ours[name], theirs[name])
+        for name in ours.keys() & theirs.keys()
+    )
+
+
+def _calls(content: bytes, names: set[str]) -> list[str]:
+    called = (symbol.name.partition("@")[0] for symbol in machine_code.references(content))
+    return sorted(each for name in called for each in _MERGED.get(name, [name]) if each in names)
+
+
+def _magnitudes(content: bytes) -> set[int]:
+    """A sign can move from one factor to another."""
+    words = machine_code.pooled_constants(content)
+    return {0, *(int.from_bytes(each, "little") & 0x7FFFFFFF for each in words)}
+
+
+def _data(content: bytes) -> list[bytes]:
+    """clang works out initialisers too."""
+    return [each.read(content) for each in elf.sections(content) if each.name == ".data"]
+
+
+def _has_other_operands(first: bytes, second: bytes) -> bool:
+    """The distance to another function changes with the size of those in between."""
+    if first == second or len(first) != len(second):
+        return first != second
+    import re
+
+    distances = {
+        at for found in re.finditer(_BEFORE_A_DISTANCE, first) for at in range(*found.span(1))
+    }
+    return any(first[at] != second[at] and at not in distances for at in range(len(first)))

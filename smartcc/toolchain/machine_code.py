@@ -1,0 +1,57 @@
+"""What an object or a linked file refers to, and what its functions look like."""
+
+from __future__ import annotations
+
+from smartcc.toolchain import elf
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_RESERVES_STACK = b"\x48\x81\xec"  # x86-64's sub from %rsp, for frames of over 127 bytes
+_MAX_FRAME = 1 << 30
+
+
+def all_symbols(content: bytes) -> list[elf.Symbol]:
+    """A stripped file still has its dynamic ones."""
+    return [*elf.symbols(content), *(symbol for symbol, _ in elf.dynamic_symbols(content))]
+
+
+def imported(content: bytes) -> set[str]:
+    return {s.name.partition("@")[0] for s in all_symbols(content) if s.section == elf.UNDEFINED}
+
+
+def defined(content: bytes) -> set[str]:
+    """Those that other files can see."""
+    symbols = (each for each in all_symbols(content) if each.binding != elf.LOCAL)
+    return {each.name.partition("@")[0] for each in symbols if each.section != elf.UNDEFINED}
+
+
+def references(content: bytes) -> Iterator[elf.Symbol]:
+    """The symbol of each relocation in the code."""
+    table, symbols = elf.sections(content), elf.symbols(content)
+    for section in table:
+        if section.name.startswith(".rela.text"):
+            yield from (symbols[each.symbol] for each in elf.relocations_in(content, section))
+
+
+def functions(content: bytes) -> dict[str, bytes]:
+    table, found = elf.sections(content), {}
+    for symbol in elf.symbols(content):
+        if symbol.kind == elf.FUNC and elf.UNDEFINED < symbol.section < len(table):
+            section = table[symbol.section]
+            start = section.offset + symbol.value - section.address
+            found[symbol.name] = content[start : start + symbol.size]
+    return found
+
+
+def has_large_frame(code: bytes) -> bool:
+    """Only x86-64's are seen."""
+    sizes = (int.from_bytes(each[:4], "little") for each in code.split(_RESERVES_STACK)[1:])
+    return any(size < _MAX_FRAME for size in sizes)
+
+
+def pooled_constants(content: bytes) -> set[bytes]:
+    """The words of an object's floating-point and vector constants."""
+    pools = (each.read(content) for each in elf.sections(content) if ".rodata.cst" in each.name)
+    return {pool[at : at + 4] for pool in pools for at in range(0, len(pool), 4)}

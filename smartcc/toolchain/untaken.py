@@ -1,0 +1,162 @@
+"""Giving gcc's profile a few counts for each branch that the workload never took.
+
+gcc optimises for size whatever has a count of zero. The counts that are added run along whole
+cycles of the flow graph, so each block still has as many going in as coming out.
+"""
+
+from __future__ import annotations
+
+import struct
+from array import array
+from collections import deque
+from collections.abc import Iterator
+
+from smartcc.toolchain import gcda
+
+_FUNCTION, _ARCS = 0x01000000, 0x01430000
+_ON_TREE, _FAKE = (
+    1,
+    2,
+)  # flags of an arc: it has no counter; it stands for a call that never returns
+_ENTRY, _EXIT = 0, 1
+_VISITS, _TRIPS = 64, 32  # for each untaken branch in each run; and for each loop that never ran
+_MOST_TRIPS = _VISITS * _TRIPS**2
+Arc = tuple[int, int, int]  # from, to, flags
+
+
+def flow_graphs(notes: bytes) -> dict[int, list[Arc]]:
+    """Each function's arcs in the order of its counters, by its id."""
+    graphs: dict[int, list[Arc]] = {}
+    at, arcs = 24 + int.from_bytes(notes[16:20], "little"), list[Arc]()  # past the folder's name
+    while at + 8 <= len(notes):
+        tag, length = struct.unpack_from("=II", notes, at)
+        words = array("I", notes[at + 8 : at + 8 + min(length, len(notes) - at - 8) // 4 * 4])
+        if tag == _FUNCTION and words:
+            arcs = graphs[words[0]] = []
+        elif tag == _ARCS and words:
+            arcs += ((words[0], *pair) for pair in zip(words[1::2], words[2::2], strict=False))
+        at += 8 + length
+    return graphs
+
+
+def with_counts(counts: bytes, notes: bytes) -> tuple[bytes, int, int]:
+    """The new counts; how many branches were taken in the functions that ran; and of how many."""
+    graphs, taken, branches = flow_graphs(notes), 0, 0
+
+    def raised(function: int, counters: list[int], runs: int) -> list[int]:
+        nonlocal taken, branches
+        arcs = [*graphs.get(function, ()), (_EXIT, _ENTRY, _ON_TREE)]
+        counted = [number for number, arc in enumerate(arcs) if not arc[2] & _ON_TREE]
+        if len(counted) != len(counters) or not any(counters):
+            return counters
+        graph = _Graph(arcs, dict(zip(counted, counters, strict=True)))
+        ways = graph.branches()
+        taken, branches = taken + sum(graph.flow[n] > 0 for n in ways), branches + len(ways)
+        added = graph.missing_flow(_VISITS * max(runs, 1))
+        return [count + added[number] for number, count in zip(counted, counters, strict=True)]
+
+    return gcda.with_arcs(counts, raised), taken, branches
+
+
+class _Graph:
+    """With an arc from the exit to the entry, a run is a cycle too."""
+
+    def __init__(self, arcs: list[Arc], known: dict[int, int]) -> None:
+        self._arcs = arcs
+        size = 1 + max(max(arc[:2]) for arc in arcs)
+        self._out: list[list[int]] = [[] for _ in range(size)]
+        self._in: list[list[int]] = [[] for _ in range(size)]
+        for number, (source, target, _) in enumerate(arcs):
+            self._out[source].append(number)
+            self._in[target].append(number)
+        self.flow = self._solved(known)
+
+    def branches(self) -> list[int]:
+        ways = ([n for n in out if not self._arcs[n][2] & _FAKE] for out in self._out)
+        return [number for each in ways if len(each) > 1 for number in each]
+
+    def missing_flow(self, visits: int) -> list[int]:
+        """Cycles go through the busiest block, where they change the odds least."""
+        arcs, added = self._arcs, [0] * len(self._arcs)
+        root = max(range(len(self._in)), key=lambda block: self._into(block, self.flow))
+        from_root, to_root = self._tree(root, self._out, 1), self._tree(root, self._in, 0)
+        if not any(self.flow[n] > 0 and not arcs[n][2] & _FAKE for n in self._in[_EXIT]):
+            to_root = self._tree(root, self._in, 0, with_fake=True) | to_root  # it never returned
+        for number in reversed(range(len(arcs))):
+            source, target, flags = arcs[number]
+            is_untaken = not (flags & _FAKE or self.flow[number] > 0 or added[number])
+            if is_untaken and source in from_root and target in to_root:
+                for each in (
+                    number,
+                    *self._path(source, from_root, 0),
+                    *self._path(target, to_root, 1),
+                ):
+                    added[each] += visits
+        for back in self._back_arcs():
+            latch, header, _ = arcs[back]
+            if self._into(header, self.flow) <= 0:
+                inside = self._tree(header, self._out, 1, goal=latch)
+                trips = min(_TRIPS * self._into(header, added), _MOST_TRIPS)
+                for each in (back, *self._path(latch, inside, 0)) if latch in inside else ():
+                    added[each] += trips
+        return added
+
+    def _into(self, block: int, flow: list[int]) -> int:
+        return sum(flow[number] for number in self._in[block])
+
+    def _solved(self, known: dict[int, int]) -> list[int]:
+        """The arcs without a counter form a tree, whose leaves follow from the others."""
+        flow = [known.get(number, 0) for number in range(len(self._arcs))]
+        open_ = [
+            {n for n in (*a, *b) if n not in known}
+            for a, b in zip(self._in, self._out, strict=True)
+        ]
+        leaves = [block for block, each in enumerate(open_) if len(each) == 1]
+        while leaves:
+            if len(open_[block := leaves.pop()]) != 1:
+                continue
+            number = min(open_[block])
+            surplus = self._into(block, flow) - sum(flow[n] for n in self._out[block])
+            flow[number] = surplus if self._arcs[number][0] == block else -surplus
+            for end in self._arcs[number][:2]:
+                open_[end].discard(number)
+                leaves.append(end)
+        return flow
+
+    def _tree(
+        self,
+        root: int,
+        arcs_of: list[list[int]],
+        far_end: int,
+        with_fake: bool = False,
+        goal: int = -1,
+    ) -> dict[int, int]:
+        """For each block, the arc by which a search from the root first reaches it."""
+        reached, waiting = {root: -1}, deque([root])
+        while waiting and goal not in reached:
+            for number in arcs_of[waiting.popleft()]:
+                arc = self._arcs[number]
+                if arc[far_end] not in reached and (with_fake or not arc[2] & _FAKE):
+                    reached[arc[far_end]] = number
+                    waiting.append(arc[far_end])
+        return reached
+
+    def _path(self, block: int, tree: dict[int, int], near_end: int) -> Iterator[int]:
+        while (number := tree[block]) >= 0:
+            yield number
+            block = self._arcs[number][near_end]
+
+    def _back_arcs(self) -> list[int]:
+        """Those of outer loops come first."""
+        order, is_open, found = {_ENTRY: 0}, {_ENTRY}, []
+        stack = [(_ENTRY, iter(self._out[_ENTRY]))]
+        while stack:
+            if (number := next(stack[-1][1], None)) is None:
+                is_open.remove(stack.pop()[0])
+            elif (target := self._arcs[number][1]) in is_open:
+                found += [number] * (target != _ENTRY)
+            elif target not in order:
+                order[target] = len(order)
+                is_open.add(target)
+                stack.append((target, iter(self._out[target])))
+        return sorted(found, key=lambda number: order[self._arcs[number][1]])

@@ -1,0 +1,94 @@
+"""What a program's units may not get, whatever the workload shows, and telling the user why."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from smartcc.driver.guards import Guards
+from smartcc.measure import builds
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild import threads
+from smartcc.rebuild.builder import Builder, Extras
+from smartcc.rebuild.links import LinkExtras
+from smartcc.rebuild.objects import Variant
+from smartcc.rebuild.project import Link
+from smartcc.rebuild.scope import Scope
+from smartcc.strategies import space
+from smartcc.toolchain import folding, knobs
+from smartcc.toolchain.unit import Unit
+
+_MOST_NAMED = 3
+_WITH_RELOCATIONS = LinkExtras(["-Wl,--emit-relocs"], keep_symbols=True)
+_OWN_LTO = "shares its own -flto with floating-point operations that the link might evaluate"
+
+
+def guards_of(builder: Builder, units: Sequence[Unit], deadline: Deadline) -> dict[Unit, Guards]:
+    def of(unit: Unit, deadline: Deadline) -> Guards:
+        return builder.objects.guards(unit)
+
+    found = dict(zip(units, threads.each(of, units, builder.cores.count, deadline), strict=True))
+    for link in builder.project.links:
+        own = {unit: found[unit] for unit in link.units if unit in found}
+        if link.call.command.asks_for_lto and not _keeps_rounding(builder, link, own, deadline):
+            found |= {
+                u: Guards(g.flags, [], g.no_lto, g.no_recipe, _OWN_LTO) for u, g in own.items()
+            }
+    return found
+
+
+def _keeps_rounding(
+    builder: Builder, link: Link, guards: Mapping[Unit, Guards], deadline: Deadline
+) -> bool:
+    """With the user's own LTO, stock itself brings one unit's constants into another."""
+    if any(each.needs_fast_math for each in guards.values()):
+        return False
+    if not (flags := [flag for each in guards.values() for flag in each.float_flags]):
+        return True
+    forbidding = Variant("forbidding", lambda unit, notes: _flags_of(unit, guards))
+    flagged = {unit: forbidding for unit, each in guards.items() if each.float_flags}
+
+    def linked(variants: Mapping[Unit, Variant], deadline: Deadline) -> bytes:
+        main = builder.build(builder.baseline, deadline, Extras({}, variants, _WITH_RELOCATIONS))
+        return builds.path_of(main, builder.project.links.index(link)).read_bytes()
+
+    try:
+        stock, forbidden = threads.each(linked, [{}, flagged], 2, deadline)
+    except Rejected:
+        return False
+    return folding.evaluated_none(stock, forbidden, flags)
+
+
+def _flags_of(unit: Unit, guards: Mapping[Unit, Guards]) -> list[str]:
+    """The unit may be a copy, made when its source was saved."""
+    return next(each.float_flags for u, each in guards.items() if u.original is unit.original)
+
+
+def tell(scope: Scope, wanted: Callable[[str], bool], say: Callable[[str], None]) -> None:
+    """Of the units that run, and of the links. ``wanted`` says if a choice may be made at all."""
+    causes: dict[tuple[str, str], list[str]] = {}
+    for unit in (*scope.hot, *scope.warm, *scope.left_stock):
+        for pair in _losses(scope, unit, wanted):
+            causes.setdefault(pair, []).append(os.path.basename(unit.path))
+    for (loss, cause), names in causes.items():
+        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+        subject = "it" if len(names) == 1 else "each"
+        say(f"{loss} for {', '.join(names[:_MOST_NAMED])}{more}, as {subject} {cause}")
+    for link in scope.project.links if wanted(knobs.LTO) else ():
+        if link not in scope.lto_links and not link.call.command.asks_for_lto:
+            cause = space.why_no_lto(link) or "the compiler has no plugin for the linker"
+            say(f"no lto for {os.path.basename(link.path)}, as {cause}")
+
+
+def _losses(scope: Scope, unit: Unit, wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
+    guards = scope.guards[unit]
+    if unit in scope.left_stock:
+        yield "no recipe", guards.no_recipe or guards.needs_fast_math
+        return
+    ruled_out = {name: option for name, option in unit.ruled_out().items() if wanted(name)}
+    for option in dict.fromkeys(ruled_out.values()):
+        names = sorted(name for name in ruled_out if ruled_out[name] == option)
+        yield f"no {' and no '.join(names)}", f"is compiled with {option}"
+    if guards.no_lto and scope.lto_links and knobs.LTO not in ruled_out:
+        yield "no lto", guards.no_lto
