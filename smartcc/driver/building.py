@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import resource
 
-from smartcc.driver import process, records
+from smartcc.driver import choice, process, records
 from smartcc.driver.analysis import Analysis, AnalysisFailed
 from smartcc.driver.planning import Choices, Planner
 from smartcc.driver.records import Outcome
@@ -98,6 +98,8 @@ class Build:
         if plan.has_more_steps:
             from smartcc.driver.lto import Lto
 
+            if outcome.origin == choice.PREDICTED and not request.command.links:
+                self._scratch.cpu_limit = SLOWEST_PREDICTED * self._seconds + SPARE_SECONDS
             outcome = Lto(plan, stem).carry_out(outcome, self._run_timed)
             if outcome.seconds and not plan.choices:
                 self._seconds = 0

@@ -100,10 +100,9 @@ class Inspection:
         at_home = {name: kinds for name, kinds in operations.items() if risks.FOLDABLE in kinds}
         reachable = {name: kinds for name, kinds in operations.items() if kinds != [risks.CONSTANT]}
         # Two calls in the place of one cost more than LTO gains.
-        splits = folding.may_merge_calls(unit, reachable) and not folding.may_merge_calls(
-            unit, at_home
-        )
-        if (flags := None if splits else self._forbidding(reachable)) is None:
+        merges = [folding.may_merge_calls(unit, each) for each in (reachable, at_home)]
+        is_costly = merges == [True, False] and not unit.command.asks_for_lto
+        if (flags := None if is_costly else self._forbidding(reachable)) is None:
             guards.no_lto = _FOLDS
             is_open = at_home != reachable and not unit.command.asks_for_lto
             flags = self._forbidding(at_home) if is_open else None

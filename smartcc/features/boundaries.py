@@ -144,20 +144,21 @@ def _is_one_value(value: str, body: list[str]) -> bool:
 
 def _from_parameters(body: list[str]) -> set[str]:
     """The values that its parameters lead to."""
-    derived = {word for word in words(body[0]) if word[0] == "%"}
+    waiting = [word for word in words(body[0]) if word[0] == "%"]
+    users: dict[str, list[str]] = {}
     for line in body[1:]:
-        if line.startswith("%"):
-            value, _, *operands = words(line)
-            if "alloca" in operands[:1] or "call" in operands[:2]:
-                continue
+        operands: list[str] = []
+        if line.startswith("%") and " = alloca " not in line and "call " not in line:
+            operands = words(line)
         elif line.startswith(("gimple_assign", "# gimple_phi", "gimple_call")):
-            derived.update(words(x)[-1] for x in line.split("(D)")[:-1] if words(x))
-            operands = words(line.partition("<")[2])
-            if line.startswith("gimple_call") or len(operands) < 2:
-                continue
-            value = operands.pop(0 if line[0] == "#" else 1)
-        else:
-            continue
-        if not derived.isdisjoint(operands):
-            derived.add(value)
+            waiting += (name for part in line.split("(D)")[:-1] for name in words(part)[-1:])
+            if not line.startswith("gimple_call"):
+                operands = words(line.partition("<")[2])[line[0] != "#" :]
+        for operand in operands[1:]:
+            users.setdefault(operand, []).append(operands[0])
+    derived = set(waiting)
+    while waiting:
+        new = set(users.pop(waiting.pop(), ())) - derived
+        derived |= new
+        waiting += new
     return derived

@@ -36,6 +36,8 @@ def read_symbols(lines: Iterable[str], unit: Unit) -> None:
             return
         elif not line.startswith(" "):
             name = symbol(line.partition(" ")[0].rpartition("/")[0])
+            if f"__builtin_{name}" in line:
+                unit.built_in.add(name)
 
 
 def _linkage(flags: list[str]) -> str:

@@ -153,6 +153,7 @@ class Unit:
     __slots__ = (
         "address_taken",
         "aliases",
+        "built_in",
         "callees",
         "defined",
         "has_assembly",
@@ -166,6 +167,7 @@ class Unit:
         self.address_taken: set[str] = set()
         self.defined: set[str] = set()
         self.callees: set[str] = set()
+        self.built_in: set[str] = set()  # those that gcc was also given as __builtin_NAME
         self.uses_floats = self.has_assembly = False
 
 

@@ -118,6 +118,7 @@ class Arithmetic(Flow):
             arguments = arguments[:count]
         # No option reaches an intrinsic, so its name stays as it is.
         spelled = callee if callee.startswith(("__builtin_", "llvm.")) else name
+        spelled = f"__builtin_{callee}" if callee in self.unit.built_in else spelled
         if name in _POWERS:
             self.inexact += [(spelled, [argument]) for argument in arguments]
         elif name in INEXACT_MATHS:

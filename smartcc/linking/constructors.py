@@ -62,6 +62,14 @@ def is_from(name: str, swapped: set[str]) -> bool:
     return base.startswith(("_sub_I_", "_GLOBAL__I_65535_"))
 
 
+def count(content: bytes) -> int:
+    """Of a linked file's constructors and destructors, which a stripped one shows too."""
+    arrays = (
+        each for each in elf.sections(content) if each.kind in (elf.INIT_ARRAY, elf.FINI_ARRAY)
+    )
+    return sum(each.size for each in arrays) // 8
+
+
 def in_order(content: bytes) -> list[set[str]]:
     """The names of each constructor, then each destructor, of a linked file; none if stripped."""
     table, names = elf.sections(content), dict[int, set[str]]()

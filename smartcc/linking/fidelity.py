@@ -220,20 +220,23 @@ def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
     Those of the swapped ``objects`` aside, which only start the streams. A twin may refer to more
     than its optimised object does, and so draw another member out of an archive.
     """
+    before, after = files.content(plain), files.content(optimised)
+    if not elf.symbols(before):  # then only their number shows
+        return constructors.count(after) <= constructors.count(before)
     symbols = [each for content in objects for each in elf.symbols(content)]
     swapped = {each.name for each in symbols}
     # gcc names a constructor after a function of its unit, and clang after the file.
-    own = (each for each in symbols if each.kind == elf.FILE or each.binding == elf.GLOBAL)
-    swapped |= {f"_GLOBAL__sub_I_{each.name}" for each in own if each.section != elf.UNDEFINED}
+    named = (each for each in symbols if each.kind == elf.FILE or each.binding == elf.GLOBAL)
+    swapped |= {f"_GLOBAL__sub_I_{each.name}" for each in named if each.section != elf.UNDEFINED}
 
-    def others(path: str) -> list[set[str]]:
+    def others(content: bytes) -> list[set[str]]:
         return [
             names
-            for names in constructors.in_order(files.content(path))
+            for names in constructors.in_order(content)
             if not any(constructors.is_from(name, swapped) for name in names)
         ]
 
-    return others(plain) == others(optimised)
+    return others(before) == others(after)
 
 
 _CHECKS = (

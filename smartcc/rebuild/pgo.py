@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,12 +27,15 @@ NO_PROFILE = "no_profile"
 _COUNTERS = Variant("counters", profile.recording_flags, counts=True)
 _QUICK_COUNTERS = Variant("quick counters", profile.quick_recording_flags, counts=True)
 _Files = dict[str, bytes]
-_Counted = tuple[list[_Files], list[tuple[int, int, int]], tuple[int, int, int, int]]
+_Tally = tuple[int, int, int, int]  # functions run, functions, branches taken in those, branches
+# The profiles' files; for each unit, the number of its profile and its tally; and the whole tally.
+_Counted = tuple[list[_Files], list[tuple[int, _Tally]], _Tally]
 
 
 @dataclass(frozen=True)
 class Profile:
-    """The ``paths`` of the units that ran, of which some are only ``partly_run``.
+    """The ``paths`` of the units that ran, of which some are only ``partly_run``, in that a
+    function or a branch did not.
 
     ``coverage`` is the share of the counted units' functions that ran, and ``branches`` the
     share of their branches that were taken.
@@ -129,18 +132,15 @@ class Profiles:
         stored, rows, (ran, functions, taken, branches) = counted
         name = profile.FILE_NAMES[units[0].compiler.family]
         paths = [builder.replay.keep_profile(files) / name for files in stored]
-        running = {unit: row for unit, row in zip(units, rows, strict=True) if row[1]}
+        running = {unit: row for unit, row in zip(units, rows, strict=True) if row[1][0]}
         return Profile(
-            {unit: str(paths[row[0]]) for unit, row in running.items()},
-            frozenset(unit for unit, row in running.items() if row[1] < row[2]),
+            {unit: str(paths[number]) for unit, (number, _) in running.items()},
+            frozenset(unit for unit, (_, tally) in running.items() if tally[::2] != tally[1::2]),
             ran / functions,
             taken / branches if branches else 1.0,
         )
 
     def _count(self, early: Recipe, units: Sequence[Unit], deadline: Deadline) -> _Counted:
-        """The profiles' files; each unit's profile, functions run and functions; and in all,
-        the functions run, the functions, the branches taken in those that ran, and their branches.
-        """
         builder, call = self._builder, units[0].call
         folder, (plan, extras) = builder.replay.new_folder(), self.counting_build(early, units)
         macros = profile.runtime_macros(str(folder))
@@ -172,11 +172,17 @@ class Profiles:
         tool = replay.tools_of(call).llvm_tool(call.compiler, profile.MERGE_TOOL)
         whole, sparse = folder / "whole", folder / profile.FILE_NAMES[call.compiler.family]
         replay.run(call, profile.merge_commands(tool, raw, str(whole), str(sparse)), deadline)
-        shown = [
-            replay.run(call, [profile.show_command(tool, str(p))], deadline).output
+        known, ran = (
+            profile.branches(
+                replay.run(call, [profile.show_command(tool, str(p))], deadline).output
+            )
             for p in (whole, sparse)
-        ]
-        known, ran = map(profile.function_names, shown)
+        )
+
+        def tally(names: Collection[tuple[str, str]]) -> _Tally:
+            own = [ran[name] for name in names if name in ran]
+            return len(own), len(names), sum(each[0] for each in own), sum(each[1] for each in own)
+
         statics: dict[str, set[tuple[str, str]]] = {}
         for each in known:
             statics.setdefault(each[0], set()).add(each)
@@ -184,30 +190,25 @@ class Profiles:
         for unit, made in objects.items():
             symbols = elf.symbols(made.content)
             defined = (s for s in symbols if s.kind == elf.FUNC and s.section != elf.UNDEFINED)
-            own = {("", each.name) for each in defined} & known
+            own = {("", each.name) for each in defined} & known.keys()
             own |= statics.get(os.path.basename(unit.path), set())
-            rows.append((0, len(own & ran), len(own)))
-        return (
-            [{sparse.name: sparse.read_bytes()}],
-            rows,
-            (len(ran), len(known), *profile.branches(shown[1])),
-        )
+            rows.append((0, tally(own)))
+        return [{sparse.name: sparse.read_bytes()}], rows, tally(known)
 
 
 def _read_gcc(objects: dict[Unit, Object], folder: Path, deadline: Deadline) -> _Counted:
     stored: list[_Files] = []
-    rows, taken, branches = [], 0, 0
+    rows = []
     for unit, made in objects.items():
         path = Path(profile.counts_path(unit, str(folder)))
         counts = path.read_bytes() if path.exists() else b""
         ran, functions = gcda.coverage(counts)
-        rows.append((len(stored), ran, functions))
+        rows.append((len(stored), (ran, functions, *untaken.branches(counts, made.notes))))
         if ran:
-            thinned = gcda.without_brief_functions(counts)
-            raised, took, had = untaken.with_counts(thinned, made.notes)
-            taken, branches = taken + took, branches + had
+            raised = untaken.with_counts(gcda.without_brief_functions(counts), made.notes)
             stored.append({path.name: raised, profile.FUNCTIONS: made.functions})
-    return stored, rows, (sum(row[1] for row in rows), sum(row[2] for row in rows), taken, branches)
+    ran, functions, taken, branches = (sum(row[1][at] for row in rows) for at in range(4))
+    return stored, rows, (ran, functions, taken, branches)
 
 
 def _early(recipe: Recipe, units: Sequence[Unit]) -> Recipe:

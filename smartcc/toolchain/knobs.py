@@ -316,7 +316,7 @@ def is_safe(family: str, major: str | int, name: str, value: str) -> bool:
 # Choices that are made for a link, and given to no unit.
 FOR_LINKS = frozenset(("lto_partition", CS_PGO))
 # Each can slow a loop down many times over, so a search offers it only to a unit whose functions
-# all ran.
+# and branches all ran.
 SWITCHES_OFF = frozenset(
     """
     unroll=off vectorize=off vectorize=always slp=off interleave=1 jump_tables=off ivopts=off

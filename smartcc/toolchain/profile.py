@@ -163,15 +163,17 @@ def show_command(tool: str, path: str) -> list[str]:
     return [tool, "show", "--all-functions", "--counts", path]
 
 
-def branches(shown: bytes) -> tuple[int, int]:
-    """How many of the counters on branches are not zero, and how many there are."""
-    lists = (line.partition(b"[")[2] for line in shown.splitlines() if b" Block counts: [" in line)
-    counts = [each for text in lists if b"," in text for each in text.rstrip(b"]").split(b", ")]
-    return len(counts) - counts.count(b"0"), len(counts)
+def branches(shown: bytes) -> dict[tuple[str, str], tuple[int, int]]:
+    """For each function, how many of the counters on its branches are not zero, and of how many.
 
-
-def function_names(shown: bytes) -> set[tuple[str, str]]:
-    """Each function's file, which only a static one has, and its name."""
-    lines = os.fsdecode(shown).splitlines()
-    names = (a.strip()[:-1] for a, b in zip(lines, lines[1:], strict=False) if "  Hash: " in b)  # noqa: RUF007
-    return {name.replace(";", ":").rpartition(":")[::2] for name in names}
+    It goes by its file, which only a static one has, and its name.
+    """
+    found, lines = {}, os.fsdecode(shown).splitlines()
+    for before, line in zip(lines, lines[1:], strict=False):  # noqa: RUF007
+        if "  Hash: " in line:
+            name = before.strip()[:-1].replace(";", ":").rpartition(":")[::2]
+            found[name] = 0, 0
+        elif found and " Block counts: [" in line and "," in line:
+            counts = line.partition("[")[2].rstrip("]").split(", ")
+            found[name] = len(counts) - counts.count("0"), len(counts)
+    return found

@@ -14,10 +14,8 @@ from collections.abc import Iterator
 from smartcc.toolchain import gcda
 
 _FUNCTION, _ARCS = 0x01000000, 0x01430000
-_ON_TREE, _FAKE = (
-    1,
-    2,
-)  # flags of an arc: it has no counter; it stands for a call that never returns
+# An arc's flags: it has no counter; it stands for a call that never returns; it falls through.
+_ON_TREE, _FAKE, _FALLS_THROUGH = 1, 2, 4
 _ENTRY, _EXIT = 0, 1
 _VISITS, _TRIPS = 64, 32  # for each untaken branch in each run; and for each loop that never ran
 _MOST_TRIPS = _VISITS * _TRIPS**2
@@ -39,23 +37,29 @@ def flow_graphs(notes: bytes) -> dict[int, list[Arc]]:
     return graphs
 
 
-def with_counts(counts: bytes, notes: bytes) -> tuple[bytes, int, int]:
-    """The new counts; how many branches were taken in the functions that ran; and of how many."""
-    graphs, taken, branches = flow_graphs(notes), 0, 0
+def with_counts(counts: bytes, notes: bytes) -> bytes:
+    graphs = flow_graphs(notes)
 
     def raised(function: int, counters: list[int], runs: int) -> list[int]:
-        nonlocal taken, branches
-        arcs = [*graphs.get(function, ()), (_EXIT, _ENTRY, _ON_TREE)]
-        counted = [number for number, arc in enumerate(arcs) if not arc[2] & _ON_TREE]
-        if len(counted) != len(counters) or not any(counters):
+        if not (graph := _Graph.of(graphs.get(function, []), counters)):
             return counters
-        graph = _Graph(arcs, dict(zip(counted, counters, strict=True)))
-        ways = graph.branches()
-        taken, branches = taken + sum(graph.flow[n] > 0 for n in ways), branches + len(ways)
         added = graph.missing_flow(_VISITS * max(runs, 1))
-        return [count + added[number] for number, count in zip(counted, counters, strict=True)]
+        return [graph.flow[number] + added[number] for number in graph.counted]
 
-    return gcda.with_arcs(counts, raised), taken, branches
+    return gcda.with_arcs(counts, raised)
+
+
+def branches(counts: bytes, notes: bytes) -> tuple[int, int]:
+    """How many were taken in the functions that ran, and how many those have."""
+    graphs, flows = flow_graphs(notes), list[int]()
+
+    def note(function: int, counters: list[int], runs: int) -> list[int]:
+        if graph := _Graph.of(graphs.get(function, []), counters):
+            flows.extend(graph.flow[number] for number in graph.branches())
+        return counters
+
+    gcda.with_arcs(counts, note)
+    return sum(each > 0 for each in flows), len(flows)
 
 
 class _Graph:
@@ -69,10 +73,25 @@ class _Graph:
         for number, (source, target, _) in enumerate(arcs):
             self._out[source].append(number)
             self._in[target].append(number)
-        self.flow = self._solved(known)
+        # Exceptions stay cold, as they are in stock. Only they lead elsewhere from a call.
+        calling = {source for source, _, flags in arcs if flags & _FAKE and source != _ENTRY}
+        self._is_abnormal = [
+            bool(flags & _FAKE or (source in calling and not flags & _FALLS_THROUGH))
+            for source, _, flags in arcs
+        ]
+        self.flow, self.counted = self._solved(known), list(known)
+
+    @classmethod
+    def of(cls, arcs: list[Arc], counters: list[int]) -> _Graph | None:
+        """None for a function that never ran, or whose counts are not for these arcs."""
+        counted = [number for number, arc in enumerate(arcs) if not arc[2] & _ON_TREE]
+        if len(counted) != len(counters) or not any(counters):
+            return None
+        return cls([*arcs, (_EXIT, _ENTRY, _ON_TREE)], dict(zip(counted, counters, strict=True)))
 
     def branches(self) -> list[int]:
-        ways = ([n for n in out if not self._arcs[n][2] & _FAKE] for out in self._out)
+        usual = self._tree(_ENTRY, self._out, 1)
+        ways = ([n for n in self._out[block] if not self._is_abnormal[n]] for block in usual)
         return [number for each in ways if len(each) > 1 for number in each]
 
     def missing_flow(self, visits: int) -> list[int]:
@@ -83,8 +102,8 @@ class _Graph:
         if not any(self.flow[n] > 0 and not arcs[n][2] & _FAKE for n in self._in[_EXIT]):
             to_root = self._tree(root, self._in, 0, with_fake=True) | to_root  # it never returned
         for number in reversed(range(len(arcs))):
-            source, target, flags = arcs[number]
-            is_untaken = not (flags & _FAKE or self.flow[number] > 0 or added[number])
+            source, target, _ = arcs[number]
+            is_untaken = not (self._is_abnormal[number] or self.flow[number] > 0 or added[number])
             if is_untaken and source in from_root and target in to_root:
                 for each in (
                     number,
@@ -136,7 +155,7 @@ class _Graph:
         while waiting and goal not in reached:
             for number in arcs_of[waiting.popleft()]:
                 arc = self._arcs[number]
-                if arc[far_end] not in reached and (with_fake or not arc[2] & _FAKE):
+                if arc[far_end] not in reached and (with_fake or not self._is_abnormal[number]):
                     reached[arc[far_end]] = number
                     waiting.append(arc[far_end])
         return reached
