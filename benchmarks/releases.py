@@ -27,7 +27,12 @@ def tuned(baselines: Baselines, release: str, **variables: str) -> Path:
     if not (products := folder / "products").exists():
         tree = SmartTree(baselines.project, baselines.compiler, baselines.work, folder, **variables)
         tree.make()
-        tree.apply(tree.tune(baselines.inputs(TUNING), ["--trials", "1"])["adopted"])
+        options, (program, *libraries) = ["--trials", "1"], baselines.project.files
+        if libraries:
+            tree.apply(tree.tune(baselines.inputs(TUNING), options)["adopted"])
+        else:  # which saves a build
+            tree.tune(baselines.inputs(TUNING), [*options, "--output", "confirmed"])
+            (tree.folder / "confirmed").replace(tree.folder / program)
         tree.keep(products)
         shutil.rmtree(tree.folder)
     return products

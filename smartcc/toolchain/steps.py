@@ -80,6 +80,8 @@ class Treatment:
         flags = [word for flag in flags for word in self.portable.get(flag, [flag])] + self.added
         if family == GCC and self.unit.command.level == "1" and self.level_flags():
             flags += _AS_AT_LEVEL_1
+        if family == CLANG and knobs.PADDING in recipe.settings and self.profile:
+            flags.append("-ffunction-sections")  # padding takes more than linear time in a section
         if self.profile:
             flags += [*knobs.NOTHING_IS_COLD[family], *profile.using_flags(self.unit, self.profile)]
         if family == GCC and self.has_twin:  # without a seed, no two LTO objects are the same
