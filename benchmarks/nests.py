@@ -1,4 +1,7 @@
-"""Time dense loop nests as prediction builds them from -O2, beside -O3."""
+"""Time dense loop nests as prediction builds them from -O2.
+
+Those of a fixed size run beside -O3, and those that are given their size beside stock.
+"""
 
 from __future__ import annotations
 
@@ -18,26 +21,45 @@ from smartcc.kd.decisions import this_cpu
 from smartcc.measure.processes import Job
 from smartcc.measure.statistics import Estimate, estimate
 
-_FOLDER = Path(__file__).resolve().parent / "programs" / "nests"
+_FIXED, _SIZED = (
+    Path(__file__).resolve().parent / "programs" / each for each in ("nests", "sized")
+)
+_SIZES = (1, 2, 4, 8, 15, 16, 64, 500)
 
 
-def measure(source: Path, compiler: str, samples: int, scratch: Path) -> Estimate:
-    """The predicted build must print what the user's -O2 does."""
+def build(source: Path, compiler: str, scratch: Path) -> None:
     commands = {"stock": [compiler, "-O2"], "O3": [compiler, "-O3"]}
     commands["predicted"] = ["smartcc", compiler, "-O2"]
     for name, start in commands.items():
         run([*start, "-c", str(source), "-o", "nest.o"], scratch, {"SMARTCC_HOME": str(scratch)})
-        run([compiler, "-O2", str(_FOLDER / "main.c"), "nest.o", "-o", name], scratch)
-    expected, taken = run(["./stock"], scratch).encode(), []
+        run([compiler, "-O2", str(source.with_name("main.c")), "nest.o", "-o", name], scratch)
+
+
+def measure(rival: str, words: list[str], samples: int, scratch: Path) -> Estimate:
+    """The predicted build must print what the user's -O2 does."""
+    expected, taken = run(["./stock", *words], scratch).encode(), []
     for number in range(samples):
         jobs = {}
-        for name in ("O3", "predicted")[:: (-1) ** number]:
+        for name in (rival, "predicted")[:: (-1) ** number]:
             (folder := scratch / f"run-{name}").mkdir()
-            program = str(shutil.copy(scratch / name, folder))
-            jobs[name] = Job([program], str(folder), environment(), folder / "out", folder / "err")
+            argv = [str(shutil.copy(scratch / name, folder)), *words]
+            jobs[name] = Job(argv, str(folder), environment(), folder / "out", folder / "err")
         seconds = cpu_seconds(jobs, expected)
-        taken.append((seconds["O3"], seconds["predicted"]))
+        taken.append((seconds[rival], seconds["predicted"]))
     return estimate(taken)
+
+
+def of_compiler(compiler: str, samples: int, scratch: Path) -> dict[str, object]:
+    fixed, sized = {}, {}
+    for source in sorted(each for folder in (_FIXED, _SIZED) for each in folder.glob("*.c")):
+        if source.stem == "main":
+            continue
+        build(source, compiler, scratch)
+        if source.parent == _FIXED:
+            fixed[source.stem] = asdict(measure("O3", [], samples, scratch))
+        for size in _SIZES if source.parent == _SIZED else ():
+            sized[f"{source.stem} {size}"] = asdict(measure("stock", [str(size)], samples, scratch))
+    return {"mean": geometric_mean(each["speedup"] for each in fixed.values()), **fixed, **sized}
 
 
 def main() -> bool:
@@ -47,13 +69,8 @@ def main() -> bool:
     arguments = parser.parse_args()
     for compiler in arguments.compilers:
         with tempfile.TemporaryDirectory() as scratch:
-            found = {
-                source.stem: asdict(measure(source, compiler, arguments.samples, Path(scratch)))
-                for source in sorted(_FOLDER.glob("*.c"))
-                if source.stem != "main"
-            }
-        mean = geometric_mean(each["speedup"] for each in found.values())
-        print(json.dumps({"compiler": compiler, "processor": this_cpu(), "mean": mean, **found}))
+            found = of_compiler(compiler, arguments.samples, Path(scratch))
+        print(json.dumps({"compiler": compiler, "processor": this_cpu(), **found}), flush=True)
     return True
 
 

@@ -33,17 +33,16 @@ _PREDICTED = "predicted"
 _SETTINGS: dict[str, dict[str, str]] = {
     _PREDICTED: {},
     "high": {"SMARTCC_EFFORT": "high"},
-    "high with malloc": {"SMARTCC_EFFORT": "high", "SMARTCC_ALLOW": "malloc"},
 }
 
 
 def recipe_flags(family: str) -> dict[str, str]:
-    """Each vetted recipe at -O3, as a user would type it for every unit."""
+    """Each recipe at -O3 that may be predicted, as a user would type it for every unit."""
     recipes = (Recipe.parse(text, family) for text in starter.vetted(family))
     return {
         each.text: " ".join(["-O3", *steps.knob_flags(family, each.settings)])
         for each in recipes
-        if each.settings[knobs.LEVEL] == "3"
+        if each.settings[knobs.LEVEL] == "3" and not each.only(*knobs.ONLY_IF_MEASURED)
     }
 
 
@@ -91,7 +90,7 @@ def measure(name: str, compiler: Compiler, work: Work, samples: int) -> Row:
     known = programs.read_texts(starter.FOLDER, family)
     return {
         "speedups": {key.removesuffix(end): found[key] for key in found if key.endswith(end)},
-        "fixed": learning.best_fixed(known, starter.vetted(family), this_cpu()),
+        "fixed": learning.best_fixed(known, list(recipe_flags(family)), this_cpu()),
         "build_seconds": seconds,
     }
 

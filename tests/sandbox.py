@@ -18,6 +18,7 @@ from smartcc.driver import prediction
 from smartcc.features.counts import NAMES
 from smartcc.kd import database, decisions, models
 from smartcc.kd.home import Home
+from smartcc.toolchain.processor import gains_from_padding
 
 ROOT = Path(__file__).resolve().parent.parent
 SMARTCC = ROOT / "bin" / "smartcc"
@@ -63,6 +64,11 @@ def need(*programs):
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"{program} is not installed")
+
+
+def padding():
+    """What tune's first recipe has for this processor's sake."""
+    return {"pad_branches": "on"} if gains_from_padding(decisions.this_cpu()) else {}
 
 
 def wait_until(condition):

@@ -7,7 +7,7 @@ import os
 
 import pytest
 import slow_program
-from sandbox import Sandbox, Toolchain, need
+from sandbox import Sandbox, Toolchain, need, padding
 
 TOOLS = os.environ.get("CURRENT_TOOLS", "CURRENT_TOOLS")
 TOOLCHAINS = [
@@ -44,6 +44,7 @@ def test_units_get_their_recipes_and_a_profile_and_lto(tmp_path, toolchain):
         "level": "3",
         "lto": "on",
         "pgo": "on",
+        **padding(),
     }
     box.run("smartcc apply")
     box.run("ninja -C build")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Inlining moves a callee's variables into each frame of a recursion, which any caller may be in.
-MOST_INLINED_BYTES = 64
+MOST_INLINED_BYTES, _GCC_FRAME_GROWTH = 64, 50  # the second in percent
 _FIRST_CLANG_THAT_LIMITS_FRAMES = 16
 _FOLDS = "has floating-point operations that the compiler might evaluate, and round otherwise"
 
@@ -54,7 +54,10 @@ class Inspection:
     def _small_frames(self) -> list[str]:
         compiler = self._unit.compiler
         if compiler.family == GCC:
-            limits = f"large-stack-frame={MOST_INLINED_BYTES}", "large-stack-frame-growth=0"
+            limits = (
+                f"large-stack-frame={MOST_INLINED_BYTES}",
+                f"large-stack-frame-growth={_GCC_FRAME_GROWTH}",
+            )
             return [f"--param={each}" for each in limits]
         if int(compiler.major) >= _FIRST_CLANG_THAT_LIMITS_FRAMES:
             return [f"-finline-max-stacksize={MOST_INLINED_BYTES}"]

@@ -8,7 +8,7 @@ FMA_TARGET = "fma_target"  # the source switches fused multiply-add on
 PRODUCT_DIFFERENCE = "product_difference"  # it has what complex products are made of
 
 # Inexact operations that are no call, and that no option forbids the compiler to evaluate.
-COMPLEX, BY_POINTER, ROUNDING_MODE = "complex arithmetic", "call by pointer", "rounding mode"
+COMPLEX, ROUNDING_MODE = "complex arithmetic", "rounding mode"
 
 WIPE, THREAD_LOCAL, CALLER = "wipe", "thread_local", "caller"
 BOUNDARIES = {

@@ -6,8 +6,10 @@ products and quotients, and LLVM's `fmuladd`. They are safe where each level fol
 
 from __future__ import annotations
 
+from itertools import product
+
 from smartcc.features.flow import LITERAL, Flow
-from smartcc.features.risks import BY_POINTER, CONSTANT, FOLDABLE, INEXACT, LOOSE, ROUNDING_MODE
+from smartcc.features.risks import CONSTANT, FOLDABLE, INEXACT, LOOSE, ROUNDING_MODE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,7 +82,9 @@ class Arithmetic(Flow):
         self.found: set[str] = set()
         # Each operation, with the operands that must be known for it to be folded.
         self.inexact: list[tuple[str, list[str]]] = []
-        self._by_pointer = not INEXACT_MATHS.isdisjoint(map(plain_name, unit.address_taken))
+        self._by_pointer = [
+            name for name in unit.address_taken if plain_name(name) in INEXACT_MATHS
+        ]
 
     def define(self, name: str, parameters: list[str]) -> None:
         """The function's result goes by the name `{name} returns`."""
@@ -102,7 +106,7 @@ class Arithmetic(Flow):
         if callee is None:
             if self._by_pointer:
                 self.depend(pointer := f"{value} callee", LITERAL)
-                self.inexact += [(BY_POINTER, [pointer, argument]) for argument in arguments]
+                self.inexact += product(self._by_pointer, ([pointer, each] for each in arguments))
         elif name.startswith(("mem", "str", "stp", "ato")):
             self._on_memory(value, name, arguments)
         elif name == "calloc":

@@ -71,7 +71,8 @@ def test_explain_of_a_source_alone_answers_for_its_last_compile(box):
     for name in ("a.c", "src/a.c"):
         explained = box.json(f"smartcc explain --json {name}")
         assert (explained["source"], explained["origin"]) == ("a.c", "predicted")
-        assert explained["commands"] == [["gcc", "-O2", "-DX", "-c", "a.c", "-O3"]]
+        (command,) = explained["commands"]
+        assert (command[0], command[-5:]) == ("gcc", ["-O2", "-DX", "-c", "a.c", "-O3"])
     assert "give its path" in box.refusal("smartcc explain b.c")
 
 

@@ -20,7 +20,7 @@ from smartcc.kd import database
 from smartcc.kd.home import Home
 
 REAL_GCC = shutil.which("gcc")
-SMALL_FRAMES = ["--param=large-stack-frame=64", "--param=large-stack-frame-growth=0"]
+SMALL_FRAMES = ["--param=large-stack-frame=64", "--param=large-stack-frame-growth=50"]
 
 
 @pytest.fixture

@@ -182,6 +182,7 @@ SIDE = 'double side(int); int main(void) { printf("%a", side(3375)); }'
     [
         ("side.c", "double side(int n) { return cbrt(n); }"),
         ("side.c", "double side(int n) { return __builtin_cbrt(n); }"),
+        ("side.c", "double side(int n) { double (*f)(double) = n > 9 ? cbrt : exp; return f(n); }"),
         ("side.c", "double side(int n) { return cbrt(n) - cbrt(27.0); }"),
         ("side.cc", '#include <cmath>\nextern "C" double side(int n) { return std::cbrt(n); }'),
         ("side.c", "double side(int n) { double x = n / 33750.0; return x * 10 - 1; }"),
@@ -215,6 +216,13 @@ OWN_CONSTANTS = {
 @pytest.mark.parametrize("code", OWN_CONSTANTS.values(), ids=OWN_CONSTANTS)
 def test_a_units_own_constants_are_rounded_as_stock_does(family_box, code):
     assert compare(family_box, {"main.c": SIDE, "side.c": code}, is_at_risk=False)
+
+
+def test_a_table_of_libms_functions_costs_a_unit_nothing(family_box):
+    table = (
+        "double (*table[])(double) = {cbrt, exp}; double side(int n) { return table[n & 1](2); }"
+    )
+    assert compare(family_box, {"main.c": SIDE, "hot.c": HOT + table}, is_at_risk=False)
 
 
 def test_a_program_with_its_own_malloc_gets_no_calloc(family_box):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 import results
 import slow_program
-from sandbox import need
+from sandbox import need, padding
 from slow_program import origins
 
 ONCE = "smartcc tune --json --trials 1"
@@ -148,7 +148,7 @@ def test_a_result_survives_a_packagers_options(box, is_locked):
     assert recipe(f"-g -pipe -ffile-prefix-map={box.folder}=.") == whole
     if is_locked:
         assert box.json("smartcc lock --check --json")["state"] == "current"
-    lasting = {"level": "3", "lto": "on", "pgo": "on"}
+    lasting = {"level": "3", "lto": "on", "pgo": "on"} | padding()
     assert recipe("-g -DBUILD_ID=2 -fno-omit-frame-pointer -fstack-protector-all") == lasting
     assert b"__stack_chk_fail" in (box.folder / "app").read_bytes()
     if is_locked:
