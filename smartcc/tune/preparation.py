@@ -190,6 +190,7 @@ def _widest_scope(
     leading = (free or project.units)[0]
     free = [unit for unit in free if unit.compiler.family == leading.compiler.family]
     has_lto = knobs.LTO not in job.options.forbidden
+    job.progress.begin("finding what each unit may get", 0)
     guards = limits.guards_of(builder, free, deadline)
     boldest = Recipe({knobs.PGO: "on", **job.options.allowed})
     left_stock = [unit for unit in free if knobs.PGO not in guards[unit].fit(boldest).settings]
