@@ -15,7 +15,7 @@ from contest.arena import Compiler
 
 from smartcc.measure import processes
 from smartcc.measure.clock import Clock
-from smartcc.measure.processes import Job, Limits
+from smartcc.measure.processes import Launch, Limits
 from smartcc.measure.statistics import Sample, estimate
 
 Script = list[list[str]]
@@ -45,7 +45,7 @@ class Bench:
             ours = {"SMARTCC_CC": self.cc, "SMARTCC_CXX": self.cxx, "SMARTCC_HOME": str(state)}
             argv = ["sh", "-ec", "\n".join(map(shlex.join, script))]
             streams = self.folder / f"{number}.out", self.folder / f"{number}.err"
-            jobs.append(Job(argv, str(self.folder), os.environ | ours, *streams))
+            jobs.append(Launch(argv, str(self.folder), os.environ | ours, *streams))
         results = processes.run(jobs, Limits(), Clock(math.inf), one_core=True)
         for job, result in zip(jobs, results, strict=True):
             if result.status:

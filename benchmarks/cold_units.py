@@ -13,10 +13,10 @@ from pathlib import Path
 
 from contest.report import markdown
 
+from smartcc.choosing.choice import PREDICTED, Chooser
+from smartcc.choosing.queries import Queries
 from smartcc.corpus import manifest, setup
-from smartcc.driver.analysis import Analyst
-from smartcc.driver.choice import PREDICTED, Chooser
-from smartcc.driver.queries import Queries
+from smartcc.inspection.analysis import Analyst
 from smartcc.kd.home import Home, shared
 from smartcc.measure.clock import Clock, Deadline
 from smartcc.rebuild.replay import Replay

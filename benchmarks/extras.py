@@ -13,7 +13,7 @@ from real.baselines import Baselines
 from real.project import TIMING
 
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.toolchain.profile import IN_CONTEXT
+from smartcc.toolchain.pgo.profile import IN_CONTEXT
 
 _EXTRAS = {
     GCC: {

@@ -18,7 +18,7 @@ from contest.commands import environment, exit_status, run
 from contest.pairs import cpu_seconds
 
 from smartcc.kd.decisions import this_cpu
-from smartcc.measure.processes import Job
+from smartcc.measure.processes import Launch
 from smartcc.measure.statistics import Estimate, estimate
 
 _FIXED, _SIZED = (
@@ -43,7 +43,7 @@ def measure(rival: str, words: list[str], samples: int, scratch: Path) -> Estima
         for name in (rival, "predicted")[:: (-1) ** number]:
             (folder := scratch / f"run-{name}").mkdir()
             argv = [str(shutil.copy(scratch / name, folder)), *words]
-            jobs[name] = Job(argv, str(folder), environment(), folder / "out", folder / "err")
+            jobs[name] = Launch(argv, str(folder), environment(), folder / "out", folder / "err")
         seconds = cpu_seconds(jobs, expected)
         taken.append((seconds[rival], seconds["predicted"]))
     return estimate(taken)

@@ -15,8 +15,8 @@ from unittest.mock import patch
 
 from contest.report import markdown
 
+from smartcc.choosing import prediction
 from smartcc.corpus import manifest
-from smartcc.driver import prediction
 from smartcc.kd import programs, starter
 from smartcc.kd.home import shared
 from smartcc.kd.programs import Program

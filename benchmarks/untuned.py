@@ -22,7 +22,7 @@ from real.project import TIMING
 from real.rounds import Row
 from real.tree import SmartTree, Tree, bare
 
-from smartcc.driver.prediction import PLAIN
+from smartcc.choosing.prediction import PLAIN
 from smartcc.kd import programs, starter
 from smartcc.kd.decisions import this_cpu
 from smartcc.strategies import learning

@@ -28,7 +28,7 @@ def main(argv: list[str]) -> int:
 
 def _suggest_a_verb(word: str) -> None:
     """The compiler still gets the word, and says what it makes of it."""
-    from smartcc.driver import process
+    from smartcc.commands import process
 
     if not os.path.exists(word) and not any(process.find_all(word, dict(os.environ))):
         import difflib

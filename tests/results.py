@@ -3,8 +3,8 @@
 import os
 from contextlib import closing
 
-from smartcc.driver.analysis import Analyst
-from smartcc.driver.recorded import Recorded
+from smartcc.commands.recorded import Recorded
+from smartcc.inspection.analysis import Analyst
 from smartcc.kd import database, decisions
 from smartcc.kd.journal import Journal
 from smartcc.kd.links import Links

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from smartcc.driver import prediction
+from smartcc.choosing import prediction
 from smartcc.features.counts import NAMES
 from smartcc.kd import database, decisions, models
 from smartcc.kd.home import Home

@@ -3,6 +3,8 @@
 import ast
 import re
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 
 from sandbox import ROOT
 
@@ -12,9 +14,12 @@ PACKAGES = {
     "features": "",
     "kd": "platformdirs",
     "settings": "",
+    "commands": "",
+    "inspection": "",
     "linking": "",
     "lock": "tomlkit",
-    "driver": "",
+    "choosing": "",
+    "applying": "",
     "shipping": "",
     "models": "numpy sklearn pgmpy pandas networkx",
     "search": "numpy",
@@ -26,28 +31,50 @@ PACKAGES = {
     "corpus": "",
     "background": "psutil",
     "report": "jinja2 markupsafe matplotlib numpy networkx",
+    "driver": "",
     "cli": "tomlkit rich psutil",
 }
 KNOW_NO_STORE = {"models": set(), "search": {"models"}, "measure": {"toolchain"}}
 
 
 def imported(path):
+    """Each dotted name, also of the imports that wait for a call or are only for types."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom | ast.Import):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for alias in node.names:
-                yield (prefix + alias.name).removeprefix("smartcc.").partition(".")[0]
+            yield from (prefix + alias.name for alias in node.names)
+
+
+def dotted(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts)
 
 
 def test_imports_point_one_way():
     order = list(PACKAGES)
-    for path in ROOT.glob("smartcc/*/*.py"):
-        package = path.parent.name
+    for path in ROOT.glob("smartcc/*/**/*.py"):
+        package = dotted(path).split(".")[1]
         earlier = KNOW_NO_STORE.get(package, order[: order.index(package)])
         everywhere = {package, "errors", "__version__", *sys.stdlib_module_names}
-        assert set(imported(path)) - everywhere <= {*earlier, *PACKAGES[package].split()}, path
+        used = {name.removeprefix("smartcc.").partition(".")[0] for name in imported(path)}
+        assert used - everywhere <= {*earlier, *PACKAGES[package].split()}, path
+
+
+def test_no_modules_import_each_other():
+    paths = {dotted(path): path for path in ROOT.glob("smartcc/**/*.py")}
+    graph = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imported(path)}
+        for module, path in paths.items()
+    }
+    assert paths.keys() <= set(TopologicalSorter(graph).static_order())
+
+
+def test_no_two_public_classes_share_a_name():
+    texts = (path.read_text() for path in ROOT.glob("smartcc/**/*.py"))
+    names = Counter(name for text in texts for name in re.findall(r"(?m)^class ([A-Z]\w*)", text))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_every_package_is_installed():
-    listed = re.findall(r"^    smartcc\.(\w+)$", (ROOT / "setup.cfg").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted([*PACKAGES, "share"])
+    listed = re.findall(r"(?m)^    (smartcc\.[\w.]+)$", (ROOT / "setup.cfg").read_text())
+    found = (dotted(path.parent) for path in ROOT.glob("smartcc/*/**/__init__.py"))
+    assert sorted(listed) == sorted([*found, "smartcc.share"])

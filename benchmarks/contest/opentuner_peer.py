@@ -14,7 +14,7 @@ from contest import pairs
 from contest.arena import JOBS, Arena, Compiler
 from contest.commands import run
 from smartcc.toolchain import knobs
-from smartcc.toolchain.profile import IN_CONTEXT
+from smartcc.toolchain.pgo.profile import IN_CONTEXT
 
 _SHARE_TO_RACE = 0.15
 _LABEL = "(with a context-sensitive profile)"

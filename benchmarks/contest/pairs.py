@@ -12,7 +12,7 @@ from contest.arena import Arena
 from contest.commands import environment, run
 from smartcc.measure import processes
 from smartcc.measure.clock import Clock
-from smartcc.measure.processes import Job, Limits
+from smartcc.measure.processes import Launch, Limits
 from smartcc.measure.statistics import Estimate, estimate
 
 _SECONDS_FOR_A_SAMPLE = 60
@@ -46,14 +46,14 @@ def sample(
     """Where a file's pages lie in memory biases its time, so each sample gets new copies."""
     folders = {name: arena.install(builds[name]) for name in draw.sample(list(builds), len(builds))}
     jobs = {
-        name: Job(command, str(folder), environment(), folder / "out", folder / "errors")
+        name: Launch(command, str(folder), environment(), folder / "out", folder / "errors")
         for name, folder in folders.items()
     }
     with arena.work.turn_to_time():
         return cpu_seconds(jobs, expected)
 
 
-def cpu_seconds(jobs: Mapping[str, Job], expected: bytes) -> dict[str, float]:
+def cpu_seconds(jobs: Mapping[str, Launch], expected: bytes) -> dict[str, float]:
     """``at_once``, for jobs that must print what is expected. It removes their folders."""
     seconds = at_once(jobs)
     for name, job in jobs.items():
@@ -63,7 +63,7 @@ def cpu_seconds(jobs: Mapping[str, Job], expected: bytes) -> dict[str, float]:
     return seconds
 
 
-def at_once(jobs: Mapping[str, Job]) -> dict[str, float]:
+def at_once(jobs: Mapping[str, Launch]) -> dict[str, float]:
     """Run the named jobs together on one core, and return their CPU seconds."""
     limits = Limits(_SECONDS_FOR_A_SAMPLE)
     results = processes.run(list(jobs.values()), limits, Clock(math.inf), one_core=True)

@@ -17,7 +17,7 @@ from contest.work import Work
 from real.project import TUNING, Order, Project
 from real.tree import Tree, bare
 from smartcc.kd.decisions import this_cpu
-from smartcc.toolchain.profile import IN_CONTEXT
+from smartcc.toolchain.pgo.profile import IN_CONTEXT
 
 
 @dataclass

@@ -19,7 +19,7 @@ from contest.work import Work
 
 from real.project import Scored
 from real.tree import own_libraries
-from smartcc.measure.processes import Job
+from smartcc.measure.processes import Launch
 from smartcc.measure.statistics import estimate
 
 STOCK, HAND, TUNED = "stock", "hand", "tuned"
@@ -50,7 +50,7 @@ def compare_costs(
 ) -> dict[str, Any]:
     """The same by the CPU times that a script prints, or by its own if there is no pattern."""
 
-    def cost(job: Job, seconds: float) -> float:
+    def cost(job: Launch, seconds: float) -> float:
         if not scored.pattern:
             return seconds
         return geometric_mean(map(float, re.findall(scored.pattern, job.stdout.read_text())))
@@ -64,7 +64,7 @@ def compare_costs(
 
 def _rounds(
     work: Work, builds: Mapping[str, Path], script: str, samples: int
-) -> Iterator[dict[str, Job]]:
+) -> Iterator[dict[str, Launch]]:
     """Where a file's pages lie in memory biases its time, so each sample has new copies."""
     draw = random.Random(0)
     for _ in range(samples):
@@ -74,7 +74,7 @@ def _rounds(
                 folder = shutil.copytree(builds[name], Path(scratch, str(place)))
                 variables = environment() | own_libraries(folder)
                 streams = folder / "out", folder / "errors"
-                jobs[name] = Job(["sh", "-c", script], str(folder), variables, *streams)
+                jobs[name] = Launch(["sh", "-c", script], str(folder), variables, *streams)
             yield jobs
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from smartcc.background import throttle
-from smartcc.driver.queries import Queries
+from smartcc.choosing.queries import Queries
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping, wakeup
 from smartcc.kd.registry import Registration, Registry

@@ -10,10 +10,10 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
+from smartcc.applying import marking, outdated
 from smartcc.cli import output
-from smartcc.driver import outdated
 from smartcc.errors import SmartccError
-from smartcc.kd import applied, database, decisions
+from smartcc.kd import database, decisions
 from smartcc.kd.home import Home
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
         found = {program: outdated.files(connection, home, program) for program in chosen}
         rows, lines = [], list[str]()
         for program, files in found.items():
-            command = applied.build_command(home, program) or None
+            command = marking.build_command(home, program) or None
             row = {"program": program, "applied": not files, "marked": [], "command": command}
             lines += _mark(connection, home, row, files)
             rows.append(row)
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _named(connection: Connection, name: str) -> list[str]:
     """With libtool, the name is that of a script which starts the program."""
     path = Path(name).resolve()
-    meant = (str(path), str(path.parent / applied.LIBTOOL_FOLDER / path.name))
+    meant = (str(path), str(path.parent / marking.LIBTOOL_FOLDER / path.name))
     if found := [program for program, *_ in decisions.tunings(connection) if program in meant]:
         return found
     raise SmartccError(f"{name} is not a tuned program; see `smartcc status`.")
@@ -66,11 +66,11 @@ def _mark(
     elif not all(each.still_applies(home) for each in units):
         yield f"{name} was tuned with another compiler or processor; tune it again."
     else:
-        row["marked"] = applied.backdate(files, [each.source for each in units])
+        row["marked"] = marking.backdate(files, [each.source for each in units])
         yield f"{name}: {output.count(len(row['marked']), 'file')} marked out of date. Now run:"
-        yield f"  {applied.rebuild_hint(home, program)}"
+        yield f"  {marking.rebuild_hint(home, program)}"
         finished = decisions.build_of(connection, program)[2]
-        if missed := applied.passed_over(home, program, row["marked"], finished):
+        if missed := marking.passed_over(home, program, row["marked"], finished):
             more = f" and {output.count(len(missed) - 1, 'other file')}" * (len(missed) > 1)
             yield (
                 f"The last build linked it without making {os.path.relpath(missed[0])}{more} "

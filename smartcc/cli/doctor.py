@@ -17,19 +17,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from smartcc.cli import output
-from smartcc.driver import allocation
-from smartcc.driver.invocation import Invocation
-from smartcc.driver.scratch import Scratch
-from smartcc.driver.tools import Tools
+from smartcc.commands.invocation import Invocation
+from smartcc.commands.scratch import Scratch
+from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError, complaint
 from smartcc.kd import database, housekeeping, starter
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home, shared
 from smartcc.kd.registry import Registry
-from smartcc.linking import allocators
+from smartcc.linking import allocation, allocators
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
+from smartcc.toolchain.pgo import profile
 
 _COUNTING = "int main(void) { volatile int n; for (n = 0; n < 15000000; n++) {} return 0; }\n"
 _MUCH_NOISE = 0.05
@@ -43,7 +42,7 @@ _FOR_TUNING = (
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     name: str
     ok: bool
     detail: str
@@ -57,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         checks = [*_compilers(tools), *_state(Settings(environment)), _libraries()]
         checks += _machine(tools) if checks[0].ok and checks[-1].ok else ()
     if shutil.which("ar") is None:
-        checks.append(Check("ar", False, "install binutils to tune through static libraries"))
+        checks.append(Diagnosis("ar", False, "install binutils to tune through static libraries"))
     failed = [check for check in checks if check.required and not check.ok]
     lines = [
         f"{'ok' if check.ok else 'FAILED' if check.required else 'note':<8}"
@@ -70,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _compilers(tools: Tools) -> Iterator[Check]:
+def _compilers(tools: Tools) -> Iterator[Diagnosis]:
     clangs: dict[str, Compiler] = {}
     for label, name in (("C compiler", "smartcc"), ("C++ compiler", "smartc++")):
         required = name == "smartcc"
@@ -78,15 +77,15 @@ def _compilers(tools: Tools) -> Iterator[Check]:
             invocation = Invocation(name, [], tools.scratch.environment)
             compiler = tools.identify(invocation.compiler, invocation.file)
         except (SmartccError, ChildProcessError) as error:
-            yield Check(label, False, str(error), required)
+            yield Diagnosis(label, False, str(error), required)
             continue
         if compiler is None:
             detail = (
                 f"{invocation.file} is neither gcc nor clang, so builds stay stock; name either."
             )
-            yield Check(label, False, detail, required)
+            yield Diagnosis(label, False, detail, required)
             continue
-        yield Check(label, True, f"{compiler.label} ({invocation.file})", required)
+        yield Diagnosis(label, True, f"{compiler.label} ({invocation.file})", required)
         if required:
             yield from _allocators(tools, compiler)
         if compiler.family == CLANG:
@@ -95,32 +94,32 @@ def _compilers(tools: Tools) -> Iterator[Check]:
         advice = f"install LLVM {major} (on Debian: apt install llvm-{major})"
         for tool, use in (("opt", "pass order"), (profile.MERGE_TOOL, "PGO")):
             path = tools.llvm_tool(clang, tool)
-            yield Check(tool, bool(path), path or f"needed for {use}; {advice}")
+            yield Diagnosis(tool, bool(path), path or f"needed for {use}; {advice}")
         polly = bool(tools.accepted_settings(clang, {"polly": "on"}))
-        yield Check(
+        yield Diagnosis(
             "Polly", polly, "built in" if polly else "use a clang that was built with Polly"
         )
 
 
-def _allocators(tools: Tools, compiler: Compiler) -> Iterator[Check]:
+def _allocators(tools: Tools, compiler: Compiler) -> Iterator[Diagnosis]:
     for name, (library, package) in allocators.LIBRARIES.items():
         found = bool(allocation.installed(compiler, name, tools))
         advice = f"for --allow malloc, install {library} (on Debian: apt install {package})"
-        yield Check(name, found, library if found else advice)
+        yield Diagnosis(name, found, library if found else advice)
 
 
-def _libraries() -> Check:
+def _libraries() -> Diagnosis:
     """Those that only ``tune`` loads may be missing, or may not fit each other."""
     for name in _FOR_TUNING:
         try:
             importlib.import_module(name)
         except Exception as error:  # a binary that does not fit numpy raises anything
             detail = f"tune needs {name}, which fails to load ({error}); reinstall smartcc."
-            return Check("libraries", False, detail, True)
-    return Check("libraries", True, "all that tune needs can be loaded", True)
+            return Diagnosis("libraries", False, detail, True)
+    return Diagnosis("libraries", True, "all that tune needs can be loaded", True)
 
 
-def _machine(tools: Tools) -> Iterator[Check]:
+def _machine(tools: Tools) -> Iterator[Diagnosis]:
     """Link a program that counts, and time it beside itself."""
     from smartcc.measure.calibration import calibrate
     from smartcc.measure.clock import Clock, Deadline
@@ -137,7 +136,7 @@ def _machine(tools: Tools) -> Iterator[Check]:
         advice = (
             "install binutils and the C library's files (on Debian: apt install build-essential)"
         )
-        yield Check(
+        yield Diagnosis(
             "linker",
             not linked.status,
             f"failed{complaint(linked.stderr)}; {advice}" if linked.status else "works",
@@ -149,44 +148,46 @@ def _machine(tools: Tools) -> Iterator[Check]:
             samples = [timer.sample(program, program, deadline) for _ in range(6)]
             noise = statistics.stdev(math.log(a / b) for a, b in samples)
             advice = "; tune will confirm only large gains" * (noise > _MUCH_NOISE)
-            yield Check(
+            yield Diagnosis(
                 "timing", not advice, f"{harness.method}, with a noise of {noise:.1%}{advice}"
             )
 
 
-def _state(settings: Settings) -> Iterator[Check]:
+def _state(settings: Settings) -> Iterator[Diagnosis]:
     project = settings.project(os.getcwd())
     files = ", ".join(file.path for file in (project, settings.user) if file.values)
     faults = settings.faults(project)
-    yield Check("settings", not faults, f"{faults[0]}." if faults else files or "defaults", True)
-    yield Check("CMake file", os.path.exists(cmake := shared("cmake", "smartcc.cmake")), cmake)
+    yield Diagnosis(
+        "settings", not faults, f"{faults[0]}." if faults else files or "defaults", True
+    )
+    yield Diagnosis("CMake file", os.path.exists(cmake := shared("cmake", "smartcc.cmake")), cmake)
     yield from _store(settings)
     try:
         Registry(settings.home).registrations()
     except SmartccError as error:
-        yield Check("background", False, str(error))
+        yield Diagnosis("background", False, str(error))
     whole = all(starter.vetted(family) for family in (GCC, CLANG))
     detail = str(starter.FOLDER) if whole else "the starter KD is missing; reinstall smartcc."
-    yield Check("starter KD", whole, detail, True)
+    yield Diagnosis("starter KD", whole, detail, True)
 
 
-def _store(settings: Settings) -> Iterator[Check]:
+def _store(settings: Settings) -> Iterator[Diagnosis]:
     home = settings.home
     try:
         if not database.is_whole(home):
             database.set_aside(home)
         database.connect(home).close()
-        yield Check("KD", True, home.database, True)
+        yield Diagnosis("KD", True, home.database, True)
         used, limit = housekeeping.size(home.folder), settings.amount("disk_limit")
         advice = "; run `smartcc kd prune`, or raise disk_limit" * (used > limit)
-        yield Check("disk", used <= limit, f"{used / 1e6:.0f} of {limit / 1e6:.0f} MB{advice}")
+        yield Diagnosis("disk", used <= limit, f"{used / 1e6:.0f} of {limit / 1e6:.0f} MB{advice}")
     except (SmartccError, OSError, sqlite3.Error) as error:
         sentence = (
             str(error)
             if isinstance(error, SmartccError)
             else f"cannot use {home.database}: {error}."
         )
-        yield Check("KD", False, sentence, True)
+        yield Diagnosis("KD", False, sentence, True)
     for aside in database.files_set_aside(home):
         advice = "tune again, or `smartcc kd import` an export, and then delete it"
-        yield Check("earlier KD", False, f"{aside} was damaged, and so set aside; {advice}")
+        yield Diagnosis("earlier KD", False, f"{aside} was damaged, and so set aside; {advice}")

@@ -11,16 +11,17 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
+from smartcc.choosing.choice import Choice
 from smartcc.cli import output
-from smartcc.driver import analysis, process, recorded
-from smartcc.driver.choice import Choice
-from smartcc.driver.invocation import Invocation
+from smartcc.commands import process, recorded
+from smartcc.commands.invocation import Invocation
+from smartcc.commands.scratch import Scratch
 from smartcc.driver.planning import Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
-from smartcc.driver.scratch import Scratch
 from smartcc.errors import SmartccError
 from smartcc.features.counts import NAMES
+from smartcc.inspection import analysis
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry, Journal
 from smartcc.toolchain import reasons

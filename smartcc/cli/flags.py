@@ -9,8 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 from smartcc.cli import output
-from smartcc.driver.analysis import AnalysisFailed
 from smartcc.errors import SmartccError
+from smartcc.inspection.analysis import AnalysisFailed
 from smartcc.kd import database
 from smartcc.kd.file_store import Memo
 from smartcc.settings.lookup import Settings

@@ -7,13 +7,13 @@ import os
 from contextlib import closing, suppress
 from pathlib import Path
 
+from smartcc.choosing.choice import Chooser
+from smartcc.choosing.queries import BulkQueries, Queries
 from smartcc.cli import output
-from smartcc.driver.analysis import AnalysisFailed, Analyst
-from smartcc.driver.choice import Chooser
-from smartcc.driver.queries import BulkQueries, Queries
-from smartcc.driver.recorded import Recorded
-from smartcc.driver.tools import Tools
+from smartcc.commands.recorded import Recorded
+from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.kd import database, decisions
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home

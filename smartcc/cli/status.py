@@ -6,12 +6,11 @@ import argparse
 import os
 from contextlib import closing
 
+from smartcc.applying import ageing, outdated
 from smartcc.cli import background, output
-from smartcc.driver import outdated
 from smartcc.kd import counters, database, decisions
 from smartcc.kd.home import Home
 from smartcc.kd.registry import Registry
-from smartcc.shipping import ageing
 from smartcc.toolchain import reasons
 
 _ORIGINS = {

@@ -6,8 +6,8 @@ import resource
 from collections.abc import Iterator
 from dataclasses import astuple
 
+from smartcc.applying import marking
 from smartcc.cli import output
-from smartcc.kd import applied
 from smartcc.measure.scoring import SIZE, size_of
 from smartcc.rebuild.replay import Replay
 from smartcc.tune import estimates, verdict
@@ -32,7 +32,7 @@ def data(report: Report, replay: Replay) -> dict[str, object]:
 
 
 def lines(job: Job, report: Report) -> Iterator[str]:
-    objective, hint = job.options.objective, applied.rebuild_hint(job.replay.home, report.program)
+    objective, hint = job.options.objective, marking.rebuild_hint(job.replay.home, report.program)
     yield (
         f"Tried {output.count(report.trials, 'recipe')} in {job.replay.clock.spent:.0f} s with "
         f"{report.method} timing, and rejected {report.rejected}."

@@ -7,13 +7,13 @@ import shlex
 import sys
 from pathlib import Path
 
+from smartcc.commands.invocation import CHAIN, OWN_NAMES
 from smartcc.corpus import fetching
 from smartcc.corpus.manifest import PackagedProgram
-from smartcc.driver.invocation import CHAIN, OWN_NAMES
 from smartcc.errors import SmartccError, complaint
 from smartcc.kd.home import PACKAGE
 from smartcc.measure import processes
-from smartcc.measure.processes import Job, Limits
+from smartcc.measure.processes import Launch, Limits
 from smartcc.rebuild import discovery
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
@@ -31,7 +31,7 @@ def build(program: PackagedProgram, flags: str, replay: Replay) -> tuple[Project
     fetching.unpack(program.package, settings.home, tree)
     environment = _environment(program, flags, settings, replay)
     for key, script in ("build", program.build), ("generate", program.generate):
-        job = Job(["/bin/sh", "-ec", script], str(tree), environment, *_logs(replay))
+        job = Launch(["/bin/sh", "-ec", script], str(tree), environment, *_logs(replay))
         (finished,) = processes.run([job], Limits(), replay.clock)
         if finished.status or finished.exceeded:
             said = processes.describe(finished) + complaint(job.stderr.read_bytes())

@@ -31,7 +31,7 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.trials.cluster import Cluster
 from smartcc.trials.leaderboard import Leaderboard
 from smartcc.trials.loop import Trials
-from smartcc.trials.trial import IDENTICAL, OK, Result, Trial
+from smartcc.trials.trial import IDENTICAL, OK, Screening, Trial
 from smartcc.tune import estimates, incumbent
 from smartcc.tune.incumbent import Incumbent
 
@@ -174,10 +174,10 @@ class Subject:
     def _trials(self) -> Iterator[Trials]:
         """A trial that is stored is not run, and one that is run gets stored."""
 
-        def stored(plan: Plan) -> Result | None:
+        def stored(plan: Plan) -> Screening | None:
             if not (each := self._searched.get(self.name(plan))):
                 return None
-            return Result(
+            return Screening(
                 () if each.method == IDENTICAL else (each.recipe,), each.outcome, each.samples
             )
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from smartcc.commands.invocation import Invocation
 from smartcc.corpus import building, credit, fetching
 from smartcc.corpus.manifest import CorpusProgram, LocalProgram, PackagedProgram
-from smartcc.driver.invocation import Invocation
 from smartcc.errors import SmartccError
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry

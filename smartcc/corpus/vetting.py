@@ -18,7 +18,7 @@ from smartcc.kd.programs import Program
 from smartcc.measure import processes
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
-from smartcc.measure.processes import Job, Limits
+from smartcc.measure.processes import Launch, Limits
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.project import Project
@@ -80,7 +80,7 @@ def right_on_random_program(
         raise SmartccError("vetting needs csmith; install it (on Debian: csmith libcsmith-dev).")
     folder, deadline = replay.new_folder(), Deadline(replay.clock)
     argv = [csmith, "--seed", str(seed), "--max-funcs", _MOST_FUNCTIONS]
-    job = Job(argv, str(folder), dict(os.environ), folder / "p.c", folder / "log")
+    job = Launch(argv, str(folder), dict(os.environ), folder / "p.c", folder / "log")
     processes.run([job], Limits(), replay.clock)
     headers = Path(csmith).resolve().parent.parent / "include" / "csmith"
     call = setup.stock_call(replay, False, [f"-I{headers}", "p.c", "-o", "p"], folder)
@@ -91,7 +91,7 @@ def right_on_random_program(
         raise SmartccError("a csmith program does not build; install csmith's headers.") from None
 
     def checksum(executable: Path, seconds: float) -> bytes | None:
-        job = Job([str(executable)], str(folder), {}, replay.new_path(), replay.new_path())
+        job = Launch([str(executable)], str(folder), {}, replay.new_path(), replay.new_path())
         (finished,) = processes.run([job], Limits(seconds), deadline)
         return None if finished.status else job.stdout.read_bytes()
 

@@ -9,13 +9,15 @@ from __future__ import annotations
 import os
 import resource
 
-from smartcc.driver import choice, process, records
-from smartcc.driver.analysis import Analysis, AnalysisFailed
+from smartcc.choosing import choice
+from smartcc.commands import process
+from smartcc.commands.scratch import Completed, Scratch
+from smartcc.driver import records
 from smartcc.driver.planning import Choices, Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
-from smartcc.driver.scratch import Result, Scratch
 from smartcc.driver.verdicts import Verdicts
+from smartcc.inspection.analysis import Analysis, AnalysisFailed
 from smartcc.toolchain import diagnostics, dumps, files, includes, options, reasons
 from smartcc.toolchain.unit import Unit
 
@@ -37,7 +39,7 @@ class Build:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._scratch = Scratch(request.invocation.environment)
-        self._stock: Result | None = None  # once its messages have been shown
+        self._stock: Completed | None = None  # once its messages have been shown
         self._stock_outputs: dict[str, bytes] = {}
         self._outputs_are_stock = False
         self._seconds = self._stock_seconds = 0.0  # of the commands that last wrote the outputs
@@ -185,18 +187,18 @@ class Build:
             with open(path, "wb") as file:
                 file.write(content)
 
-    def _make_outputs(self, commands: list[list[str]]) -> Result:
+    def _make_outputs(self, commands: list[list[str]]) -> Completed:
         self._outputs_are_stock = False
         result, self._seconds = self._run_timed(commands)
         return result
 
-    def _run_timed(self, commands: list[list[str]]) -> tuple[Result, float]:
+    def _run_timed(self, commands: list[list[str]]) -> tuple[Completed, float]:
         before = _children_seconds()
         return self._scratch.run_all(commands), _children_seconds() - before
 
     def _run_own(
         self, commands: list[list[str]], variables: dict[str, str] | None = None
-    ) -> Result:
+    ) -> Completed:
         """The user's command, with the user's input. Its messages are kept for ``_take_stock``."""
         before = _children_seconds()
         result = self._scratch.run_as_user(commands[0], variables or {})
@@ -205,7 +207,7 @@ class Build:
         self._seconds = self._stock_seconds = _children_seconds() - before
         return result
 
-    def _take_stock(self, result: Result) -> None:
+    def _take_stock(self, result: Completed) -> None:
         _show(result)
         self._stock, self._outputs_are_stock = result, True
         if result.status:
@@ -222,7 +224,7 @@ class Build:
             child = process.start(invocation.stock, invocation.environment, silence)
         status = process.wait(child)[0]
         self._seconds = _children_seconds() - before
-        self._stock, self._outputs_are_stock = Result(status, b"", b""), not status
+        self._stock, self._outputs_are_stock = Completed(status, b"", b""), not status
         return status
 
 
@@ -231,7 +233,7 @@ def _children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _show(result: Result) -> None:
+def _show(result: Completed) -> None:
     for descriptor, text in ((1, result.stdout), (2, result.stderr)):
         if text:
             with open(descriptor, "wb", closefd=False) as stream:

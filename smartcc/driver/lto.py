@@ -16,10 +16,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from smartcc.commands.scratch import Completed
     from smartcc.driver.planning import Choices
-    from smartcc.driver.scratch import Result
 
-    Run = Callable[[list[list[str]]], tuple[Result, float]]
+    Run = Callable[[list[list[str]]], tuple[Completed, float]]
 
 
 class Lto:
@@ -82,7 +82,7 @@ class Lto:
         """The words for it, if the link has one and its output can take it."""
         if not (name := self._plan.link.settings.get(knobs.MALLOC)):
             return []
-        from smartcc.driver import allocation
+        from smartcc.linking import allocation
 
         try:
             if not is_made:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import gc
 import sys
 
-from smartcc.driver import process, records
-from smartcc.driver.invocation import Invocation
+from smartcc.commands import process
+from smartcc.commands.invocation import Invocation
+from smartcc.driver import records
 from smartcc.driver.request import Request
 from smartcc.errors import SmartccError
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from smartcc.driver import analysis, choice
-from smartcc.driver.choice import Choice, Chooser
-from smartcc.driver.queries import Queries
+from smartcc.choosing import choice
+from smartcc.choosing.choice import Choice, Chooser
+from smartcc.choosing.queries import Queries
+from smartcc.commands.scratch import Scratch
+from smartcc.commands.tools import Tools
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
-from smartcc.driver.scratch import Scratch
-from smartcc.driver.tools import Tools
+from smartcc.inspection import analysis
 from smartcc.kd.file_store import Memo
 from smartcc.toolchain import depfile, dumps, files, knobs, options, reasons, steps
 from smartcc.toolchain.recipe import Recipe

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from smartcc.driver.invocation import Invocation
+from smartcc.commands.invocation import Invocation
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
 from smartcc.toolchain import options, reasons

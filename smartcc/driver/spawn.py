@@ -7,7 +7,7 @@ import fcntl
 import os
 import sys
 
-from smartcc.driver import process
+from smartcc.commands import process
 from smartcc.kd import wakeup
 from smartcc.kd.file_store import write_whole
 from smartcc.kd.home import PACKAGE, Home

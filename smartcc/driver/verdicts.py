@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from smartcc.driver import choice
-from smartcc.driver.analysis import Analyst
+from smartcc.choosing import choice
+from smartcc.commands.scratch import Completed
 from smartcc.driver.planning import Choices
-from smartcc.driver.scratch import Result
+from smartcc.inspection.analysis import Analyst
 from smartcc.toolchain import diagnostics
 
 
@@ -32,7 +32,7 @@ class Verdicts:
         is_quiet = self._memo.get(("stock is quiet", *self._command)) == self._contents
         return self.needs_checking or None in self._contents or not is_quiet
 
-    def note_stock(self, result: Result) -> None:
+    def note_stock(self, result: Completed) -> None:
         if not diagnostics.may_depend_on_recipe(result.stderr):
             self._memo.put(("stock is quiet", *self._command), self._contents)
 

@@ -15,8 +15,8 @@ from typing import Any
 from smartcc.errors import SmartccError
 from smartcc.kd.decisions import Decision
 from smartcc.kd.programs import Measurement, Program
-from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 
 FORMAT, MAX_BYTES = 2, 256 << 20

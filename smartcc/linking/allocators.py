@@ -50,7 +50,7 @@ _FOR_A_LIBRARY = {
 }
 
 
-class Program:
+class Executable:
     """A linked file and the libraries that it loads. ``listing`` is what ``ldd`` prints for it."""
 
     def __init__(self, link: Call, content: bytes, listing: bytes) -> None:

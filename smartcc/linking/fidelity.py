@@ -6,27 +6,27 @@ import os
 
 from smartcc.features import library
 from smartcc.linking import archive, bitcode, constructors, inputs, linker_options
-from smartcc.linking.linker_options import Names
+from smartcc.linking.linker_options import OptionNames
 from smartcc.toolchain import elf, files, machine_code, options, reasons
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Call
 
 _OBSTACLES = {
-    reasons.PARTIAL_LINK: Names("r i Ur relo|catable"),
-    reasons.LINKER_SCRIPT: Names("T sc|ript dT default-sc|ript c mri|-script"),
+    reasons.PARTIAL_LINK: OptionNames("r i Ur relo|catable"),
+    reasons.LINKER_SCRIPT: OptionNames("T sc|ript dT default-sc|ript c mri|-script"),
     # These give symbols and inputs another meaning, or would hide that the LTO link failed.
-    reasons.LINKER_OPTION: Names("""
+    reasons.LINKER_OPTION: OptionNames("""
         defs|ym ju|st-symbols b form|at oform|at o outp|ut allow-m|ultiple-definition
         noinh|ibit-exec unr|esolved-symbols warn-unr|esolved-symbols incremental incremental-full
         incremental-update remap-inputs remap-inputs-file
     """),
 }
-_KEYWORDS, _NAMING_SYMBOLS = Names("z"), Names("wr|ap ini|t fin|i e ent|ry")
-_TAKING_FILES = Names("""
+_KEYWORDS, _NAMING_SYMBOLS = OptionNames("z"), OptionNames("wr|ap ini|t fin|i e ent|ry")
+_TAKING_FILES = OptionNames("""
     version-s|cript dynamic-list export-dynamic-symbol-list retain|-symbols-file Ma|p
     depe|ndency-file symbol-ordering-file section-ordering-file print-symbol-counts
 """)
-_STRICT = Names("no-undefined")
+_STRICT = OptionNames("no-undefined")
 _REPORT_UNDEFINED = "-Wl,-z,defs,--warn-unresolved-symbols,--no-fatal-warnings,--no-demangle"
 # The end of GNU's message in any language, and of lld's.
 _UNDEFINED = r"(?m)(?:[`'\u2018«»„]\s?|symbol: )([\w.$]+)\s?['\u2019»«“”]?$"

@@ -12,7 +12,7 @@ _MOST_NESTED = 256
 _PASSED_AS_THEY_ARE = ("-T", "-Tbss", "-Tdata", "-Ttext", "-e", "--entry", "--entry=", "-z", "-r")
 
 
-class Names:
+class OptionNames:
     """Linker options, each after one dash or two. GNU ld takes any start that is unambiguous.
 
     In the table, ``dep|endency-file`` may be cut anywhere after the bar.

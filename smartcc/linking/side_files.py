@@ -5,22 +5,22 @@ from __future__ import annotations
 import os
 
 from smartcc.linking import linker_options
-from smartcc.linking.linker_options import Names
+from smartcc.linking.linker_options import OptionNames
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.unit import WRITING_ROLES
 
 _DESCRIBING = ("Map", "out-implib")  # these hold addresses in the output
-_WRITING = Names("""
+_WRITING = OptionNames("""
     Ma|p depe|ndency-file out-|implib o outp|ut output-def base-file print-symbol-counts why-extract
     reproduce print-archive-stats thinlto-cache-dir time-trace-file opt-remarks-filename
     lto-obj-path
 """)
 # Without "=", these take no operand.
-_WRITING_IF_NAMED = Names(
+_WRITING_IF_NAMED = OptionNames(
     "time-trace thinlto-index-only stats print-gc-sections separate-debug-file"
 )
-_FOR_PLUGIN = Names("plugin-o|pt")
-_PLUGIN_WRITING = Names("""
+_FOR_PLUGIN = OptionNames("plugin-o|pt")
+_PLUGIN_WRITING = OptionNames("""
     cache-dir obj-path dwo_dir stats-file opt-remarks-filename thinlto-index-only resolution
     fresolution info-output-file
 """)

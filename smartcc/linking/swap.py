@@ -6,8 +6,9 @@ import os
 
 from smartcc.linking import archive, constructors, fidelity, inputs, linker_options
 from smartcc.linking.twins import Twin, Twins
-from smartcc.toolchain import elf, knobs, profile, steps
+from smartcc.toolchain import elf, knobs, steps
 from smartcc.toolchain.command import Argument
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call
 

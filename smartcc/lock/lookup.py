@@ -6,7 +6,8 @@ import os
 
 from smartcc.kd.decisions import CheckedRecipe
 from smartcc.kd.file_store import Memo, stamp
-from smartcc.toolchain import options, paths, profile
+from smartcc.toolchain import options, paths
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
 

@@ -78,7 +78,7 @@ def _figure(workload: Workload, run: Run) -> Figure | None:
     if not workload.figure:
         found = list(map(figures.recognised, printed))
         return found[0] if all(found) else None
-    figure = figures.Pattern(re.compile(os.fsencode(workload.figure)), workload.maximizes)
+    figure = figures.PrintedFigure(re.compile(os.fsencode(workload.figure)), workload.maximizes)
     for command, text in zip(workload.commands, printed, strict=True):
         if not figure.costs(text):
             raise SmartccError(

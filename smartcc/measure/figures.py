@@ -22,7 +22,7 @@ class Figure(Protocol):
 
 
 @dataclass(frozen=True)
-class Pattern:
+class PrintedFigure:
     """The number in the first group, or the geometric mean of several."""
 
     pattern: re.Pattern[bytes]

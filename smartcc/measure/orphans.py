@@ -7,7 +7,7 @@ import os
 
 import psutil
 
-from smartcc.toolchain import profile
+from smartcc.toolchain.pgo import profile
 
 OURS: set[int] = set()  # the children that were started on purpose, each leading a process group
 _PR_SET_CHILD_SUBREAPER = 36

@@ -26,7 +26,7 @@ _WATCH_SECONDS = 0.004
 
 
 @dataclass(frozen=True)
-class Job:
+class Launch:
     argv: Sequence[str]
     folder: str
     environment: dict[str, str]
@@ -59,7 +59,7 @@ class Finished:
 
 
 def run(
-    jobs: Sequence[Job],
+    jobs: Sequence[Launch],
     limits: Limits,
     until: Clock | Deadline,
     one_core: bool = False,
@@ -77,7 +77,9 @@ def run(
 
 
 @contextlib.contextmanager
-def started(jobs: Sequence[Job], until: Clock | Deadline, one_core: bool) -> Iterator[list[Child]]:
+def started(
+    jobs: Sequence[Launch], until: Clock | Deadline, one_core: bool
+) -> Iterator[list[Child]]:
     clock = until.clock if isinstance(until, Deadline) else until
     clock.wait_while_paused()
     if until.left <= 0:
@@ -114,7 +116,7 @@ def _is_idle() -> bool:
 
 
 class Child:
-    def __init__(self, job: Job, clock: Clock) -> None:
+    def __init__(self, job: Launch, clock: Clock) -> None:
         self._clock, self._guard, self._next_census = clock, clock.guard, _CENSUS_SECONDS
         self._idle_family: list[psutil.Process] = []
         self.job, self.result, self.done = job, Finished(), threading.Event()

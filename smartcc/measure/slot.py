@@ -12,7 +12,7 @@ from pathlib import Path
 
 from smartcc.measure import builds
 from smartcc.measure.guard import MARK
-from smartcc.measure.processes import Job
+from smartcc.measure.processes import Launch
 from smartcc.measure.shadow import Shadow
 from smartcc.measure.workload import EXE, OUT, PORT, TMP, Workload
 
@@ -39,7 +39,7 @@ class Slot:
             with socket.create_server((LOOPBACK, 0)) as probe:
                 self.port = probe.getsockname()[1]
 
-    def job(self, number: int, variables: Mapping[str, str]) -> Job:
+    def job(self, number: int, variables: Mapping[str, str]) -> Launch:
         """For one of the workload's commands."""
         workload = self._workload
         if workload.scripts:
@@ -48,7 +48,7 @@ class Slot:
         name, *arguments = workload.argv
         argv = [name, *(self._filled(word, is_shell=False) for word in arguments)]
         environment, streams = self._environment | dict(variables), self._streams(str(number))
-        return Job(argv, workload.folder, environment, *streams, workload.stdin, self._program)
+        return Launch(argv, workload.folder, environment, *streams, workload.stdin, self._program)
 
     def shell_job(
         self,
@@ -56,11 +56,11 @@ class Slot:
         name: str,
         stdin: str = os.devnull,
         variables: Mapping[str, str] | None = None,
-    ) -> Job:
+    ) -> Launch:
         self._shadow.refresh()
         argv = ["/bin/sh", "-c", self._filled(script, is_shell=True)]
         environment = self._environment | dict(variables or {})
-        return Job(argv, self._workload.folder, environment, *self._streams(name), stdin)
+        return Launch(argv, self._workload.folder, environment, *self._streams(name), stdin)
 
     def used_the_build(self) -> bool:
         return not self._workload.indirect or self._used.exists()

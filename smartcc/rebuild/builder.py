@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from smartcc.driver import allocation
 from smartcc.errors import SmartccError
-from smartcc.linking import fidelity
+from smartcc.linking import allocation, fidelity
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline

@@ -20,9 +20,10 @@ from smartcc.rebuild import mirror
 from smartcc.rebuild.cache import Cache, Key
 from smartcc.rebuild.project import Archive, Link, Project, output_of
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
-from smartcc.toolchain import digests, elf, knobs, profile
+from smartcc.toolchain import digests, elf, knobs
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from smartcc.driver import guards, treating
-from smartcc.driver.analysis import AnalysisFailed, Analyst
-from smartcc.driver.guards import Guards
+from smartcc.choosing import treating
 from smartcc.errors import SmartccError
+from smartcc.inspection import guards
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
+from smartcc.inspection.guards import Guards
 from smartcc.kd import decisions
 from smartcc.kd.journal import Journal
 from smartcc.measure.checking import Rejected
@@ -23,7 +24,8 @@ from smartcc.rebuild.costs import Costs
 from smartcc.rebuild.project import Project, output_of
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
-from smartcc.toolchain import diagnostics, digests, knobs, profile, steps
+from smartcc.toolchain import diagnostics, digests, knobs, steps
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit

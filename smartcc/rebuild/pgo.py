@@ -18,8 +18,9 @@ from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.objects import Object, Variant
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import early_part
-from smartcc.toolchain import elf, gcda, knobs, profile, untaken
+from smartcc.toolchain import elf, knobs
 from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import gcda, profile, untaken
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 

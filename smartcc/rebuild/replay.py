@@ -13,10 +13,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from smartcc.driver import process, recorded
-from smartcc.driver.invocation import CHAIN
-from smartcc.driver.scratch import Result, Scratch
-from smartcc.driver.tools import Tools
+from smartcc.commands import process, recorded
+from smartcc.commands.invocation import CHAIN
+from smartcc.commands.scratch import Completed, Scratch
+from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError, complaint
 from smartcc.kd import profiles
 from smartcc.kd.file_store import Memo
@@ -26,7 +26,7 @@ from smartcc.measure import orphans, processes
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Clock, Deadline
 from smartcc.measure.guard import Guard
-from smartcc.measure.processes import Job, Limits
+from smartcc.measure.processes import Launch, Limits
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call
@@ -125,19 +125,19 @@ class Replay:
         deadline: Deadline,
         limits: Limits | None = None,
         stdin: str = os.devnull,
-    ) -> tuple[Result, float]:
+    ) -> tuple[Completed, float]:
         """How a command ended, and its CPU time."""
         streams = (self.scratch / f"{threading.get_ident()}.{name}" for name in ("out", "err"))
         stdout, stderr = streams
-        job = Job(argv, folder, self.environment(variables), stdout, stderr, stdin)
+        job = Launch(argv, folder, self.environment(variables), stdout, stderr, stdin)
         try:
             (finished,) = processes.run([job], limits or Limits(), deadline)
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ENOEXEC):
                 raise
-            return Result(process.CANNOT_RUN, b"", str(error).encode()), 0.0
+            return Completed(process.CANNOT_RUN, b"", str(error).encode()), 0.0
         self.build_seconds.append(finished.cpu)
-        return Result(finished.status, stdout.read_bytes(), stderr.read_bytes()), finished.cpu
+        return Completed(finished.status, stdout.read_bytes(), stderr.read_bytes()), finished.cpu
 
     def _identify(self, entry: Entry, command: Command) -> Compiler:
         tools, name = self.tools(entry.folder, entry.variables), entry.compiler
@@ -163,6 +163,6 @@ class _Scratch(Scratch):
         self._folder = self._folder or str(self._replay.new_folder())
         return super().path(name)
 
-    def run(self, argv: list[str], stdin: str = os.devnull) -> Result:
+    def run(self, argv: list[str], stdin: str = os.devnull) -> Completed:
         deadline = Deadline(self._replay.clock)
         return self._replay.run_step(argv, *self._place, deadline, stdin=stdin)[0]

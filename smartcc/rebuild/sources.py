@@ -6,8 +6,8 @@ import os
 import threading
 from dataclasses import dataclass
 
-from smartcc.driver.analysis import Analyst
 from smartcc.errors import SmartccError
+from smartcc.inspection.analysis import Analyst
 from smartcc.kd.file_store import Memo, stamp
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline

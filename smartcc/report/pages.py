@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 
 from smartcc import __version__
-from smartcc.driver import prediction
+from smartcc.choosing import prediction
 from smartcc.kd import decisions, programs
 from smartcc.kd.home import Home, shared
 from smartcc.kd.links import Links

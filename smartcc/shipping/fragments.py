@@ -11,7 +11,7 @@ from pathlib import Path
 from smartcc.errors import SmartccError
 from smartcc.kd.file_store import write_whole
 from smartcc.kd.home import shared
-from smartcc.shipping.options import FILES, Options
+from smartcc.shipping.options import FILES, PlainOptions
 
 NAMES = {"make": "smartcc.mk", "cmake": "smartcc-flags.cmake"}
 FOLDER = "smartcc-flags"
@@ -19,7 +19,7 @@ FOLDER = "smartcc-flags"
 _PLAIN = re.compile(r"[\w./+@,-]+")
 
 
-def write(options: Options, tool: str, root: Path, folder: Path) -> Path:
+def write(options: PlainOptions, tool: str, root: Path, folder: Path) -> Path:
     """``root`` is the project's top folder, which the file finds from its own place."""
     top = os.path.relpath(root, folder)
     for name in (top, *options.units, *options.links):
@@ -35,7 +35,7 @@ def write(options: Options, tool: str, root: Path, folder: Path) -> Path:
     return folder / NAMES[tool]
 
 
-def write_files(options: Options, folder: Path) -> None:
+def write_files(options: PlainOptions, folder: Path) -> None:
     for name, content in options.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_whole(str(folder / name), content)
@@ -51,7 +51,7 @@ def _words(flags: list[str], files: str) -> str:
     )
 
 
-def _for_make(options: Options) -> list[str]:
+def _for_make(options: PlainOptions) -> list[str]:
     files, rows = "$(smartcc_files)", [f"smartcc_other_links := {' '.join(options.other_links)}"]
     for name, (flags, level) in sorted(options.units.items()):
         rows.append(f"smartcc_unit.{name} := {_words(flags, files)}")
@@ -59,7 +59,7 @@ def _for_make(options: Options) -> list[str]:
     return rows + [f"smartcc_link.{n} := {_words(f, files)}" for n, f in options.links.items()]
 
 
-def _for_cmake(options: Options) -> list[str]:
+def _for_cmake(options: PlainOptions) -> list[str]:
     def quoted(flags: list[str]) -> str:
         return '"' + _words(flags, "${smartcc_files}").replace('"', '\\"') + '"'
 

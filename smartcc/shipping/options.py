@@ -9,23 +9,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
-from smartcc.driver import allocation, profiles, treating
-from smartcc.driver.analysis import Analyst
-from smartcc.driver.choice import Choice, Chooser
-from smartcc.driver.queries import BulkQueries
-from smartcc.driver.recorded import Recorded
-from smartcc.driver.tools import Tools
+from smartcc.choosing import profiles, treating
+from smartcc.choosing.choice import Choice, Chooser
+from smartcc.choosing.queries import BulkQueries
+from smartcc.commands.recorded import Recorded
+from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError
+from smartcc.inspection.analysis import Analyst
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import shared
 from smartcc.kd.links import Links
-from smartcc.linking import allocators, fidelity
+from smartcc.linking import allocation, allocators, fidelity
 from smartcc.lock.lookup import Lock
 from smartcc.lock.update import Update
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import digests, gcda, knobs, lto_options, processor, profile, steps
+from smartcc.toolchain import digests, knobs, lto_options, processor, steps
 from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import gcda, profile
 from smartcc.toolchain.recipe import PASSES_KEY, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Call, Unit
@@ -35,7 +36,7 @@ _FAT, _FIRST_CLANG_WITH_FAT_OBJECTS = "-ffat-lto-objects", 18
 
 
 @dataclass
-class Options:
+class PlainOptions:
     """For the ``compiler`` with this label.
 
     A source, by its path in the project, has options for before the build's own, and a level for
@@ -53,9 +54,9 @@ class Options:
     losses: set[str] = field(default_factory=set)
 
 
-def gather(root: Path, settings: Settings, connection: Connection) -> Options:
+def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptions:
     """From the project's last build. May raise AnalysisFailed."""
-    home, found = settings.home, Options()
+    home, found = settings.home, PlainOptions()
     lock = Lock(str(root / LOCK_FILE), Memo(home))
     if lock.fault and os.path.exists(lock.path):
         raise SmartccError(f"{lock.fault}; correct that, or restore the file.")
@@ -95,13 +96,15 @@ def _links(calls: list[Call], lock: Lock, recorded: Recorded) -> Iterator[tuple[
                 yield linker, recipe.safe_for(linker.compiler)
 
 
-def _is_for(found: Options, call: Call) -> bool:
+def _is_for(found: PlainOptions, call: Call) -> bool:
     """The plan is that of the newest build's compiler."""
     found.compiler = found.compiler or call.compiler.label
     return found.compiler == call.compiler.label
 
 
-def _add_unit(found: Options, name: str, choice: Choice, links: list[Call], tools: Tools) -> None:
+def _add_unit(
+    found: PlainOptions, name: str, choice: Choice, links: list[Call], tools: Tools
+) -> None:
     given = choice.treatment.guest or choice.treatment
     unit, recipe = given.unit, given.recipe
     if not _is_for(found, unit.call):
@@ -168,7 +171,7 @@ def _counts(treatment: Treatment, path: str, tools: Tools) -> bytes:
     return move(counts, then["functions"], now)
 
 
-def _add_link(found: Options, call: Call, recipe: Recipe, tools: Tools) -> None:
+def _add_link(found: PlainOptions, call: Call, recipe: Recipe, tools: Tools) -> None:
     if not _is_for(found, call):
         return
     if knobs.LTO in recipe.settings and not _has_fat_objects(call):
@@ -187,7 +190,7 @@ def _add_link(found: Options, call: Call, recipe: Recipe, tools: Tools) -> None:
     found.links.setdefault(os.path.basename(call.command.outputs()[0]), flags)
 
 
-def _allocator(found: Options, call: Call, name: str, tools: Tools) -> list[str]:
+def _allocator(found: PlainOptions, call: Call, name: str, tools: Tools) -> list[str]:
     try:
         words = allocation.as_linked(call, name, tools)
     except allocation.Unfit as error:

@@ -9,7 +9,7 @@ from itertools import product
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from smartcc.driver import prediction
+from smartcc.choosing import prediction
 from smartcc.kd.programs import Program
 from smartcc.models.network import Network, Tables
 from smartcc.search.space import Point, Space

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from smartcc.driver.tools import Tools
+from smartcc.commands.tools import Tools
 from smartcc.kd.programs import Program
 from smartcc.models.network import Tables
 from smartcc.rebuild.scope import Scope

@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from smartcc.driver import prediction
+from smartcc.choosing import prediction
 from smartcc.kd import models, programs, starter
 from smartcc.kd.programs import Measurement, Program
 from smartcc.measure import statistics

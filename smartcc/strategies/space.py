@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from smartcc.driver.tools import Tools
+from smartcc.commands.tools import Tools
 from smartcc.linking import fidelity
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -13,8 +13,9 @@ from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.scope import Scope
 from smartcc.search.space import Space
 from smartcc.strategies.context import Context
-from smartcc.toolchain import knobs, probes, profile, reasons, steps
+from smartcc.toolchain import knobs, probes, reasons, steps
 from smartcc.toolchain.compiler import CLANG, Compiler
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import MAX_PASSES, NEED_OWN_PIPELINE, Recipe
 from smartcc.toolchain.unit import Call
 

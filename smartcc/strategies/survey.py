@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from smartcc.driver.analysis import AnalysisFailed, Analyst
 from smartcc.errors import SmartccError
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.kd import decisions
 from smartcc.kd.programs import STATIC_FEATURES, Measurement, Program
 from smartcc.rebuild.builder import Builder

@@ -98,7 +98,7 @@ _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-mat
 # second, a hot function loses its counts inside a caller that has none, such as ``main``.
 _GCC_PGO = "-fprofile-partial-training -fno-inline-functions-called-once"
 # With a profile, both compilers optimise for size what ran little, and another input then runs
-# several times slower than stock. For gcc, toolchain/untaken.py also gives each branch a count.
+# several times slower than stock. For gcc, toolchain/pgo/untaken.py also gives each branch a count.
 NOTHING_IS_COLD = {
     GCC: ("--param=hot-bb-count-fraction=2147483647", "--param=hot-bb-count-ws-permille=1000"),
     CLANG: (

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from smartcc.toolchain import depfile, knobs, options, profile
+from smartcc.toolchain import depfile, knobs, options
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import FILE_ROLES, WRITING_ROLES, Call, Unit
 

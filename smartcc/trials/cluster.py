@@ -19,7 +19,7 @@ from smartcc.rebuild.project import Project
 from smartcc.trials import remote
 from smartcc.trials.bench import Bench
 from smartcc.trials.leaderboard import Leaderboard
-from smartcc.trials.trial import OK, Result
+from smartcc.trials.trial import OK, Screening
 
 MAX_SNAPSHOT_BYTES = 512e6
 _SAMPLES = 3
@@ -88,7 +88,7 @@ class Session:
 
     def screen(
         self, plan: Plan, board: Leaderboard, samples: int | None, deadline: Deadline
-    ) -> Result | None:
+    ) -> Screening | None:
         """What may lead a search is built here too, as only what is measured here can win."""
         if plan.profiles:  # they are in this machine's state folder
             return None
@@ -100,7 +100,7 @@ class Session:
         may_lead = result.code and result.outcome == OK and samples is None and is_close
         return None if may_lead else result
 
-    def _run(self, deadline: Deadline, *arguments: object) -> Result | None:
+    def _run(self, deadline: Deadline, *arguments: object) -> Screening | None:
         """None if the cluster fails."""
         client, workers = self._client, self._names
         try:
@@ -109,7 +109,7 @@ class Session:
                 if not client.nthreads(workers):
                     raise ConnectionError("no worker is left")
                 with contextlib.suppress(TimeoutError):
-                    found: Result = future.result(_SECONDS_BETWEEN_LOOKS)
+                    found: Screening = future.result(_SECONDS_BETWEEN_LOOKS)
                     return found
         except (Exception, CancelledError) as error:
             self._say(f"a trial runs here, as it failed on the cluster: {error}")

@@ -12,7 +12,7 @@ from smartcc.measure.harness import PAIRED
 from smartcc.measure.statistics import Sample
 from smartcc.toolchain import digests, elf
 from smartcc.trials.meter import Meter
-from smartcc.trials.trial import OK, Binary, Result
+from smartcc.trials.trial import OK, Binary, Screening
 
 _MOST_SAMPLES = 6
 _LOST_IN_ANY_LOAD = 0.2
@@ -59,15 +59,15 @@ class Leaderboard:
             self._rank()
         return binary
 
-    def enter_result(self, result: Result) -> Binary:
+    def enter_result(self, result: Screening) -> Binary:
         binary = Binary(None, result.outcome, result.samples, statistics.gain(result.samples))
         if result.code:
             return self._binaries.setdefault(("elsewhere", *result.code), binary)
         return self.baseline if result.outcome == OK else binary
 
-    def result(self, binary: Binary) -> Result:
+    def result(self, binary: Binary) -> Screening:
         codes = (c for c, each in self._binaries.items() if each is binary is not self.baseline)
-        return Result(next(codes, ()), binary.outcome, binary.samples)
+        return Screening(next(codes, ()), binary.outcome, binary.samples)
 
     def discard_losers(self) -> None:
         """Only the leaders may be run again, and executables can be large."""

@@ -15,10 +15,10 @@ from smartcc.rebuild.plan import Plan
 from smartcc.toolchain.unit import Unit
 from smartcc.trials.bench import Bench
 from smartcc.trials.leaderboard import Leaderboard
-from smartcc.trials.trial import OK, Binary, Result, Trial
+from smartcc.trials.trial import OK, Binary, Screening, Trial
 
 _SPARE_BUILDS = 1  # so that no core waits for one slow build at the head of the line
-_Built = tuple[Path, Mapping[Unit, str]] | Result
+_Built = tuple[Path, Mapping[Unit, str]] | Screening
 
 
 class Workers(Protocol):
@@ -28,7 +28,7 @@ class Workers(Protocol):
 
     def screen(
         self, plan: Plan, board: Leaderboard, samples: int | None, deadline: Deadline
-    ) -> Result | None:
+    ) -> Screening | None:
         """A plan's result from there; None if it must be tried here."""
 
 
@@ -47,7 +47,7 @@ class Trials:
         board: Leaderboard,
         workers: Workers | None = None,
         observer: Observer | None = None,
-        stored: Callable[[Plan], Result | None] = lambda plan: None,
+        stored: Callable[[Plan], Screening | None] = lambda plan: None,
     ) -> None:
         self.board, self.done = board, dict[Plan, Trial]()
         self._bench, self._workers, self._observer, self._stored = bench, workers, observer, stored
@@ -105,7 +105,7 @@ class Trials:
         self, plan: Plan, build: Future[_Built] | None, samples: int | None, deadline: Deadline
     ) -> Trial:
         try:
-            if isinstance(built := build.result() if build else None, Result):
+            if isinstance(built := build.result() if build else None, Screening):
                 return Trial(plan, self.board.enter_result(built))
             if built:
                 return Trial(plan, self.board.enter(built[0], deadline, samples), built[1])

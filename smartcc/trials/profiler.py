@@ -25,7 +25,7 @@ _MOST_RUNS = 40
 _COLD_SHARE, _STRAY_SAMPLES = 0.005, 2
 
 
-class Function(NamedTuple):
+class FunctionSymbol(NamedTuple):
     """``file`` is the source's name for a static function, and empty for any other."""
 
     file: str
@@ -97,7 +97,7 @@ def _counts(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, floa
     return {unit: count / total for unit, count in counts.items() if count > cold}
 
 
-def _keys(function: Function) -> list[object]:
+def _keys(function: FunctionSymbol) -> list[object]:
     """The link makes hidden functions local, and each unit may compile an inline one otherwise."""
     return [function, function.name] if function.file else [function.name]
 
@@ -122,8 +122,8 @@ def _sample(bench: Bench, build: Path, seconds: float, deadline: Deadline) -> li
     return samples
 
 
-def _attributed(linked: bytes, offsets: list[int]) -> Counter[Function]:
-    table, counts = sorted(_functions(linked)), Counter[Function]()
+def _attributed(linked: bytes, offsets: list[int]) -> Counter[FunctionSymbol]:
+    table, counts = sorted(_functions(linked)), Counter[FunctionSymbol]()
     for offset in offsets:
         place = bisect.bisect_right(table, offset, key=lambda row: row[0]) - 1
         if place >= 0 and offset < table[place][0] + table[place][1].size:
@@ -131,7 +131,7 @@ def _attributed(linked: bytes, offsets: list[int]) -> Counter[Function]:
     return counts
 
 
-def _functions(content: bytes) -> Iterator[tuple[int, Function]]:
+def _functions(content: bytes) -> Iterator[tuple[int, FunctionSymbol]]:
     """Each with its offset in the file. Local symbols follow one that names their source."""
     sections, file = elf.sections(content), ""
     for symbol in elf.symbols(content):
@@ -141,5 +141,5 @@ def _functions(content: bytes) -> Iterator[tuple[int, Function]]:
             section, own = sections[symbol.section], file * (symbol.binding == elf.LOCAL)
             yield (
                 symbol.value - section.address + section.offset,
-                Function(own, symbol.name, symbol.size),
+                FunctionSymbol(own, symbol.name, symbol.size),
             )

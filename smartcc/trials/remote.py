@@ -25,7 +25,7 @@ from smartcc.toolchain.unit import Call
 from smartcc.trials.bench import assemble
 from smartcc.trials.leaderboard import Leaderboard
 from smartcc.trials.loop import Trials
-from smartcc.trials.trial import Result
+from smartcc.trials.trial import Screening
 
 _one_at_a_time = threading.Lock()  # a worker's threads would disturb each other's timing
 _open: dict[str, tuple[Trials, Builder, ExitStack]] = {}
@@ -69,7 +69,7 @@ def hold(brief: Brief) -> None:
     _briefs[brief.name] = brief
 
 
-def run_trial(name: str, plan: Texts, samples: int) -> Result:
+def run_trial(name: str, plan: Texts, samples: int) -> Screening:
     with _one_at_a_time:
         if name not in _open:
             _open[name] = _set_up(_briefs[name])

@@ -13,7 +13,7 @@ from smartcc.rebuild.builder import Extras
 from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.objects import Variant
 from smartcc.rebuild.replay import BUILD_FAILED
-from smartcc.toolchain import profile
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.unit import Unit
 from smartcc.trials.bench import Bench
 

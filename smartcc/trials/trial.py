@@ -53,7 +53,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Result:
+class Screening:
     """A trial without its binary. ``code`` tells that from others, and is empty for stock's."""
 
     code: tuple[str, ...]

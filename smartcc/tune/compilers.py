@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from smartcc.driver import hazards
-from smartcc.driver.analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.errors import SmartccError, complaint
 from smartcc.features import risks, rounding
+from smartcc.inspection import hazards
+from smartcc.inspection.analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder
@@ -38,7 +38,7 @@ class Declined(Exception):
     """Why a compiler may not build the program, as the rest of a sentence."""
 
 
-class Entrant(NamedTuple):
+class CompilerRun(NamedTuple):
     """All that the later stages need of one compiler."""
 
     prepared: Prepared
@@ -47,7 +47,7 @@ class Entrant(NamedTuple):
     opening: Opening
 
 
-def race(job: Job, own: Entrant, deadline: Deadline) -> Entrant:
+def race(job: Job, own: CompilerRun, deadline: Deadline) -> CompilerRun:
     """The compiler of the earlier result, or else the user's, leads until it is clearly beaten."""
     entrants = [own]
     for name in job.options.compilers if job.opens_as_expert else ():
@@ -68,21 +68,23 @@ def race(job: Job, own: Entrant, deadline: Deadline) -> Entrant:
     return leader
 
 
-def _better(job: Job, holder: Entrant, challenger: Entrant, deadline: Deadline) -> Entrant:
+def _better(
+    job: Job, holder: CompilerRun, challenger: CompilerRun, deadline: Deadline
+) -> CompilerRun:
     meter = holder.tournament.bench.meter
     theirs, ours = (_champion(job, each, deadline) for each in (holder, challenger))
     until = deadline.within(job.budget.seconds / 10)
     return challenger if finals.deposes(meter, ours, theirs, until, deadline) else holder
 
 
-def _champion(job: Job, entrant: Entrant, deadline: Deadline) -> Binary:
+def _champion(job: Job, entrant: CompilerRun, deadline: Deadline) -> Binary:
     plan = entrant.incumbent.rival(job.options)
     plan = entrant.opening.plan if entrant.incumbent.is_stale or not plan else plan
     tournament = entrant.tournament
     return tournament.recall(plan, deadline).binary if plan else tournament.bench.meter.stock
 
 
-def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> Entrant | None:
+def _enter(job: Job, own: CompilerRun, name: str, deadline: Deadline) -> CompilerRun | None:
     """None if this is the user's own compiler."""
     host = own.prepared.bench.builder
     project = _translated(job, host.project, name)
@@ -114,7 +116,7 @@ def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> Entrant | N
         faults = (each.binary.fault for each in tournament.trials.done.values())
         raise Declined(f"its build {next(faults, 'failed')}")
     job.replay.tools_of(project.links[0].call).memo.put(("guest", project.guest), name)
-    return Entrant(prepared, incumbent, tournament, opening)
+    return CompilerRun(prepared, incumbent, tournament, opening)
 
 
 def _translated(job: Job, project: Project, name: str) -> Project:

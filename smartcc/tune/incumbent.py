@@ -6,9 +6,9 @@ import contextlib
 import os
 from dataclasses import dataclass, field
 
-from smartcc.driver.analysis import AnalysisFailed, Analyst
-from smartcc.driver.choice import Chooser
-from smartcc.driver.queries import Queries
+from smartcc.choosing.choice import Chooser
+from smartcc.choosing.queries import Queries
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.kd.file_store import Memo
 from smartcc.kd.links import Links
 from smartcc.lock.lookup import Lock

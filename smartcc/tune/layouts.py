@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from smartcc.driver.tools import Tools
+from smartcc.commands.tools import Tools
 from smartcc.errors import complaint
 from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.unit import Unit
@@ -31,7 +31,7 @@ class _Entry:
     children: list[_Entry] = field(default_factory=list)
 
 
-class Types:
+class Layouts:
     """``layouts`` has, for each type's name and line, the sizes and offsets that it comes with."""
 
     def __init__(self, unit: Unit, tools: Tools) -> None:
@@ -80,7 +80,7 @@ class Types:
 
 def disagreement(own: Unit, guest: Unit, tools: Tools) -> str:
     """How their code would misunderstand each other, as a clause; empty if in no way."""
-    ours, theirs = Types(own, tools), Types(guest, tools)
+    ours, theirs = Layouts(own, tools), Layouts(guest, tools)
     for key in sorted(ours.layouts.keys() & theirs.layouts.keys()):
         if ours.layouts[key].isdisjoint(theirs.layouts[key]) and not key[0].startswith("_"):
             return f"it lays out the type {key[0]} otherwise"

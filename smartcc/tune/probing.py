@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from smartcc.driver import allocation
-from smartcc.linking import allocators
+from smartcc.linking import allocation, allocators
 from smartcc.measure import builds, statistics
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime

@@ -49,7 +49,7 @@ def _stages(job: Job, project: Project) -> Report:
     with job.cluster.workers(bench, job.options.objective) as workers:
         tournament = Tournament.start(bench, log, workers, job.progress)
         opening = open_as_expert(job, prepared, incumbent, tournament, latest)
-        own = compilers.Entrant(prepared, incumbent, tournament, opening)
+        own = compilers.CompilerRun(prepared, incumbent, tournament, opening)
         raced_by = latest.sooner(schedule.seconds_to_finish(job, bench.meter, holdouts))
         prepared, incumbent, tournament, opening = compilers.race(job, own, raced_by)
         focus = choose_focus(job, prepared, opening, job.budget.usual)

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sandbox import need
 
+from smartcc.applying import marking
 from smartcc.driver import build_tool
-from smartcc.kd import applied
 
 HOT = {"work.c": "level=3 unroll=on"}
 WORK = "int work(int n) { int s = 0; while (n--) s = s * 3 + n; return s; }\n"
@@ -126,7 +126,7 @@ def test_a_new_object_must_reach_its_archive_and_the_link(project):
         project.run(command)
         (row,) = project.json("smartcc apply --json app")["programs"]
         assert row["marked"] == [str(project.folder / name) for name in left]
-    assert "compile and link it" in applied.rebuild_hint(project.home, str(project.folder / "app"))
+    assert "compile and link it" in marking.rebuild_hint(project.home, str(project.folder / "app"))
     assert "not a tuned program" in project.refusal("smartcc apply main.o")
     assert project.json("smartcc apply --json", cwd=project.bin) == {"programs": []}
 

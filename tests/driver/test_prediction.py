@@ -9,8 +9,8 @@ from random import Random
 import pytest
 from sandbox import LOOP, ROOT
 
+from smartcc.choosing import prediction
 from smartcc.corpus import manifest
-from smartcc.driver import prediction
 from smartcc.kd import decisions, models, programs, starter
 from smartcc.kd.home import shared
 from smartcc.kd.programs import Measurement

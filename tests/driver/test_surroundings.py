@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 from sandbox import LOOP, ROOT, need, wait_until
 
-from smartcc.driver.scratch import Scratch
-from smartcc.driver.tools import Tools
+from smartcc.commands.scratch import Scratch
+from smartcc.commands.tools import Tools
 from smartcc.kd.file_store import FileStore, Memo, stamp
 from smartcc.kd.shims import Shims
 from smartcc.toolchain import reasons

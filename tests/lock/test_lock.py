@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sandbox import LOOP, need
 from slow_program import origins
 
-from smartcc.driver.recorded import Recorded
+from smartcc.commands.recorded import Recorded
 from smartcc.kd.file_store import Memo
 from smartcc.lock import lock_file, writing
 from smartcc.lock.lookup import Lock

@@ -14,7 +14,7 @@ from sandbox import wait_until
 
 from smartcc.measure import builds, processes, ranking, rounding, statistics
 from smartcc.measure.clock import Clock, Deadline, OutOfTime
-from smartcc.measure.processes import Job, Limits
+from smartcc.measure.processes import Launch, Limits
 from smartcc.measure.workload import Workload
 
 
@@ -54,7 +54,9 @@ def test_one_sample_proves_nothing():
 
 def run(folder, *scripts, limits=None, seconds=60, **options):
     jobs = [
-        Job(["sh", "-c", script], str(folder), dict(os.environ), folder / f"{n}", folder / "errors")
+        Launch(
+            ["sh", "-c", script], str(folder), dict(os.environ), folder / f"{n}", folder / "errors"
+        )
         for n, script in enumerate(scripts)
     ]
     return processes.run(jobs, limits or Limits(), Clock(seconds), **options)
@@ -90,7 +92,7 @@ def test_a_job_that_others_keep_from_the_processor_is_not_taken_for_a_hang(tmp_p
 def test_a_paused_clock_stops_its_jobs_and_its_time(tmp_path):
     clock, gate = Clock(600), tmp_path / "gate"
     script = f"until [ -e {gate} ]; do :; done"
-    job = Job(["sh", "-c", script], "/", {}, tmp_path / "out", tmp_path / "errors")
+    job = Launch(["sh", "-c", script], "/", {}, tmp_path / "out", tmp_path / "errors")
     with ThreadPoolExecutor() as pool:
         finished = pool.submit(processes.run, [job], Limits(), clock)
         wait_until(lambda: clock.running)
@@ -117,7 +119,7 @@ def test_a_fresh_copy_can_run_while_other_threads_start_jobs(tmp_path):
         try:
             for _ in range(150):
                 builds.install(Path("/bin/sh"), [copy := tmp_path / "copy"])
-                job = Job([str(copy), "-c", ""], "/", {}, tmp_path / "out", tmp_path / "out")
+                job = Launch([str(copy), "-c", ""], "/", {}, tmp_path / "out", tmp_path / "out")
                 assert processes.run([job], Limits(), Clock(600))[0].status == 0
         finally:
             done.set()
@@ -174,7 +176,7 @@ def test_a_duel_outweighs_two_large_gains_over_stock():
 
 def test_a_deadline_ends_its_own_jobs_and_leaves_the_clock_to_the_next(tmp_path):
     whole = Deadline(Clock(600))
-    job = Job(["sleep", "99"], "/", {}, tmp_path / "out", tmp_path / "errors")
+    job = Launch(["sleep", "99"], "/", {}, tmp_path / "out", tmp_path / "errors")
     with pytest.raises(OutOfTime):
         processes.run([job], Limits(), whole.sooner(599.9))
     with ThreadPoolExecutor() as pool, whole.for_threads() as inner:

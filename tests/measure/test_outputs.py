@@ -55,7 +55,9 @@ def test_the_last_run_that_was_learned_from_matches(outputs):
     [(b"x: 2\nx: 8 x: 4", 4), (b"x: 1,200.5\r\n", 1200.5), (b"x: 1e3", 1000), (b"x: 1,5", None)],
 )
 def test_several_figures_count_by_their_geometric_mean(printed, cost):
-    lowest, highest = (figures.Pattern(re.compile(rb"x: (\S+)"), each) for each in (False, True))
+    lowest, highest = (
+        figures.PrintedFigure(re.compile(rb"x: (\S+)"), each) for each in (False, True)
+    )
     assert lowest.costs(printed).get("") == pytest.approx(cost)
     assert highest.costs(printed).get("") == pytest.approx(cost and 1 / cost)
     assert lowest.without(printed + b"\nrest") in (b"rest", b"\nrest")
@@ -63,7 +65,7 @@ def test_several_figures_count_by_their_geometric_mean(printed, cost):
 
 @given(st.binary(max_size=80))
 def test_any_output_gives_positive_costs_or_none(printed):
-    for figure in (GoogleBenchmark(), figures.Pattern(re.compile(rb"(.*)"), True)):
+    for figure in (GoogleBenchmark(), figures.PrintedFigure(re.compile(rb"(.*)"), True)):
         assert all(cost > 0 for cost in figure.costs(printed).values())
 
 

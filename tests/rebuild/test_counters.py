@@ -12,7 +12,7 @@ from smartcc.kd.home import shared
 from smartcc.kd.journal import Entry
 from smartcc.measure.clock import Clock
 from smartcc.rebuild.replay import Replay
-from smartcc.toolchain import gcda, profile
+from smartcc.toolchain.pgo import gcda, profile
 
 
 @pytest.mark.parametrize("pattern", ["json_query/*.c", "formula_tree/*.cpp"])

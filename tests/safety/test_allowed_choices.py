@@ -7,7 +7,7 @@ import pytest
 import results
 from sandbox import LOOP, need
 
-from smartcc.driver.recorded import Recorded
+from smartcc.commands.recorded import Recorded
 from smartcc.kd.journal import Entry
 from smartcc.toolchain import elf, guests
 from smartcc.tune import layouts

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from sandbox import LOOP
 
-from smartcc.driver import prediction
+from smartcc.choosing import prediction
 from smartcc.kd import models
 
 LABEL = """

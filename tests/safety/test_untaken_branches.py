@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smartcc.toolchain import gcda, untaken
+from smartcc.toolchain.pgo import gcda, untaken
 
 MODES = """
 unsigned step(unsigned, unsigned);

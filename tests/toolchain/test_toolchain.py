@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sandbox import ROOT
 
-from smartcc.driver.scratch import Scratch
-from smartcc.driver.tools import Tools
+from smartcc.commands.scratch import Scratch
+from smartcc.commands.tools import Tools
 from smartcc.kd.file_store import Memo
 from smartcc.toolchain import depfile, digests, knobs, options, reasons, response, steps
 from smartcc.toolchain.command import Command

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver import process
-from smartcc.driver.invocation import WRAPPERS
-from smartcc.driver.scratch import Result, Scratch
+from smartcc.commands import process
+from smartcc.commands.invocation import WRAPPERS
+from smartcc.commands.scratch import Completed, Scratch
 from smartcc.kd.decisions import this_cpu
 from smartcc.kd.file_store import Memo, stamp
 from smartcc.toolchain import compiler as compilers
@@ -151,9 +151,9 @@ class Tools:
     def accepted_settings(self, compiler: Compiler, settings: dict[str, str]) -> dict[str, str]:
         """Those that the compiler takes for its target, with no more to say than without them."""
         target = target_of(compiler)
-        plain: list[Result] = []
+        plain: list[Completed] = []
 
-        def probe(words: list[str]) -> Result:
+        def probe(words: list[str]) -> Completed:
             source = self.scratch.path("probe")
             with open(source, "wb") as file:
                 file.write(probes.SOURCE)

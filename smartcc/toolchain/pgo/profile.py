@@ -10,7 +10,7 @@ from smartcc.toolchain.unit import Unit
 
 _BASE = "smartcc"
 FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
-NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/gcda.py
+NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/pgo/gcda.py
 # For share/runtime/counters.c.
 WRAPPING = "-Wl,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit"
 WRITER = "smartcc-counts"  # the name of its process
@@ -78,7 +78,7 @@ def listing(unit: Unit, notes: bytes) -> bytes:
     """The content of FUNCTIONS."""
     import json
 
-    from smartcc.toolchain import gcda
+    from smartcc.toolchain.pgo import gcda
 
     found = {"spelling": spelling(unit), "functions": gcda.function_ids(notes)}
     return json.dumps(found, indent=0, sort_keys=True).encode()

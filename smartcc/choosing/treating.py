@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver import guards
-from smartcc.driver.analysis import Analyst
+from smartcc.inspection import guards
+from smartcc.inspection.analysis import Analyst
 from smartcc.toolchain import files, knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.steps import Treatment
@@ -24,7 +24,7 @@ def treatment(
     if knobs.LONG_LOOPS in recipe.settings and not _add_long_loops(made, analyst):
         made.recipe = recipe.without(knobs.LONG_LOOPS)
     if counts:
-        from smartcc.driver import profiles
+        from smartcc.choosing import profiles
 
         made.profile = profiles.fitting(made, counts, tools)
     return made

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from smartcc.driver.analysis import Analysis, Analyst
 from smartcc.features import risks
+from smartcc.inspection.analysis import Analysis, Analyst
 from smartcc.kd import decisions
 from smartcc.toolchain import processor, reasons
 from smartcc.toolchain.unit import Unit

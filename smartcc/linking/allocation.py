@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver.tools import Tools, target_of
+from smartcc.commands.tools import Tools, target_of
 from smartcc.kd.file_store import stamp, write_whole
 from smartcc.kd.home import shared
 from smartcc.linking import allocators
@@ -23,10 +23,10 @@ class Missing(Unfit):
     pass
 
 
-def program(link: Call, output: str, tools: Tools) -> allocators.Program:
+def program(link: Call, output: str, tools: Tools) -> allocators.Executable:
     """``output`` is what the link makes with the C library's allocator."""
     path = link.resolve(output)
-    return allocators.Program(link, files.content(path), tools.scratch.run(["ldd", path]).stdout)
+    return allocators.Executable(link, files.content(path), tools.scratch.run(["ldd", path]).stdout)
 
 
 def words(link: Call, output: str, name: str, tools: Tools) -> list[str]:

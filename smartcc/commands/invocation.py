@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver import process
+from smartcc.commands import process
 from smartcc.errors import SmartccError
 from smartcc.settings.keys import DEFAULTS
 from smartcc.settings.lookup import Settings

@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from smartcc.driver import profiles, treating
-from smartcc.driver.analysis import AnalysisFailed, Analyst
-from smartcc.driver.recorded import Recorded
-from smartcc.driver.tools import Tools
+from smartcc.choosing import profiles, treating
+from smartcc.commands.recorded import Recorded
+from smartcc.commands.tools import Tools
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.kd.decisions import Decision
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
-from smartcc.toolchain import digests, gcda, knobs, profile
+from smartcc.toolchain import digests, knobs
 from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import gcda, profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit

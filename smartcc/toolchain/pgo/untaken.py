@@ -11,7 +11,7 @@ from array import array
 from collections import deque
 from collections.abc import Iterator
 
-from smartcc.toolchain import gcda
+from smartcc.toolchain.pgo import gcda
 
 _FUNCTION, _ARCS = 0x01000000, 0x01430000
 # An arc's flags: it has no counter; it stands for a call that never returns; it falls through.

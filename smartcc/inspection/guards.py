@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from smartcc.driver.analysis import Analyst
+    from smartcc.inspection.analysis import Analyst
     from smartcc.toolchain.unit import Unit
 
 _CHANGING_NO_CALL = (knobs.PADDING, knobs.LONG_LOOPS, knobs.MALLOC)
@@ -54,7 +54,7 @@ def of(unit: Unit, analyst: Analyst) -> Guards:
     analysis = analyst.analyse(unit)
 
     def work_out() -> dict[str, Any]:
-        from smartcc.driver.inspection import Inspection
+        from smartcc.inspection.rules import Inspection
 
         return vars(Inspection(unit, analysis.features, analyst).guards())
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from contextlib import closing
 from sqlite3 import Connection
 
-from smartcc.driver.choice import LOCK
-from smartcc.driver.recorded import Recorded
+from smartcc.choosing.choice import LOCK
+from smartcc.commands.recorded import Recorded
 from smartcc.kd import decisions
 from smartcc.kd.decisions import Decision
 from smartcc.kd.home import Home

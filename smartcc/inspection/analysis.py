@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver.tools import Tools
+from smartcc.commands.tools import Tools
 from smartcc.errors import complaint
 from smartcc.toolchain import depfile, digests, dumps, files, reasons
 from smartcc.toolchain.command import is_pipe

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver.analysis import AnalysisFailed
-from smartcc.driver.tools import Tools
+from smartcc.commands.tools import Tools
 from smartcc.errors import complaint
+from smartcc.inspection.analysis import AnalysisFailed
 from smartcc.kd.file_store import write_whole
-from smartcc.toolchain import profile
 from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.steps import Treatment
 
 TYPE_CHECKING = False
@@ -48,7 +48,7 @@ def notes_of(treatment: Treatment, tools: Tools, naming: list[str] | None = None
 
 
 def _fit(treatment: Treatment, path: str, tools: Tools, key: tuple[str, ...]) -> str:
-    from smartcc.toolchain import gcda
+    from smartcc.toolchain.pgo import gcda
 
     if not (then := listed(path)) or then["spelling"] == profile.spelling(treatment.unit):
         return path

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from smartcc.driver.analysis import AnalysisFailed, Analyst
-from smartcc.driver.guards import Guards
 from smartcc.features import risks
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
+from smartcc.inspection.guards import Guards
 from smartcc.toolchain import elf, folding, lto_options, machine_code
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Unit

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver import process
+from smartcc.commands import process
 
 
-class Result:
+class Completed:
     def __init__(self, status: int, stdout: bytes, stderr: bytes) -> None:
         self.status, self.stdout, self.stderr = status, stdout, stderr
 
@@ -37,27 +37,29 @@ class Scratch:
             os.rmdir(self._folder)
         self._folder = ""
 
-    def run_all(self, commands: list[list[str]]) -> Result:
+    def run_all(self, commands: list[list[str]]) -> Completed:
         """Run commands in order until one fails, and join what they print."""
-        whole = Result(0, b"", b"")
+        whole = Completed(0, b"", b"")
         for command in commands:
             result = self.run(command)
-            whole = Result(
+            whole = Completed(
                 result.status, whole.stdout + result.stdout, whole.stderr + result.stderr
             )
             if result.status:
                 break
         return whole
 
-    def run(self, argv: list[str], stdin: str = os.devnull) -> Result:
+    def run(self, argv: list[str], stdin: str = os.devnull) -> Completed:
         with open(stdin, "rb") as source:
             return self._run(argv, self.environment, {0: source.fileno()})
 
-    def run_as_user(self, argv: list[str], variables: dict[str, str]) -> Result:
+    def run_as_user(self, argv: list[str], variables: dict[str, str]) -> Completed:
         """With this process's own standard input."""
         return self._run(argv, self.environment | variables, {})
 
-    def _run(self, argv: list[str], environment: dict[str, str], streams: dict[int, int]) -> Result:
+    def _run(
+        self, argv: list[str], environment: dict[str, str], streams: dict[int, int]
+    ) -> Completed:
         with (
             open(self.path("stdout"), "w+b") as stdout,
             open(self.path("stderr"), "w+b") as stderr,
@@ -74,7 +76,7 @@ class Scratch:
                 status, shown = process.wait(pid)
             stdout.seek(0)
             stderr.seek(0)
-            return Result(status, stdout.read(), shown + stderr.read())
+            return Completed(status, stdout.read(), shown + stderr.read())
 
 
 def _imitate_terminal() -> tuple[int, int]:

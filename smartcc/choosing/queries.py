@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver.analysis import Analysis
+from smartcc.inspection.analysis import Analysis
 from smartcc.kd import decisions, models
 from smartcc.kd.decisions import Decision
 from smartcc.kd.file_store import Memo, stamp
@@ -61,7 +61,7 @@ class Queries:
         cpu = decisions.this_cpu()
 
         def predict() -> list[tuple[str, float]]:
-            from smartcc.driver import prediction
+            from smartcc.choosing import prediction
 
             ranked = self.ranked(unit, analysis)
             size, calls_out = analysis.features["unit"][0], analysis.features["calls_out"]
@@ -71,7 +71,7 @@ class Queries:
         return self._memo.recall(("prediction", *unit.key()), predict, state)
 
     def ranked(self, unit: Unit, analysis: Analysis) -> list[dict[str, Any]]:
-        from smartcc.driver import prediction
+        from smartcc.choosing import prediction
 
         family = unit.compiler.family
         if family not in self._models:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import subprocess
 
-from smartcc.driver import process
-from smartcc.driver.invocation import CHAIN
-from smartcc.driver.scratch import Result, Scratch
-from smartcc.driver.tools import Tools
+from smartcc.commands import process
+from smartcc.commands.invocation import CHAIN
+from smartcc.commands.scratch import Completed, Scratch
+from smartcc.commands.tools import Tools
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry
@@ -60,7 +60,7 @@ class _Elsewhere(Scratch):
         super().__init__(environment)
         self._working_folder = folder
 
-    def run(self, argv: list[str], stdin: str = os.devnull) -> Result:
+    def run(self, argv: list[str], stdin: str = os.devnull) -> Completed:
         with open(stdin, "rb") as source:
             try:
                 done = subprocess.run(
@@ -72,5 +72,5 @@ class _Elsewhere(Scratch):
                     check=False,
                 )
             except OSError as error:
-                return Result(process.CANNOT_RUN, b"", str(error).encode())
-        return Result(done.returncode, done.stdout, done.stderr)
+                return Completed(process.CANNOT_RUN, b"", str(error).encode())
+        return Completed(done.returncode, done.stdout, done.stderr)

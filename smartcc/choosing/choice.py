@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from smartcc.driver import analysis, guards, hazards, treating
-from smartcc.driver.queries import Queries
+from smartcc.choosing import treating
+from smartcc.choosing.queries import Queries
+from smartcc.inspection import analysis, guards, hazards
 from smartcc.toolchain import knobs, processor, reasons
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment

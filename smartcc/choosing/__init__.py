@@ -1,0 +1,1 @@
+"""What each unit gets: its locked, tuned or predicted recipe."""

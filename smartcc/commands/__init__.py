@@ -1,0 +1,1 @@
+"""Finding the real compiler and its tools, and running them."""
