@@ -25,8 +25,8 @@ from smartcc.toolchain.compiler import CLANG, GCC
 
 _OTHER_VALUES = {
     "SHARPNESS": (0, 4, 8),
-    "SAY_OF_SKYLAKE": (0.001, 0.1, 1),
-    "DREAD_OF_A_LOSS": (0, 2, 4),
+    "SKYLAKE_WEIGHT": (0.001, 0.1, 1),
+    "LOSS_WEIGHT": (0, 2, 4),
     "GAIN_CAP": (0.05, 0.1, 9),
     "WORTHWHILE": (0, 0.005, 0.02),
     "COST_OF_A_CHOICE": (0, 0.003, 0.01),

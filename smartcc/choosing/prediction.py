@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 _MOST_WEIGHED = 100
 # `benchmarks/stored.py` shows what other values of these six give, by leave-one-out.
 SHARPNESS = 2.0  # a program weighs e to the power of this times its decision value
-SAY_OF_SKYLAKE = 0.02  # elsewhere, of what was measured on a core that gains from padding
-DREAD_OF_A_LOSS = 1.0  # a loss counts once in the mean, and this many times more
+SKYLAKE_WEIGHT = 0.02  # elsewhere, of what was measured on a core that gains from padding
+LOSS_WEIGHT = 1.0  # a loss counts once in the mean, and this many times more
 GAIN_CAP = math.log(1.3)  # one program's windfall says little about another
 WORTHWHILE = math.log(1.01)
 COST_OF_A_CHOICE = 0.001  # of two recipes that gain alike, the plainer one compiles faster
@@ -82,7 +82,7 @@ def worthwhile(
             continue  # code may rely on inlining to link, so the level is never lowered unchecked
         if any(word.partition("=")[0] in knobs.ONLY_IF_MEASURED for word in recipe.split()):
             continue
-        score = (mean - DREAD_OF_A_LOSS * risk) / (1 + _INSTRUCTIONS_IN_A_CALL * calls_out)
+        score = (mean - LOSS_WEIGHT * risk) / (1 + _INSTRUCTIONS_IN_A_CALL * calls_out)
         if (score := score - COST_OF_A_CHOICE * recipe.count(" ")) > least:
             scored.append((-score, recipe, math.exp(mean)))
     return [(recipe, expected) for _, recipe, expected in sorted(scored)]
@@ -111,7 +111,7 @@ def _promises(ranked: list[dict[str, Any]], level: str, cpu: str) -> dict[str, t
 
 def trust(there: str, here: str) -> float:
     """Without padding, a time on Skylake tells as much of where the jumps fell as of the recipe."""
-    return SAY_OF_SKYLAKE if gains_from_padding(there) and not gains_from_padding(here) else 1.0
+    return SKYLAKE_WEIGHT if gains_from_padding(there) and not gains_from_padding(here) else 1.0
 
 
 def _middle(values: list[float]) -> float:
