@@ -7,9 +7,7 @@ from smartcc.features.text import split_operands, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from smartcc.features.model import Unit
+    from collections.abc import Iterable
 
 _OF_THE_THREAD = frozenset(("__errno_location", "__h_errno_location", "pthread_self"))
 _OF_THE_CALLER = (
@@ -23,7 +21,7 @@ _FILL, _CALL, _OTHER_WRITE = range(3)
 _Write = tuple[int, str, list[str]]  # its kind, the callee, and the words of the address
 
 
-def found_in(family: str, lines: Iterable[str], unit: Unit) -> list[str]:
+def found_in(family: str, lines: Iterable[str], unit: model.UnitFacts) -> list[str]:
     """Their names in ``risks``."""
     found, bodies, body = set(), dict[str, list[str]](), list[str]()
     for line in lines:
@@ -66,7 +64,7 @@ def _name(head: str) -> str:
     return head.partition(", funcdef_no=")[0].rpartition(" (")[2].removeprefix("*")
 
 
-def _is_exported(name: str, unit: Unit) -> bool:
+def _is_exported(name: str, unit: model.UnitFacts) -> bool:
     is_own = unit.linkage.get(name, model.EXPORTED) == model.EXPORTED
     return name != "main" and (is_own or name in unit.aliases.values())
 
@@ -92,7 +90,7 @@ def _last_in_gimple(body: list[str]) -> _Write | None:
             if write := _call(first.removeprefix("*"), rest):
                 return write
         elif target.startswith(("*", "(*", "MEM")) or "->" in target:
-            heads = (x for x in _backwards(body, at) if "loop depth" in x)
+            heads = (body[n] for n in range(at, 0, -1) if "loop depth" in body[n])
             is_repeated = "loop depth 0" not in next(heads, "loop depth 0")
             is_element = target.endswith("]") or "->" not in target
             if rest[0] == "{}" or (is_repeated and is_element and _is_one_value(rest[0], body)):
@@ -103,7 +101,7 @@ def _last_in_gimple(body: list[str]) -> _Write | None:
 
 
 def _last_in_llvm(body: list[str]) -> _Write | None:
-    from smartcc.features.llvm import split_call
+    from smartcc.features.llvm.reader import split_call
 
     is_repeated = False
     for at in range(len(body) - 1, 0, -1):
@@ -124,10 +122,6 @@ def _last_in_llvm(body: list[str]) -> _Write | None:
             if write := _call(callee.lstrip("@"), arguments):
                 return write
     return None
-
-
-def _backwards(body: list[str], at: int) -> Iterator[str]:
-    return (body[each] for each in range(at, 0, -1))
 
 
 def _is_one_value(value: str, body: list[str]) -> bool:

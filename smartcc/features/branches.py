@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from smartcc.features.graph import post_dominators
+from smartcc.features.graph import Graph, post_dominators
+from smartcc.features.model import Comparison, Function
 from smartcc.features.text import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-
-    from smartcc.features.graph import Graph
-    from smartcc.features.model import Comparison, Function
 
 # How often each heuristic's prediction comes true.
 LOOP_BRANCH = 0.88
@@ -23,11 +21,11 @@ CALL = 0.78
 STORE = 0.55
 RETURN = 0.72
 
-ANNOUNCED = 0.90  # __builtin_expect, as gcc rates it
+EXPECT = 0.90  # __builtin_expect, as gcc rates it
 COLD = 1e-6  # an exception, or a path that can only end in a call that never returns
 
-# The best that can follow a block.
-_DIES, _LOOPS_THEN_DIES, _LIVES = range(3)
+# The best outcome of the paths from a block. An endless loop counts as returning.
+_NEVER_RETURNS, _LOOPS_FIRST, _RETURNS = range(3)
 
 
 def combine(a: float, b: float) -> float:
@@ -61,20 +59,18 @@ def _comparison_evidence(comparison: Comparison) -> Iterator[float]:
 
 
 class _Predictor:
-    __slots__ = ("blocks", "graph", "loop_tests", "post_dominator", "used", "warm")
-
     def __init__(self, function: Function, graph: Graph) -> None:
         self.blocks, self.graph = function.blocks, graph
         self.used: dict[int, frozenset[str]] = {}
-        fates = self._fates(exits_normally=function.name == "main")
-        self.warm: list[list[int]] = []
+        outcomes = self._outcomes(exits_normally=function.name == "main")
+        self.likely: list[list[int]] = []
         for block in self.blocks:
-            best = max((fates[target] for target in block.targets), default=_DIES)
-            self.warm.append([target for target in block.targets if fates[target] == best])
+            best = max((outcomes[target] for target in block.targets), default=_NEVER_RETURNS)
+            self.likely.append([target for target in block.targets if outcomes[target] == best])
         self.loop_tests = self._loop_tests()
-        self.post_dominator = post_dominators(graph, self.warm)
+        self.post_dominator = post_dominators(graph, self.likely)
 
-    def _fates(self, exits_normally: bool) -> list[int]:
+    def _outcomes(self, exits_normally: bool) -> list[int]:
         """A loop before `abort` is an error report, but in main one before `exit` is the work."""
         blocks = self.blocks
         sources: list[list[int]] = [[] for _ in blocks]
@@ -92,11 +88,14 @@ class _Predictor:
             return found
 
         ends = reaching([n for n, block in enumerate(blocks) if not block.targets])
-        lives = reaching([n for n, block in enumerate(blocks) if block.returns or n not in ends])
+        returning = reaching(
+            [n for n, block in enumerate(blocks) if block.returns or n not in ends]
+        )
         loops = reaching(list(self.graph.loops))
-        looping = _LIVES if exits_normally else _LOOPS_THEN_DIES
+        looping = _RETURNS if exits_normally else _LOOPS_FIRST
         return [
-            _LIVES if n in lives else looping if n in loops else _DIES for n in range(len(blocks))
+            _RETURNS if n in returning else looping if n in loops else _NEVER_RETURNS
+            for n in range(len(blocks))
         ]
 
     def _loop_tests(self) -> dict[int, int]:
@@ -107,7 +106,7 @@ class _Predictor:
         tests: dict[int, int] = {}
         for wanted in (2, 1):
             for number in self.graph.order:
-                if len(self.warm[number]) == wanted and self._staying(number) is not None:
+                if len(self.likely[number]) == wanted and self._staying(number) is not None:
                     tests.setdefault(self.graph.header[number], number)
         return tests
 
@@ -120,15 +119,15 @@ class _Predictor:
         return staying[0] if len(staying) == 1 else None
 
     def weights(self, number: int) -> dict[int, float]:
-        targets, warm = self.blocks[number].targets, self.warm[number]
+        targets, likely = self.blocks[number].targets, self.likely[number]
         staying = self._staying(number)
         if staying is not None and (
             self.loop_tests.get(self.graph.header[number]) == number
-            or (len(warm) == 2 and self.graph.is_back_edge(number, staying))
+            or (len(likely) == 2 and self.graph.is_back_edge(number, staying))
         ):
             return {t: LOOP_BRANCH if t == staying else 1.0 - LOOP_BRANCH for t in targets}
-        if len(targets) > 2 or len(warm) < 2:
-            return dict.fromkeys(targets, COLD) | dict.fromkeys(warm, 1.0)
+        if len(targets) > 2 or len(likely) < 2:
+            return dict.fromkeys(targets, COLD) | dict.fromkeys(likely, 1.0)
         probability = 0.5
         for evidence in self._evidence(number, staying):
             probability = combine(probability, evidence)
@@ -140,7 +139,7 @@ class _Predictor:
         first, second = block.targets
         if block.comparison:
             if block.comparison.expected is not None:
-                yield ANNOUNCED if block.comparison.expected else 1.0 - ANNOUNCED
+                yield EXPECT if block.comparison.expected else 1.0 - EXPECT
                 return
             yield from _comparison_evidence(block.comparison)
         if staying is not None:

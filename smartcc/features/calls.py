@@ -6,13 +6,9 @@ from smartcc.features import model
 from smartcc.features.frequency import propagate
 from smartcc.features.graph import Graph
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from smartcc.features.model import Unit
-
 
 def call_frequencies(
-    calls: dict[str, dict[str, float]], unit: Unit
+    calls: dict[str, dict[str, float]], unit: model.UnitFacts
 ) -> tuple[dict[str, float], bool]:
     """Return the frequency of each live function, and whether any of them is recursive.
 
@@ -54,7 +50,7 @@ def _add_aliases(numbers: dict[str, int], aliases: dict[str, str]) -> None:
             work.append(alias)
 
 
-def _is_root(name: str, called: bool, unit: Unit) -> bool:
+def _is_root(name: str, called: bool, unit: model.UnitFacts) -> bool:
     linkage = unit.linkage.get(name, model.EXPORTED)
     if linkage == model.EXPORTED or name in unit.address_taken:
         return True

@@ -8,8 +8,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from smartcc.features.model import Function
-
 NAMES: tuple[str, ...] = (
     "instructions",
     "assignments",
@@ -62,54 +60,20 @@ NAMES: tuple[str, ...] = (
 )
 
 _INDEX = {name: index for index, name in enumerate(NAMES)}
-_TALLIED = {
-    "assignments": (model.ASSIGNS,),
-    "integer_binops": (model.INT_BINOP,),
-    "float_binops": (model.FLOAT_BINOP,),
-    "bitwise_binops": (model.BITWISE_BINOP,),
-    "vector_instructions": (model.VECTOR_ELEMENT, model.ON_VECTORS),
-    "memory_instructions": (model.LOAD, model.STORE, model.ADDRESS, model.OTHER_MEMORY),
-    "aggregate_instructions": (model.AGGREGATE,),
-    "integer_conversions": (model.INT_CONVERSION,),
-    "float_conversions": (model.FLOAT_CONVERSION,),
-    "calls": (model.CALL,),
-    "calls_with_pointer_args": (model.POINTER_ARGUMENT,),
-    "calls_with_over_4_args": (model.MANY_ARGUMENTS,),
-    "calls_returning_integer": (model.RETURNS_INT,),
-    "calls_returning_float": (model.RETURNS_FLOAT,),
-    "calls_returning_pointer": (model.RETURNS_POINTER,),
-    "switches": (model.SWITCH,),
-    "indirect_branches": (model.INDIRECT_BRANCH,),
-    "conditional_branches": (model.CONDITIONAL_BRANCH,),
-    "unconditional_branches": (model.JUMP,),
-    "loads": (model.LOAD,),
-    "stores": (model.STORE,),
-    "address_computations": (model.ADDRESS,),
-    "other_instructions": (model.OTHER,),
-    "phis": (model.PHI,),
+_MEMORY = (model.LOAD, model.STORE, model.ADDRESS, model.OTHER_MEMORY)
+# The features that count a block, by its numbers of successors and predecessors, up to three.
+_BY_SHAPE = {
+    (outgoing, incoming): _INDEX.keys() & {f"blocks_with_{x}" for x in (s, p, f"{s}_{p}")}
+    for outgoing, s in enumerate(("no_succ", "1_succ", "2_succs", "over_2_succs"))
+    for incoming, p in enumerate(("no_pred", "1_pred", "2_preds", "over_2_preds"))
 }
-_BY_SUCCESSORS = {1: "blocks_with_1_succ", 2: "blocks_with_2_succs", 3: "blocks_with_over_2_succs"}
-_BY_PREDECESSORS = {
-    1: "blocks_with_1_pred",
-    2: "blocks_with_2_preds",
-    3: "blocks_with_over_2_preds",
-}
-_BY_BOTH = {
-    (1, 1): "blocks_with_1_succ_1_pred",
-    (2, 1): "blocks_with_2_succs_1_pred",
-    (1, 2): "blocks_with_1_succ_2_preds",
-    (2, 2): "blocks_with_2_succs_2_preds",
-    (3, 3): "blocks_with_over_2_succs_over_2_preds",
-}
-_ZEROS = dict.fromkeys(NAMES, 0)
+_ZEROS = dict.fromkeys((*NAMES, *_MEMORY), 0)
 _SMALL = [float(number) for number in range(256)]  # shared, since most counts are small
 
 
-def of_function(function: Function) -> tuple[float, ...]:
-    counts = _ZEROS.copy()
-    for name, kinds in _TALLIED.items():
-        for kind in kinds:
-            counts[name] += function.tally[kind]
+def of_function(function: model.Function) -> tuple[float, ...]:
+    counts = _ZEROS | function.tally
+    counts["memory_instructions"] = sum(counts[kind] for kind in _MEMORY)
     predecessors = [0] * len(function.blocks)
     for block in function.blocks:
         for successor in block.targets + block.handlers:
@@ -123,15 +87,10 @@ def of_function(function: Function) -> tuple[float, ...]:
             counts["critical_edges"] += sum(predecessors[number] > 1 for number in successors)
         counts[_phi_class(block.phis)] += 1
         counts[_size_class(block.size)] += 1
-        shape = min(len(successors), 3), min(incoming, 3)
-        for group in (
-            _BY_SUCCESSORS.get(shape[0]),
-            _BY_PREDECESSORS.get(shape[1]),
-            _BY_BOTH.get(shape),
-        ):
-            if group:
-                counts[group] += 1
-    return _with_means([_SMALL[n] if n < len(_SMALL) else float(n) for n in counts.values()])
+        for name in _BY_SHAPE[min(len(successors), 3), min(incoming, 3)]:
+            counts[name] += 1
+    values = (counts[name] for name in NAMES)
+    return _with_means([_SMALL[n] if n < len(_SMALL) else float(n) for n in values])
 
 
 def of_unit(functions: Iterable[tuple[float, ...]]) -> tuple[float, ...]:
@@ -147,9 +106,9 @@ def _phi_class(phis: int) -> str:
 def _size_class(size: int) -> str:
     if size < 15:
         return "blocks_with_under_15_instructions"
-    return (
-        "blocks_with_15_to_500_instructions" if size <= 500 else "blocks_with_over_500_instructions"
-    )
+    if size > 500:
+        return "blocks_with_over_500_instructions"
+    return "blocks_with_15_to_500_instructions"
 
 
 def _with_means(values: list[float]) -> tuple[float, ...]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from smartcc.features.graph import Graph
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from smartcc.features.graph import Graph
 
 MAX_CYCLIC = 0.99  # an endless loop or recursion runs 100 times
 CEILING = 1e100  # keeps products finite however deep the nesting

@@ -16,8 +16,6 @@ class Graph:
     `irreducible`, and is left out of that loop.
     """
 
-    __slots__ = ("depth", "entries", "header", "irreducible", "latches", "loops", "order", "rank")
-
     def __init__(self, successors: Sequence[Iterable[int]]) -> None:
         size = len(successors)
         preorder, self.order, first, last = _search(successors)

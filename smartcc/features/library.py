@@ -18,9 +18,9 @@ _CALLED = frozenset(
 _RUNTIME_ENDINGS = ("si2", "di2", "ti2", "di3", "ti3", "di4", "ti4", "sc3", "dc3", "xc3")
 
 
-def defined_in(unit: model.Unit) -> list[str]:
+def defined_in(unit: model.UnitFacts) -> list[str]:
     """Those that the unit defines. Optimised further, one may call itself."""
-    own = (n for n in (*unit.defined, *unit.aliases) if unit.linkage.get(n) != model.BORROWED)
+    own = (n for n in (*unit.defined, *unit.aliases) if unit.linkage.get(n) != model.INLINE_ONLY)
     return sorted(name for name in own if may_be_called(name))
 
 

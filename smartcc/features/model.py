@@ -2,41 +2,26 @@
 
 from __future__ import annotations
 
-# What an instruction does. Each one is of exactly one of these kinds.
-INT_BINOP = 0
-FLOAT_BINOP = 1
-BITWISE_BINOP = 2
-VECTOR_ELEMENT = 3
-AGGREGATE = 4
-INT_CONVERSION = 5
-FLOAT_CONVERSION = 6
-LOAD = 7
-STORE = 8
-ADDRESS = 9
-OTHER_MEMORY = 10
-CALL = 11
-SWITCH = 12
-INDIRECT_BRANCH = 13
-CONDITIONAL_BRANCH = 14
-JUMP = 15
-OTHER_TERMINATOR = 16
-PHI = 17
-OTHER = 18
-# Traits, which an instruction may have besides its kind.
-ASSIGNS = 19
-ON_VECTORS = 20
-POINTER_ARGUMENT = 21
-MANY_ARGUMENTS = 22
-RETURNS_INT = 23
-RETURNS_FLOAT = 24
-RETURNS_POINTER = 25
-TALLY_SIZE = 26
+# What an instruction does, by the feature that counts it. Each is of exactly one of these kinds.
+INT_BINOP, FLOAT_BINOP, BITWISE_BINOP = "integer_binops", "float_binops", "bitwise_binops"
+VECTOR, AGGREGATE = "vector_instructions", "aggregate_instructions"
+INT_CONVERSION, FLOAT_CONVERSION = "integer_conversions", "float_conversions"
+LOAD, STORE, ADDRESS, OTHER_MEMORY = "loads", "stores", "address_computations", "other_memory"
+SWITCH, INDIRECT_BRANCH, OTHER_TERMINATOR = "switches", "indirect_branches", "other_terminators"
+CONDITIONAL_BRANCH, JUMP = "conditional_branches", "unconditional_branches"
+CALL, PHI, OTHER = "calls", "phis", "other_instructions"
+# Traits, which an instruction may have besides its kind. A binop on vectors has VECTOR as one.
+ASSIGNS = "assignments"
+POINTER_ARGUMENT, MANY_ARGUMENTS = "calls_with_pointer_args", "calls_with_over_4_args"
+RETURNS_INT = "calls_returning_integer"
+RETURNS_FLOAT = "calls_returning_float"
+RETURNS_POINTER = "calls_returning_pointer"
 
 # Who can call a function.
 EXPORTED = "exported"  # any unit
 SHARED = "shared"  # this unit; others that need the inline function or template have a copy
 LOCAL = "local"  # this unit
-BORROWED = "borrowed"  # the body is here only to be inlined, and is compiled elsewhere
+INLINE_ONLY = "inline only"  # the body is here only to be inlined, and is compiled elsewhere
 
 _FEW_ARGUMENTS = 4
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
@@ -59,8 +44,6 @@ class Comparison:
     `relation` is eq, ne, lt, le, gt or ge, `constant` the right side if that is an integer,
     `operands` the values compared, and `expected` the outcome that the programmer announced.
     """
-
-    __slots__ = ("constant", "expected", "of_pointers", "operands", "relation")
 
     def __init__(
         self,
@@ -88,19 +71,6 @@ class Comparison:
 class Block:
     """A basic block. Targets are distinct block numbers; of two, the first is taken on true."""
 
-    __slots__ = (
-        "callees",
-        "calls",
-        "comparison",
-        "handlers",
-        "phis",
-        "returns",
-        "size",
-        "stores",
-        "targets",
-        "text",
-    )
-
     def __init__(self) -> None:
         self.size = self.phis = 0
         self.targets: list[int] = []
@@ -114,52 +84,14 @@ class Block:
 class Function:
     """A function's blocks, the entry first, and its tally of instruction kinds and traits."""
 
-    __slots__ = ("blocks", "name", "tally")
-
     def __init__(self, name: str) -> None:
         self.name = name
         self.blocks: list[Block] = []
-        self.tally = [0] * TALLY_SIZE
-
-    def add(self, block: Block, kind: int, assigns: bool = False, count: int = 1) -> None:
-        block.size += count
-        self.tally[kind] += count
-        if assigns:
-            self.tally[ASSIGNS] += count
-
-    def add_call(
-        self, block: Block, callee: str | None, assigns: bool, arguments: int, any_pointer: bool
-    ) -> None:
-        self.add(block, CALL, assigns)
-        self.tally[POINTER_ARGUMENT] += any_pointer
-        self.tally[MANY_ARGUMENTS] += arguments > _FEW_ARGUMENTS
-        block.calls = True
-        if callee:
-            block.callees.append(callee)
-
-    def connect(self, labels: dict[str, int], edges: list[tuple[list[str], list[str]]]) -> None:
-        """Turn each block's target and handler labels into distinct block numbers."""
-        for block, (targets, handlers) in zip(self.blocks, edges, strict=True):
-            if targets or handlers:
-                normal = dict.fromkeys([labels[label] for label in targets if label in labels])
-                abnormal = dict.fromkeys([labels[label] for label in handlers if label in labels])
-                block.targets = list(normal)
-                block.handlers = [number for number in abnormal if number not in normal]
+        self.tally: dict[str, int] = {}
 
 
-class Unit:
-    """Facts about the whole unit, complete only when the reader has reached the end."""
-
-    __slots__ = (
-        "address_taken",
-        "aliases",
-        "built_in",
-        "callees",
-        "defined",
-        "has_assembly",
-        "linkage",
-        "uses_floats",
-    )
+class UnitFacts:
+    """What holds for the whole unit, complete only when the reader has reached the end."""
 
     def __init__(self) -> None:
         self.linkage: dict[str, str] = {}
@@ -169,6 +101,53 @@ class Unit:
         self.callees: set[str] = set()
         self.built_in: set[str] = set()  # those that gcc was also given as __builtin_NAME
         self.uses_floats = self.has_assembly = False
+
+
+class FunctionBuilder:
+    """Fills a function block by block. The current ``block``'s edges are given as labels."""
+
+    def __init__(self, name: str, unit: UnitFacts) -> None:
+        self.function, self.unit = Function(name), unit
+        self.comparisons: dict[str, Comparison] = {}
+        self.expected: dict[str, int | None] = {}  # by `__builtin_expect`
+        self._numbers: dict[str, int] = {}
+        self._edges: list[tuple[list[str], list[str]]] = []
+
+    def start_block(self, label: str) -> None:
+        self.block, self.targets, self.handlers = Block(), list[str](), list[str]()
+        self._numbers[label] = len(self._edges)
+        self._edges.append((self.targets, self.handlers))
+        self.function.blocks.append(self.block)
+
+    def count(self, feature: str, number: int = 1) -> None:
+        tally = self.function.tally
+        tally[feature] = tally.get(feature, 0) + number
+
+    def add(self, kind: str, assigns: bool = False, number: int = 1) -> None:
+        self.block.size += number
+        self.count(kind, number)
+        if assigns:
+            self.count(ASSIGNS, number)
+
+    def add_call(self, callee: str, assigns: bool, arguments: int, any_pointer: bool) -> None:
+        """The callee is empty for a call through a pointer."""
+        self.add(CALL, assigns)
+        self.count(POINTER_ARGUMENT, any_pointer)
+        self.count(MANY_ARGUMENTS, arguments > _FEW_ARGUMENTS)
+        self.block.calls = True
+        if callee:
+            self.block.callees.append(callee)
+
+    def finish(self) -> Function:
+        """Turn each block's labels into distinct block numbers."""
+        numbers = self._numbers
+        for block, (targets, handlers) in zip(self.function.blocks, self._edges, strict=True):
+            if targets or handlers:
+                normal = dict.fromkeys([numbers[each] for each in targets if each in numbers])
+                abnormal = dict.fromkeys([numbers[each] for each in handlers if each in numbers])
+                block.targets = list(normal)
+                block.handlers = [number for number in abnormal if number not in normal]
+        return self.function
 
 
 def is_maths(callee: str) -> bool:

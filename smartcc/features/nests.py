@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from smartcc.features.graph import Graph
+from smartcc.features.model import Function
 from smartcc.features.text import integer, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
 
-    from smartcc.features.model import Function
-    from smartcc.features.summary import Summary
-
-_MOST_NESTS = 8
 _MOST_OF_THE_WORK, _MOST_BRANCHES, _FEWEST_TRIPS, _MOST_INSTRUCTIONS = 0.7, 2, 16, 5000
 _TYPES = ("%struct.", "%class.", "%union.", "%?")
 _Access = tuple[str, frozenset[int]]  # an array, and the loops whose counters are in its subscripts
@@ -39,32 +36,15 @@ def is_dense(function: Function, graph: Graph, frequencies: list[float]) -> bool
     return inside > _MOST_OF_THE_WORK * sum(work)
 
 
-def with_long_loops(family: str, summary: Summary, lines: Callable[[], Iterable[str]]) -> list[str]:
-    """The functions that gain from a version for long loops, if the hottest does; it comes first.
-
-    With gcc that is any dense nest, and with clang one that gains from tiling.
-    """
-    dense, hottest = summary.dense, summary.hot_function
-
-    def gains(name: str) -> bool:
-        is_deep = summary.uses_floats and dense[name] > 2
-        return family == "gcc" or (is_deep and is_contraction(lines(), name))
-
-    if hottest is None or hottest not in dense or not gains(hottest):
-        return []
-    others = sorted(dense.keys() - {hottest}, key=lambda name: (-dense[name], name))
-    return [hottest, *filter(gains, others[:_MOST_NESTS])]
-
-
 def is_contraction(lines: Iterable[str], name: str) -> bool:
     """Whether the deepest nests of this function of LLVM's IR are like a product of matrices.
 
     Such a nest reads each element many times, and nothing that it writes but its running sums. So
     it gains from tiling, where a stencil or a substitution loses.
     """
-    from smartcc.features import llvm
+    from smartcc.features.llvm import reader
 
-    function, body = llvm.find(lines, name)
+    function, body = reader.find(lines, name)
     graph = Graph([block.targets + block.handlers for block in function.blocks] or [[]])
     if (depth := max(graph.depth)) < 3 or len(body) > _MOST_INSTRUCTIONS:
         return False

@@ -7,12 +7,13 @@ from smartcc.features.branches import probabilities
 from smartcc.features.calls import call_frequencies
 from smartcc.features.frequency import propagate
 from smartcc.features.graph import Graph
+from smartcc.features.model import Function, UnitFacts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
-    from smartcc.features.model import Function, Unit
+_MOST_NESTS = 8
 
 
 class Summary:
@@ -26,39 +27,48 @@ class Summary:
     nest; see `nests`.
     """
 
-    __slots__ = (
-        "calls_out",
-        "dense",
-        "facts",
-        "functions",
-        "has_assembly",
-        "heat",
-        "hot",
-        "hot_function",
-        "loop_depth",
-        "repeats",
-        "unit",
-        "uses_floats",
-    )
-
-    def __init__(
-        self,
-        functions: dict[str, tuple[float, ...]],
-        hot_function: str | None,
-        heat: float,
-        loop_depth: int,
-        repeats: bool,
-        facts: Unit,
-        calls_out: float,
-        dense: dict[str, int],
-    ) -> None:
-        self.functions, self.hot_function = functions, hot_function
-        self.hot = counts.of_unit(()) if hot_function is None else functions[hot_function]
-        self.unit = counts.of_unit(functions.values())
-        self.facts, self.dense = facts, dense
-        self.heat, self.loop_depth = heat, loop_depth
-        self.repeats, self.calls_out = repeats, calls_out
+    def __init__(self, family: str, lines: Iterable[str]) -> None:
+        """Read the dump that `toolchain.dumps.dump_commands` makes for "gcc" or "clang"."""
+        self._family, self.facts = family, (facts := UnitFacts())
+        profiles = {function.name: _Profile(function) for function in read(family, lines, facts)}
+        facts.defined.update(profiles)
+        facts.callees.update(*(profile.calls for profile in profiles.values()))
         self.uses_floats, self.has_assembly = facts.uses_floats, facts.has_assembly
+
+        runs, recursive = call_frequencies({n: p.calls for n, p in profiles.items()}, facts)
+        own = {n: profiles[n] for n in runs if facts.linkage.get(n) != model.INLINE_ONLY}
+        self.functions = {name: profile.features for name, profile in own.items()}
+        self.unit = counts.of_unit(self.functions.values())
+        self.repeats = recursive or any(profile.loop_depth for profile in own.values())
+        self.dense = {name: each.loop_depth for name, each in own.items() if each.is_dense}
+
+        heats = {name: runs[name] * profile.work for name, profile in own.items()}
+        self.hot_function = hottest = max(heats, key=heats.__getitem__, default=None)
+        self.hot = counts.of_unit(()) if hottest is None else own[hottest].features
+        self.heat = 0.0 if hottest is None else heats[hottest]
+        self.loop_depth = 0 if hottest is None else own[hottest].loop_depth
+        self.calls_out = sum(
+            runs[name] * frequency
+            for name, profile in own.items()
+            for callee, frequency in profile.calls.items()
+            if callee not in profiles and callee not in facts.aliases and not model.is_maths(callee)
+        ) / (sum(heats.values()) or 1.0)
+
+    def with_long_loops(self, lines: Callable[[], Iterable[str]]) -> list[str]:
+        """The functions that gain from a version for long loops: none, or the hottest and others.
+
+        With gcc that is any dense nest, and with clang one that gains from tiling.
+        """
+        dense, hottest = self.dense, self.hot_function
+
+        def gains(name: str) -> bool:
+            is_deep = self.uses_floats and dense[name] > 2
+            return self._family == "gcc" or (is_deep and nests.is_contraction(lines(), name))
+
+        if hottest is None or hottest not in dense or not gains(hottest):
+            return []
+        others = sorted(dense.keys() - {hottest}, key=lambda name: (-dense[name], name))
+        return [hottest, *filter(gains, others[:_MOST_NESTS])]
 
 
 class _Profile:
@@ -80,42 +90,14 @@ class _Profile:
                 self.calls[callee] = self.calls.get(callee, 0.0) + frequency
 
 
-def summarise(family: str, lines: Iterable[str]) -> Summary:
-    """Summarise the dump that `toolchain.dumps.dump_commands` makes for "gcc" or "clang"."""
-    unit = model.Unit()
-    profiles = {function.name: _Profile(function) for function in read(family, lines, unit)}
-    unit.defined.update(profiles)
-    unit.callees.update(*(profile.calls for profile in profiles.values()))
-    frequencies, recursive = call_frequencies({name: p.calls for name, p in profiles.items()}, unit)
-    own = {name: profiles[name] for name in frequencies if unit.linkage.get(name) != model.BORROWED}
-    heats = {name: frequencies[name] * profile.work for name, profile in own.items()}
-    hottest = max(heats, key=heats.__getitem__, default=None)
-    calls_out = sum(
-        frequencies[name] * frequency
-        for name, profile in own.items()
-        for callee, frequency in profile.calls.items()
-        if callee not in profiles and callee not in unit.aliases and not model.is_maths(callee)
-    )
-    return Summary(
-        functions={name: profile.features for name, profile in own.items()},
-        hot_function=hottest,
-        heat=0.0 if hottest is None else heats[hottest],
-        loop_depth=0 if hottest is None else own[hottest].loop_depth,
-        repeats=recursive or any(profile.loop_depth for profile in own.values()),
-        facts=unit,
-        dense={name: each.loop_depth for name, each in own.items() if each.is_dense},
-        calls_out=calls_out / (sum(heats.values()) or 1.0),
-    )
-
-
-def read(family: str, lines: Iterable[str], unit: Unit) -> Iterator[Function]:
+def read(family: str, lines: Iterable[str], unit: UnitFacts) -> Iterator[Function]:
     """Import only the reader that this compile needs."""
     if family == "gcc":
-        from smartcc.features import gimple
+        from smartcc.features.gimple import reader as gimple
 
         return gimple.read(lines, unit)
     if family == "clang":
-        from smartcc.features import llvm
+        from smartcc.features.llvm import reader as llvm
 
         return llvm.read(lines, unit)
     raise ValueError(f"unknown compiler family {family!r}")

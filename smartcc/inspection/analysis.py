@@ -123,8 +123,9 @@ class Analyst:
             raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
 
     def _read(self, unit: Unit, dump: str, dependencies: str) -> Analysis:
-        from smartcc.features import boundaries, library, nests, rounding
-        from smartcc.features.summary import summarise
+        from smartcc.features import boundaries, library
+        from smartcc.features.rounding.detection import float_risks
+        from smartcc.features.summary import Summary
 
         family = unit.compiler.family
         with open(dump, "a+", encoding="utf-8", errors="replace") as file:  # no code, no dump
@@ -133,10 +134,10 @@ class Analyst:
                 file.seek(0)
                 return file
 
-            facts = (summary := summarise(family, lines())).facts
-            risks, inexact = rounding.risks(family, lines(), facts, unit.may_fuse())
+            facts = (summary := Summary(family, lines())).facts
+            risks, inexact = float_risks(family, lines(), facts, unit.may_fuse())
             features = {name: getattr(summary, name) for name in _FIELDS} | {
-                "nests": nests.with_long_loops(family, summary, lines),
+                "nests": summary.with_long_loops(lines),
                 "boundaries": boundaries.found_in(family, lines(), facts),
             }
         os.unlink(dump)

@@ -16,7 +16,7 @@ _SMALLEST_SCALE = 0.05
 
 
 @dataclass(frozen=True)
-class Tables:
+class LinearModel:
     """A class's decision value is ``bias + weights · unit((x - mean) / scale)``."""
 
     mean: list[float]
@@ -50,13 +50,13 @@ def _fit_svm(points: ArrayLike) -> LinearSVC:
         return LinearSVC(dual=False).fit(points, np.arange(np.shape(points)[0]))
 
 
-def train(vectors: list[list[float]]) -> Tables:
+def train(vectors: list[list[float]]) -> LinearModel:
     if len(vectors) == 1:
-        return Tables(vectors[0], [1.0] * len(vectors[0]), [[0.0] * len(vectors[0])], [0.0])
+        return LinearModel(vectors[0], [1.0] * len(vectors[0]), [[0.0] * len(vectors[0])], [0.0])
     scaler, _, svm = (step for _, step in fit(vectors).steps)
     weights, biases = svm.coef_, svm.intercept_
     if len(vectors) == 2:  # two classes share one plane
         weights, biases = np.vstack([-weights, weights]), np.hstack([-biases, biases])
-    return Tables(
+    return LinearModel(
         *(np.round(a, 6).tolist() for a in (scaler.mean_, scaler.scale_, weights, biases))
     )

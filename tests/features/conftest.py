@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from smartcc.features.summary import summarise
+from smartcc.features.summary import Summary
 from smartcc.toolchain.dumps import dump_commands
 
 
@@ -24,4 +24,4 @@ def dump(tmp_path):
 
 @pytest.fixture
 def analyse(cc, dump):
-    return lambda *arguments, **options: summarise(cc.family, dump(cc, *arguments, **options))
+    return lambda *arguments, **options: Summary(cc.family, dump(cc, *arguments, **options))

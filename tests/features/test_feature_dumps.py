@@ -7,7 +7,7 @@ import pytest
 
 import smartcc
 from smartcc.features.counts import NAMES
-from smartcc.features.summary import summarise
+from smartcc.features.summary import Summary
 from smartcc.toolchain.dumps import dump_commands
 
 LOOP = """
@@ -52,7 +52,7 @@ def test_a_unit_without_functions(analyse):
 def test_clang_without_opt_lacks_only_the_phis(clang, dump):
     source = LOOP + "void see(int *); int escapes(int x) { volatile int v = x; see(&x); return v; }"
     full, alone = (
-        dict(zip(NAMES, summarise("clang", dump(toolchain, source)).unit, strict=True))
+        dict(zip(NAMES, Summary("clang", dump(toolchain, source)).unit, strict=True))
         for toolchain in (clang, replace(clang, opt=None))
     )
     assert (full["phis"], alone["phis"]) == (2, 0)
@@ -65,14 +65,14 @@ def test_an_unknown_family_is_refused():
     with pytest.raises(ValueError, match="tcc"):
         dump_commands("tcc", ["tcc", "a.c"], None, "dump")
     with pytest.raises(ValueError, match="tcc"):
-        summarise("tcc", [])
+        Summary("tcc", [])
 
 
 def test_no_slow_module_is_imported():
     code = (
         "import sys, smartcc.toolchain.dumps\n"
-        "from smartcc.features.summary import summarise\n"
-        "summarise('gcc', []), summarise('clang', [])\n"
+        "from smartcc.features.summary import Summary\n"
+        "Summary('gcc', []), Summary('clang', [])\n"
         "print(*sys.modules)"
     )
     root = Path(smartcc.__file__).parent.parent

@@ -3,7 +3,7 @@ import pytest
 from smartcc.features.branches import combine, probabilities
 from smartcc.features.counts import NAMES
 from smartcc.features.graph import Graph
-from smartcc.features.model import Unit
+from smartcc.features.model import UnitFacts
 from smartcc.features.summary import block_frequencies, read
 
 TRIPS = 0.88 / 0.12  # of the body of a loop that is tested at the top
@@ -12,7 +12,7 @@ NEST = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) g += i * j;"
 
 
 def functions_of(cc, lines):
-    return {function.name: function for function in read(cc.family, lines, Unit())}
+    return {function.name: function for function in read(cc.family, lines, UnitFacts())}
 
 
 def test_each_heuristic(cc, dump):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from smartcc.features.counts import NAMES
 from smartcc.features.frequency import MAX_CYCLIC, propagate
 from smartcc.features.graph import Graph, post_dominators
-from smartcc.features.summary import summarise
+from smartcc.features.summary import Summary
 
 seeded = settings(
     derandomize=True,
@@ -86,7 +86,7 @@ def test_post_dominators_match_their_definition(successors):
 @seeded
 @given(graphs)
 def test_the_readers_agree_on_any_flow_graph(successors):
-    llvm, gimple = summarise("clang", as_llvm(successors)), summarise("gcc", as_gimple(successors))
+    llvm, gimple = Summary("clang", as_llvm(successors)), Summary("gcc", as_gimple(successors))
     assert (llvm.unit, llvm.heat, llvm.loop_depth) == (gimple.unit, gimple.heat, gimple.loop_depth)
     assert llvm.unit[NAMES.index("edges")] == sum(map(len, successors))
     assert 1 <= llvm.heat < math.inf
@@ -113,7 +113,7 @@ def test_a_damaged_dump_still_gives_a_summary(cc, dump):
         damaged = list(lines)
         for line, start, length in damage:
             damaged[line] = lines[line][:start] + lines[line][start + length :]
-        assert all(map(math.isfinite, summarise(cc.family, damaged).unit))
+        assert all(map(math.isfinite, Summary(cc.family, damaged).unit))
 
     check()
 
@@ -131,7 +131,7 @@ def test_a_very_deep_nest():
     depth = 3000  # header i enters header i + 1, or leaves for the latch of the loop around it
     headers = [[i + 1, 2 * depth - i] for i in range(depth)]
     latches = [[i] for i in reversed(range(depth))]
-    summary = summarise("clang", as_llvm([*headers, *latches, []]))
+    summary = Summary("clang", as_llvm([*headers, *latches, []]))
     assert summary.loop_depth == depth
     assert math.isfinite(summary.heat)
 
@@ -140,4 +140,4 @@ def test_a_very_long_call_chain():
     lines = []
     for i in range(3000):
         lines += [f"define void @f{i}() {{", *[f"  call void @f{i + 1}()"] * 2, "  ret void", "}"]
-    assert math.isfinite(summarise("clang", lines).heat)
+    assert math.isfinite(Summary("clang", lines).heat)

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smartcc.features import library, risks, rounding
-from smartcc.features.summary import summarise
+from smartcc.features import library, risks
+from smartcc.features.rounding.detection import float_risks
+from smartcc.features.summary import Summary
 
 HEAD = "#include <math.h>\n#include <stdlib.h>\n#include <string.h>\n"
 LOOP = "for (int i = 0; i < 8; i++)"
@@ -62,7 +63,7 @@ SAFE = {
 def found(cc, dump):
     def run(source, *options, **more):
         lines = dump(cc, source, *options, **more)
-        return rounding.risks(cc.family, lines, summarise(cc.family, lines).facts)[0]
+        return float_risks(cc.family, lines, Summary(cc.family, lines).facts)[0]
 
     return run
 
@@ -141,11 +142,11 @@ def test_definitions_of_what_the_optimiser_calls_are_found(analyse):
 
 def test_a_damaged_dump_is_read_to_its_end(cc, dump):
     lines = dump(cc, HEAD + FOLDABLE["structure"])
-    facts = summarise(cc.family, lines).facts
+    facts = Summary(cc.family, lines).facts
 
     @given(st.integers(0, len(lines) - 1), st.integers(0, 80), st.integers(1, 40))
     def check(row, column, length):
         damaged = lines[row][:column] + lines[row][column + length :]
-        rounding.risks(cc.family, [*lines[:row], damaged, *lines[row + 1 :]], facts)
+        float_risks(cc.family, [*lines[:row], damaged, *lines[row + 1 :]], facts)
 
     check()

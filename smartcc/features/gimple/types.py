@@ -63,19 +63,18 @@ def _guess(typedef: str) -> int:
 class Types:
     """The declarations of the current function, and the typedefs met so far in the unit."""
 
-    __slots__ = ("_declared", "_spellings", "_typedefs")
-
     def __init__(self) -> None:
         self._declared: dict[str, tuple[int, str]] = {}
         self._spellings: dict[str, tuple[int, str]] = {}
         self._typedefs: dict[str, int] = {}
 
-    def start_function(self, signature: str) -> None:
+    def start_function(self, signature: str) -> list[str]:
+        """Returns the declarations of its parameters."""
         self._declared = {}
-        for parameter in split_operands(
-            signature[last_group(signature) + 1 : signature.rfind(")")]
-        ):
+        parameters = split_operands(signature[last_group(signature) + 1 : signature.rfind(")")])
+        for parameter in parameters:
             self.declare(parameter)
+        return parameters
 
     def declare(self, declaration: str) -> None:
         declaration = declaration.partition(" = ")[0].partition(" [value-expr")[0]

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from smartcc.features import risks
-from smartcc.features.flow import LITERAL, UNKNOWN
-from smartcc.features.gimple import mask_strings
-from smartcc.features.gimple_symbols import symbol
-from smartcc.features.gimple_types import COMPOUND, FLOAT, Types
-from smartcc.features.text import closing, last_group, split_operands
+from smartcc.features.gimple.reader import mask_strings, read_head
+from smartcc.features.gimple.symbols import function_name, symbol
+from smartcc.features.gimple.types import COMPOUND, FLOAT, Types
+from smartcc.features.rounding.arithmetic import Arithmetic
+from smartcc.features.rounding.flow import LITERAL, UNKNOWN
+from smartcc.features.text import closing, split_operands
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from smartcc.features.rounding import Arithmetic
+    from collections.abc import Iterable, Iterator
 
 # Pragmas show as these attributes too.
 _LOOSE = (
@@ -97,7 +96,7 @@ class _Reader:
         flow.store(_STRINGS, LITERAL)
         for line in stream:
             if line.startswith(";; Function "):
-                self.function = symbol(line.partition(", funcdef_no=")[0].rpartition(" (")[2])
+                self.function = function_name(line)
                 self._function(stream)
             elif line.startswith("Symbol table:"):
                 self._variables(stream)
@@ -131,14 +130,8 @@ class _Reader:
             elif not line.startswith(" "):
                 name = "@" + symbol(line.partition(" ")[0].rpartition("/")[0])
 
-    def _function(self, stream: Iterable[str]) -> None:
-        signature, in_body = "", False
-        for line in stream:
-            if line.startswith("{"):
-                break
-            if not line.startswith(("Eh tree:", " ")):
-                signature = line
-        self.types.start_function(signature)
+    def _function(self, stream: Iterator[str]) -> None:
+        listed, in_body = self.types.start_function(read_head(stream)[-1]), False
         for line in stream:
             if line.startswith("}"):
                 break
@@ -150,7 +143,6 @@ class _Reader:
                 self.types.declare(line)
                 if " = " in line:
                     self.flow.store(self._value(line.partition(" = ")[0].split()[-1]), LITERAL)
-        listed = split_operands(signature[last_group(signature) + 1 : signature.rfind(")")])
         names = [f"{self.function} {each.rpartition(' ')[2]}" for each in listed]
         self.flow.define(self.function, [f"{name}(D)" for name in names])
         for name in self.in_memory.intersection(names):  # a structure, or its address is taken

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from smartcc.features import model
-from smartcc.features.gimple_symbols import read_symbols, symbol
-from smartcc.features.gimple_types import BOOL, COMPOUND, FLOAT, INT, POINTER, VECTOR, Types
-from smartcc.features.model import Block, Comparison, Function, Unit
+from smartcc.features.gimple.symbols import function_name, read_symbols, symbol
+from smartcc.features.gimple.types import BOOL, COMPOUND, FLOAT, INT, POINTER, VECTOR, Types
+from smartcc.features.model import Comparison, Function, FunctionBuilder, UnitFacts
 from smartcc.features.text import integer, split_operands
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-_COPY, _READ, _PART, _ARITHMETIC, _CONVERT, _COMPARE, _ADDRESS_OF, _BUILD = range(-8, 0)
+# Operations whose kind of instruction depends on their operands.
+_COPY, _READ, _PART, _ARITHMETIC = "copy", "read", "part", "arithmetic"
+_CONVERT, _COMPARE, _ADDRESS_OF, _BUILD = "convert", "compare", "address of", "build"
 _CODES = {
     code + suffix: kind
     for kind, suffix, codes in (
@@ -29,7 +31,7 @@ _CODES = {
         (_BUILD, "", "constructor"),
         (model.BITWISE_BINOP, "_expr", "bit_and bit_ior bit_xor bit_not"),
         (model.BITWISE_BINOP, "_expr", "lshift rshift lrotate rrotate"),
-        (model.VECTOR_ELEMENT, "_expr", "vec_perm vec_cond vec_duplicate bit_insert"),
+        (model.VECTOR, "_expr", "vec_perm vec_cond vec_duplicate bit_insert"),
         (model.AGGREGATE, "", "complex_expr"),
         (model.ADDRESS, "", "pointer_plus_expr"),
     )
@@ -49,15 +51,18 @@ _PSEUDO = (
 )
 
 
-def read(lines: Iterable[str], unit: Unit) -> Iterator[Function]:
+def read(lines: Iterable[str], unit: UnitFacts) -> Iterator[Function]:
     """Yield each function as it ends, then note in `unit` what the symbol table says."""
     types = Types()
     computed_with: set[str] = set()
     stream = iter(lines)
     for line in stream:
         if line.startswith(";; Function "):
-            name = symbol(line.partition(", funcdef_no=")[0].rpartition(" (")[2].strip())
-            _read_head(stream, name, unit, types)
+            name, head = function_name(line), read_head(stream)
+            attributes = (each for each in head if each.startswith("__attribute__"))
+            if any("used" in each.replace("unused", "") for each in attributes):
+                unit.address_taken.add(name)
+            types.start_function(head[-1])
             yield _FunctionReader(name, unit, types, computed_with).read(stream)
         elif line.startswith("Symbol table:"):
             read_symbols(stream, unit)
@@ -66,16 +71,15 @@ def read(lines: Iterable[str], unit: Unit) -> Iterator[Function]:
         unit.uses_floats = True
 
 
-def _read_head(stream: Iterator[str], name: str, unit: Unit, types: Types) -> None:
-    signature = ""
+def read_head(stream: Iterator[str]) -> list[str]:
+    """A function's attributes and then its signature, up to the opening brace."""
+    head = [""]
     for line in stream:
         if line.startswith("{"):
             break
-        if line.startswith("__attribute__") and "used" in line.replace("unused", ""):
-            unit.address_taken.add(name)
         if not line.startswith(("Eh tree:", " ")):
-            signature = line
-    types.start_function(signature)
+            head.append(line)
+    return head
 
 
 def mask_strings(text: str) -> str:
@@ -96,39 +100,22 @@ def _address_steps(reference: str) -> int:
     return steps
 
 
-class _FunctionReader:
-    __slots__ = (
-        "block",
-        "comparisons",
-        "computed_with",
-        "edges",
-        "ended",
-        "expected",
-        "function",
-        "gotos",
-        "throws",
-        "types",
-        "unit",
-        "untyped",
-    )
-
-    def __init__(self, name: str, unit: Unit, types: Types, computed_with: set[str]) -> None:
-        self.function, self.unit, self.types = Function(name), unit, types
-        self.computed_with = computed_with
-        self.edges: list[tuple[list[str], list[str]]] = []
-        self.comparisons: dict[str, Comparison] = {}
-        self.expected: dict[str, int | None] = {}
-        self.untyped: list[tuple[int, str]] = []  # statements that wait for a typedef's meaning
+class _FunctionReader(FunctionBuilder):
+    def __init__(self, name: str, unit: UnitFacts, types: Types, computed_with: set[str]) -> None:
+        super().__init__(name, unit)
+        self.types, self.computed_with = types, computed_with
+        self.untyped: list[tuple[str, str]] = []  # statements that wait for a typedef's meaning
 
     def read(self, stream: Iterator[str]) -> Function:
-        labels: dict[str, int] = {}
         successors: list[str] | None = None
         for line in stream:
             if line.startswith(";;   basic block "):
                 label = line[17:].partition(",")[0]
                 self._end_block(successors or [], label)
-                labels[label], successors = len(self.edges), None
-                self._start_block()
+                self.start_block(label)
+                self.gotos: list[str] = []
+                self.ended = self.throws = False
+                successors = None
             elif line.startswith(";;    succ:"):
                 successors = line[11:].split()[:1]
             elif line.startswith(";;"):
@@ -136,27 +123,19 @@ class _FunctionReader:
                     successors += line[2:].split()[:1]
             elif line.startswith("}"):
                 break
-            elif self.edges:
+            elif self.function.blocks:
                 self._statement(line.strip(), stream)
             else:
                 self.types.declare(line)
         self._end_block(successors or [], "")
         self._count_untyped()
-        self.function.connect(labels, self.edges)
-        return self.function
-
-    def _start_block(self) -> None:
-        self.block = Block()
-        self.function.blocks.append(self.block)
-        self.edges.append(([], []))
-        self.gotos: list[str] = []
-        self.ended = self.throws = False
+        return self.finish()
 
     def _end_block(self, successors: list[str], following: str) -> None:
         """Sort the edges into normal and exceptional, and supply the implicit terminator."""
-        if not self.edges:
+        if not self.function.blocks:
             return
-        targets, handlers = self.edges[-1]
+        targets, handlers = self.targets, self.handlers
         if self.throws and len(successors) == 1:
             handlers += successors
         elif self.ended and not self.throws:
@@ -165,25 +144,24 @@ class _FunctionReader:
             targets += self.gotos or ([following] if following in successors else successors)
             handlers += successors
             if not self.throws:
-                self.function.add(self.block, model.JUMP if targets else model.OTHER_TERMINATOR)
+                self.add(model.JUMP if targets else model.OTHER_TERMINATOR)
 
     def _count_untyped(self) -> None:
-        tally = self.function.tally
         for kind, typedef in self.untyped:
             bits = self.types.resolve(typedef)
             if kind == model.CALL:
                 self._count_result(bits)
             elif kind == model.INT_CONVERSION:
-                tally[model.FLOAT_CONVERSION if bits & FLOAT else kind] += 1
+                self.count(model.FLOAT_CONVERSION if bits & FLOAT else kind)
             else:
-                tally[model.FLOAT_BINOP if bits & FLOAT else kind] += 1
-                tally[model.ON_VECTORS] += bool(bits & VECTOR)
+                self.count(model.FLOAT_BINOP if bits & FLOAT else kind)
+                self.count(model.VECTOR, bool(bits & VECTOR))
                 self.unit.uses_floats |= bool(bits & FLOAT)
                 self.computed_with.add(typedef)
 
-    def _add_untyped(self, kind: int, value: str) -> None:
+    def _add_untyped(self, kind: str, value: str) -> None:
         self.block.size += 1
-        self.function.tally[model.ASSIGNS] += 1
+        self.count(model.ASSIGNS)
         self.untyped.append((kind, self.types.typedef(value)))
 
     def _statement(self, line: str, stream: Iterator[str]) -> None:
@@ -201,22 +179,22 @@ class _FunctionReader:
             self.gotos.append(operands[3:].partition(">")[0])
         elif name == "# gimple_phi":
             self.block.phis += 1
-            self.function.add(self.block, model.PHI, True)
+            self.add(model.PHI, True)
         elif name == "gimple_cond":
             self._condition(operands[:-1])
         elif name in _TERMINATORS:
-            self.function.add(self.block, _TERMINATORS[name])
+            self.add(_TERMINATORS[name])
             self.block.text.append(operands)
             self.block.returns, self.ended = name == "gimple_return", True
         elif name == "gimple_asm":
             self._assembly(stream)
         elif name.startswith("gimple_") and name not in _UNCOUNTED:
-            self.function.add(self.block, model.OTHER)
+            self.add(model.OTHER)
 
     def _assembly(self, stream: Iterator[str]) -> None:
         """Skip the template, which is printed raw over many lines. With labels, it branches."""
         self.unit.has_assembly = True
-        self.function.add(self.block, model.OTHER)
+        self.add(model.OTHER)
         for line in stream:
             if line.rstrip() == "    >":
                 break
@@ -235,8 +213,8 @@ class _FunctionReader:
             )
         else:
             self.block.comparison = self._comparison(code, left, right)
-            self.function.add(self.block, model.OTHER, True)
-        self.function.add(self.block, model.CONDITIONAL_BRANCH)
+            self.add(model.OTHER, True)
+        self.add(model.CONDITIONAL_BRANCH)
         self.ended = True
 
     def _comparison(self, code: str, left: str, right: str) -> Comparison:
@@ -273,20 +251,20 @@ class _FunctionReader:
             self._part(code, first)
         elif kind == _COMPARE:
             self.comparisons[value] = self._comparison(code, first, second)
-            self.function.add(self.block, model.OTHER, True)
+            self.add(model.OTHER, True)
         else:
-            self.function.add(self.block, model.VECTOR_ELEMENT if kind == _BUILD else kind, True)
+            self.add(model.VECTOR if kind == _BUILD else kind, True)
             if kind == model.BITWISE_BINOP:
                 self._bitwise(code, value, first)
 
     def _address(self, reference: str) -> None:
-        self.function.add(self.block, model.ADDRESS, True, _address_steps(reference))
+        self.add(model.ADDRESS, True, _address_steps(reference))
 
-    def _access(self, kind: int, reference: str) -> None:
+    def _access(self, kind: str, reference: str) -> None:
         self._address(reference)
-        self.function.add(self.block, kind, kind == model.LOAD)
+        self.add(kind, kind == model.LOAD)
 
-    def _write(self, kind: int, destination: str, source: str) -> None:
+    def _write(self, kind: str, destination: str, source: str) -> None:
         """Only whole aggregates move from memory to memory in one statement."""
         self.block.stores = True
         if kind in (_READ, _ADDRESS_OF):
@@ -309,12 +287,12 @@ class _FunctionReader:
                 self.types.learn(value, FLOAT)
             self._add_untyped(model.INT_BINOP, value)
             return
-        self.function.add(self.block, model.FLOAT_BINOP if bits & FLOAT else model.INT_BINOP, True)
-        self.function.tally[model.ON_VECTORS] += bool(bits & VECTOR)
+        self.add(model.FLOAT_BINOP if bits & FLOAT else model.INT_BINOP, True)
+        self.count(model.VECTOR, bool(bits & VECTOR))
         self.unit.uses_floats |= bool(bits & FLOAT)
 
     def _bitwise(self, code: str, value: str, first: str) -> None:
-        self.function.tally[model.ON_VECTORS] += bool(self.types.shared_by([value, first]) & VECTOR)
+        self.count(model.VECTOR, bool(self.types.shared_by([value, first]) & VECTOR))
         if code == "bit_not_expr" and first in self.comparisons:
             self.comparisons[value] = self.comparisons[first].negated()
 
@@ -325,17 +303,17 @@ class _FunctionReader:
             self.expected[value] = self.expected[source]
         if code == "float_expr":
             self.types.learn(value, FLOAT)
-            self.function.add(self.block, model.FLOAT_CONVERSION, True)
+            self.add(model.FLOAT_CONVERSION, True)
         elif code == "fix_trunc_expr":
             self.types.learn(source, FLOAT)
-            self.function.add(self.block, model.INT_CONVERSION, True)
+            self.add(model.INT_CONVERSION, True)
         elif (result | given) & FLOAT:
             self.types.shared_by([value, source])
-            self.function.add(self.block, model.FLOAT_CONVERSION, True)
+            self.add(model.FLOAT_CONVERSION, True)
         elif not result | given:
             self._add_untyped(model.INT_CONVERSION, value)
         elif not result & given & POINTER:
-            self.function.add(self.block, model.INT_CONVERSION, True)
+            self.add(model.INT_CONVERSION, True)
 
     def _part(self, code: str, expression: str) -> None:
         """Take a piece of a value, or see it as another type; from memory, that is a load."""
@@ -343,9 +321,9 @@ class _FunctionReader:
             whole, kind = expression.rpartition(">(")[2][:-1], model.OTHER
         else:
             whole = expression.partition(" <")[2][:-1].partition(", ")[0]
-            kind = model.VECTOR_ELEMENT if code == "bit_field_ref" else model.AGGREGATE
+            kind = model.VECTOR if code == "bit_field_ref" else model.AGGREGATE
         if self.types.is_register(whole) or self.types.of(whole) & VECTOR:
-            self.function.add(self.block, kind, True)
+            self.add(kind, True)
         else:
             self._access(model.LOAD, whole)
 
@@ -358,7 +336,7 @@ class _FunctionReader:
             return
         self.block.text.append(text)
         if callee.startswith(("__atomic_", "__sync_")):
-            self.function.add(self.block, model.OTHER_MEMORY, value != "NULL")
+            self.add(model.OTHER_MEMORY, value != "NULL")
             return
         any_pointer = False
         for argument in arguments:
@@ -366,9 +344,7 @@ class _FunctionReader:
                 self._address(argument)
             any_pointer = any_pointer or self._is_pointer(argument)
         direct = not self.types.is_register(callee) and not callee.startswith("OBJ_TYPE_REF")
-        self.function.add_call(
-            self.block, callee if direct else None, value != "NULL", len(arguments), any_pointer
-        )
+        self.add_call(callee if direct else "", value != "NULL", len(arguments), any_pointer)
         self._result(callee, value)
 
     def _is_pointer(self, argument: str) -> bool:
@@ -396,4 +372,4 @@ class _FunctionReader:
     def _count_result(self, bits: int) -> None:
         if not bits & (VECTOR | COMPOUND):
             trait = model.RETURNS_FLOAT if bits & FLOAT else model.RETURNS_INT
-            self.function.tally[model.RETURNS_POINTER if bits & POINTER else trait] += 1
+            self.count(model.RETURNS_POINTER if bits & POINTER else trait)

@@ -8,8 +8,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from smartcc.features.model import Unit
-
 
 def symbol(name: str) -> str:
     """Return the linker's name; gcc marks with a star those that the source spelt out."""
@@ -18,7 +16,12 @@ def symbol(name: str) -> str:
     return name.removeprefix("*")
 
 
-def read_symbols(lines: Iterable[str], unit: Unit) -> None:
+def function_name(title: str) -> str:
+    """From the comment that opens a function's dump."""
+    return symbol(title.partition(", funcdef_no=")[0].rpartition(" (")[2].strip())
+
+
+def read_symbols(lines: Iterable[str], unit: model.UnitFacts) -> None:
     """Read the entries after the line "Symbol table:", and stop at the bodies that follow."""
     name = ""
     for line in lines:
@@ -42,7 +45,7 @@ def read_symbols(lines: Iterable[str], unit: Unit) -> None:
 
 def _linkage(flags: list[str]) -> str:
     if "external" in flags:
-        return model.BORROWED
+        return model.INLINE_ONLY
     if "public" not in flags:
         return model.LOCAL
     return model.SHARED if "comdat" in flags and "forced_by_abi" not in flags else model.EXPORTED

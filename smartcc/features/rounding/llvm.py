@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from smartcc.features import risks
-from smartcc.features.flow import LITERAL, UNKNOWN
-from smartcc.features.llvm import Names, read_body, split_call
+from smartcc.features.llvm.reader import Names, read_body, split_call, split_instruction
+from smartcc.features.rounding.arithmetic import Arithmetic
+from smartcc.features.rounding.flow import LITERAL, UNKNOWN
 from smartcc.features.text import closing, split_operands
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-
-    from smartcc.features.rounding import Arithmetic
 
 _FAST_MATH = frozenset(("fast", "reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"))
 _WITH_FLAGS = ("fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fcmp", "call")
@@ -86,13 +85,8 @@ class _Reader:
         return UNKNOWN if word in ("null", "undef", "poison", "void", "...") else LITERAL
 
     def _instruction(self, line: str) -> None:
-        flow, value = self.flow, f"{self.function} {line}"
-        if line.startswith("%"):
-            name, _, line = line.partition(" = ")
-            value = self._value(name)
-        opcode, _, text = line.partition(", !")[0].partition(" ")
-        if opcode.endswith("tail"):
-            opcode, _, text = text.partition(" ")
+        name, opcode, text = split_instruction(line)
+        flow, value = self.flow, self._value(name) if name else f"{self.function} {line}"
         if not text or opcode in _IGNORED or text.startswith(("volatile ", "atomic ")):
             return
         if opcode in ("call", "invoke"):

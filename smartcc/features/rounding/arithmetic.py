@@ -1,82 +1,19 @@
-"""The ways in which a unit's floating-point results can depend on how it is optimised.
-
-Some operations round differently in the compiler than at run time: most of libm, gcc's complex
-products and quotients, and LLVM's `fmuladd`. They are safe where each level folds them, or none.
-"""
+"""The flow of a unit's values through its calls, and into operations that fold inexactly."""
 
 from __future__ import annotations
 
 from itertools import product
 
-from smartcc.features.flow import LITERAL, Flow
-from smartcc.features.risks import CONSTANT, FOLDABLE, INEXACT, LOOSE, ROUNDING_MODE
+from smartcc.features.model import UnitFacts
+from smartcc.features.risks import CONSTANT, FOLDABLE, INEXACT
+from smartcc.features.rounding import EXACT_MATHS, INEXACT_MATHS, POWERS, plain_name
+from smartcc.features.rounding.flow import LITERAL, Flow
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from smartcc.features.model import Unit
-
-
-def _of_each_type(names: str) -> frozenset[str]:
-    suffixes = ("", "f", "l", "q", "f32", "f64", "f128", "f32x", "f64x")
-    return frozenset(name + suffix for name in names.split() for suffix in suffixes)
-
-
-_POWERS = _of_each_type("pow powi cpow")  # one constant is enough to turn these into other code
-INEXACT_MATHS = _POWERS | _of_each_type(
-    """
-    cbrt hypot exp exp2 exp10 pow10 expm1 log log2 log10 log1p erf erfc tgamma lgamma gamma
-    sin cos sincos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh j0 j1 jn y0 y1 yn
-    sinpi cospi tanpi asinpi acospi atanpi atan2pi cabs carg cexp cexpi clog clog10 csqrt
-    csin ccos ctan casin cacos catan csinh ccosh ctanh casinh cacosh catanh
-    """
-)
-EXACT_MATHS = _of_each_type(
-    """
-    sqrt fabs fma fmod fmin fmax fdim floor ceil round roundeven trunc rint nearbyint lround llround
-    lrint llrint copysign ldexp scalbn scalbln logb ilogb frexp modf remainder remquo drem
-    nextafter nexttoward significand creal cimag conj cproj
-    """
-)
 _FOLDED = EXACT_MATHS | INEXACT_MATHS | {"abs", "labs", "llabs", "ffs", "toupper", "tolower"}
-_ENVIRONMENT = ("fesetround", "fesetenv", "fetestexcept", "feenableexcept")
-
-
-def risks(
-    family: str, lines: Iterable[str], unit: Unit, may_fuse: bool = True
-) -> tuple[list[str], dict[str, list[str]]]:
-    """Read a dump once more, given what `summary.summarise` found in it.
-
-    Returns the unit's risks, and each inexact operation's: CONSTANT, FOLDABLE or else INEXACT.
-    Unless the options or a function's own target `may_fuse`, no product difference is looked for.
-    """
-    names = {plain_name(name) for name in unit.callees | unit.address_taken}
-    calls_inexact = not INEXACT_MATHS.isdisjoint(names)
-    if family == "clang" and not (unit.uses_floats or calls_inexact):
-        return [], {}
-    if unit.uses_floats and not names.isdisjoint(_ENVIRONMENT):  # folding ignores these
-        return [LOOSE], {ROUNDING_MODE: [FOLDABLE]}
-    if family == "gcc":
-        from smartcc.features.rounding_gimple import read
-    else:
-        from smartcc.features.rounding_llvm import read
-    arithmetic = Arithmetic(unit, calls_inexact, may_fuse)
-    read(lines, arithmetic)
-    return arithmetic.risks()
-
-
-def plain_name(callee: str) -> str:
-    if callee.startswith("llvm."):
-        return callee.split(".")[1]
-    name = callee.removeprefix("__builtin_").strip("_").partition(".")[0]
-    return name.removesuffix("_finite").removesuffix("_chk").removesuffix("_r")
 
 
 class Arithmetic(Flow):
-    """The flow of a unit's values through its calls, and into operations that fold inexactly."""
-
-    def __init__(self, unit: Unit, calls_inexact: bool, may_fuse: bool) -> None:
+    def __init__(self, unit: UnitFacts, calls_inexact: bool, may_fuse: bool) -> None:
         super().__init__()
         self.unit, self.calls_inexact, self.may_fuse = unit, calls_inexact, may_fuse
         self.found: set[str] = set()
@@ -123,7 +60,7 @@ class Arithmetic(Flow):
         # No option reaches an intrinsic, so its name stays as it is.
         spelled = callee if callee.startswith(("__builtin_", "llvm.")) else name
         spelled = f"__builtin_{callee}" if callee in self.unit.built_in else spelled
-        if name in _POWERS:
+        if name in POWERS:
             self.inexact += [(spelled, [argument]) for argument in arguments]
         elif name in INEXACT_MATHS:
             self.inexact.append((spelled, arguments))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from smartcc.features import model
-from smartcc.features.model import Block, Comparison, Function, Unit
-from smartcc.features.slots import without_slots
+from smartcc.features.llvm.slots import without_slots
+from smartcc.features.model import Comparison, Function, FunctionBuilder, UnitFacts
 from smartcc.features.text import integer, last_group, split_operands, words
 
 TYPE_CHECKING = False
@@ -17,7 +17,7 @@ _KINDS = {
         (model.INT_BINOP, "add sub mul udiv sdiv urem srem"),
         (model.FLOAT_BINOP, "fadd fsub fmul fdiv frem fneg"),
         (model.BITWISE_BINOP, "shl lshr ashr and or xor"),
-        (model.VECTOR_ELEMENT, "extractelement insertelement shufflevector"),
+        (model.VECTOR, "extractelement insertelement shufflevector"),
         (model.AGGREGATE, "extractvalue insertvalue"),
         (model.INT_CONVERSION, "trunc zext sext ptrtoint inttoptr fptoui fptosi"),
         (model.FLOAT_CONVERSION, "fptrunc fpext uitofp sitofp"),
@@ -41,7 +41,7 @@ _LINKAGE = {
     "private": model.LOCAL,
     "linkonce": model.SHARED,
     "linkonce_odr": model.SHARED,
-    "available_externally": model.BORROWED,
+    "available_externally": model.INLINE_ONLY,
 }
 _FLOATS = frozenset(("half", "bfloat", "float", "double", "x86_fp80", "fp128", "ppc_fp128"))
 _PSEUDO = (
@@ -52,15 +52,14 @@ _PSEUDO = (
 _CONTINUATIONS = ("    ", "  ]")
 
 
-def read(lines: Iterable[str], unit: Unit) -> Iterator[Function]:
+def read(lines: Iterable[str], unit: UnitFacts) -> Iterator[Function]:
     """Yield each function as it ends, and note in `unit` what lies outside functions."""
     names = Names()
     stream = iter(lines)
     for line in stream:
         if line.startswith("define "):
-            head, _, rest = names.mask(line).partition("@")
-            name = names.symbol(rest.partition("(")[0])
-            unit.linkage[name] = _linkage(head)
+            name = names.defined_by(line)
+            unit.linkage[name] = _linkage(line.partition("@")[0])
             yield _FunctionReader(name, unit, names).read(without_slots(read_body(stream, names)))
         elif line.startswith("@"):
             _read_global(names.mask(line), unit, names)
@@ -70,17 +69,14 @@ def find(lines: Iterable[str], wanted: str) -> tuple[Function, list[str]]:
     """One function with its instructions; without blocks if it is not there."""
     names, stream = Names(), iter(lines)
     for line in stream:
-        is_head = line.startswith("define ")
-        if is_head and names.symbol(names.mask(line).partition("@")[2].partition("(")[0]) == wanted:
+        if line.startswith("define ") and names.defined_by(line) == wanted:
             body = without_slots(read_body(stream, names))
-            return _FunctionReader(wanted, Unit(), names).read(body), body
+            return _FunctionReader(wanted, UnitFacts(), names).read(body), body
     return Function(wanted), []
 
 
 class Names:
     """Replaces quoted names by plain words, so that no later step has to mind quotes."""
-
-    __slots__ = ("_quoted", "_words")
 
     def __init__(self) -> None:
         self._words: dict[str, str] = {}
@@ -114,6 +110,9 @@ class Names:
                 return self._quoted[word]
         return name.decode(errors="replace").removeprefix("\x01")
 
+    def defined_by(self, line: str) -> str:
+        return self.symbol(self.mask(line).partition("@")[2].partition("(")[0])
+
     def mentioned(self, text: str) -> list[str]:
         """Return the globals that masked text refers to. A label's address is not one."""
         mentions = text.replace("blockaddress(@", "(").split("@")[1:]
@@ -124,7 +123,7 @@ def _linkage(head: str) -> str:
     return next((_LINKAGE[word] for word in head.split() if word in _LINKAGE), model.EXPORTED)
 
 
-def _read_global(line: str, unit: Unit, names: Names) -> None:
+def _read_global(line: str, unit: UnitFacts, names: Names) -> None:
     word, _, definition = line[1:].partition(" = ")
     mentioned = names.mentioned(definition)
     if mentioned and " alias " in " " + definition:
@@ -160,6 +159,15 @@ def _labels(text: str) -> list[str]:
     return [part.partition(" ")[0].rstrip(",]") for part in text.split("label ")[1:]]
 
 
+def split_instruction(line: str) -> tuple[str, str, str]:
+    """Return the value that it defines, if any, its opcode, and its operands without metadata."""
+    value, _, rest = line.partition(" = ") if line.startswith("%") else ("", "", line)
+    opcode, _, operands = rest.partition(", !")[0].partition(" ")
+    if opcode.endswith("tail"):
+        opcode, _, operands = operands.partition(" ")
+    return value, opcode, operands
+
+
 def split_call(text: str) -> tuple[str, str, str]:
     """Return a call's return type after its attributes, its callee, and its arguments."""
     text = text.partition(' [ ""(')[0]
@@ -179,7 +187,7 @@ def _is_pointer(operand: str) -> bool:
     return operand.startswith("ptr ") or ("* " in operand and "ptrtoint" not in operand)
 
 
-def _result_trait(result: str) -> int | None:
+def _result_trait(result: str) -> str | None:
     last = result.rpartition(" ")[2]
     if last == "ptr" or last.endswith(("*", ")")):
         return model.RETURNS_POINTER
@@ -188,48 +196,22 @@ def _result_trait(result: str) -> int | None:
     return model.RETURNS_INT if last[:1] == "i" and last[1:].isdigit() else None
 
 
-class _FunctionReader:
-    __slots__ = (
-        "block",
-        "comparisons",
-        "edges",
-        "expected",
-        "function",
-        "names",
-        "unit",
-    )
-
-    def __init__(self, name: str, unit: Unit, names: Names) -> None:
-        self.function, self.unit, self.names = Function(name), unit, names
-        self.edges: list[tuple[list[str], list[str]]] = []
-        self.comparisons: dict[str, Comparison] = {}
-        self.expected: dict[str, int | None] = {}
+class _FunctionReader(FunctionBuilder):
+    def __init__(self, name: str, unit: UnitFacts, names: Names) -> None:
+        super().__init__(name, unit)
+        self.names = names
 
     def read(self, body: list[str]) -> Function:
-        labels: dict[str, int] = {}
         if not body or not body[0].endswith(":"):
-            self._start_block()
+            self.start_block("entry block")
         for line in body:
             if line.endswith(":"):
-                labels[line[:-1]] = len(self.edges)
-                self._start_block()
+                self.start_block(line[:-1])
             elif line and not line.startswith((";", "uselistorder")):
-                self._instruction(line)
-        self.function.connect(labels, self.edges)
-        return self.function
+                self._instruction(*split_instruction(line))
+        return self.finish()
 
-    def _start_block(self) -> None:
-        self.block = Block()
-        self.function.blocks.append(self.block)
-        self.edges.append(([], []))
-
-    def _instruction(self, line: str) -> None:
-        value = ""
-        if line[0] == "%":
-            value, _, line = line.partition(" = ")
-        opcode, _, operands = line.partition(", !")[0].partition(" ")
-        if opcode.endswith("tail"):
-            opcode, _, operands = operands.partition(" ")
+    def _instruction(self, value: str, opcode: str, operands: str) -> None:
         kind = _KINDS.get(opcode, model.OTHER)
         if kind == model.CALL:
             self._call(opcode, value, operands)
@@ -252,18 +234,18 @@ class _FunctionReader:
             return  # opaque pointers need no cast, and the counts should not tell them apart
         elif opcode == "atomicrmw" and ("fadd " in operands or "fsub " in operands):
             self.unit.uses_floats = True
-        self.function.add(self.block, kind, bool(value))
+        self.add(kind, bool(value))
 
-    def _terminator(self, opcode: str, kind: int, operands: str) -> int:
-        self.edges[-1][0].extend(_labels(operands))
+    def _terminator(self, opcode: str, kind: str, operands: str) -> str:
+        self.targets.extend(_labels(operands))
         self.block.returns = opcode == "ret"
         if opcode == "br" and operands.startswith("i1 "):
             self.block.comparison = self.comparisons.get(operands[3:].partition(",")[0])
             return model.CONDITIONAL_BRANCH
         return kind
 
-    def _binop(self, opcode: str, kind: int, value: str, operands: str) -> None:
-        self.function.tally[model.ON_VECTORS] += "<" in operands
+    def _binop(self, opcode: str, kind: str, value: str, operands: str) -> None:
+        self.count(model.VECTOR, "<" in operands)
         if kind == model.FLOAT_BINOP:
             self.unit.uses_floats = True
         elif opcode == "xor" and operands.endswith(", true"):
@@ -285,8 +267,8 @@ class _FunctionReader:
     def _call(self, opcode: str, value: str, operands: str) -> None:
         if opcode != "call":
             operands, _, destinations = operands.rpartition(" to label ")
-            self.edges[-1][0].extend(_labels("label " + destinations.partition(" unwind ")[0]))
-            self.edges[-1][1].extend(_labels(destinations.partition(" unwind ")[2]))
+            self.targets.extend(_labels("label " + destinations.partition(" unwind ")[0]))
+            self.handlers.extend(_labels(destinations.partition(" unwind ")[2]))
         result, target, argument_text = split_call(operands)
         callee = next(iter(self.names.mentioned(target)), "")
         arguments = split_operands(argument_text)
@@ -297,13 +279,12 @@ class _FunctionReader:
             self.unit.address_taken.update(self.names.mentioned(argument_text))
         if target == '""':  # inline assembly, whose constraints stand where a callee would
             self.unit.has_assembly = True
-            self.function.add(self.block, model.OTHER, bool(value))
+            self.add(model.OTHER, bool(value))
             return
         any_pointer = any(map(_is_pointer, arguments))
-        self.function.add_call(self.block, callee, bool(value), len(arguments), any_pointer)
-        trait = _result_trait(result)
-        if trait is not None:
-            self.function.tally[trait] += 1
+        self.add_call(callee, bool(value), len(arguments), any_pointer)
+        if trait := _result_trait(result):
+            self.count(trait)
         if model.is_maths(callee):
             self.unit.uses_floats = True
 
@@ -317,7 +298,7 @@ class _FunctionReader:
             self.unit.uses_floats = True
         if not callee.startswith("llvm.fmuladd."):
             return False
-        self.function.add(self.block, model.FLOAT_BINOP, True, count=2)
-        self.function.tally[model.ON_VECTORS] += 2 * ("<" in result)
+        self.add(model.FLOAT_BINOP, True, number=2)
+        self.count(model.VECTOR, 2 * ("<" in result))
         self.block.text.extend(arguments)
         return True

@@ -1,0 +1,1 @@
+"""gcc's raw SSA dump."""
