@@ -98,8 +98,7 @@ class Subject:
     def search(self, strategy: Strategy, most: float, fed: list[Program]) -> Finding:
         known, meter = learning.merged([*self.others, *fed]), self._bench.meter
         model = self._model if strategy.is_own else None
-        network = cobayn.learned(known) if known and strategy.opens_as_expert else None
-        context = replace(self._context_for(strategy), known=known, model=model, network=network)
+        context = replace(self._context_for(strategy), known=known, model=model)
         with self._trials() as trials, contextlib.suppress(OutOfTime):
             started, deadline = time.monotonic(), self._deadline()
             search = Search(context, trials)

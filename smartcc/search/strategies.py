@@ -14,12 +14,9 @@ Step = Mapping[str, str]
 POPULATION = 10
 CROSSOVER, MUTATION = 0.6, 0.4
 _TOURNAMENT = 3
-_BROOD = 40
+_CANDIDATES = 40
 _ATTEMPTS = 200
 _CLEAR_GAIN = 0.005
-# A portfolio's shares before any gain. Gains are in log time for each trial.
-_PRIORS = {"guided": 0.45, "climbing": 0.4, "genetic": 0.12, "network": 0.08, "random": 0.03}
-_USUAL_GAIN, _LARGEST_REWARD, _RECENCY = 0.004, 0.05, 0.2
 
 
 class RandomSearch:
@@ -124,56 +121,19 @@ class GeneticAlgorithm(RandomSearch):
         return min(self._random.choices(population, k=_TOURNAMENT), key=self._costs.__getitem__)
 
 
-class GuidedGeneticAlgorithm(GeneticAlgorithm):
-    """Breeds a whole brood for each trial, and tries the child that a surrogate model likes best.
+class GuidedSearch(GeneticAlgorithm):
+    """Makes many candidates for each trial, and tries the one that a surrogate model likes best.
 
-    Gains of a percent or two drown in one trial's noise, but show across all that share a choice.
+    They are the genetic algorithm's children, or as often mutations of the best point. Gains of a
+    percent or two drown in one trial's noise, but show across all that share a choice.
     """
 
     def _propose(self) -> Point:
-        return self._most_promising(super()._propose)
-
-    def _most_promising(self, make: Callable[[], Point]) -> Point:
-        brood = [child for _ in range(_BROOD) if (child := make()) not in self._asked]
-        if not brood or min(self._costs.values(), default=math.inf) == math.inf:
+        make = self._random.choice((super()._propose, self._near_the_best))
+        new = [each for _ in range(_CANDIDATES) if (each := make()) not in self._asked]
+        if not new or min(self._costs.values(), default=math.inf) == math.inf:
             return make()
-        return surrogate.most_promising(brood, self._costs, self._random)
+        return surrogate.most_promising(new, self._costs, self._random)
 
-
-class Portfolio(GuidedGeneticAlgorithm):
-    """Shares the trials among strategies by what each has gained lately. All hear every result."""
-
-    def __init__(
-        self,
-        space: Space,
-        seeds: Iterable[Point],
-        random: Random,
-        steps: Iterable[Step] = (),
-        draw: Callable[[Random], Step] | None = None,
-    ) -> None:
-        """``draw`` samples a network that has learned from other programs."""
-        super().__init__(space, seeds, random, steps)
-        self._arms: dict[str, Callable[[], Point]] = {
-            "guided": super()._propose,
-            "climbing": lambda: self._most_promising(lambda: space.mutate(self._best(), random)),
-            "genetic": lambda: GeneticAlgorithm._propose(self),
-            "random": lambda: space.draw(random),
-        }
-        if draw:
-            self._arms["network"] = lambda: self._most_promising(lambda: space.point(draw(random)))
-        self._gains = dict.fromkeys(self._arms, 0.0)
-        self.proposer: dict[Point, str] = {}
-
-    def tell(self, point: Point, cost: float) -> None:
-        if arm := self.proposer.get(point):
-            best = min(self._costs.values(), default=math.inf)
-            gain = min(best - cost, _LARGEST_REWARD) if cost < best else 0.0
-            self._gains[arm] += (gain - self._gains[arm]) * _RECENCY
-        super().tell(point, cost)
-
-    def _propose(self) -> Point:
-        weights = [_PRIORS[arm] * _USUAL_GAIN + gain for arm, gain in self._gains.items()]
-        (arm,) = self._random.choices(list(self._arms), weights)
-        point = self._arms[arm]()
-        self.proposer.setdefault(point, arm)
-        return point
+    def _near_the_best(self) -> Point:
+        return self._space.mutate(self._best(), self._random)

@@ -6,14 +6,13 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
-from random import Random
 from typing import TYPE_CHECKING, Any
 
 from smartcc.choosing import prediction
 from smartcc.kd.programs import Program
 from smartcc.models.network import Network, Tables
 from smartcc.search.space import Point, Space
-from smartcc.search.strategies import RandomSearch, Sampling, Step
+from smartcc.search.strategies import RandomSearch, Sampling
 from smartcc.strategies import context as contexts
 from smartcc.strategies.context import Context
 from smartcc.toolchain import knobs
@@ -107,12 +106,6 @@ def learned(known: list[Program]) -> Tables | None:
     ):
         return None
     return cobayn.learn(cases, _values(within), factors.FACTORS)
-
-
-def sampler(context: Context) -> Callable[[Random], Step] | None:
-    """Samples of a network that was learned beforehand, as importing pgmpy takes seconds."""
-    tables = context.network
-    return Network(tables, prediction.inputs(context.features)).sample if tables else None
 
 
 def _values(within: Space) -> dict[str, list[str]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from smartcc.kd import decisions
 from smartcc.measure.scoring import TIME
 from smartcc.search.space import Point, Space
-from smartcc.search.strategies import GeneticAlgorithm, Portfolio, RandomSearch
+from smartcc.search.strategies import GeneticAlgorithm, GuidedSearch, RandomSearch
 from smartcc.strategies import cobayn, learning, seeds
 from smartcc.strategies.context import Context, point_of
 from smartcc.strategies.space import space_for
@@ -17,23 +17,23 @@ from smartcc.toolchain.recipe import Recipe
 _SUGGESTIONS, _POPULATION = 2, 10
 
 
-def portfolio(context: Context) -> tuple[Space, RandomSearch]:
-    is_timed = context.options.objective == TIME
-    space = space_for(context, seeds.FRUITLESS if is_timed else ())
-    family, allowed = context.family, context.options.allowed
-    if not is_timed:
-        return space, Portfolio(space, _seeds(context, space, []), context.random())
+def guided(context: Context) -> tuple[Space, RandomSearch]:
+    space, family, allowed = space_for(context), context.family, context.options.allowed
+    if context.options.objective != TIME:
+        return space, GuidedSearch(space, _seeds(context, space, []), context.random())
     # Predictions for other programs learn from the coarse ones, which are vetted.
     texts = (*seeds.FIRST[family], *(() if context.is_slow else knobs.COARSE[family][1:3]))
     first = [Recipe.parse(text, family) for text in texts]
-    bold = [Recipe(each.settings | allowed) for each in (first[0], first[-1])] if allowed else []
+    loosened = (
+        [Recipe(each.settings | allowed) for each in (first[0], first[-1])] if allowed else []
+    )
     suggested = _suggested(context, _SUGGESTIONS)
-    # Where trials are few, they go to changes in the expert's plan rather than to plainer ones.
+    # Where trials are few, they go to changes in the opening plan rather than to plainer ones.
     is_tight = context.base or (context.is_slow and knobs.PGO in space.choices)
-    start = _seeds(context, space, [*bold, *first, *suggested] * (not is_tight))
+    start = _seeds(context, space, [*loosened, *first, *suggested] * (not is_tight))
     texts = (*(f"{name}={value}" for name, value in allowed.items()), *seeds.STEPS[family])
     steps = [each.settings for each in _for_this_processor(Recipe.parse(t, family) for t in texts)]
-    return space, Portfolio(space, start, context.random(), steps, cobayn.sampler(context))
+    return space, GuidedSearch(space, start, context.random(), steps)
 
 
 def genetic(context: Context) -> tuple[Space, RandomSearch]:

@@ -13,7 +13,7 @@ STEPS = {
     GCC: (
         *("pad_branches=on", "inline=more", "schedule=early", "tune=native", "split_paths=off"),
         *("align_functions=64 align_loops=32", "lto=on", "unroll=on"),
-        *("vectorize=off", "peel=800", "level=2", "pgo=on", "inline=most"),
+        *("vectorize=off", "level=2", "pgo=on", "inline=most"),
     ),
     CLANG: (
         *("cmov=keep", "pad_branches=on", "unroll=on", "tune=native", "inline=more", "lto=on"),
@@ -21,13 +21,17 @@ STEPS = {
         *("slp=off", "vectorize=off", "pgo=on", "peel=1000", "no_strength_reduction=true"),
     ),
 }
-# No winner on the benchmarks' programs or on the corpus had one of these, so ``auto`` skips them.
-FRUITLESS = frozenset(
-    """
-    predictable if_conversion_size rename_registers ter crossjumping late_schedule
-    no_height_reduction jump_threading
-    """.split()
-)
+# A search for speed skips these. No winner in benchmarks/results has one, and on no program of the
+# starter KD did a recipe with one lead all those without it by 2%.
+FRUITLESS = {
+    GCC: """
+        crossjumping gcse hoisting if_conversion if_conversion_size jump_tables late_schedule
+        loop_patterns peel predictable prefetch reassoc rename_registers ter
+    """.split(),
+    CLANG: """
+        jump_tables jump_threading machine_scheduler no_height_reduction tail_duplication
+    """.split(),
+}
 SMALL = ("level=s lto=on", "level=z lto=on", "level=s", "level=z")
 # What only a real build can show, for when the search itself runs on stand-ins.
 ACROSS_UNITS = {

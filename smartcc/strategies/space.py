@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 from smartcc.commands.tools import Tools
 from smartcc.linking import fidelity
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
+from smartcc.measure.scoring import TIME
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.scope import Scope
 from smartcc.search.space import Space
+from smartcc.strategies import seeds
 from smartcc.strategies.context import Context
 from smartcc.toolchain import knobs, probes, reasons, steps
-from smartcc.toolchain.compiler import CLANG, Compiler
+from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import MAX_PASSES, NEED_OWN_PIPELINE, Recipe
 from smartcc.toolchain.unit import Call
@@ -22,32 +22,22 @@ from smartcc.toolchain.unit import Call
 _MAJOR = frozenset(
     (knobs.LEVEL, knobs.PGO, knobs.LTO, knobs.NATIVE, knobs.FAST_MATH, knobs.PADDING),
 ).union(("unroll", "vectorize", "inline", "polly"))
-_SYNONYMS = {f"{knobs.PGO}=partial"}  # kept for stored recipes
 
 
-def space_for(context: Context, without: Collection[str] = ()) -> Space:
+def space_for(context: Context) -> Space:
     """With a ``base``, the choices that only a real build can make or change are left out."""
     scope, options, base = context.scope, context.options, context.base
     compiler, table = scope.leading_unit.compiler, knobs.KNOBS[scope.family]
     left_out = {knobs.LEVEL, knobs.CS_PGO, knobs.LONG_LOOPS, *knobs.ONLY_COBAYN}
-    left_out |= {*options.forbidden, *without}
-    left_out |= {*context.failed, *unavailable(scope, context.tools)}
+    left_out |= {*options.forbidden, *context.failed, *unavailable(scope, context.tools)}
+    if options.objective == TIME:
+        left_out.update(seeds.FRUITLESS[scope.family])
     if base:
         left_out |= {knobs.PGO, knobs.LTO, *knobs.FOR_LINKS, *base.settings}
         left_out |= {name for name in table if table[name].early}
     if scope.project.guest:  # it always has LTO, and a lock spells the processor as the host does
         left_out |= {knobs.LTO, "tune"}
-    useless = _SYNONYMS | (knobs.SWITCHES_OFF if set(scope.hot) <= set(scope.partly_run) else set())
-    offered = {
-        name: [
-            v
-            for v in table[name].values
-            if f"{name}={v}" not in useless and _is_safe(compiler, name, v)
-            if options.allowed.get(name, v) == v
-        ]
-        for name in table
-        if name not in left_out
-    }
+    offered = {name: _values(context, name) for name in table if name not in left_out}
     choices = {knobs.LEVEL: [base.settings[knobs.LEVEL]] if base else list(options.levels)}
     for place in range(max(map(len, offered.values()))):  # a probe holds one value of each knob
         values = {name: values[place] for name, values in offered.items() if place < len(values)}
@@ -56,6 +46,18 @@ def space_for(context: Context, without: Collection[str] = ()) -> Space:
     passes = [] if base or scope.project.guest else passes_for(context)
     required, anchor = frozenset([knobs.LEVEL]), knobs.DEFAULT_PIPELINE
     return Space(choices, _MAJOR, required, passes, anchor, MAX_PASSES, NEED_OWN_PIPELINE)
+
+
+def _values(context: Context, name: str) -> list[str]:
+    """Those that are safe and allowed. Of several with the same options, only the first."""
+    scope, found = context.scope, dict[str, str]()
+    is_partly_run = set(scope.hot) <= set(scope.partly_run)
+    for value, flags in knobs.KNOBS[scope.family][name].values.items():
+        is_safe = knobs.is_safe(scope.family, scope.leading_unit.compiler.major, name, value)
+        is_risky = is_partly_run and f"{name}={value}" in knobs.SWITCHES_OFF
+        if is_safe and not is_risky and context.options.allowed.get(name, value) == value:
+            found.setdefault(flags, value)
+    return list(found.values())
 
 
 def passes_for(context: Context) -> list[str]:
@@ -109,7 +111,3 @@ def _has_lto(call: Call, replay: Replay, deadline: Deadline) -> bool:
             return False
         memo.put(key, True)
     return True
-
-
-def _is_safe(compiler: Compiler, name: str, value: str) -> bool:
-    return knobs.is_safe(compiler.family, compiler.major, name, value)

@@ -73,7 +73,7 @@ def _flags(name: str, maker: str, trains: bool = False, **arguments: object) -> 
 
 
 _ROWS = (
-    _own(AUTO, "own.portfolio", expert=True),
+    _own(AUTO, "own.guided", expert=True),
     _own("ga", "own.genetic", trains=True),
     _own("bn", "own.network"),
     _own("random", "own.random"),

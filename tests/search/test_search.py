@@ -5,12 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smartcc.search.space import Point, Space
-from smartcc.search.strategies import (
-    GeneticAlgorithm,
-    GuidedGeneticAlgorithm,
-    Portfolio,
-    RandomSearch,
-)
+from smartcc.search.strategies import GeneticAlgorithm, GuidedSearch, RandomSearch
 from smartcc.trials import profiler
 
 CHOICES = {"level": ["2", "3"], **{f"flag{number}": ["a", "b"] for number in range(20)}}
@@ -89,36 +84,14 @@ def test_a_surrogate_finds_small_gains_in_noise_sooner():
 
     guided, plain = (
         sum(true_gain(strategy, seed) for seed in range(12))
-        for strategy in (GuidedGeneticAlgorithm, GeneticAlgorithm)
+        for strategy in (GuidedSearch, GeneticAlgorithm)
     )
     assert guided > 1.1 * plain
 
 
-def test_a_portfolio_gives_more_trials_to_the_strategy_that_gains():
-    def genetic_share(rewarded):
-        searcher, best = Portfolio(SPACE, [SPACE.point({})], Random(0)), 0.0
-        arms = []
-        for _ in range(150):
-            point = searcher.ask()
-            arms.append(searcher.proposer.get(point))
-            best -= 0.05 * (arms[-1] == rewarded)
-            searcher.tell(point, best + 0.01 * (arms[-1] != rewarded))
-        return arms.count("genetic") / len(arms)
-
-    assert genetic_share("genetic") > 0.6 > 0.1 > genetic_share("guided")
-
-
-def test_a_portfolio_tries_what_a_network_has_learned_elsewhere():
-    wanted = {f"flag{number}": "b" for number in range(6)}
-    searcher = Portfolio(SPACE, [SPACE.point({})], Random(0), draw=lambda random: wanted)
-    for _ in range(60):
-        searcher.tell(searcher.ask(), 0.0)
-    assert searcher.proposer[SPACE.point(wanted)] == "network"
-
-
 def test_a_step_changes_the_best_point_so_far():
     steps = [{"flag2": "a"}, {"flag1": "b"}, {"missing": "on"}]
-    searcher = Portfolio(SPACE, [], Random(0), steps)
+    searcher = GuidedSearch(SPACE, [], Random(0), steps)
     searcher.tell(SPACE.point({"flag0": "a"}), 0.5)
     searcher.tell(SPACE.point({"flag1": "b"}), 0.0)
     assert searcher.ask() == SPACE.point({"flag1": "b", "flag2": "a"})
@@ -127,7 +100,7 @@ def test_a_step_changes_the_best_point_so_far():
 
 def test_steps_that_gained_side_by_side_are_joined_by_the_next():
     steps = [{"flag1": "a"}, {"flag2": "a"}, {"flag3": "a"}, {"flag4": "a"}]
-    searcher = Portfolio(SPACE, [], Random(0), steps)
+    searcher = GuidedSearch(SPACE, [], Random(0), steps)
     searcher.tell(SPACE.point({}), 0.0)
     for point, cost in [(searcher.ask(), cost) for cost in (-0.02, 0.01, -0.03)]:
         searcher.tell(point, cost)
@@ -144,7 +117,7 @@ def test_only_a_tight_budget_gives_up_units_that_compile_slowly_and_run_little()
 
 def test_a_point_from_an_earlier_search_is_not_proposed():
     seeds = [SPACE.point({"flag1": "b"}), SPACE.point({"level": "2"})]
-    searcher = Portfolio(SPACE, seeds, Random(0))
+    searcher = GuidedSearch(SPACE, seeds, Random(0))
     searcher.tell(seeds[0], 0.0)
     assert searcher.ask() == seeds[1]
 

@@ -14,7 +14,7 @@ from smartcc.kd import database, programs, starter
 from smartcc.kd.programs import Measurement
 from smartcc.measure.clock import Clock, Deadline
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies import table
+from smartcc.strategies import seeds, space, table
 from smartcc.strategies.options import Options
 from smartcc.strategies.search import Search
 from smartcc.toolchain import knobs
@@ -97,6 +97,17 @@ def test_each_learned_strategy_for_clang_starts_with_the_best_sequence(tmp_path,
     teach(box, {best: 0.5, "level=3 passes=gvn": 0.1, "level=3 passes=sroa,default": 0.9})
     learned = [name for name in of_kind(table.SEQUENCES) if not name.startswith("IC.GA")]
     assert {recipe.text for _, recipe in first_proposals(box, monkeypatch, learned)} == {best}
+
+
+def test_only_a_search_for_speed_skips_the_knobs_that_never_gained(box, monkeypatch):
+    slow_program.write(box)
+    box.write("corpus.toml", MANIFEST)
+    with closing(Replay(None, Clock(600))) as replay:
+        context = set_up(box, replay, monkeypatch)[2]
+        for_speed = space.space_for(context).choices
+        for_size = space.space_for(replace(context, options=Options(objective="size"))).choices
+    assert for_size.keys() - for_speed.keys() == set(seeds.FRUITLESS["gcc"])
+    assert for_speed[knobs.PGO] == ["on"]
 
 
 @pytest.mark.lengthy
