@@ -23,21 +23,19 @@ from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
 _MISMATCH = re.compile(rb"\(hash mismatch\) (\S+)")
-_COUNTS = re.compile(rb"(?m)^  (\S+):\n(?:    .*\n)*?    Block counts: \[(.*)\]")
 
 
-def profiled_share(home: Home, decisions: list[Decision]) -> float | None:
+def profiled_share(home: Home, units: list[tuple[Decision, str]]) -> float | None:
     """Of the branches that the workload took, the share in functions that keep their counts.
 
-    None without a profile, or if a unit cannot be read.
+    Each unit comes with its output. None without a profile, or if a unit cannot be read.
     """
-    counted = [each for each in decisions if each.profile]
     whole: dict[str, int] = {}
     lost = 0
     with closing(Recorded(home)) as recorded:
         try:
-            for decision in counted:
-                if not (unit := _unit(recorded, decision)):
+            for decision, output in (each for each in units if each[0].profile):
+                if not (unit := _unit(recorded, decision, output)):
                     return None
                 tools, path = recorded.tools(unit.call), home.path(decision.profile)
                 if path not in whole:
@@ -49,8 +47,8 @@ def profiled_share(home: Home, decisions: list[Decision]) -> float | None:
     return max(1 - lost / total, 0.0) if (total := sum(whole.values())) else None
 
 
-def _unit(recorded: Recorded, decision: Decision) -> Unit | None:
-    entry = Journal(recorded.home).find(decision.output or decision.program)
+def _unit(recorded: Recorded, decision: Decision, output: str) -> Unit | None:
+    entry = Journal(recorded.home).find(output)
     call = entry and recorded.call(entry)
     if not call or Recipe.parse(decision.recipe, call.compiler.family).guest:
         return None
@@ -62,10 +60,7 @@ def _weights(unit: Unit, path: str, tools: Tools) -> dict[object, int]:
         return dict(gcda.weights(Path(path).read_bytes()).items())
     tool = tools.llvm_tool(unit.compiler, profile.MERGE_TOOL)
     shown = tools.scratch.run(profile.show_command(tool, path)).stdout
-    return {
-        name.replace(b";", b":"): sum(map(int, re.findall(rb"\d+", counts)))
-        for name, counts in _COUNTS.findall(shown)
-    }
+    return dict(profile.counts_by_function(shown).items())
 
 
 def _lost(unit: Unit, decision: Decision, path: str, tools: Tools) -> int:

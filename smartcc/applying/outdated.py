@@ -5,36 +5,39 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from contextlib import closing
-from sqlite3 import Connection
 
 from smartcc.choosing.choice import LOCK
 from smartcc.commands.recorded import Recorded
-from smartcc.kd import decisions
 from smartcc.kd.decisions import Decision
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry, Journal
-from smartcc.kd.links import Links
+from smartcc.kd.plans import Result, StoredPlan
 from smartcc.linking import archive
 from smartcc.linking.inputs import input_file
 from smartcc.toolchain import digests, knobs
 
 
-def files(connection: Connection, home: Home, program: str) -> list[str]:
+def files(home: Home, plan: StoredPlan, result: Result) -> list[str]:
     """Objects, archives and links, which need not exist. With none, the result is applied."""
-    _, outputs, finished = decisions.build_of(connection, program)
     with closing(Recorded(home)) as recorded:
-        build = _Build(recorded, decisions.of_program(connection, program), finished)
-        return sorted(build.outdated(program, outputs))
+        return sorted(_Build(recorded, plan, result).outdated(result.program, result.outputs))
+
+
+def missing_profiles(home: Home, plan: StoredPlan, result: Result) -> list[str]:
+    """No build can make these again."""
+    paths = {home.path(unit.profile) for unit, _ in plan.units_of(result) if unit.profile}
+    return sorted(path for path in paths if not os.path.isfile(path))
 
 
 class _Build:
-    def __init__(self, recorded: Recorded, units: list[Decision], finished: float) -> None:
-        self._recorded, self._finished = recorded, finished
-        self._journal, self._links = Journal(recorded.home), Links(recorded.home)
-        found = {} if all(each.output for each in units) else self._outputs(units)
+    def __init__(self, recorded: Recorded, plan: StoredPlan, result: Result) -> None:
+        self._recorded, self._journal, self._links = recorded, Journal(recorded.home), plan.links
+        self._finished = max(each.finished for each in plan.results)
+        units = plan.units_of(result)
+        found = {} if all(use.output for _, use in units) else self._outputs([u for u, _ in units])
         self._units: dict[str, list[Decision]] = defaultdict(list)
-        for unit in units:
-            for output in [unit.output] if unit.output else found.get(unit.unit, [unit.program]):
+        for unit, use in units:
+            for output in [use.output] if use.output else found.get(unit.unit, [result.program]):
                 self._units[output].append(unit)
 
     def outdated(self, program: str, outputs: list[str]) -> set[str]:
@@ -59,6 +62,12 @@ class _Build:
             is_behind = parts & found or any(made[each] > made[link] for each in parts)
             if is_behind or not ((entry := entries[link]) and entry.made_the_file()):
                 found.add(link)
+            elif lacking := {each for each in parts if self._had_twin(each, entry.lacking)}:
+                found |= {
+                    link,
+                    *lacking,
+                    *(a for a in parts & held.keys() if lacking & held[a].keys()),
+                }
             elif not self._has_link_recipe(entry):
                 found.add(link)
                 if made[link] > self._finished:  # it may have missed the objects' twins
@@ -70,10 +79,8 @@ class _Build:
         folders, found = {each.folder for each in units}, defaultdict(list)
         entries = [each for each in self._journal.entries() if each.folder in folders]
         for call in filter(None, {self._recorded.call(each) for each in entries}):
-            command = call.command
             for unit in call.units():
-                output = command.outputs()[0] if command.links else command.object_of(unit.source)
-                found[unit.digest()].append(call.resolve(output))
+                found[unit.digest()].append(unit.output())
         return found
 
     def _inputs(self, outputs: list[str]) -> dict[str, set[str]]:
@@ -91,8 +98,6 @@ class _Build:
         """An object that make removed as an intermediate is judged by its record alone."""
         if not entry or (os.path.exists(path) and not entry.made_the_file()):
             return False
-        if not entry.origin:  # of journal 1, where only a call that may get a recipe has a digest
-            return bool(entry.code) and _time(path, entry) > self._finished
         return all(self._got(entry, each) for each in self._units[path])
 
     def _got(self, entry: Entry, unit: Decision) -> bool:
@@ -106,10 +111,16 @@ class _Build:
         return entry.started > self._finished and entry.origin != LOCK
 
     def _has_link_recipe(self, entry: Entry) -> bool:
-        wanted = (self._links.find(entry.output) or {}).get("recipe", "")
-        if not entry.origin:
-            return not wanted or (bool(entry.code) and _time(entry.output, entry) > self._finished)
+        wanted = link.recipe if (link := self._links.get(entry.output)) else ""
         return entry.link == wanted or (bool(entry.link) and self._had_the_result(entry))
+
+    def _had_twin(self, path: str, sources: list[str]) -> bool:
+        """Whether this is the object of one of the sources, and its compile made a twin."""
+        entry = self._journal.find(path) if sources else None
+        return any(
+            os.path.realpath(source) in sources and f"{knobs.LTO}=" in got["recipe"]
+            for source, got in (entry.treated if entry else {}).items()
+        )
 
     def _has_lto(self, path: str) -> bool:
         return any(f"{knobs.LTO}=" in each.recipe for each in self._units.get(path, ()))

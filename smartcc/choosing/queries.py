@@ -1,11 +1,11 @@
-"""The driver's questions to the KD. Opening it is slow, so answers last until its files change."""
+"""What the KD says of a unit: its tuned recipe, or those that the model expects to gain."""
 
 from __future__ import annotations
 
 import os
 
 from smartcc.inspection.analysis import Analysis
-from smartcc.kd import decisions, models
+from smartcc.kd import decisions, models, reading
 from smartcc.kd.decisions import Decision
 from smartcc.kd.file_store import Memo, stamp
 from smartcc.kd.home import Home
@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 class Queries:
     def __init__(self, home: Home) -> None:
         self.home, self._memo = home, Memo(home)
-        # Taken before any reading, so that a change meanwhile makes the answers out of date.
-        # A reader leaves an empty write-ahead log, which has no stamp.
-        self._state = stamp(home.database), stamp(f"{home.database}-wal")
+        self._state = reading.state(home)
         self._has_kd = os.path.lexists(home.database)  # who never tunes never loads SQLite
         self._decisions: dict[Unit, Decision | None] = {}
         self._models: dict[str, dict[str, Any] | None] = {}
@@ -91,19 +89,7 @@ class Queries:
         return *self._state, stamp(models.starter_path(unit.compiler.family))
 
     def _ask(self, question: Callable[[Connection], T]) -> T:
-        import sqlite3
-
-        from smartcc.kd import database
-
-        connection = database.connect(self.home, database.DRIVER_WAIT)
-        try:
-            return question(connection)
-        except sqlite3.DatabaseError as error:
-            if database.is_damage(error):
-                database.set_aside(self.home)
-            raise
-        finally:
-            connection.close()
+        return reading.ask(self.home, question)
 
 
 class BulkQueries(Queries):

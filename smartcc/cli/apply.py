@@ -7,61 +7,86 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from sqlite3 import Connection
 from typing import Any
 
 from smartcc.applying import marking, outdated
 from smartcc.cli import output
+from smartcc.commands.recorded import Recorded
 from smartcc.errors import SmartccError
-from smartcc.kd import database, decisions
+from smartcc.kd import database, plans
 from smartcc.kd.home import Home
+from smartcc.kd.journal import Journal
+from smartcc.kd.plans import Result, StoredPlan
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
 from smartcc.toolchain import paths
+
+_Results = list[tuple[StoredPlan, Result]]
 
 
 def run(arguments: argparse.Namespace) -> int:
     home = Home.find(dict(os.environ))
     with closing(database.connect(home)) as connection:
-        chosen = _named(connection, arguments.program) if arguments.program else _here(connection)
-        # All are judged before any file is dated, as programs may share files.
-        found = {program: outdated.files(connection, home, program) for program in chosen}
-        rows, lines = [], list[str]()
-        for program, files in found.items():
-            command = marking.build_command(home, program) or None
-            row = {"program": program, "applied": not files, "marked": [], "command": command}
-            lines += _mark(connection, home, row, files)
-            rows.append(row)
+        results = plans.results(connection)
+    chosen = _named(results, arguments.program) if arguments.program else _here(results)
+    # All are judged before any file is dated, as programs may share files.
+    found: dict[str, list[tuple[StoredPlan, Result, list[str]]]] = {}
+    for plan, result in chosen:
+        found.setdefault(result.program, []).append(
+            (plan, result, outdated.files(home, plan, result))
+        )
+    rows, lines = [], list[str]()
+    for program, each in found.items():
+        plan, result, files = min(each, key=lambda one: _distance(home, *one))
+        applied = not (files or outdated.missing_profiles(home, plan, result))
+        command = marking.build_command(home, program) or None
+        rows.append(
+            row := {"program": program, "applied": applied, "marked": [], "command": command}
+        )
+        lines += _mark(home, plan, result, row, files)
     output.result(arguments, {"programs": rows}, lines or ["No program under here is tuned."])
     return 0
 
 
-def _named(connection: Connection, name: str) -> list[str]:
+def _named(results: _Results, name: str) -> _Results:
     """With libtool, the name is that of a script which starts the program."""
     path = Path(name).resolve()
     meant = (str(path), str(path.parent / marking.LIBTOOL_FOLDER / path.name))
-    if found := [program for program, *_ in decisions.tunings(connection) if program in meant]:
+    if found := [(plan, result) for plan, result in results if result.program in meant]:
         return found
     raise SmartccError(f"{name} is not a tuned program; see `smartcc status`.")
 
 
-def _here(connection: Connection) -> list[str]:
+def _here(results: _Results) -> _Results:
     """A program's sources count too, as its build folder may be elsewhere or behind a link."""
 
-    def is_here(program: str) -> bool:
-        units = decisions.of_program(connection, program)
-        files = (program, *(path for each in units for path in (each.source, each.output) if path))
-        return not all(paths.is_outside(paths.name_in(os.getcwd(), each)) for each in files)
+    def is_here(plan: StoredPlan, result: Result) -> bool:
+        named = (
+            path for u, use in plan.units_of(result) for path in (u.source, use.output) if path
+        )
+        names = (paths.name_in(os.getcwd(), each) for each in (result.program, *named))
+        return not all(map(paths.is_outside, names))
 
-    return [program for program, *_ in decisions.tunings(connection) if is_here(program)]
+    return [each for each in results if is_here(*each)]
+
+
+def _distance(home: Home, plan: StoredPlan, result: Result, files: list[str]) -> tuple[bool, ...]:
+    """Of a program's results, the one for this processor and its last build's compiler is meant."""
+    units, entry = [unit for unit, _ in plan.units_of(result)], Journal(home).find(result.program)
+    with closing(Recorded(home)) as recorded:
+        call = entry and recorded.call(entry)
+    is_other = not call or all(unit.compiler != call.compiler.file for unit in units)
+    return not all(unit.still_applies(home) for unit in units), is_other, bool(files)
 
 
 def _mark(
-    connection: Connection, home: Home, row: dict[str, Any], files: list[str]
+    home: Home, plan: StoredPlan, result: Result, row: dict[str, Any], files: list[str]
 ) -> Iterator[str]:
-    program = row["program"]
-    units, name = decisions.of_program(connection, program), os.path.relpath(program)
-    if not files:
+    program, finished = result.program, result.finished
+    units, name = [unit for unit, _ in plan.units_of(result)], os.path.relpath(program)
+    if missing := outdated.missing_profiles(home, plan, result):
+        yield f"{name} has lost its profile {missing[0]}; tune it again."
+    elif not files:
         yield f"{name} is already built with its result."
     elif not all(each.still_applies(home) for each in units):
         yield f"{name} was tuned with another compiler or processor; tune it again."
@@ -69,7 +94,6 @@ def _mark(
         row["marked"] = marking.backdate(files, [each.source for each in units])
         yield f"{name}: {output.count(len(row['marked']), 'file')} marked out of date. Now run:"
         yield f"  {marking.rebuild_hint(home, program)}"
-        finished = decisions.build_of(connection, program)[2]
         if missed := marking.passed_over(home, program, row["marked"], finished):
             more = f" and {output.count(len(missed) - 1, 'other file')}" * (len(missed) > 1)
             yield (

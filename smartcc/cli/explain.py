@@ -16,6 +16,7 @@ from smartcc.cli import output
 from smartcc.commands import process, recorded
 from smartcc.commands.invocation import Invocation
 from smartcc.commands.scratch import Scratch
+from smartcc.driver.finishing import finish
 from smartcc.driver.planning import Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
@@ -103,7 +104,9 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
                 facts["neighbours"] = list(names)[:_NEIGHBOURS]
         except analysis.AnalysisFailed as error:
             raise SmartccError(f"{error}; correct that and ask again.") from None
-    outcome = plan.outcome(os.path.join(tempfile.gettempdir(), "smartcc-unit"))
+    outcome = plan.outcome(stem := os.path.join(tempfile.gettempdir(), "smartcc-unit"))
+    if plan.has_more_steps and not outcome.reason:
+        finish(plan, outcome, stem)
     leader = plan.leader if plan.leader and not plan.leader.reason else None
     if outcome.reason is None:
         facts["recipe"] = (leader.treatment.recipe if leader else plan.link).as_json()

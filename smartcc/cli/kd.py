@@ -9,7 +9,7 @@ from sqlite3 import Connection
 
 from smartcc.cli import output
 from smartcc.errors import SmartccError
-from smartcc.kd import database, decisions, housekeeping, programs, searches, starter
+from smartcc.kd import database, housekeeping, plans, programs, schema, searches, starter
 from smartcc.kd.home import Home
 from smartcc.kd.programs import Program
 from smartcc.kd.reports import Reports
@@ -79,11 +79,9 @@ def _retrain(connection: Connection, families: set[str]) -> None:
 
 
 def _forget(arguments: argparse.Namespace, home: Home) -> int:
-    from smartcc.tune import adoption
-
     program = os.path.realpath(arguments.program)
     with closing(database.connect(home)) as connection:
-        was_tuned = program in (row[0] for row in decisions.tunings(connection))
+        was_tuned = plans.forget(connection, program)
         was_searched, families = (
             searches.forget(connection, program),
             programs.forget(connection, program),
@@ -91,7 +89,6 @@ def _forget(arguments: argparse.Namespace, home: Home) -> int:
         if not (was_tuned or was_searched or families):
             raise SmartccError(f"the KD knows no program {program}; see `smartcc status`.")
         Reports(home).forget(program)
-        adoption.withdraw(connection, home, program)
         _retrain(connection, families)
     output.result(arguments, {"forgotten": program}, [f"Forgot {program}."])
     return 0
@@ -100,16 +97,16 @@ def _forget(arguments: argparse.Namespace, home: Home) -> int:
 def _info(arguments: argparse.Namespace, home: Home) -> int:
     with closing(database.connect(home)) as connection:
         user = {family: _tally(programs.load(connection, family)) for family in (GCC, CLANG)}
-        tuned = len(decisions.tunings(connection))
+        tuned = len(plans.results(connection))
     shipped = {family: _tally(programs.read_texts(starter.FOLDER, family)) for family in user}
     vetted = {family: starter.vetted(family) for family in user}
     size = os.path.getsize(home.database)
-    lines = [f"KD: {home.database} (format {database.FORMAT}, {size // 1024:,} KiB)"]
+    lines = [f"KD: {home.database} (format {schema.FORMAT}, {size // 1024:,} KiB)"]
     for family in user:
         recipes = output.count(len(vetted[family]), "vetted recipe")
         lines.append(f"{family}, starter: {_describe(shipped[family])}, {recipes}")
         lines.append(f"{family}, yours: {_describe(user[family])}")
     lines.append(output.count(tuned, "tuned program"))
-    data = {"path": home.database, "format": database.FORMAT, "bytes": size, "tuned": tuned}
+    data = {"path": home.database, "format": schema.FORMAT, "bytes": size, "tuned": tuned}
     output.result(arguments, data | {"starter": shipped, "user": user, "vetted": vetted}, lines)
     return 0

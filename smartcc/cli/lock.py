@@ -14,7 +14,7 @@ from smartcc.commands.recorded import Recorded
 from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
-from smartcc.kd import database, decisions
+from smartcc.kd import database, decisions, plans
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home
 from smartcc.lock import lock_file, writing
@@ -95,22 +95,22 @@ def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list
             is_fresh = decision and not (decision.is_stale() or queries.has_other_options(unit))
             if is_fresh or not update.keep(unit):
                 try:
-                    update.add(unit, _offer(unit, queries, tools))
+                    update.add(unit, _offer(unit, queries, tools, update.was_eager(unit)))
                 except AnalysisFailed as error:
                     raise SmartccError(
                         f"{error}; make sure that it builds, then lock again."
                     ) from None
-        programs = (program for program, *_ in decisions.tunings(connection))
-        for source in update.outside(
-            u for p in programs for u in decisions.of_program(connection, p)
-        ):
+        stored = [each for each in plans.load(connection) if each.cpu == decisions.this_cpu()]
+        for source in update.outside(stored):
             output.say(f"{source} is left out, as it lies outside this folder; lock further up.")
-    return update.tables(calls), fit
+    built = {call.compiler.file for call in calls}
+    ours = (each for each in stored if any(u.compiler in built for u in each.units.values()))
+    return update.tables(calls, {result.program for each in ours for result in each.results}), fit
 
 
-def _offer(unit: Unit, queries: Queries, tools: Tools) -> Offer:
+def _offer(unit: Unit, queries: Queries, tools: Tools, is_eager: bool) -> Offer:
     analyst, decision = Analyst(tools), queries.decision(unit)
-    choice = Chooser(queries, analyst).choose(unit)
+    choice = Chooser(queries, analyst).choose(unit, is_eager)
     recipe, inputs = choice.treatment.recipe, []
     if decision and (choice.reason == reasons.PINNED or choice.content == decision.content):
         inputs = os.fsdecode(decision.inputs).split("\0")

@@ -5,11 +5,13 @@ from __future__ import annotations
 import argparse
 import os
 from contextlib import closing
+from typing import Any
 
 from smartcc.applying import ageing, outdated
 from smartcc.cli import background, output
-from smartcc.kd import counters, database, decisions
+from smartcc.kd import counters, database, decisions, plans
 from smartcc.kd.home import Home
+from smartcc.kd.plans import Result, StoredPlan
 from smartcc.kd.registry import Registry
 from smartcc.toolchain import reasons
 
@@ -29,39 +31,50 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append(f"  {number:>7,}  {name:<20} {meaning}")
     programs = []
     with closing(database.connect(home)) as connection:
-        tunings = decisions.tunings(connection)
-        lines.append(output.count(len(tunings), "tuned program"))
-        for program, speedup, low, high, objective, _ in tunings:
-            units = decisions.of_program(connection, program)
-            stale = decisions.is_out_of_date(units, home)
-            applied = not outdated.files(connection, home, program)
-            compiler = decisions.build_of(connection, program)[0]
-            profiled = ageing.profiled_share(home, units) if stale else None
-            programs.append(
-                {
-                    "program": program,
-                    "speedup": speedup,
-                    "interval": [low, high],
-                    "stale": stale,
-                    "profiled": profiled,
-                    "applied": applied,
-                    "compiler": compiler or next((each.compiler for each in units), None),
-                }
-            )
-            gain = output.speedup(speedup, low, high) if speedup > 1 else "pinned to stock"
-            if objective == "size":
-                gain = f"tuned for size; {output.speedup(speedup, low, high)}"
-            gain += f", with {compiler}" * bool(compiler)
-            if stale:
-                gain += "; stale, so tune it again"
-                if profiled is not None:
-                    gain += f" ({profiled:.0%} of the profiled work still has a profile)"
-            elif not applied:
-                gain += "; not in the file on disk, so run `smartcc apply` and build"
-            lines.append(f"  {program}: {gain}")
+        results = plans.results(connection)
+    lines.append(output.count(len(results), "tuned program"))
+    for plan, result in results:
+        programs.append(facts := _facts(home, plan, result))
+        lines.append(f"  {result.program}: {_described(plan, result, facts)}")
     if database.files_set_aside(home):
         lines.append("A damaged KD was set aside; see `smartcc doctor`.")
     work, said = background.overview(Registry(home))
     lines += said if work.pop("programs") else []
     output.result(arguments, {"calls": calls, "programs": programs, "background": work}, lines)
     return 0
+
+
+def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
+    stale, missing = plan.is_stale(result, home), outdated.missing_profiles(home, plan, result)
+    units = [(unit, use.output or result.program) for unit, use in plan.units_of(result)]
+    return {
+        "program": result.program,
+        "speedup": result.speedup[0],
+        "interval": list(result.speedup[1:]),
+        "stale": stale,
+        "profiled": ageing.profiled_share(home, units) if stale else None,
+        "applied": not (missing or outdated.files(home, plan, result)),
+        "missing": missing,
+        "compiler": result.compiler or next((unit.compiler for unit, _ in units), None),
+    }
+
+
+def _described(plan: StoredPlan, result: Result, facts: dict[str, Any]) -> str:
+    gain = output.speedup(*result.speedup) if result.speedup[0] > 1 else "pinned to stock"
+    if result.objective == "size":
+        gain = f"tuned for size; {output.speedup(*result.speedup)}"
+    gain += f", with {result.compiler}" * bool(result.compiler)
+    if (newest := max(plan.results, key=lambda each: each.finished)).finished > result.finished:
+        gain += f", before {os.path.basename(newest.program)} added to its plan"
+    if plan.cpu != decisions.this_cpu():
+        return f"{gain}; for another processor"
+    if facts["missing"]:
+        return f"{gain}; its profile {facts['missing'][0]} is missing, so tune it again"
+    if facts["profiled"] is not None:
+        left = f"{facts['profiled']:.0%} of the profiled work still has a profile"
+        return f"{gain}; stale, so tune it again ({left})"
+    if facts["stale"]:
+        return f"{gain}; stale, so tune it again"
+    return gain + "; not in the file on disk, so run `smartcc apply` and build" * (
+        not facts["applied"]
+    )

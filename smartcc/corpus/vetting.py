@@ -21,6 +21,7 @@ from smartcc.measure.clock import Deadline
 from smartcc.measure.processes import Launch, Limits
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder
+from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
 from smartcc.strategies import cobayn, learning
@@ -86,7 +87,7 @@ def right_on_random_program(
     call = setup.stock_call(replay, False, [f"-I{headers}", "p.c", "-o", "p"], folder)
     try:
         builder = Builder(Project.of_one_command(call), replay, jobs)
-        stock = builder.build(builder.baseline, deadline)
+        stock = builder.build(Plan(), deadline)
     except (Rejected, SmartccError):
         raise SmartccError("a csmith program does not build; install csmith's headers.") from None
 

@@ -78,12 +78,12 @@ class Build:
         planner = self._planner = Planner(request, self._scratch)
         if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._end_as_stock()
-        planner.analyst.first_look = self._first_look
+        planner.analyst.first_look = self._run_stock_first
         plan = planner.plan()
         verdicts = Verdicts(plan, planner.analyst)
         if self._stock:
             verdicts.note_stock(self._stock)
-        outcome = plan.ordinary_outcome(stem := self._scratch.path("unit"))
+        outcome = plan.outcome(stem := self._scratch.path("unit"))
         if reason := outcome.reason or verdicts.declined:
             return Outcome.stock(request, reason), self._end_as_stock()
         if outcome.commands == [request.invocation.stock]:
@@ -98,29 +98,29 @@ class Build:
                 return Outcome.stock(request, str(declined)), self._end_as_stock()
         outcome.reason = plan.obstacle
         if plan.has_more_steps:
-            from smartcc.driver.lto import Lto
+            from smartcc.driver.finishing import finish
 
             if outcome.origin == choice.PREDICTED and not request.command.links:
                 self._scratch.cpu_limit = SLOWEST_PREDICTED * self._seconds + SPARE_SECONDS
-            outcome = Lto(plan, stem).carry_out(outcome, self._run_timed)
+            outcome = finish(plan, outcome, stem, self._run_timed)
             if outcome.seconds and not plan.choices:
                 self._seconds = 0
         return outcome, 0
 
-    def _first_look(self, unit: Unit) -> Analysis | None:
+    def _run_stock_first(self, unit: Unit) -> Analysis | None:
         """Run stock before any other command reads the sources, and analyse that if it can be."""
         if self._stock:
             return None
         analyst, stock = self._planner.analyst, self._request.invocation.stock
         if self._planner.can_observe(unit):
-            commands, finish = analyst.observation(unit, stock)
+            commands, analyse = analyst.observation(unit, stock)
             result = self._run_own(commands)
             if not (
                 result.status
                 and dumps.may_be_at_fault(result.status, result.stderr, self._scratch.path(""))
             ):
                 self._take_stock(result)
-                return finish()
+                return analyse()
         listing = self._scratch.path("includes")
         self._take_stock(self._run_own([stock], includes.listing_variables(unit.call, listing)))
         if stream := includes.stream_among(unit.call, listing):

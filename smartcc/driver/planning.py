@@ -20,31 +20,31 @@ class Choices:
     """The choice for each unit and for the link. The first unit with a recipe speaks for all.
 
     ``link`` is as much of its recipe as the link can take, and ``obstacle`` says why not more.
-    The ``second_call`` links twins, and is a guest's if the recipe says so.
+    The ``second_call`` links the ``twins`` of these sources, or of all, and
+    is a guest's if the recipe says so.
     """
 
     def __init__(self, request: Request, call: Call, choices: list[Choice], tools: Tools) -> None:
         self.request, self.call, self.choices, self.tools = request, call, choices, tools
         treated = [each for each in choices if each.reason is None]
         self.leader = next(iter(treated + choices), None)
-        is_locked = call.compiler.label in request.link_recipes
-        self._link_origin = choice.LOCK if is_locked else choice.TUNED
-        text = request.link_recipes.get(
-            call.compiler.label if is_locked else call.compiler.identity
-        )
-        wanted = Recipe.parse(text or "", call.compiler.family)
+        locked = request.links.get(call.compiler.label)
+        decided = locked or request.links.get(call.compiler.identity)
+        self._link_origin = choice.LOCK if locked else choice.TUNED
+        text, self.twins = (decided.recipe, decided.twins) if decided else ("", None)
+        wanted = Recipe.parse(text, call.compiler.family)
         is_decided = text or any(each.origin in (choice.LOCK, choice.TUNED) for each in choices)
         if request.is_eager_link and not is_decided:
             self._link_origin, wanted = choice.PREDICTED, Recipe({knobs.LTO: "on"})
         self.second_call = tools.guest(wanted.guest, call) if wanted.guest else call
         self.link, self.obstacle = _fit_link(self.second_call, wanted)
         self.swaps = knobs.LTO in self.link.settings
-        self.relinks = self.swaps or knobs.MALLOC in self.link.settings
-        self.starts_as_stock = not choices and (self.swaps or not self.link.without(knobs.MALLOC))
+        self.starts_as_stock = not choices and (self.swaps or not self.link.generates_code)
         self.treatments = [each.treatment for each in choices]
         if call.command.links and not self.swaps:
             self.treatments = [each.ordinary() for each in self.treatments]
-        self.has_more_steps = self.relinks or any(each.has_twin for each in self.treatments)
+        has_twins = any(each.has_twin for each in self.treatments)
+        self.has_more_steps = bool(self.swaps or self.link.standalone or has_twins)
         self.compiles_apart = bool(
             choices and call.command.links and not steps.is_single_step(self.treatments, self.link)
         )
@@ -55,16 +55,7 @@ class Choices:
         )
 
     def outcome(self, scratch: str) -> Outcome:
-        """What the call would do, if nothing failed."""
-        outcome = self.ordinary_outcome(scratch)
-        if self.has_more_steps and not outcome.reason:
-            from smartcc.driver.lto import Lto
-
-            return Lto(self, scratch).foresee(outcome)
-        return outcome
-
-    def ordinary_outcome(self, scratch: str) -> Outcome:
-        """The same, up to where twins or an allocator come in."""
+        """What the call would do if nothing failed, up to where driver/finishing.py goes on."""
         request, command = self.request, self.call.command
         reason = self.leader.reason if self.leader else reasons.LINK
         if reason and not self.link:
@@ -94,14 +85,14 @@ class Choices:
 def _fit_link(call: Call | None, recipe: Recipe) -> tuple[Recipe, str | None]:
     """Without twins, only a link that asks for LTO itself has any code to generate."""
     if not call or (recipe.guest and knobs.LTO not in recipe.settings):
-        return recipe.only(knobs.MALLOC), reasons.OTHER_COMPILER
+        return recipe.standalone, reasons.OTHER_COMPILER
     recipe = recipe.safe_for(call.compiler).for_guest(recipe.guest)
     if knobs.LTO not in recipe.settings:
-        return recipe if call.command.asks_for_lto else recipe.only(knobs.MALLOC), None
+        return recipe if call.command.asks_for_lto else recipe.standalone, None
     from smartcc.linking import fidelity
 
     obstacle = fidelity.obstacle(call)
-    return recipe.only(knobs.MALLOC) if obstacle else recipe, obstacle
+    return recipe.standalone if obstacle else recipe, obstacle
 
 
 class Planner:

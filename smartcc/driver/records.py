@@ -25,7 +25,7 @@ class Outcome:
     """How a call was, or would be, carried out.
 
     The real compiler took ``seconds`` of CPU time. ``treatments``, of which stock has none, and
-    ``link`` are what the sources and the link got.
+    ``link`` are what the sources and the link got. It found no twin for the ``lacking`` sources.
     """
 
     def __init__(
@@ -36,6 +36,7 @@ class Outcome:
         self.seconds = 0.0
         self.treatments: list[Treatment] = []
         self.link: Recipe | None = None
+        self.lacking: list[str] = []
 
     def as_json(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in _LOGGED}
@@ -121,6 +122,7 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
             treated=treated.get(output),
             link=outcome.link.text if outcome.link else "",
             build=_build() if command.links else "",
+            lacking=outcome.lacking,
         )
         Journal(invocation.settings.home).record(entry)
 

@@ -7,89 +7,104 @@ import re
 import shutil
 from contextlib import suppress
 
-from smartcc.linking import fidelity
+from smartcc.linking import command
+from smartcc.linking.request import LinkRequest
 from smartcc.linking.side_files import Redirection
 from smartcc.linking.swap import Swap
-from smartcc.toolchain import reasons
-from smartcc.toolchain.recipe import STOCK
+from smartcc.linking.twins import Twin, Twins
+from smartcc.toolchain import files, knobs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from smartcc.driver.lto import Run
+    from collections.abc import Callable
+
+    from smartcc.commands.scratch import Completed
     from smartcc.driver.planning import Choices
     from smartcc.driver.records import Outcome
-    from smartcc.linking.twins import Twins
     from smartcc.toolchain.command import Argument
+
+    Run = Callable[[list[list[str]]], tuple[Completed, float]]
 
 
 class Relink:
-    """It works in ``folder``, which it makes and removes."""
+    """With the choices that the ``outcome`` still has. It makes ``folder``, and removes it.
 
-    def __init__(
-        self, plan: Choices, twins: Twins | None, folder: str, allocator: list[str]
-    ) -> None:
-        has_lto = twins or not plan.swaps
-        self._recipe, self._allocator = plan.link if has_lto else STOCK, allocator
-        self._call = (twins and plan.second_call) or plan.call
-        self._plan, self._folder, self.swap = plan, folder, Swap(self._call, twins, folder)
+    ``objects`` are the paths of the call's own sources' objects, by which ``twins`` go too.
+    """
+
+    def __init__(self, plan: Choices, outcome: Outcome, folder: str) -> None:
+        assert outcome.link
+        self._has_lto = knobs.LTO in outcome.link.settings
+        call = (self._has_lto and plan.second_call) or plan.call
+        twins = Twins(plan.request.invocation.settings.home, call.compiler)
+        self._swap = Swap(call, twins if self._has_lto else None, folder, plan.twins)
+        self._plan, self._outcome, self._folder = plan, outcome, folder
+        self._link = LinkRequest(call, outcome.link, plan.tools)
+        self._link.twins, self._link.objects = self._swap.twins, self._swap.objects
+        self._sources = dict(zip(plan.call.command.sources, call.command.sources, strict=True))
         self._output = plan.call.command.outputs()[0]
         self._optimised = os.path.join(folder, "new", os.path.basename(self._output))
         self._descriptions: dict[str, str] = {}
 
-    def source(self, own: Argument) -> Argument:
-        """One of the user's command's sources, as an argument of this link."""
-        return self._call.command.sources[self._plan.call.command.sources.index(own)]
+    def foresee(self, objects: dict[Argument, str], twins: dict[str, Twin]) -> None:
+        for source, path in objects.items():
+            if twin := twins.get(path) if self._has_lto else None:
+                self._link.twins.append(twin)
+            place = os.path.join(self._folder, os.path.basename(path)) if twin else path
+            self._swap.replaced[self._sources[source]] = place
+        self._outcome.commands += self._commands(self._optimised)
 
-    def commands(self, output: str = "") -> list[list[str]]:
-        *first, link = self.swap.steps(output or self._optimised, self._recipe)
-        link[1:1] = self._allocator
-        redirection = Redirection(link, self._plan.call.folder, self._folder)
-        self._descriptions = redirection.descriptions(self._output)
-        return self._plan.wrapped([*first, redirection.argv])
-
-    def replace_output(self, outcome: Outcome, run: Run) -> str | None:
-        """Return why the output stays as it is, if it does."""
+    def replace_output(
+        self, objects: dict[Argument, str], twins: dict[str, Twin], run: Run
+    ) -> None:
+        """If this raises anything, the output is as it was."""
+        self._link.plain = self._output
+        for source, path in objects.items():
+            twin = twins.get(path) if self._has_lto else None
+            self._swap.add(self._sources[source], path, files.content(path), twin)
+        if self._has_lto:
+            self._outcome.lacking = sorted(self._swap.lacking)
         try:
             os.makedirs(os.path.dirname(self._optimised))
-            self.swap.write()
-            seconds = self._link(self.commands(), outcome, run)
-            if difference := fidelity.difference(self._output, self._optimised, self.swap.objects):
-                outcome.error = f"with LTO it {difference}"
-                return reasons.LTO_DIFFERS
-            with open(self._optimised, "rb") as file:
-                content = file.read()
-            if os.fsencode(self._optimised) in content:
-                self._link_in_place(outcome, run)
+            self._swap.write()
+            command.prepare(self._folder)
+            seconds = self._run(self._optimised, run)
+            if os.fsencode(self._optimised) in (content := files.content(self._optimised)):
+                self._link_in_place(run)
             else:
                 _replace(self._output, content)
-            outcome.seconds = seconds
+            self._outcome.seconds = seconds
             with suppress(OSError):  # the output has changed, and the record must say so
                 self._describe()
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
-        return None
 
-    def _link(self, commands: list[list[str]], outcome: Outcome, run: Run) -> float:
-        outcome.commands += commands
+    def _commands(self, output: str) -> list[list[str]]:
+        *first, link = command.commands(self._link, self._swap.replaced, output, self._folder)
+        redirection = Redirection(link, self._plan.call.folder, self._folder)
+        self._descriptions = redirection.descriptions(self._output)
+        return self._plan.wrapped([*first, redirection.argv])
+
+    def _run(self, output: str, run: Run) -> float:
+        self._outcome.commands += (commands := self._commands(output))
         result, seconds = run(commands)
-        if result.status or (self.swap.objects and fidelity.shows_disagreement(result.stderr)):
+        if result.status:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
-        if lost := fidelity.lost_symbols(result.stderr, self.swap.objects):
-            raise ChildProcessError(f"LTO left {', '.join(sorted(lost))} undefined")
+        command.check(self._link, output, result.stderr)
         return seconds
 
-    def _link_in_place(self, outcome: Outcome, run: Run) -> None:
+    def _link_in_place(self, run: Run) -> None:
         """gold and lld name a file's base version after its path, where it has no soname."""
-        plain = shutil.copy(self._output, os.path.join(self._folder, "plain"))
+        self._link.plain = shutil.copy(self._output, os.path.join(self._folder, "plain"))
         try:
-            self._link(self.commands(self._output), outcome, run)
+            self._run(self._output, run)
         except BaseException:
-            shutil.copy(plain, self._output)
+            shutil.copy(self._link.plain, self._output)
             raise
 
     def _describe(self) -> None:
         """Maps and import libraries hold addresses, so those of the first link are out of date."""
-        names = {self._optimised: self._output, **self.swap.originals}
+        names = {self._optimised: self._output, **self._swap.originals}
         paths = re.compile(b"|".join(re.escape(os.fsencode(each)) for each in names))
         for made, place in self._descriptions.items():
             if os.path.isfile(made) and os.path.isfile(place):

@@ -13,6 +13,7 @@ from smartcc.toolchain.command import Argument, Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from smartcc.kd.decisions import LinkDecision
     from smartcc.kd.file_store import Memo
     from smartcc.lock.lookup import Lock
 
@@ -22,7 +23,7 @@ _LOCK_NEAR = "lock near"
 class Request:
     """``reason`` is None where something may get a recipe; ``excluded`` says why units may not.
 
-    A ``frozen`` source gets what its lock holds, or nothing. ``link_recipes`` are for the file that
+    A ``frozen`` source gets what its lock holds, or nothing. ``links`` are for the file that
     this call links: a lock's by the compiler's label, and tuning's by its identity. ``eager``
     sources, and an eager link, are at high effort.
     """
@@ -51,8 +52,8 @@ class Request:
             unrecorded = self.command.unrecorded_reason(self.folder)
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
-        self.link_recipes = self._link_recipes() if self.reason in (None, reasons.LINK) else {}
-        if self.link_recipes or self.is_eager_link:
+        self.links = self._links() if self.reason in (None, reasons.LINK) else {}
+        if self.links or self.is_eager_link:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
@@ -94,27 +95,25 @@ class Request:
         self.locks[source] = lock
         return None
 
-    def _link_recipes(self) -> dict[str, str]:
+    def _links(self) -> dict[str, LinkDecision]:
         if not self.command.links:
             return {}
-        from smartcc.kd.links import Links
+        from smartcc.kd import reading
 
         settings, output = self.invocation.settings, self.command.outputs()[0]
         lock = next(iter(self.locks.values()), None) or self._lock(
             nearest(LOCK_FILE, self.folder) or self._memo().get((_LOCK_NEAR, self.folder)) or ""
         )
-        links = (
-            [each for each in lock.links if each["output"] == os.path.basename(output)]
-            if lock
-            else []
-        )
-        tuned = Links(settings.home).find(output)
         project = settings.project(self.folder, *[lock.root] if lock else [])
         if (mode := settings.look_up("mode", project)[0]) == "off" or settings.faults(project):
             return {}
         self.is_eager_link = settings.is_eager(project)
-        links += [tuned] if tuned and mode == "auto" else []
-        return {each["compiler"]: each["recipe"] for each in links}
+        links = lock.links_of(os.path.join(self.folder, output)) if lock else []
+        try:
+            links += reading.links_of(settings.home, output) if mode == "auto" else []
+        except Exception:  # a KD that cannot be read gives its units nothing either
+            pass
+        return {each.compiler: each for each in links}
 
     def _lock(self, path: str) -> Lock | None:
         if not os.path.isfile(path):

@@ -1,4 +1,4 @@
-"""The KD's SQLite file: its schema, its migrations and how it is opened."""
+"""The KD's SQLite file: how it is opened, made, and set aside if it is damaged."""
 
 from __future__ import annotations
 
@@ -9,92 +9,16 @@ from smartcc.errors import SmartccError
 from smartcc.kd import mounts
 from smartcc.kd.file_store import is_unicode
 from smartcc.kd.home import Home
+from smartcc.kd.schema import FORMAT, TABLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-FORMAT = 2
 _DAMAGED = ".damaged-"
 DRIVER_WAIT = 0.5
 TUNER_WAIT = 30.0
-
-_SCHEMA = f"""
-PRAGMA user_version = {FORMAT};
-CREATE TABLE programs (
-    id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL,
-    family TEXT NOT NULL,
-    version TEXT NOT NULL,
-    cpu TEXT NOT NULL,
-    level TEXT NOT NULL,            -- stock's -O level
-    features TEXT NOT NULL,         -- JSON
-    UNIQUE (name, family, version, cpu, level)
-);
-CREATE TABLE measurements (
-    program INTEGER NOT NULL REFERENCES programs ON DELETE CASCADE,
-    recipe TEXT NOT NULL,
-    outcome TEXT NOT NULL,
-    method TEXT NOT NULL,
-    samples TEXT NOT NULL,          -- JSON: pairs of stock's seconds and the recipe's
-    PRIMARY KEY (program, recipe)
-);
-CREATE TABLE models (
-    family TEXT PRIMARY KEY,
-    starter TEXT NOT NULL,          -- digest of the starter model that this one replaces
-    content TEXT NOT NULL           -- JSON
-);
-CREATE TABLE tunings (
-    program TEXT PRIMARY KEY,
-    speedup REAL NOT NULL,
-    low REAL NOT NULL,
-    high REAL NOT NULL,
-    method TEXT NOT NULL,
-    objective TEXT NOT NULL,
-    finished REAL NOT NULL,         -- seconds since 1970
-    compiler TEXT NOT NULL DEFAULT '',  -- its label, if known
-    outputs TEXT NOT NULL DEFAULT '[]'  -- JSON: the paths of the program's links and archives
-);
-CREATE TABLE decisions (
-    unit TEXT NOT NULL,             -- digest of the unit's key
-    cpu TEXT NOT NULL,
-    compiler TEXT NOT NULL,         -- its file, and that file's inode, size and time
-    compiler_stamp TEXT NOT NULL,
-    program TEXT NOT NULL,
-    source TEXT NOT NULL,
-    folder TEXT NOT NULL,
-    recipe TEXT NOT NULL,           -- empty: pinned to stock
-    matters INTEGER NOT NULL,       -- whether the program's result depends on this unit
-    after_edit TEXT NOT NULL,       -- the recipe for code that it was not checked on
-    profile TEXT NOT NULL,          -- relative to the state folder, or empty
-    inputs BLOB NOT NULL,           -- the paths that the compile read, with NUL between them
-    content TEXT NOT NULL,          -- digest of those files when the recipe was checked
-    output TEXT NOT NULL DEFAULT '',    -- its object, or the link that compiles it; if known
-    PRIMARY KEY (unit, cpu)
-);
-CREATE INDEX decisions_by_program ON decisions (program);
-CREATE TABLE searches (
-    program TEXT NOT NULL,
-    basis TEXT NOT NULL,            -- digest of the code, the workload and the objective
-    recipe TEXT NOT NULL,
-    cost REAL NOT NULL,             -- minus the log of its speed-up; infinite if it was rejected
-    PRIMARY KEY (program, recipe)
-);
-"""
-# The statements that lead from each older format to the next.
-MIGRATIONS: dict[int, tuple[str, ...]] = {
-    1: (
-        "ALTER TABLE decisions ADD COLUMN output TEXT NOT NULL DEFAULT ''",
-        "ALTER TABLE tunings ADD COLUMN compiler TEXT NOT NULL DEFAULT ''",
-        "ALTER TABLE tunings ADD COLUMN outputs TEXT NOT NULL DEFAULT '[]'",
-        """UPDATE tunings SET compiler = (
-            SELECT CASE count(DISTINCT family || version)
-                WHEN 1 THEN family || ' ' || version ELSE '' END
-            FROM programs WHERE name = tunings.program
-        )""",
-    ),
-}
 
 
 class _Connection(sqlite3.Connection):
@@ -189,7 +113,7 @@ def _open(home: Home, wait: float) -> sqlite3.Connection | None:
     )
     try:
         if 0 < _format(connection) < FORMAT:
-            connection = _migrated(connection, is_hurried=wait <= DRIVER_WAIT)
+            connection = _migrated(connection, home, is_hurried=wait <= DRIVER_WAIT)
         found = _format(connection)
     except sqlite3.DatabaseError as error:
         connection.close()
@@ -212,10 +136,13 @@ def _format(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _migrated(connection: sqlite3.Connection, is_hurried: bool) -> sqlite3.Connection:
+def _migrated(connection: sqlite3.Connection, home: Home, is_hurried: bool) -> sqlite3.Connection:
     """The KD itself, or a copy to read from if it is read-only or a writer keeps a compile out."""
+    from smartcc.kd import migrations
+
     try:
-        _migrate(connection)
+        migrations.database(connection, home, FORMAT)
+        migrations.remove_link_files(home)
         return connection
     except sqlite3.OperationalError as error:
         cause = error.sqlite_errorcode & 0xFF
@@ -226,19 +153,9 @@ def _migrated(connection: sqlite3.Connection, is_hurried: bool) -> sqlite3.Conne
     _format(connection)  # takes the read lock, for which a backup would wait without end
     connection.backup(copy)
     connection.close()
-    _migrate(copy)
+    migrations.database(copy, home, FORMAT)
     copy.execute("PRAGMA query_only = ON")
     return copy
-
-
-def _migrate(connection: sqlite3.Connection) -> None:
-    """One transaction holds every step and the new number, so a kill leaves the old KD whole."""
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        for older in range(_format(connection), FORMAT):  # another process may have been first
-            for statement in MIGRATIONS[older]:
-                connection.execute(statement)
-            connection.execute(f"PRAGMA user_version = {older + 1}")
 
 
 def _create(home: Home) -> None:
@@ -246,7 +163,7 @@ def _create(home: Home) -> None:
     passing = os.path.join(home.make(), f"kd.{os.urandom(6).hex()}.new")
     connection = sqlite3.connect(passing)
     try:
-        connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+        connection.executescript(f"BEGIN; {TABLES} COMMIT;")
         if mounts.is_local(home.folder):  # WAL needs shared memory
             connection.execute("PRAGMA journal_mode = WAL")
         connection.close()

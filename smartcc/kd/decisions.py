@@ -1,23 +1,21 @@
-"""What tuning decided for each unit, and for each program as a whole."""
+"""What a plan holds for one unit or link, as a build reads it."""
 
 from __future__ import annotations
 
 import os
-import time
 
 from smartcc.kd.file_store import Memo
 from smartcc.toolchain import digests, knobs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from sqlite3 import Connection
 
     from smartcc.kd.home import Home
 
-_COLUMNS = (
-    "unit, cpu, compiler, compiler_stamp, program, source, folder, recipe, matters, after_edit, "
-    "profile, inputs, content, output"
+COLUMNS = (
+    "unit, cpu, compiler, compiler_stamp, source, folder, recipe, after_edit, profile, inputs, "
+    "content"
 )
 _cpu: list[str] = []
 
@@ -59,29 +57,36 @@ class Decision(CheckedRecipe):
         cpu: str,
         compiler: str,
         compiler_stamp: str,
-        program: str,
         source: str,
         folder: str,
         recipe: str,
-        matters: bool,
         after_edit: str,
         profile: str,
         inputs: bytes,
         content: str,
-        output: str = "",
     ) -> None:
         super().__init__(recipe, after_edit, profile, folder, inputs, content)
-        self.unit, self.cpu, self.program, self.source = unit, cpu, program, source
+        self.unit, self.cpu, self.source = unit, cpu, source
         self.compiler, self.compiler_stamp = compiler, compiler_stamp
-        self.matters, self.output = matters, output
 
     @property
     def is_native(self) -> bool:
         return f" {knobs.NATIVE}=" in f" {self.recipe}"
 
+    @property
+    def has_guest(self) -> bool:
+        return self.recipe.startswith("compiler=")
+
     def still_applies(self, home: Home) -> bool:
         """Whether the compiler and the processor are those that it was measured with."""
         return self.cpu == this_cpu() and compiler_stamp(home, self.compiler) == self.compiler_stamp
+
+
+class LinkDecision:
+    """A link's recipe, and the sources whose ``twins`` it was checked with; None stands for all."""
+
+    def __init__(self, output: str, compiler: str, recipe: str, twins: list[str] | None) -> None:
+        self.output, self.compiler, self.recipe, self.twins = output, compiler, recipe, twins
 
 
 def compiler_stamp(home: Home, file: str) -> str:
@@ -89,13 +94,6 @@ def compiler_stamp(home: Home, file: str) -> str:
     from smartcc.kd.shims import Shims
 
     return Shims(Memo(home)).stamp(file)
-
-
-def is_out_of_date(decisions: list[Decision], home: Home) -> bool:
-    """Whether a program's confirmed speed-up no longer describes what a build gives."""
-    return any(
-        each.is_stale() or not each.still_applies(home) for each in decisions if each.matters
-    )
 
 
 def this_cpu() -> str:
@@ -128,67 +126,21 @@ def of_file_name(connection: Connection, name: str) -> list[Decision]:
     return _select(connection, "substr(CAST(source AS BLOB), ?) = ?", -len(end), end)
 
 
-def of_program(connection: Connection, program: str) -> list[Decision]:
-    return _select(connection, "program = ?", program)
+def of_plan(connection: Connection, plan: int) -> list[Decision]:
+    return _select(connection, "plan = ?", plan)
 
 
 def _select(connection: Connection, condition: str, *values: object) -> list[Decision]:
-    query = f"SELECT {_COLUMNS} FROM decisions WHERE {condition} ORDER BY source"
+    query = f"SELECT {COLUMNS} FROM decisions WHERE {condition} ORDER BY source"
     found = [Decision(*row) for row in connection.execute(query, values)]
     for each in found:
         each.inputs = os.fsencode(each.inputs)
     return found
 
 
-def store(
-    connection: Connection,
-    program: str,
-    speedup: tuple[float, float, float],
-    method: str,
-    objective: str,
-    decisions: list[Decision],
-    compiler: str = "",
-    outputs: Iterable[str] = (),
-) -> None:
-    """Keep a program's speed-up with its interval, and its units' decisions, in one step.
-
-    ``compiler`` is a label, and ``outputs`` are the paths of the program's links and archives.
-    """
-    import json
-
-    names = _COLUMNS.split(", ")
-    with connection:
-        connection.execute("DELETE FROM decisions WHERE program = ?", (program,))
-        connection.execute(
-            "INSERT OR REPLACE INTO tunings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (program, *speedup, method, objective, time.time(), compiler, json.dumps([*outputs])),
-        )
-        connection.executemany(
-            f"INSERT OR REPLACE INTO decisions ({_COLUMNS}) VALUES ({', '.join('?' * len(names))})",
-            ([getattr(each, name) for name in names] for each in decisions),
-        )
-
-
-def build_of(connection: Connection, program: str) -> tuple[str, list[str], float]:
-    """A tuned program's compiler and outputs, where they are known, and when it was tuned."""
-    import json
-
-    query = "SELECT compiler, outputs, finished FROM tunings WHERE program = ?"
-    compiler, outputs, finished = connection.execute(query, (program,)).fetchone()
-    return compiler, json.loads(outputs), finished
-
-
-def forget(connection: Connection, program: str) -> None:
-    with connection:
-        connection.execute("DELETE FROM decisions WHERE program = ?", (program,))
-        connection.execute("DELETE FROM tunings WHERE program = ?", (program,))
-
-
-def tunings(connection: Connection) -> list[tuple[str, float, float, float, str, str]]:
-    """Each tuned program with its speed-up, its interval's ends, its objective and its timing."""
-    query = "SELECT program, speedup, low, high, objective, method FROM tunings ORDER BY program"
-    return connection.execute(query).fetchall()
-
-
-def profiles(connection: Connection) -> list[str]:
-    return [path for (path,) in connection.execute("SELECT profile FROM decisions") if path]
+def links(connection: Connection, condition: str, *values: object) -> list[LinkDecision]:
+    query = f"SELECT output, compiler, recipe, twins FROM links WHERE {condition} ORDER BY output"
+    return [
+        LinkDecision(output, compiler, recipe, twins.split("\0") if twins else [])
+        for output, compiler, recipe, twins in connection.execute(query, values)
+    ]

@@ -5,17 +5,17 @@ from __future__ import annotations
 import base64
 import json
 import os
+import time
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from sqlite3 import Connection
 from typing import Any
 
-from smartcc.kd import decisions, profiles, programs
-from smartcc.kd.export_file import FORMAT, KIND, Tuning, read
+from smartcc.kd import plans, profiles, programs
+from smartcc.kd.export_file import FORMAT, KIND, ExportedPlan, read
 from smartcc.kd.file_store import write_whole
 from smartcc.kd.home import Home
-from smartcc.kd.links import Links
+from smartcc.kd.plans import StoredPlan
 from smartcc.toolchain.compiler import CLANG, GCC
 
 
@@ -25,10 +25,11 @@ def write(connection: Connection, home: Home, path: str) -> Counter[str]:
         for family in (GCC, CLANG)
         for each in programs.load(connection, family)
     ]
-    rows += ({"tuning": each} for each in _tunings(connection, home))
+    rows += ({"plan": _with_profiles(each, home)} for each in plans.load(connection))
     lines = [{"kind": KIND, "format": FORMAT, "lines": len(rows) + 1}, *rows]
     write_whole(path, "".join(f"{json.dumps(line)}\n" for line in lines).encode())
-    return Counter(kind for row in rows for kind in row)
+    tuned = sum(len(row["plan"]["results"]) for row in rows if "plan" in row)
+    return Counter(program=sum("program" in row for row in rows), tuning=tuned)
 
 
 def merge(connection: Connection, home: Home, path: str) -> tuple[Counter[str], set[str]]:
@@ -37,11 +38,12 @@ def merge(connection: Connection, home: Home, path: str) -> tuple[Counter[str], 
     ours = {
         each.identity: each for family in (GCC, CLANG) for each in programs.load(connection, family)
     }
-    tuned = {row[0] for row in decisions.tunings(connection)}
+    stored = plans.load(connection)
     for record in records:
-        if isinstance(record, Tuning):
-            if record.program not in tuned and _restore(connection, home, record):
-                added["tuning"] += 1
+        if isinstance(record, ExportedPlan):
+            if _fits(record.plan, stored, home):
+                _restore(connection, home, record)
+                added["tuning"] += len(record.plan.results)
             continue
         own = ours.get(record.identity) or replace(record, measurements=[])
         known = {each.recipe for each in own.measurements}
@@ -55,51 +57,32 @@ def merge(connection: Connection, home: Home, path: str) -> tuple[Counter[str], 
     return added, families
 
 
-def _tunings(connection: Connection, home: Home) -> Iterator[dict[str, Any]]:
-    links = Links(home).all()
-    for program, *speedup, objective, method in decisions.tunings(connection):
-        units = decisions.of_program(connection, program)
-        folders = sorted({os.path.dirname(each.profile) for each in units if each.profile})
-        compiler, outputs, _ = decisions.build_of(connection, program)
-        yield {
-            "program": program,
-            "speedup": speedup,
-            "method": method,
-            "objective": objective,
-            "compiler": compiler,
-            "outputs": outputs,
-            "decisions": [vars(each) | {"inputs": os.fsdecode(each.inputs)} for each in units],
-            "links": [each for each in links if each["program"] == program],
-            "profiles": {
-                folder: {
-                    n: base64.b64encode(c).decode() for n, c in profiles.load(home, folder).items()
-                }
-                for folder in folders
-            },
-        }
+def _with_profiles(plan: StoredPlan, home: Home) -> dict[str, Any]:
+    files = {
+        folder: {n: base64.b64encode(c).decode() for n, c in profiles.load(home, folder).items()}
+        for folder in sorted(set(map(os.path.dirname, plan.profiles)))
+    }
+    return plans.as_json(plan) | {"profiles": files}
 
 
-def _restore(connection: Connection, home: Home, tuning: Tuning) -> bool:
-    """A tuned result holds for one installed compiler and processor, and displaces no other."""
-    if not all(
-        each.still_applies(home) and not decisions.of_unit(connection, each.unit)
-        for each in tuning.decisions
-    ):
-        return False
-    for each in tuning.decisions:
-        if each.profile:
-            folder, name = os.path.split(each.profile)
-            each.profile = f"{profiles.store(home, tuning.profiles[folder])}/{name}"
-    for link in tuning.links:
-        Links(home).record(**link)
-    decisions.store(
-        connection,
-        tuning.program,
-        tuning.speedup,
-        tuning.method,
-        tuning.objective,
-        tuning.decisions,
-        tuning.compiler,
-        tuning.outputs,
+def _fits(plan: StoredPlan, stored: list[StoredPlan], home: Home) -> bool:
+    """A plan holds for one installed compiler and processor, and displaces no result."""
+    is_taken = any(
+        each.meets(plan) or any(plans.is_replaced(each, result, plan) for result in each.results)
+        for each in stored
     )
-    return True
+    return not is_taken and all(each.still_applies(home) for each in plan.units.values())
+
+
+def _restore(connection: Connection, home: Home, exported: ExportedPlan) -> None:
+    """A profile's folder is named by its content here, whatever the export called it."""
+    plan, paths = exported.plan, {"": ""}
+    for path in plan.profiles:
+        folder, name = os.path.split(path)
+        paths[path] = f"{profiles.store(home, exported.profiles[folder])}/{name}"
+    for unit in plan.units.values():
+        unit.profile = paths[unit.profile]
+    for result in plan.results:
+        result.finished = time.time()
+        result.units = {d: replace(u, counts=paths[u.counts]) for d, u in result.units.items()}
+    plans.add(connection, plan)

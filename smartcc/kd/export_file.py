@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.errors import SmartccError
-from smartcc.kd.decisions import Decision
+from smartcc.kd import migrations, plans
+from smartcc.kd.plans import StoredPlan
 from smartcc.kd.programs import Measurement, Program
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 
-FORMAT, MAX_BYTES = 2, 256 << 20
+FORMAT, MAX_BYTES = 3, 256 << 20
 KIND = "smartcc KD"
 _FEATURES = 48
 _NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
@@ -27,22 +28,15 @@ _PROFILE_FILES = (*profile.FILE_NAMES.values(), profile.FUNCTIONS)
 
 
 @dataclass(frozen=True)
-class Tuning:
-    program: str
-    speedup: tuple[float, float, float]
-    method: str
-    objective: str
-    decisions: list[Decision]
-    links: list[dict[str, str]]
+class ExportedPlan:
+    plan: StoredPlan
     profiles: dict[str, dict[str, bytes]]
-    compiler: str
-    outputs: list[str]
 
 
-def read(path: str) -> list[Program | Tuning]:
+def read(path: str) -> list[Program | ExportedPlan]:
     with Path(path).open("rb") as file:
         content = file.read(MAX_BYTES + 1)
-    number, records = 1, list[Program | Tuning]()
+    number, records = 1, list[Program | ExportedPlan]()
     try:
         _require(len(content) <= MAX_BYTES, f"the file is larger than {MAX_BYTES >> 20} MiB")
         lines = [
@@ -54,9 +48,12 @@ def read(path: str) -> list[Program | Tuning]:
         _require(isinstance(head, dict), "this is not a file from `smartcc kd export`")
         assert head
         _require(head["format"] <= FORMAT, f"it has format {head['format']}, from a newer smartcc")
-        for number, line in lines[1:]:  # noqa: B007
+        parsed = {}
+        for number, line in lines[1:]:
             _require(not line.startswith("<<<<<<<"), "a merge conflict is unresolved")
-            ((kind, fields),) = json.loads(line).items()
+            parsed[number] = json.loads(line) | {}  # anything but an object fails here
+        for number, row in parsed.items():  # noqa: B007
+            ((kind, fields),) = migrations.export_line(row, parsed.values()).items()
             records.append(_READERS[kind](**fields))
         _require(len(lines) >= head["lines"], "the file is cut short")
     except (
@@ -110,41 +107,34 @@ def _program(
     return Program(**identity, features=features, measurements=measured)
 
 
-def _tuning(**fields: Any) -> Tuning:
-    fields = {"compiler": "", "outputs": []} | fields  # which format 1 lacks
-    _require(isinstance(fields["outputs"], list), "a tuned result's outputs are no list")
-    rows = fields["decisions"]
-    texts = [value for row in rows for name, value in row.items() if name != "matters"]
-    texts += (value for link in fields["links"] for value in link.values())
-    texts += (fields["compiler"], *fields["outputs"])
-    _require(
-        rows and _are_texts(fields["program"], fields["method"], fields["objective"], *texts),
-        "a tuned result is not text",
-    )
-    _require(
-        all(link.keys() == {"output", "program", "compiler", "recipe"} for link in fields["links"]),
-        "a link is wrong",
-    )
-    speedup, low, high = map(float, fields["speedup"])
-    _require(math.isfinite(speedup + low + high), "a speed-up is out of range")
-    for row in (*rows, *fields["links"]):
+def _plan(profiles: dict[str, dict[str, str]], **fields: Any) -> ExportedPlan:
+    plan, texts = plans.from_json(**fields), [fields["cpu"]]
+    for result in plan.results:
+        _require(isinstance(result.outputs, list), "a tuned result's outputs are no list")
+        _require(result.units and result.units.keys() <= plan.units.keys(), "a unit is missing")
+        speedup, low, high = result.speedup
+        _require(math.isfinite(speedup + low + high), "a speed-up is out of range")
+        texts += (result.program, result.method, result.objective, result.compiler, *result.outputs)
+        texts += (t for use in result.units.values() for t in (use.output, use.content, use.counts))
+    for link in plan.links.values():
+        _require(isinstance(link.twins, list), "a link is wrong")
+        texts += (link.output, link.compiler, link.recipe, *(link.twins or ()))
+    texts += (value for row in fields["units"] for value in row.values())
+    _require(plan.results and _are_texts(*texts), "a tuned result is not text")
+    _require({each.cpu for each in plan.units.values()} == {plan.cpu}, "a processor is wrong")
+    for row in (*fields["units"], *fields["links"]):
         for text in (row["recipe"], row.get("after_edit", "")):
             _check_recipe(text)
     stored = {
         folder: {name: base64.b64decode(files[name]) for name in files if name in _PROFILE_FILES}
-        for folder, files in fields["profiles"].items()
+        for folder, files in profiles.items()
     }
-    for folder, name in (os.path.split(row["profile"]) for row in rows if row["profile"]):
+    for folder, name in map(os.path.split, plan.profiles):
         _require(folder in stored and name in _PROFILE_FILES, "a profile is missing")
-    units = [
-        Decision(**row | {"inputs": os.fsencode(row["inputs"]), "matters": bool(row["matters"])})
-        for row in rows
-    ]
-    fields.update(speedup=(speedup, low, high), decisions=units, profiles=stored)
-    return Tuning(**fields)
+    return ExportedPlan(plan, stored)
 
 
-_READERS: dict[str, Callable[..., Program | Tuning]] = {"program": _program, "tuning": _tuning}
+_READERS: dict[str, Callable[..., Program | ExportedPlan]] = {"program": _program, "plan": _plan}
 
 
 def _check_recipe(text: str) -> None:

@@ -58,8 +58,8 @@ class FileStore:
 class Memo(FileStore):
     """Answers that can be worked out again, kept apart for each release."""
 
-    def __init__(self, home: Home) -> None:
-        super().__init__(home, f"memo-{__version__}")
+    def __init__(self, home: Home, name: str = f"memo-{__version__}") -> None:
+        super().__init__(home, name)
 
     def put(self, key: tuple[str, ...], value: Any) -> None:
         try:

@@ -10,11 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from sqlite3 import Connection
 
-from smartcc.kd import decisions, profiles, searches
+from smartcc.kd import plans, profiles, searches
 from smartcc.kd.file_store import Memo
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
-from smartcc.kd.links import Links
 from smartcc.kd.reports import Reports
 
 _EVICTED_IN_TURN = ("cache", "memo-*", "evaluation", "twins", "journal-*")
@@ -42,22 +41,21 @@ def keep_within(home: Home, limit: float) -> None:
 
 def prune(connection: Connection, home: Home) -> list[str]:
     """Drop what belongs to sources and folders that are gone, and return the programs dropped."""
-    gone = [
-        program
-        for program, *_ in decisions.tunings(connection)
-        if not any(
-            os.path.exists(each.source) for each in decisions.of_program(connection, program)
-        )
-    ]
+    results = plans.results(connection)
+    there = {
+        result.program
+        for plan, result in results
+        if any(os.path.exists(unit.source) for unit, _ in plan.units_of(result))
+    }
+    gone = sorted({result.program for _, result in results} - there)
     for program in gone:
-        decisions.forget(connection, program)
-        Links(home).forget(program)
+        plans.forget(connection, program)
         Reports(home).forget(program)
     for program in searches.programs(connection):
         if not os.path.isdir(os.path.dirname(program)):
             searches.forget(connection, program)
     Journal(home).forget_gone()
-    used = {os.path.dirname(home.path(each)) for each in decisions.profiles(connection)}
+    used = {os.path.dirname(home.path(p)) for plan in plans.load(connection) for p in plan.profiles}
     unused = [
         folder
         for folder in Path(home.folder, profiles.FOLDER).glob("*")

@@ -21,8 +21,9 @@ class Entry:
     The command ``started`` before any source was read, and the real compiler took ``seconds`` of
     CPU time for this output. ``origin`` is as in the log. ``treated`` has, for each source's path,
     the digest of its ``unit`` with the ``recipe`` and ``profile`` that it got; a source that is
-    absent was stock. ``link`` is the link's recipe, and ``build`` a shell command that repeats the
-    build that ran the link. Zero or an empty ``origin`` means that this is not known.
+    absent was stock. ``link`` is the link's recipe, which found no twin for the ``lacking``
+    sources. ``build`` is a shell command that repeats the build that ran the link. Zero or an empty
+    ``origin`` means that this is not known.
     """
 
     def __init__(
@@ -40,11 +41,13 @@ class Entry:
         treated: dict[str, dict[str, str]] | None = None,
         link: str = "",
         build: str = "",
+        lacking: list[str] | None = None,
     ) -> None:
         self.output, self.compiler, self.words = output, compiler, words
         self.folder, self.variables, self.code = folder, variables, code
         self.started, self.seconds, self.origin = started, seconds, origin
         self.treated, self.link, self.build = treated or {}, link, build
+        self.lacking = lacking or []
 
     @property
     def is_stock(self) -> bool:
@@ -63,30 +66,24 @@ class Entry:
 
 
 class Journal:
-    """An entry of format 1 lacks the fields with defaults, and lasts until it is replaced."""
-
     def __init__(self, home: Home) -> None:
-        self._store, self._older = FileStore(home, "journal-2"), FileStore(home, "journal-1")
+        self._store = FileStore(home, "journal-2")
+        if os.path.isdir(home.path("journal-1")):
+            from smartcc.kd import migrations
+
+            migrations.journal(home, self._store)
 
     def record(self, entry: Entry) -> None:
         self._store.put((entry.output,), vars(entry))
-        self._older.remove((entry.output,))
 
     def find(self, path: str) -> Entry | None:
-        key = (os.path.realpath(path),)
-        fields = self._store.get(key) or self._older.get(key)
+        fields = self._store.get((os.path.realpath(path),))
         return Entry(**fields) if fields else None
 
     def entries(self) -> Iterator[Entry]:
-        seen = set()
-        for store in (self._store, self._older):
-            for fields in store.values():
-                if fields["output"] not in seen:
-                    seen.add(fields["output"])
-                    yield Entry(**fields)
+        return (Entry(**fields) for fields in self._store.values())
 
     def forget_gone(self) -> None:
         for entry in list(self.entries()):
             if not os.path.isdir(entry.folder):
-                self._older.remove((entry.output,))
                 self._store.remove((entry.output,))

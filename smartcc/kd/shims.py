@@ -9,19 +9,19 @@ from __future__ import annotations
 from smartcc.kd.file_store import FileStore, Memo, stamp
 from smartcc.toolchain import digests
 
-_MEMO_WITHOUT_MARKS = "memo-0.1.0"
-
 
 class Shims:
     def __init__(self, memo: Memo) -> None:
-        self._store = FileStore(memo._home, "shims-1")
-        self._earlier = FileStore(memo._home, _MEMO_WITHOUT_MARKS)
+        self._home, self._store = memo._home, FileStore(memo._home, "shims-1")
 
     def note(self, file: str, label: str, program: str, facts_key: tuple[str, ...]) -> str:
         """Record that the shim leads to this compiler and program, and return the mark for it."""
         key, behind = (file, stamp(file)), f"{label} {program} {stamp(program)}"
-        first, _ = kept = self._store.get(key) or (self._first_label(facts_key) or label, None)
-        first = behind if first == label else first
+        if not (kept := self._store.get(key)):
+            from smartcc.kd import migrations
+
+            kept = migrations.first_behind_shim(self._home, facts_key) or label, None
+        first = behind if kept[0] == label else kept[0]
         mark = "" if first == behind else f" {digests.of_words((behind,))}"
         try:
             if kept != (first, mark):
@@ -34,7 +34,3 @@ class Shims:
         """A compiler's stamp, with the mark of what it last led to if it is a shim."""
         own = stamp(file)
         return own + str((self._store.get((file, own)) or ("", ""))[1])
-
-    def _first_label(self, facts_key: tuple[str, ...]) -> str:
-        """The family and version that a release without marks took the shim for, if it met it."""
-        return " ".join((self._earlier.get(facts_key) or ())[:2])

@@ -1,4 +1,4 @@
-"""What gives a link another allocator, where that is installed and the program can take it."""
+"""The rules of a link with another allocator: it must be installed, and the program fit for it."""
 
 from __future__ import annotations
 
@@ -8,19 +8,12 @@ from smartcc.commands.tools import Tools, target_of
 from smartcc.kd.file_store import stamp, write_whole
 from smartcc.kd.home import shared
 from smartcc.linking import allocators
-from smartcc.toolchain import elf, files, probes
+from smartcc.linking.request import LinkRequest, Unfit
+from smartcc.toolchain import elf, files, knobs, probes, reasons
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call
 
-_NOT_INSTALLED = "it is not installed; see `smartcc doctor`"
-
-
-class Unfit(Exception):
-    """Why a link goes without the allocator, as a clause."""
-
-
-class Missing(Unfit):
-    pass
+_fit: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}  # a search asks for each link
 
 
 def program(link: Call, output: str, tools: Tools) -> allocators.Executable:
@@ -29,26 +22,35 @@ def program(link: Call, output: str, tools: Tools) -> allocators.Executable:
     return allocators.Executable(link, files.content(path), tools.scratch.run(["ldd", path]).stdout)
 
 
-def words(link: Call, output: str, name: str, tools: Tools) -> list[str]:
-    """An object of smartcc's own comes first, if there is one. Raises Unfit."""
-    linked = program(link, output, tools)
-    if obstacle := linked.obstacle(name):
-        raise Unfit(obstacle)
-    if (found := installed(link.compiler, name, tools)) is None:
-        raise Missing(_NOT_INSTALLED)
-    objects, library = found
-    if library and (obstacle := linked.obstacle(name, files.content(library))):
-        raise Unfit(obstacle)
-    return [*objects, *allocators.library_words(name, linked.libraries)]
+def words(link: LinkRequest) -> list[str]:
+    """An object of smartcc's own comes first, if there is one."""
+    call, name, tools = link.call, link.recipe.settings[knobs.MALLOC], link.tools
+    if link.plain:
+        if (key := (link.plain, stamp(link.plain), name)) not in _fit:
+            _fit[key] = _checked(call, link.plain, name, tools)
+        objects, loaded = _fit[key]
+    else:  # its output may have the allocator, or be gone
+        output = call.resolve(call.command.outputs()[0])
+        objects = _required(call.compiler, name, tools)[0]
+        loaded = elf.needed(files.content(output)) if os.path.isfile(output) else []
+    link.runtime |= dict.fromkeys(objects, shared("runtime", f"{name}.c"))
+    return [*objects, *allocators.library_words(name, loaded)]
 
 
-def as_linked(link: Call, name: str, tools: Tools) -> list[str]:
-    """The same for a verb that describes a link, whose output may have the allocator or be gone."""
-    if (found := installed(link.compiler, name, tools)) is None:
-        raise Missing(_NOT_INSTALLED)
-    output = link.resolve(link.command.outputs()[0])
-    needed = elf.needed(files.content(output)) if os.path.isfile(output) else []
-    return [*found[0], *allocators.library_words(name, needed)]
+def _checked(call: Call, plain: str, name: str, tools: Tools) -> tuple[list[str], list[str]]:
+    linked = program(call, plain, tools)
+    if not (obstacle := linked.obstacle(name)):
+        objects, library = _required(call.compiler, name, tools)
+        obstacle = library and linked.obstacle(name, files.content(library))
+    if obstacle:
+        raise Unfit(knobs.MALLOC, reasons.OWN_ALLOCATOR, obstacle)
+    return objects, list(linked.libraries)
+
+
+def _required(compiler: Compiler, name: str, tools: Tools) -> tuple[list[str], str]:
+    if (found := installed(compiler, name, tools)) is None:
+        raise Unfit(knobs.MALLOC, reasons.NO_ALLOCATOR, "it is not installed; see `smartcc doctor`")
+    return found
 
 
 def installed(compiler: Compiler, name: str, tools: Tools) -> tuple[list[str], str] | None:

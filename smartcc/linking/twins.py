@@ -10,19 +10,22 @@ from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
 from smartcc.toolchain import digests, knobs, lto_options
 from smartcc.toolchain.compiler import Compiler
-from smartcc.toolchain.steps import Treatment
+from smartcc.toolchain.unit import Unit
 
 
 class Twin:
-    """The link may need the unit's ``profile``, and some of its options, the ``words``."""
+    """The link may need the unit's ``profile``, and some of its options, the ``words``.
 
-    def __init__(self, content: bytes, words: list[str], profile: str = "") -> None:
-        self.content, self.words, self.profile = content, words, profile
+    ``sources`` are the real paths of all that have compiled to its ordinary object.
+    """
+
+    def __init__(self, content: bytes, words: list[str], profile: str, sources: list[str]) -> None:
+        self.content, self.words, self.profile, self.sources = content, words, profile, sources
 
     @classmethod
-    def of(cls, treatment: Treatment, content: bytes) -> Twin:
-        maker = treatment.guest or treatment
-        return cls(content, lto_options.for_the_link(maker.unit), maker.profile)
+    def of(cls, unit: Unit, profile: str, content: bytes = b"") -> Twin:
+        source = os.path.realpath(unit.original.path)
+        return cls(content, lto_options.for_the_link(unit), profile, [source])
 
 
 class Twins:
@@ -32,16 +35,18 @@ class Twins:
 
     def keep(self, path: str, ordinary: bytes, twin: Twin) -> None:
         """``path`` is where the compile left the ordinary object."""
-        fields = twin.content, twin.words, os.path.realpath(path), twin.profile
-        self._store.put(self._key(ordinary), fields)
+        earlier = self._store.get(key := self._key(ordinary))
+        sources = sorted({*twin.sources, *(earlier[0]["sources"] if earlier else ())})
+        self._store.put(key, (vars(twin) | {"sources": sources}, os.path.realpath(path)))
 
     def find(self, ordinary: bytes, path: str = "") -> Twin | None:
         """The twin of the object at ``path``, or of an archive's member."""
-        if (fields := self._store.get(self._key(ordinary))) is None:
+        fields, compiled_to = self._store.get(self._key(ordinary)) or (None, "")
+        if not fields or self._is_disowned(ordinary, path, compiled_to):
             return None
-        content, words, compiled_to, profile = fields
-        is_disowned = self._is_disowned(ordinary, path, compiled_to)
-        return None if is_disowned else Twin(content, words, profile)
+        twin = Twin(**fields)
+        twin.profile *= os.path.isfile(twin.profile)  # it may have gone with its checkout
+        return twin
 
     def _is_disowned(self, ordinary: bytes, path: str, compiled_to: str) -> bool:
         """A later compile that was to have no LTO may have given the same bytes."""

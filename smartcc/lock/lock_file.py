@@ -11,7 +11,7 @@ from smartcc.settings import toml
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 16 << 20
 Entry = dict[str, Any]
 Tables = dict[str, list[Entry]]
@@ -96,7 +96,11 @@ def _checked(kind: str, entries: Any) -> list[Entry]:
     seen: set[tuple[str, ...]] = set()
     for number, entry in enumerate(entries, 1):
         try:
-            _check(entry, _REQUIRED[kind], _OPTIONAL if kind == "unit" else {})
+            _check(
+                entry,
+                _REQUIRED[kind],
+                _OPTIONAL if kind == "unit" else {"twins": _list_of(_is_inside)},
+            )
             if key_of(entry) in seen:
                 raise ValueError(f"{key_of(entry)[0]} is there twice")
             seen.add(key_of(entry))

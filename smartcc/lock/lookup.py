@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.kd.decisions import CheckedRecipe
+from smartcc.kd.decisions import CheckedRecipe, LinkDecision
 from smartcc.kd.file_store import Memo, stamp
 from smartcc.toolchain import options, paths
 from smartcc.toolchain.pgo import profile
@@ -65,6 +65,22 @@ def closest(entries: list[dict[str, Any]], given: list[str]) -> dict[str, Any] |
     return min(entries, key=distance, default=None)
 
 
+def closest_link(entries: list[dict[str, Any]], path: str) -> dict[str, Any] | None:
+    """Of one compiler's, that whose output has the most names in common with the path's end.
+
+    So another build folder finds it too. None if two that differ are equally close.
+    """
+    names = path.split("/")[::-1]
+    close: dict[int, list[dict[str, Any]]] = {}
+    for entry in entries:
+        pairs = zip(entry["output"].split("/")[::-1], names, strict=False)
+        if common := [*(ours == theirs for ours, theirs in pairs), False].index(False):
+            close.setdefault(common, []).append(entry)
+    first, *others = close[max(close)] if close else [{}]
+    is_clear = all(each | {"output": ""} == first | {"output": ""} for each in others)
+    return first if first and is_clear else None
+
+
 class Lock:
     """``fault`` says why the file cannot be used. Parsing is slow, so answers are remembered."""
 
@@ -73,7 +89,7 @@ class Lock:
         self.profiles, self._stamp = os.path.join(self.root, PROFILES), stamp(path)
         self._names: dict[str, str] = {}
         self.fault: str
-        self.links: list[dict[str, str]]
+        self.links: list[dict[str, Any]]
         self.fault, self.links = memo.recall(("lock", path), self._head, self._stamp)
 
     def entries(self, unit: Unit) -> list[dict[str, Any]]:
@@ -82,6 +98,16 @@ class Lock:
         found: list[dict[str, Any]] = self._memo.recall(
             ("lock", self.path, source), lambda: self._whole()["units"].get(source, []), self._stamp
         )
+        return found
+
+    def links_of(self, output: str) -> list[LinkDecision]:
+        """At most one for each compiler, which goes by its label."""
+        found = []
+        for label in {each["compiler"] for each in self.links}:
+            entries = [each for each in self.links if each["compiler"] == label]
+            if entry := closest_link(entries, self.name(output)):
+                twins = [os.path.realpath(f"{self.root}/{each}") for each in entry.get("twins", ())]
+                found.append(LinkDecision(output, label, entry["recipe"], twins or None))
         return found
 
     def name(self, path: str) -> str:
@@ -106,7 +132,7 @@ class Lock:
             words = [word.replace(place, places[place]) for word in words]
         return words
 
-    def _head(self) -> tuple[str, list[dict[str, str]]]:
+    def _head(self) -> tuple[str, list[dict[str, Any]]]:
         whole = self._whole()
         return whole["fault"], whole["links"]
 

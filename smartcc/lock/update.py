@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from smartcc.kd import journal
+from smartcc.kd import journal, reading
 from smartcc.kd.decisions import Decision
 from smartcc.kd.file_store import is_unicode
-from smartcc.kd.links import Links
+from smartcc.kd.plans import StoredPlan
+from smartcc.linking.inputs import input_file
+from smartcc.lock import links
 from smartcc.lock.after_edit import vetted_part
 from smartcc.lock.lock_file import Entry, Tables, key_of
 from smartcc.lock.lookup import Lock, Locked, closest, code_options
@@ -22,6 +24,7 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call, Unit
 
 _TUNED, _LOCKED, _PREDICTED = range(3)
+_BY_PREDICTION = "predicted"  # as the journal says it
 _CHECKED_ON = ("after_edit", "inputs", "content")
 
 
@@ -49,13 +52,15 @@ class Update:
         for key, entry in self._had["unit"].items():
             self._by_source.setdefault(key[:2], []).append(entry)
         self._offered: list[tuple[int, Entry]] = []
-        self._tuned_programs: set[str] = set()
+        self._tuned: set[str] = set()  # digests of units
+        self._outputs: dict[Unit, str] = {}
+        self._journal = journal.Journal(settings.home)
         self.profiles: dict[str, Path] = {}
         self.skipped: set[str] = set()
 
     def commands(self) -> list[journal.Entry]:
         """One entry of each with a source of the project, and of links that run where they do."""
-        entries = journal.Journal(self._settings.home).entries()
+        entries = self._journal.entries()
         distinct: dict[tuple[str, ...], journal.Entry] = {}
         for each in entries:
             key = (each.folder, each.compiler, str(each.variables), "\0".join(each.words))
@@ -79,6 +84,7 @@ class Update:
             if self._is_inside(unit.path) and os.path.isfile(unit.path):
                 project = self._settings.project(os.path.dirname(unit.path), call.folder)
                 if not self._settings.leaves_stock(project, unit.path):
+                    self._outputs[unit] = whole.output()
                     yield unit
 
     def keep(self, unit: Unit) -> bool:
@@ -108,15 +114,22 @@ class Update:
             folder = Path(self._settings.home.path(decision.profile)).parent
             entry["profile"], self.profiles[folder.name] = folder.name, folder
         if decision:
-            self._tuned_programs.add(decision.program)
+            self._tuned.add(decision.unit)
         self._offered.append((_TUNED if decision else _PREDICTED, entry))
 
-    def outside(self, units: Iterable[Decision]) -> list[str]:
-        """The sources with a recipe that the locked programs have from elsewhere."""
-        ours = (each for each in units if each.program in self._tuned_programs and each.recipe)
-        return sorted({each.source for each in ours if not self._is_inside(each.source)})
+    def was_eager(self, unit: Unit) -> bool:
+        """Whether its last build gave it a twin by prediction, which takes high effort."""
+        entry = self._journal.find(self._outputs[unit])
+        got = entry.treated.get(unit.path) if entry and entry.origin == _BY_PREDICTION else None
+        return bool(got and f"{knobs.LTO}=" in got["recipe"])
 
-    def tables(self, calls: list[Call]) -> Tables:
+    def outside(self, plans: Iterable[StoredPlan]) -> list[str]:
+        """The sources with a recipe that the locked programs have from elsewhere."""
+        ours = (u for plan in plans if self._tuned & plan.units.keys() for u in plan.units.values())
+        return sorted({u.source for u in ours if u.recipe and not self._is_inside(u.source)})
+
+    def tables(self, calls: list[Call], tuned: set[str]) -> Tables:
+        """``tuned`` are the paths of the programs that have a result here."""
         units = {key_of(e): e for _, e in sorted(self._offered, key=lambda each: -each[0])}
         built = {key[:2] for key in units}
         for key, entry in self._had["unit"].items():
@@ -126,13 +139,10 @@ class Update:
         for entry in units.values():
             if name := entry.get("profile"):
                 self.profiles.setdefault(name, Path(self._lock.profiles, name))
-        has_twins = any(map(_has_lto, units.values()))
-        links = {k: e if has_twins else _without_lto(e) for k, e in self._links(calls).items()}
-        links = {key: entry for key, entry in links.items() if entry["recipe"]}
-        return {
-            kind: [found[key] for key in sorted(found)]
-            for kind, found in (("unit", units), ("link", links))
-        }
+        locked = list(units.values())
+        had, linked = list(self._had["link"].values()), list(self._links(calls, tuned))
+        tables = {"unit": locked, "link": links.entries(had, linked, locked)}
+        return {kind: sorted(entries, key=key_of) for kind, entries in tables.items()}
 
     def _is_inside(self, path: str) -> bool:
         return not paths.is_outside(self._lock.name(path))
@@ -158,19 +168,31 @@ class Update:
             return entry
         return _trimmed(entry, locked.after_edit)
 
-    def _links(self, calls: list[Call]) -> dict[tuple[str, ...], Entry]:
-        links, tuned = dict(self._had["link"]), Links(self._settings.home)
+    def _links(self, calls: list[Call], tuned: set[str]) -> Iterator[links.BuiltLink]:
+        sources = {unit.output(): unit.path for call in calls for unit in call.units()}
         for call in (each for each in calls if each.command.links):
-            output = call.command.outputs()[0]
-            entry = {"output": os.path.basename(output), "compiler": call.compiler.label}
-            found = tuned.find(call.resolve(output))
-            if found and not is_unicode(entry["output"]):
-                self.skipped.add(entry["output"])
-            elif found and found["compiler"] == call.compiler.identity:
-                links[key_of(entry)] = entry | {"recipe": found["recipe"]}
-            elif call.resolve(output) in self._tuned_programs:
-                links.pop(key_of(entry), None)
-        return links
+            output = call.resolve(call.command.outputs()[0])
+            name = self._lock.name(os.path.join(call.folder, call.command.outputs()[0]))
+            name = "/".join(each for each in name.split("/") if each not in ("", ".."))
+            read = (sources.get(input_file(call, each) or "") for each in call.command.arguments)
+            own = frozenset(filter(None, (*read, *(unit.path for unit in call.units()))))
+            choices = self._choices(call, output) or ({"recipe": ""} if output in tuned else None)
+            if is_unicode(name):
+                yield links.BuiltLink(name, call.compiler.label, own, choices)
+            elif choices:
+                self.skipped.add(name)
+
+    def _choices(self, link: Call, output: str) -> Entry | None:
+        """What was tuned here, or else what high effort gave its last build."""
+        for each in reading.links_of(self._settings.home, output):
+            if each.compiler == link.compiler.identity:
+                allowed = set(each.twins or ())
+                named = (entry["source"] for _, entry in self._offered)
+                twins = [n for n in named if os.path.realpath(f"{self._lock.root}/{n}") in allowed]
+                return {"recipe": each.recipe, "twins": twins}
+        entry = self._journal.find(output)
+        is_eager = entry and entry.link and entry.origin == _BY_PREDICTION
+        return {"recipe": entry.link} if entry and is_eager else None
 
 
 def differences(had: Tables, now: Tables) -> list[str]:
@@ -190,12 +212,3 @@ def _trimmed(entry: Entry, text: str) -> Entry | None:
     gone |= set() if knobs.PGO in recipe.settings else {"profile"}
     gone |= set() if recipe.is_for_this_processor else {"processor"}
     return {name: entry[name] for name in entry.keys() - gone} | {"recipe": recipe.text}
-
-
-def _has_lto(entry: Entry) -> bool:
-    return f"{knobs.LTO}=" in entry["recipe"]
-
-
-def _without_lto(link: Entry) -> Entry:
-    rest = Recipe.parse(link["recipe"], link["compiler"].partition(" ")[0]).only(knobs.MALLOC)
-    return link | {"recipe": rest.text} if _has_lto(link) else link

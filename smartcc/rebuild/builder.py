@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.linking import allocation, fidelity
+from smartcc.linking import fidelity
+from smartcc.linking.request import LinkRequest
+from smartcc.linking.twins import Twin
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -22,7 +24,7 @@ from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
-from smartcc.toolchain import knobs, lto_options
+from smartcc.toolchain import knobs
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
@@ -40,9 +42,8 @@ class Extras:
 class Builder:
     """Any number of threads may build at once; together they keep to ``jobs`` cores.
 
-    The ``baseline`` is stock, but for the units that another program's result holds. The state
-    folder's cache grows by at most ``room`` bytes. For a guest's project, all that is stock comes
-    from the ``host``.
+    The state folder's cache grows by at most ``room`` bytes. For a guest's project, all that is
+    stock comes from the ``host``.
     """
 
     def __init__(
@@ -50,13 +51,11 @@ class Builder:
         project: Project,
         replay: Replay,
         jobs: int,
-        baseline: Plan | None = None,
         room: float = 0,
         host: Builder | None = None,
     ) -> None:
         self.project, self.replay, self._host = project, replay, host
         self.cores: Cores = host.cores if host else Cores(jobs)
-        self.baseline = baseline or Plan()
         self.cache: Cache = host.cache if host else Cache(replay.home, room)
         self.sources = Sources(project, replay, jobs)
         stock = host.objects if host else None
@@ -69,17 +68,16 @@ class Builder:
             self._linker.take_users_own(
                 link, {u: o.content for u, o in self.objects.reused.items()}
             )
-        self._allocators: dict[str, list[str]] = {}
         self._stock: Path | None = None
         self._stock_lock = threading.Lock()
 
     def stock(self, deadline: Deadline) -> Path:
-        """The baseline's build, which is made once. It gives way to one with counters."""
+        """It is made once. It gives way to one with counters."""
         if self._host:
             return self._host.stock(deadline)
         with self._stock_lock:
             try:
-                self._stock = self._stock or self.build(self.baseline, deadline, Extras(rank=1))
+                self._stock = self._stock or self.build(Plan(), deadline, Extras(rank=1))
             except Rejected as rejection:
                 raise SmartccError(
                     f"{self.project.path} {rejection} from the commands that made it; "
@@ -96,7 +94,7 @@ class Builder:
         for number, link in enumerate(self.project.links):
             choices, output = plan.choices(link), builds.path_of(main, number)
             twins = [unit for unit in link.units if _is_twin(orders[unit])]
-            takes_twins = twins and choices.without(knobs.MALLOC)
+            takes_twins = twins and choices.generates_code
             swapped = self._faithful(link, twins, objects, deadline) if takes_twins else {}
             is_guests = self._host and not (plan.stand_in or extras.variants)
             unfit = {
@@ -106,40 +104,35 @@ class Builder:
             }
             taken = objects | self.compile(unfit, deadline, extras.rank)
             if not swapped and not link.call.command.asks_for_lto:
-                choices = choices.only(knobs.MALLOC)
+                choices = choices.standalone
             # A stand-in's objects make the link quick, whatever its options.
             more = replace(extras.link, keep_symbols=True) if plan.stand_in else extras.link
-            is_experiment = choices.without(knobs.LEVEL, knobs.LTO, knobs.MALLOC)
+            is_experiment = choices.without(knobs.LEVEL, knobs.LTO).generates_code
             limits = self.objects.limits(link.units) if is_experiment else Limits()
-            contents = {unit: taken[unit].content for unit in link.units}
-            profiles = filter(None, (orders[unit].profile for unit in swapped))
-            counts = next(profiles, "") if knobs.CS_PGO in choices.settings else ""
-            words = [*dict.fromkeys(w for unit in swapped for w in lto_options.for_the_link(unit))]
-            if name := choices.settings.get(knobs.MALLOC):
-                try:
-                    words += self.allocator(name, deadline)
-                except allocation.Unfit as error:
-                    raise Rejected(BUILD_FAILED, f"cannot have {name}, as {error}") from None
-            order = LinkOrder(
-                link, choices, contents, [*swapped.values()], more, limits, counts, words
+            is_changed = any(map(plan.recipe, link.units)) and not (
+                plan.stand_in or extras.variants
             )
-            self._linker.link(order, output, deadline, extras.rank)
-            is_new = any(plan.recipe(unit) != self.baseline.recipe(unit) for unit in link.units)
-            if not more.flags and (swapped or (is_new and not (plan.stand_in or extras.variants))):
-                stock = builds.path_of(self.stock(deadline), number)
-                if difference := fidelity.difference(str(stock), str(output), order.swapped):
-                    raise Rejected(BUILD_FAILED, difference)
+            is_checked = not more.flags and (choices or is_changed)
+            stock = str(builds.path_of(self.stock(deadline), number)) if is_checked else ""
+            request = LinkRequest(link.call, choices, self.replay.tools_of(link.call), stock)
+            request.twins = [Twin.of(unit, orders[unit].profile) for unit in swapped]
+            request.objects = list(swapped.values())
+            contents = {unit: taken[unit].content for unit in link.units}
+            self._linker.link(
+                LinkOrder(link, request, contents, more, limits), output, deadline, extras.rank
+            )
+            is_unchecked = stock and is_changed and not swapped  # LTO's own rules compare the rest
+            if is_unchecked and (difference := fidelity.difference(stock, str(output), [])):
+                raise Rejected(BUILD_FAILED, difference)
         return main
 
-    def allocator(self, name: str, deadline: Deadline) -> list[str]:
-        """What gives the program's link this one. Raises allocation.Unfit."""
-        if name not in self._allocators:
-            call, stock = self.project.links[0].call, str(self.stock(deadline))
-            self._allocators[name] = allocation.words(call, stock, name, self.replay.tools_of(call))
-        return self._allocators[name]
+    def without_idle_lto(
+        self, plan: Plan, deadline: Deadline, extras: Extras, kept: Collection[Unit]
+    ) -> Plan:
+        """The plan as it is built: a link in which no twin can stand in has no LTO.
 
-    def without_idle_lto(self, plan: Plan, deadline: Deadline, extras: Extras) -> Plan:
-        """The plan as it is built: a link in which no twin can stand in has no LTO."""
+        The ``kept`` units have twins for other programs.
+        """
         orders, links, linked = self.orders(plan, extras), dict(plan.links), set()
         for link, choices in plan.links.items():
             if knobs.LTO in choices.settings:
@@ -147,8 +140,8 @@ class Builder:
                 if self._faithful(link, [*twins], self.compile(twins, deadline), deadline):
                     linked.update(link.units)
                 else:
-                    links[link] = choices.only(knobs.MALLOC)
-        idle = {u for link in plan.links for u in link.units} - linked - {*self.baseline.recipes}
+                    links[link] = choices.standalone
+        idle = {u for link in plan.links for u in link.units} - linked - {*kept}
         recipes = {u: r.without(knobs.LTO) if u in idle else r for u, r in plan.recipes.items()}
         return replace(plan, recipes=recipes, links=links)
 

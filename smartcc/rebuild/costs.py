@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
-from smartcc.rebuild.project import Link, Project, output_of
+from smartcc.rebuild.project import Link, Project
 from smartcc.toolchain.unit import Unit
 
 # For a unit that the journal has no time of.
@@ -23,7 +23,7 @@ class Costs:
 
         self._seen: set[Unit] = set()
         self._seconds = {
-            unit: (0 if unit.command.links else recorded(output_of(unit))) or _guess(unit)
+            unit: (0 if unit.command.links else recorded(unit.output())) or _guess(unit)
             for unit in project.units
         }
         self._links = {link: recorded(link.path) for link in project.links}

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.kd.journal import Entry, Journal
-from smartcc.linking import archive
+from smartcc.linking import archive, side_files
 from smartcc.linking.inputs import input_file
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
-from smartcc.rebuild.project import Archive, Link, Project, output_of
+from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import Replay
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import digests, options, reasons
+from smartcc.toolchain import digests, options, reasons, steps
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call, Unit
 
@@ -99,7 +99,9 @@ class _Finder:
             return None
         call, folder = self._replay.call(entry), self._replay.new_folder()
         output = folder / "relinked"
-        step = Link(entry.output, entry.output, call, {}).step({}, output, folder)
+        step = side_files.redirected(
+            steps.link_step(call, {}, str(output)), call.folder, str(folder)
+        )
         try:
             self._replay.run(call, [step], Deadline(self._replay.clock))
         except Rejected:
@@ -152,7 +154,7 @@ class _Finder:
         if key not in self._commands:
             call = self._replay.call(entry)
             self._commands[key] = (
-                {} if call.command.links else {output_of(u): u for u in call.units()}
+                {} if call.command.links else {u.output(): u for u in call.units()}
             )
         return self._commands[key]
 

@@ -11,19 +11,20 @@ from pathlib import Path
 
 from smartcc.kd.file_store import stamp
 from smartcc.kd.journal import Journal
-from smartcc.linking import archive, fidelity, inputs, swap
+from smartcc.linking import archive, command, inputs, side_files
+from smartcc.linking.request import LinkRequest, Unfit
+from smartcc.linking.twins import Twin
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
 from smartcc.measure.processes import STARTING, Limits
 from smartcc.rebuild import mirror
 from smartcc.rebuild.cache import Cache, Key
-from smartcc.rebuild.project import Archive, Link, Project, output_of
+from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
-from smartcc.toolchain import digests, elf, knobs
+from smartcc.toolchain import digests, elf
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 
@@ -41,20 +42,13 @@ class LinkExtras:
 
 @dataclass(frozen=True)
 class LinkOrder:
-    """One file that is wanted. ``swapped`` are the stock objects that twins stand in for.
-
-    The ``profile`` is for a link that reads counts in context. The ``words`` go first: those of an
-    allocator, and the twins' options that the link needs too.
-    """
+    """One file that is wanted, from these ``objects``."""
 
     link: Link
-    choices: Recipe
+    request: LinkRequest
     objects: Mapping[Unit, bytes]
-    swapped: list[bytes]
     extras: LinkExtras
     limits: Limits
-    profile: str = ""
-    words: Sequence[str] = ()
 
 
 class Linker:
@@ -71,17 +65,17 @@ class Linker:
         entry = journal.find(link.path) if link.call.command.asks_for_lto else None
         if not (entry and entry.code and entry.is_stock and objects.keys() >= set(link.units)):
             return
-        made = [*map(output_of, link.units)]
+        made = [*map(Unit.output, link.units)]
         made += filter(None, (inputs.input_file(link.call, each) for each in self._others[link]))
         if all(os.path.exists(path) and os.path.getctime(path) < entry.started for path in made):
             self._cache.put(self._key(link, STOCK, objects), Path(link.path).read_bytes())
 
     def link(self, order: LinkOrder, output: Path, deadline: Deadline, rank: int) -> None:
         """Raises Rejected if it fails."""
-        link, choices = order.link, order.choices
-        has_lto = choices.without(knobs.MALLOC) or link.call.command.asks_for_lto
+        link, choices = order.link, order.request.recipe
+        has_lto = choices.generates_code or link.call.command.asks_for_lto
         is_slow = has_lto and order.extras == LinkExtras()
-        key = self._key(link, choices, order.objects, order.profile) if is_slow else None
+        key = self._key(link, choices, order.objects, order.request.twins) if is_slow else None
         if key and (kept := self._cache.get(key)):
             with STARTING:
                 output.write_bytes(kept)
@@ -91,35 +85,36 @@ class Linker:
             commands = self._commands(order, output, folder)
             with self._cores.take(rank=rank):
                 messages = self._replay.run(link.call, commands, deadline, order.limits).messages
+            command.check(order.request, str(output), messages)
+        except Unfit as unfit:
+            choice, cause = choices.settings[unfit.choice], str(unfit).partition("\n")[0]
+            name = unfit.choice if choice == "on" else choice
+            raise Rejected(
+                BUILD_FAILED, f"cannot have {name}, as {cause or unfit.reason}"
+            ) from None
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-        if order.swapped and fidelity.shows_disagreement(messages):
-            raise Rejected(BUILD_FAILED, "showed that its units disagree on a type")
-        if order.swapped and (lost := fidelity.lost_symbols(messages, order.swapped)):
-            raise Rejected(BUILD_FAILED, f"lost the symbol {min(lost)}")
         if key:
             self._cache.put(key, output.read_bytes())
 
     def _commands(self, order: LinkOrder, output: Path, folder: Path) -> list[list[str]]:
         link, extras = order.link, order.extras
         replaced = self._others[link] | _lay_out(link, order.objects, folder)
-        step = [*link.step(replaced, output, folder, order.choices), *extras.flags]
-        step[1:1] = [*order.words, *profile.context_flags(order.profile)]
+        command.prepare(str(folder))
+        *first, step = command.commands(order.request, replaced, str(output), str(folder))
+        step = [*side_files.redirected(step, link.call.folder, str(folder)), *extras.flags]
         step = [word for word in step if not (extras.keep_symbols and word in _STRIPPING)]
         if link.call.compiler.family == GCC:
             step = [f"-flto={self._cores.count}" if w == "-flto=auto" else w for w in step]
-        if not order.swapped:
-            return [step]
-        swap.write_starter(str(folder))
-        return swap.lto_steps(link.call, [*step, "-Wno-error"], order.swapped, str(folder))
+        return [*first, step]
 
     def _key(
-        self, link: Link, choices: Recipe, objects: Mapping[Unit, bytes], counts: str = ""
+        self, link: Link, choices: Recipe, objects: Mapping[Unit, bytes], twins: Sequence[Twin] = ()
     ) -> Key:
         call, contents = link.call, (digests.of_bytes(objects[unit]).hex() for unit in link.units)
-        command = call.compiler.identity, call.folder, *call.command.words, choices.text
-        read = [digests.of_bytes(Path(counts).read_bytes()).hex()] if counts else []
-        return "link", *command, self._named[link], *contents, *read
+        words = call.compiler.identity, call.folder, *call.command.words, choices.text
+        read = (os.path.basename(os.path.dirname(each.profile)) for each in twins)
+        return "link", *words, self._named[link], *contents, *read
 
     def _copy_other_inputs(self, link: Link) -> dict[Argument, str]:
         """The objects and archives that smartcc did not make, which the user may make anew."""

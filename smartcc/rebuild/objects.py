@@ -21,7 +21,7 @@ from smartcc.measure.cores import Cores
 from smartcc.measure.processes import Limits
 from smartcc.rebuild.cache import Cache, Key
 from smartcc.rebuild.costs import Costs
-from smartcc.rebuild.project import Project, output_of
+from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
 from smartcc.toolchain import diagnostics, digests, knobs, steps
@@ -138,7 +138,7 @@ class Objects:
         """The object in the user's tree, if it is stock and no source has changed since."""
         source = self._sources[unit]
         is_elsewhere = self._root or self._host or unit.command.links
-        entry = None if is_elsewhere else self._journal.find(output_of(unit))
+        entry = None if is_elsewhere else self._journal.find(unit.output())
         if not (entry and entry.code and entry.words == unit.command.words and entry.is_stock):
             return None
         if source.is_dated or source.changed >= entry.started:

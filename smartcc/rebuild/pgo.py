@@ -1,14 +1,16 @@
-"""Profiles for PGO: build with counters, run the workload, and keep what each unit counted."""
+"""Profiles for PGO: build with counters, let a source run that, and keep what each unit counted."""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from smartcc.kd import profiles
+from smartcc.kd.home import Home
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild import preload
@@ -18,6 +20,7 @@ from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.objects import Object, Variant
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import early_part
+from smartcc.rebuild.shared import Shared
 from smartcc.toolchain import elf, knobs
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, profile, untaken
@@ -35,32 +38,37 @@ _Counted = tuple[list[_Files], list[tuple[int, _Tally]], _Tally]
 
 @dataclass(frozen=True)
 class Profile:
-    """The ``paths`` of the units that ran, of which some are only ``partly_run``, in that a
-    function or a branch did not.
+    """The ``own`` counts of the units that ran, of which some are only ``partly_run``, in that a
+    function or a branch did not. The ``paths`` have other programs' counts too.
 
     ``coverage`` is the share of the counted units' functions that ran, and ``branches`` the
     share of their branches that were taken.
     """
 
+    own: dict[Unit, str]
     paths: dict[Unit, str]
     partly_run: frozenset[Unit]
     coverage: float
     branches: float
 
 
+class Source(Protocol):
+    """Something that runs a program, such as a workload."""
+
+    @property
+    def key(self) -> Key:
+        """Changes when its counts may."""
+
+    def run(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> object:
+        """With this build in the program's place, and these variables. May raise Rejected."""
+
+
 class Profiles:
-    """``run`` runs the workload on a build with some variables, and may raise Rejected.
+    """``own`` leads from a unit and a profile that it got to this program's part of that."""
 
-    ``workload`` tells that workload from others, in the cache.
-    """
-
-    def __init__(
-        self,
-        builder: Builder,
-        run: Callable[[Path, Deadline, Mapping[str, str]], object],
-        workload: Key,
-    ) -> None:
-        self._builder, self._run, self._workload = builder, run, workload
+    def __init__(self, builder: Builder, source: Source, shared: Shared | None = None) -> None:
+        self._builder, self.source, self._shared = builder, source, shared or Shared()
+        self.own: dict[tuple[Unit, str], str] = {}
         self._known: dict[Recipe, Profile | Rejected] = {}
         self._locks: dict[Recipe, threading.Lock] = {}
 
@@ -69,11 +77,15 @@ class Profiles:
         wanting = [u for u, recipe in plan.recipes.items() if knobs.PGO in recipe.settings]
         if not (units := [unit for unit in wanting if unit not in plan.profiles]):
             return {}
-        settings = {n: v for unit in units for n, v in plan.recipe(unit).settings.items()}
-        found = self.record(Recipe(settings), units, deadline).paths
-        paths = {unit: found[unit] for unit in units if unit in found}
+        free = [unit for unit in units if unit not in self._shared.recipes] or units
+        settings = {n: v for unit in free for n, v in plan.recipe(unit).settings.items()}
+        found = self.record(Recipe(settings), units, deadline)
+        paths = {unit: found.paths[unit] for unit in units if unit in found.paths}
         if paths and knobs.CS_PGO in plan.link_choices.settings:
-            return dict.fromkeys(paths, self._in_context(plan, paths, deadline))
+            paths = dict.fromkeys(paths, self._in_context(plan, paths, deadline))
+        for unit in paths.keys() & found.own.keys():
+            is_alone = found.own[unit] == found.paths[unit]
+            self.own[unit, paths[unit]] = paths[unit] if is_alone else found.own[unit]
         return paths
 
     def is_at_hand(self, recipe: Recipe, units: Sequence[Unit]) -> bool:
@@ -95,9 +107,11 @@ class Profiles:
     def counting_build(self, recipe: Recipe, units: Sequence[Unit]) -> tuple[Plan, Extras]:
         builder, early = self._builder, _early(recipe, units)
         recipes = {unit: unit.fit(early.only(knobs.NATIVE)) for unit in builder.project.units}
-        recipes |= {unit: unit.fit(early) for unit in units} | dict(builder.baseline.recipes)
-        plan = Plan(recipes, {}, builder.baseline.profiles)
-        return plan, Extras(variants=dict.fromkeys(units, _QUICK_COUNTERS))
+        recipes |= {unit: unit.fit(self._early_of(unit, early)) for unit in units}
+        return Plan(recipes), Extras(variants=dict.fromkeys(units, _QUICK_COUNTERS))
+
+    def _early_of(self, unit: Unit, early: Recipe) -> Recipe:
+        return early_part(self._shared.recipes.get(unit, early), unit.compiler.family)
 
     def _in_context(self, plan: Plan, plain: dict[Unit, str], deadline: Deadline) -> str:
         """clang's profile with a second set of counts, taken after this very plan's inlining."""
@@ -109,7 +123,7 @@ class Profiles:
         link = LinkExtras([profile.IN_CONTEXT, profile.WRAPPING, runtime])
         counting = plan.with_link_choice(knobs.CS_PGO, "")
         build = builder.build(counting, deadline, Extras(plain, link=link))
-        self._run(build, deadline, profile.recording_variables(str(folder)))
+        self.source.run(build, deadline, profile.recording_variables(str(folder)))
         if not (raw := sorted(map(str, folder.glob("*.profraw")))):
             raise Rejected(NO_PROFILE, "left no profile in context")
         tool = replay.tools_of(call).llvm_tool(call.compiler, profile.MERGE_TOOL)
@@ -120,10 +134,11 @@ class Profiles:
     def _key(self, early: Recipe, units: Sequence[Unit]) -> Key:
         builder, counted = self._builder, set(units)
         code = (
-            f"{u.digest()} {u.compiler.label} {builder.sources[u].content} {u in counted}"
+            f"{u.digest()} {u.compiler.label} {builder.sources[u].content} "
+            f"{u in counted and self._early_of(u, early)}"
             for u in builder.project.units
         )
-        return "profile", early.text, *self._workload, *code
+        return "profile", early.text, *self.source.key, *code
 
     def _recall(self, early: Recipe, units: Sequence[Unit], deadline: Deadline) -> Profile:
         builder, key = self._builder, self._key(early, units)
@@ -134,8 +149,10 @@ class Profiles:
         name = profile.FILE_NAMES[units[0].compiler.family]
         paths = [builder.replay.keep_profile(files) / name for files in stored]
         running = {unit: row for unit, row in zip(units, rows, strict=True) if row[1][0]}
+        own = {unit: str(paths[number]) for unit, (number, _) in running.items()}
         return Profile(
-            {unit: str(paths[number]) for unit, (number, _) in running.items()},
+            own,
+            self._shared.merged(own, builder.replay, deadline) if own else {},
             frozenset(unit for unit, (_, tally) in running.items() if tally[::2] != tally[1::2]),
             ran / functions,
             taken / branches if branches else 1.0,
@@ -154,7 +171,7 @@ class Profiles:
         except Rejected:  # inline assembly may need the full register allocator, or inlining
             extras = Extras({}, dict.fromkeys(units, _COUNTERS), extras.link)
             build = builder.build(plan, deadline, extras)
-        self._run(build, deadline, profile.recording_variables(str(folder)))
+        self.source.run(build, deadline, profile.recording_variables(str(folder)))
         orders = builder.orders(plan, extras)
         objects = builder.compile({unit: orders[unit] for unit in units}, deadline)
         read = _read_gcc if call.compiler.family == GCC else self._read_clang
@@ -216,7 +233,7 @@ def _early(recipe: Recipe, units: Sequence[Unit]) -> Recipe:
     return early_part(recipe, units[0].compiler.family)
 
 
-def keep(builder: Builder, path: str) -> str:
+def keep(home: Home, path: str) -> str:
     """Copy a profile into the state folder, and return where it is in there."""
     files = {each.name: each.read_bytes() for each in Path(path).parent.iterdir()}
-    return f"{profiles.store(builder.replay.home, files)}/{os.path.basename(path)}"
+    return f"{profiles.store(home, files)}/{os.path.basename(path)}"

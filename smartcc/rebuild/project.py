@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from smartcc.linking import side_files
-from smartcc.toolchain import guests, options, steps
+from smartcc.toolchain import guests, options
 from smartcc.toolchain.command import Argument
-from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Call, Unit
 
 _NAMING_PARTS = (options.SOURCE, options.INPUT, options.LINKER)
@@ -47,13 +45,6 @@ class Link:
     @property
     def is_library(self) -> bool:
         return any(word in ("-shared", "--shared") for word in self.call.command.words)
-
-    def step(
-        self, replaced: dict[Argument, str], output: Path, scratch: Path, choices: Recipe = STOCK
-    ) -> list[str]:
-        """The link, made to write only ``output``, and its side files into ``scratch``."""
-        step = steps.link_step(self.call, replaced, str(output), choices)
-        return side_files.redirected(step, self.call.folder, str(scratch))
 
 
 @dataclass(frozen=True)
@@ -110,10 +101,3 @@ class Project:
         """The program that one command compiles and links."""
         path = call.resolve(call.command.outputs()[0])
         return cls([Link(path, path, call, {unit.source: unit for unit in call.units()})])
-
-
-def output_of(unit: Unit) -> str:
-    """The file that the user's own command makes of a unit."""
-    call, source = unit.original.call, unit.original.source
-    command = call.command
-    return call.resolve(command.outputs()[0] if command.links else command.object_of(source))

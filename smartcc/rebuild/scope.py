@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from smartcc.inspection.guards import Guards
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
+from smartcc.rebuild.shared import Shared
 from smartcc.toolchain import knobs, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
@@ -20,9 +21,11 @@ class Scope:
     """``hot`` units, hottest first, get the whole of a recipe, and ``warm`` ones, which run too,
     get what all must share for a profile and for LTO.
 
-    The units in ``held`` keep what tuning another program gave them. The rest stay stock, except
-    that the instruction set is one choice for the whole program: it can change alignment, and so
-    the ABI between units. ``partly_run`` units get no choice that could slow the rest of them down.
+    ``shared`` units and links keep what other programs were checked with. The rest stay stock,
+    except that the instruction set is one choice for the whole program: it can change alignment,
+    and so the ABI between units. ``partly_run`` units get no choice that could slow the rest of
+    them down.
+
     Every plan but a stand-in has the ``allocator``. Each unit's ``guards`` limit its recipe, and
     allow none for those that are ``left_stock``.
     """
@@ -30,8 +33,7 @@ class Scope:
     project: Project
     hot: Sequence[Unit]
     warm: Sequence[Unit] = ()
-    held: Plan = field(default_factory=Plan)
-    held_units: Collection[Unit] = ()
+    shared: Shared = field(default_factory=Shared)
     partly_run: Collection[Unit] = ()
     lto_links: Collection[Link] = ()
     can_order_passes: bool = False
@@ -53,19 +55,18 @@ class Scope:
 
     def stand_in(self, recipe: Recipe) -> Plan:
         """Only the hot units change, and nothing is left to the link."""
-        plan = self._fitted(dict.fromkeys(self.hot, recipe.without(knobs.LTO)), recipe)
-        return Plan(plan.recipes, {}, plan.profiles, stand_in=True)
+        return self._stand_in(dict.fromkeys(self.hot, recipe), recipe)
 
     def plan_of(self, recipes: Mapping[Unit, Recipe]) -> Plan:
         """From the hot units' recipes, of which the first speaks for the program."""
         if self.project.guest:  # whose code comes into the user's build only as twins
             recipes = {unit: Recipe(each.settings | _LTO) for unit, each in recipes.items()}
         leading = next(iter(recipes.values()), STOCK)
-        shared = early_part(leading, self.family).settings
-        shared |= leading.only(knobs.PGO, knobs.LTO, knobs.PADDING).settings
-        plan = self._fitted({**dict.fromkeys(self.warm, Recipe(shared)), **recipes}, leading)
+        common = early_part(leading, self.family).settings
+        common |= leading.only(knobs.PGO, knobs.LTO, knobs.PADDING).settings
+        plan = self._fitted({**dict.fromkeys(self.warm, Recipe(common)), **recipes}, leading)
         links = {link: self._link_choices(link, plan, leading) for link in self.project.links}
-        if self.allocator:
+        if self.allocator and self.project.links[0] not in self.shared.links:
             program = self.project.links[0]
             links[program] = Recipe(links[program].settings | {knobs.MALLOC: self.allocator})
         return Plan(plan.recipes, links, plan.profiles)
@@ -77,30 +78,40 @@ class Scope:
         recipes = {
             u: Recipe(r.settings | settings, r.passes).without(*names) for u, r in had.items()
         }
-        if plan.stand_in:
-            return Plan(self._fitted(recipes, plan.fullest).recipes, {}, plan.profiles, True)
-        return self.plan_of(recipes)
+        return self._stand_in(recipes, plan.fullest) if plan.stand_in else self.plan_of(recipes)
+
+    def _stand_in(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
+        plan = self._fitted(wanted, leading)
+        recipes = {unit: each.without(knobs.LTO) for unit, each in plan.recipes.items()}
+        return Plan(recipes, {}, plan.profiles, stand_in=True)
 
     def _fitted(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
         """As much of its recipe as each unit can take, and may."""
-        sets = (each.only(knobs.NATIVE) for each in (*self.held.recipes.values(), leading))
-        everywhere = next(filter(None, sets), STOCK).settings
+        fixed = self.shared.recipes
+        everywhere = next(iter(fixed.values()), leading).only(knobs.NATIVE).settings
         linked = {unit for link in self.lto_links for unit in link.units}
-        recipes = dict(self.held.recipes)
+        recipes = dict(fixed)
         for unit in self.project.units if everywhere else wanted:
-            if unit not in self.held_units and unit.compiler.family == self.family:
-                recipe = wanted.get(unit, STOCK).without(*knobs.FOR_LINKS)
-                recipe = recipe if unit in linked else recipe.without(knobs.LTO)
+            recipe = wanted.get(unit, STOCK).without(*knobs.FOR_LINKS, knobs.NATIVE)
+            recipe = recipe if unit in linked else recipe.without(knobs.LTO)
+            if unit not in fixed:
                 recipe = _harmless(recipe, unit) if unit in self.partly_run else recipe
                 passes = recipe.passes if self.can_order_passes else ()
                 recipe = Recipe(recipe.settings | everywhere, passes)
+            elif fixed[unit] and not fixed[unit].passes:  # a twin leaves its object as it is
+                recipe = Recipe(fixed[unit].settings | recipe.only(knobs.LTO).settings)
+            else:
+                continue
+            if unit.compiler.family == self.family:
                 recipes[unit] = unit.fit(
                     self.guards[unit].fit(recipe) if unit in self.guards else recipe
                 )
-        return Plan(recipes, {}, self.held.profiles)
+        return Plan(recipes, {}, {} if knobs.PGO in leading.settings else self.shared.profiles)
 
     def _link_choices(self, link: Link, plan: Plan, leading: Recipe) -> Recipe:
         """Under LTO, smartcc's or the user's own, the link generates its units' code."""
+        if link in self.shared.links:
+            return self.shared.links[link]
         is_own, inside = link.call.command.asks_for_lto, set(link.units)
         units = [u for u in (*self.hot, *self.warm) if u in inside and plan.recipe(u)]
         units = [u for u in units if is_own or knobs.LTO in plan.recipe(u).settings]

@@ -12,9 +12,9 @@ import jinja2
 
 from smartcc import __version__
 from smartcc.choosing import prediction
-from smartcc.kd import decisions, programs
+from smartcc.kd import plans, programs
 from smartcc.kd.home import Home, shared
-from smartcc.kd.links import Links
+from smartcc.kd.plans import Result, StoredPlan
 from smartcc.kd.programs import Program
 from smartcc.kd.reports import Reports
 from smartcc.models import factors
@@ -39,10 +39,11 @@ _REJECTIONS = {
 
 def of_kd(connection: Connection, home: Home) -> str:
     reports = {name: each for name, each in Reports(home).all().items() if each.get("trials")}
-    results = {row[0]: row[1:] for row in decisions.tunings(connection)}
+    newest = {result.program: (plan, result) for plan, result in plans.results(connection)[::-1]}
     tuned = [
-        _program(connection, home, name, results.get(name), reports.get(name, {}))
-        for name in sorted(results | reports)
+        _search(name, reports.get(name, {}))
+        | (_result(home, *newest[name]) if name in newest else {})
+        for name in sorted(newest | reports)
     ]
     families = [_family(connection, family) for family in (GCC, CLANG)]
     return _render(
@@ -62,22 +63,28 @@ def of_evaluation(heading: str, table: Sequence[Sequence[str]], strategies: dict
     )
 
 
-def _program(
-    connection: Connection, home: Home, name: str, result: Any, search: dict[str, Any]
-) -> dict[str, Any]:
-    units = [each for each in decisions.of_program(connection, name) if each.matters]
+def _search(name: str, search: dict[str, Any]) -> dict[str, Any]:
     confirmed = search.get("speedup") if search.get("adopted") else None
-    return {
+    history = search.get("history")
+    return dict.fromkeys(("result", "stale", "compiler", "link")) | {
         "name": name,
-        "result": result
-        and dict(zip(("speedup", "low", "high", "objective", "timing"), result, strict=True)),
-        "stale": decisions.is_out_of_date(units, home),
-        "recipes": Counter(each.recipe for each in units if each.recipe),
-        "compiler": result and decisions.build_of(connection, name)[0],
-        "link": (Links(home).find(name) or {}).get("recipe"),
+        "recipes": {},
         "search": search,
-        "progress": search.get("history")
-        and plots.progress(search["history"], search["seconds"], confirmed),
+        "progress": history and plots.progress(history, search["seconds"], confirmed),
+    }
+
+
+def _result(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
+    figures = dict(zip(("speedup", "low", "high"), result.speedup, strict=True))
+    link = plan.links.get(result.program)
+    return {
+        "result": figures | {"objective": result.objective, "timing": result.method},
+        "stale": plan.is_stale(result, home),
+        "recipes": Counter(
+            u.recipe for u, use in plan.units_of(result) if use.matters and u.recipe
+        ),
+        "compiler": result.compiler,
+        "link": link and link.recipe,
     }
 
 

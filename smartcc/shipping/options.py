@@ -16,15 +16,16 @@ from smartcc.commands.recorded import Recorded
 from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError
 from smartcc.inspection.analysis import Analyst
+from smartcc.kd import reading
 from smartcc.kd.file_store import Memo
-from smartcc.kd.home import shared
-from smartcc.kd.links import Links
-from smartcc.linking import allocation, allocators, fidelity
+from smartcc.linking import command, fidelity
+from smartcc.linking.request import LinkRequest, Unfit
+from smartcc.linking.twins import Twin
 from smartcc.lock.lookup import Lock
 from smartcc.lock.update import Update
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import digests, knobs, lto_options, processor, steps
+from smartcc.toolchain import digests, knobs, processor
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, profile
 from smartcc.toolchain.recipe import PASSES_KEY, Recipe
@@ -41,7 +42,7 @@ class PlainOptions:
 
     A source, by its path in the project, has options for before the build's own, and a level for
     after them. A link goes by its output's name, and any other link needs ``other_links``.
-    A link with LTO also gets the units' options ``for_lto``.
+    A link with LTO needs some of what the ``twins`` had.
     ``files`` are the profiles, by their paths under FILES, and ``losses`` what cannot be said.
     """
 
@@ -49,7 +50,7 @@ class PlainOptions:
     units: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
     links: dict[str, list[str]] = field(default_factory=dict)
     other_links: list[str] = field(default_factory=list)
-    for_lto: dict[str, None] = field(default_factory=dict)
+    twins: list[Twin] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     losses: set[str] = field(default_factory=set)
 
@@ -74,26 +75,28 @@ def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptio
             for unit in update.units(call):
                 choice = chooser.locked(unit, lock) or chooser.tuned(unit)
                 if choice and not choice.reason and lock.name(unit.path) not in found.units:
-                    _add_unit(found, lock.name(unit.path), choice, [k for k, _ in links], tools)
-        for call, recipe in links:
-            _add_link(found, call, recipe, recorded.tools(call))
+                    _add_unit(found, lock.name(unit.path), choice, [k[0] for k in links], tools)
+        for call, recipe, twins in links:
+            _add_link(found, call, recipe, twins, recorded.tools(call))
         for call in (each for each in calls if each.command.links):
             if any(lock.name(unit.path) in found.units for unit in call.units()):
                 found.links.setdefault(os.path.basename(call.command.outputs()[0]), [])
     return found
 
 
-def _links(calls: list[Call], lock: Lock, recorded: Recorded) -> Iterator[tuple[Call, Recipe]]:
+def _links(
+    calls: list[Call], lock: Lock, recorded: Recorded
+) -> Iterator[tuple[Call, Recipe, list[str] | None]]:
     for call in (each for each in calls if each.command.links):
-        output, compiler = call.resolve(call.command.outputs()[0]), call.compiler
-        key = os.path.basename(output), compiler.label
-        rows = [each for each in lock.links if (each["output"], each["compiler"]) == key]
-        if (tuned := Links(recorded.home).find(output)) and tuned["compiler"] == compiler.identity:
-            rows.append(tuned)
-        if rows:
-            recipe = Recipe.parse(rows[0]["recipe"], compiler.family)
-            if linker := recorded.tools(call).guest(recipe.guest, call) if recipe.guest else call:
-                yield linker, recipe.safe_for(linker.compiler)
+        output, compiler = os.path.join(call.folder, call.command.outputs()[0]), call.compiler
+        rows = (*lock.links_of(output), *reading.links_of(recorded.home, output))
+        ours = (each for each in rows if each.compiler in (compiler.label, compiler.identity))
+        if not (row := next(ours, None)) or not (
+            recipe := Recipe.parse(row.recipe, compiler.family)
+        ):
+            continue
+        if linker := recorded.tools(call).guest(recipe.guest, call) if recipe.guest else call:
+            yield linker, recipe.safe_for(linker.compiler), row.twins
 
 
 def _is_for(found: PlainOptions, call: Call) -> bool:
@@ -129,19 +132,17 @@ def _add_unit(
         treatment.portable = given.portable or processor.spelled_out(
             unit.compiler.family, here, here
         )
-    flags = treatment.flags()
-    if treatment.has_twin:
-        flags.append(_FAT)
-        found.for_lto |= dict.fromkeys(
-            w for w in lto_options.for_the_link(unit) if "-map=" not in w
-        )
-        found.other_links = ["-fno-lto"] * is_gcc
+    flags, path = [*treatment.flags(), *[_FAT] * treatment.has_twin], ""
     if knobs.PGO in recipe.settings:
         counts = _counts(treatment, choice.counts, tools)
         path = f"{digests.of_bytes(counts).hex()}/{os.path.basename(choice.counts)}"
         found.files[path] = counts
         flags += knobs.NOTHING_IS_COLD[unit.compiler.family]
         flags += profile.shipped_flags(unit, f"{FILES}/{path}")
+    if treatment.has_twin:
+        found.twins.append(twin := Twin.of(unit, path and f"{FILES}/{path}"))
+        twin.words = [word for word in twin.words if "-map=" not in word]
+        found.other_links = ["-fno-lto"] * is_gcc
     found.units[name] = flags, treatment.level_flags()
 
 
@@ -171,32 +172,28 @@ def _counts(treatment: Treatment, path: str, tools: Tools) -> bytes:
     return move(counts, then["functions"], now)
 
 
-def _add_link(found: PlainOptions, call: Call, recipe: Recipe, tools: Tools) -> None:
+def _add_link(
+    found: PlainOptions, call: Call, recipe: Recipe, twins: list[str] | None, tools: Tools
+) -> None:
     if not _is_for(found, call):
         return
-    if knobs.LTO in recipe.settings and not _has_fat_objects(call):
-        recipe = recipe.only(knobs.MALLOC)
-    flags = [*steps.link_flags(call.compiler.family, recipe), *steps.link_level_flags(call, recipe)]
-    flags += [_FAT] * (knobs.LTO in recipe.settings and call.compiler.family != GCC)
-    if knobs.CS_PGO in recipe.settings:
-        if len(paths := [path for path in found.files if path.endswith(".profdata")]) == 1:
-            flags += profile.context_flags(f"{FILES}/{paths[0]}")
-        else:
-            found.losses.add("a context-sensitive profile, where programs have different profiles")
-    if knobs.LTO in recipe.settings:
-        flags += found.for_lto
-    if name := recipe.settings.get(knobs.MALLOC):
-        flags = _allocator(found, call, name, tools) + flags
-    found.links.setdefault(os.path.basename(call.command.outputs()[0]), flags)
-
-
-def _allocator(found: PlainOptions, call: Call, name: str, tools: Tools) -> list[str]:
-    try:
-        words = allocation.as_linked(call, name, tools)
-    except allocation.Unfit as error:
-        found.losses.add(f"{name}, as {error}")
-        return []
-    if name not in allocators.ON_HUGE_PAGES:
-        return words
-    found.files[f"{name}.c"] = Path(shared("runtime", f"{name}.c")).read_bytes()
-    return ["-x", "c", f"{FILES}/{name}.c", "-x", "none", *words[1:]]
+    link = LinkRequest(call, recipe, tools)
+    link.twins = [each for each in found.twins if twins is None or each.sources[0] in twins]
+    while True:
+        try:
+            before, after = command.options(link)
+            break
+        except Unfit as unfit:
+            if unfit.choice == knobs.LTO:
+                link.recipe = link.recipe.standalone
+            else:
+                found.losses.add(f"{link.recipe.settings[unfit.choice]}, as {unfit}")
+                link.recipe = link.recipe.without(unfit.choice)
+    for built, source in link.runtime.items():
+        found.files[name := os.path.basename(source)] = Path(source).read_bytes()
+        at = before.index(built)
+        before[at : at + 1] = ["-x", "c", f"{FILES}/{name}", "-x", "none"]
+    after += [_FAT] * (knobs.LTO in link.recipe.settings and call.compiler.family != GCC)
+    name = os.path.basename(call.command.outputs()[0])
+    if found.links.setdefault(name, before + after) != before + after:
+        found.losses.add(f"the choices of more than one link named {name}")

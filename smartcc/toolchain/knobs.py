@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 
+from smartcc.toolchain import reasons
 from smartcc.toolchain.compiler import CLANG, GCC
 
 TYPE_CHECKING = False
@@ -19,12 +20,6 @@ LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math
 UNSAFE_MATH, PADDING, MALLOC, CS_PGO = "unsafe_math", "pad_branches", "malloc", "cs_pgo"
 LONG_LOOPS = "long_loops"
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
-# By the names that --allow takes. Of the instruction sets, the later one is the wider.
-ON_REQUEST = {
-    **dict.fromkeys((*ISA_LEVELS, "native"), NATIVE),
-    "fast-math": FAST_MATH,
-    "malloc": MALLOC,
-}
 # Likeliest to gain first.
 ALLOCATORS = ("mimalloc", "mimalloc_huge_pages", "tcmalloc", "huge_pages", "jemalloc")
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
@@ -55,6 +50,26 @@ class Knob:
             name.startswith(topic) if topic[0] == "-" else f"-{topic}-" in words
             for topic in self.topics
         )
+
+
+class LinkChoice:
+    """A choice for a link. ``knobs`` has its values and options for each family that has it.
+
+    ``rules`` names the module of smartcc/linking that says when it is safe, what else it adds to
+    the command, and what to check afterwards. ``failure`` is the reason given if the link fails.
+    ``allow`` is the word that the user must give. One that ``needs_lto`` goes when LTO does.
+    """
+
+    def __init__(
+        self,
+        knobs: dict[str, Knob],
+        rules: str = "",
+        allow: str = "",
+        needs_lto: bool = True,
+        failure: str = reasons.LTO_FAILED,
+    ) -> None:
+        self.knobs, self.rules, self.allow = knobs, rules, allow
+        self.needs_lto, self.failure = needs_lto, failure
 
 
 def _each(topics: str, template: str, values: str, early: bool = False) -> Knob:
@@ -121,7 +136,6 @@ def _native(*flags: str) -> Knob:
 _SHARED = {
     LEVEL: Knob("", dict.fromkeys(("0", "1", *SPEED_LEVELS, *SIZE_LEVELS), ""), early=True),
     FAST_MATH: Knob(_FLOATS, {"on": "-ffast-math"}, early=True),
-    MALLOC: Knob("", dict.fromkeys(ALLOCATORS, "")),  # an executable's; see linking/allocators.py
     LONG_LOOPS: Knob(f"polly {_VECTORS} unroll", {"on": ""}),  # see toolchain/long_loops.py
     "align_functions": _each("align-functions", "-falign-functions=#", "32 64"),
     "align_loops": _each("align-loops", "-falign-loops=#", "32 64"),
@@ -134,9 +148,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
     | {
         NATIVE: _native(*WITHOUT_FMA),
         PGO: Knob("", dict.fromkeys(("on", "partial"), _GCC_PGO)),
-        LTO: Knob("-flto -fno-lto lto-objects random-seed", {"on": "-flto=auto"}),
         PADDING: Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
-        "lto_partition": _each("lto-partition", "-flto-partition=#", "one"),
         "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999 1000"),
         "hot_fraction": _each("hot-bb", "--param=hot-bb-count-fraction=#", "100 1000000"),
         "unrolled_size": _each("unroll unrolled", "--param=max-unrolled-insns=#", "30 60 120 600"),
@@ -200,9 +212,6 @@ KNOBS: dict[str, dict[str, Knob]] = {
     | {
         NATIVE: _native(),
         PGO: Knob("", {"on": ""}),
-        # The link reads the twins' profile, for counts after inlining.
-        CS_PGO: Knob("", {"on": ""}),
-        LTO: Knob("-flto -fno-lto lto-objects", {"on": "-flto"}),
         PADDING: Knob("align-branch branches-within", {"on": "-mbranches-within-32B-boundaries"}),
         "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 1500 6000 10000"),
         "hot_share": _llvm("cutoff-hot", "profile-summary-cutoff-hot", "999000 999900 999999"),
@@ -275,6 +284,36 @@ KNOBS: dict[str, dict[str, Knob]] = {
     },
 }
 
+LINK_CHOICES = {
+    LTO: LinkChoice(
+        {
+            GCC: Knob("-flto -fno-lto lto-objects random-seed", {"on": "-flto=auto"}),
+            CLANG: Knob("-flto -fno-lto lto-objects", {"on": "-flto"}),
+        },
+        rules="lto",
+    ),
+    "lto_partition": LinkChoice({GCC: _each("lto-partition", "-flto-partition=#", "one")}),
+    CS_PGO: LinkChoice({CLANG: Knob("", {"on": ""})}, rules="context_profile"),
+    MALLOC: LinkChoice(
+        dict.fromkeys((GCC, CLANG), Knob("", dict.fromkeys(ALLOCATORS, ""))),
+        rules="allocation",
+        allow="malloc",
+        needs_lto=False,
+        failure=reasons.NO_ALLOCATOR,
+    ),
+}
+for _family, _table in KNOBS.items():
+    _table |= {n: row.knobs[_family] for n, row in LINK_CHOICES.items() if _family in row.knobs}
+# Those that go with LTO and are given to no unit, and those that need no LTO.
+FOR_LINKS = frozenset(name for name, row in LINK_CHOICES.items() if row.needs_lto) - {LTO}
+STANDALONE = tuple(name for name, row in LINK_CHOICES.items() if not row.needs_lto)
+# By the names that --allow takes. Of the instruction sets, the later one is the wider.
+ON_REQUEST = {
+    **dict.fromkeys((*ISA_LEVELS, "native"), NATIVE),
+    "fast-math": FAST_MATH,
+    **{row.allow: name for name, row in LINK_CHOICES.items() if row.allow},
+}
+
 # Passes that are off by default get little testing from their makers. These have known miscompiles
 # or rarely pay, and are known only so that stored recipes can be read.
 WITHDRAWN = frozenset(
@@ -313,8 +352,6 @@ def is_safe(family: str, major: str | int, name: str, value: str) -> bool:
     return not is_withdrawn and (majors is None or str(major) in majors)
 
 
-# Choices that are made for a link, and given to no unit.
-FOR_LINKS = frozenset(("lto_partition", CS_PGO))
 # Each can slow a loop down many times over, so a search offers it only to a unit whose functions
 # and branches all ran.
 SWITCHES_OFF = frozenset(

@@ -65,6 +65,16 @@ class Recipe:
         """Whether its flags mean something else on another one."""
         return self.settings.get(knobs.NATIVE) == "on" or "tune" in self.settings
 
+    @property
+    def standalone(self) -> Recipe:
+        """Of a link's choices, those that need no LTO."""
+        return self.only(*knobs.STANDALONE)
+
+    @property
+    def generates_code(self) -> bool:
+        """Whether a link has any others."""
+        return bool(self.without(*knobs.STANDALONE))
+
     def contains(self, other: Recipe) -> bool:
         return other.settings.items() <= self.settings.items() and other.passes in ((), self.passes)
 

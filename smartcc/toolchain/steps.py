@@ -137,7 +137,7 @@ def link_flags(family: str, recipe: Recipe) -> list[str]:
     words = iter(
         [
             *knob_flags(family, recipe.settings),
-            *knobs.NOTHING_IS_COLD[family] * bool(recipe.without(knobs.MALLOC)),
+            *knobs.NOTHING_IS_COLD[family] * recipe.generates_code,
         ]
     )
     for word in words:

@@ -57,6 +57,12 @@ class Unit:
         language, path = self.source.name, self.source.value
         return language.startswith("c++") if language else not path.endswith((".c", ".i"))
 
+    def output(self) -> str:
+        """The file that the user's own command makes of it."""
+        call, source = self.original.call, self.original.source
+        command = call.command
+        return call.resolve(command.outputs()[0] if command.links else command.object_of(source))
+
     def source_words(self) -> list[str]:
         return [*(("-x", self.source.name) if self.source.name else ()), self.source.value]
 

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from smartcc.kd.file_store import stamp
 from smartcc.measure import calibration
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import SOLO, Harness
@@ -17,13 +15,13 @@ from smartcc.measure.scoring import SCORES
 from smartcc.measure.workload import Workload
 from smartcc.rebuild import preload
 from smartcc.rebuild.builder import Builder, Extras
-from smartcc.rebuild.cache import Key
 from smartcc.rebuild.pgo import Profiles
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
 from smartcc.toolchain.unit import Unit
 from smartcc.trials.meter import Meter, Turns
+from smartcc.trials.workload_source import WorkloadSource
 
 _FEWEST_RUNS = 12  # a budget must hold this many runs for a search to confirm anything
 _LONGEST_RUN = 300.0  # where there is no budget
@@ -49,7 +47,7 @@ def assemble(
     first = calibrate(workloads[0], project, replay, stock, method, deadline)
     others = [calibrate(w, project, replay, stock, SOLO, deadline) for w in workloads[1:]]
     turns = Turns(first, builder.cores)
-    profiles = Profiles(builder, turns.exercise, key_of(first.runner.workload))
+    profiles = Profiles(builder, WorkloadSource(turns, project, replay, deadline))
     return Bench(builder, profiles, Meter(first, SCORES[objective](first), turns, others))
 
 
@@ -70,16 +68,3 @@ def calibrate(
 
 def longest_run(deadline: Deadline) -> float:
     return max(deadline.left / _FEWEST_RUNS, 1.0) if deadline.left < math.inf else _LONGEST_RUN
-
-
-def key_of(workload: Workload) -> Key:
-    """Changes when the command does, or a file that it names."""
-    words = [
-        workload.stdin,
-        *workload.argv,
-        *" ".join([*workload.scripts, workload.serve or ""]).split(),
-    ]
-    paths = {os.path.realpath(os.path.join(workload.folder, word)) for word in words}
-    files = filter(os.path.isfile, sorted(paths.difference(workload.originals)))
-    said = replace(workload, holdouts=(), tests=(), weights=()).as_json()
-    return str(said), *map(stamp, files)

@@ -60,7 +60,7 @@ class Trials:
 
         Without a number of ``samples``, a plan that has clearly lost is dropped early.
         """
-        upcoming, builder = iter(plans), self._bench.builder
+        upcoming = iter(plans)
         depth = self.cores + _SPARE_BUILDS + (self._workers.count if self._workers else 0)
         building: deque[tuple[Plan, Future[_Built] | None]] = deque()
         with ThreadPoolExecutor(depth) as pool, deadline.for_threads() as until:
@@ -68,7 +68,7 @@ class Trials:
                 for plan in islice(upcoming, depth - len(building)):
                     is_known = plan in self.done or any(plan == each for each, _ in building)
                     job = self._build, plan, next(self._ranks), samples, until
-                    needless = is_known or plan == builder.baseline
+                    needless = is_known or plan == Plan()
                     building.append((plan, None if needless else pool.submit(*job)))
                 if not building:
                     return

@@ -14,6 +14,9 @@ from smartcc.measure.harness import PAIRED, Harness
 from smartcc.measure.running import Run
 from smartcc.measure.scoring import Parts, Score
 from smartcc.measure.statistics import Sample
+from smartcc.rebuild import preload
+from smartcc.rebuild.project import Project
+from smartcc.rebuild.replay import Replay
 from smartcc.trials.trial import Binary
 
 
@@ -21,17 +24,36 @@ class Turns:
     """Builds on other cores disturb both of a pair alike, but would spoil solo timing."""
 
     def __init__(self, harness: Harness, cores: Cores) -> None:
-        self._harness, self._cores, self._lock = harness, cores, threading.Lock()
+        self.harness, self._cores, self._lock = harness, cores, threading.Lock()
 
     @contextmanager
     def take(self, is_timed: bool = True) -> Iterator[None]:
-        is_alone = is_timed and self._harness.method != PAIRED
+        is_alone = is_timed and self.harness.method != PAIRED
         with self._lock, self._cores.take(self._cores.count if is_alone else 1, rank=-1):
             yield
 
     def exercise(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> Run:
         with self.take(is_timed=False):
-            return self._harness.exercise(build, deadline, variables)
+            return self.harness.exercise(build, deadline, variables)
+
+    def preloaded(
+        self,
+        name: str,
+        project: Project,
+        replay: Replay,
+        deadline: Deadline,
+        build: Path | None = None,
+    ) -> tuple[Run, bytes]:
+        """Run a build, or stock, with this library of share/runtime. Return its log too."""
+        harness, library = self.harness, preload.library(name, project, replay, deadline)
+        (log := replay.new_path()).touch()
+        loaded = f"{library} {harness.runner.workload.environment.get('LD_PRELOAD', '')}"
+        variables = {"LD_PRELOAD": loaded, f"SMARTCC_{name.upper()}": str(log)}
+        with self.take(is_timed=False):
+            (run,) = harness.runner.run(
+                [build or harness.stock], harness.limits, deadline, variables, watch=True
+            )
+        return run, log.read_bytes()
 
 
 class Meter:

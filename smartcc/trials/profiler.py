@@ -13,11 +13,10 @@ from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild import preload
-from smartcc.rebuild.builder import Builder, Extras
+from smartcc.rebuild.builder import Extras
 from smartcc.rebuild.plan import Plan
 from smartcc.toolchain import elf
 from smartcc.toolchain.unit import Unit
-from smartcc.trials import bench as benches
 from smartcc.trials.bench import Bench
 
 _ENOUGH_SAMPLES, _FEWEST_SAMPLES = 250, 30
@@ -33,9 +32,8 @@ class FunctionSymbol(NamedTuple):
     size: int
 
 
-def sampled_plan(builder: Builder) -> Plan:
-    """Stock's code, but without the user's LTO, under which an address tells no unit."""
-    return Plan(builder.baseline.recipes, {}, builder.baseline.profiles, stand_in=True)
+# Stock's code, but without the user's LTO, under which an address tells no unit.
+SAMPLED = Plan(stand_in=True)
 
 
 def shares(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float]:
@@ -47,7 +45,7 @@ def shares(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float
     if len(units) < 2:
         return {}
     code = (f"{unit.digest()} {builder.sources[unit].content}" for unit in units)
-    key = ("shares", *benches.key_of(bench.meter.harness.runner.workload), *code)
+    key = ("shares", *bench.profiles.source.key, *code)
     if (found := builder.cache.get(key)) is None:
         try:
             counts = _counts(bench, seconds, deadline)
@@ -74,7 +72,7 @@ def worth_compiling(
 
 def _counts(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float]:
     """A function that several units define alike, as an inline one, is shared among them."""
-    builder, plan = bench.builder, sampled_plan(bench.builder)
+    builder, plan = bench.builder, SAMPLED
     build = builder.build(plan, deadline)
     samples = _sample(bench, build, seconds, deadline)
     if (total := sum(map(len, samples))) < _FEWEST_SAMPLES:

@@ -12,6 +12,7 @@ from smartcc.rebuild import preload
 from smartcc.rebuild.builder import Extras
 from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.objects import Variant
+from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.replay import BUILD_FAILED
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.unit import Unit
@@ -52,7 +53,7 @@ def _counts(bench: Bench, units: Sequence[Unit], deadline: Deadline) -> list[int
     builder, log = bench.builder, bench.builder.replay.new_path()
     tracer = preload.object_file("tracer", units[0].call, [], builder.replay, deadline)
     extras = Extras(variants=dict.fromkeys(units, _TRACING), link=LinkExtras([tracer]))
-    traced = builder.build(builder.baseline, deadline, extras)
+    traced = builder.build(Plan(), deadline, extras)
     bench.meter.turns.exercise(traced, deadline, {"SMARTCC_TRACE": str(log)})
     if not log.exists():
         raise Rejected(BUILD_FAILED, "left no counts")

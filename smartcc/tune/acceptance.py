@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from smartcc.errors import SmartccError
 from smartcc.measure import scoring, statistics
 from smartcc.measure.checking import Rejected
-from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import Harness
 from smartcc.measure.processes import Limits
 from smartcc.measure.running import Run, Runner
@@ -18,8 +17,10 @@ from smartcc.measure.scoring import Parts
 from smartcc.measure.statistics import Estimate
 from smartcc.measure.workload import EXE
 from smartcc.rebuild import preload
-from smartcc.trials.bench import Bench, longest_run
+from smartcc.rebuild.project import Project
+from smartcc.trials.bench import longest_run
 from smartcc.tune import finals
+from smartcc.tune.in_time import each_in_time
 from smartcc.tune.job import Job
 
 SLOWER, FAILED_TEST = "slower", "failed_test"
@@ -44,7 +45,8 @@ def unchanged(job: Job) -> list[Figures]:
 
 def accept(
     job: Job,
-    bench: Bench,
+    project: Project,
+    stock: Path,
     holdouts: Sequence[Harness],
     build: Path,
     confirmed: list[Parts],
@@ -54,23 +56,17 @@ def accept(
     """Raises Rejected if the build is wrong or slower anywhere, and else perhaps OutOfTime."""
     found = _figures(job.workload.commands, False, confirmed)
     for left, harness in zip(range(len(holdouts), 0, -1), holdouts, strict=True):
-        harness = harness.held_to(stock := bench.meter.harness.stock, longest_run(latest), latest)
-        score, taken, share = (
-            scoring.speed(harness),
-            list[Parts](),
-            deadline.within(deadline.left / left),
-        )
-        while len(taken) < finals.FEWEST_SAMPLES:
-            taken.append(score.parts(build, stock, latest))
-        with contextlib.suppress(OutOfTime):
-            while len(taken) < HOLDOUT_SAMPLES:
-                taken.append(score.parts(build, stock, share))
+        harness = harness.held_to(stock, longest_run(latest), latest)
+        score, share = scoring.speed(harness), deadline.within(deadline.left / left)
+        taken = [score.parts(build, stock, latest) for _ in range(finals.FEWEST_SAMPLES)]
+        more = range(HOLDOUT_SAMPLES - len(taken))
+        taken += each_in_time(score.parts(build, stock, share) for _ in more)
         found += _figures(harness.runner.workload.commands, True, taken)
     for each in found if job.is_timed else ():
         if each.estimate.high < _SLOWEST:
             raise Rejected(SLOWER, f"runs `{each.command}` at {each.estimate.speedup:.2f}x")
     for command in job.workload.tests:
-        _run_test(job, bench, command, build)
+        _run_test(job, project, command, build, stock)
     return found
 
 
@@ -87,11 +83,10 @@ def _figures(commands: list[str], holdout: bool, taken: list[Parts]) -> list[Fig
     return found
 
 
-def _run_test(job: Job, bench: Bench, command: str, build: Path) -> None:
+def _run_test(job: Job, project: Project, command: str, build: Path, stock: Path) -> None:
     """Outside the budget, as nothing tells how long a project's tests take."""
     job.progress.say(f"running the test `{command}`")
     job.progress.begin("testing", 0)
-    project = bench.builder.project
     workload = replace(job.workload, serve=None, prepare=None, indirect=False).only(command)
     runner = Runner(
         preload.redirected(workload, project, job.replay, always=True), job.replay.new_folder()
@@ -101,7 +96,7 @@ def _run_test(job: Job, bench: Bench, command: str, build: Path) -> None:
         return runner.run([program], Limits(), Deadline(job.replay.clock))[0]
 
     if failure := (tested := run(build)).failure:
-        if stocks := run(bench.meter.harness.stock).failure:
+        if stocks := run(stock).failure:
             raise SmartccError(f"the test `{command}` {stocks[1]} with stock too; correct it.")
         raise Rejected(FAILED_TEST, f"fails the test `{command}`, which {failure[1]}")
     if EXE not in command and not tested.slot.used_the_build():

@@ -1,76 +1,120 @@
-"""Turning a confirmed trial into the decisions that later builds read."""
+"""Turning a confirmed trial into its part of the plan that later builds read."""
 
 from __future__ import annotations
 
 import os
-import sqlite3
+import time
 from dataclasses import astuple
+from sqlite3 import Connection
 
-from smartcc.kd import decisions
-from smartcc.kd.decisions import Decision
-from smartcc.kd.home import Home
-from smartcc.kd.links import Links
+from smartcc.kd import decisions, plans
+from smartcc.kd.decisions import Decision, LinkDecision
+from smartcc.kd.plans import Result, StoredPlan, Use
 from smartcc.linking import inputs
 from smartcc.lock.after_edit import vetted_part
-from smartcc.measure.statistics import Estimate
+from smartcc.measure.scoring import TIME
+from smartcc.measure.statistics import NO_CHANGE, Estimate
 from smartcc.rebuild import pgo
 from smartcc.rebuild.builder import Builder
-from smartcc.rebuild.project import Archive, Project, output_of
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.scope import Scope
 from smartcc.toolchain import knobs
+from smartcc.toolchain.compiler import CLANG
+from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 from smartcc.trials.bench import Bench
 from smartcc.trials.trial import Trial
+from smartcc.tune.incumbent import Incumbent
+from smartcc.tune.job import Job
 
 
 def adopt(
-    connection: sqlite3.Connection,
-    bench: Bench,
-    scope: Scope,
-    trial: Trial,
-    estimate: Estimate,
-    objective: str,
+    job: Job, bench: Bench, scope: Scope, incumbent: Incumbent, trial: Trial, estimate: Estimate
 ) -> None:
     """Store the trial's plan. A unit whose recipe is stock is pinned to it."""
-    builder, plan, hot = bench.builder, trial.plan, set(scope.hot)
-    project, home = builder.project, builder.replay.home
+    builder, project, plan, home = bench.builder, scope.project, trial.plan, job.replay.home
     profiles = {**trial.profiles, **plan.profiles}
-    stored = {path: pgo.keep(builder, path) for path in set(profiles.values())}
-    recipes = {unit: plan.recipe(unit).for_guest(project.guest) for unit in project.units}
-    rows = [
-        Decision(
-            unit=unit.original.digest(),
-            cpu=decisions.this_cpu(),
-            compiler=unit.original.compiler.file,
-            compiler_stamp=decisions.compiler_stamp(home, unit.original.compiler.file),
-            program=project.path,
-            source=unit.original.path,
-            folder=unit.original.call.folder,
-            recipe=recipes[unit].text,
-            matters=bool(plan.recipe(unit)) or unit in hot,
-            after_edit=vetted_part(unit, recipes[unit]).text,
-            profile=stored[profiles[unit]] if unit in profiles else "",
-            inputs=os.fsencode("\0".join(inputs_of(builder, unit))),
-            content=builder.sources[unit].content,
-            output=output_of(unit),
+    own = {unit: bench.profiles.own.get((unit, path), "") for unit, path in trial.profiles.items()}
+    kept = {path: pgo.keep(home, path) for path in {*profiles.values(), *own.values()} - {""}}
+    counts = {u: incumbent.counts.get(u, "") for u in plan.profiles} | {
+        u: kept.get(p, "") for u, p in own.items()
+    }
+    # Another program's units matter to this one only if it runs them.
+    mattering = {*scope.hot, *scope.warm} | (plan.recipes.keys() - scope.shared.recipes.keys())
+    uses = {
+        unit.original.digest(): Use(
+            unit.output(), unit in mattering, builder.sources[unit].content, counts.get(unit, "")
         )
         for unit in project.units
-        if unit not in scope.held_units
-    ]
-    links = Links(home)
-    links.forget(project.path)
-    for link, choices in plan.links.items():
-        owner = (links.find(link.path) or {}).get("program", project.path)
-        choices = choices.for_guest(project.guest if knobs.LTO in choices.settings else "")
-        links.record(link.path, owner, (link.host or link).call.compiler.identity, choices.text)
-    facts = astuple(estimate), bench.meter.harness.method, objective
-    label = scope.leading_unit.compiler.label
-    decisions.store(connection, project.path, *facts, rows, label, _outputs(project))
+    }
+    result = Result(
+        project.path,
+        astuple(estimate),
+        bench.meter.harness.method,
+        TIME if estimate is NO_CHANGE else job.options.objective,
+        time.time(),
+        scope.leading_unit.compiler.label,
+        _outputs(project),
+        uses,
+    )
+    rows = (
+        _decision(
+            builder,
+            unit,
+            plan.recipe(unit).for_guest(project.guest),
+            kept.get(profiles.get(unit, ""), ""),
+        )
+        for unit in project.units
+        if plan.recipe(unit) or unit not in scope.shared.recipes
+    )
+    links = (
+        _link(link, plan, project.guest)
+        for link in plan.links
+        if plan.choices(link).generates_code or link not in scope.shared.links
+    )
+    stored = StoredPlan(
+        decisions.this_cpu(),
+        [result],
+        {each.unit: each for each in rows},
+        {k.output: k for k in links},
+    )
+    is_clang = scope.family == CLANG and not project.guest
+    plans.add(job.connection, stored, next((kept[p] for p in profiles.values() if is_clang), ""))
 
 
-def withdraw(connection: sqlite3.Connection, home: Home, program: str) -> None:
-    decisions.forget(connection, program)
-    Links(home).forget(program)
+def withdraw(connection: Connection, project: Project, program: str) -> None:
+    """The program's result for the project's compiler."""
+    units = [unit.original for unit in project.units]
+    plans.forget(connection, program, {d for u in units for d in (u.digest(), u.plain_digest())})
+
+
+def _decision(builder: Builder, unit: Unit, recipe: Recipe, profile: str) -> Decision:
+    original, compiler = unit.original, unit.original.compiler.file
+    return Decision(
+        original.digest(),
+        decisions.this_cpu(),
+        compiler,
+        decisions.compiler_stamp(builder.replay.home, compiler),
+        original.path,
+        original.call.folder,
+        recipe.text,
+        vetted_part(unit, recipe).text,
+        profile,
+        os.fsencode("\0".join(inputs_of(builder, unit))),
+        builder.sources[unit].content,
+    )
+
+
+def _link(link: Link, plan: Plan, guest: str) -> LinkDecision:
+    choices, compiler = plan.choices(link), (link.host or link).call.compiler
+    has_lto = knobs.LTO in choices.settings
+    twinned = (u for u in link.units if has_lto and Treatment(u, plan.recipe(u)).has_twin)
+    twins = sorted({os.path.realpath(unit.original.path) for unit in twinned})
+    return LinkDecision(
+        link.path, compiler.identity, choices.for_guest(guest * has_lto).text, twins
+    )
 
 
 def inputs_of(builder: Builder, unit: Unit) -> list[str]:

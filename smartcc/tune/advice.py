@@ -5,20 +5,22 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from dataclasses import astuple
+from functools import partial
 
 from smartcc.kd import decisions
 from smartcc.measure.checking import Rejected
-from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.clock import Deadline
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.builder import Extras
 from smartcc.strategies import space
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials import bench as benches
 from smartcc.trials.bench import Bench
 from smartcc.trials.trial import Binary
-from smartcc.tune import estimates, probing, schedule
+from smartcc.tune import allocator, changes, estimates, schedule
+from smartcc.tune.changes import try_change
 from smartcc.tune.focus import Focus
+from smartcc.tune.in_time import in_time
 from smartcc.tune.job import Job
 from smartcc.tune.opening import Opening
 
@@ -34,7 +36,7 @@ def advise(job: Job, bench: Bench, focus: Focus, opening: Opening, latest: Deadl
     builder, seconds = bench.builder, _SHARE_OF_THE_BUDGET * job.budget.seconds
     code = (f"{unit.digest()} {builder.sources[unit].content}" for unit in builder.project.units)
     key = ("advice", decisions.this_cpu(), *sorted(job.options.allow), *code)
-    key += benches.key_of(bench.meter.harness.runner.workload)
+    key += bench.profiles.source.key
     effort = seconds, schedule.has_trials_to_spare(job)
     had, found = builder.cache.get(key) or ((0.0, False), {})
     if effort[0] > had[0] or effort[1] > had[1]:
@@ -49,13 +51,15 @@ def advise(job: Job, bench: Bench, focus: Focus, opening: Opening, latest: Deadl
 def _measured(
     job: Job, bench: Bench, focus: Focus, opening: Opening, deadline: Deadline
 ) -> Iterator[tuple[str, Estimate]]:
-    def has_time(to_build: float) -> bool:
-        return to_build + _SAMPLES_TO_TELL * bench.meter.score.sample_seconds < deadline.left
+    builder, meter = bench.builder, bench.meter
 
-    if knobs.MALLOC not in job.options.allow and probing.allocates(bench):
-        to_build = estimates.seconds_to_build(bench.builder, probing.base_for_allocators(bench))
-        is_open = has_time(to_build) and not probing.allocator_obstacle(bench)
-        if is_open and (found := probing.best_allocator(job, bench, deadline, lambda _: None)):
+    def has_time(to_build: float) -> bool:
+        return to_build + _SAMPLES_TO_TELL * meter.score.sample_seconds < deadline.left
+
+    if knobs.MALLOC not in job.options.allow and allocator.allocates(meter.harness.stock):
+        to_build = estimates.seconds_to_build(builder, allocator.base_plan(builder.project))
+        is_open = has_time(to_build) and not allocator.obstacle(builder, meter)
+        if is_open and (found := allocator.best(builder, meter, deadline, lambda _: None)):
             yield knobs.MALLOC, found.estimate
     if not (opening.recipe and schedule.has_trials_to_spare(job)):
         return
@@ -65,9 +69,9 @@ def _measured(
     closed |= set() if focus.survey.features["uses_floats"] else {knobs.FAST_MATH}
     for name in ("native", "fast-math"):
         knob = knobs.ON_REQUEST[name]
-        if knob not in closed and has_time(estimates.seconds_to_compile(bench.builder, scope.hot)):
-            with contextlib.suppress(OutOfTime, Rejected):
-                if estimate := _on_hot_units(bench, focus, opening.recipe, knob, deadline):
+        if knob not in closed and has_time(estimates.seconds_to_compile(builder, scope.hot)):
+            with contextlib.suppress(Rejected):
+                if estimate := in_time(_on_hot_units, bench, focus, opening.recipe, knob, deadline):
                     yield name, estimate
 
 
@@ -79,9 +83,7 @@ def _on_hot_units(
     for unit in focus.scope.hot:
         plan = plan.with_recipe(unit, unit.fit(Recipe(base.recipe(unit).settings | {knob: "on"})))
     plain, profiles = bench.build(base, deadline)
-    bold = bench.builder.build(plan, deadline, Extras(profiles))
-    binary, rival = Binary(bold), Binary(plain)
-    binary.samples = bench.meter.samples(binary, rival, 2, deadline)
-    if binary.gain < probing.PROMISING:
+    build, rival = partial(bench.builder.build, plan, deadline, Extras(profiles)), Binary(plain)
+    if (first := try_change(bench.meter, build, rival, 2, deadline)).gain < changes.PROMISING:
         return None
-    return probing.confirmed_gain(bench.meter, binary, rival, deadline)
+    return try_change(bench.meter, first.binary, rival, changes.TO_CONFIRM, deadline).confirmed

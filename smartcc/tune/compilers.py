@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 from dataclasses import replace
@@ -24,6 +23,7 @@ from smartcc.toolchain.unit import Call, Unit
 from smartcc.trials.trial import Binary
 from smartcc.tune import finals, layouts, preparation
 from smartcc.tune import incumbent as incumbents
+from smartcc.tune.in_time import in_time
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
 from smartcc.tune.opening import Opening, open_as_expert
@@ -52,17 +52,15 @@ def race(job: Job, own: CompilerRun, deadline: Deadline) -> CompilerRun:
     entrants = [own]
     for name in job.options.compilers if job.opens_as_expert else ():
         try:
-            if guest := _enter(job, own, name, deadline):
-                entrants.append(guest)
+            if (guests := in_time(_enter, job, own, name, deadline)) is None:
+                job.progress.say(f"the budget has no room for {os.path.basename(name)}")
+            entrants += guests or ()
         except Declined as cause:
             job.progress.say(f"going on without {os.path.basename(name)}, as {cause}")
-        except OutOfTime:
-            job.progress.say(f"the budget has no room for {os.path.basename(name)}")
     entrants.sort(key=lambda each: not each.incumbent.rival(job.options))
     leader, *others = entrants
     for other in others:
-        with contextlib.suppress(OutOfTime):
-            leader = _better(job, leader, other, deadline)
+        leader = in_time(_better, job, leader, other, deadline) or leader
     if others:
         job.progress.say(f"going on with {leader.prepared.scope.leading_unit.compiler.label}")
     return leader
@@ -71,7 +69,7 @@ def race(job: Job, own: CompilerRun, deadline: Deadline) -> CompilerRun:
 def _better(
     job: Job, holder: CompilerRun, challenger: CompilerRun, deadline: Deadline
 ) -> CompilerRun:
-    meter = holder.tournament.bench.meter
+    meter = holder.prepared.bench.meter
     theirs, ours = (_champion(job, each, deadline) for each in (holder, challenger))
     until = deadline.within(job.budget.seconds / 10)
     return challenger if finals.deposes(meter, ours, theirs, until, deadline) else holder
@@ -80,17 +78,20 @@ def _better(
 def _champion(job: Job, entrant: CompilerRun, deadline: Deadline) -> Binary:
     plan = entrant.incumbent.rival(job.options)
     plan = entrant.opening.plan if entrant.incumbent.is_stale or not plan else plan
-    tournament = entrant.tournament
-    return tournament.recall(plan, deadline).binary if plan else tournament.bench.meter.stock
+    return (
+        entrant.tournament.recall(plan, deadline).binary
+        if plan
+        else entrant.prepared.bench.meter.stock
+    )
 
 
-def _enter(job: Job, own: CompilerRun, name: str, deadline: Deadline) -> CompilerRun | None:
-    """None if this is the user's own compiler."""
+def _enter(job: Job, own: CompilerRun, name: str, deadline: Deadline) -> list[CompilerRun]:
+    """Empty if this is the user's own compiler."""
     host = own.prepared.bench.builder
     project = _translated(job, host.project, name)
     if project.guest == host.project.links[0].call.compiler.label:
-        return None
-    if own.incumbent.held:
+        return []
+    if own.incumbent.shared.programs:
         raise Declined("the program shares units with another tuned one")
     _check_options(job, project)
     try:
@@ -109,14 +110,14 @@ def _enter(job: Job, own: CompilerRun, name: str, deadline: Deadline) -> Compile
     tournament = own.tournament.for_guest(prepared.bench, log, job.progress)
     # Each compiler gets its first trial, however few were asked for.
     patient = replace(job, options=replace(job.options, trials=job.progress.trials + 2))
-    incumbent = incumbents.find(project, job.replay)
+    incumbent = incumbents.find(project, job.replay, job.connection)
     if not (opening := open_as_expert(patient, prepared, incumbent, tournament, deadline)).plan:
         if deadline.left <= 0:
             raise OutOfTime
         faults = (each.binary.fault for each in tournament.trials.done.values())
         raise Declined(f"its build {next(faults, 'failed')}")
     job.replay.tools_of(project.links[0].call).memo.put(("guest", project.guest), name)
-    return CompilerRun(prepared, incumbent, tournament, opening)
+    return [CompilerRun(prepared, incumbent, tournament, opening)]
 
 
 def _translated(job: Job, project: Project, name: str) -> Project:

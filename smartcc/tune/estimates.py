@@ -9,7 +9,6 @@ from smartcc.errors import SmartccError
 from smartcc.measure.harness import Harness
 from smartcc.rebuild.builder import Builder, Extras
 from smartcc.rebuild.plan import Plan
-from smartcc.toolchain import knobs
 from smartcc.toolchain.unit import Unit
 from smartcc.tune.job import Job
 
@@ -38,7 +37,7 @@ def work_of(builder: Builder, plan: Plan, hot: Sequence[Unit]) -> float:
     again = [
         unit
         for link, choices in plan.links.items()
-        if choices.without(knobs.MALLOC) and link not in own
+        if choices.generates_code and link not in own
         for unit in link.units
         if plan.recipe(unit)
     ]

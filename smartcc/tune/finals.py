@@ -5,16 +5,16 @@ The best of many noisy trials is flattered, so nothing that the search measured 
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Sequence
 
 from smartcc.measure import statistics
-from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.clock import Deadline
 from smartcc.measure.scoring import Parts
 from smartcc.measure.statistics import Sample
 from smartcc.trials.meter import Meter
 from smartcc.trials.trial import Binary, Trial
+from smartcc.tune.in_time import each_in_time
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 30
@@ -40,16 +40,17 @@ def race(meter: Meter, ranked: Sequence[Trial], deadline: Deadline) -> list[Tria
     def standing(trial: Trial) -> float:
         return statistics.gain(raced[trial.binary]) if trial.binary.can_run else -math.inf
 
-    with contextlib.suppress(OutOfTime):
-        while running > 1 and deadline.left > (running - 1) * each_round:
-            # Whole rounds only, so that all meet the same load on the host.
-            for trial in leaders[:running] * _ROUNDS_PER_CUT:
-                if trial.binary is not favourite:
-                    raced[trial.binary] += meter.samples(trial.binary, favourite, 1, deadline)
-            if not favourite.can_run:
-                return race(meter, leaders, deadline)
+    while running > 1 and deadline.left > (running - 1) * each_round:
+        # Whole rounds only, so that all meet the same load on the host.
+        rivals = [each.binary for each in leaders[:running] if each.binary is not favourite]
+        taken = ((b, meter.samples(b, favourite, 1, deadline)) for b in rivals * _ROUNDS_PER_CUT)
+        for binary, samples in each_in_time(taken):
+            raced[binary] += samples
+        if not favourite.can_run:
+            return race(meter, leaders, deadline)
+        if deadline.left > 0:
             leaders[:running] = sorted(leaders[:running], key=standing, reverse=True)
-            running = (running + 1) // 2
+        running = (running + 1) // 2
     return [trial for trial in leaders if trial.binary.can_run]
 
 
@@ -104,11 +105,6 @@ def confirm(
 def _fresh(
     meter: Meter, binary: Binary, rival: Binary, wanted: int, deadline: Deadline, latest: Deadline
 ) -> list[Parts]:
-    fresh: list[Parts] = []
-    with contextlib.suppress(OutOfTime):
-        while len(fresh) < wanted:
-            until = deadline if len(fresh) >= FEWEST_SAMPLES else latest
-            if not (more := meter.parts(binary, rival, 1, until)):
-                return []
-            fresh += more
-    return fresh if len(fresh) >= FEWEST_SAMPLES else []
+    limits = (latest if number < FEWEST_SAMPLES else deadline for number in range(wanted))
+    taken = list(each_in_time(meter.parts(binary, rival, 1, until) for until in limits))
+    return [each[0] for each in taken] if all(taken) and len(taken) >= FEWEST_SAMPLES else []

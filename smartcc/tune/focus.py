@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 from dataclasses import dataclass, replace
 
-from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import Scope
 from smartcc.strategies.survey import Survey
 from smartcc.toolchain.unit import Unit
 from smartcc.trials import profiler
 from smartcc.tune import estimates, preparation
+from smartcc.tune.in_time import in_time
 from smartcc.tune.job import Job
 from smartcc.tune.opening import Opening
 from smartcc.tune.preparation import Prepared
@@ -34,10 +34,9 @@ class Focus:
 def choose_focus(job: Job, prepared: Prepared, opening: Opening, deadline: Deadline) -> Focus:
     """Only the hot units are compiled again for each trial, and only as many as keep it cheap."""
     builder, scope, shares = prepared.bench.builder, prepared.scope, prepared.shares
-    with contextlib.suppress(OutOfTime):
-        if prepared.profile:
-            shares = preparation.find_hot_units(job, prepared.bench, deadline)
-    running = set(scope.hot)
+    if prepared.profile:
+        shares = in_time(preparation.find_hot_units, job, prepared.bench, deadline) or shares
+    running = set(scope.hot).difference(scope.shared.recipes)
     if hot := {unit: share for unit, share in shares.items() if unit in running}:
         allowance = job.budget.seconds * job.options.jobs / _COMPILES_IN_A_BUDGET
         chosen = profiler.worth_compiling(hot, lambda unit: builder.costs.of([unit]), allowance)
@@ -45,8 +44,8 @@ def choose_focus(job: Job, prepared: Prepared, opening: Opening, deadline: Deadl
     survey = Survey.of(scope.hot[:1] if hot else scope.hot or scope.project.units, builder)
     work = estimates.work_of(builder, opening.plan or Plan(), scope.hot)
     cheap = estimates.work_of(builder, Plan(stand_in=True), scope.hot)
-    is_dear = work > max(_QUICK_BUILD, _WORTH_A_STAND_IN * cheap)
-    focus = Focus(scope, shares, survey, work, is_dear and opening.plan is not None)
+    is_slow = work > max(_QUICK_BUILD, _WORTH_A_STAND_IN * cheap)
+    focus = Focus(scope, shares, survey, work, is_slow and opening.plan is not None)
     job.progress.say(
         f"searching {len(scope.hot)} of {len(scope.project.units)} units"
         + f", on stand-ins that take {cheap:.1f} s to build in place of {work:.1f} s"

@@ -4,51 +4,55 @@ from __future__ import annotations
 
 import contextlib
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from sqlite3 import Connection
 
 from smartcc.choosing.choice import Chooser
 from smartcc.choosing.queries import Queries
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
+from smartcc.kd import decisions, plans, reading
 from smartcc.kd.file_store import Memo
-from smartcc.kd.links import Links
+from smartcc.kd.home import Home
+from smartcc.kd.plans import Result, Use
 from smartcc.lock.lookup import Lock
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.shared import Shared
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
 from smartcc.strategies.options import Options
 from smartcc.toolchain import knobs
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 
 
 @dataclass(frozen=True)
 class Incumbent:
-    """``held`` units matter to other tuned programs, the ``holders``, and so may not change.
+    """``shared`` is what other tuned programs have too. ``plan`` is this program's earlier result
+    as builds get it now, ``recipes`` as it was found, and ``counts`` its own part of the profiles.
 
-    The ``baseline`` has their recipes, so that their gain is not taken for this program's. ``plan``
-    is this program's own earlier result as builds get it now, and ``recipes`` as it was found.
     If that result ``is_foreign``, it is for another compiler than the project's. ``locked`` is
     the fullest recipe that a lock file has for it, which is all that a fresh checkout knows.
     """
 
-    baseline: Plan = field(default_factory=Plan)
-    held: frozenset[Unit] = frozenset()
-    holders: tuple[str, ...] = ()
+    shared: Shared = field(default_factory=Shared)
     plan: Plan | None = None
     is_stale: bool = False
     recipes: tuple[Recipe, ...] = ()
     is_foreign: bool = False
     locked: Recipe = STOCK
+    counts: dict[Unit, str] = field(default_factory=dict)
 
     def rival(self, options: Options) -> Plan | None:
         """The earlier result, unless it makes a choice that this search may not."""
-        if self.is_foreign:
+        if self.is_foreign or not (plan := self.plan):
             return None
-        own = [r for u, r in self.plan.recipes.items() if u not in self.held] if self.plan else []
-        lacks_leave = self.plan and self.plan.allocator and not options.may_choose_allocator
-        return self.plan if all(map(options.permits, own)) and not lacks_leave else None
+        own = [recipe for unit, recipe in plan.recipes.items() if unit not in self.shared.recipes]
+        is_allowed = not plan.allocator or options.may_choose_allocator
+        return plan if is_allowed and all(map(options.permits, own)) else None
 
     def to_renew(self, options: Options) -> Recipe:
         """The known recipe, where it has not been confirmed here on the code as it is now."""
@@ -58,20 +62,17 @@ class Incumbent:
         return known if options.permits(known) and not known.passes else STOCK
 
 
-def find(project: Project, replay: Replay) -> Incumbent:
-    queries = Queries(replay.home)
-    held: dict[Unit, Recipe] = {}
-    own: dict[Unit, Recipe] = {}
-    profiles, holders, found, is_stale = {}, [], [], False
-    is_foreign = False
+def find(project: Project, replay: Replay, connection: Connection) -> Incumbent:
+    queries, home = Queries(replay.home), replay.home
+    ours, others = _results(project, connection)
+    own, fixed, profiles = dict[Unit, Recipe](), dict[Unit, Recipe](), dict[Unit, str]()
+    found, is_stale, is_foreign = set(), False, False
     for unit in project.units:
-        if not (decision := queries.decision(unit.original)) or not decision.matters:
-            continue
-        is_ours = decision.program == project.path or decision.unit != unit.original.digest()
-        if not (is_ours or os.path.exists(decision.program)):
+        if not (decision := queries.decision(unit.original)):
             continue
         stored = Recipe.parse(decision.recipe, unit.original.compiler.family)
-        if is_ours and stored and stored.guest != project.guest:
+        is_shared = any(use.matters for use in _uses(unit, others))
+        if not is_shared and stored and stored.guest != project.guest:
             is_foreign = True
             continue
         try:
@@ -79,35 +80,81 @@ def find(project: Project, replay: Replay) -> Incumbent:
         except AnalysisFailed:  # compiling it will say why
             choice = None
         recipe = choice.treatment.recipe if choice else STOCK
-        if knobs.PGO in recipe.settings and (is_ours or not recipe.guest):
-            profiles[unit] = replay.home.path(decision.profile)
-        if is_ours:
-            own[unit], is_stale = recipe.for_guest(""), is_stale or not choice or choice.stale
-            found.append(stored.for_guest(""))
-        else:
-            held[unit] = STOCK if recipe.guest else recipe.without(knobs.LTO)
-            holders.append(decision.program)
-    plan = Plan(held | own, _links(project, replay), profiles)
+        if is_shared and choice:
+            fixed[unit] = recipe = STOCK if recipe.guest else recipe
+        elif stored:
+            own[unit] = recipe.for_guest("")
+            found.add(stored.for_guest(""))
+        if stored or any(use.matters for use in _uses(unit, ours)):
+            is_stale |= not choice or choice.stale
+        if knobs.PGO in recipe.settings:
+            profiles[unit] = home.path(decision.profile)
+    links = _links(project, home)
+    shared = Shared(
+        [each.program for each in others if _shares_code(each, project)],
+        fixed,
+        {k: links.get(k, STOCK) for k in project.links if any(k.path in r.outputs for r in others)},
+        {unit: path for unit, path in profiles.items() if unit in fixed},
+        {unit: _counts(unit, others, home) for unit in project.units},
+    )
+    plan = Plan(fixed | own, links, profiles)
+    is_tuned = any(own.values()) or is_foreign or (ours and plan != shared.plan)
     return Incumbent(
-        Plan(held, {}, {unit: path for unit, path in profiles.items() if unit in held}),
-        frozenset(held),
-        tuple(dict.fromkeys(holders)),
-        plan if any(own.values()) or plan.allocator or is_foreign else None,
+        shared,
+        plan if is_tuned else None,
         is_stale,
-        tuple(sorted(set(filter(None, found)), key=lambda each: (-len(each.text), each.text))),
+        tuple(sorted(found, key=lambda each: (-len(each.text), each.text))),
         is_foreign,
         _locked(project, replay),
+        {unit: use.counts for unit in project.units for use in _uses(unit, ours)},
     )
 
 
 def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
     """What a build gives now, had this program never been tuned."""
-    queries = Queries(replay.home)
-    recipes = {}
-    for unit in (each for each in project.units if each not in incumbent.held):
+    queries, plan, recipes = Queries(replay.home), incumbent.shared.plan, {}
+    for unit in (each for each in project.units if each not in incumbent.shared.recipes):
         with contextlib.suppress(AnalysisFailed):  # it is being edited
             recipes[unit] = _chooser(unit, queries, replay).predicted(unit).treatment.recipe
-    return Plan({**recipes, **incumbent.baseline.recipes}, {}, incumbent.baseline.profiles)
+    return replace(plan, recipes={**recipes, **plan.recipes})
+
+
+def _results(project: Project, connection: Connection) -> tuple[list[Result], list[Result]]:
+    """This program's and the others', in the plans that have any of its units."""
+    digests = {digest for unit in project.units for digest in _digests(unit)}
+    found = [
+        result
+        for plan in plans.load(connection)
+        if plan.cpu == decisions.this_cpu() and digests & plan.units.keys()
+        for result in plan.results
+    ]
+    others = [each for each in found if each.program != project.path]
+    return [each for each in found if each.program == project.path], others
+
+
+def _digests(unit: Unit) -> set[str]:
+    return {unit.original.digest(), unit.original.plain_digest()}
+
+
+def _uses(unit: Unit, results: list[Result]) -> list[Use]:
+    return [each.units[d] for each in results for d in _digests(unit) if d in each.units]
+
+
+def _shares_code(result: Result, project: Project) -> bool:
+    is_run = any(use.matters for unit in project.units for use in _uses(unit, [result]))
+    return is_run or any(link.path in result.outputs for link in project.links)
+
+
+def _counts(unit: Unit, others: list[Result], home: Home) -> list[str]:
+    if unit.compiler.family == GCC:
+        found = {use.counts for use in _uses(unit, others)}
+    else:
+        alike = (each for each in others if each.compiler in ("", unit.compiler.label))
+        found = {next((u.counts for u in each.units.values() if u.counts), "") for each in alike}
+    name = profile.FILE_NAMES[unit.compiler.family]
+    return sorted(
+        p for each in found if each.endswith(name) and os.path.isfile(p := home.path(each))
+    )
 
 
 def _locked(project: Project, replay: Replay) -> Recipe:
@@ -124,10 +171,11 @@ def _locked(project: Project, replay: Replay) -> Recipe:
     ours = (each.for_guest("") for each in recipes if each.guest == project.guest)
     fullest = max(ours, key=lambda each: len(each.text), default=STOCK)
     compiler = units[0].compiler
-    for row in lock.links if fullest else ():
-        if (row["output"], row["compiler"]) == (os.path.basename(project.path), compiler.label):
-            link = Recipe.parse(row["recipe"], compiler.family)
-            return _joined(fullest, link.only(*knobs.FOR_LINKS))
+    for row in lock.links_of(project.path) if fullest else ():
+        if row.compiler == compiler.label:
+            return _joined(
+                fullest, Recipe.parse(row.recipe, compiler.family).only(*knobs.FOR_LINKS)
+            )
     return fullest
 
 
@@ -135,15 +183,15 @@ def _joined(unit: Recipe, link: Recipe) -> Recipe:
     return Recipe(unit.settings | link.settings, unit.passes)
 
 
-def _links(project: Project, replay: Replay) -> dict[Link, Recipe]:
-    stored = ((link, Links(replay.home).find(link.path)) for link in project.links)
+def _links(project: Project, home: Home) -> dict[Link, Recipe]:
     recipes = {
-        link: Recipe.parse(found["recipe"], own.family)
-        for link, found in stored
-        if found and found["compiler"] == (own := (link.host or link).call.compiler).identity
+        link: Recipe.parse(found.recipe, own.family)
+        for link in project.links
+        for found in reading.links_of(home, link.path)
+        if found.compiler == (own := (link.host or link).call.compiler).identity
     }
     return {
-        link: each.for_guest("") if each.guest == project.guest else each.only(knobs.MALLOC)
+        link: each.for_guest("") if each.guest == project.guest else each.standalone
         for link, each in recipes.items()
     }
 

@@ -13,6 +13,7 @@ from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder, Extras
 from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.objects import Variant
+from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link
 from smartcc.rebuild.scope import Scope
 from smartcc.strategies import space
@@ -50,7 +51,7 @@ def _keeps_rounding(
     flagged = {unit: forbidding for unit, each in guards.items() if each.float_flags}
 
     def linked(variants: Mapping[Unit, Variant], deadline: Deadline) -> bytes:
-        main = builder.build(builder.baseline, deadline, Extras({}, variants, _WITH_RELOCATIONS))
+        main = builder.build(Plan(), deadline, Extras({}, variants, _WITH_RELOCATIONS))
         return builds.path_of(main, builder.project.links.index(link)).read_bytes()
 
     try:

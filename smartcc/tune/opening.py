@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.clock import Deadline
 from smartcc.rebuild.builder import Extras
 from smartcc.rebuild.plan import Plan
 from smartcc.strategies.survey import Survey
@@ -15,6 +14,7 @@ from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials.trial import OK
 from smartcc.tune import estimates
+from smartcc.tune.in_time import in_time
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
 from smartcc.tune.preparation import Prepared
@@ -50,10 +50,9 @@ def open_as_expert(
     known = incumbent.to_renew(job.options).without(*prepared.failed)
     for start in dict.fromkeys(filter(None, (known, prepared.expert, plain))):
         until = job.budget.usual.sooner(job.budget.usual.left / 3) if best.plan else deadline
-        with contextlib.suppress(OutOfTime):
-            found = _first_that_works(job, prepared, start, tournament, until)
-            if found and (not best.plan or found.gain > best.gain):
-                best = found
+        found = in_time(_first_that_works, job, prepared, start, tournament, until)
+        if found and (not best.plan or found.gain > best.gain):
+            best = found
     return best
 
 

@@ -19,7 +19,8 @@ from smartcc.measure.harness import Harness, Refused
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder, Extras
 from smartcc.rebuild.pgo import Profile, Profiles
-from smartcc.rebuild.project import Project, output_of
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.project import Project
 from smartcc.rebuild.scope import Scope
 from smartcc.strategies import space
 from smartcc.toolchain import knobs, processor
@@ -29,12 +30,14 @@ from smartcc.trials import bench as benches
 from smartcc.trials import profiler
 from smartcc.trials.bench import Bench
 from smartcc.trials.meter import Meter, Turns
+from smartcc.trials.workload_source import WorkloadSource
 from smartcc.tune import estimates, limits
+from smartcc.tune.allocator import Allocator
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
-from smartcc.tune.probing import Allocator
 
 _SHARE_FOR_SAMPLING, _MOST_SHOWN = 0.03, 3
+_LTO = Recipe({knobs.LTO: "on"})
 
 
 @dataclass(frozen=True)
@@ -90,9 +93,10 @@ def prepare(
     job: Job, project: Project, first: Harness, incumbent: Incumbent, deadline: Deadline
 ) -> Prepared:
     """Build stock and take the first profile side by side."""
-    builder = Builder(project, job.replay, job.options.jobs, incumbent.baseline, job.room)
+    builder = Builder(project, job.replay, job.options.jobs, job.room)
     turns = Turns(first, builder.cores)
-    profiles = Profiles(builder, turns.exercise, benches.key_of(first.runner.workload))
+    source = WorkloadSource(turns, project, job.replay, deadline)
+    profiles = Profiles(builder, source, incumbent.shared)
     scope = _widest_scope(job, builder, incumbent, deadline)
     expert = _expert(job, scope) if job.opens_as_expert and scope.hot else None
     recipes = scope.plan(expert).recipes if expert else {}
@@ -121,7 +125,7 @@ def prepare(
     _tell(job, harness, incumbent, failed)
     if profile:
         uncounted = set(scope.hot).difference(counted)
-        running = [unit for unit in scope.hot if unit in profile.paths or unit in uncounted]
+        running = [unit for unit in scope.hot if unit in profile.own or unit in uncounted]
         scope, shares = replace(scope, hot=running, partly_run=profile.partly_run | uncounted), {}
     else:
         if shares := find_hot_units(job, bench, deadline):
@@ -136,9 +140,7 @@ def prepare_guest(
 ) -> Prepared:
     """The same for another compiler, which may build these ``units``. It needs its own profile."""
     meter, failed, profile = own.bench.meter, {}, None
-    profiles = Profiles(
-        builder, meter.turns.exercise, benches.key_of(meter.harness.runner.workload)
-    )
+    profiles = Profiles(builder, own.bench.profiles.source)
     scope = _widest_scope(job, builder, Incumbent(), deadline, units)
     units = [unit for unit in units if unit in scope.hot and not scope.guards[unit].no_lto]
     hot = sorted(units, key=lambda unit: -builder.costs.of([unit]))
@@ -149,7 +151,7 @@ def prepare_guest(
         job.progress.begin(f"building with {builder.project.guest} and counters", to_build)
         try:
             profile = profiles.record(expert, hot, deadline)
-            running = [unit for unit in hot if unit in profile.paths]
+            running = [unit for unit in hot if unit in profile.own]
             scope = replace(scope, hot=running, partly_run=profile.partly_run)
         except Rejected as rejection:
             failed[knobs.PGO] = f"its build with counters {rejection}"
@@ -161,7 +163,7 @@ def prepare_guest(
 def find_hot_units(job: Job, bench: Bench, deadline: Deadline) -> dict[Unit, float]:
     """Each hot unit's share of the time; empty if that is not known, or not worth its cost."""
     builder, seconds = bench.builder, _SHARE_FOR_SAMPLING * job.budget.seconds
-    to_build = estimates.seconds_to_build(builder, profiler.sampled_plan(builder))
+    to_build = estimates.seconds_to_build(builder, profiler.SAMPLED)
     if not job.is_timed or to_build > max(deadline.left / 3, 1):
         return {}
     job.progress.begin("finding where the time goes", to_build + min(seconds, 1))
@@ -171,7 +173,7 @@ def find_hot_units(job: Job, bench: Bench, deadline: Deadline) -> dict[Unit, flo
 def _may_be_smartccs_fault(rejection: Rejected, project: Project, journal: Journal) -> bool:
     """Whether a program with recipes crashed or hung. An exit status is the workload's own."""
     is_violent = rejection.outcome == processes.TIMEOUT or str(rejection).startswith("died")
-    entries = filter(None, map(journal.find, map(output_of, project.units)))
+    entries = filter(None, map(journal.find, map(Unit.output, project.units)))
     is_treated = any(each["recipe"] for entry in entries for each in entry.treated.values())
     return is_violent and is_treated
 
@@ -185,24 +187,23 @@ def _widest_scope(
 ) -> Scope:
     """Until a profile says otherwise, any unit may run, and any may have code that does not."""
     project, replay = builder.project, job.replay
-    free = [u for u in (project.units if units is None else units) if u not in incumbent.held]
-    free.sort(key=lambda unit: -builder.costs.of([unit]))
+    shared, free = incumbent.shared, list(project.units if units is None else units)
+    free.sort(key=lambda unit: (unit in shared.recipes, -builder.costs.of([unit])))
     leading = (free or project.units)[0]
     free = [unit for unit in free if unit.compiler.family == leading.compiler.family]
-    has_lto = knobs.LTO not in job.options.forbidden
+    links = [] if knobs.LTO in job.options.forbidden else space.lto_links(project, replay, deadline)
     job.progress.begin("finding what each unit may get", 0)
     guards = limits.guards_of(builder, free, deadline)
-    boldest = Recipe({knobs.PGO: "on", **job.options.allowed})
-    left_stock = [unit for unit in free if knobs.PGO not in guards[unit].fit(boldest).settings]
+    fullest = Recipe({knobs.PGO: "on", **job.options.allowed})
+    left_stock = [unit for unit in free if knobs.PGO not in guards[unit].fit(fullest).settings]
     return Scope(
         project,
         [unit for unit in free if unit not in left_stock],
         guards=guards,
         left_stock=left_stock,
-        held=incumbent.baseline,
-        held_units=incumbent.held,
+        shared=shared,
         partly_run=frozenset(free if job.strategy.is_own else ()),
-        lto_links=space.lto_links(project, replay, deadline) if has_lto else (),
+        lto_links=[k for k in links if knobs.LTO in shared.links.get(k, _LTO).settings],
         can_order_passes=bool(replay.tools_of(leading.call).llvm_tool(leading.compiler, "opt")),
     )
 
@@ -215,7 +216,12 @@ def _expert(job: Job, scope: Scope) -> Recipe:
         wanted[knobs.PADDING] = "on"
     settings = tools.accepted_settings(unit.compiler, wanted) if wanted else {}
     recipe = Recipe(settings | {knobs.LEVEL: "3", knobs.PGO: "on", knobs.LTO: "on"})
-    return recipe.without(*job.options.forbidden, *space.unavailable(scope, tools))
+    recipe = recipe.without(*job.options.forbidden, *space.unavailable(scope, tools))
+    if (
+        fixed := next(iter(scope.shared.recipes.values()), None)
+    ) is not None:  # all units agree on this
+        return Recipe(recipe.without(knobs.NATIVE).settings | fixed.only(knobs.NATIVE).settings)
+    return recipe
 
 
 def _seconds_to_open(
@@ -223,10 +229,10 @@ def _seconds_to_open(
 ) -> tuple[float, float]:
     """For stock and the counters, and then for the first trial's build."""
     costs, objects = builder.costs, builder.objects
-    orders = [*builder.orders(builder.baseline, Extras()).values()]
+    orders = [*builder.orders(Plan(), Extras()).values()]
     if expert and counted and profiles.is_at_hand(expert, counted):
         profile = profiles.record(expert, counted, Deadline(builder.replay.clock))
-        plan = replace(scope, hot=list(profile.paths)).plan(expert)
+        plan = replace(scope, hot=list(profile.own)).plan(expert)
         after = estimates.seconds_to_build(builder, plan, Extras(profile.paths))
     else:
         after = estimates.seconds_to_compile(builder, scope.hot)
@@ -238,9 +244,9 @@ def _seconds_to_open(
 
 def _tell(job: Job, harness: Harness, incumbent: Incumbent, failed: dict[str, str]) -> None:
     say = job.progress.say
-    for other in incumbent.holders:
+    for other in incumbent.shared.programs:
         say(
-            f"units shared with {other} keep their recipes, so that it does not slow down; "
+            f"units shared with {other} keep their recipes, and get the profiles of both; "
             f"to search them too, run: smartcc kd forget {other}"
         )
     for name, cause in failed.items():

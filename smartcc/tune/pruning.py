@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from smartcc.measure import statistics
-from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.clock import Deadline
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import Scope
 from smartcc.toolchain import knobs
 from smartcc.trials.loop import Trials
 from smartcc.trials.trial import Trial
+from smartcc.tune.changes import try_change
+from smartcc.tune.in_time import each_in_time, in_time
 
 _SAMPLES, _FINAL_SAMPLES = 5, 8
 _NEGLIGIBLE = 0.004
@@ -68,19 +69,19 @@ def prune(
     contributions: dict[str, Estimate] = {}
     needless: _Needless = []
     plans = [scope.without(winner.plan, group) for group in groups]
-    with contextlib.suppress(OutOfTime), contextlib.closing(trials.run(plans, until, 0)) as built:
-        for group, trial in zip(groups, built, strict=True):
-            loss = 0.0
-            if trial.binary is not winner.binary:
-                if not (samples := meter.samples(trial.binary, winner.binary, _SAMPLES, until)):
-                    continue
-                is_sure = meter.score.noise <= _LOW_NOISE and set(kept).isdisjoint(group)
-                loss = -statistics.gain(samples) if is_sure else math.inf
-                if len(group) == 1:
-                    contributions[group[0]] = statistics.estimate([pair[::-1] for pair in samples])
-            # The level stays, as the vetted part that outlasts an edit is found by it.
-            if loss < _NEGLIGIBLE and group != [knobs.LEVEL]:
-                needless.append((loss, group, trial))
+    for trial, group in zip(each_in_time(trials.run(plans, until, 0)), groups, strict=False):
+        loss = 0.0
+        if trial.binary is not winner.binary:
+            change = try_change(meter, trial.binary, winner.binary, _SAMPLES, until)
+            if len(change.samples) < _SAMPLES:
+                continue
+            is_sure = meter.score.noise <= _LOW_NOISE and set(kept).isdisjoint(group)
+            loss = -change.gain if is_sure else math.inf
+            if len(group) == 1:
+                contributions[group[0]] = statistics.estimate([s[::-1] for s in change.samples])
+        # The level stays, as the vetted part that outlasts an edit is found by it.
+        if loss < _NEGLIGIBLE and group != [knobs.LEVEL]:
+            needless.append((loss, group, trial))
     plain, dropped = _drop(trials, scope, winner, needless, deadline)
     return Pruned(plain, {n: each for n, each in contributions.items() if n not in dropped})
 
@@ -90,21 +91,21 @@ def _drop(
 ) -> tuple[Trial, list[str]]:
     """All needless groups at once if that is as good, else the one whose absence did best."""
     baseline = trials.board.baseline
-    if len(needless) > 1:
-        names = [name for _, group, _ in needless for name in group]
-        with contextlib.suppress(OutOfTime):
-            plain = trials.one(scope.without(winner.plan, names), deadline, 0)
-            if plain.binary is winner.binary:
+    names = [name for _, group, _ in needless for name in group]
+    if needless[1:] and (
+        plain := in_time(trials.one, scope.without(winner.plan, names), deadline, 0)
+    ):
+        if plain.binary is winner.binary:
+            return plain, names
+        if plain.binary is not baseline:
+            change = try_change(
+                trials.board.meter, plain.binary, winner.binary, _FINAL_SAMPLES, deadline
+            )
+            if len(change.samples) == _FINAL_SAMPLES and change.gain > -_NEGLIGIBLE:
                 return plain, names
-            if plain.binary is not baseline:
-                samples = trials.board.meter.samples(
-                    plain.binary, winner.binary, _FINAL_SAMPLES, deadline
-                )
-                if samples and statistics.gain(samples) > -_NEGLIGIBLE:
-                    return plain, names
     harmless = [each for each in needless if each[0] <= 0 and each[2].binary is not baseline]
-    _, names, plain = min(harmless, key=lambda each: each[0], default=(0.0, [], winner))
-    return plain, names
+    _, names, best = min(harmless, key=lambda each: each[0], default=(0.0, [], winner))
+    return best, names
 
 
 def _choices(scope: Scope, plan: Plan) -> list[str]:

@@ -19,14 +19,15 @@ from smartcc.trials.trial import OK, Trial
 from smartcc.tune import acceptance, adoption
 from smartcc.tune.acceptance import Figures
 from smartcc.tune.advice import Advice
+from smartcc.tune.allocator import Allocator
+from smartcc.tune.confirmation import Confirmation
 from smartcc.tune.focus import Focus
 from smartcc.tune.job import Job
 from smartcc.tune.preparation import Prepared
-from smartcc.tune.probing import Allocator
 from smartcc.tune.progress import Progress
 from smartcc.tune.searching import Found
 from smartcc.tune.tournament import Tournament
-from smartcc.tune.verdict import ADOPTED, Confirmation
+from smartcc.tune.verdict import ADOPTED
 
 TOGETHER = "together"
 _UNMOVED = 0.01
@@ -132,8 +133,8 @@ def record(
 ) -> Report:
     """Gather the report, and keep it for ``smartcc report``."""
     builder, harness, winner = (
-        tournament.bench.builder,
-        tournament.bench.meter.harness,
+        prepared.bench.builder,
+        prepared.bench.meter.harness,
         confirmed.winner,
     )
     tried = [*tournament.trials.done.values(), *found.stand_ins]

@@ -25,14 +25,12 @@ class TrialLog:
         self._job, self._bench, self._program = job, bench, scope.project.path
         self._guest, family = scope.project.guest, scope.leading_unit.original.compiler.family
         workload, sources = job.workload, bench.builder.sources
-        facts = [decisions.this_cpu(), str(job.is_timed), str(workload), workload.folder]
-        facts += [workload.stdin, str(workload.check), str(workload.may_round)]
-        facts += [f"{workload.figure} {workload.maximizes}"] * bool(workload.figure)
-        facts += map(str, workload.weights)
-        facts += [scope.allocator] * bool(scope.allocator)
+        facts = [decisions.this_cpu(), str(job.is_timed), *bench.profiles.source.key]
+        facts += [str(workload.weights), scope.allocator, *scope.shared.profiles.values()]
         for unit in scope.project.units:
             facts += [*unit.original.key(), sources[unit].content]
         self._basis: str = host._basis if host else digests.of_words(tuple(facts))
+        self._is_alone = not (self._guest or scope.shared.recipes)
         self.past: dict[Recipe, float] = {}
         self.past_stand_ins: dict[Recipe, float] = {}
         self.tried: dict[Recipe, Trial] = {}
@@ -48,7 +46,10 @@ class TrialLog:
             self.tried[recipe] = trial
 
     def teach(self, survey: Survey) -> None:
-        """Give the KD the measurements so far, for predicting and tuning other programs."""
-        if self.tried and self._job.is_timed and not self._guest:
+        """Give the KD the measurements so far, for predicting and tuning other programs.
+
+        Not where another program's recipes have a part in each gain.
+        """
+        if self.tried and self._job.is_timed and self._is_alone:
             record = survey.record(self._program, self._bench.meter, self.tried)
             programs.store(self._job.connection, record)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import PAIRED, Harness
+from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.plan import Plan
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG
@@ -16,14 +17,13 @@ from smartcc.tune.focus import Focus
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
 from smartcc.tune.opening import Opening
-from smartcc.tune.tournament import Tournament
 
-PRUNING_SHARE, MIXING_SHARE = 0.1, 0.05  # of the budget, and of --trials
+PRUNING_SHARE = 0.1  # of the budget, and of --trials
 _SHARE_TO_CONFIRM, _SHARE_TO_CHOOSE, _SHARE_TO_WEIGH = 0.07, 0.1, 0.03
 _SHARE_TO_REFINE, _SAMPLES_TO_REFINE = 0.3, 12
 _SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 3.0  # the import is scikit-learn's
 _SECONDS_TO_REPORT = 0.5
-_SHORT_BUDGET, _FEW_TRIALS = 30.0, 20  # with less, nothing is mixed or pruned
+_SHORT_BUDGET, _FEW_TRIALS = 30.0, 20  # with less, nothing is pruned
 _BRIEF_BUDGET = 15.0  # retraining would take a quarter of it
 _FEWEST_TO_LEARN_FROM, _MANY_BUILDS = 4, 20
 
@@ -41,13 +41,13 @@ class Schedule:
 
 def plan(
     job: Job,
-    tournament: Tournament,
+    builder: Builder,
+    meter: Meter,
     focus: Focus,
     opening: Opening,
     incumbent: Incumbent,
     holdouts: Sequence[Harness],
 ) -> Schedule:
-    meter, builder, work = tournament.bench.meter, tournament.bench.builder, focus.work
     seconds, each = job.budget.seconds, meter.score.sample_seconds
     earlier, prunes = incumbent.rival(job.options), has_spare_time(job) and not focus.uses_stand_ins
     to_rebuild = estimates.seconds_to_build(builder, earlier) if earlier else 0.0
@@ -55,7 +55,7 @@ def plan(
     # Stand-ins have their own race, and leave only a few real builds to choose from.
     to_race = finals.seconds_to_race(meter) / (8 if focus.uses_stand_ins else 1)
     to_choose = min(to_race + finals.SAMPLES_TO_DEPOSE * each, _SHARE_TO_CHOOSE * seconds)
-    to_prune = seconds * (_SHARE_TO_WEIGH if is_slow(job, work) else PRUNING_SHARE) * prunes
+    to_prune = seconds * (_SHARE_TO_WEIGH if is_slow(job, focus.work) else PRUNING_SHARE) * prunes
     to_learn = _SECONDS_TO_LEARN + max(
         _SECONDS_TO_IMPORT - to_confirm * learns_early(job, meter), 0
     )
@@ -63,7 +63,7 @@ def plan(
         min(to_learn, seconds / 5) if teaches(job) else _SECONDS_TO_REPORT
     )
     refinement = confirmation.sooner(to_confirm + seconds_to_hold_out(job, holdouts))
-    to_refine = seconds_to_refine(job, tournament, focus, opening.plan)
+    to_refine = seconds_to_refine(job, meter, focus, opening.plan)
     pruning = refinement.sooner(to_refine * (to_refine < _SHARE_TO_REFINE * refinement.left))
     choice = pruning.sooner(to_prune)
     search = choice.sooner(to_choose + to_rebuild)
@@ -82,14 +82,14 @@ def _seconds_to_confirm(job: Job, meter: Meter) -> float:
     return max(wanted, (finals.FEWEST_SAMPLES + 2) * each)
 
 
-def seconds_to_refine(job: Job, tournament: Tournament, focus: Focus, plan: Plan | None) -> float:
+def seconds_to_refine(job: Job, meter: Meter, focus: Focus, plan: Plan | None) -> float:
     """For a context-sensitive profile, which takes two links; zero if the plan can have none."""
     is_wanted = job.opens_as_expert and has_spare_time(job) and focus.scope.family == CLANG
     if not (is_wanted and plan and knobs.PGO in plan.fullest.settings):
         return 0.0
     if plan.with_link_choice(knobs.CS_PGO, "on") == plan:
         return 0.0
-    return 2 * focus.work + _SAMPLES_TO_REFINE * tournament.bench.meter.score.sample_seconds
+    return 2 * focus.work + _SAMPLES_TO_REFINE * meter.score.sample_seconds
 
 
 def seconds_to_hold_out(job: Job, holdouts: Sequence[Harness]) -> float:

@@ -8,28 +8,31 @@ from dataclasses import dataclass, field
 
 from smartcc.kd import models, programs
 from smartcc.measure.checking import Rejected
-from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.clock import Deadline
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.plan import Plan
 from smartcc.strategies import learning, seeds, table
 from smartcc.strategies.context import Context
-from smartcc.strategies.search import Search, mix
+from smartcc.strategies.search import Search
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials import tracing
+from smartcc.trials.bench import Bench
 from smartcc.trials.leaderboard import Leaderboard
 from smartcc.trials.loop import Trials
 from smartcc.trials.trial import Binary, Trial
 from smartcc.tune import estimates, finals, pruning, schedule
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.focus import Focus
+from smartcc.tune.in_time import each_in_time, in_time
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
 from smartcc.tune.opening import Opening
 from smartcc.tune.progress import Counter
+from smartcc.tune.resume import TrialLog
 from smartcc.tune.tournament import Tournament
 
-_RETRIED = 3
+_RETRIED, _SHARE_TO_RETRY = 3, 0.05
 _BATCH = 5  # programs, for the hybrid paper's batch feeding
 _WORTH_A_BUILD = 0.003
 _REAL_BUILDS, _SHARE_FOR_REAL_BUILDS, _SHARE_TO_RACE = 4, 0.15, 0.08
@@ -47,6 +50,7 @@ class Found:
 
 def search(
     job: Job,
+    bench: Bench,
     tournament: Tournament,
     focus: Focus,
     opening: Opening,
@@ -59,22 +63,25 @@ def search(
     if job.progress.trials >= job.options.trials or is_hopeless:
         return Found()
     job.progress.begin("searching", deadline.left)
-    context = _context(job, tournament, focus, opening, incumbent)
+    context = _context(job, bench, focus, opening, incumbent)
     if focus.uses_stand_ins:
-        return _on_stand_ins(job, tournament, context, focus, opening, deadline)
-    with contextlib.suppress(OutOfTime):
-        is_old = tournament.log.past or focus.scope.project.guest
-        is_news = not (is_old or (context.is_slow and opening.plan))
-        first = (
-            [incumbents.predicted(focus.scope.project, job.replay, incumbent)] if is_news else []
-        )
-        first = [plan for plan in first if plan != incumbent.baseline]
-        _on_real_builds(job, tournament, context, focus, first, deadline)
+        return _on_stand_ins(job, bench, tournament, context, focus, opening, deadline)
+    scope = focus.scope
+    is_old = tournament.log.past or scope.project.guest or (context.is_slow and opening.plan)
+    first = None if is_old else in_time(incumbents.predicted, scope.project, job.replay, incumbent)
+    _on_real_builds(
+        job,
+        tournament,
+        context,
+        focus,
+        [first] if first and first != scope.shared.plan else [],
+        deadline,
+    )
     return Found()
 
 
 def _context(
-    job: Job, tournament: Tournament, focus: Focus, opening: Opening, incumbent: Incumbent
+    job: Job, bench: Bench, focus: Focus, opening: Opening, incumbent: Incumbent
 ) -> Context:
     connection, scope = job.connection, focus.scope
     known = learning.known_programs(connection, scope.family)
@@ -86,7 +93,7 @@ def _context(
         job.replay.tools_of(scope.leading_unit.call),
         job.options,
         focus.survey.features,
-        lambda: tracing.features(tournament.bench, scope.hot, job.budget.latest),
+        lambda: tracing.features(bench, scope.hot, job.budget.latest),
         known,
         models.load(connection, scope.family),
         learning.starter_network(scope.family),
@@ -116,19 +123,15 @@ def _on_real_builds(
     past = search.recall(log.past) if job.strategy.is_own else {}
     search.recall({recipe: -trial.binary.score for recipe, trial in log.tried.items()})
     retried = [search.plan(recipe) for recipe, cost in past.items() if cost < 0][:_RETRIED]
-    mixes = spare and len(focus.scope.hot) > 1 and job.opens_as_expert
     most = job.options.trials * (1 - 2 * schedule.PRUNING_SHARE * spare)
-    to_mix = schedule.MIXING_SHARE * job.budget.seconds * (mixes or bool(retried))
-    with contextlib.suppress(OutOfTime):
-        share = 1 - 2 * schedule.MIXING_SHARE * mixes
-        search.run(most * share, deadline.sooner(to_mix), first=first)
-    list(tournament.again.run(retried, deadline))
-    if mixes:
-        mix(trials, focus.scope, most, deadline)
+    to_retry = _SHARE_TO_RETRY * job.budget.seconds * bool(retried)
+    in_time(search.run, most, deadline.sooner(to_retry), first=first)
+    list(each_in_time(tournament.again.run(retried, deadline)))
 
 
 def _on_stand_ins(
     job: Job,
+    bench: Bench,
     tournament: Tournament,
     context: Context,
     focus: Focus,
@@ -137,18 +140,18 @@ def _on_stand_ins(
 ) -> Found:
     """Search beside the opening's own stand-in, and build for real only what gains there."""
     assert context.base
-    bench, scope, base = tournament.bench, focus.scope, context.base
+    scope, base = focus.scope, context.base
     cores, to_sample = min(job.options.jobs, _CORES_OF_A_BUILD), bench.meter.score.sample_seconds
     each_build = focus.work / cores + 4 * to_sample
     count = min(max(int(_SHARE_FOR_REAL_BUILDS * deadline.left / each_build), 1), _REAL_BUILDS)
     found, until = Found(), deadline.sooner(count * each_build)
-    with contextlib.suppress(OutOfTime, Rejected):
-        baseline = Binary(bench.build(plan := scope.stand_in(base), until)[0])
-        counter = Counter(job.progress, opening.gain)
-        trials = Trials(bench, Leaderboard(bench.meter, baseline), tournament.workers, counter)
-        trials.done[plan] = Trial(plan, baseline)
-        contributions = _best_stand_ins(job, tournament, context, trials, until)
-        found = Found(list(trials.done.values())[1:], contributions)
+    with contextlib.suppress(Rejected):
+        if built := in_time(bench.build, plan := scope.stand_in(base), until):
+            board = Leaderboard(bench.meter, Binary(built[0]))
+            trials = Trials(bench, board, tournament.workers, Counter(job.progress, opening.gain))
+            trials.done[plan] = Trial(plan, board.baseline)
+            contributions = _best_stand_ins(job, bench, tournament.log, context, trials, until)
+            found = Found(list(trials.done.values())[1:], contributions)
     steps = (Recipe.parse(text, scope.family) for text in seeds.ACROSS_UNITS[scope.family])
     across = [Recipe(base.settings | step.settings) for step in steps if scope.plan(base).links]
     recipes = {plan: plan.recipe(scope.leading_unit) for plan in found.contributions}
@@ -162,30 +165,27 @@ def _on_stand_ins(
     trials = tournament.trials if room >= 1 else tournament.again
     plans = list(recipes if room >= 1 else found.contributions)[:affordable]
     job.progress.begin("building the best for real", deadline.left)
-    with contextlib.suppress(OutOfTime):
-        for trial in trials.run(plans, deadline):
-            tournament.log.add(recipes[trial.plan], trial)
+    for trial in each_in_time(trials.run(plans, deadline)):
+        tournament.log.add(recipes[trial.plan], trial)
     return found
 
 
 def _best_stand_ins(
-    job: Job, tournament: Tournament, context: Context, trials: Trials, deadline: Deadline
+    job: Job, bench: Bench, log: TrialLog, context: Context, trials: Trials, deadline: Deadline
 ) -> _Contributions:
     """Real plans, the likeliest first, each with what its choices added to its stand-in."""
     assert context.base
-    bench, scope, base = tournament.bench, context.scope, context.base
+    scope, base = context.scope, context.base
     spare, left = schedule.has_spare_time(job), deadline.left
-    search = Search(context, trials, tournament.log.add)
-    past = search.recall({**tournament.log.past_stand_ins, base: 0.0})
+    search = Search(context, trials, log.add)
+    past = search.recall({**log.past_stand_ins, base: 0.0})
     raced_by = deadline.sooner(schedule.PRUNING_SHARE * left * spare)
     searched_by = raced_by.sooner(min(finals.seconds_to_race(bench.meter), _SHARE_TO_RACE * left))
     most = (job.options.trials - job.progress.trials) * (1 - 2 * schedule.PRUNING_SHARE * spare)
-    with contextlib.suppress(OutOfTime):
-        search.run(most + len(trials.done), searched_by)
+    in_time(search.run, most + len(trials.done), searched_by)
     again = Trials(bench, trials.board)
-    with contextlib.suppress(OutOfTime):
-        retried = [search.plan(r) for r, cost in past.items() if cost < -_WORTH_A_BUILD]
-        list(again.run(retried[:_RETRIED], raced_by))
+    retried = [search.plan(recipe) for recipe, cost in past.items() if cost < -_WORTH_A_BUILD]
+    list(each_in_time(again.run(retried[:_RETRIED], raced_by)))
     leaders = sorted([*trials.ranked(), *again.ranked()], key=lambda each: -each.binary.score)
     leaders = [each for each in leaders if each.binary.score > _WORTH_A_BUILD]
     best = [pruning.Pruned(each) for each in finals.race(bench.meter, leaders, raced_by)[:2]]

@@ -9,10 +9,11 @@ from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.project import Project
 from smartcc.tune import (
+    allocator,
     compilers,
+    confirmation,
     estimates,
     preparation,
-    probing,
     report,
     schedule,
     searching,
@@ -41,27 +42,32 @@ def _stages(job: Job, project: Project) -> Report:
     latest = job.budget.latest
     harness = preparation.check_workload(job, project, latest)
     holdouts = preparation.check_holdouts(job, project, harness, latest)
-    incumbent = incumbents.find(project, job.replay)
+    incumbent = incumbents.find(project, job.replay, job.connection)
     prepared = preparation.prepare(job, project, harness, incumbent, latest)
-    allocator = probing.choose_allocator(job, prepared.bench)
-    prepared = prepared.with_allocator(allocator)
-    bench, log = prepared.bench, TrialLog(job, prepared.bench, prepared.scope)
-    with job.cluster.workers(bench, job.options.objective) as workers:
+    bench = prepared.bench
+    prepared = prepared.with_allocator(allocator.choose(job, bench.builder, bench.meter))
+    log = TrialLog(job, bench, prepared.scope)
+    with job.cluster.workers(bench, job.options.objective) as offered:
+        workers = None if incumbent.shared.programs else offered  # they lack the other counts
         tournament = Tournament.start(bench, log, workers, job.progress)
         opening = open_as_expert(job, prepared, incumbent, tournament, latest)
         own = compilers.CompilerRun(prepared, incumbent, tournament, opening)
         raced_by = latest.sooner(schedule.seconds_to_finish(job, bench.meter, holdouts))
         prepared, incumbent, tournament, opening = compilers.race(job, own, raced_by)
+        bench, meter = prepared.bench, prepared.bench.meter
         focus = choose_focus(job, prepared, opening, job.budget.usual)
-        by = schedule.plan(job, tournament, focus, opening, incumbent, holdouts)
-        advice = advise(job, prepared.bench, focus, opening, by.search)
+        by = schedule.plan(job, bench.builder, meter, focus, opening, incumbent, holdouts)
+        advice = advise(job, bench, focus, opening, by.search)
         with threadpool_limits(1):  # numpy's idle threads spin, and would disturb the timing
-            found = searching.search(job, tournament, focus, opening, incumbent, by.search)
-    finalists = verdict.choose(job, tournament, opening, incumbent, by.choice)
+            found = searching.search(job, bench, tournament, focus, opening, incumbent, by.search)
+    finalists = verdict.choose(job, meter, tournament, opening, incumbent, by.choice)
     pruned = verdict.prune(job, tournament, focus, opening, found, finalists, by.pruning)
-    refined = verdict.refine(job, tournament, focus, pruned, by.refinement)
+    refined = verdict.refine(job, meter, tournament, focus, pruned, by.refinement)
     line = [*filter(None, (refined, pruned)), *map(Pruned, finalists[1:])]
-    confirmed = verdict.confirm(job, tournament, holdouts, line, by.confirmation)
-    outcome = verdict.settle(job, tournament, focus, incumbent, confirmed)
+    unrest = tournament.trials.board.unrest
+    confirmed = confirmation.confirm(
+        job, bench, focus.scope, unrest, holdouts, line, by.confirmation
+    )
+    outcome = verdict.settle(job, bench, tournament, focus.scope, incumbent, confirmed)
     verdict.learn(job, tournament, focus)
     return report.record(job, tournament, prepared, focus, found, confirmed, outcome, advice)

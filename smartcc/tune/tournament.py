@@ -19,7 +19,6 @@ from smartcc.tune.resume import TrialLog
 class Tournament:
     """A plan that is no news, such as an earlier result, is built ``again``, and is no trial."""
 
-    bench: Bench
     log: TrialLog
     workers: Session | None
     trials: Trials
@@ -32,7 +31,7 @@ class Tournament:
         progress.earlier_trials = len(log.past) + len(log.past_stand_ins)
         board = Leaderboard(bench.meter)
         trials = Trials(bench, board, workers, Counter(progress))
-        return cls(bench, log, workers, trials, Trials(bench, board))
+        return cls(log, workers, trials, Trials(bench, board))
 
     def for_guest(self, bench: Bench, log: TrialLog, progress: Progress) -> Tournament:
         """Another compiler's builds are ranked apart, and are not sent to a cluster."""

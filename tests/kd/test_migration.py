@@ -11,21 +11,22 @@ import pytest
 from sandbox import ROOT
 
 from smartcc.errors import SmartccError
-from smartcc.kd import database
+from smartcc.kd import database, migrations
 from smartcc.kd.home import Home
 
 # Opens the KD as a release one format ahead would, and is killed before its nth statement.
 OPEN = """
 import os, sqlite3, sys
-from smartcc.kd import database
+from smartcc.kd import database, migrations
 from smartcc.kd.home import Home
 
-database.MIGRATIONS[database.FORMAT] = (
+statements = (
     "ALTER TABLE searches ADD COLUMN runs INTEGER NOT NULL DEFAULT 0",
     "PRAGMA cache_size = 1",
     "CREATE TABLE ballast AS SELECT zeroblob(200000)",
     "UPDATE searches SET runs = runs + 1",
 )
+migrations.STEPS[database.FORMAT] = lambda kd, home: [*map(kd.execute, statements)]
 database.FORMAT += 1
 left, connect = int(sys.argv[2]), sqlite3.connect
 
@@ -93,7 +94,7 @@ def test_a_compile_reads_an_old_kd_that_a_writer_holds(tmp_path, journal_mode):
 def test_a_migration_that_fails_is_no_damage(tmp_path, monkeypatch):
     home = old_home(tmp_path / "state")
     old = dump(home)
-    monkeypatch.setitem(database.MIGRATIONS, database.FORMAT, ("DELETE FROM tunings", "DROP it"))
+    monkeypatch.setitem(migrations.STEPS, database.FORMAT, lambda kd, home: kd.execute("DROP it"))
     monkeypatch.setattr(database, "FORMAT", database.FORMAT + 1)
     with pytest.raises(SmartccError, match="cannot open the KD"):
         database.connect(home)

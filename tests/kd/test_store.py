@@ -1,6 +1,5 @@
 """The state folder under faults, and what is exchanged or dropped."""
 
-import json
 import os
 import shutil
 import sqlite3
@@ -21,6 +20,7 @@ from smartcc.kd import (
     exchange,
     export_file,
     housekeeping,
+    plans,
     programs,
     searches,
     starter,
@@ -28,7 +28,6 @@ from smartcc.kd import (
 from smartcc.kd.file_store import stamp
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
-from smartcc.kd.links import Links
 from smartcc.kd.registry import Registry
 from smartcc.lock import lock_file
 from smartcc.strategies.options import Options
@@ -220,12 +219,15 @@ def test_paths_that_are_not_utf_8_are_stored_found_and_exported(box):
     folder = os.fsdecode(b"/caf\xe9")
     program, source = f"{folder}/app", f"{folder}/\N{EURO SIGN}.c"
     row = decisions.Decision(
-        *("unit", decisions.this_cpu(), "/bin/sh", stamp("/bin/sh"), program, source, folder),
-        *("level=3", True, "", "", os.fsencode(source), "content", f"{folder}/a.o"),
+        *("unit", decisions.this_cpu(), "/bin/sh", stamp("/bin/sh"), source, folder),
+        *("level=3", "", "", os.fsencode(source), "content"),
     )
+    uses = {"unit": plans.Use(f"{folder}/a.o", True, "content", "")}
+    result = plans.Result(program, (2, 1, 3), "solo", "time", 1, "gcc 1", [program], uses)
+    link = decisions.LinkDecision(program, "cc", "lto=on", [source, program])
     measured = replace(programs.read_texts(starter.FOLDER, "gcc")[0], name=program)
     with closing(database.connect(box.home)) as connection:
-        decisions.store(connection, program, (2, 1, 3), "solo", "time", [row], "gcc 1", [program])
+        plans.add(connection, plans.StoredPlan(row.cpu, [result], {"unit": row}, {program: link}))
         programs.store(connection, measured)
         searches.add(connection, program, "basis", "level=3", -1)
         assert searches.resume(connection, program, "basis") == {"level=3": -1}
@@ -233,7 +235,8 @@ def test_paths_that_are_not_utf_8_are_stored_found_and_exported(box):
     with closing(database.connect(other := Home(str(box.base / "other")))) as connection:
         exchange.merge(connection, other, str(box.base / "kd.jsonl"))
         assert programs.names_by_age(connection, "gcc") == [program]
-        assert decisions.build_of(connection, program)[:2] == ("gcc 1", [program])
+        ((plan, imported),) = plans.results(connection)
+        assert (replace(imported, finished=1), vars(plan.links[program])) == (result, vars(link))
         (found,) = decisions.of_file_name(connection, os.path.basename(source))
     assert vars(found) == vars(row)
 
@@ -242,16 +245,20 @@ def test_each_stored_format_1_opens_whole(tmp_path):
     """These files were written by the release that brought the format, and must never change."""
     home = Home(str(shutil.copytree(STORED / "1/state", tmp_path / "state")))
     with closing(database.connect(home)) as connection:
-        ((program, speedup, low, high, *_),) = decisions.tunings(connection)
+        ((plan, result),) = plans.results(connection)
+        program, (speedup, low, high) = result.program, result.speedup
         assert 1 < low < speedup < high
-        cold, hot = decisions.of_program(connection, program)
+        cold, hot = plan.units.values()
         assert (cold.recipe, hot.recipe) == ("", "level=3 lto=on pgo=on")
         assert os.path.getsize(home.path(hot.profile))
         (measured,) = programs.load(connection, "gcc")
         assert [each.recipe for each in measured.measurements] == [hot.recipe]
         assert searches.programs(connection) == [program]
-        assert decisions.build_of(connection, program)[:2] == ("gcc 12.2.0", [])
-    assert Links(home).find(program)["recipe"] == "level=3 lto=on"
+        assert (result.compiler, result.units[hot.unit].counts) == ("gcc 12.2.0", hot.profile)
+    assert (plan.links[program].recipe, plan.links[program].twins) == (
+        "level=3 lto=on",
+        [hot.source],
+    )
     assert sorted(os.path.basename(each.output) for each in Journal(home).entries()) == [
         "app",
         "main.o",
@@ -262,10 +269,8 @@ def test_each_stored_format_1_opens_whole(tmp_path):
     with closing(database.connect(empty := Home(str(tmp_path / "empty")))) as connection:
         exchange.merge(connection, empty, str(STORED / "1/export.jsonl"))
         assert programs.load(connection, "gcc") == [measured]
-    assert (
-        json.loads((STORED / "1/export.jsonl").read_text().splitlines()[-1])["tuning"]["program"]
-        == program
-    )
+    exported = export_file.read(str(STORED / "1/export.jsonl"))[-1]
+    assert [*exported.plan.results[0].units.items()] == [*result.units.items()]
     lock = lock_file.read(str(STORED / "1/smartcc.lock"))
     assert [each["recipe"] for kind in lock for each in lock[kind]] == [
         "",
@@ -278,17 +283,36 @@ def test_each_stored_format_2_opens_whole(tmp_path):
     """Like those of format 1, these files must never change."""
     home = Home(str(shutil.copytree(STORED / "2/state", tmp_path / "state")))
     with closing(database.connect(home)) as connection:
-        ((program, *_),) = decisions.tunings(connection)
-        assert decisions.build_of(connection, program)[:2] == ("gcc 12.2.0", [program])
-        cold, hot = decisions.of_program(connection, program)
-    assert [os.path.basename(each.output) for each in (cold, hot)] == ["main.o", "work.o"]
-    compiled, linked = Journal(home).find(hot.output), Journal(home).find(program)
+        ((plan, result),) = plans.results(connection)
+    program, (cold, hot) = result.program, plan.units.values()
+    assert (result.compiler, result.outputs) == ("gcc 12.2.0", [program])
+    outputs = [result.units[each.unit].output for each in (cold, hot)]
+    assert list(map(os.path.basename, outputs)) == ["main.o", "work.o"]
+    compiled, linked = Journal(home).find(outputs[1]), Journal(home).find(program)
     assert compiled.treated == {hot.source: {"unit": hot.unit, "recipe": hot.recipe, "profile": ""}}
     assert 0 < compiled.seconds < compiled.started < linked.started
-    assert linked.link == Links(home).find(program)["recipe"] == "level=3 lto=on"
+    assert linked.link == plan.links[program].recipe == "level=3 lto=on"
     assert linked.build.endswith(" make CC=smartcc")
-    (tuning,) = export_file.read(str(STORED / "2/export.jsonl"))
-    assert (tuning.compiler, tuning.outputs) == ("gcc 12.2.0", [program])
-    assert [vars(each) for each in tuning.decisions] == [vars(cold), vars(hot)]
+    (exported,) = export_file.read(str(STORED / "2/export.jsonl"))
+    result.finished = 0
+    assert plans.as_json(exported.plan) == plans.as_json(plan)
     pin, _ = lock_file.read(str(STORED / "2/smartcc.lock"))["unit"]
     assert (pin["recipe"], pin["inputs"]) == ("", ["main.c"])
+
+
+def test_each_stored_format_3_opens_whole(tmp_path):
+    """Two programs that share a unit. The lock file's format is 2. These must never change."""
+    home = Home(str(shutil.copytree(STORED / "3/state", tmp_path / "state")))
+    with closing(database.connect(home)) as connection:
+        (plan,) = plans.load(connection)
+    first, second = plan.results
+    (shared,) = first.units.keys() & second.units.keys()
+    profiles = {plan.units[shared].profile, *(each.units[shared].counts for each in plan.results)}
+    assert [os.path.isfile(home.path(each)) for each in profiles] == [True] * 3
+    twins = [[*map(os.path.basename, plan.links[each.program].twins)] for each in plan.results]
+    assert twins == [["first.c", "work.c"], ["second.c", "work.c"]]
+    assert Journal(home).find(second.program).lacking == [plan.units[shared].source]
+    exported = export_file.read(str(STORED / "3/export.jsonl"))[-1]
+    assert plans.as_json(exported.plan) == plans.as_json(plan)
+    links = lock_file.read(str(STORED / "3/smartcc.lock"))["link"]
+    assert [(e["output"], e["twins"]) for e in links] == [("a/app", twins[0]), ("b/app", twins[1])]

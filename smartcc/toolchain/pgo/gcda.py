@@ -12,17 +12,17 @@ from array import array
 from collections.abc import Callable, Iterator, Mapping
 
 # The tag and length of a function's record, three checksums, and its name's length and name.
-_FUNCTION = re.compile(
+_NOTED_FUNCTION = re.compile(
     re.escape(0x01000000.to_bytes(4, sys.byteorder)) + rb".{4}(.{4}).{12}([A-Za-z_*][\w.$*]*)\0",
     re.DOTALL,
 )
-_HEADER_WORDS, _SUMMARY, _FUNCTION_TAG, _ARCS = 4, 0xA1000000, 0x01000000, 0x01A10000
+HEADER_WORDS, SUMMARY, FUNCTION, ARCS = 4, 0xA1000000, 0x01000000, 0x01A10000
 _HOT_FRACTION = 10_000  # gcc's hot-bb-count-fraction
 _BRIEF = 100  # times in each run, for a function's busiest branch
 
 
 def function_ids(notes: bytes) -> dict[str, int]:
-    found = _FUNCTION.findall(notes)
+    found = _NOTED_FUNCTION.findall(notes)
     return {name.decode(): int.from_bytes(number, sys.byteorder) for number, name in found}
 
 
@@ -35,9 +35,9 @@ def relocated(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) -> 
 def renumbered(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) -> bytes:
     """For ids that are small numbers, which the counts of indirect calls do not use."""
     renamed = {old[name]: new[name] for name in old if name in new}
-    kept = bytearray(counts[: 4 * _HEADER_WORDS])
-    for record in _records(counts):
-        if record[0] == _FUNCTION_TAG and len(record) > 2:
+    kept = bytearray(counts[: 4 * HEADER_WORDS])
+    for record in records(counts):
+        if record[0] == FUNCTION and len(record) > 2:
             record[2] = renamed.get(record[2], record[2])
         kept += record.tobytes()
     return bytes(kept) + bytes(4)
@@ -46,23 +46,23 @@ def renumbered(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) ->
 def weights(counts: bytes) -> dict[tuple[int, int], int]:
     """The sum of each function's counts, by its id and the checksum of its control flow."""
     found, function = {}, (0, 0)
-    for record in _records(counts):
-        if record[0] == _FUNCTION_TAG and len(record) > 4:
+    for record in records(counts):
+        if record[0] == FUNCTION and len(record) > 4:
             function = record[2], record[4]
-        elif record[0] == _ARCS:
+        elif record[0] == ARCS:
             found[function] = sum(record[2::2]) + (sum(record[3::2]) << 32)
     return found
 
 
 def checksums(notes: bytes) -> dict[str, int]:
     """That of each function's control flow. gcc drops the counts of one that has another."""
-    found = _FUNCTION.finditer(notes)
+    found = _NOTED_FUNCTION.finditer(notes)
     return {m[2].decode(): int.from_bytes(m[0][16:20], sys.byteorder) for m in found}
 
 
 def coverage(counts: bytes) -> tuple[int, int]:
     """How many of a unit's functions ran, and how many it counts."""
-    arcs = [any(record[2:]) for record in _records(counts) if record[0] == _ARCS]
+    arcs = [any(record[2:]) for record in records(counts) if record[0] == ARCS]
     return sum(arcs), len(arcs)
 
 
@@ -72,14 +72,14 @@ def without_brief_functions(counts: bytes) -> bytes:
     Otherwise gcc optimises for size all that only their untaken branches lead to, and that is
     where a program's other modes start.
     """
-    kept, function = bytearray(counts[: 4 * _HEADER_WORDS]), b""
+    kept, function = bytearray(counts[: 4 * HEADER_WORDS]), b""
     most_if_brief, is_kept = 0, True
-    for record in _records(counts):
-        if record[0] == _SUMMARY and len(record) > 3:
+    for record in records(counts):
+        if record[0] == SUMMARY and len(record) > 3:
             most_if_brief = min(_BRIEF * record[2], record[3] // _HOT_FRACTION)
-        elif record[0] == _FUNCTION_TAG:
+        elif record[0] == FUNCTION:
             function, is_kept = record.tobytes(), False
-        elif record[0] == _ARCS:
+        elif record[0] == ARCS:
             halves = zip(record[2::2], record[3::2], strict=False)
             most = max((low + (high << 32) for low, high in halves), default=0)
             is_kept = not 0 < most <= most_if_brief
@@ -90,13 +90,13 @@ def without_brief_functions(counts: bytes) -> bytes:
 
 def with_arcs(counts: bytes, change: Callable[[int, list[int], int], list[int]]) -> bytes:
     """``change`` is given a function's id, the counts of its arcs, and the number of runs."""
-    kept, function, runs = bytearray(counts[: 4 * _HEADER_WORDS]), 0, 1
-    for record in _records(counts):
-        if record[0] == _SUMMARY and len(record) > 2:
+    kept, function, runs = bytearray(counts[: 4 * HEADER_WORDS]), 0, 1
+    for record in records(counts):
+        if record[0] == SUMMARY and len(record) > 2:
             runs = record[2]
-        elif record[0] == _FUNCTION_TAG and len(record) > 2:
+        elif record[0] == FUNCTION and len(record) > 2:
             function = record[2]
-        elif record[0] == _ARCS:
+        elif record[0] == ARCS:
             halves = zip(record[2::2], record[3::2], strict=False)
             changed = change(function, [low + (high << 32) for low, high in halves], runs)
             record[2:] = array("I", (half for n in changed for half in (n & 0xFFFFFFFF, n >> 32)))
@@ -104,9 +104,9 @@ def with_arcs(counts: bytes, change: Callable[[int, list[int], int], list[int]])
     return bytes(kept) + bytes(4)
 
 
-def _records(counts: bytes) -> Iterator[array[int]]:
+def records(counts: bytes) -> Iterator[array[int]]:
     """Each starts with a tag and a length in bytes: negative if zero counters are left out."""
-    words, at = array("I", counts[: len(counts) // 4 * 4]), _HEADER_WORDS
+    words, at = array("I", counts[: len(counts) // 4 * 4]), HEADER_WORDS
     while at + 1 < len(words):
         end = at + 2 + (0 if words[at + 1] >> 31 else words[at + 1] // 4)
         yield words[at:end]

@@ -154,9 +154,16 @@ def context_commands(tool: str, plain: str, raw_files: list[str], both: str) -> 
     ]
 
 
-def context_flags(path: str) -> list[str]:
-    """For a link with LTO, which reads only the counts that were taken after inlining."""
-    return [f"-fprofile-use={path}"] if path else []
+def sum_command(tool: str, weights: dict[str, int], total: str) -> list[str]:
+    return [tool, "merge", "-o", total, *(f"--weighted-input={n},{p}" for p, n in weights.items())]
+
+
+def counts_by_function(shown: bytes) -> dict[bytes, int]:
+    """From ``show_command``."""
+    import re
+
+    found = re.findall(rb"(?m)^  (\S+):\n(?:    .*\n)*?    Block counts: \[(.*)\]", shown)
+    return {n.replace(b";", b":"): sum(map(int, re.findall(rb"\d+", each))) for n, each in found}
 
 
 def show_command(tool: str, path: str) -> list[str]:

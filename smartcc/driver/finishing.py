@@ -1,0 +1,83 @@
+"""What follows a call's ordinary work: twins for its objects, and a link with its choices."""
+
+from __future__ import annotations
+
+from smartcc.driver.records import Outcome
+from smartcc.linking.request import Unfit
+from smartcc.linking.twins import Twin, Twins
+from smartcc.toolchain import files, knobs, steps
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from smartcc.driver.planning import Choices
+    from smartcc.driver.relinking import Run
+
+
+def finish(plan: Choices, outcome: Outcome, scratch: str, run: Run | None = None) -> Outcome:
+    """The outputs are there already, so whatever fails here leaves them and is only noted.
+
+    Without ``run``, the commands are only added to the outcome. Passing files start ``scratch``.
+    """
+    objects = steps.object_paths(plan.call, scratch)
+    twins = _make_twins(
+        plan, {objects[t.unit.source]: t for t in plan.treatments}, outcome, scratch, run
+    )
+    while outcome.link and (knobs.LTO in outcome.link.settings or outcome.link.standalone):
+        from smartcc.driver.relinking import Relink
+
+        try:
+            relink = Relink(plan, outcome, f"{scratch}.lto")
+            if run:
+                relink.replace_output(objects, twins, run)
+            else:
+                relink.foresee(objects, twins)
+            break
+        except Unfit as unfit:
+            _go_without(outcome, unfit)
+        except Exception as error:
+            name = next(each for each in knobs.LINK_CHOICES if each in outcome.link.settings)
+            _go_without(outcome, Unfit(name, knobs.LINK_CHOICES[name].failure, str(error)))
+    return outcome
+
+
+def _make_twins(
+    plan: Choices,
+    treatments: dict[str, steps.Treatment],
+    outcome: Outcome,
+    scratch: str,
+    run: Run | None,
+) -> dict[str, Twin]:
+    """By the paths of their ordinary objects."""
+    made, output, links = {}, f"{scratch}.twin.o", plan.call.command.links
+    for path, treatment in treatments.items():
+        if not treatment.has_twin or (links and treatment.recipe.guest != plan.link.guest):
+            continue
+        maker = treatment.guest or treatment
+        commands = plan.wrapped(steps.object_steps(maker, output, scratch, ["-w"]))
+        outcome.commands += commands
+        try:
+            if run and (result := run(commands)[0]).status:
+                raise ChildProcessError(result.stderr.decode(errors="replace"))
+            twin = Twin.of(maker.unit, maker.profile, files.content(output) if run else b"")
+            if run and not links:
+                home = plan.request.invocation.settings.home
+                Twins(home, maker.unit.compiler).keep(path, files.content(path), twin)
+            made[path] = twin
+        except OSError as error:
+            outcome.error = f"no twin for {treatment.unit.source.value}: {error}"
+            outcome.treatments = [t.ordinary() if t is treatment else t for t in outcome.treatments]
+    return made
+
+
+def _go_without(outcome: Outcome, unfit: Unfit) -> None:
+    """Without LTO, the call's own sources keep the rest of their recipes."""
+    assert outcome.link
+    if unfit.choice == knobs.LTO:
+        outcome.treatments = [each.ordinary() for each in outcome.treatments]
+        rest, cause = outcome.link.standalone, str(unfit)
+    else:
+        rest = outcome.link.without(unfit.choice).for_guest(outcome.link.guest)
+        cause = f"no {outcome.link.settings[unfit.choice]}, as {unfit}"
+    outcome.reason, outcome.link, outcome.error = unfit.reason, rest or None, cause or outcome.error
+    if not (outcome.treatments or rest):
+        outcome.origin = "stock"

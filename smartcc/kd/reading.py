@@ -1,0 +1,63 @@
+"""Reading the KD during a build. Opening it is slow, so answers last until its files change."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.kd.file_store import Memo, stamp
+from smartcc.kd.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from sqlite3 import Connection
+    from typing import TypeVar
+
+    from smartcc.kd.decisions import LinkDecision
+
+    T = TypeVar("T")
+
+
+def state(home: Home) -> tuple[str, str]:
+    """Take it before any reading, so that a change meanwhile makes the answers out of date.
+
+    A reader leaves an empty write-ahead log, which has no stamp.
+    """
+    return stamp(home.database), stamp(f"{home.database}-wal")
+
+
+def ask(home: Home, question: Callable[[Connection], T]) -> T:
+    import sqlite3
+
+    from smartcc.kd import database
+
+    connection = database.connect(home, database.DRIVER_WAIT)
+    try:
+        return question(connection)
+    except sqlite3.DatabaseError as error:
+        if database.is_damage(error):
+            database.set_aside(home)
+        raise
+    finally:
+        connection.close()
+
+
+def links_of(home: Home, output: str) -> list[LinkDecision]:
+    """One for each compiler that it was tuned with here. Most links only read a list of names."""
+    if not os.path.lexists(home.database):
+        return []
+    now, output = state(home), os.path.realpath(output)
+
+    def names(kd: Connection) -> set[str]:
+        return {name for (name,) in kd.execute("SELECT output FROM links")}
+
+    if output not in Memo(home, "links-3").recall(("outputs",), lambda: ask(home, names), now):
+        return []
+    from smartcc.kd import decisions
+
+    def rows(kd: Connection) -> list[dict[str, object]]:
+        return list(map(vars, decisions.links(kd, "output = ? AND cpu = ?", output, cpu)))
+
+    cpu = decisions.this_cpu()
+    found = Memo(home).recall(("links", output, cpu), lambda: ask(home, rows), now)
+    return [decisions.LinkDecision(**each) for each in found]  # type: ignore[arg-type]

@@ -1,0 +1,27 @@
+"""The rules of a link with LTO."""
+
+from __future__ import annotations
+
+from smartcc.linking import fidelity
+from smartcc.linking.request import LinkRequest, Unfit
+from smartcc.toolchain import reasons
+from smartcc.toolchain.knobs import LTO
+
+
+def words(link: LinkRequest) -> list[str]:
+    """The link generates the twins' code, and so needs some of their options."""
+    if obstacle := fidelity.obstacle(link.call):
+        raise Unfit(LTO, obstacle)
+    if not link.twins:
+        raise Unfit(LTO, reasons.NO_TWINS)
+    return list(dict.fromkeys(word for twin in link.twins for word in twin.words))
+
+
+def check(link: LinkRequest, output: str, messages: bytes) -> None:
+    if fidelity.shows_disagreement(messages):
+        said = messages.decode(errors="replace")
+        raise Unfit(LTO, reasons.LTO_FAILED, f"its units disagree on a type: {said}")
+    if lost := fidelity.lost_symbols(messages, link.objects):
+        raise Unfit(LTO, reasons.LTO_FAILED, f"LTO left {', '.join(sorted(lost))} undefined")
+    if link.plain and (difference := fidelity.difference(link.plain, output, link.objects)):
+        raise Unfit(LTO, reasons.LTO_DIFFERS, f"with LTO it {difference}")

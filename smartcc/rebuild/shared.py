@@ -1,0 +1,74 @@
+"""The part of a program that other tuned programs have too."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.project import Link
+from smartcc.rebuild.replay import Replay
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import gcda, gcda_sum, profile
+from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.unit import Unit
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The ``recipes`` and ``links`` that those ``programs`` were checked with, which must stay.
+
+    ``profiles`` are what the units have now, and ``counts`` what each program alone gave them.
+    clang has one profile for all the units of a plan, so each unit has all counts.
+    """
+
+    programs: Sequence[str] = ()
+    recipes: Mapping[Unit, Recipe] = field(default_factory=dict)
+    links: Mapping[Link, Recipe] = field(default_factory=dict)
+    profiles: Mapping[Unit, str] = field(default_factory=dict)
+    counts: Mapping[Unit, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def plan(self) -> Plan:
+        """What the program gets without a result of its own."""
+        return Plan(self.recipes, self.links, self.profiles)
+
+    def merged(self, own: dict[Unit, str], replay: Replay, deadline: Deadline) -> dict[Unit, str]:
+        """A profile for each of these units, and for each shared one that has any."""
+        first = next(iter(own))
+        if first.compiler.family == GCC:
+            sums = {u: _gcc_sum([path, *self.counts.get(u, ())], replay) for u, path in own.items()}
+            return {**self.profiles, **sums}
+        total = _clang_sum(first, [own[first], *self.counts.get(first, ())], replay, deadline)
+        return dict.fromkeys((*self.profiles, *own), total)
+
+
+def _gcc_sum(paths: list[str], replay: Replay) -> str:
+    """The ids of functions follow the spelling of paths, so they become those of the first."""
+    if len(paths) == 1:
+        return paths[0]
+    listings = [Path(each).with_name(profile.FUNCTIONS).read_bytes() for each in paths]
+    ids = [json.loads(each)["functions"] for each in listings]
+    parts = [
+        gcda.relocated(Path(path).read_bytes(), old, ids[0])
+        for path, old in zip(paths, ids, strict=True)
+    ]
+    name = profile.FILE_NAMES[GCC]
+    files = {name: gcda_sum.total(parts), profile.FUNCTIONS: listings[0]}
+    return str(replay.keep_profile(files) / name)
+
+
+def _clang_sum(unit: Unit, paths: list[str], replay: Replay, deadline: Deadline) -> str:
+    """Each program weighs the same, however long its workload ran."""
+    if len(paths) == 1:
+        return paths[0]
+    tool = replay.tools_of(unit.call).llvm_tool(unit.compiler, profile.MERGE_TOOL)
+    shown = {p: replay.run(unit.call, [profile.show_command(tool, p)], deadline) for p in paths}
+    sums = {p: sum(profile.counts_by_function(s.output).values()) or 1 for p, s in shown.items()}
+    weights = {path: round(max(sums.values()) / each) for path, each in sums.items()}
+    total = replay.new_folder() / Path(paths[0]).name
+    replay.run(unit.call, [profile.sum_command(tool, weights, str(total))], deadline)
+    return str(replay.keep_profile({total.name: total.read_bytes()}) / total.name)

@@ -1,0 +1,83 @@
+"""Adding up gcc's counts of one unit from several programs, so that each weighs the same."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+
+from smartcc.toolchain.pgo import gcda
+
+_TAG_STEP = 1 << 17
+# After the arcs, in the order of gcc's gcov-counter.def. The others are sums.
+_COMMON_VALUES = (gcda.ARCS + 3 * _TAG_STEP, gcda.ARCS + 4 * _TAG_STEP)
+_ALIGNMENTS, _FIRST_CALL = gcda.ARCS + 6 * _TAG_STEP, gcda.ARCS + 7 * _TAG_STEP
+_MOST_VALUES = 32
+_Counters = dict[int, list[int]]  # by their tag
+
+
+def total(parts: list[bytes]) -> bytes:
+    """Each is scaled to the busiest branch of the busiest program.
+
+    Of a function whose control flow differs between them, the first one's counts stand.
+    """
+    summaries = [next(r for r in gcda.records(each) if r[0] == gcda.SUMMARY) for each in parts]
+    busiest = max(each[3] for each in summaries)
+    functions: dict[int, tuple[array[int], _Counters]] = {}
+    for part, summary in zip(parts, summaries, strict=True):
+        weight = max(round(busiest / max(summary[3], 1)), 1)
+        for head, counters in _functions(part):
+            first, sums = functions.setdefault(head[2], (head, {}))
+            for tag, values in counters.items() if first[4] == head[4] else ():
+                sums[tag] = _added(tag, sums.get(tag), values, weight)
+    summaries[0][3] = busiest
+    content = bytearray(parts[0][: 4 * gcda.HEADER_WORDS] + summaries[0].tobytes())
+    for head, sums in functions.values():
+        content += head.tobytes()
+        for tag, values in sums.items():
+            halves = (half & 0xFFFFFFFF for value in values for half in (value, value >> 32))
+            content += array("I", [tag, 8 * len(values), *halves]).tobytes()
+    return bytes(content) + bytes(4)
+
+
+def _functions(counts: bytes) -> list[tuple[array[int], _Counters]]:
+    found: list[tuple[array[int], _Counters]] = []
+    for record in gcda.records(counts):
+        if record[0] == gcda.FUNCTION and len(record) > 4:
+            found.append((record, {}))
+        elif found and gcda.ARCS <= record[0] <= _FIRST_CALL:
+            zeros = ((1 << 32) - record[1]) // 8 if record[1] >> 31 else 0
+            found[-1][1][record[0]] = [0] * zeros + [
+                low + ((high ^ 0x80000000) - 0x80000000 << 32)
+                for low, high in zip(record[2::2], record[3::2], strict=True)
+            ]
+    return found
+
+
+def _added(tag: int, had: list[int] | None, more: list[int], weight: int) -> list[int]:
+    if tag in _COMMON_VALUES:
+        return list(_added_values(had, more, weight))
+    pairs = zip(had or [0] * len(more), more, strict=False)
+    if tag == _ALIGNMENTS:
+        return [old | new for old, new in pairs]
+    if tag == _FIRST_CALL:
+        return [min(old, new) or old or new for old, new in pairs]
+    return [old + weight * new for old, new in pairs]
+
+
+def _added_values(had: list[int] | None, more: list[int], weight: int) -> Iterator[int]:
+    """Each site has how often it ran, how many values follow, and each value with its count."""
+    earlier = _sites(had or [], 1)
+    for runs, values in _sites(more, weight):
+        runs_before, values_before = next(earlier, (0, Counter()))
+        common = (values + values_before).most_common(_MOST_VALUES)
+        yield from (runs + runs_before, len(common), *(each for pair in common for each in pair))
+
+
+def _sites(words: list[int], weight: int) -> Iterator[tuple[int, Counter[int]]]:
+    at = 0
+    while at + 1 < len(words):
+        end = at + 2 + 2 * words[at + 1]
+        pairs = zip(words[at + 2 : end : 2], words[at + 3 : end : 2], strict=False)
+        yield weight * abs(words[at]), Counter({value: weight * n for value, n in pairs})
+        at = end

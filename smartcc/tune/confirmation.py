@@ -1,0 +1,102 @@
+"""Timing the winner beside stock on fresh runs, which alone are reported."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from smartcc.measure import scoring, statistics
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.measure.harness import Harness
+from smartcc.measure.statistics import Estimate
+from smartcc.rebuild.builder import Extras
+from smartcc.rebuild.scope import Scope
+from smartcc.trials.bench import Bench
+from smartcc.trials.trial import Trial
+from smartcc.tune import acceptance, finals, schedule
+from smartcc.tune.acceptance import Figures
+from smartcc.tune.in_time import in_time
+from smartcc.tune.job import Job
+from smartcc.tune.pruning import Pruned
+
+_SECONDS_TO_OVERRUN = 20.0
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """The winner and its speed-up, if it is to be adopted. Without time, it is not ``settled``."""
+
+    winner: Trial | None = None
+    estimate: Estimate = statistics.NO_CHANGE
+    contributions: dict[str, Estimate] = field(default_factory=dict)
+    workloads: list[Figures] = field(default_factory=list)
+    settled: bool = True
+
+
+def confirm(
+    job: Job,
+    bench: Bench,
+    scope: Scope,
+    unrest: float,
+    holdouts: Sequence[Harness],
+    finalists: Sequence[Pruned],
+    deadline: Deadline,
+) -> Confirmation:
+    """Only a wrong or harmful finalist gives way: a second try would raise false adoptions.
+
+    ``unrest`` is how much the machine's load varied during the search.
+    """
+    meter = bench.meter
+    to_hold_out = schedule.seconds_to_hold_out(job, holdouts)
+    latest, wanted = deadline, finals.MOST_SAMPLES * meter.score.sample_seconds + to_hold_out
+    if not job.budget.is_fixed:  # a slow first result still gets a fair hearing
+        latest = job.budget.latest
+        deadline = latest.within(max(deadline.left, min(wanted, _SECONDS_TO_OVERRUN)))
+    job.progress.say("confirming on fresh runs")
+    job.progress.begin("confirming", min(deadline.left, wanted))
+    for each in finalists:
+        binary, limits = each.trial.binary, (deadline.sooner(to_hold_out), deadline, latest)
+        try:
+            found = in_time(_confirm, job, bench, scope, unrest, holdouts, each, *limits)
+        except Rejected as rejection:
+            binary.outcome, binary.fault = rejection.outcome, str(rejection)
+        if binary.can_run:
+            return found or Confirmation(settled=False)
+        job.progress.say(
+            f"the build with {each.trial.plan.fullest} is held back, as it {binary.fault}"
+        )
+    return Confirmation(settled=job.progress.trials > 0 and latest.left > 0)
+
+
+def _confirm(
+    job: Job,
+    bench: Bench,
+    scope: Scope,
+    unrest: float,
+    holdouts: Sequence[Harness],
+    finalist: Pruned,
+    own: Deadline,
+    deadline: Deadline,
+    latest: Deadline,
+) -> Confirmation:
+    meter, trial, binary = bench.meter, finalist.trial, finalist.trial.binary
+    fresh, score = finals.confirm(meter, binary, job.progress.trials, own, latest), meter.score
+    if not (fresh and binary.path):
+        return Confirmation(settled=False)
+    if statistics.estimate([*map(score.combine, fresh)], unrest).low <= finals.ADOPTION_THRESHOLD:
+        return Confirmation()
+    if not job.is_timed:  # what is reported is what the better build costs in time
+        score, paths = scoring.speed(meter.harness), (binary.path, meter.harness.stock)
+        fresh = [score.parts(*paths, latest) for _ in range(finals.FEWEST_SAMPLES)]
+    estimate = statistics.estimate([*map(score.combine, fresh)], unrest)
+    figures = acceptance.accept(
+        job, scope.project, meter.harness.stock, holdouts, binary.path, fresh, deadline, latest
+    )
+    if len(job.workload.commands) == 1:
+        figures[0] = replace(figures[0], estimate=estimate)
+    if not scope.project.guest:  # whose code comes in only through LTO, so its plan stays whole
+        unlimited, extras = Deadline(job.replay.clock), Extras(trial.profiles)
+        plan = bench.builder.without_idle_lto(trial.plan, unlimited, extras, scope.shared.recipes)
+        trial = replace(trial, plan=plan)
+    return Confirmation(trial, estimate, finalist.contributions, figures)

@@ -1,0 +1,24 @@
+"""Work that a result can do without. Only here does running out of time end less than ``tune``."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import ParamSpec, TypeVar
+
+from smartcc.measure.clock import OutOfTime
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def each_in_time(results: Iterable[T]) -> Iterator[T]:
+    """Those that are ready before their deadline."""
+    try:
+        yield from results
+    except OutOfTime:
+        return
+
+
+def in_time(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T | None:
+    """None if its deadline comes first."""
+    return next(each_in_time(work(*arguments, **options) for _ in range(1)), None)
