@@ -83,11 +83,12 @@ def _edits(unit: Unit, text: str, function: Definition) -> list[tuple[int, str]]
         own = f'{own[: use.start()]}"{function.name}"{own[use.end() :]}'
     copy = f"static __attribute__((noinline,{unrolled})) {result} {name}({function.parameters})"
     copy += c_text.line_marker(text, function.brace) + own + marker
-    as_stock = f'__attribute__((optimize("O{unit.command.level}"))) '
+    # The copy moves the short loops, and one that then crosses a cache line loses a third.
+    as_stock = f'__attribute__((optimize("O{unit.command.level}","align-loops=32"))) '
     call = f"{name}({', '.join(arguments)});"
     call = f"{{ {call} return; }}" if result == "void" else f"return {call}"
     return [
-        (function.start, copy + as_stock * (is_gcc and unit.command.level != "3")),
+        (function.start, copy + as_stock * is_gcc),
         (function.brace, f"{{ if (__builtin_expect({' && '.join(tests)}, 0)) {call} "),
         (function.end, "}"),
     ]
