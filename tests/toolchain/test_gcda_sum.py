@@ -1,0 +1,59 @@
+"""The sum of gcc's counts, against what gcc itself gets from several runs."""
+
+import subprocess
+
+import pytest
+
+from smartcc.toolchain.pgo import gcda_sum
+
+SOURCE = """
+#include <stdlib.h>
+#include <string.h>
+static int half(int n) { return n / 2; }
+static int twice(int n) { return n * 2; }
+int (*steps[])(int) = {half, twice};
+char bytes[64];
+int main(int argc, char **argv) {
+    int which = atoi(argv[1]), sum = 0;
+    for (int i = atoi(argv[2]); i; i--) {
+        sum += steps[which](i) % (which + 3);
+        memset(bytes + which, i, which + 8);
+    }
+    return sum < 0;
+}
+"""
+
+
+@pytest.fixture
+def counts(tmp_path):
+    (tmp_path / "a.c").write_text(SOURCE)
+    subprocess.run("gcc -O2 -fprofile-generate a.c -o a".split(), cwd=tmp_path, check=True)
+
+    def of(*runs):
+        for words in runs:
+            subprocess.run(["./a", *words.split()], cwd=tmp_path, check=True)
+        content = (path := tmp_path / "a.gcda").read_bytes()
+        path.unlink()
+        return content
+
+    return of
+
+
+def counters(content):
+    """Without the order of first calls, and with each site's values in any order."""
+    return {
+        (head[2], tag): [*gcda_sum._sites(values, 1)] if tag in gcda_sum._COMMON_VALUES else values
+        for head, found in gcda_sum._functions(content)
+        for tag, values in found.items()
+        if tag not in (gcda_sum._FIRST_CALL, gcda_sum._ALIGNMENTS)
+    }
+
+
+def test_equally_busy_programs_add_up_as_two_runs_do(counts):
+    total = gcda_sum.total([counts("0 1000"), counts("1 1000")])
+    assert counters(total) == counters(counts("0 1000", "1 1000"))
+
+
+def test_a_short_workload_weighs_as_much_as_a_long_one(counts):
+    total = gcda_sum.total([counts("0 3000"), counts("1 1000")])
+    assert counters(total) == counters(counts("0 3000", *["1 1000"] * 3))
