@@ -21,7 +21,7 @@ PACKAGES = {
     "choosing": "",
     "applying": "",
     "shipping": "",
-    "models": "numpy sklearn pgmpy pandas networkx",
+    "models": "numpy sklearn pgmpy pandas networkx joblib",
     "search": "numpy",
     "measure": "psutil scipy",
     "rebuild": "",

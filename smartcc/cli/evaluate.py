@@ -13,8 +13,8 @@ from typing import Any
 
 from smartcc.cli import output, progress
 from smartcc.corpus import evaluation, manifest, setup
-from smartcc.corpus.evaluation import Entrant, Row
-from smartcc.corpus.leave_one_out import Subject
+from smartcc.corpus.evaluation import Method, Row
+from smartcc.corpus.leave_one_out import Fold
 from smartcc.corpus.manifest import CorpusProgram
 from smartcc.errors import SmartccError
 from smartcc.kd import database
@@ -51,41 +51,45 @@ def run(arguments: argparse.Namespace) -> int:
         compiler = setup.compiler_of(listed[0], replay)
     usual = (PREDICTED, FIXED, AUTO, *_USUAL[compiler.family])
     wanted = arguments.strategy or [(name, None) for name in usual]
-    entrants = list(dict.fromkeys(Entrant(name, most or arguments.trials) for name, most in wanted))
-    for entrant in entrants:
-        if entrant.strategy:
-            entrant.strategy.check_suits(compiler.family)
+    methods = list(dict.fromkeys(Method(name, most or arguments.trials) for name, most in wanted))
+    for method in methods:
+        if method.strategy:
+            method.strategy.check_suits(compiler.family)
     setup.fetch(listed, home)
     with closing(database.connect(home)) as connection:
         known = learning.known_programs(connection, compiler.family)
     store = Path(arguments.store or home.make("evaluation"))
     options = Options(seed=arguments.seed, jobs=arguments.jobs, reduction=arguments.reduction)
+    fitted = evaluation.fit_all([each.name for each in listed], known, methods, options)
 
     @contextmanager
-    def subject_of(program: CorpusProgram) -> Iterator[Subject]:
+    def fold_of(program: CorpusProgram) -> Iterator[Fold]:
         output.say(f"evaluating {program.name}")
         try:
             with closing(Replay(None, Clock(math.inf))) as replay:
-                yield Subject(program, known, store, replay, options, cluster, arguments.budget)
+                models = fitted[program.name]
+                yield Fold(
+                    program, known, models, store, replay, options, cluster, arguments.budget
+                )
         except OutOfTime:
             raise SmartccError(
                 f"the budget is too short for {program.name}; raise --budget."
             ) from None
 
-    rows: dict[Entrant, list[Row]] = {entrant: [] for entrant in entrants}
+    rows: dict[Method, list[Row]] = {method: [] for method in methods}
     with (
         closing(Cluster(arguments.scheduler, output.say)) as cluster,
-        progress.of_steps(len(listed) * len(entrants), "result") as on_step,
+        progress.of_steps(len(listed) * len(methods), "result") as on_step,
     ):
-        for entrant, row in evaluation.run(listed, entrants, subject_of):
-            rows[entrant].append(row)
+        for method, row in evaluation.run(listed, methods, fold_of):
+            rows[method].append(row)
             on_step()
-    summaries = {entrant.label: evaluation.summary(found) for entrant, found in rows.items()}
+    summaries = {method.label: evaluation.summary(found) for method, found in rows.items()}
     data: dict[str, Any] = {
         "compiler": compiler.label,
         "strategies": {
-            entrant.label: {**summaries[entrant.label], "programs": list(map(asdict, found))}
-            for entrant, found in rows.items()
+            method.label: {**summaries[method.label], "programs": list(map(asdict, found))}
+            for method, found in rows.items()
         },
     }
     heading = (

@@ -156,7 +156,7 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--strategy",
-        type=values.entrants,
+        type=values.methods,
         action="extend",
         metavar="NAME[@TRIALS],...",
         help="tune's strategies, predicted or fixed (default: the main ones for the compiler)",

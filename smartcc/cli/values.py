@@ -67,7 +67,7 @@ def one_of(valid: Sequence[str]) -> Callable[[str], str]:
     return name
 
 
-def entrants(text: str) -> list[tuple[str, int | None]]:
+def methods(text: str) -> list[tuple[str, int | None]]:
     parts = (word.partition("@") for word in words(text))
     name_of = one_of(list(table.EVALUATED))
     return [(name_of(name), at_least(1)(most) if has else None) for name, has, most in parts]

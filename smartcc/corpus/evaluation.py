@@ -7,11 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean, geometric_mean
 
-from smartcc.corpus.leave_one_out import Finding, Subject
+from smartcc.corpus.leave_one_out import Fold, Models, Pick
 from smartcc.corpus.manifest import CorpusProgram
 from smartcc.kd.programs import Program
+from smartcc.models import parallel
+from smartcc.strategies.options import Options
 from smartcc.strategies.table import EVALUATED, FLAGS, ORDERS, PREDICTED, Strategy
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
@@ -20,7 +23,7 @@ _LEAST_POTENTIAL = 0.005  # of -O3's time; below this, NPI would divide noise by
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Method:
     """A strategy, with a compilation order if it has one, and the most trials that it may use."""
 
     name: str
@@ -46,7 +49,7 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Row:
-    """One entrant on one program. A speed-up is None if its build, or its baseline's, was wrong."""
+    """One method on one program. A speed-up is None if its build, or its baseline's, was wrong."""
 
     program: str
     recipe: str
@@ -61,25 +64,37 @@ class Row:
     npi: float | None = None
 
 
+def fit_all(
+    names: Sequence[str], known: list[Program], methods: Sequence[Method], options: Options
+) -> dict[str, Models]:
+    """Each program's models. They are fitted first, as nothing may run beside a timing."""
+    strategies = [each.strategy for each in methods if each.strategy]
+    fits = [
+        partial(Models.fit, [each for each in known if each.name != name], strategies, options)
+        for name in names
+    ]
+    return dict(zip(names, parallel.run(fits, options.jobs), strict=True))
+
+
 def run(
     corpus: Sequence[CorpusProgram],
-    entrants: Sequence[Entrant],
-    subject_of: Callable[[CorpusProgram], AbstractContextManager[Subject]],
-) -> Iterator[tuple[Entrant, Row]]:
+    methods: Sequence[Method],
+    fold_of: Callable[[CorpusProgram], AbstractContextManager[Fold]],
+) -> Iterator[tuple[Method, Row]]:
     """A hybrid strategy is fed what it found on earlier programs, or in the earlier batch."""
-    for order in dict.fromkeys(each.order for each in entrants):
-        fed: dict[Entrant, list[tuple[bool, Program]]] = defaultdict(list)
+    for order in dict.fromkeys(each.order for each in methods):
+        fed: dict[Method, list[tuple[bool, Program]]] = defaultdict(list)
         first = ORDERS[order]
         for program in sorted(corpus, key=lambda each: (each.kernel != first, each.name)):
-            with subject_of(program) as subject:
-                for entrant in (each for each in entrants if each.order == order):
+            with fold_of(program) as fold:
+                for method in (each for each in methods if each.order == order):
                     seen = [
-                        r for kernel, r in fed[entrant] if first is None or kernel != program.kernel
+                        r for kernel, r in fed[method] if first is None or kernel != program.kernel
                     ]
-                    finding = _find(subject, entrant, seen)
-                    if finding.learned and entrant.strategy and entrant.strategy.feeding:
-                        fed[entrant].append((program.kernel, finding.learned))
-                    yield entrant, _row(program.name, subject, entrant, finding)
+                    pick = _pick(fold, method, seen)
+                    if pick.learned and method.strategy and method.strategy.feeding:
+                        fed[method].append((program.kernel, pick.learned))
+                    yield method, _row(program.name, fold, method, pick)
 
 
 def summary(rows: Sequence[Row]) -> dict[str, float | None]:
@@ -96,32 +111,32 @@ def summary(rows: Sequence[Row]) -> dict[str, float | None]:
     }
 
 
-def _find(subject: Subject, entrant: Entrant, fed: list[Program]) -> Finding:
-    if entrant.strategy:
-        return subject.search(entrant.strategy, entrant.most, fed)
-    return subject.predicted() if entrant.name == PREDICTED else subject.fixed()
+def _pick(fold: Fold, method: Method, fed: list[Program]) -> Pick:
+    if method.strategy:
+        return fold.search(method.strategy, method.most, fed)
+    return fold.predicted() if method.name == PREDICTED else fold.fixed()
 
 
-def _row(name: str, subject: Subject, entrant: Entrant, finding: Finding) -> Row:
-    found = subject.speedup(finding.plan)
-    wanted = "0123" if entrant.strategy else "23"
-    levels = {level: each.speedup for level in wanted if (each := subject.level(level))}
+def _row(name: str, fold: Fold, method: Method, pick: Pick) -> Row:
+    found = fold.speedup(pick.plan)
+    wanted = "0123" if method.strategy else "23"
+    levels = {level: each.speedup for level in wanted if (each := fold.level(level))}
 
     def over(level: str) -> float | None:
         return found.speedup / levels[level] if found and level in levels else None
 
-    table = subject.table if entrant.strategy and entrant.strategy.kind == FLAGS else {}
+    table = fold.all_flags if method.strategy and method.strategy.kind == FLAGS else {}
     return Row(
         name,
-        "; ".join(dict.fromkeys(map(str, subject.recipes(finding.plan)))),
+        "; ".join(dict.fromkeys(map(str, fold.recipes(pick.plan)))),
         found.speedup if found else None,
         (found.low, found.high) if found else None,
         over("3"),
         over("0"),
         found is not None and found.speedup > max(levels.values()),
-        finding.trials,
-        round(finding.seconds, 2),
-        *(against_table(finding.gain, table) if table else ()),
+        pick.trials,
+        round(pick.seconds, 2),
+        *(against_table(pick.gain, table) if table else ()),
     )
 
 
@@ -129,5 +144,5 @@ def against_table(gain: float, table: dict[Recipe, float]) -> tuple[float, float
     """The table's best time over the time found, and COBAYN's NPI with -O3 as the reference."""
     gains = gain, max(gain, *table.values()), table[Recipe({knobs.LEVEL: "3"})]
     found, best, reference = (math.exp(-each) for each in gains)
-    is_telling = math.isfinite(found + reference) and best < reference * (1 - _LEAST_POTENTIAL)
-    return best / found, (reference - found) / (reference - best) if is_telling else None
+    is_meaningful = math.isfinite(found + reference) and best < reference * (1 - _LEAST_POTENTIAL)
+    return best / found, (reference - found) / (reference - best) if is_meaningful else None

@@ -19,10 +19,11 @@ from smartcc.kd.programs import Measurement, Program
 from smartcc.measure import statistics
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.scoring import TIME
+from smartcc.models.network import Tables
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies import cobayn, learning, survey, table
-from smartcc.strategies.context import Context, recipe_of
+from smartcc.strategies import cobayn, learning, survey
+from smartcc.strategies.context import recipe_of
 from smartcc.strategies.options import Options
 from smartcc.strategies.search import Search
 from smartcc.strategies.table import Strategy
@@ -39,7 +40,7 @@ _SAMPLES, _FRESH_SAMPLES = 2, 6
 
 
 @dataclass(frozen=True)
-class Finding:
+class Pick:
     """What a strategy chose. ``gain`` is what the search saw, and ``learned`` all that it tried."""
 
     plan: Plan
@@ -49,16 +50,32 @@ class Finding:
     learned: Program | None = None
 
 
-class Subject:
-    """``others`` is the KD without this program, and all that any model here is trained on.
+@dataclass(frozen=True)
+class Models:
+    """What is learned from the KD without one program. ``networks`` go by their strategies."""
 
-    Each search may take ``budget`` seconds.
-    """
+    prediction: dict[str, Any] | None
+    networks: dict[str, Tables | None]
+
+    @classmethod
+    def fit(cls, others: list[Program], strategies: list[Strategy], options: Options) -> Models:
+        model = learning.make_model(others, starter.vetted(others[0].family)) if others else None
+        networks = {
+            s.name: cobayn.over_flags(others, setup.for_strategy(options, s.name), **s.arguments)
+            for s in strategies
+            if s.has_network
+        }
+        return cls(model, networks)
+
+
+class Fold:
+    """No model here has seen the program. Each search may take ``budget`` seconds."""
 
     def __init__(
         self,
         program: CorpusProgram,
         known: list[Program],
+        fitted: Models,
         store: Path,
         replay: Replay,
         options: Options,
@@ -66,8 +83,8 @@ class Subject:
         budget: float,
     ) -> None:
         self._replay, self._cluster, self._store = replay, cluster, store
-        self._budget = budget
-        self.others = [each for each in known if each.name != program.name]
+        self._fitted, self._budget = fitted, budget
+        self._others = [each for each in known if each.name != program.name]
         options = setup.seeded(options, program)
         family = setup.compiler_of(program, replay).family
         path = programs.text_path(store / "trials", family, program.name)
@@ -83,26 +100,27 @@ class Subject:
         self._searched = {each.recipe: each for each in stored.measurements}
         self._fresh = {each.recipe: each for each in self._stored("fresh").measurements}
 
-    def predicted(self) -> Finding:
+    def predicted(self) -> Pick:
         """By the driver's own choice, from a model that has not seen this program."""
         with closing(database.connect(self._replay.home)) as connection:
-            models.store(connection, self._survey.family, json.dumps(self._model))
-        return Finding(incumbent.predicted(self._scope.project, self._replay, Incumbent()))
+            models.store(connection, self._survey.family, json.dumps(self._fitted.prediction))
+        return Pick(incumbent.predicted(self._scope.project, self._replay, Incumbent()))
 
-    def fixed(self) -> Finding:
+    def fixed(self) -> Pick:
         """The one vetted recipe that does best on the other programs."""
         family = self._survey.family
-        best = learning.best_fixed(self.others, starter.vetted(family), self._blank.cpu)
-        return Finding(self._scope.plan(Recipe.parse(best, family)))
+        best = learning.best_fixed(self._others, starter.vetted(family), self._blank.cpu)
+        return Pick(self._scope.plan(Recipe.parse(best, family)))
 
-    def search(self, strategy: Strategy, most: float, fed: list[Program]) -> Finding:
-        known, meter = learning.merged([*self.others, *fed]), self._bench.meter
-        model = self._model if strategy.is_own else None
-        context = replace(self._context_for(strategy), known=known, model=model)
+    def search(self, strategy: Strategy, most: float, fed: list[Program]) -> Pick:
+        known, meter = learning.merged([*self._others, *fed]), self._bench.meter
+        options = setup.for_strategy(self._context.options, strategy.name)
+        model, network = self._fitted.prediction, self._fitted.networks.get(strategy.name)
+        context = replace(self._context, options=options, known=known, model=model, network=network)
         with self._trials() as trials, contextlib.suppress(OutOfTime):
             started, deadline = time.monotonic(), self._deadline()
             search = Search(context, trials)
-            thinking = time.monotonic() - started
+            setting_up = time.monotonic() - started
             search.run(most, deadline, _SAMPLES)
         tried = list(trials.done.values())
         # Only smartcc's own strategies would rather keep stock than take a loss.
@@ -111,14 +129,14 @@ class Subject:
         running = sum(sum(map(sum, each.binary.samples[:_SAMPLES])) for each in tried)
         building = len(tried) * estimates.work_of(self._bench.builder, Plan(), self._scope.hot)
         learned = self._survey.record(self._blank.name, meter, search.tried)
-        return Finding(
-            best.plan, best.binary.gain, len(tried), thinking + running + building, learned
+        return Pick(
+            best.plan, best.binary.gain, len(tried), setting_up + running + building, learned
         )
 
     @cached_property
-    def table(self) -> dict[Recipe, float]:
+    def all_flags(self) -> dict[Recipe, float]:
         """The gain of every setting of COBAYN's seven flags; empty if time ran out."""
-        space = cobayn.space(self._context_for(table.STRATEGIES["ric"]))
+        space = cobayn.space(setup.for_strategy(self._context.options, "ric"))
         recipes = [recipe_of(point) for point in cobayn.every_point(space)]
         with self._trials() as trials, contextlib.suppress(OutOfTime):
             finished = trials.run(map(self._scope.plan, recipes), self._deadline(), _SAMPLES)
@@ -155,16 +173,6 @@ class Subject:
     def name(self, plan: Plan) -> str:
         texts = [recipe.text for recipe in self.recipes(plan)]
         return texts[0] if len(set(texts)) == 1 else " | ".join(texts)
-
-    @cached_property
-    def _model(self) -> dict[str, Any] | None:
-        vetted = starter.vetted(self._survey.family)
-        return learning.make_model(self.others, vetted) if self.others else None
-
-    def _context_for(self, strategy: Strategy) -> Context:
-        allow = frozenset(["fast-math"] * (strategy.kind == table.FLAGS))
-        options = replace(self._context.options, strategy=strategy.name, allow=allow)
-        return replace(self._context, options=options)
 
     def _deadline(self) -> Deadline:
         return Deadline(self._replay.clock).within(self._budget)

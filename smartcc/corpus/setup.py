@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from smartcc.commands.invocation import Invocation
-from smartcc.corpus import building, credit, fetching
+from smartcc.corpus import building, fetching, hot_units
 from smartcc.corpus.manifest import CorpusProgram, LocalProgram, PackagedProgram
 from smartcc.errors import SmartccError
 from smartcc.kd.home import Home
@@ -22,7 +22,7 @@ from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.scope import Scope
-from smartcc.strategies import space
+from smartcc.strategies import space, table
 from smartcc.strategies.context import Context
 from smartcc.strategies.options import Options
 from smartcc.strategies.survey import Survey
@@ -61,6 +61,12 @@ def seeded(given: Options, program: CorpusProgram) -> Options:
     return replace(given, seed=given.seed + sum(program.name.encode()) * 1000)
 
 
+def for_strategy(given: Options, name: str) -> Options:
+    """COBAYN's flags include unsafe maths."""
+    allow = frozenset(["fast-math"] * (table.STRATEGIES[name].kind == table.FLAGS))
+    return replace(given, strategy=name, allow=allow)
+
+
 def set_up(
     program: CorpusProgram,
     replay: Replay,
@@ -80,7 +86,7 @@ def set_up(
     ]
     bench = assemble(builder, workloads, AUTO, TIME, deadline)
     if isinstance(program, PackagedProgram):
-        hot, survey = credit.units_that_ran(program.name, bench, known, deadline)
+        hot, survey = hot_units.units_that_ran(program.name, bench, known, deadline)
         _check_compiler(program, survey.hottest.compiler, replay)
     else:
         hot, survey = project.units, Survey.of(project.units, builder)

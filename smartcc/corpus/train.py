@@ -41,8 +41,7 @@ def measure(
     """
     kind, deadline = table.STRATEGIES[options.strategy].kind, Deadline(replay.clock)
     options = replace(setup.seeded(options, program), without=frozenset([knobs.PADDING]))
-    if kind == table.FLAGS:
-        options = replace(options, allow=frozenset(["fast-math"]))
+    options = setup.for_strategy(options, options.strategy)
     try:
         bench, survey, context = setup.set_up(program, replay, options, kind == table.FLAGS, known)
         coarse = [Recipe.parse(text, survey.family) for text in knobs.COARSE[survey.family]]
@@ -59,9 +58,9 @@ def measure(
                 search.run(options.trials, deadline, _SAMPLES)
                 if kind == table.SEQUENCES:
                     # IC.Best10 must know how the likeliest sequences do on other programs.
-                    panel = [*map(recipe_of, hybrid.best_ten(known, hybrid.space(context)))]
-                    finished = trials.run(map(search.plan, panel), deadline, _SAMPLES)
-                    search.tried.update(zip(panel, finished, strict=True))
+                    best = [*map(recipe_of, hybrid.best_ten(known, hybrid.space(context)))]
+                    finished = trials.run(map(search.plan, best), deadline, _SAMPLES)
+                    search.tried.update(zip(best, finished, strict=True))
     except OutOfTime:
         raise SmartccError(f"the budget is too short for {program.name}; raise --budget.") from None
     record = survey.record(program.name, bench.meter, search.tried)

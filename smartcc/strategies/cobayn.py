@@ -13,8 +13,8 @@ from smartcc.kd.programs import Program
 from smartcc.models.network import Network, Tables
 from smartcc.search.space import Point, Space
 from smartcc.search.strategies import RandomSearch, Sampling
-from smartcc.strategies import context as contexts
-from smartcc.strategies.context import Context
+from smartcc.strategies.context import Context, point_of, recipe_of, results
+from smartcc.strategies.options import Options
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials import tracing
@@ -26,10 +26,10 @@ _Vector = Callable[[dict[str, Any]], list[float]]
 _FEWEST_RESULTS, _FEWEST_PROGRAMS = 7, 2  # of fewer results, the best 15% are not one
 
 
-def space(context: Context) -> Space:
-    """The paper's seven flags, of which unsafe maths needs leave."""
+def space(options: Options) -> Space:
+    """The paper's seven flags, of which unsafe maths must be allowed."""
     choices = {name: [value] for name, value in knobs.COBAYN.items()}
-    if "fast-math" not in context.options.allow:
+    if "fast-math" not in options.allow:
         del choices[knobs.UNSAFE_MATH]
     choices[knobs.LEVEL] = list(knobs.SPEED_LEVELS)
     return Space(choices, frozenset(choices), frozenset([knobs.LEVEL]))
@@ -41,28 +41,48 @@ def every_point(within: Space) -> list[Point]:
 
 
 def random(context: Context) -> tuple[Space, RandomSearch]:
-    within = space(context)
+    within = space(context.options)
     return within, RandomSearch(within, [], context.random())
 
 
 def network(context: Context, static: bool, dynamic: bool) -> tuple[Space, RandomSearch]:
     if dynamic and tracing.KEY not in context.features:
         context.features[tracing.KEY] = context.trace()
-    within, vector = space(context), partial(_vector, static=static, dynamic=dynamic)
-    return within, _sampling(context, within, [], *_lessons(context, within, vector))
+    within, tables = space(context.options), context.network
+    if not (tables and tables.values == _values(within)):
+        tables = over_flags(context.known, context.options, static, dynamic)
+    return within, _sampling(
+        context, within, [], tables, _vector(context.features, static, dynamic)
+    )
+
+
+def over_flags(
+    known: Sequence[Program], options: Options, static: bool, dynamic: bool
+) -> Tables | None:
+    """The paper's network, on these kinds of feature."""
+    within, vector = space(options), partial(_vector, static=static, dynamic=dynamic)
+    return _learn(_cases_inside(known, within, vector), within, options.reduction)
 
 
 def over_all_choices(context: Context, within: Space, seeds: list[Point]) -> RandomSearch:
     cases = _cases(context.known, prediction.inputs, within, _is_smartccs_own)
-    return _sampling(context, within, seeds, cases, prediction.inputs(context.features))
+    tables = _learn(cases, within, context.options.reduction)
+    return _sampling(context, within, seeds, tables, prediction.inputs(context.features))
+
+
+def learned(known: list[Program]) -> Tables | None:
+    """``bn``'s network, over all the choices of these programs' compiler."""
+    table, left_out = knobs.KNOBS[known[0].family], {*knobs.ONLY_COBAYN, knobs.MALLOC}
+    within = Space({name: list(table[name].values) for name in table if name not in left_out})
+    cases = _cases(known, prediction.inputs, within, _is_smartccs_own)
+    return _learn(cases, within, Options().reduction)
 
 
 def of_nearest(context: Context, is_chain: bool) -> tuple[Space, RandomSearch]:
     from smartcc.models import cobayn
 
-    within = space(context)
-    cases, features = _lessons(context, within, _vector)
-    if len(cases) < _FEWEST_PROGRAMS:
+    within, features = space(context.options), _vector(context.features)
+    if len(cases := _cases_inside(context.known, within, _vector)) < _FEWEST_PROGRAMS:
         return random(context)
     tables = cobayn.of_nearest(cases, features, _values(within), is_chain)
     return within, Sampling(within, [], context.random(), Network(tables, features).sample)
@@ -71,41 +91,30 @@ def of_nearest(context: Context, is_chain: bool) -> tuple[Space, RandomSearch]:
 def regression(context: Context) -> tuple[Space, RandomSearch]:
     from smartcc.models import cobayn
 
-    within = space(context)
-    cases, features = _lessons(context, within, _vector)
-    if len(cases) < _FEWEST_PROGRAMS:
+    within, features = space(context.options), _vector(context.features)
+    if len(cases := _cases_inside(context.known, within, _vector)) < _FEWEST_PROGRAMS:
         return random(context)
     offered = [dict(point.settings) for point in every_point(within)]
     ranked = cobayn.by_predicted_speedup(cases, features, offered)
     return within, RandomSearch(within, map(within.point, ranked), context.random())
 
 
-def _sampling(
-    context: Context, within: Space, seeds: list[Point], cases: list[Case], features: list[float]
-) -> RandomSearch:
-    """With too little in the KD to learn from, the points are drawn evenly."""
+def _learn(cases: list[Case], within: Space, method: str) -> Tables | None:
+    """None with too little in the KD to learn from."""
     from smartcc.models import cobayn
 
-    if len(cases) < _FEWEST_PROGRAMS:
+    return cobayn.learn(cases, _values(within), method) if len(cases) >= _FEWEST_PROGRAMS else None
+
+
+def _sampling(
+    context: Context, within: Space, seeds: list[Point], tables: Tables | None, vector: list[float]
+) -> RandomSearch:
+    """Without a network, the points are drawn evenly."""
+    if not tables:
         return RandomSearch(within, seeds, context.random())
-    found = Network(cobayn.learn(cases, _values(within), context.options.reduction), features)
+    found = Network(tables, vector)
     first = [*seeds, within.point(found.most_probable())]
     return Sampling(within, first, context.random(), found.sample)
-
-
-def learned(known: list[Program]) -> Tables | None:
-    """``bn``'s network, over all the choices of these programs' compiler."""
-    from smartcc.models import cobayn, factors
-
-    table = knobs.KNOBS[known[0].family]
-    left_out = {*knobs.ONLY_COBAYN, knobs.MALLOC}
-    choices = {name: list(table[name].values) for name in table if name not in left_out}
-    if (
-        len(cases := _cases(known, prediction.inputs, within := Space(choices), _is_smartccs_own))
-        < _FEWEST_PROGRAMS
-    ):
-        return None
-    return cobayn.learn(cases, _values(within), factors.FACTORS)
 
 
 def _values(within: Space) -> dict[str, list[str]]:
@@ -116,20 +125,15 @@ def _values(within: Space) -> dict[str, list[str]]:
 
 
 def _vector(features: dict[str, Any], static: bool = True, dynamic: bool = False) -> list[float]:
-    """Empty where the dynamic features are wanted, and were never gathered."""
-    if dynamic and tracing.KEY not in features:
+    """Empty where the dynamic features are wanted, and this release's were never gathered."""
+    if dynamic and len(features.get(tracing.KEY, ())) != len(tracing.NAMES):
         return []
     return [*map(math.log1p, features["unit"] * static), *features.get(tracing.KEY, []) * dynamic]
 
 
-def _lessons(context: Context, within: Space, vector: _Vector) -> tuple[list[Case], list[float]]:
-    """What other programs gained within this space, and this program's features."""
-
-    def is_inside(recipe: Recipe) -> bool:
-        return contexts.recipe_of(contexts.point_of(within, recipe)) == recipe
-
-    features, cases = vector(context.features), _cases(context.known, vector, within, is_inside)
-    return [each for each in cases if len(each.features) == len(features)], features
+def _cases_inside(known: Sequence[Program], within: Space, vector: _Vector) -> list[Case]:
+    """Of the recipes that make no choice outside this space."""
+    return _cases(known, vector, within, lambda r: recipe_of(point_of(within, r)) == r)
 
 
 def _is_smartccs_own(recipe: Recipe) -> bool:
@@ -145,11 +149,11 @@ def _cases(
 
     cases = []
     for program in known:
-        results = [
-            (dict(contexts.point_of(within, recipe).settings), gain)
-            for recipe, gain in contexts.results(program)
+        rows = [
+            (dict(point_of(within, recipe).settings), gain)
+            for recipe, gain in results(program)
             if counts(recipe)
         ]
-        if len(results) >= _FEWEST_RESULTS and (features := vector(program.features)):
-            cases.append(Case(features, results))
+        if len(rows) >= _FEWEST_RESULTS and (features := vector(program.features)):
+            cases.append(Case(features, rows))
     return cases

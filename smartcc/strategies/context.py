@@ -23,7 +23,7 @@ class Context:
 
     smartcc's own strategies start from the ``earlier`` recipes, and leave out the choices that have
     ``failed``. With a ``base``, trials are stand-ins for plans that add to it. ``trace`` gathers
-    the program's dynamic features.
+    the program's dynamic features. A ``network`` over COBAYN's flags need not be learned again.
     """
 
     scope: Scope

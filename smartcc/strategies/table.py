@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from smartcc.errors import SmartccError
 from smartcc.toolchain.compiler import CLANG, GCC
@@ -29,7 +29,7 @@ class Strategy(NamedTuple):
     name: str
     kind: str
     maker: str
-    arguments: Mapping[str, object] = {}
+    arguments: Mapping[str, Any] = {}
     family: str | None = None
     feeding: str | None = None
     usual_trials: int | None = None
@@ -39,6 +39,11 @@ class Strategy(NamedTuple):
     @property
     def is_own(self) -> bool:
         return self.kind == OWN
+
+    @property
+    def has_network(self) -> bool:
+        """Whether it samples COBAYN's network, which can be learned beforehand."""
+        return self.maker == "cobayn.network"
 
     def set_up(self, context: Context) -> tuple[Space, RandomSearch]:
         module, _, function = self.maker.partition(".")
@@ -58,8 +63,12 @@ def _own(name: str, maker: str, trains: bool = False, expert: bool = False) -> S
     return Strategy(name, OWN, maker, usual_trials=10, trains=trains, opens_as_expert=expert)
 
 
-def _selecting(name: str, spread: bool, features: str, feeding: str | None = None) -> Strategy:
-    arguments = {"is_distributed": spread, "features": features, "evolves": bool(feeding)}
+def _selecting(name: str) -> Strategy:
+    """The letters: Distributed or Centralized; Hot function or Full unit; Batch or Constant."""
+    selection, scope, *fed = list(name.partition(".")[2])
+    features = {"H": "hot", "F": "unit"}[scope]
+    feeding = {"B": BATCH, "C": CONSTANT}[fed[0]] if fed else None
+    arguments = {"is_distributed": selection == "D", "features": features, "evolves": bool(fed)}
     return Strategy(name, SEQUENCES, "hybrid.selecting", arguments, CLANG, feeding)
 
 
@@ -77,18 +86,8 @@ _ROWS = (
     _own("ga", "own.genetic", trains=True),
     _own("bn", "own.network"),
     _own("random", "own.random"),
-    _selecting("H.DHB", True, "hot", BATCH),
-    _selecting("H.DHC", True, "hot", CONSTANT),
-    _selecting("H.DFB", True, "unit", BATCH),
-    _selecting("H.DFC", True, "unit", CONSTANT),
-    _selecting("H.CHB", False, "hot", BATCH),
-    _selecting("H.CHC", False, "hot", CONSTANT),
-    _selecting("H.CFB", False, "unit", BATCH),
-    _selecting("H.CFC", False, "unit", CONSTANT),
-    _selecting("ML.DH", True, "hot"),
-    _selecting("ML.DF", True, "unit"),
-    _selecting("ML.CH", False, "hot"),
-    _selecting("ML.CF", False, "unit"),
+    *map(_selecting, "H.DHB H.DHC H.DFB H.DFC H.CHB H.CHC H.CFB H.CFC".split()),
+    *map(_selecting, "ML.DH ML.DF ML.CH ML.CF".split()),
     _evolving("IC.GA.10", 10, 20),
     _evolving("IC.GA.50", 50, 100),
     Strategy("IC.Best10", SEQUENCES, "hybrid.covering", family=CLANG),
