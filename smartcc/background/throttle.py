@@ -14,8 +14,8 @@ import psutil
 from smartcc.kd.registry import Registry
 from smartcc.measure.clock import Clock
 
-_SECONDS_BETWEEN_LOOKS = 0.5
-_CALM_LOOKS = 3  # so that work does not start in each gap of a build
+_POLL_SECONDS = 0.5
+_IDLE_POLLS = 3  # so that work does not start in each gap of a build
 
 
 def take_idle_priority() -> None:
@@ -30,7 +30,7 @@ def take_idle_priority() -> None:
 
 def reason_to_wait(busy_percent: float) -> str:
     """Takes a moment. Time at low priority, such as the worker's own, does not count as busy."""
-    load = psutil.cpu_times_percent(_SECONDS_BETWEEN_LOOKS).user
+    load = psutil.cpu_times_percent(_POLL_SECONDS).user
     battery = psutil.sensors_battery()
     if battery and battery.power_plugged is False:
         return "the machine is on battery"
@@ -43,27 +43,25 @@ def used_today(registry: Registry) -> float:
 
 
 @contextlib.contextmanager
-def minding(
+def only_while_idle(
     clock: Clock, registry: Registry, busy_percent: float, tell: Callable[[str], None]
 ) -> Iterator[None]:
     """Pause the clock and its jobs when there is a reason to, and charge the day for the rest."""
     ended = threading.Event()
 
     def watch() -> None:
-        charged, calm, told = 0.0, _CALM_LOOKS - 1, None
+        charged, idle, told = 0.0, _IDLE_POLLS - 1, None
         while not ended.is_set():
             reason = reason_to_wait(busy_percent)
-            calm = 0 if reason else calm + 1
+            idle = 0 if reason else idle + 1
             if reason:
                 clock.pause()
-            elif calm >= _CALM_LOOKS:
+            elif idle >= _IDLE_POLLS:
                 clock.resume()
-            if reason != told and (reason or calm >= _CALM_LOOKS):
+            if reason != told and (reason or idle >= _IDLE_POLLS):
                 tell(told := reason)
-            spent = clock.spent
-            registry.note(
-                None, day=time.strftime("%F"), seconds=used_today(registry) + spent - charged
-            )
+            today, spent = time.strftime("%F"), clock.spent
+            registry.note(None, day=today, seconds=used_today(registry) + spent - charged)
             charged = spent
 
     def guarded() -> None:

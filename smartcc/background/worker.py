@@ -60,11 +60,8 @@ def main() -> None:
 
 class Worker:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._home, self._registry = (
-            settings,
-            settings.home,
-            Registry(settings.home),
-        )
+        self._amount, self._home = settings.amount, settings.home
+        self._registry = Registry(settings.home)
 
     def has_notices(self) -> bool:
         outputs = (output for each in self._registry.registrations() for output in each["outputs"])
@@ -83,7 +80,7 @@ class Worker:
                     cause = str(error) if isinstance(error, SmartccError) else repr(error)
                     self._tell(registration, f"failed: {cause}")
                     shutil.rmtree(self._snapshot(registration), ignore_errors=True)
-        housekeeping.keep_within(self._home, self._settings.amount("disk_limit"))
+        housekeeping.keep_within(self._home, self._amount("disk_limit"))
 
     def _tell(self, registration: Registration, state: str) -> None:
         self._registry.note(registration["program"], state=state)
@@ -98,14 +95,14 @@ class Worker:
         folder = self._snapshot(registration)
         with closing(Replay(self._home, Clock(math.inf))) as replay:
             project = find_project(registration["file"], replay)
-            if reason := self._reason_to_leave(registration, project):
+            if reason := self._reason_to_skip(registration, project):
                 shutil.rmtree(folder, ignore_errors=True)
                 return self._tell(registration, reason)
-            passing, limit = replay.new_folder(), self._settings.amount("disk_limit") / 2
-            snapshot.take(project, [Workload(**registration["workload"])], replay, passing, limit)
+            partial, limit = replay.new_folder(), self._amount("disk_limit") / 2
+            snapshot.take(project, [Workload(**registration["workload"])], replay, partial, limit)
             shutil.rmtree(folder, ignore_errors=True)
             folder.parent.mkdir(parents=True, exist_ok=True)
-            passing.rename(folder)
+            partial.rename(folder)
         self._tell(registration, "took a snapshot after a link")
 
     def _was_linked(self, output: str) -> bool:
@@ -124,7 +121,7 @@ class Worker:
         taken.unlink()
         return True
 
-    def _reason_to_leave(self, registration: Registration, project: Project) -> str:
+    def _reason_to_skip(self, registration: Registration, project: Project) -> str:
         queries = Queries(self._home)
         decided = filter(None, map(queries.decision, project.units))
         if any(each.is_native for each in decided):
@@ -141,17 +138,11 @@ class Worker:
     def _tune(self, registration: Registration) -> None:
         if not snapshot.exists(folder := self._snapshot(registration)):
             return
-        left = self._settings.amount("background_budget") - throttle.used_today(self._registry)
-        if (
-            left
-            < min(
-                registration["budget"], self._settings.amount("background_budget"), _SHORTEST_BUDGET
-            )
-            / 2
-        ):
-            return self._tell(
-                registration, "waiting for a link on another day: today's budget is spent"
-            )
+        daily = self._amount("background_budget")
+        left = daily - throttle.used_today(self._registry)
+        if left < min(registration["budget"], daily, _SHORTEST_BUDGET) / 2:
+            state = "waiting for a link on another day: today's budget is spent"
+            return self._tell(registration, state)
         program, seconds = registration["program"], min(registration["budget"], left)
         may_overrun = registration.get("may_overrun", False)
         clock = Clock(left)
@@ -163,7 +154,7 @@ class Worker:
             self._tell(registration, f"waiting: {reason}" if reason else "tuning")
 
         with (
-            throttle.minding(clock, self._registry, self._settings.amount("background_busy"), tell),
+            throttle.only_while_idle(clock, self._registry, self._amount("background_busy"), tell),
             closing(database.connect(self._home)) as connection,
             closing(Cluster(registration["scheduler"], say)) as cluster,
             closing(Replay(self._home, clock)) as replay,
@@ -176,9 +167,7 @@ class Worker:
                 Progress(clock, say, seconds),
             )
             given = program, copy.workloads[0], options, budget, replay, connection, cluster
-            report = tune(
-                Job(*given, progress, self._settings.amount("disk_limit") / 4), copy.project
-            )
+            report = tune(Job(*given, progress, self._amount("disk_limit") / 4), copy.project)
             if registration["output"]:
                 shutil.copy(report.executable, registration["output"])
         basis = report.basis if report.settled else None

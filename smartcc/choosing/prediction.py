@@ -21,7 +21,7 @@ _MOST_WEIGHED = 100
 SHARPNESS = 2.0  # a program weighs e to the power of this times its decision value
 SKYLAKE_WEIGHT = 0.02  # elsewhere, of what was measured on a core that gains from padding
 LOSS_WEIGHT = 1.0  # a loss counts once in the mean, and this many times more
-GAIN_CAP = math.log(1.3)  # one program's windfall says little about another
+GAIN_CAP = math.log(1.3)  # one program's large gain says little about another
 WORTHWHILE = math.log(1.01)
 COST_OF_A_CHOICE = 0.001  # of two recipes that gain alike, the plainer one compiles faster
 _INSTRUCTIONS_IN_A_CALL = 25  # by `benchmarks/cold_units.py`
@@ -45,14 +45,14 @@ def standardise(vector: list[float], mean: list[float], scale: list[float]) -> l
 
 
 def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]]:
-    """The model's programs by the SVM's decision value, most similar first, each with a ``say``."""
+    """The model's programs by the SVM's decision value, most similar first, with a ``weight``."""
     point = standardise(inputs(features), model["mean"], model["scale"])
     values = [
         (each["bias"] + sum(map(float.__mul__, point, each["weights"])), each)
         for each in model["programs"]
     ]
     return [
-        each | {"say": math.exp(SHARPNESS * value)}
+        each | {"weight": math.exp(SHARPNESS * value)}
         for value, each in sorted(values, key=lambda pair: -pair[0])[:_MOST_WEIGHED]
     ]
 
@@ -68,16 +68,16 @@ def worthwhile(
     """
     level = "3" if level in ("3", "fast") else "2"
     least = WORTHWHILE * (1 + (level == "3") * math.log2(max(size / _SMALL_UNIT, 1)))
-    promises = _promises(ranked, level, cpu)
+    expected = _expectations(ranked, level, cpu)
     paddings = [each["padding"] for each in ranked if "padding" in each]
     if paddings and gains_from_padding(cpu):
-        padding = _middle(paddings)
-        promises |= {
+        padding = _median(paddings)
+        expected |= {
             " ".join(sorted([*recipe.split(), _PADDED])): (mean + padding, risk)
-            for recipe, (mean, risk) in promises.items()
+            for recipe, (mean, risk) in expected.items()
         }
     scored = []
-    for recipe, (mean, risk) in promises.items():
+    for recipe, (mean, risk) in expected.items():
         if level == "3" and PLAIN not in recipe.split():
             continue  # code may rely on inlining to link, so the level is never lowered unchecked
         if any(word.partition("=")[0] in knobs.ONLY_IF_MEASURED for word in recipe.split()):
@@ -85,48 +85,50 @@ def worthwhile(
         score = (mean - LOSS_WEIGHT * risk) / (1 + _INSTRUCTIONS_IN_A_CALL * calls_out)
         if (score := score - COST_OF_A_CHOICE * recipe.count(" ")) > least:
             scored.append((-score, recipe, math.exp(mean)))
-    return [(recipe, expected) for _, recipe, expected in sorted(scored)]
+    return [(recipe, speedup) for _, recipe, speedup in sorted(scored)]
 
 
-def _promises(ranked: list[dict[str, Any]], level: str, cpu: str) -> dict[str, tuple[float, float]]:
-    """Each recipe's mean gain and mean loss over all the programs, by their say.
+def _expectations(
+    ranked: list[dict[str, Any]], level: str, cpu: str
+) -> dict[str, tuple[float, float]]:
+    """Each recipe's mean gain and mean loss over all the programs, by their weights.
 
     A program that did not try a recipe is given its own gain from -O3, plus the lead that the
     recipe had over -O3 where it was tried. So all recipes are judged on the same programs.
     """
-    voters = [
-        (each["say"] * trust(each["cpu"], cpu), _capped(each["gains"][level]))
+    rows = [
+        (each["weight"] * cpu_weight(each["cpu"], cpu), _capped(each["gains"][level]))
         for each in ranked
         if each["gains"].get(level)
     ]
-    usual = _mean([(say, gains[PLAIN]) for say, gains in voters if PLAIN in gains])
-    promises = {}
-    for recipe in {recipe for _, gains in voters for recipe in gains}:
-        tried = [(say, gains) for say, gains in voters if recipe in gains]
-        lead = _mean([(say, gains[recipe] - gains.get(PLAIN, usual)) for say, gains in tried])
-        cast = [(say, gains.get(recipe, gains.get(PLAIN, usual) + lead)) for say, gains in voters]
-        promises[recipe] = _mean(cast), _mean([(say, max(-gain, 0.0)) for say, gain in cast])
-    return promises
+    usual = _mean([(w, gains[PLAIN]) for w, gains in rows if PLAIN in gains])
+    expected = {}
+    for recipe in {recipe for _, gains in rows for recipe in gains}:
+        tried = [(w, gains) for w, gains in rows if recipe in gains]
+        lead = _mean([(w, gains[recipe] - gains.get(PLAIN, usual)) for w, gains in tried])
+        filled = [(w, gains.get(recipe, gains.get(PLAIN, usual) + lead)) for w, gains in rows]
+        expected[recipe] = _mean(filled), _mean([(w, max(-gain, 0.0)) for w, gain in filled])
+    return expected
 
 
-def trust(there: str, here: str) -> float:
+def cpu_weight(there: str, here: str) -> float:
     """Without padding, a time on Skylake tells as much of where the jumps fell as of the recipe."""
     return SKYLAKE_WEIGHT if gains_from_padding(there) and not gains_from_padding(here) else 1.0
 
 
-def _middle(values: list[float]) -> float:
+def _median(values: list[float]) -> float:
     """``statistics`` is slow to import."""
     return sorted(values)[len(values) // 2]
 
 
 def _mean(weighted: list[tuple[float, float]]) -> float:
-    return sum(say * value for say, value in weighted) / (sum(say for say, _ in weighted) or 1.0)
+    return sum(w * value for w, value in weighted) / (sum(w for w, _ in weighted) or 1.0)
 
 
 def _capped(gains: dict[str, float]) -> dict[str, float]:
-    """The middle recipe's gain is capped, and so is how far each other one is ahead of it."""
-    middle = _middle([*gains.values()])
+    """The median recipe's gain is capped, and so is how far each other one is ahead of it."""
+    median = _median([*gains.values()])
     return {
-        recipe: max(min(middle, GAIN_CAP) + min(gain - middle, GAIN_CAP), min(gain, 0.0))
+        recipe: max(min(median, GAIN_CAP) + min(gain - median, GAIN_CAP), min(gain, 0.0))
         for recipe, gain in gains.items()
     }

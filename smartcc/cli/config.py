@@ -20,12 +20,10 @@ from smartcc.settings.lookup import Settings
 
 
 def run(arguments: argparse.Namespace) -> int:
+    keys = list(DEFAULTS)
     try:
-        keys = (
-            [settings_file.known_key(arguments.key, list(DEFAULTS))]
-            if arguments.key
-            else list(DEFAULTS)
-        )
+        if arguments.key:
+            keys = [settings_file.known_key(arguments.key, keys)]
         written = _set(keys[0], arguments) if arguments.values else None
     except ValueError as error:
         raise SmartccError(f"{error}.") from None

@@ -34,6 +34,13 @@ variables:
 `smartcc help VERB` shows a verb's options, and `man smartcc` has the rest."""
 
 
+def _add_choice(parser: argparse.ArgumentParser, name: str, choices: str, job: str) -> None:
+    """The first of the choices is the default."""
+    names = choices.split()
+    text = f"{job} (default: {names[0]})"
+    parser.add_argument(name, type=str.lower, choices=names, default=names[0], help=text)
+
+
 def _add_search_options(
     parser: argparse.ArgumentParser, budget: str, trials: int | None = None, time: str | None = "5m"
 ) -> None:
@@ -80,12 +87,8 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="FILE", help="the executable or library to tune, if not PROGRAM")
     add("--input", metavar="FILE", help="standard input for each run")
     add("--prepare", metavar="COMMAND", help="run before each run, untimed; implies solo timing")
-    add(
-        "--timing",
-        type=str.lower,
-        choices=("auto", "paired", "solo"),
-        default="auto",
-        help="beside stock on one core, or one at a time (default: auto)",
+    _add_choice(
+        parser, "--timing", "auto paired solo", "beside stock on one core, or one at a time"
     )
     add("--check", metavar="COMMAND", help="judge a run by this command, which reads its output")
     add(
@@ -119,13 +122,7 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
         metavar="gcc,clang-19",
         help="the search may build the program with any of these",
     )
-    add(
-        "--objective",
-        type=str.lower,
-        choices=("time", "size"),
-        default="time",
-        help="what to make less (default: time)",
-    )
+    _add_choice(parser, "--objective", "time size", "what to make less")
     add(
         "--without",
         type=values.some_of("pgo", "lto"),
@@ -161,13 +158,7 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[@TRIALS],...",
         help="tune's strategies, predicted or fixed (default: the main ones for the compiler)",
     )
-    add(
-        "--reduction",
-        type=str.lower,
-        choices=("efa", "pca"),
-        default="efa",
-        help="how Bayesian networks reduce the features (default: efa, factor analysis)",
-    )
+    _add_choice(parser, "--reduction", "efa pca", "factors or components, for Bayesian networks")
     add("--output", metavar="FILE", help="also write the comparison as an HTML page")
     add("--store", metavar="FOLDER", help="keep and reuse trials here (default: the state folder)")
 

@@ -62,9 +62,7 @@ def load(path: Path) -> list[CorpusProgram]:
         tables = toml.parse(manifest.name, content, MAX_MANIFEST_BYTES).get("program")
         if not tables or not _is_list_of(dict, tables):
             raise ValueError("it has no [[program]] table")
-        programs = [
-            _program(table, number, manifest.parent) for number, table in enumerate(tables, 1)
-        ]
+        programs = [_program(each, n, manifest.parent) for n, each in enumerate(tables, 1)]
         if len({program.name for program in programs}) < len(programs):
             raise ValueError("two programs have the same name")
     except (OSError, ValueError) as error:

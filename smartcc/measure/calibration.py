@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.measure import checking, figures, google_benchmark, processes, tree
+from smartcc.measure import checking, figures, google_benchmark, tree
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.figures import Figure
@@ -33,14 +33,14 @@ def calibrate(
 ) -> Harness:
     """A run may take ``longest`` seconds, and change the ``ignored`` files."""
     workload, limits = runner.workload, Limits(longest)
-    if method == PAIRED and (workload.prepare or not processes.CAN_PIN):
-        cause = "--prepare is given" if workload.prepare else "this system cannot pin to a core"
-        raise SmartccError(f"paired timing is impossible when {cause}; use --timing solo.")
+    if method == PAIRED and workload.prepare:
+        raise SmartccError(
+            "paired timing is impossible when --prepare is given; use --timing solo."
+        )
 
     def run(count: int = 1, one_core: bool = False, watch: bool = False) -> list[Run]:
-        require_use(
-            runs := runner.run([stock] * count, limits, deadline, None, one_core, watch), workload
-        )
+        runs = runner.run([stock] * count, limits, deadline, None, one_core, watch)
+        require_use(runs, workload)
         return runs
 
     def learn(runs: list[Run]) -> Run:
@@ -66,10 +66,8 @@ def calibrate(
     except Rejected as rejection:
         raise Refused(workload, rejection) from None
     memory = min(4 * max(part.memory for part in first.parts) + (1 << 30), limits.memory)
-    limits, method = (
-        Limits(max(map(most_seconds, (first, again))), memory),
-        SOLO if method == AUTO else method,
-    )
+    limits = Limits(max(map(most_seconds, (first, again))), memory)
+    method = SOLO if method == AUTO else method
     return Harness(runner, check, figure, stock, limits, method, min(first.wall, again.wall))
 
 
@@ -125,7 +123,7 @@ def _first_run(workload: Workload, ignored: Collection[str]) -> Iterator[None]:
 
 def _suits_pairs(workload: Workload, run: Run) -> bool:
     """A figure by the wall clock would flatter whichever build is left alone at the end."""
-    if workload.prepare or workload.figure or workload.is_test_suite or not processes.CAN_PIN:
+    if workload.prepare or workload.figure or workload.is_test_suite:
         return False
     if workload.serve:
         return PORT in workload.serve or TMP in workload.serve
@@ -133,5 +131,5 @@ def _suits_pairs(workload: Workload, run: Run) -> bool:
 
 
 def _is_one_busy_thread(run: Finished) -> bool:
-    uneven = run.looks >= 3 and max(run.idle_looks, run.crowded_looks) > 0.25 * run.looks
-    return not (run.parallel or uneven or run.cpu > 1.1 * run.wall + 0.002)
+    uneven = run.polls >= 3 and max(run.idle_polls, run.parallel_polls) > 0.25 * run.polls
+    return not (run.has_threads or uneven or run.cpu > 1.1 * run.wall + 0.002)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
 
 from smartcc.measure import processes
 from smartcc.measure.clock import Deadline
@@ -29,26 +28,6 @@ class Rejected(Exception):
         self.outcome, self.build = outcome, build
 
 
-class Check(Protocol):
-    @property
-    def is_vacuous(self) -> bool:
-        """Whether a run that exits 0 would pass, whatever its results."""
-
-    @property
-    def left_out(self) -> list[bytes]:
-        """The lines of output that are not wholly compared."""
-
-    def learn(self, run: Run, deadline: Deadline) -> None:
-        """Take in a run of stock. Raises Rejected if even that is wrong."""
-
-    def judge(self, run: Run, deadline: Deadline, learn_more: Callable[[], object]) -> None:
-        """Raises Rejected if the run is wrong. ``learn_more`` runs stock again."""
-
-
-def of(workload: Workload, figure: Figure | None) -> Check:
-    return ByCommand(workload.check) if workload.check else SameOutput(workload.may_round, figure)
-
-
 def require_success(runs: list[Run]) -> None:
     for run in runs:
         if run.failure:
@@ -56,6 +35,8 @@ def require_success(runs: list[Run]) -> None:
 
 
 class ByCommand:
+    """The user's ``--check``, with the methods of ``SameOutput``."""
+
     is_vacuous = False
 
     def __init__(self, command: str) -> None:
@@ -79,6 +60,7 @@ class SameOutput:
 
     @property
     def is_vacuous(self) -> bool:
+        """Whether a run that exits 0 would pass, whatever its results."""
         is_whole = not (self._figure or self.left_out)
         if is_whole and not all(each.is_empty for each in self._results()):
             return False
@@ -87,9 +69,11 @@ class SameOutput:
 
     @property
     def left_out(self) -> list[bytes]:
+        """The lines of output that are not wholly compared."""
         return [line for each in self._results() for line in each.left_out]
 
     def learn(self, run: Run, deadline: Deadline) -> None:
+        """Take in a run of stock. Raises Rejected if even that is wrong."""
         outputs = self._outputs(run)
         self._expected = self._expected or {
             name: Expected(content, self._may_round, name.endswith(STDERR))
@@ -97,12 +81,15 @@ class SameOutput:
         }
         has_same_files = outputs.keys() == self._expected.keys()
         if not (has_same_files and all(self._expected[n].learn(c) for n, c in outputs.items())):
-            raise Rejected(
-                WRONG_OUTPUT, "gave different output from one run to the next", run.build
-            )
+            detail = "gave different output from one run to the next"
+            raise Rejected(WRONG_OUTPUT, detail, run.build)
 
     def judge(self, run: Run, deadline: Deadline, learn_more: Callable[[], object]) -> None:
-        """Where stock's output varies, its few runs so far may not have shown all that does."""
+        """Raises Rejected if the run is wrong.
+
+        Where stock's output varies, its few runs may not have shown all that does, so
+        ``learn_more`` runs it again.
+        """
         outputs = self._outputs(run)
         if not self._matches(outputs) and any(each.varies for each in self._expected.values()):
             learn_more()
@@ -122,3 +109,10 @@ class SameOutput:
             name: figure.without(content) if figure and name.endswith(streams) else content
             for name, content in run.outputs.items()
         }
+
+
+Check = ByCommand | SameOutput
+
+
+def of(workload: Workload, figure: Figure | None) -> Check:
+    return ByCommand(workload.check) if workload.check else SameOutput(workload.may_round, figure)

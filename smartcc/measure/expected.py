@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from operator import eq
 
 from smartcc.measure import rounding
 
@@ -40,12 +41,8 @@ class Expected:
             return self._messages
         self.varies = True
         ours, theirs = self._lines(self._content), self._lines(content)
-        if (
-            not self._masks
-            and not self._is_sorted
-            and ours != theirs
-            and sorted(ours) == sorted(theirs)
-        ):
+        is_reordered = ours != theirs and sorted(ours) == sorted(theirs)
+        if is_reordered and not (self._masks or self._is_sorted):
             self._is_sorted = True
         elif self._is_loose or len(ours) != len(theirs):
             kept = set(theirs)
@@ -54,26 +51,21 @@ class Expected:
         else:
             for at, (one, other) in enumerate(zip(ours, theirs, strict=True)):
                 if one != other and (mask := self._masks.setdefault(at, set())) is not None:
-                    mask.update(
-                        n
-                        for n, pair in enumerate(zip(one, other, strict=False))
-                        if pair[0] != pair[1]
-                    )
+                    mask.update(n for n, same in enumerate(map(eq, one, other)) if not same)
                     self._masks[at] = mask if len(one) == len(other) else None
         return True
 
     def matches(self, content: bytes) -> bool:
         if self._agree(self._content, content):
             return True
-        if not (self._is_text and _is_text(content)) or not (
-            self.varies or self._messages or self.left_out
-        ):
+        may_differ = self.varies or self._messages or self.left_out
+        if not (may_differ and self._is_text and _is_text(content)):
             return False
         ours, theirs = self._lines(self._content), self._lines(content)
         if self._is_loose:
             return set(ours) <= set(theirs)
         return len(ours) == len(theirs) and all(
-            self._agree(self._shown(at, one), self._shown(at, other))
+            self._agree(self._masked(at, one), self._masked(at, other))
             for at, (one, other) in enumerate(zip(ours, theirs, strict=True))
             if one != other
         )
@@ -83,11 +75,8 @@ class Expected:
         """The lines of which something is not compared, with a mark in its place."""
         if not self._is_text or not (self.varies or _OF_TIME.search(self._content)):
             return []
-        shown = (self._shown(at, line) for at, line in enumerate(self._lines(self._content)))
-        lost = [PASSING_LINES] * self._is_loose
-        return lost + [
-            line for at, line in enumerate(shown) if at in self._masks or _A_TIME in line
-        ]
+        masked = [x for at, x in enumerate(self._compared()) if at in self._masks or _A_TIME in x]
+        return [PASSING_LINES] * self._is_loose + masked
 
     @property
     def is_empty(self) -> bool:
@@ -96,24 +85,24 @@ class Expected:
     @property
     def has_results(self) -> bool:
         """Whether a number is compared. Once something is left out, mere words say little."""
-        if not self._is_text:
-            return True
-        lines = (self._shown(at, line) for at, line in enumerate(self._lines(self._content)))
-        return any(map(_NUMBER.search, lines))
+        return not self._is_text or any(map(_NUMBER.search, self._compared()))
+
+    def _compared(self) -> list[bytes]:
+        return [self._masked(at, line) for at, line in enumerate(self._lines(self._content))]
 
     def _agree(self, first: bytes, second: bytes) -> bool:
         return rounding.agree(first, second) if self._may_round else first == second
 
-    def _shown(self, at: int, line: tuple[bytes, ...]) -> bytes:
+    def _masked(self, at: int, line: tuple[bytes, ...]) -> bytes:
         if (mask := self._masks.get(at, set())) is None:
             return b"..."
         return b" ".join(b"..." if n in mask else word for n, word in enumerate(line))
 
     def _lines(self, content: bytes) -> list[tuple[bytes, ...]]:
-        lines = [tuple(_WORD.findall(self._timeless(line))) for line in content.splitlines()]
+        lines = [tuple(_WORD.findall(self._without_times(line))) for line in content.splitlines()]
         return sorted(lines) if self._is_sorted else lines
 
-    def _timeless(self, line: bytes) -> bytes:
+    def _without_times(self, line: bytes) -> bytes:
         speaks_of_time = _OF_TIME.search(line)
         if speaks_of_time or self.varies or self._messages:
             line = _TIME.sub(b" " + _A_TIME + b" ", line)

@@ -43,9 +43,8 @@ class GoogleBenchmark:
         """A case that failed its own check, or was skipped, stays in."""
 
         def rest(found: re.Match[bytes]) -> bytes:
-            return b"".join(_FAILURE.findall(found[0])) * _has_failed(
-                dict(_FIELD.findall(found[0]))
-            )
+            has_failed = _has_failed(dict(_FIELD.findall(found[0])))
+            return b"".join(_FAILURE.findall(found[0])) if has_failed else b""
 
         plain = _OBJECT.sub(rest, _ROW.sub(b"", _COLOUR.sub(b"", printed)))
         return re.sub(rb"(?m)^\S+_(cv|BigO|RMS) +[\d.e+-]+ .*", b"", plain)

@@ -16,7 +16,7 @@ from smartcc.measure.running import Run, Runner
 from smartcc.measure.workload import Workload
 
 AUTO, PAIRED, SOLO = "auto", "paired", "solo"
-_MORE_LESSONS = 3
+_MORE_STOCK_RUNS = 3
 
 
 class Refused(SmartccError):
@@ -52,7 +52,7 @@ class Harness:
         runs = self.runner.run(programs, self.limits, deadline, one_core=len(programs) > 1)
 
         def learn_more() -> None:
-            for _ in range(_MORE_LESSONS):
+            for _ in range(_MORE_STOCK_RUNS):
                 self.run([self.stock], deadline)
 
         try:
@@ -66,7 +66,9 @@ class Harness:
             if rejection.build == self.stock:
                 if len(programs) == 1:
                     raise Refused(self.runner.workload, rejection) from None
-                self.run([self.stock], deadline)  # if it does well alone, its company is at fault
+                self.run(
+                    [self.stock], deadline
+                )  # if it does well alone, the other build is at fault
                 rejection.build = next((each for each in programs if each != self.stock), None)
             raise
         return runs
@@ -89,7 +91,7 @@ class Harness:
             self.check.judge(run, deadline, lambda: None)
         except Rejected:
             harness = replace(harness, check=checking.of(workload, self.figure))
-            *_, (run,) = [harness.run([stock], deadline) for _ in range(_MORE_LESSONS)]
+            *_, (run,) = [harness.run([stock], deadline) for _ in range(_MORE_STOCK_RUNS)]
         limits = Limits(max(most_seconds(run), self.limits.seconds), self.limits.memory)
         return replace(harness, limits=limits, seconds=run.wall)
 

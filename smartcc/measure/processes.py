@@ -17,11 +17,10 @@ from smartcc.measure import cores, orphans
 from smartcc.measure.clock import Clock, Deadline, OutOfTime
 
 TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
-CAN_PIN = hasattr(os, "sched_setaffinity")
 # Until its exec, a child holds every thread's files open, and one open for writing cannot be run.
 STARTING = threading.Lock()
 _POLL_SECONDS = 0.1
-_CENSUS_SECONDS = 0.7  # finding a process's children means reading every process
+_SCAN_SECONDS = 0.7  # finding a process's children means reading every process
 _WATCH_SECONDS = 0.004
 
 
@@ -52,10 +51,10 @@ class Finished:
     wall: float = 0.0
     exceeded: str | None = None
     memory: int = 0
-    looks: int = 0
-    idle_looks: int = 0
-    crowded_looks: int = 0
-    parallel: bool = False
+    polls: int = 0
+    idle_polls: int = 0
+    parallel_polls: int = 0
+    has_threads: bool = False
 
 
 def run(
@@ -112,13 +111,19 @@ def _pinned() -> Iterator[None]:
 
 
 def _is_idle() -> bool:
-    return CAN_PIN and os.sched_getscheduler(0) == os.SCHED_IDLE
+    return os.sched_getscheduler(0) == os.SCHED_IDLE
+
+
+def process_tree(pid: int) -> list[psutil.Process]:
+    """The process, then its descendants. Raises psutil.Error if it is gone."""
+    root = psutil.Process(pid)
+    return [root, *root.children(recursive=True)]
 
 
 class Child:
     def __init__(self, job: Launch, clock: Clock) -> None:
-        self._clock, self._guard, self._next_census = clock, clock.guard, _CENSUS_SECONDS
-        self._idle_family: list[psutil.Process] = []
+        self._clock, self._guard, self._next_scan = clock, clock.guard, _SCAN_SECONDS
+        self._idle_tree: list[psutil.Process] = []
         self.job, self.result, self.done = job, Finished(), threading.Event()
         with (
             open(job.stdin, "rb") as stdin,
@@ -156,9 +161,9 @@ class Child:
         if self.done.is_set():
             return
         age = self._clock.spent - self._start
-        if watch or age > self._next_census:
-            self._next_census = age + _CENSUS_SECONDS
-            self._count_family(limits, watch)
+        if watch or age > self._next_scan:
+            self._next_scan = age + _SCAN_SECONDS
+            self._scan(limits, watch)
         if age > limits.seconds and not self._is_starved(limits):
             self.result.exceeded = TIMEOUT
         if self.job.stdout.stat().st_size + self.job.stderr.stat().st_size > limits.output:
@@ -171,31 +176,28 @@ class Child:
     def _is_starved(self, limits: Limits) -> bool:
         """Whether the job is late only because other work has kept it from the processor."""
         try:
-            leader = psutil.Process(self.pid)
-            family = [leader, *leader.children(recursive=True)]
-            used = sum(sum(member.cpu_times()[:4]) for member in family)
-            return used < limits.seconds and any(
-                m.status() == psutil.STATUS_RUNNING for m in family
-            )
+            tree = process_tree(self.pid)
+            used = sum(sum(member.cpu_times()[:4]) for member in tree)
+            is_running = any(member.status() == psutil.STATUS_RUNNING for member in tree)
+            return used < limits.seconds and is_running
         except psutil.Error:  # one has just ended, so it gets on
             return True
 
-    def _count_family(self, limits: Limits, watch: bool) -> None:
+    def _scan(self, limits: Limits, watch: bool) -> None:
         with contextlib.suppress(psutil.Error):  # processes come and go while they are counted
-            leader = psutil.Process(self.pid)
-            family = [leader, *leader.children(recursive=True)]
-            memory = sum(member.memory_info().rss for member in family)
+            tree = process_tree(self.pid)
+            memory = sum(member.memory_info().rss for member in tree)
             self.result.memory = max(self.result.memory, memory)
             if memory > limits.memory:
                 self.result.exceeded = MEMORY
-            if watch and leader.status() != psutil.STATUS_ZOMBIE:
-                running = sum(member.status() == psutil.STATUS_RUNNING for member in family)
-                self.result.looks += 1
-                self.result.crowded_looks += running > 1
-                # One idle look may only have missed a child that was starting or ending.
-                self.result.idle_looks += not running and family == self._idle_family
-                self._idle_family = [] if running else family
-                self.result.parallel |= any(member.num_threads() > 1 for member in family)
+            if watch and tree[0].status() != psutil.STATUS_ZOMBIE:
+                running = sum(member.status() == psutil.STATUS_RUNNING for member in tree)
+                self.result.polls += 1
+                self.result.parallel_polls += running > 1
+                # One idle poll may only have missed a child that was starting or ending.
+                self.result.idle_polls += not running and tree == self._idle_tree
+                self._idle_tree = [] if running else tree
+                self.result.has_threads |= any(member.num_threads() > 1 for member in tree)
 
     def signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from smartcc.measure import statistics
 from smartcc.measure.statistics import Sample
 
-Contest = tuple[int, int, Sequence[Sample]]  # a build's number, its rival's, and their samples
+Pairing = tuple[int, int, Sequence[Sample]]  # a build's number, its rival's, and their samples
 _DRIFT = 0.15  # the share of a gain by which it moves with the host's load
 
 
-def standings(count: int, contests: Sequence[Contest], noise: float) -> list[float]:
-    """The gain over build 0 of each build, by weighted least squares on all contests.
+def fit_gains(count: int, pairings: Sequence[Pairing], noise: float) -> list[float]:
+    """The gain over build 0 of each build, by weighted least squares on all pairings.
 
     Adding up gains along a chain of leaders would add up their luck too.
     """
@@ -21,7 +21,7 @@ def standings(count: int, contests: Sequence[Contest], noise: float) -> list[flo
 
     cells = [(number, number, 1e-6) for number in range(count)] + [(0, 0, 1e12)]
     totals = [0.0] * count
-    for build, rival, samples in contests:
+    for build, rival, samples in pairings:
         gain = statistics.gain(samples)
         weight = 1 / (noise**2 / len(samples) + (_DRIFT * gain) ** 2 + 1e-8)
         cells += [(build, build, weight), (rival, rival, weight)]

@@ -16,7 +16,7 @@ from smartcc.measure.processes import Child, Limits
 from smartcc.measure.slot import LOOPBACK, Slot
 from smartcc.measure.workload import Workload
 
-SECONDS_TO_COME_UP, _SECONDS_TO_END, _SECONDS_BETWEEN_LOOKS = 20.0, 5.0, 0.005
+SECONDS_TO_COME_UP, _SECONDS_TO_END, _POLL_SECONDS = 20.0, 5.0, 0.005
 
 
 class Server:
@@ -28,7 +28,7 @@ class Server:
         if self._child.done.is_set():
             return self._child.result.cpu
         seconds = 0.0
-        for member in self.family():
+        for member in self.tree():
             with contextlib.suppress(psutil.Error, OSError):  # it has just ended
                 times, clock = member.cpu_times(), ~member.pid << 3 | 2  # clock_getcpuclockid's
                 seconds += time.clock_gettime(clock) + times.children_user + times.children_system
@@ -36,15 +36,14 @@ class Server:
 
     def memory(self) -> int:
         resident = 0
-        for member in self.family():
+        for member in self.tree():
             with contextlib.suppress(psutil.Error):
                 resident += member.memory_info().rss
         return resident
 
-    def family(self) -> list[psutil.Process]:
+    def tree(self) -> list[psutil.Process]:
         with contextlib.suppress(psutil.Error):
-            leader = psutil.Process(self._child.pid)
-            return [leader, *leader.children(recursive=True)]
+            return processes.process_tree(self._child.pid)
         return []
 
     def fault(self) -> str:
@@ -66,21 +65,21 @@ def server(
     """It is asked to end with SIGTERM, so that it can write its profile, and then made to."""
     job = slot.shell_job(str(workload.serve), "server", variables=variables)
     with processes.started([job], deadline, one_core) as (child,):
-        running, patience = Server(child), deadline.within(SECONDS_TO_COME_UP)
+        running, until = Server(child), deadline.within(SECONDS_TO_COME_UP)
         with contextlib.suppress(OutOfTime):
-            while patience.left > 0 and not child.done.wait(_SECONDS_BETWEEN_LOOKS):
-                if _is_ready(workload, slot, patience):
+            while until.left > 0 and not child.done.wait(_POLL_SECONDS):
+                if _is_ready(workload, slot, until):
                     running.is_up = True
                     break
         if deadline.left <= 0:
             raise OutOfTime
         yield running
-        family, patience = running.family(), deadline.within(_SECONDS_TO_END)
-        for member in family:
+        tree, until = running.tree(), deadline.within(_SECONDS_TO_END)
+        for member in tree:
             with contextlib.suppress(psutil.Error):
                 member.terminate()
-        while patience.left > 0 and any(map(_is_alive, family)):
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        while until.left > 0 and any(map(_is_alive, tree)):
+            time.sleep(_POLL_SECONDS)
 
 
 def _is_ready(workload: Workload, slot: Slot, deadline: Deadline) -> bool:

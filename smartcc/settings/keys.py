@@ -23,14 +23,4 @@ DEFAULTS: dict[str, Any] = {
 }
 # A project comes from other people, so its file names nothing to run and nothing to write.
 PROJECT_KEYS = ("mode", "effort", "allow", "stock")
-USER_KEYS = (
-    "mode",
-    "effort",
-    "cc",
-    "cxx",
-    "log",
-    "allow",
-    "background_budget",
-    "background_busy",
-    "disk_limit",
-)
+USER_KEYS = tuple(key for key in DEFAULTS if key != "stock")

@@ -6,14 +6,7 @@ import os
 
 from smartcc.errors import SmartccError
 from smartcc.kd.home import Home
-from smartcc.settings.keys import (
-    CHOICES,
-    DEFAULTS,
-    MAX_FILE_BYTES,
-    PROJECT_FILE,
-    PROJECT_KEYS,
-    USER_KEYS,
-)
+from smartcc.settings import keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,21 +34,21 @@ class File:
 class Settings:
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment, self.home = environment, Home.find(environment)
-        self.user = self._read(self.home.user_settings, USER_KEYS)
+        self.user = self._read(self.home.user_settings, keys.USER_KEYS)
 
     def project(self, *folders: str) -> File:
-        path = nearest(PROJECT_FILE, *folders)
-        return self._read(path, PROJECT_KEYS) if path else File("", {}, [])
+        path = nearest(keys.PROJECT_FILE, *folders)
+        return self._read(path, keys.PROJECT_KEYS) if path else File("", {}, [])
 
     def look_up(self, key: str, project: File | None = None) -> tuple[Any, str]:
         """A setting's value, and where it comes from."""
         variable = f"SMARTCC_{key.upper()}"
-        if key in USER_KEYS and (value := self.environment.get(variable, "").strip()):
-            return value.lower() if key in CHOICES else value, variable
+        if key in keys.USER_KEYS and (value := self.environment.get(variable, "").strip()):
+            return value.lower() if key in keys.CHOICES else value, variable
         for file in (project, self.user):
             if file and key in file.values:
                 return file.values[key], file.path
-        return DEFAULTS[key], "default"
+        return keys.DEFAULTS[key], "default"
 
     def amount(self, key: str) -> float:
         """A setting that is a time, a size or a share."""
@@ -69,7 +62,7 @@ class Settings:
 
     def faults(self, project: File) -> list[str]:
         wrong = []
-        for key, valid in CHOICES.items():
+        for key, valid in keys.CHOICES.items():
             value, origin = self.look_up(key, project)
             if value not in valid:
                 wrong.append(f"{origin} is '{value}', not {', '.join(valid[:-1])} or {valid[-1]}")
@@ -94,19 +87,19 @@ class Settings:
 
         return Memo(self.home).recall(("stock", project.path, relative), match, patterns)
 
-    def _read(self, path: str, keys: tuple[str, ...]) -> File:
+    def _read(self, path: str, valid: tuple[str, ...]) -> File:
         if not os.path.isfile(path):
             return File(path, {}, [])
         try:
             with open(path, "rb") as file:
-                content = file.read(MAX_FILE_BYTES + 1)
+                content = file.read(keys.MAX_FILE_BYTES + 1)
         except OSError as error:
             return File(path, {}, [f"{path}: {error.strerror}"])
 
         def parse() -> tuple[dict[str, Any], list[str]]:
             from smartcc.settings import settings_file
 
-            return settings_file.parse(path, content, keys)
+            return settings_file.parse(path, content, valid)
 
         from smartcc.kd.file_store import Memo
 

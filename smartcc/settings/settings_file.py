@@ -77,10 +77,7 @@ def listed(text: str, valid: Sequence[str]) -> frozenset[str]:
 def _patterns(value: Any) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
         raise ValueError("'stock' must be a list of patterns, such as [\"third_party/**\"]")
-    lines = [
-        each.strip().removeprefix(".") if each.strip().startswith("./") else each.strip()
-        for each in value
-    ]
+    lines = [each[1:] if each.startswith("./") else each for each in map(str.strip, value)]
     patterns.parse(lines)  # a malformed pattern is a ValueError
     return lines
 

@@ -38,10 +38,8 @@ def evolving(context: Context, size: int, generations: int) -> tuple[Space, Gene
 
 
 def covering(context: Context) -> tuple[Space, Generations]:
-    within = space(context)
-    return within, Generations(
-        within, best_ten(context.known, within), context.random(), POPULATION, 1
-    )
+    first = best_ten(context.known, within := space(context))
+    return within, Generations(within, first, context.random(), POPULATION, 1)
 
 
 def selecting(

@@ -74,7 +74,7 @@ def best_fixed(known: list[Program], recipes: list[str], cpu: str) -> str:
     for program, measured in zip(known, tried, strict=True):
         if len(measured) == most:
             for each in measured:
-                totals[each.recipe] += prediction.trust(program.cpu, cpu) * gain_of(each)
+                totals[each.recipe] += prediction.cpu_weight(program.cpu, cpu) * gain_of(each)
     return max(totals, key=totals.__getitem__)
 
 

@@ -27,7 +27,7 @@ class Options:
 
     @property
     def allowed(self) -> dict[str, str]:
-        """The settings for units that need the user's leave, and have it."""
+        """The settings for units that --allow must name, and does."""
         return {
             knob: name if name in knobs.ISA_LEVELS else "on"
             for name, knob in knobs.ON_REQUEST.items()

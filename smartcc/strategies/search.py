@@ -78,15 +78,16 @@ class Search:
         self, most: float, deadline: Deadline, samples: int | None, first: Iterable[Plan]
     ) -> None:
         """A strategy with generations has nothing to propose until it has heard of them all."""
-        trials, board, is_patient = self._trials, self._trials.board, self._strategy.ends_by_itself
+        trials, board = self._trials, self._trials.board
         asked: deque[Point | None] = deque()
         since_better = since_new = 0
 
         def plans() -> Iterator[Plan]:
             given, begun = iter(first), set(trials.done)
-            while len(begun) < most and (
-                is_patient or (since_better < _PATIENCE and since_new < _PATIENCE_FOR_NEW_CODE)
-            ):
+            while len(begun) < most:
+                has_stalled = since_better >= _PATIENCE or since_new >= _PATIENCE_FOR_NEW_CODE
+                if has_stalled and not self._strategy.ends_by_itself:
+                    return
                 point, plan = None, next(given, None)
                 if plan is None:
                     if (point := self._strategy.ask()) is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -23,15 +24,15 @@ from smartcc.trials.trial import OK, Screening
 
 MAX_SNAPSHOT_BYTES = 512e6
 _SAMPLES = 3
-_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_LOOKS = 10, 0.5
+_SECONDS_TO_CONNECT, _POLL_SECONDS = 10, 0.5
 
 
 class Cluster:
     """Without an address, it leaves all trials to this machine."""
 
     def __init__(self, address: str | None, say: Callable[[str], None]) -> None:
-        self._client, self._say = _connect(address) if address else None, say
-        self._said: set[str] = set()
+        self._client = _connect(address) if address else None
+        self._say_once = functools.cache(say)
 
     def close(self) -> None:
         if self._client:
@@ -43,12 +44,13 @@ class Cluster:
         if not self._client:
             yield None
             return
-        names, brief = self._workers_for(bench.builder.project), _brief(bench, objective)
+        project = bench.builder.project
+        names, assignment = self._workers_for(project), _assignment(bench, objective)
         try:
-            yield Session(self._client, names, brief, bench.builder.project, self._say_once)
+            yield Session(self._client, names, assignment, project, self._say_once)
         finally:
             with contextlib.suppress(OSError):
-                self._client.run(remote.release, brief.name, on_error="ignore")
+                self._client.run(remote.release, assignment.name, on_error="ignore")
 
     def _workers_for(self, project: Project) -> list[str]:
         assert self._client
@@ -64,11 +66,6 @@ class Cluster:
             return alike
         raise SmartccError(f"no worker has {', '.join(ours)}; start one with `dask worker`.")
 
-    def _say_once(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._say(text)
-
 
 class Session:
     """``tried`` has the plans that ran on the workers."""
@@ -77,13 +74,13 @@ class Session:
         self,
         client: Any,
         names: list[str],
-        brief: remote.Brief,
+        assignment: remote.Assignment,
         project: Project,
         say: Callable[[str], None],
     ) -> None:
         self._client, self._names, self._project, self._say = client, names, project, say
-        client.run(remote.hold, brief, workers=names, on_error="ignore")
-        self._brief = brief.name
+        client.run(remote.hold, assignment, workers=names, on_error="ignore")
+        self._assignment = assignment.name
         self.count, self.tried = len(names), set[Plan]()
 
     def screen(
@@ -93,7 +90,7 @@ class Session:
         if plan.profiles:  # they are in this machine's state folder
             return None
         texts = remote.texts(plan, self._project)
-        if not (result := self._run(deadline, self._brief, texts, samples or _SAMPLES)):
+        if not (result := self._run(deadline, self._assignment, texts, samples or _SAMPLES)):
             return None
         self.tried.add(plan)
         is_close = statistics.gain(result.samples) >= board.leader.score - board.meter.score.noise
@@ -109,7 +106,7 @@ class Session:
                 if not client.nthreads(workers):
                     raise ConnectionError("no worker is left")
                 with contextlib.suppress(TimeoutError):
-                    found: Screening = future.result(_SECONDS_BETWEEN_LOOKS)
+                    found: Screening = future.result(_POLL_SECONDS)
                     return found
         except (Exception, CancelledError) as error:
             self._say(f"a trial runs here, as it failed on the cluster: {error}")
@@ -132,13 +129,11 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _brief(bench: Bench, objective: str) -> remote.Brief:
+def _assignment(bench: Bench, objective: str) -> remote.Assignment:
     project, replay, meter = bench.builder.project, bench.builder.replay, bench.meter
-    workloads, folder = (
-        [h.runner.workload for h in (meter.harness, *meter.others)],
-        replay.new_folder(),
-    )
+    workloads = [each.runner.workload for each in (meter.harness, *meter.others)]
+    folder = replay.new_folder()
     snapshot.take(project, workloads, replay, folder / "copy", MAX_SNAPSHOT_BYTES)
     archive = Path(shutil.make_archive(str(folder / "copy"), "tar", folder / "copy")).read_bytes()
     shutil.rmtree(folder)
-    return remote.Brief(os.urandom(8).hex(), archive, meter.harness.method, objective)
+    return remote.Assignment(os.urandom(8).hex(), archive, meter.harness.method, objective)

@@ -26,7 +26,7 @@ class Leaderboard:
         self.meter, self.baseline = meter, baseline or meter.stock
         assert self.baseline.path
         self._binaries = {_code(self.baseline.path): self.baseline}
-        self._duels: list[tuple[Binary, Binary, list[Sample]]] = []
+        self._beside_leader: list[tuple[Binary, Binary, list[Sample]]] = []
 
     def __len__(self) -> int:
         return len(self._binaries)
@@ -50,12 +50,12 @@ class Leaderboard:
         binary = Binary(build)
         self.meter.check_others(build, deadline)
         if samples is None:
-            self._challenge(binary, deadline)
+            self._sample_while_close(binary, deadline)
         else:
             binary.samples = self.meter.samples(binary, self.baseline, samples, deadline)
             binary.standing = binary.gain
         self._binaries[code] = binary
-        if samples is None and self._duels:
+        if samples is None and self._beside_leader:
             self._rank()
         return binary
 
@@ -77,39 +77,38 @@ class Leaderboard:
                 shutil.rmtree(binary.path.parent)
                 binary.path = None
 
-    def _challenge(self, binary: Binary, deadline: Deadline) -> None:
+    def _sample_while_close(self, binary: Binary, deadline: Deadline) -> None:
         """A gain over the baseline moves with the host's load by more than the leaders differ.
 
-        So with paired timing a contender runs beside the leader, and is ranked by that.
+        So with paired timing a new binary runs beside the leader, and is ranked by that.
         """
         meter, leader, noise = self.meter, self.leader, self.meter.score.noise
-        is_duel = meter.harness.method == PAIRED and leader is not self.baseline
-        if not is_duel or self.baseline is meter.stock:  # the KD learns from samples beside stock
+        is_direct = meter.harness.method == PAIRED and leader is not self.baseline
+        if not is_direct or self.baseline is meter.stock:  # the KD learns from samples beside stock
             binary.samples = meter.samples(binary, self.baseline, 1, deadline)
             binary.standing = binary.gain
-            if not binary.samples or (is_duel and binary.gain < leader.gain - _LOST_IN_ANY_LOAD):
+            if not binary.samples or (is_direct and binary.gain < leader.gain - _LOST_IN_ANY_LOAD):
                 return
-        taken: list[Sample] = [] if is_duel else binary.samples
-        if is_duel:
-            self._duels.append((binary, leader, taken))
+        rival, taken = (leader, list[Sample]()) if is_direct else (self.baseline, binary.samples)
+        if is_direct:
+            self._beside_leader.append((binary, leader, taken))
         while len(taken) < _MOST_SAMPLES:
             behind = leader.score - binary.standing
             if taken and behind > max(noise * (2 / math.sqrt(len(taken)) - 1), 0):
                 return
-            if not (
-                more := meter.samples(binary, leader if is_duel else self.baseline, 1, deadline)
-            ):
+            if not (more := meter.samples(binary, rival, 1, deadline)):
                 return
             taken += more
-            binary.standing = leader.score + statistics.gain(taken) if is_duel else binary.gain
+            binary.standing = leader.score + statistics.gain(taken) if is_direct else binary.gain
 
     def _rank(self) -> None:
         numbers = {binary: number for number, binary in enumerate(self._binaries.values())}
-        contests = [*((each, self.baseline, each.samples) for each in numbers), *self._duels]
-        known = [
-            (numbers[a], numbers[b], taken) for a, b, taken in contests if taken and a in numbers
+        pairings = [
+            *((each, self.baseline, each.samples) for each in numbers),
+            *self._beside_leader,
         ]
-        found = ranking.standings(len(numbers), known, self.meter.score.noise)
+        known = [(numbers[a], numbers[b], s) for a, b, s in pairings if s and a in numbers]
+        found = ranking.fit_gains(len(numbers), known, self.meter.score.noise)
         for binary, standing in zip(numbers, found, strict=True):
             binary.standing = standing
 

@@ -29,12 +29,12 @@ from smartcc.trials.trial import Screening
 
 _one_at_a_time = threading.Lock()  # a worker's threads would disturb each other's timing
 _open: dict[str, tuple[Trials, Builder, ExitStack]] = {}
-_briefs: dict[str, Brief] = {}
+_assignments: dict[str, Assignment] = {}
 Texts = tuple[list[str], list[str]]  # a plan: each unit's recipe, and each link's choices
 
 
 @dataclass(frozen=True)
-class Brief:
+class Assignment:
     """``archive`` is a snapshot in tar's format."""
 
     name: str
@@ -64,15 +64,15 @@ def describe(compilers: list[str]) -> list[str]:
             return [f"no {' or '.join(compilers)}"]
 
 
-def hold(brief: Brief) -> None:
+def hold(assignment: Assignment) -> None:
     """Each worker has its own copy, as Dask's scattered data can be lost along with another."""
-    _briefs[brief.name] = brief
+    _assignments[assignment.name] = assignment
 
 
 def run_trial(name: str, plan: Texts, samples: int) -> Screening:
     with _one_at_a_time:
         if name not in _open:
-            _open[name] = _set_up(_briefs[name])
+            _open[name] = _set_up(_assignments[name])
         trials, builder, _ = _open[name]
         trial = trials.one(_plan(plan, builder.project), Deadline(builder.replay.clock), samples)
         trials.board.discard_losers()
@@ -80,7 +80,7 @@ def run_trial(name: str, plan: Texts, samples: int) -> Screening:
 
 
 def release(name: str) -> None:
-    _briefs.pop(name, None)
+    _assignments.pop(name, None)
     if name in _open:
         _open.pop(name)[-1].close()
 
@@ -96,13 +96,13 @@ def _plan(plan: Texts, project: Project) -> Plan:
     )
 
 
-def _set_up(brief: Brief) -> tuple[Trials, Builder, ExitStack]:
+def _set_up(assignment: Assignment) -> tuple[Trials, Builder, ExitStack]:
     with ExitStack() as stack:
         replay = stack.enter_context(closing(Replay(None, Clock(math.inf))))
         folder, deadline = replay.new_folder(), Deadline(replay.clock)
-        (folder / "snapshot.tar").write_bytes(brief.archive)
+        (folder / "snapshot.tar").write_bytes(assignment.archive)
         shutil.unpack_archive(folder / "snapshot.tar", folder)
         copy = snapshot.load(Path(folder), replay, elsewhere=True)
         builder = Builder(copy.project, replay, 1)
-        bench = assemble(builder, copy.workloads, brief.method, brief.objective, deadline)
+        bench = assemble(builder, copy.workloads, assignment.method, assignment.objective, deadline)
         return Trials(bench, Leaderboard(bench.meter)), builder, stack.pop_all()

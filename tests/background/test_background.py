@@ -141,7 +141,7 @@ def test_the_clock_stands_still_on_battery(box, monkeypatch):
     battery = SimpleNamespace(power_plugged=False)
     monkeypatch.setattr(psutil, "sensors_battery", lambda: battery)
     clock, told = Clock(60), []
-    with throttle.minding(clock, Registry(box.home), 100, told.append):
+    with throttle.only_while_idle(clock, Registry(box.home), 100, told.append):
         wait_until(lambda: told)
         before = clock.spent
         time.sleep(0.05)

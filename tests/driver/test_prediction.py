@@ -61,7 +61,7 @@ def test_a_known_program_is_its_own_nearest(known, count):
 
 def neighbours(*speedups, cpu=SKYLAKE):
     gains = [{recipe: math.log(s) for recipe, s in each.items()} for each in speedups]
-    return [{"say": 1, "cpu": cpu, "gains": {"2": each, "3": each}} for each in gains]
+    return [{"weight": 1, "cpu": cpu, "gains": {"2": each, "3": each}} for each in gains]
 
 
 def best(ranked, cpu):
@@ -90,7 +90,7 @@ def test_a_recipe_that_few_programs_tried_is_judged_by_its_lead_there(inlined, e
 def test_padding_is_added_to_the_best_recipe_on_the_cores_that_gain():
     ranked = neighbours({"level=2": 1.0, "level=3 tune=native": 1.1}, cpu=ZEN)
     assert best(ranked, SKYLAKE) == "level=3 tune=native"
-    ranked += [{"say": 1, "cpu": SKYLAKE, "gains": {}, "padding": 0.03}]
+    ranked += [{"weight": 1, "cpu": SKYLAKE, "gains": {}, "padding": 0.03}]
     assert best(ranked, ZEN) == "level=3 tune=native"
     assert prediction.worthwhile(ranked, "2", SKYLAKE, 100) == [
         ("level=3 pad_branches=on tune=native", pytest.approx(1.1 * math.exp(0.03))),

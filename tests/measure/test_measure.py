@@ -163,14 +163,14 @@ def test_a_change_in_the_last_bits_always_agrees(values, form):
 
 
 def test_a_chain_of_lucky_leaders_does_not_add_up_to_a_gain():
-    contests = [(build, 0, [(1.0, 1.0)]) for build in range(1, 40)]
-    contests += [(build, build - 1, [(1.005, 1.0)] * 6) for build in range(2, 40)]
-    assert max(ranking.standings(40, contests, 0.015)) < 0.015  # the chain says 0.19
+    pairings = [(build, 0, [(1.0, 1.0)]) for build in range(1, 40)]
+    pairings += [(build, build - 1, [(1.005, 1.0)] * 6) for build in range(2, 40)]
+    assert max(ranking.fit_gains(40, pairings, 0.015)) < 0.015  # the chain says 0.19
 
 
 def test_a_duel_outweighs_two_large_gains_over_stock():
-    contests = [(1, 0, [(1.6, 1.0)]), (2, 0, [(1.5, 1.0)]), (2, 1, [(1.03, 1.0)] * 6)]
-    stock, first, second = ranking.standings(3, contests, 0.015)
+    pairings = [(1, 0, [(1.6, 1.0)]), (2, 0, [(1.5, 1.0)]), (2, 1, [(1.03, 1.0)] * 6)]
+    stock, first, second = ranking.fit_gains(3, pairings, 0.015)
     assert (stock, second - first) == (0, pytest.approx(0.03, abs=0.003))
 
 

@@ -184,7 +184,7 @@ def test_a_recipe_that_compiles_for_too_long_is_given_up_once(family_box):
 @pytest.mark.parametrize("family", ["gcc", "clang"])
 def test_what_can_lose_much_is_left_to_tune(family):
     model = models.load_starter(family)
-    ranked = [each | {"say": 1.0} for each in model["programs"]]
+    ranked = [each | {"weight": 1.0} for each in model["programs"]]
     assert "inline=more" in Path(models.starter_path(family)).read_text()
     for level in "23":
         recipes = " ".join(text for text, _ in prediction.worthwhile(ranked, level, "", 100))
