@@ -7,8 +7,10 @@ import os
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from smartcc.corpus import setup
 from smartcc.errors import SmartccError
@@ -19,6 +21,7 @@ from smartcc.measure import processes
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.processes import Launch, Limits
+from smartcc.models import parallel
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.plan import Plan
@@ -54,10 +57,14 @@ def write_starter(
             vetting.recipes, vetting.csmith_programs = survivors, vetting.csmith_programs + 1
             starter.write_vetting(folder, family, vetting)
             say(f"{len(survivors)} recipes are right on {vetting.csmith_programs} csmith programs")
-    model = learning.make_model(known, vetting.recipes)
+    fits: list[Callable[[], Any]] = [
+        partial(learning.make_model, known, vetting.recipes),
+        partial(cobayn.learned, known),
+    ]
+    model, network = parallel.run(fits, jobs)
     text = json.dumps(model).replace('{"name"', '\n{"name"') + "\n"  # a line for each program
     write_whole(str(folder / models.file_name(family)), text.encode())
-    if network := cobayn.learned(known):
+    if network:
         text = json.dumps(asdict(network)).replace("}, ", "},\n") + "\n"
         write_whole(str(starter.network_path(folder, family)), text.encode())
 
