@@ -5,22 +5,18 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from itertools import takewhile
 
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
-from smartcc.rebuild.scope import Scope, early_part
 from smartcc.search.space import Point
 from smartcc.strategies.context import Context, point_of, recipe_of
 from smartcc.strategies.table import STRATEGIES
-from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials.loop import Trials
 from smartcc.trials.trial import Trial
 
 _PATIENCE = 120  # proposals without a better result
 _PATIENCE_FOR_NEW_CODE = 25  # proposals without a new binary
-_MIXED_UNITS, _DONORS = 4, 8
 
 
 class Search:
@@ -110,24 +106,3 @@ class Search:
                 since_new = 0 if len(board) > distinct else since_new + 1
                 best, distinct = board.leader, len(board)
                 board.discard_losers()
-
-
-def mix(trials: Trials, scope: Scope, most: float, deadline: Deadline) -> None:
-    """Try the leader with one hot unit at a time taken from a runner-up. Nothing is compiled."""
-    donors, begun = trials.ranked()[:_DONORS], set(trials.done)
-
-    def shared(recipe: Recipe) -> tuple[Recipe, Recipe]:
-        """What the units of one program, or of one profile, must agree on."""
-        has_profile = knobs.PGO in recipe.settings
-        early = early_part(recipe, scope.family) if has_profile else recipe.only(knobs.NATIVE)
-        return early, recipe.only(knobs.PGO, knobs.LTO)
-
-    def plans() -> Iterator[Plan]:
-        for donor in donors:
-            for unit in scope.hot[:_MIXED_UNITS]:
-                best, recipe = next(iter(trials.ranked()), donor).plan, donor.plan.recipe(unit)
-                if shared(best.recipe(unit)) == shared(recipe):
-                    begun.add(mixed := best.with_recipe(unit, recipe))
-                    yield mixed
-
-    list(trials.run(takewhile(lambda _: len(begun) <= most, plans()), deadline))
