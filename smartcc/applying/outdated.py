@@ -96,7 +96,7 @@ class _Build:
 
     def _has_recipes(self, path: str, entry: Entry | None) -> bool:
         """An object that make removed as an intermediate is judged by its record alone."""
-        if not entry or (os.path.exists(path) and not entry.made_the_file()):
+        if not (entry and entry.origin) or (os.path.exists(path) and not entry.made_the_file()):
             return False
         return all(self._got(entry, each) for each in self._units[path])
 

@@ -93,7 +93,7 @@ def test_status_counts_calls(box):
 
 def test_kd_info_on_first_use(box):
     info = box.json("smartcc kd info --json")
-    assert (info["path"], info["format"]) == (box.home.database, 2)
+    assert (info["path"], info["format"]) == (box.home.database, 3)
     for family in ("gcc", "clang"):
         assert info["starter"][family]["programs"] >= 12
         assert info["user"][family] == {"programs": 0, "measurements": 0}

@@ -71,7 +71,7 @@ def test_an_export_brings_a_tuned_result_back_and_a_second_import_changes_nothin
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda text: text.replace('"format": 2', '"format": 3'), "newer smartcc"),
+        (lambda text: text.replace('"format": 3', '"format": 4'), "newer smartcc"),
         (lambda text: text[: text.rindex('{"program"')], "cut short"),
         (lambda text: text[:-40], ":4: this is not as"),
         (lambda text: text + "<<<<<<< HEAD\n", ":5: a merge conflict"),

@@ -131,7 +131,7 @@ def test_only_a_program_on_the_c_librarys_heap_may_get_another(box, code, option
     box.run(f"gcc a.c {options} -o app")
     link = Call(None, Command(options.split()), str(box.folder), {})
     listing = box.run("ldd app", check=False).stdout.encode()
-    program = allocators.Program(link, (box.folder / "app").read_bytes(), listing)
+    program = allocators.Executable(link, (box.folder / "app").read_bytes(), listing)
     assert (program.obstacle("mimalloc") == "") == expected
 
 
