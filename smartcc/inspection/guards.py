@@ -56,6 +56,6 @@ def of(unit: Unit, analyst: Analyst) -> Guards:
     def work_out() -> dict[str, Any]:
         from smartcc.inspection.rules import Inspection
 
-        return vars(Inspection(unit, analysis.features, analyst).guards())
+        return Inspection(unit, analysis.features, analyst).guards()
 
     return Guards(**analyst.tools.memo.recall(("guards", *unit.key()), work_out, analysis.content))

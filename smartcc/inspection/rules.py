@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from smartcc.features import risks
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
-from smartcc.inspection.guards import Guards
 from smartcc.toolchain import elf, folding, lto_options, machine_code
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Unit
@@ -24,18 +23,20 @@ class Inspection:
         self._unit, self._features, self._analyst = unit, features, analyst
         self._stock = b""
 
-    def guards(self) -> Guards:
-        guards = Guards([*self._small_frames(), *self._no_calloc(), *self._overridable()], [])
+    def guards(self) -> dict[str, Any]:
+        """The arguments of ``Guards``."""
+        flags = [*self._small_frames(), *self._no_calloc(), *self._overridable()]
+        guards: dict[str, Any] = {"flags": flags, "float_flags": []}
         if names := self._features["defines_of_libc"]:
-            guards.no_recipe = f"defines {names[0]}, which the optimiser itself may call"
+            guards["no_recipe"] = f"defines {names[0]}, which the optimiser itself may call"
         elif self._features["reads_stream"]:
-            guards.no_recipe = "includes a pipe"
+            guards["no_recipe"] = "includes a pipe"
         else:
             self._keep_rounding(guards)
         if found := self._features["boundaries"]:
-            guards.no_lto = risks.BOUNDARIES[found[0]]
+            guards["no_lto"] = risks.BOUNDARIES[found[0]]
         elif option := lto_options.lost(self._unit, self._kept_by_gcc):
-            guards.no_lto = f"has {option}, which a link with LTO would not honour"
+            guards["no_lto"] = f"has {option}, which a link with LTO would not honour"
         return guards
 
     def _stock_object(self) -> bytes:
@@ -91,7 +92,7 @@ class Inspection:
             }
         )
 
-    def _keep_rounding(self, guards: Guards) -> None:
+    def _keep_rounding(self, guards: dict[str, Any]) -> None:
         """Without LTO, only the operations that the unit's own constants reach need a guard."""
         unit, operations = self._unit, dict(self._features["inexact"])
         if unit.has_fast_math():
@@ -100,16 +101,16 @@ class Inspection:
             operations.pop(folding.MULTIPLY_ADD, None)
         if "-frounding-math" in unit.command.words:
             operations.pop(risks.ROUNDING_MODE, None)
-        at_home = {name: kinds for name, kinds in operations.items() if risks.FOLDABLE in kinds}
+        local = {name: kinds for name, kinds in operations.items() if risks.FOLDABLE in kinds}
         reachable = {name: kinds for name, kinds in operations.items() if kinds != [risks.CONSTANT]}
         # Two calls in the place of one cost more than LTO gains.
-        merges = [folding.may_merge_calls(unit, each) for each in (reachable, at_home)]
+        merges = [folding.may_merge_calls(unit, each) for each in (reachable, local)]
         is_costly = merges == [True, False] and not unit.command.asks_for_lto
         if (flags := None if is_costly else self._forbidding(reachable)) is None:
-            guards.no_lto = _FOLDS
-            is_open = at_home != reachable and not unit.command.asks_for_lto
-            flags = self._forbidding(at_home) if is_open else None
-        guards.float_flags, guards.needs_fast_math = flags or [], _FOLDS * (flags is None)
+            guards["no_lto"] = _FOLDS
+            is_open = local != reachable and not unit.command.asks_for_lto
+            flags = self._forbidding(local) if is_open else None
+        guards.update(float_flags=flags or [], needs_fast_math=_FOLDS * (flags is None))
 
     def _forbidding(self, operations: dict[str, list[str]]) -> list[str] | None:
         """The flags, if they change none of stock's results."""
