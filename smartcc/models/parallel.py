@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 Fitted = TypeVar("Fitted")
@@ -17,12 +19,23 @@ def run(fits: Sequence[Callable[[], Fitted]], jobs: int) -> list[Fitted]:
     from joblib import Parallel, delayed
     from joblib.externals.loky import get_reusable_executor
 
-    # Like smartcc itself, a worker imports nothing from the user's folder or PYTHONPATH.
-    path = os.environ.pop("PYTHONPATH", None)
+    with _for_workers():
+        results = Parallel(jobs, return_as="generator")(delayed(fit)() for fit in fits)
+    fitted = list(results)
+    get_reusable_executor(reuse=True).shutdown()  # after a failure, joblib ends them itself
+    return fitted
+
+
+@contextlib.contextmanager
+def _for_workers() -> Iterator[None]:
+    """Those started here import nothing of the user's, and say nothing when Ctrl-C ends them."""
+    sys.warnoptions.append("ignore:resource_tracker")
+    path, handler = os.environ.pop("PYTHONPATH", ""), signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         with contextlib.chdir("/"):
-            return list(Parallel(jobs)(delayed(fit)() for fit in fits))
+            yield
     finally:
-        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
-        if path is not None:
+        signal.signal(signal.SIGINT, handler)
+        sys.warnoptions.pop()
+        if path:
             os.environ["PYTHONPATH"] = path
