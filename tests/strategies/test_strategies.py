@@ -179,13 +179,13 @@ def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
 
 @pytest.mark.lengthy
 def test_tuning_one_program_improves_the_prediction_for_another(box):
-    slow_program.build(box, mark="-funroll-loops")
+    slow_program.build(box)
     with closing(database.connect(box.home)) as connection, connection:
         connection.execute("DELETE FROM models")
     box.write("other.c", (slow_program.WORK % "").replace("spin * 3", "spin * 5"))
-    explain = "smartcc explain --json -- -O3 -c other.c"
+    explain = "smartcc explain --json -- -O2 -c other.c"
     before = box.json(explain)["expected"] or 1
     box.run("smartcc tune --trials 6 --without pgo,lto -- ./app")
     after = box.json(explain)
-    assert (after["neighbours"][0], after["recipe"]["unroll"]) == (str(box.folder / "app"), "on")
+    assert (after["neighbours"][0], after["recipe"]["level"]) == (str(box.folder / "app"), "3")
     assert after["expected"] > before + 0.02
