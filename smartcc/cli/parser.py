@@ -74,7 +74,7 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
         type=values.one_of(list(table.STRATEGIES)),
         default=table.AUTO,
         metavar="NAME",
-        help=f"{', '.join(table.STRATEGIES)} (default: auto, which shares the time among several)",
+        help=f"{', '.join(table.STRATEGIES)} (default: auto)",
     )
     add("--output", metavar="FILE", help="also write the best executable here")
     add(
