@@ -4,15 +4,15 @@ PREFIX ?= /usr/local
 BIN := $(abspath $(VENV))/bin
 WITH_VENV := PATH="$(BIN):$$PATH"
 BENCH_COMPILERS ?= gcc clang
-OUTSIDE = $(WITH_VENV) python benchmarks/outside.py --compilers $(BENCH_COMPILERS)
-PROJECTS = $(WITH_VENV) python benchmarks/projects.py --compilers $(BENCH_COMPILERS)
+BENCH = $(WITH_VENV) python -m benchmarks
+WITH_EACH = --compilers $(BENCH_COMPILERS) $(BENCH_ARGS)
 STARTER := "$(BIN)/smartcc" train --output share/starter
 WITH_GCC := SMARTCC_CC=gcc SMARTCC_CXX=g++
 WITH_CLANG := SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19
 # For the papers' costly strategies: random.Random(0).sample of the corpus's C programs.
 SUBSET := chunk_digest,hash_table,image_filter,lattice_flow,lz_pack,matmul,motion_search,multigrid,rice_codec,sequence_align,sparse_product,tensor_modes
 
-.PHONY: venv install demo test soak lint completions bench bench-small bench-peers bench-trust bench-overhead starter-kd clean
+.PHONY: venv install demo test soak lint completions bench bench-small bench-peers bench-sharing bench-releases bench-trust bench-overhead starter-kd clean
 
 # The venv runs this checkout's code; its copies of the launcher must follow the original.
 venv: $(VENV)/installed
@@ -49,7 +49,7 @@ test: $(VENV)/installed-dev
 soak: $(VENV)/installed-dev
 	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak.py --csmith 1000 --kills 200
 	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak_floats.py tests/test_soak_passes.py --csmith 30
-	$(PROJECTS) --check
+	$(BENCH) check $(WITH_EACH)
 
 completions: $(VENV)/installed-dev
 	"$(BIN)/python" tests/completions.py
@@ -59,27 +59,37 @@ lint: $(VENV)/installed-dev
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 
-# Each goes on from the results that it finds under build/.
+# Each needs hyperfine, and goes on from the results that it finds in build/bench.jsonl.
 bench: venv
-	$(PROJECTS) --results build/bench-projects.json
-	$(WITH_VENV) python benchmarks/many_units.py --compilers $(BENCH_COMPILERS)
-	$(WITH_VENV) python benchmarks/untuned.py --compilers $(BENCH_COMPILERS)
-	$(WITH_VENV) python benchmarks/extras.py --compilers $(BENCH_COMPILERS)
-	$(WITH_VENV) python benchmarks/nests.py --compilers $(BENCH_COMPILERS)
+	$(BENCH) projects $(WITH_EACH)
+	$(BENCH) projects --programs stb_image_png --budget 40 --samples 12 $(WITH_EACH)
+	$(BENCH) projects --programs many_units --contenders tuned --trials 1 $(WITH_EACH)
+	$(BENCH) scored $(WITH_EACH)
+	$(BENCH) shipping $(WITH_EACH)
+	$(BENCH) untuned $(WITH_EACH)
+	$(BENCH) extras $(WITH_EACH)
+	$(BENCH) nests $(WITH_EACH)
 
 bench-small: venv
-	$(OUTSIDE) --results build/bench-O2.jsonl --level 2 --programs stb_image xxhash enough \
-		--contenders predicted tuned
+	$(BENCH) small --flags=-O2 --programs stb_image xxhash enough \
+		--contenders predicted tuned $(WITH_EACH)
 
 bench-peers: venv
-	$(OUTSIDE) --results build/bench-O3.jsonl
+	$(BENCH) small $(WITH_EACH)
+
+bench-sharing: venv
+	$(BENCH) sharing $(WITH_EACH)
+
+# OTHER_RELEASE is the folder that has another release's smartcc.
+bench-releases: venv
+	$(BENCH) releases $(WITH_EACH)
 
 bench-trust: venv
-	$(WITH_VENV) python benchmarks/trust.py
+	$(BENCH) trust $(BENCH_ARGS)
 
 bench-overhead: venv
-	$(WITH_VENV) python benchmarks/overhead.py --compilers $(BENCH_COMPILERS)
-	$(WITH_VENV) python benchmarks/scaling.py --compilers $(BENCH_COMPILERS)
+	$(BENCH) overhead $(WITH_EACH)
+	$(BENCH) scaling $(WITH_EACH)
 
 # Goes on from what share/starter holds. Keep its padded trials: train makes none, and the gain
 # of padding is learned from them.

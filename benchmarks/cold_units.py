@@ -11,8 +11,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from contest.report import markdown
-
+from benchmarks.tables import markdown
 from smartcc.choosing.choice import PREDICTED, Chooser
 from smartcc.choosing.queries import Queries
 from smartcc.corpus import manifest, setup

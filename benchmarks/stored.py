@@ -13,8 +13,7 @@ from statistics import geometric_mean, median
 from typing import Any
 from unittest.mock import patch
 
-from contest.report import markdown
-
+from benchmarks.tables import markdown
 from smartcc.choosing import prediction
 from smartcc.corpus import manifest
 from smartcc.kd import programs, starter

@@ -47,16 +47,28 @@ ujson.so: $(call objects,python/*.c lib/*.c lib/*.cc $(DOUBLES)/*.cc)
 
 # Inputs
 
-.PHONY: images small-images orders
+SEED = 1
+FONTS = $(addprefix /usr/share/fonts/truetype/dejavu/DejaVu,Sans.ttf SansMono.ttf Serif.ttf)
+
+.PHONY: images small_images image_series orders documents sounds
 
 images: make_images
 	./make_images 1000 750 1 85 tuning
 	./make_images 900 1100 5 75 timing
 
-small-images: make_images
+small_images: make_images
 	./make_images 640 480 2 85 tuning
 	./make_images 500 700 7 75 timing
+
+image_series: make_images
+	for n in 0 1 2; do ./make_images 1200 900 $$((3 * $(SEED) + n)) $$((75 + 10 * n)) $$n || exit; done
 
 orders:
 	$(PYTHON) make_orders.py 1 2500 tuning.json
 	$(PYTHON) make_orders.py 2 3500 timing.json
+
+documents: orders
+	cp $(FONTS) /usr/share/common-licenses/* .
+
+sounds:
+	cp /usr/share/sounds/freedesktop/stereo/*.oga .

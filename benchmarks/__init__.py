@@ -1,0 +1,1 @@
+"""The benchmarks of docs/results.md. ``python -m benchmarks --help`` lists them."""

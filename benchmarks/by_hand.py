@@ -1,0 +1,92 @@
+"""An expert's build: ``-O3``, LTO and a profile of the tuning input."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from functools import cached_property
+from pathlib import Path
+
+from benchmarks.case import Case
+from benchmarks.catalogue import TUNING
+from benchmarks.commands import BenchError, run, say
+from benchmarks.tree import Tree
+from benchmarks.work import digest
+from smartcc.toolchain.pgo.profile import IN_CONTEXT
+
+
+class Expert:
+    def __init__(self, case: Case) -> None:
+        self._case, self._compiler = case, case.job.compiler
+        self._profile = case.job.folder / "first.profdata"
+        self.profile_flags = (
+            f"-fprofile-use={self._profile}"
+            if self._compiler.is_clang
+            else "-fprofile-use -Wno-error=missing-profile"
+        )
+
+    def build(self, extra: str = "") -> Path:
+        lto = "-flto" if self._compiler.is_clang else "-flto=auto"
+        flags = f"{self._compiler.expert_flags} {self.profile_flags} {lto} {extra}"
+        return self._case.kept(f"hand-{digest(extra)}", lambda to: self.built(flags).products(to))
+
+    def built(self, flags: str) -> Tree:
+        """With IN_CONTEXT among the flags, clang trains a second time."""
+        say(f"  building with {flags}")
+        counts, in_context = self._counts, IN_CONTEXT in flags
+        if in_context:
+            both = self._profile.with_stem("both")
+            self._merge([self._profile, *self._train(flags)], both)
+            flags = flags.replace(IN_CONTEXT, "").replace(str(self._profile), str(both))
+        tree = self.profiled_tree(flags)
+        log = tree.make()
+        if self._compiler.is_clang:
+            bitcode = (path.read_bytes() for path in tree.folder.rglob("*.o"))
+            is_used = any(b"function_entry_count" in each for each in bitcode)
+            # Another program's main does not fit, nor in context does any code that programs share.
+            misfit = not in_context and re.search(r"hash mismatch\) (?!main )", log)
+        else:  # it looks for each file beside the object, and warns if that does not fit
+            is_used = all(
+                each.with_suffix(".o").exists() and str(each) not in log for each in counts
+            )
+            misfit = re.search("profile for function .* not found|coverage-mismatch", log)
+        if misfit or not is_used:
+            raise BenchError("the hand-made build did not use its whole profile.")
+        return tree
+
+    def profiled_tree(self, flags: str = "") -> Tree:
+        """Not built yet, and with the profile where ``profile_flags`` finds it."""
+        counts = self._counts
+        tree = self._tree(flags)
+        for path, content in counts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return tree
+
+    @cached_property
+    def _counts(self) -> dict[Path, bytes]:
+        """The files that gcc needs in the tree. clang's profile lies outside it."""
+        flags = f"{self._compiler.expert_flags} -fprofile-generate"
+        if self._compiler.is_clang:
+            self._merge(self._train(flags), self._profile)
+            return {}
+        return {path: path.read_bytes() for path in self._train(f"{flags} -fprofile-update=single")}
+
+    def _tree(self, flags: str) -> Tree:
+        """Always in one place, since profiles name files by their paths."""
+        tools = {"LTO_AR": self._compiler.llvm_tool("llvm-ar")} if self._compiler.is_clang else {}
+        return Tree(self._case.job, self._case.project, "hand", flags, **tools)
+
+    def _train(self, flags: str) -> list[Path]:
+        tree, pattern = self._tree(flags), "*.profraw" if self._compiler.is_clang else "*.gcda"
+        tree.make()
+        for path in list(tree.folder.rglob(pattern)):  # of the build system's own probes
+            path.unlink()
+        workload = shlex.join(self._case.command(TUNING))
+        tree.shell(workload, LLVM_PROFILE_FILE=str(tree.folder / "%m.profraw"))
+        if written := list(tree.folder.rglob(pattern)):
+            return written
+        raise BenchError("the instrumented build wrote no profile.")
+
+    def _merge(self, parts: list[Path], whole: Path) -> None:
+        run([self._compiler.llvm_tool("llvm-profdata"), "merge", f"-o={whole}", *map(str, parts)])

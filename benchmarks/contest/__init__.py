@@ -1,1 +1,0 @@
-"""The parts of ``outside.py``: programs, contenders, timing, results and the report."""

@@ -1,0 +1,148 @@
+"""The experiments. Each measures one row at a time, and returns its figures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from benchmarks.catalogue import PROJECTS, REAL, SCORED, SMALL, of_kind
+from benchmarks.commands import BenchError
+from benchmarks.contenders import HAND, O3, OTHER, TUNED
+from benchmarks.experiments import (
+    check,
+    extras,
+    nests,
+    overhead,
+    scaling,
+    sharing,
+    shipping,
+    speed,
+    trust,
+    untuned,
+)
+from benchmarks.job import Job, Settings
+from benchmarks.results import Figures
+
+
+@dataclass(frozen=True)
+class Experiment:
+    summary: str
+    measure: Callable[[Job], Figures]
+    usual: Sequence[str]
+    settings: Settings
+    further: Sequence[str] = ()  # rows that are measured only on request
+    compilers: Sequence[str] = ("gcc", "clang-19")
+    is_timed: bool = True  # or else it is a test, which is not stored and always runs
+    only_totals: bool = False
+    has_plot: bool = False
+
+    def chosen(self, names: Sequence[str] | None) -> list[str]:
+        rows, known = [], list(dict.fromkeys([*self.usual, *self.further]))
+        for name in names or self.usual:
+            if not (found := [each for each in known if name in (each, each.partition("/")[0])]):
+                groups = dict.fromkeys(each.partition("/")[0] for each in known)
+                raise BenchError(f"There is no {name} here; choose from {', '.join(groups)}.")
+            rows += found
+        return rows
+
+
+_ANY = [name for name, project in PROJECTS.items() if project.program]
+_REAL, _SMALL = of_kind(REAL), of_kind(SMALL)
+_BESIDE_AN_EXPERT = Settings(contenders=(O3, HAND, TUNED))
+_PEERS = ("predicted", HAND, "opentuner", "random", "quick", TUNED)
+_ONE_TRIAL = Settings(12, trials=1)  # so that the luck of a search does not count
+
+EXPERIMENTS = {
+    "noise": Experiment(
+        "stock beside a copy of itself, which shows the error of the method",
+        speed.measure,
+        _SMALL,
+        Settings(contenders=("copy",)),
+        _ANY,
+    ),
+    "projects": Experiment(
+        "real projects, tuned, beside stock and PGO+LTO by hand",
+        speed.measure,
+        _REAL,
+        _BESIDE_AN_EXPERT,
+        _ANY,
+    ),
+    "scored": Experiment(
+        "the same for a server, and for benchmarks that time themselves",
+        speed.measure,
+        of_kind(SCORED),
+        _BESIDE_AN_EXPERT,
+    ),
+    "small": Experiment(
+        "small programs, tuned from -O3, beside OpenTuner and other peers",
+        speed.measure,
+        _SMALL,
+        Settings(40, _PEERS, flags="-O3", budget="120"),
+        has_plot=True,
+    ),
+    "releases": Experiment(
+        "real projects, tuned by this smartcc and by that in the folder $OTHER_RELEASE",
+        speed.measure,
+        _REAL,
+        Settings(12, (OTHER, TUNED), trials=1),
+        _ANY,
+    ),
+    "sharing": Experiment(
+        "two programs of one library, tuned in turn and installed, beside each tuned alone",
+        sharing.measure,
+        list(sharing.PAIRS),
+        Settings(trials=1),
+    ),
+    "shipping": Experiment(
+        "the gain that is left with plain flags, and in a hardened build from a lock",
+        shipping.measure,
+        list(shipping.FORMATS),
+        _ONE_TRIAL,
+    ),
+    "extras": Experiment(
+        "what further choices add to PGO+LTO by hand",
+        extras.measure,
+        _REAL,
+        Settings(12),
+        _ANY,
+    ),
+    "untuned": Experiment(
+        "prediction and high effort, beside each vetted recipe",
+        untuned.measure,
+        [*_REAL, *_SMALL],
+        Settings(12),
+        _ANY,
+    ),
+    "nests": Experiment(
+        "dense loop nests, as predicted from -O2", nests.measure, nests.ROWS, Settings(8)
+    ),
+    "overhead": Experiment(
+        "the CPU time and memory that smartcc adds to a build",
+        overhead.measure,
+        overhead.USUAL,
+        Settings(3),
+        overhead.BUILDS,
+    ),
+    "scaling": Experiment(
+        "how the cost of a call grows with the unit and the state, and that of training",
+        scaling.measure,
+        list(scaling.ROWS),
+        Settings(3),
+    ),
+    "trust": Experiment(
+        "how often tune adopts a gain that is not there, and how often its intervals hold",
+        trust.measure,
+        trust.ROWS,
+        Settings(40),
+        compilers=("gcc",),
+        only_totals=True,
+    ),
+    "check": Experiment(
+        "whether builds through smartcc have stock's symbols, output and test results",
+        check.measure,
+        [*_REAL, "stb_image_png"],
+        Settings(0, trials=3),
+        _SMALL,
+        is_timed=False,
+    ),
+}

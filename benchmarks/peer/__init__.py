@@ -1,0 +1,1 @@
+"""OpenTuner, as a contender."""
