@@ -67,8 +67,10 @@ class Chooser:
     def __init__(self, queries: Queries, analyst: analysis.Analyst) -> None:
         self._queries, self._analyst, self._tools = queries, analyst, analyst.tools
 
-    def choose(self, unit: Unit, is_eager: bool = False) -> Choice:
-        return self.tuned(unit) or (self.for_the_link(unit) if is_eager else self.predicted(unit))
+    def choose(self, unit: Unit, is_high_effort: bool = False) -> Choice:
+        return self.tuned(unit) or (
+            self.for_the_link(unit) if is_high_effort else self.predicted(unit)
+        )
 
     def for_the_link(self, unit: Unit) -> Choice:
         """At high effort: a twin with the predicted recipe, as cold code may hold hot callees.

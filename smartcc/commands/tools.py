@@ -58,7 +58,11 @@ class Tools:
             if probes.is_shim(real, facts[0], translator):  # asked each time: anything may sway it
                 from smartcc.kd.shims import Shims
 
-                earlier = ("compiler facts", identity, name)
+                def earlier(key: tuple[str, ...] = ("compiler facts", identity, name)) -> str:
+                    from smartcc.kd import migrations
+
+                    return migrations.first_behind_shim(self.memo.home, key)
+
                 identity += Shims(self.memo).note(real, " ".join(facts[:2]), translator, earlier)
             else:
                 self.memo.put(key, facts)

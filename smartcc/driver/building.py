@@ -78,7 +78,7 @@ class Build:
         planner = self._planner = Planner(request, self._scratch)
         if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._end_as_stock()
-        planner.analyst.first_look = self._run_stock_first
+        planner.analyst.run_stock_first = self._run_stock_first
         plan = planner.plan()
         verdicts = Verdicts(plan, planner.analyst)
         if self._stock:

@@ -34,7 +34,7 @@ class Choices:
         text, self.twins = (decided.recipe, decided.twins) if decided else ("", None)
         wanted = Recipe.parse(text, call.compiler.family)
         is_decided = text or any(each.origin in (choice.LOCK, choice.TUNED) for each in choices)
-        if request.is_eager_link and not is_decided:
+        if request.is_high_effort_link and not is_decided:
             self._link_origin, wanted = choice.PREDICTED, Recipe({knobs.LTO: "on"})
         self.second_call = tools.guest(wanted.guest, call) if wanted.guest else call
         self.link, self.obstacle = _fit_link(self.second_call, wanted)
@@ -139,4 +139,4 @@ class Planner:
             return locked
         if unit.source in request.frozen:
             return choice.stock(unit, reasons.NOT_LOCKED)
-        return chooser.choose(unit, is_eager=unit.source in request.eager)
+        return chooser.choose(unit, is_high_effort=unit.source in request.high_effort)

@@ -24,8 +24,8 @@ class Request:
     """``reason`` is None where something may get a recipe; ``excluded`` says why units may not.
 
     A ``frozen`` source gets what its lock holds, or nothing. ``links`` are for the file that
-    this call links: a lock's by the compiler's label, and tuning's by its identity. ``eager``
-    sources, and an eager link, are at high effort.
+    this call links: a lock's by the compiler's label, and tuning's by its identity.
+    ``high_effort`` has the sources with that setting.
     """
 
     def __init__(self, invocation: Invocation) -> None:
@@ -35,8 +35,8 @@ class Request:
         self.faults: dict[str, None] = {}
         self.locks: dict[Argument, Lock] = {}
         self.frozen: set[Argument] = set()
-        self.eager: set[Argument] = set()
-        self.is_eager_link = False
+        self.high_effort: set[Argument] = set()
+        self.is_high_effort_link = False
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
             from smartcc.toolchain import response
@@ -53,7 +53,7 @@ class Request:
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
         self.links = self._links() if self.reason in (None, reasons.LINK) else {}
-        if self.links or self.is_eager_link:
+        if self.links or self.is_high_effort_link:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
@@ -82,8 +82,8 @@ class Request:
             return reasons.EXCLUDED
         if mode == "frozen":
             self.frozen.add(source)
-        if settings.is_eager(project):
-            self.eager.add(source)
+        if settings.is_high_effort(project):
+            self.high_effort.add(source)
         if not (lock := self._lock(nearest(LOCK_FILE, os.path.dirname(path), self.folder))):
             return reasons.NOT_LOCKED if mode == "frozen" else None
         if lock.fault:
@@ -107,7 +107,7 @@ class Request:
         project = settings.project(self.folder, *[lock.root] if lock else [])
         if (mode := settings.look_up("mode", project)[0]) == "off" or settings.faults(project):
             return {}
-        self.is_eager_link = settings.is_eager(project)
+        self.is_high_effort_link = settings.is_high_effort(project)
         links = lock.links_of(os.path.join(self.folder, output)) if lock else []
         try:
             links += reading.links_of(settings.home, output) if mode == "auto" else []

@@ -59,16 +59,17 @@ def _reads_stream(unit: Unit, inputs: list[str]) -> bool:
 
 
 class Analyst:
-    """Where a ``first_look`` is set, it is asked before any command of this class reads a unit."""
+    """Where a ``run_stock_first`` is set, it is asked before any command of this class reads a
+    unit."""
 
     def __init__(self, tools: Tools) -> None:
         self.tools = tools
-        self.first_look: Callable[[Unit], Analysis | None] = lambda unit: None
+        self.run_stock_first: Callable[[Unit], Analysis | None] = lambda unit: None
         self.stock_objects: dict[Unit, Callable[[], bytes]] = {}  # those that are at hand
         self._known: dict[Unit, Analysis | None] = {}
 
     def analyse(self, unit: Unit) -> Analysis:
-        return self.remembered(unit) or self.first_look(unit) or self._extract(unit)
+        return self.remembered(unit) or self.run_stock_first(unit) or self._extract(unit)
 
     def remembered(self, unit: Unit) -> Analysis | None:
         if unit not in self._known:

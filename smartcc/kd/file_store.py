@@ -25,31 +25,31 @@ _MARSHAL_VERSION = 4  # read by every supported Python
 
 class FileStore:
     def __init__(self, home: Home, name: str) -> None:
-        self._home, self.name = home, name
+        self.home, self.name = home, name
 
     def _place(self, key: tuple[str, ...]) -> tuple[str, str, str]:
         digest = digests.of_words(key)
         return self.name, digest[:2], digest[2:]
 
     def get(self, key: tuple[str, ...]) -> Any:
-        return _load(self._home.path(*self._place(key)))
+        return _load(self.home.path(*self._place(key)))
 
     def put(self, key: tuple[str, ...], value: Any) -> None:
         place = self._place(key)
-        path = self._home.path(*place)
+        path = self.home.path(*place)
         if not os.path.isdir(os.path.dirname(path)):
-            self._home.make(*place[:-1])
+            self.home.make(*place[:-1])
         content = marshal.dumps(value, _MARSHAL_VERSION)
         write_whole(path, content + digests.of_bytes(content))
 
     def remove(self, key: tuple[str, ...]) -> None:
         try:
-            os.unlink(self._home.path(*self._place(key)))
+            os.unlink(self.home.path(*self._place(key)))
         except FileNotFoundError:
             return
 
     def values(self) -> Iterator[Any]:
-        for folder, _, names in os.walk(self._home.path(self.name)):
+        for folder, _, names in os.walk(self.home.path(self.name)):
             for name in names:
                 if "." not in name and (value := _load(os.path.join(folder, name))) is not None:
                     yield value
@@ -69,7 +69,7 @@ class Memo(FileStore):
 
     def folder_for(self, key: tuple[str, ...]) -> str:
         """For an answer that must be a file."""
-        return self._home.make(self.name, "files", digests.of_words(key))
+        return self.home.make(self.name, "files", digests.of_words(key))
 
     def recall(self, key: tuple[str, ...], work_out: Callable[[], T], basis: object = None) -> T:
         """The kept answer, unless the ``basis`` that it was worked out from has changed."""

@@ -9,18 +9,22 @@ from __future__ import annotations
 from smartcc.kd.file_store import FileStore, Memo, stamp
 from smartcc.toolchain import digests
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 class Shims:
     def __init__(self, memo: Memo) -> None:
-        self._home, self._store = memo._home, FileStore(memo._home, "shims-1")
+        self._store = FileStore(memo.home, "shims-1")
 
-    def note(self, file: str, label: str, program: str, facts_key: tuple[str, ...]) -> str:
-        """Record that the shim leads to this compiler and program, and return the mark for it."""
+    def note(self, file: str, label: str, program: str, earlier: Callable[[], str]) -> str:
+        """Record that the shim leads to this compiler and program, and return the mark for it.
+
+        ``earlier`` gives the label of the first one, if that was met before any mark was kept.
+        """
         key, behind = (file, stamp(file)), f"{label} {program} {stamp(program)}"
-        if not (kept := self._store.get(key)):
-            from smartcc.kd import migrations
-
-            kept = migrations.first_behind_shim(self._home, facts_key) or label, None
+        kept = self._store.get(key) or (earlier() or label, None)
         first = behind if kept[0] == label else kept[0]
         mark = "" if first == behind else f" {digests.of_words((behind,))}"
         try:

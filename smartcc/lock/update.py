@@ -117,7 +117,7 @@ class Update:
             self._tuned.add(decision.unit)
         self._offered.append((_TUNED if decision else _PREDICTED, entry))
 
-    def was_eager(self, unit: Unit) -> bool:
+    def had_high_effort(self, unit: Unit) -> bool:
         """Whether its last build gave it a twin by prediction, which takes high effort."""
         entry = self._journal.find(self._outputs[unit])
         got = entry.treated.get(unit.path) if entry and entry.origin == _BY_PREDICTION else None
@@ -191,8 +191,8 @@ class Update:
                 twins = [n for n in named if os.path.realpath(f"{self._lock.root}/{n}") in allowed]
                 return {"recipe": each.recipe, "twins": twins}
         entry = self._journal.find(output)
-        is_eager = entry and entry.link and entry.origin == _BY_PREDICTION
-        return {"recipe": entry.link} if entry and is_eager else None
+        is_high_effort = entry and entry.link and entry.origin == _BY_PREDICTION
+        return {"recipe": entry.link} if entry and is_high_effort else None
 
 
 def differences(had: Tables, now: Tables) -> list[str]:

@@ -37,7 +37,7 @@ def require_success(runs: list[Run]) -> None:
 class ByCommand:
     """The user's ``--check``, with the methods of ``SameOutput``."""
 
-    is_vacuous = False
+    checks_nothing = False
 
     def __init__(self, command: str) -> None:
         self._command, self.left_out = command, list[bytes]()
@@ -59,7 +59,7 @@ class SameOutput:
         self._expected: dict[str, Expected] = {}
 
     @property
-    def is_vacuous(self) -> bool:
+    def checks_nothing(self) -> bool:
         """Whether a run that exits 0 would pass, whatever its results."""
         is_whole = not (self._figure or self.left_out)
         if is_whole and not all(each.is_empty for each in self._results()):

@@ -73,13 +73,13 @@ class Harness:
             raise
         return runs
 
-    def exercise(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> Run:
+    def run_untimed(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> Run:
         """Run a build for what it records of itself. Raises Rejected only if it fails."""
         limits = replace(self.limits, seconds=3 * self.limits.seconds)  # counters cost time
         checking.require_success(runs := self.runner.run([build], limits, deadline, variables))
         return runs[0]
 
-    def held_to(self, stock: Path, longest: float, deadline: Deadline) -> Harness:
+    def with_stock(self, stock: Path, longest: float, deadline: Deadline) -> Harness:
         """With another build as the standard. What is known to vary is kept if the two agree.
 
         If they do not, the difference must not be learned as stock's own variation.

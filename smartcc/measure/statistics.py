@@ -34,16 +34,16 @@ def gain(samples: Sequence[Sample]) -> float:
     return sum(kept) / len(kept) if kept else 0.0
 
 
-def unrest(samples: Sequence[Sample]) -> float:
+def drift(samples: Sequence[Sample]) -> float:
     """How far the host's load has moved: the deviation of the log of stock's time."""
     return pstdev([math.log(stock) for stock, _ in samples]) if samples else 0.0
 
 
-def estimate(samples: Sequence[Sample], unrest: float = 0.0) -> Estimate:
+def estimate(samples: Sequence[Sample], drift: float = 0.0) -> Estimate:
     """The speed-up with Tukey and McLaughlin's 95% interval for a trimmed mean.
 
     Samples that are taken together meet much the same load. So the interval is widened by how far
-    the gain would move under the ``unrest`` of a longer time.
+    the gain would move under the ``drift`` of a longer time.
     """
     from scipy.special import stdtrit  # slow to import, and the first trial does not need it
 
@@ -55,6 +55,6 @@ def estimate(samples: Sequence[Sample], unrest: float = 0.0) -> Estimate:
     winsorised = [min(max(value, logs[cut]), logs[count - 1 - cut]) for value in logs]
     mean = sum(winsorised) / count
     error = math.sqrt(sum((value - mean) ** 2 for value in winsorised) / (kept * (kept - 1)))
-    drift = _GAIN_PER_LOAD * centre * unrest
+    drift = _GAIN_PER_LOAD * centre * drift
     reach = float(stdtrit(kept - 1, 0.975)) * math.hypot(error, drift)
     return Estimate(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))

@@ -35,4 +35,4 @@ class Cache(FileStore):
                 self._room -= os.path.getsize(self._file(key))
 
     def _file(self, key: Key) -> str:
-        return self._home.path(*self._place(key))
+        return self.home.path(*self._place(key))

@@ -66,7 +66,9 @@ class ProfileSource(Protocol):
 class Profiles:
     """``own`` leads from a unit and a profile that it got to this program's part of that."""
 
-    def __init__(self, builder: Builder, source: ProfileSource, shared: Shared | None = None) -> None:
+    def __init__(
+        self, builder: Builder, source: ProfileSource, shared: Shared | None = None
+    ) -> None:
         self._builder, self.source, self._shared = builder, source, shared or Shared()
         self.own: dict[tuple[Unit, str], str] = {}
         self._known: dict[Recipe, Profile | Rejected] = {}

@@ -68,7 +68,7 @@ class Settings:
                 wrong.append(f"{origin} is '{value}', not {', '.join(valid[:-1])} or {valid[-1]}")
         return [*wrong, *project.faults, *self.user.faults]
 
-    def is_eager(self, project: File) -> bool:
+    def is_high_effort(self, project: File) -> bool:
         """Whether prediction may work on the whole program."""
         return [self.look_up(key, project)[0] for key in ("mode", "effort")] == ["auto", "high"]
 

@@ -34,7 +34,7 @@ class Strategy(NamedTuple):
     feeding: str | None = None
     usual_trials: int | None = None
     trains: bool = False
-    opens_as_expert: bool = False
+    starts_with_pgo_and_lto: bool = False
 
     @property
     def is_own(self) -> bool:
@@ -60,7 +60,9 @@ class Strategy(NamedTuple):
 
 
 def _own(name: str, maker: str, trains: bool = False, expert: bool = False) -> Strategy:
-    return Strategy(name, OWN, maker, usual_trials=10, trains=trains, opens_as_expert=expert)
+    return Strategy(
+        name, OWN, maker, usual_trials=10, trains=trains, starts_with_pgo_and_lto=expert
+    )
 
 
 def _selecting(name: str) -> Strategy:

@@ -37,8 +37,8 @@ class Leaderboard:
         return max(runnable, key=lambda binary: binary.score)
 
     @property
-    def unrest(self) -> float:
-        return statistics.unrest([s for binary in self._binaries.values() for s in binary.samples])
+    def drift(self) -> float:
+        return statistics.drift([s for binary in self._binaries.values() for s in binary.samples])
 
     def enter(self, build: Path, deadline: Deadline, samples: int | None) -> Binary:
         """Without a number of ``samples``, a build is scored for as long as it may be the best."""

@@ -32,9 +32,9 @@ class Turns:
         with self._lock, self._cores.take(self._cores.count if is_alone else 1, rank=-1):
             yield
 
-    def exercise(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> Run:
+    def run_untimed(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> Run:
         with self.take(is_timed=False):
-            return self.harness.exercise(build, deadline, variables)
+            return self.harness.run_untimed(build, deadline, variables)
 
     def preloaded(
         self,

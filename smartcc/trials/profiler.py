@@ -110,7 +110,7 @@ def _sample(bench: Bench, build: Path, seconds: float, deadline: Deadline) -> li
     for _ in range(_MOST_RUNS):
         log.write_bytes(b"")
         variables = {"LD_PRELOAD": loaded, "SMARTCC_SAMPLES": str(log)}
-        places = bench.meter.turns.exercise(build, deadline, variables).slot.places
+        places = bench.meter.turns.run_untimed(build, deadline, variables).slot.places
         files = dict(zip(map(os.fsencode, places), samples, strict=True))
         for line in log.read_bytes().splitlines():
             offset, _, path = line.partition(b" ")

@@ -54,7 +54,7 @@ def _counts(bench: Bench, units: Sequence[Unit], deadline: Deadline) -> list[int
     tracer = preload.object_file("tracer", units[0].call, [], builder.replay, deadline)
     extras = Extras(variants=dict.fromkeys(units, _TRACING), link=LinkExtras([tracer]))
     traced = builder.build(Plan(), deadline, extras)
-    bench.meter.turns.exercise(traced, deadline, {"SMARTCC_TRACE": str(log)})
+    bench.meter.turns.run_untimed(traced, deadline, {"SMARTCC_TRACE": str(log)})
     if not log.exists():
         raise Rejected(BUILD_FAILED, "left no counts")
     rows = [map(int, line.split()) for line in log.read_text().splitlines()]

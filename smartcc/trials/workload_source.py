@@ -25,7 +25,7 @@ class WorkloadSource:
     """Its ``key`` changes with the command, and with each file that it names or is seen to read."""
 
     def __init__(self, turns: Turns, project: Project, replay: Replay, deadline: Deadline) -> None:
-        self.run, workload = turns.exercise, turns.harness.runner.workload
+        self.run, workload = turns.run_untimed, turns.harness.runner.workload
         try:
             read = os.fsdecode(turns.preloaded("reads", project, replay, deadline)[1]).split("\0")
         except Rejected:

@@ -56,7 +56,7 @@ def accept(
     """Raises Rejected if the build is wrong or slower anywhere, and else perhaps OutOfTime."""
     found = _figures(job.workload.commands, False, confirmed)
     for left, harness in zip(range(len(holdouts), 0, -1), holdouts, strict=True):
-        harness = harness.held_to(stock, longest_run(latest), latest)
+        harness = harness.with_stock(stock, longest_run(latest), latest)
         score, share = scoring.speed(harness), deadline.within(deadline.left / left)
         taken = [score.parts(build, stock, latest) for _ in range(finals.FEWEST_SAMPLES)]
         more = range(HOLDOUT_SAMPLES - len(taken))
@@ -78,8 +78,8 @@ def _figures(commands: list[str], holdout: bool, taken: list[Parts]) -> list[Fig
         named = tuple(
             (case[1], statistics.estimate([parts[case] for parts in taken])) for case in cases
         )
-        unrest = statistics.unrest(samples)
-        found.append(Figures(command, holdout, statistics.estimate(samples, unrest), named))
+        drift = statistics.drift(samples)
+        found.append(Figures(command, holdout, statistics.estimate(samples, drift), named))
     return found
 
 

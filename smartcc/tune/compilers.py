@@ -26,7 +26,7 @@ from smartcc.tune import incumbent as incumbents
 from smartcc.tune.in_time import in_time
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
-from smartcc.tune.opening import Opening, open_as_expert
+from smartcc.tune.opening import Opening, first_trials
 from smartcc.tune.preparation import Prepared
 from smartcc.tune.resume import TrialLog
 from smartcc.tune.tournament import Tournament
@@ -50,7 +50,7 @@ class CompilerRun(NamedTuple):
 def race(job: Job, own: CompilerRun, deadline: Deadline) -> CompilerRun:
     """The compiler of the earlier result, or else the user's, leads until it is clearly beaten."""
     entrants = [own]
-    for name in job.options.compilers if job.opens_as_expert else ():
+    for name in job.options.compilers if job.starts_with_pgo_and_lto else ():
         try:
             if (guests := in_time(_enter, job, own, name, deadline)) is None:
                 job.progress.say(f"the budget has no room for {os.path.basename(name)}")
@@ -111,7 +111,7 @@ def _enter(job: Job, own: CompilerRun, name: str, deadline: Deadline) -> list[Co
     # Each compiler gets its first trial, however few were asked for.
     patient = replace(job, options=replace(job.options, trials=job.progress.trials + 2))
     incumbent = incumbents.find(project, job.replay, job.connection)
-    if not (opening := open_as_expert(patient, prepared, incumbent, tournament, deadline)).plan:
+    if not (opening := first_trials(patient, prepared, incumbent, tournament, deadline)).plan:
         if deadline.left <= 0:
             raise OutOfTime
         faults = (each.binary.fault for each in tournament.trials.done.values())

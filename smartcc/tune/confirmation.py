@@ -38,14 +38,14 @@ def confirm(
     job: Job,
     bench: Bench,
     scope: Scope,
-    unrest: float,
+    drift: float,
     holdouts: Sequence[Harness],
     finalists: Sequence[Pruned],
     deadline: Deadline,
 ) -> Confirmation:
     """Only a wrong or harmful finalist gives way: a second try would raise false adoptions.
 
-    ``unrest`` is how much the machine's load varied during the search.
+    ``drift`` is how much the machine's load varied during the search.
     """
     meter = bench.meter
     to_hold_out = schedule.seconds_to_hold_out(job, holdouts)
@@ -58,7 +58,7 @@ def confirm(
     for each in finalists:
         binary, limits = each.trial.binary, (deadline.sooner(to_hold_out), deadline, latest)
         try:
-            found = in_time(_confirm, job, bench, scope, unrest, holdouts, each, *limits)
+            found = in_time(_confirm, job, bench, scope, drift, holdouts, each, *limits)
         except Rejected as rejection:
             binary.outcome, binary.fault = rejection.outcome, str(rejection)
         if binary.can_run:
@@ -73,7 +73,7 @@ def _confirm(
     job: Job,
     bench: Bench,
     scope: Scope,
-    unrest: float,
+    drift: float,
     holdouts: Sequence[Harness],
     finalist: Pruned,
     own: Deadline,
@@ -84,12 +84,12 @@ def _confirm(
     fresh, score = finals.confirm(meter, binary, job.progress.trials, own, latest), meter.score
     if not (fresh and binary.path):
         return Confirmation(settled=False)
-    if statistics.estimate([*map(score.combine, fresh)], unrest).low <= finals.ADOPTION_THRESHOLD:
+    if statistics.estimate([*map(score.combine, fresh)], drift).low <= finals.ADOPTION_THRESHOLD:
         return Confirmation()
     if not job.is_timed:  # what is reported is what the better build costs in time
         score, paths = scoring.speed(meter.harness), (binary.path, meter.harness.stock)
         fresh = [score.parts(*paths, latest) for _ in range(finals.FEWEST_SAMPLES)]
-    estimate = statistics.estimate([*map(score.combine, fresh)], unrest)
+    estimate = statistics.estimate([*map(score.combine, fresh)], drift)
     figures = acceptance.accept(
         job, scope.project, meter.harness.stock, holdouts, binary.path, fresh, deadline, latest
     )

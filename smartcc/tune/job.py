@@ -59,5 +59,5 @@ class Job:
         return self.options.objective == TIME
 
     @property
-    def opens_as_expert(self) -> bool:
-        return self.is_timed and self.strategy.opens_as_expert
+    def starts_with_pgo_and_lto(self) -> bool:
+        return self.is_timed and self.strategy.starts_with_pgo_and_lto

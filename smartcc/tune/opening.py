@@ -36,7 +36,7 @@ class Opening:
     failed: frozenset[str] = field(default_factory=frozenset)
 
 
-def open_as_expert(
+def first_trials(
     job: Job, prepared: Prepared, incumbent: Incumbent, tournament: Tournament, deadline: Deadline
 ) -> Opening:
     """With ``--allow``, the expert's recipe is tried with those choices and without.

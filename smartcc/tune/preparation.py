@@ -98,7 +98,7 @@ def prepare(
     source = WorkloadSource(turns, project, job.replay, deadline)
     profiles = Profiles(builder, source, incumbent.shared)
     scope = _widest_scope(job, builder, incumbent, deadline)
-    expert = _expert(job, scope) if job.opens_as_expert and scope.hot else None
+    expert = _expert(job, scope) if job.starts_with_pgo_and_lto and scope.hot else None
     recipes = scope.plan(expert).recipes if expert else {}
     counted = [unit for unit in scope.hot if knobs.PGO in recipes.get(unit, STOCK).settings]
     before, after = _seconds_to_open(builder, profiles, scope, expert, counted)
@@ -117,7 +117,7 @@ def prepare(
         stock = builder.stock(deadline)
         with turns.take(is_timed=False):
             longest = max(first.limits.seconds, benches.longest_run(deadline))
-            return first.held_to(stock, longest, deadline)
+            return first.with_stock(stock, longest, deadline)
 
     profile, harness = threads.both(take_profile, build_stock, deadline)
     meter = Meter(harness, scoring.SCORES[job.options.objective](harness), turns)
@@ -259,7 +259,7 @@ def _tell(job: Job, harness: Harness, incumbent: Incumbent, failed: dict[str, st
         shown = "; ".join(map(_quoted, lines[:_MOST_SHOWN]))
         more = f", and {len(lines) - _MOST_SHOWN} more lines" * (len(lines) > _MOST_SHOWN)
         say(f"times and what varies with stock are left out of the comparison: {shown}{more}")
-    if harness.check.is_vacuous:
+    if harness.check.checks_nothing:
         say(
             "the workload has no output that repeats, so results are not checked beyond its exit "
             "status; have it print them or write them to {out}, or give --check or --test"

@@ -84,7 +84,7 @@ def _seconds_to_confirm(job: Job, meter: Meter) -> float:
 
 def seconds_to_refine(job: Job, meter: Meter, focus: Focus, plan: Plan | None) -> float:
     """For a context-sensitive profile, which takes two links; zero if the plan can have none."""
-    is_wanted = job.opens_as_expert and has_spare_time(job) and focus.scope.family == CLANG
+    is_wanted = job.starts_with_pgo_and_lto and has_spare_time(job) and focus.scope.family == CLANG
     if not (is_wanted and plan and knobs.PGO in plan.fullest.settings):
         return 0.0
     if plan.with_link_choice(knobs.CS_PGO, "on") == plan:

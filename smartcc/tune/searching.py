@@ -96,7 +96,7 @@ def _context(
         lambda: tracing.features(bench, scope.hot, job.budget.latest),
         known,
         models.load(connection, scope.family),
-        learning.starter_network(scope.family),
+        None,
         incumbent.recipes[:1],
         opening.failed,
         opening.recipe if focus.uses_stand_ins else None,

@@ -23,7 +23,7 @@ from smartcc.tune import incumbent as incumbents
 from smartcc.tune.advice import advise
 from smartcc.tune.focus import choose_focus
 from smartcc.tune.job import Job
-from smartcc.tune.opening import open_as_expert
+from smartcc.tune.opening import first_trials
 from smartcc.tune.pruning import Pruned
 from smartcc.tune.report import Report
 from smartcc.tune.resume import TrialLog
@@ -50,7 +50,7 @@ def _stages(job: Job, project: Project) -> Report:
     with job.cluster.workers(bench, job.options.objective) as offered:
         workers = None if incumbent.shared.programs else offered  # they lack the other counts
         tournament = Tournament.start(bench, log, workers, job.progress)
-        opening = open_as_expert(job, prepared, incumbent, tournament, latest)
+        opening = first_trials(job, prepared, incumbent, tournament, latest)
         own = compilers.CompilerRun(prepared, incumbent, tournament, opening)
         raced_by = latest.sooner(schedule.seconds_to_finish(job, bench.meter, holdouts))
         prepared, incumbent, tournament, opening = compilers.race(job, own, raced_by)
@@ -64,9 +64,9 @@ def _stages(job: Job, project: Project) -> Report:
     pruned = verdict.prune(job, tournament, focus, opening, found, finalists, by.pruning)
     refined = verdict.refine(job, meter, tournament, focus, pruned, by.refinement)
     line = [*filter(None, (refined, pruned)), *map(Pruned, finalists[1:])]
-    unrest = tournament.trials.board.unrest
+    drift = tournament.trials.board.drift
     confirmed = confirmation.confirm(
-        job, bench, focus.scope, unrest, holdouts, line, by.confirmation
+        job, bench, focus.scope, drift, holdouts, line, by.confirmation
     )
     outcome = verdict.settle(job, bench, tournament, focus.scope, incumbent, confirmed)
     verdict.learn(job, tournament, focus)

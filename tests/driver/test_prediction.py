@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from sandbox import LOOP, ROOT
+from sandbox import LOOP, ROOT, padding
 
 from smartcc.choosing import prediction
 from smartcc.corpus import manifest
@@ -217,7 +217,10 @@ def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family,
 def test_a_build_predicts_from_the_starter_kd_without_making_a_kd(family_box):
     family_box.write("a.c", LOOP)
     family_box.run("smartcc -O2 -c a.c")
-    assert family_box.last() == "predicted"
+    # With clang, -O3 alone is expected to gain too little, and only some processors add padding.
+    is_worthwhile = family_box.cc.family == "gcc" or padding()
+    assert family_box.last() == ("predicted" if is_worthwhile else "no_gain_expected")
+    assert family_box.json("smartcc explain --json a.c")["neighbours"]
     assert not Path(family_box.home.database).exists()
 
 

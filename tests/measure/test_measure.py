@@ -41,8 +41,8 @@ def test_intervals_cover_a_later_time_where_the_gain_moves_with_the_load():
         return [(math.exp(load), math.exp(load - random.gauss(gain, 0.015))) for _ in range(count)]
 
     def covers(is_widened):
-        unrest = statistics.unrest([each for _ in range(20) for each in burst(2)])
-        found = statistics.estimate(burst(20), unrest * is_widened)
+        drift = statistics.drift([each for _ in range(20) for each in burst(2)])
+        found = statistics.estimate(burst(20), drift * is_widened)
         return found.low <= math.exp(0.4) <= found.high
 
     assert sum(covers(True) for _ in range(100)) > 90 > 40 > sum(covers(False) for _ in range(100))

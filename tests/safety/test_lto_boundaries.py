@@ -220,7 +220,7 @@ def test_a_units_own_constants_are_rounded_as_stock_does(family_box, code):
 
 def test_a_table_of_libms_functions_costs_a_unit_nothing(family_box):
     table = (
-        "double (*table[])(double) = {cbrt, exp}; double side(int n) { return table[n & 1](2); }"
+        "double (*table[])(double) = {cbrt, exp}; double side(int n) { return table[~n & 1](n); }"
     )
     assert compare(family_box, {"main.c": SIDE, "hot.c": HOT + table}, is_at_risk=False)
 
