@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from benchmarks.case import STOCK, Builds, Case
-from benchmarks.catalogue import TIMING, UNSEEN
+from benchmarks.catalogue import SMALL, TIMING, UNSEEN
 from benchmarks.commands import environment
 from benchmarks.contenders import CONTENDERS, HAND, O3, OTHER, TUNED, tuned_tree
 from benchmarks.job import Job
@@ -70,7 +70,8 @@ def _findings(report: dict[str, Any]) -> dict[str, Figure]:
 def _costs(case: Case, tree: SmartTree, report: dict[str, Any]) -> dict[str, Figure]:
     settings, cpu = case.job.settings, report["cpu"]
     resumed = "" if settings.trials or case.project.session else _seconds_to_resume(case, tree)
-    tree.timed("lock", "smartcc lock")
+    if case.project.kind != SMALL:  # whose sources may lie outside the tree, where no lock reaches
+        tree.timed("lock", "smartcc lock")
     clean = float((case.stock / "seconds").read_text())
     first = report["milestones"].get("first_trial_finished")
     return {
