@@ -33,7 +33,7 @@ Builds = Mapping[str, Path]
 class Case:
     def __init__(self, job: Job, project: Project | None = None) -> None:
         self.job, self.project = job, project or PROJECTS[job.name]
-        self._draw, self._expected = random.Random(0), dict[str, bytes]()
+        self._expected: dict[str, bytes] = {}
         if missing := [each for each in self.project.needs.split() if not is_installed(each)]:
             raise BenchError(f"it needs {', '.join(missing)}; install that.")
 
@@ -96,10 +96,13 @@ class Case:
         return [self.sample(builds, mode) for _ in range(self.job.settings.samples)]
 
     def sample(self, builds: Builds, mode: str) -> Sample:
-        """Where a file's pages lie in memory biases its time, so each sample has new copies."""
+        """Where a file's pages lie in memory biases its time, so each sample has new copies.
+
+        Their order is random, since a fixed one would give every row the same bias.
+        """
         sides, copies = {}, self.job.folder / "copies"
         shutil.rmtree(copies, ignore_errors=True)
-        for place, name in enumerate(self._draw.sample(list(builds), len(builds))):
+        for place, name in enumerate(random.sample(list(builds), len(builds))):
             folder = shutil.copytree(builds[name], copies / str(place))
             sides[name] = Side(self.command(mode), folder, own_libraries(folder))
         with (self.job.work.folder / "timing.lock").open("w") as lock:
