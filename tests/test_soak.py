@@ -1,6 +1,5 @@
 """Random programs and random kills. `make soak` runs many; the usual tests run a few."""
 
-import itertools
 import shutil
 import subprocess
 import time
@@ -16,6 +15,8 @@ from test_store import write_export
 
 from smartcc.kd import database, programs, starter
 from smartcc.kd.journal import Journal
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
 
 FIRST_SEED = 1_000_000  # vetting counts up from 1
 SEEDS_FOR_EACH = 50
@@ -28,9 +29,12 @@ def test_a_predicted_build_of_a_random_program_gives_stocks_checksum(
     need("csmith")
     box = Sandbox(tmp_path, installed(toolchain))
     headers = Path(shutil.which("csmith")).resolve().parent.parent / "include/csmith"
-    recipes = [each for each in starter.vetted(toolchain.family) if each != "level=2"]
+    vetted = (Recipe.parse(each, toolchain.family) for each in starter.vetted(toolchain.family))
+    predictable = (each.text for each in vetted if not each.only(*knobs.ONLY_IF_MEASURED))
+    recipes = [each for each in predictable if each != "level=2"]
     box.predict(recipes[program_seed % len(recipes)], padding=0.02 * (program_seed % 3))
-    for seed in itertools.count(FIRST_SEED + SEEDS_FOR_EACH * program_seed):
+    first = FIRST_SEED + SEEDS_FOR_EACH * program_seed
+    for seed in range(first, first + SEEDS_FOR_EACH):
         box.write("p.c", box.run(f"csmith --seed {seed} --max-funcs 5").stdout)
         box.run(f"{toolchain.c} -O2 -w -I{headers} p.c -o stock")
         stock = box.run(["sh", "-c", "ulimit -t 1; exec ./stock"], check=False)
@@ -38,7 +42,7 @@ def test_a_predicted_build_of_a_random_program_gives_stocks_checksum(
             box.run(f"smartcc -O2 -w -I{headers} p.c -o ours")
             if box.last() == "predicted":
                 break
-    assert box.run("./ours").stdout == stock.stdout
+    assert (box.last(), box.run("./ours").stdout) == ("predicted", stock.stdout)
 
 
 def test_a_kill_at_any_moment_loses_nothing_finished(box, kill_seed):
