@@ -60,7 +60,7 @@ def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
 
 
 def _described(plan: StoredPlan, result: Result, facts: dict[str, Any]) -> str:
-    gain = output.speedup(*result.speedup) if result.speedup[0] > 1 else "pinned to stock"
+    gain = output.speedup(*result.speedup) if result.speedup != (1, 1, 1) else "pinned to stock"
     if result.objective == "size":
         gain = f"tuned for size; {output.speedup(*result.speedup)}"
     gain += f", with {result.compiler}" * bool(result.compiler)

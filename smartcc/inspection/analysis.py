@@ -59,8 +59,7 @@ def _reads_stream(unit: Unit, inputs: list[str]) -> bool:
 
 
 class Analyst:
-    """Where a ``run_stock_first`` is set, it is asked before any command of this class reads a
-    unit."""
+    """``run_stock_first`` is called before any command of this class reads a unit."""
 
     def __init__(self, tools: Tools) -> None:
         self.tools = tools
@@ -97,7 +96,9 @@ class Analyst:
         if not (flags or unit.command.asks_for_lto) and unit in self.stock_objects:
             return self.stock_objects[unit]()
         path, words = self.tools.scratch.path("stock.o"), [*flags, *unit.option_words()]
-        words += ["-w", "-g0", "-fno-lto", "-c", *unit.source_words(), "-o", path]
+        # It is compared with stock's own object, and -g can change clang's code a little.
+        words += ["-g0"] * (unit.command.asks_for_lto or unit not in self.stock_objects)
+        words += ["-w", "-fno-lto", "-c", *unit.source_words(), "-o", path]
         self._run(unit, [[unit.compiler.path, *words]])
         return files.content(path)
 

@@ -48,8 +48,6 @@ class Shared:
 
 def _gcc_sum(paths: list[str], replay: Replay) -> str:
     """The ids of functions follow the spelling of paths, so they become those of the first."""
-    if len(paths) == 1:
-        return paths[0]
     listings = [Path(each).with_name(profile.FUNCTIONS).read_bytes() for each in paths]
     ids = [json.loads(each)["functions"] for each in listings]
     parts = [
@@ -57,7 +55,7 @@ def _gcc_sum(paths: list[str], replay: Replay) -> str:
         for path, old in zip(paths, ids, strict=True)
     ]
     name = profile.FILE_NAMES[GCC]
-    files = {name: gcda_sum.total(parts), profile.FUNCTIONS: listings[0]}
+    files = {name: gcda_sum.magnified(gcda_sum.total(parts)), profile.FUNCTIONS: listings[0]}
     return str(replay.keep_profile(files) / name)
 
 

@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-FEWEST_TRIPS = 16  # below it, `benchmarks/nests.py` shows losses
+FEWEST_TRIPS = 16  # below it, `python -m benchmarks nests` shows losses
 _SUFFIX = "_long_loops"
 # Polly's own kernel for matrix products is no faster than its tiles, and takes 30 times as long to
 # compile where sizes are not constants.

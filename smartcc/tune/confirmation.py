@@ -13,7 +13,7 @@ from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.builder import Extras
 from smartcc.rebuild.scope import Scope
 from smartcc.trials.bench import Bench
-from smartcc.trials.trial import Trial
+from smartcc.trials.trial import Binary, Trial
 from smartcc.tune import acceptance, finals, schedule
 from smartcc.tune.acceptance import Figures
 from smartcc.tune.in_time import in_time
@@ -84,7 +84,8 @@ def _confirm(
     fresh, score = finals.confirm(meter, binary, job.progress.trials, own, latest), meter.score
     if not (fresh and binary.path):
         return Confirmation(settled=False)
-    if statistics.estimate([*map(score.combine, fresh)], drift).low <= finals.ADOPTION_THRESHOLD:
+    low = statistics.estimate([*map(score.combine, fresh)], drift).low
+    if low <= finals.ADOPTION_THRESHOLD and not _beats_shared(bench, scope, binary, own, latest):
         return Confirmation()
     if not job.is_timed:  # what is reported is what the better build costs in time
         score, paths = scoring.speed(meter.harness), (binary.path, meter.harness.stock)
@@ -100,3 +101,16 @@ def _confirm(
         plan = bench.builder.without_idle_lto(trial.plan, unlimited, extras, scope.shared.recipes)
         trial = replace(trial, plan=plan)
     return Confirmation(trial, estimate, finalist.contributions, figures)
+
+
+def _beats_shared(
+    bench: Bench, scope: Scope, binary: Binary, deadline: Deadline, latest: Deadline
+) -> bool:
+    """Without a result, the program gets the others' plan, which may be slower than stock."""
+    if not scope.shared.recipes:
+        return False
+    try:
+        unchanged = Binary(bench.builder.build(scope.shared.plan, latest))
+    except Rejected:
+        return True
+    return finals.deposes(bench.meter, binary, unchanged, deadline, latest)

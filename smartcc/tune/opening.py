@@ -72,6 +72,8 @@ def _first_that_works(
                 return Opening(recipe, plan, gain, frozenset(failed))
             continue
         if job.progress.trials >= job.options.trials:
+            if fault:
+                job.progress.say(f"no trial is left for a plainer recipe, and {fault}")
             return None
         job.progress.begin(f"building with {recipe}", seconds)
         for trial in trials.run([plan], deadline, 1):

@@ -57,3 +57,11 @@ def test_equally_busy_programs_add_up_as_two_runs_do(counts):
 def test_a_short_workload_weighs_as_much_as_a_long_one(counts):
     total = gcda_sum.total([counts("0 3000"), counts("1 1000")])
     assert counters(total) == counters(counts("0 3000", *["1 1000"] * 3))
+
+
+def test_magnified_counts_are_those_of_more_runs_within_the_limit_of_lto(counts):
+    once, often = counts("1 100"), counts(*["1 100"] * 256)
+    magnified = gcda_sum.magnified(once)
+    assert counters(magnified) == counters(often)
+    assert gcda_sum._summary(magnified) == gcda_sum._summary(often)
+    assert gcda_sum._summary(gcda_sum.magnified(often))[2] == 8192

@@ -215,3 +215,27 @@ def test_a_kill_before_any_statement_leaves_the_old_plan_or_the_new(box):
         assert recipes() == old
         kills += 1
     assert (recipes(), kills > 10) == (["level=2"] * len(old), True)
+
+
+@pytest.mark.lengthy
+def test_a_second_program_that_only_catches_up_with_stock_gets_its_result(box):
+    """Its function is slow under any profile that does not have it."""
+    write(box)
+    slow = "#ifdef SLOW\n#define TIMES 4\n#else\n#define TIMES 1\n#endif\n"
+    box.write(
+        "work.c",
+        slow
+        + WORK.replace("NAME", "one")
+        + "unsigned two(unsigned n, unsigned d) { volatile unsigned s = 0; for (n *= TIMES * 4; n; n--) s += d; return 1; }\n",
+    )
+    counted = "for w; do case $w in -fprofile-use=*) p=${w#*=};; esac; done"
+    alone = '[ -z "$p" ] || [ -e "$MARK" -a "$p/smartcc.gcda" -nt "$MARK" ] || set -- -DSLOW "$@"'
+    box.environment["SMARTCC_CC"] = str(
+        box.script("slow-cc", f'MARK={box.base}/mark; {counted}; {alone}; exec gcc "$@"')
+    )
+    box.run("make -B CC=smartcc")
+    assert box.json(f"{TUNE} -- a/tool")["adopted"]
+    (box.base / "mark").touch()
+    shutil.rmtree(box.home.path("cache"))
+    second = box.json(f"{TUNE} -- b/tool")
+    assert (second["adopted"], second["speedup"] < 1.5) == (True, True)

@@ -1,4 +1,4 @@
-"""Adding up gcc's counts of one unit from several programs, so that each weighs the same."""
+"""Scaling gcc's counts of one unit, and adding up those of several programs."""
 
 from __future__ import annotations
 
@@ -13,25 +13,44 @@ _TAG_STEP = 1 << 17
 _COMMON_VALUES = (gcda.ARCS + 3 * _TAG_STEP, gcda.ARCS + 4 * _TAG_STEP)
 _ALIGNMENTS, _FIRST_CALL = gcda.ARCS + 6 * _TAG_STEP, gcda.ARCS + 7 * _TAG_STEP
 _MOST_VALUES = 32
+_MAGNIFICATION, _MOST_RUNS = 256, 8192  # LTO refuses over 10,000 runs
 _Counters = dict[int, list[int]]  # by their tag
 
 
-def total(parts: list[bytes]) -> bytes:
-    """Each is scaled to the busiest branch of the busiest program.
+def magnified(counts: bytes) -> bytes:
+    """As if from many times as many runs, so that inlining seldom scales a count down to nothing.
 
-    Of a function whose control flow differs between them, the first one's counts stand.
+    gcc 12 crashes when it vectorises a hot loop in which that has happened to a block.
     """
-    summaries = [next(r for r in gcda.records(each) if r[0] == gcda.SUMMARY) for each in parts]
+    summary = _summary(counts)
+    factor = max(min(_MAGNIFICATION, _MOST_RUNS // max(summary[2], 1)), 1)
+    summary[2], summary[3] = summary[2] * factor, min(summary[3] * factor, 0xFFFFFFFF)
+    return _weighted_sum([(counts, factor)], summary)
+
+
+def total(parts: list[bytes]) -> bytes:
+    """Each is scaled to the busiest branch of the busiest program, so that all weigh the same."""
+    summaries = list(map(_summary, parts))
     busiest = max(each[3] for each in summaries)
+    weights = [max(round(busiest / max(each[3], 1)), 1) for each in summaries]
+    summaries[0][3] = busiest
+    return _weighted_sum(list(zip(parts, weights, strict=True)), summaries[0])
+
+
+def _summary(counts: bytes) -> array[int]:
+    """Its tag and length, the number of runs, and the count of the program's busiest branch."""
+    return next(each for each in gcda.records(counts) if each[0] == gcda.SUMMARY)
+
+
+def _weighted_sum(parts: list[tuple[bytes, int]], summary: array[int]) -> bytes:
+    """Of a function whose control flow differs between them, the first one's counts stand."""
     functions: dict[int, tuple[array[int], _Counters]] = {}
-    for part, summary in zip(parts, summaries, strict=True):
-        weight = max(round(busiest / max(summary[3], 1)), 1)
+    for part, weight in parts:
         for head, counters in _functions(part):
             first, sums = functions.setdefault(head[2], (head, {}))
             for tag, values in counters.items() if first[4] == head[4] else ():
                 sums[tag] = _added(tag, sums.get(tag), values, weight)
-    summaries[0][3] = busiest
-    content = bytearray(parts[0][: 4 * gcda.HEADER_WORDS] + summaries[0].tobytes())
+    content = bytearray(parts[0][0][: 4 * gcda.HEADER_WORDS] + summary.tobytes())
     for head, sums in functions.values():
         content += head.tobytes()
         for tag, values in sums.items():
