@@ -222,12 +222,13 @@ def test_a_second_program_that_only_catches_up_with_stock_gets_its_result(box):
     """Its function is slow under any profile that does not have it."""
     write(box)
     slow = "#ifdef SLOW\n#define TIMES 4\n#else\n#define TIMES 1\n#endif\n"
-    box.write(
-        "work.c",
-        slow
-        + WORK.replace("NAME", "one")
-        + "unsigned two(unsigned n, unsigned d) { volatile unsigned s = 0; for (n *= TIMES * 4; n; n--) s += d; return 1; }\n",
-    )
+    two = """unsigned two(unsigned n, unsigned d) {
+        volatile unsigned s = 0;
+        for (n *= TIMES * 4; n; n--) s += d;
+        return 1;
+    }
+    """
+    box.write("work.c", slow + WORK.replace("NAME", "one") + two)
     counted = "for w; do case $w in -fprofile-use=*) p=${w#*=};; esac; done"
     alone = '[ -z "$p" ] || [ -e "$MARK" -a "$p/smartcc.gcda" -nt "$MARK" ] || set -- -DSLOW "$@"'
     box.environment["SMARTCC_CC"] = str(
