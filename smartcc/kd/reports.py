@@ -1,4 +1,4 @@
-"""How each program's last search went, for ``smartcc report``. No build depends on it."""
+"""How each program's last search went, and on which workload. No build depends on it."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ class Reports:
 
     def record(self, program: str, facts: dict[str, Any]) -> None:
         self._store.put((program,), {"program": program, **facts})
+
+    def of(self, program: str) -> dict[str, Any]:
+        return self._store.get((program,)) or {}
 
     def all(self) -> dict[str, dict[str, Any]]:
         return {each["program"]: each for each in self._store.values()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -20,7 +20,7 @@ from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.objects import Object, Variant
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import early_part
-from smartcc.rebuild.shared import Shared
+from smartcc.rebuild.shared import Shared, Weights
 from smartcc.toolchain import elf, knobs
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, profile, untaken
@@ -89,6 +89,22 @@ class Profiles:
             is_alone = found.own[unit] == found.paths[unit]
             self.own[unit, paths[unit]] = paths[unit] if is_alone else found.own[unit]
         return paths
+
+    def merged(self, found: Profile, weights: Weights, deadline: Deadline) -> dict[Unit, str]:
+        """The ``paths`` that a profile has with these weights."""
+        shared = replace(self._shared, weights=weights)
+        return shared.merged(found.own, self._builder.replay, deadline)
+
+    def weighted(self, weights: Weights, deadline: Deadline) -> Profiles:
+        """The same with other weights, for the counts that are taken and for those to come."""
+        other = Profiles(self._builder, self.source, replace(self._shared, weights=weights))
+        other._known = {
+            early: replace(each, paths=self.merged(each, weights, deadline))
+            if isinstance(each, Profile)
+            else each
+            for early, each in self._known.items()
+        }
+        return other
 
     def is_at_hand(self, recipe: Recipe, units: Sequence[Unit]) -> bool:
         return self._builder.cache.has(self._key(_early(recipe, units), units))

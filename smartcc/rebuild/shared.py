@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
@@ -15,6 +16,16 @@ from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, gcda_sum, profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
+
+
+class Weights(NamedTuple):
+    """Of this program's counts, and of each other's, however long their workloads ran."""
+
+    own: int
+    others: int
+
+
+EQUAL, ONLY_OWN, ONLY_OTHERS = Weights(1, 1), Weights(1, 0), Weights(0, 1)
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class Shared:
     links: Mapping[Link, Recipe] = field(default_factory=dict)
     profiles: Mapping[Unit, str] = field(default_factory=dict)
     counts: Mapping[Unit, Sequence[str]] = field(default_factory=dict)
+    weights: Weights = EQUAL
 
     @property
     def plan(self) -> Plan:
@@ -38,35 +50,42 @@ class Shared:
 
     def merged(self, own: dict[Unit, str], replay: Replay, deadline: Deadline) -> dict[Unit, str]:
         """A profile for each of these units, and for each shared one that has any."""
-        first = next(iter(own))
+        first, as_they_are = next(iter(own)), {} if self.weights.own else self.profiles
         if first.compiler.family == GCC:
-            sums = {u: _gcc_sum([path, *self.counts.get(u, ())], replay) for u, path in own.items()}
-            return {**self.profiles, **sums}
-        total = _clang_sum(first, [own[first], *self.counts.get(first, ())], replay, deadline)
+            sums = {unit: _gcc_sum(self._parts(unit, path), replay) for unit, path in own.items()}
+            return {**self.profiles, **sums, **as_they_are}
+        total = next(iter(as_they_are.values()), "") or _clang_sum(
+            first, self._parts(first, own[first]), replay, deadline
+        )
         return dict.fromkeys((*self.profiles, *own), total)
 
+    def _parts(self, unit: Unit, own: str) -> dict[str, int]:
+        """The profiles to add up, each with its weight."""
+        others = self.counts.get(unit, ()) if self.weights.others else ()
+        parts = dict.fromkeys([own, *others], self.weights.others)
+        return parts | {own: self.weights.own if others and self.weights.own else 1}
 
-def _gcc_sum(paths: list[str], replay: Replay) -> str:
+
+def _gcc_sum(weights: dict[str, int], replay: Replay) -> str:
     """The ids of functions follow the spelling of paths, so they become those of the first."""
-    listings = [Path(each).with_name(profile.FUNCTIONS).read_bytes() for each in paths]
+    listings = [Path(each).with_name(profile.FUNCTIONS).read_bytes() for each in weights]
     ids = [json.loads(each)["functions"] for each in listings]
     parts = [
-        gcda.relocated(Path(path).read_bytes(), old, ids[0])
-        for path, old in zip(paths, ids, strict=True)
+        (gcda.relocated(Path(path).read_bytes(), old, ids[0]), weight)
+        for (path, weight), old in zip(weights.items(), ids, strict=True)
     ]
     name = profile.FILE_NAMES[GCC]
     files = {name: gcda_sum.magnified(gcda_sum.total(parts)), profile.FUNCTIONS: listings[0]}
     return str(replay.keep_profile(files) / name)
 
 
-def _clang_sum(unit: Unit, paths: list[str], replay: Replay, deadline: Deadline) -> str:
-    """Each program weighs the same, however long its workload ran."""
-    if len(paths) == 1:
+def _clang_sum(unit: Unit, weights: dict[str, int], replay: Replay, deadline: Deadline) -> str:
+    if len(paths := list(weights)) == 1:
         return paths[0]
     tool = replay.tools_of(unit.call).llvm_tool(unit.compiler, profile.MERGE_TOOL)
     shown = {p: replay.run(unit.call, [profile.show_command(tool, p)], deadline) for p in paths}
     sums = {p: sum(profile.counts_by_function(s.output).values()) or 1 for p, s in shown.items()}
-    weights = {path: round(max(sums.values()) / each) for path, each in sums.items()}
+    factors = {p: weights[p] * round(max(sums.values()) / each) for p, each in sums.items()}
     total = replay.new_folder() / Path(paths[0]).name
-    replay.run(unit.call, [profile.sum_command(tool, weights, str(total))], deadline)
+    replay.run(unit.call, [profile.sum_command(tool, factors, str(total))], deadline)
     return str(replay.keep_profile({total.name: total.read_bytes()}) / total.name)

@@ -180,9 +180,12 @@ def record(
         allocator=allocator,
         advice=advice,
     )
-    Reports(job.replay.home).record(
-        report.program, report.as_json() | {"workload": str(job.workload)}
-    )
+    is_in_users_tree = not builder.project.root
+    workload = {
+        "workload": str(job.workload),
+        "replay": is_in_users_tree and job.workload.as_json(),
+    }
+    Reports(job.replay.home).record(report.program, report.as_json() | workload)
     return report
 
 

@@ -18,6 +18,7 @@ from smartcc.tune import (
     schedule,
     searching,
     verdict,
+    weighting,
 )
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.advice import advise
@@ -44,6 +45,7 @@ def _stages(job: Job, project: Project) -> Report:
     holdouts = preparation.check_holdouts(job, project, harness, latest)
     incumbent = incumbents.find(project, job.replay, job.connection)
     prepared = preparation.prepare(job, project, harness, incumbent, latest)
+    prepared = weighting.choose(job, prepared)
     bench = prepared.bench
     prepared = prepared.with_allocator(allocator.choose(job, bench.builder, bench.meter))
     log = TrialLog(job, bench, prepared.scope)

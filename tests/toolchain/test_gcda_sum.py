@@ -50,13 +50,18 @@ def counters(content):
 
 
 def test_equally_busy_programs_add_up_as_two_runs_do(counts):
-    total = gcda_sum.total([counts("0 1000"), counts("1 1000")])
+    total = gcda_sum.total([(counts("0 1000"), 1), (counts("1 1000"), 1)])
     assert counters(total) == counters(counts("0 1000", "1 1000"))
 
 
 def test_a_short_workload_weighs_as_much_as_a_long_one(counts):
-    total = gcda_sum.total([counts("0 3000"), counts("1 1000")])
+    total = gcda_sum.total([(counts("0 3000"), 1), (counts("1 1000"), 1)])
     assert counters(total) == counters(counts("0 3000", *["1 1000"] * 3))
+
+
+def test_a_weight_counts_as_so_many_runs(counts):
+    total = gcda_sum.total([(counts("0 1000"), 3), (counts("1 1000"), 1)])
+    assert counters(total) == counters(counts(*["0 1000"] * 3, "1 1000"))
 
 
 def test_magnified_counts_are_those_of_more_runs_within_the_limit_of_lto(counts):

@@ -92,6 +92,34 @@ def test_a_second_program_adds_to_the_plan_and_can_be_forgotten(family_box):
     assert treated == {"one.c", "work.c"}
 
 
+def test_counts_with_which_an_earlier_program_goes_wrong_are_left_out(family_box):
+    write(box := family_box)
+    box.write("input", "")
+    calls_two = "unsigned two(unsigned, unsigned); unsigned spare(unsigned n) { return two(n, n); }"
+    box.write("spare.c", calls_two)
+    box.run("make CC=smartcc")
+    tells_builds_apart = "'{exe} && if [ -e ../strict ]; then cksum < {exe}; fi'"
+    first = f"{TUNE} --input input --run {tells_builds_apart} -- a/tool"
+    assert box.json(first)["adopted"]
+    (box.base / "strict").touch()
+    said = box.run(["sh", "-c", f"cd b && {TUNE} -- ./tool"]).stderr
+    assert "goes wrong with this one's counts" in said
+    assert counted(box, results.stored(box.home)[0][0]) == 1
+
+
+@pytest.mark.lengthy
+def test_programs_whose_counts_clash_get_the_weights_that_lose_least(box):
+    write(box)
+    slightly_faster = MAIN.replace("NAME(2000000, 1)", "NAME(2000000, 3) + NAME(20000, 1)")
+    box.write("two.c", slightly_faster.replace("NAME", "one"))
+    box.run("make CC=smartcc")
+    first = box.json(f"{TUNE} --without lto -- a/tool")
+    said = box.run(f"{TUNE} --without lto -- b/tool").stderr
+    assert first["adopted"]
+    assert "running `a/tool` again" in said
+    assert "keeps about" in said
+
+
 SHARED = """
 CFLAGS = -O2 -fPIC
 all: a/tool b/tool

@@ -28,13 +28,16 @@ def magnified(counts: bytes) -> bytes:
     return _weighted_sum([(counts, factor)], summary)
 
 
-def total(parts: list[bytes]) -> bytes:
-    """Each is scaled to the busiest branch of the busiest program, so that all weigh the same."""
-    summaries = list(map(_summary, parts))
+def total(parts: list[tuple[bytes, int]]) -> bytes:
+    """Each is scaled to the busiest branch of the busiest program, and then by its weight."""
+    summaries = [_summary(counts) for counts, _ in parts]
     busiest = max(each[3] for each in summaries)
-    weights = [max(round(busiest / max(each[3], 1)), 1) for each in summaries]
-    summaries[0][3] = busiest
-    return _weighted_sum(list(zip(parts, weights, strict=True)), summaries[0])
+    scaled = [
+        (counts, weight * max(round(busiest / max(summary[3], 1)), 1))
+        for (counts, weight), summary in zip(parts, summaries, strict=True)
+    ]
+    summaries[0][3] = min(busiest * max(weight for _, weight in parts), 0xFFFFFFFF)
+    return _weighted_sum(scaled, summaries[0])
 
 
 def _summary(counts: bytes) -> array[int]:
