@@ -138,5 +138,7 @@ def test_tuning_a_second_program_leaves_the_first_as_it_was_confirmed(box):
     assert same_code(box, "app", "../best")
     box.run("smartcc kd forget app")
     assert "knows no program" in box.refusal("smartcc kd forget app")
+    assert origins(box)[-1] == "tuned"
+    box.run("smartcc kd forget other")
     assert "tuned" not in origins(box)
     assert box.last() == "link"
