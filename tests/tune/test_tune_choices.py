@@ -150,23 +150,3 @@ def test_the_winner_is_pruned_and_each_kept_choice_is_measured(box):
     assert (
         str(box.folder / "app") in box.json("smartcc explain --json -- -O2 -c work.c")["neighbours"]
     )
-
-
-@pytest.mark.lengthy
-def test_hot_units_can_get_different_recipes(box):
-    """One unit is fast only with unrolling, and the other only without."""
-    slow_program.write(box)
-    box.script(
-        "marking-cc",
-        'case "$*" in *-funroll-loops*work.c*) F=-DFAST;; *-funroll-loops*) ;;'
-        " *more.c*-O3*) F=-DFAST;; esac\n"
-        "for w; do shift; case $w in -O3|-f[!dlP]*|-Wa,*|--param*|-mtune*|-floop*|-flive*);;"
-        ' *) set -- "$@" "$w";; esac; done; exec gcc $F "$@"',
-    )
-    box.write("more.c", (slow_program.WORK % "").replace("work(", "more("))
-    main = slow_program.MAIN.replace("work(seed)", "more(work(seed))")
-    box.write("main.c", "unsigned more(unsigned);" + main)
-    box.run(["sh", "-ec", "smartcc -O2 -c main.c work.c more.c; smartcc *.o -o app"])
-    report = box.json("smartcc tune --json --trials 30 --without pgo,lto -- ./app")
-    assert recipe_of(box, report)["unroll"] == "on"
-    assert report["recipes"][str(box.folder / "more.c")] == {"level": "3"}

@@ -102,14 +102,14 @@ def test_a_leader_that_misbehaves_later_is_blamed_and_its_challenger_wins(box):
 
 
 @pytest.mark.lengthy
-def test_the_gain_of_another_programs_units_is_not_this_ones(box):
+def test_a_second_programs_gain_is_over_stock_and_so_includes_the_shared_units(box):
     slow_program.build(box)
     box.run(f"{TUNE} -- ./app")
     box.write("own.c", slow_program.MAIN)
     box.run(
         ["sh", "-ec", "make -B CC=smartcc; smartcc -O2 -c own.c; smartcc own.o work.o -o other"]
     )
-    assert box.json(f"{ONCE} -- ./other")["speedup"] < 2
+    assert box.json(f"{ONCE} -- ./other")["speedup"] > 2
 
 
 @pytest.mark.parametrize(("when_fast", "rejected"), [("", 0), ("seed++;", 1)])
@@ -150,12 +150,12 @@ def test_a_program_that_ends_abruptly_and_without_variables_leaves_a_profile(eac
 
 @pytest.mark.lengthy
 def test_without_a_profile_the_cause_is_named_and_the_search_goes_on(box):
-    ending = 'fflush(out); execl("/bin/true", "true", NULL);'
+    counters = "extern void __gcov_init(void *) __attribute__((weak));\n"
     slow_program.write(box)
-    box.write("main.c", "#include <unistd.h>\n" + slow_program.MAIN.replace("return 0;", ending))
+    box.write("main.c", counters + slow_program.MAIN.replace("return 0;", "return !!__gcov_init;"))
     box.run("make CC=smartcc CFLAGS='-O2 -fno-builtin'")
     done = box.run("smartcc tune --trials 1 -- ./app")
-    assert "going on without pgo, as the build with counters left no profile" in done.stderr
+    assert "going on without pgo, as the build with counters ended with" in done.stderr
     assert "Speed-up over stock" in done.stdout
 
 
