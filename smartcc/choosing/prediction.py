@@ -126,9 +126,15 @@ def _mean(weighted: list[tuple[float, float]]) -> float:
 
 
 def _capped(gains: dict[str, float]) -> dict[str, float]:
-    """The median recipe's gain is capped, and so is how far each other one is ahead of it."""
+    """The median recipe's gain is capped, and so is how far each other one is ahead of it.
+
+    A smaller gain shrinks in the same proportion, and a loss stays as it is.
+    """
     median = _median([*gains.values()])
+    share = GAIN_CAP / max(median, GAIN_CAP)
     return {
-        recipe: max(min(median, GAIN_CAP) + min(gain - median, GAIN_CAP), min(gain, 0.0))
+        recipe: max(
+            min(median, GAIN_CAP) + min(gain - median, GAIN_CAP), min(gain, share * gain, GAIN_CAP)
+        )
         for recipe, gain in gains.items()
     }

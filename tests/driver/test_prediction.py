@@ -119,6 +119,7 @@ def test_windfalls_are_capped_but_still_tell_recipes_apart():
     assert prediction.worthwhile(ranked, "2", SKYLAKE, 100) == [
         ("level=3 tune=native", pytest.approx(1.43)),
         ("level=3", pytest.approx(1.3)),
+        ("level=2 tune=native", pytest.approx(1.3**0.5)),
     ]
 
 
