@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import shutil
 from collections.abc import Callable
@@ -19,13 +20,16 @@ def digest(*parts: object) -> str:
 
 
 def once(folder: Path, fill: Callable[[Path], object]) -> Path:
-    """Make the folder unless it is there. It appears whole or not at all."""
-    if not folder.exists():
-        draft = folder.with_name(f"{folder.name}.draft")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        fill(draft)
-        draft.rename(folder)
+    """Make the folder unless it is there, or another run does. It appears whole or not at all."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_name(f"{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            draft = folder.with_name(f"{folder.name}.draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            fill(draft)
+            draft.rename(folder)
     return folder
 
 
