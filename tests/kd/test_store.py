@@ -195,9 +195,10 @@ def test_pruning_and_the_size_limit_spare_a_result_until_its_sources_are_gone(bo
     assert not list(Journal(box.home).entries())
     assert origins(box) == ["tuned", "tuned"]
     assert same_code(box, "app", "../best")
+    assert {each.exists() for each in stored} == {True}
     shutil.rmtree(box.folder)
     assert box.json("smartcc kd prune --json", cwd=box.bin)["dropped"] == [str(box.folder / "app")]
-    assert [each.exists() for each in stored] == [False] * 2
+    assert {each.exists() for each in stored} == {False}
     assert not list(Journal(box.home).entries())
     assert "'lots'" in box.refusal("smartcc kd prune", cwd=box.bin, SMARTCC_DISK_LIMIT="lots")
 
