@@ -40,7 +40,8 @@ def choose_focus(job: Job, prepared: Prepared, opening: Opening, deadline: Deadl
     if hot := {unit: share for unit, share in shares.items() if unit in running}:
         allowance = job.budget.seconds * job.options.jobs / _COMPILES_IN_A_BUDGET
         chosen = profiler.worth_compiling(hot, lambda unit: builder.costs.of([unit]), allowance)
-        scope = replace(scope, hot=chosen, warm=[unit for unit in scope.hot if unit not in chosen])
+        warm = [unit for unit in (*scope.hot, *scope.warm) if unit not in chosen]
+        scope = replace(scope, hot=chosen, warm=warm)
     survey = Survey.of(scope.hot[:1] if hot else scope.hot or scope.project.units, builder)
     work = estimates.work_of(builder, opening.plan or Plan(), scope.hot)
     cheap = estimates.work_of(builder, Plan(stand_in=True), scope.hot)

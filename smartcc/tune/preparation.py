@@ -129,7 +129,10 @@ def prepare(
         scope, shares = replace(scope, hot=running, partly_run=profile.partly_run | uncounted), {}
     else:
         if shares := find_hot_units(job, bench, deadline):
-            scope = replace(scope, hot=[unit for unit in scope.hot if unit in shares])
+            # A unit in which no sample fell may still call hot code, which LTO could inline there.
+            has_lto = expert and knobs.LTO in expert.settings
+            warm = [unit for unit in scope.hot if has_lto and unit not in shares]
+            scope = replace(scope, hot=[unit for unit in scope.hot if unit in shares], warm=warm)
         expert = expert and expert.without(knobs.PGO)
     limits.tell(scope, lambda name: name not in job.options.forbidden, job.progress.say)
     return Prepared(bench, scope, expert, profile, shares, failed)

@@ -76,7 +76,9 @@ def test_native_is_one_choice_for_all_units_and_outlasts_an_edit(box):
     box.write("main.c", FLOATS)
     box.run("make CC=smartcc")
     printed = box.run("./app").stdout
-    report = box.json("smartcc tune --json --trials 1 --without pgo ./app", SMARTCC_ALLOW="Native")
+    report = box.json(
+        "smartcc tune --json --trials 1 --without pgo,lto ./app", SMARTCC_ALLOW="Native"
+    )
     assert recipe_of(box, report)["native"] == "on"
     assert report["recipes"][str(box.folder / "main.c")] == {"native": "on"}
     box.write("main.c", FLOATS + "\n")

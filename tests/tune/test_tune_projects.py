@@ -122,7 +122,7 @@ def test_a_cold_unit_is_not_compiled_for_each_trial(box):
     wrapper.write_text(wrapper.read_text().replace("\n", f'\necho "$*" >> {box.base}/calls\n', 1))
     box.run("smartcc tune --trials 6 --without pgo -- ./app")
     compiles = [line for line in (box.base / "calls").read_text().splitlines() if " -c " in line]
-    assert sum("main.c" in line for line in compiles) == 0
+    assert sum("main.c" in line for line in compiles) <= 2
     assert sum("work.c" in line for line in compiles) >= 5
 
 
