@@ -98,13 +98,12 @@ def choose(job: Job, prepared: Prepared) -> Prepared:
 
 
 def _weighted(prepared: Prepared, weights: Weights, deadline: Deadline) -> Prepared:
-    bench, profile = prepared.bench, prepared.profile
-    assert profile
-    profiles = bench.profiles.weighted(weights, deadline)
-    paths = profiles.merged(profile, weights, deadline)
-    return replace(
-        prepared, bench=replace(bench, profiles=profiles), profile=replace(profile, paths=paths)
-    )
+    if weights == EQUAL:
+        return prepared
+    assert prepared.expert
+    profiles = prepared.bench.profiles.weighted(weights, deadline)
+    profile = profiles.record(prepared.expert, prepared.scope.hot, deadline)
+    return replace(prepared, bench=replace(prepared.bench, profiles=profiles), profile=profile)
 
 
 def _programs(job: Job, prepared: Prepared, deadline: Deadline) -> list[_Program]:
