@@ -1,4 +1,4 @@
-"""An expert's build: ``-O3``, LTO and a profile of the tuning input."""
+"""An expert's build: ``-O3``, LTO and a profile of the tuning input or of the tests."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks.case import Case
-from benchmarks.catalogue import TUNING
+from benchmarks.catalogue import TUNING, WHOLE
 from benchmarks.commands import BenchError, run, say
 from benchmarks.tree import Tree
 from benchmarks.work import digest
@@ -16,8 +16,8 @@ from smartcc.toolchain.pgo.profile import IN_CONTEXT
 
 
 class Expert:
-    def __init__(self, case: Case) -> None:
-        self._case, self._compiler = case, case.job.compiler
+    def __init__(self, case: Case, tests: str = "") -> None:
+        self._case, self._compiler, self._tests = case, case.job.compiler, tests
         self._profile = case.job.folder / "first.profdata"
         self.profile_flags = (
             f"-fprofile-use={self._profile}"
@@ -28,7 +28,8 @@ class Expert:
     def build(self, extra: str = "") -> Path:
         lto = "-flto" if self._compiler.is_clang else "-flto=auto"
         flags = f"{self._compiler.expert_flags} {self.profile_flags} {lto} {extra}"
-        return self._case.kept(f"hand-{digest(extra)}", lambda to: self.built(flags).products(to))
+        name = f"hand-{digest(extra + self._tests)}"
+        return self._case.kept(name, lambda to: self.built(flags).products(to))
 
     def built(self, flags: str) -> Tree:
         """With IN_CONTEXT among the flags, clang trains a second time."""
@@ -46,11 +47,11 @@ class Expert:
             # Another program's main does not fit, nor in context does any code that programs share.
             misfit = not in_context and re.search(r"hash mismatch\) (?!main )", log)
         else:  # it looks for each file beside the object, and warns if that does not fit
-            is_used = all(
-                each.with_suffix(".o").exists() and str(each) not in log for each in counts
-            )
+            used = [each.with_suffix(".o").exists() and str(each) not in log for each in counts]
+            is_used = any(used) if self._tests else all(used)  # some are the tests' own
             misfit = re.search("profile for function .* not found|coverage-mismatch", log)
-        if misfit or not is_used:
+        # A whole project may compile one source in several ways, and run only one of them.
+        if (misfit and self._case.project.kind != WHOLE) or not is_used:
             raise BenchError("the hand-made build did not use its whole profile.")
         return tree
 
@@ -74,7 +75,10 @@ class Expert:
 
     def _tree(self, flags: str) -> Tree:
         """Always in one place, since profiles name files by their paths."""
-        tools = {"LTO_AR": self._compiler.llvm_tool("llvm-ar")} if self._compiler.is_clang else {}
+        names = {"LTO_AR": "llvm-ar", "AR": "llvm-ar", "RANLIB": "llvm-ranlib", "NM": "llvm-nm"}
+        tools = {
+            n: self._compiler.llvm_tool(v) for n, v in names.items() if self._compiler.is_clang
+        }
         return Tree(self._case.job, self._case.project, "hand", flags, **tools)
 
     def _train(self, flags: str) -> list[Path]:
@@ -82,8 +86,12 @@ class Expert:
         tree.make()
         for path in list(tree.folder.rglob(pattern)):  # of the build system's own probes
             path.unlink()
-        workload = shlex.join(self._case.command(TUNING))
-        tree.shell(workload, LLVM_PROFILE_FILE=str(tree.folder / "%m.profraw"))
+        variables = {"LLVM_PROFILE_FILE": str(tree.folder / "%m.profraw")}
+        if self._tests:  # of which some may fail
+            tree.shell(f"({self._tests}) || true", **variables)
+        else:
+            libraries = self._case.project.libraries(tree.folder)
+            tree.shell(shlex.join(self._case.command(TUNING)), **variables, **libraries)
         if written := list(tree.folder.rglob(pattern)):
             return written
         raise BenchError("the instrumented build wrote no profile.")

@@ -22,7 +22,7 @@ from benchmarks.inputs import GENERATORS
 from benchmarks.inputs.order import Order
 from benchmarks.job import Job
 from benchmarks.timing import Sample, Side
-from benchmarks.tree import JOBS, SmartTree, Tree, own_libraries
+from benchmarks.tree import JOBS, SmartTree, Tree
 from benchmarks.work import digest, once
 from smartcc.kd.decisions import this_cpu
 
@@ -87,7 +87,9 @@ class Case:
     def check(self, name: str, mode: str, printed: bytes) -> None:
         if mode not in self._expected:
             stock = self.stock
-            self._expected[mode] = output(self.command(mode), stock, **own_libraries(stock))
+            self._expected[mode] = output(
+                self.command(mode), stock, **self.project.libraries(stock)
+            )
         if not printed or printed != self._expected[mode]:
             raise BenchError(f"{name} gave other output than stock on the {mode} input, or none.")
 
@@ -104,7 +106,7 @@ class Case:
         shutil.rmtree(copies, ignore_errors=True)
         for place, name in enumerate(random.sample(list(builds), len(builds))):
             folder = shutil.copytree(builds[name], copies / str(place))
-            sides[name] = Side(self.command(mode), folder, own_libraries(folder))
+            sides[name] = Side(self.command(mode), folder, self.project.libraries(folder))
         with (self.job.work.folder / "timing.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # runs that share the work folder take turns
             costs, printed = timing.at_once(sides)

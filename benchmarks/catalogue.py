@@ -15,7 +15,7 @@ from benchmarks.commands import shell
 
 FOLDER = Path(__file__).resolve().parent
 TUNING, TIMING, UNSEEN = "tuning", "timing", "unseen"
-REAL, SMALL, SCORED = "real", "small", "scored"
+REAL, SMALL, SCORED, WHOLE = "real", "small", "scored", "whole"
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Project:
     clean: str = ""
     is_below_o3: bool = False
     suite: str = ""
+    tests: str = ""
     program: str = ""
     target: str = ""
     others: Sequence[str] = ()
@@ -43,6 +44,7 @@ class Project:
     script: str = ""
     tune: Sequence[str] = ()
     session: str = ""
+    unseen_session: str = ""
     cost: str = ""
     budget: str = ""
 
@@ -51,6 +53,11 @@ class Project:
         """What a workload needs of a build."""
         return [*self.installed] or [self.program, *self.others, *filter(None, [self.script])]
 
+    def libraries(self, folder: Path) -> dict[str, str]:
+        """The variables with which programs load those of this folder, and no other build's."""
+        places = dict.fromkeys(str((folder / name).parent) for name in self.files)
+        return {"LD_LIBRARY_PATH": ":".join(places)}
+
     @property
     def modes(self) -> list[str]:
         return [TUNING, TIMING, UNSEEN] if self.unseen else [TUNING, TIMING]
@@ -58,7 +65,7 @@ class Project:
     def command(self, mode: str, inputs: Path) -> list[str]:
         """A workload, for a folder that has ``files``."""
         if self.session:
-            return shell(self.session)
+            return shell(self.unseen_session if mode == UNSEEN else self.session)
         program = (mode == UNSEEN and self.unseen_program) or self.program
         start = [sys.executable, "-S", "-B", self.script] if self.script else [f"./{program}"]
         runs = [[*start, *words] for words in self._arguments(mode, inputs)]

@@ -16,11 +16,6 @@ from benchmarks.job import Job
 JOBS = 2  # compilers at once, for every contender
 
 
-def own_libraries(products: Path) -> dict[str, str]:
-    """Copies of programs must not load the libraries of the tree that they were built in."""
-    return {"LD_LIBRARY_PATH": str(products)}
-
-
 class Tree:
     """Made afresh in the job's folder, and configured for the real compiler."""
 
@@ -64,7 +59,7 @@ class Tree:
             origin = f"installed/{project.installed[name]}" if project.installed else name
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self.folder / origin, folder / name)
-        if str(self.folder) in run(["ldd", project.program], folder, **own_libraries(folder)):
+        if str(self.folder) in run(["ldd", project.program], folder, **project.libraries(folder)):
             raise BenchError(f"a copy of {project.program} would load a library of {self.folder}.")
         return folder
 

@@ -6,7 +6,7 @@ import os
 
 VERBS = (
     *("explain", "tune", "apply", "background", "lock", "status", "report", "kd", "train"),
-    *("evaluate", "flags", "config", "doctor", "help", "version"),
+    *("record", "evaluate", "flags", "config", "doctor", "help", "version"),
 )
 
 

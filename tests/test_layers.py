@@ -24,10 +24,12 @@ PACKAGES = {
     "models": "numpy sklearn pgmpy pandas networkx joblib",
     "search": "numpy",
     "measure": "psutil scipy",
+    "suites": "psutil",
     "rebuild": "",
     "trials": "distributed",
     "strategies": "",
     "tune": "threadpoolctl",
+    "whole": "psutil",
     "corpus": "",
     "background": "psutil",
     "report": "jinja2 markupsafe matplotlib numpy networkx",
@@ -35,6 +37,7 @@ PACKAGES = {
     "cli": "tomlkit rich psutil",
 }
 KNOW_NO_STORE = {"models": set(), "search": {"models"}, "measure": {"toolchain"}}
+KNOW_NO_STORE["suites"] = {"toolchain", "measure"}
 
 
 def imported(path):

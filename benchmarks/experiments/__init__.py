@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from benchmarks.catalogue import PROJECTS, REAL, SCORED, SMALL, of_kind
+from benchmarks.catalogue import PROJECTS, REAL, SCORED, SMALL, WHOLE, of_kind
 from benchmarks.commands import BenchError
 from benchmarks.contenders import HAND, O3, OTHER, TUNED
 from benchmarks.experiments import (
@@ -19,6 +19,7 @@ from benchmarks.experiments import (
     speed,
     trust,
     untuned,
+    whole,
 )
 from benchmarks.job import Job, Settings
 from benchmarks.results import Figures
@@ -66,6 +67,12 @@ EXPERIMENTS = {
         _REAL,
         _BESIDE_AN_EXPERT,
         _ANY,
+    ),
+    "whole": Experiment(
+        "whole projects, tuned from their tests and then from a recording, beside PGO+LTO by hand",
+        whole.measure,
+        of_kind(WHOLE),
+        Settings(12),
     ),
     "scored": Experiment(
         "the same for a server, and for benchmarks that time themselves",

@@ -9,7 +9,7 @@ from benchmarks.case import STOCK, Case
 from benchmarks.commands import BenchError, output, run
 from benchmarks.job import Job
 from benchmarks.results import Figures
-from benchmarks.tree import Tree, own_libraries
+from benchmarks.tree import Tree
 
 # Where PGO and LTO gain too little to confirm, an allocator carries them into the result.
 _UNTIL_ADOPTED = ((), ("--allow=malloc",))
@@ -47,7 +47,8 @@ def _traits(case: Case, name: str, tree: Tree) -> tuple[set[str], set[str]]:
     """The symbols that a build exports, and the tests that it passes. Its output must be right."""
     project, build = case.project, tree.products()
     for mode in project.modes:
-        case.check(name, mode, output(case.command(mode), build, **own_libraries(build)))
+        result = output(case.command(mode), build, **case.project.libraries(build))
+        case.check(name, mode, result)
     files = [file for file in project.files if file != project.script]
     symbols = {f"{symbol} of {file}" for file in files for symbol in _exports(build / file)}
     printed = tree.shell(project.suite, PACKAGE=str(case.job.work.package(project)))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from benchmarks.catalogue import UNSEEN
 from benchmarks.commands import run
-from benchmarks.inputs import images, ninja, pcre2, sqlite, zstd
+from benchmarks.inputs import images, markup, ninja, pcre2, scripts, sqlite, zstd
 from benchmarks.inputs.order import TEXTS, Order
 from benchmarks.work import PROGRAMS
 
@@ -36,6 +36,8 @@ GENERATORS: dict[str, Generator] = {
     "photographs": images.generate,
     "build_graph": ninja.generate,
     "statements": sqlite.generate,
+    "markup": markup.generate,
+    "mixed_scripts": scripts.generate,
     "searches": pcre2.generate,
     **{target: _by_make(target) for target in _TARGETS},
 }

@@ -6,7 +6,6 @@ import numpy as np
 
 from benchmarks.commands import run
 from benchmarks.inputs.order import Order
-from benchmarks.tree import own_libraries
 
 _ENCODINGS = {
     "camera": "-quality 94 -sample 2x1",
@@ -37,4 +36,4 @@ def generate(order: Order) -> None:
     for name, options in _ENCODINGS.items():
         (order.folder / f"{name}.ppm").write_bytes(_photograph(draw))
         argv = [str(cjpeg), *options.split(), "-outfile", f"{name}.jpg", f"{name}.ppm"]
-        run(argv, order.folder, **own_libraries(order.stock))
+        run(argv, order.folder, LD_LIBRARY_PATH=str(order.stock))

@@ -57,7 +57,7 @@ class _Build:
         for link, paths in inputs.items():
             parts = paths & (objects | held.keys())
             parts.update(*(held[each] for each in parts & held.keys()))
-            if not (parts or link == program or link in self._units):
+            if link.endswith(".a") or not (parts or link == program or link in self._units):
                 continue
             is_behind = parts & found or any(made[each] > made[link] for each in parts)
             if is_behind or not ((entry := entries[link]) and entry.made_the_file()):

@@ -17,7 +17,9 @@ _DESCRIPTION = """\
 A drop-in cc that makes C and C++ programs faster.
 
   CC=smartcc CXX=smartc++ make     build with predicted optimisations
-  smartcc tune -- ./app input.txt  search for a faster build on this workload
+  smartcc tune                     learn from the project's tests and recordings
+  smartcc record -- ./app          optional: record one real run for that
+  smartcc tune -- ./app input.txt  optional: search on a workload
   smartcc apply                    mark what the result changes as out of date
   CC=smartcc CXX=smartc++ make     build just that again
 
@@ -41,6 +43,24 @@ def _add_choice(parser: argparse.ArgumentParser, name: str, choices: str, job: s
     parser.add_argument(name, type=str.lower, choices=names, default=names[0], help=text)
 
 
+def _add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs",
+        type=values.at_least(1),
+        default=min(cores.usable(), 4),
+        metavar="N",
+        help="compilers to run at once (default: the cores, up to 4)",
+    )
+
+
+def _add_record(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--list", action="store_true", help="show the project's recordings")
+    add("--clear", action="store_true", help="drop them")
+    _add_jobs(parser)
+    add("words", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="run once, as it is")
+
+
 def _add_search_options(
     parser: argparse.ArgumentParser, budget: str, trials: int | None = None, time: str | None = "5m"
 ) -> None:
@@ -56,13 +76,7 @@ def _add_search_options(
         "--trials", type=values.at_least(1), default=trials, metavar="N", help="stop after N trials"
     )
     add("--seed", type=int, default=0, metavar="N", help="seed of the search (default: 0)")
-    add(
-        "--jobs",
-        type=values.at_least(1),
-        default=min(cores.usable(), 4),
-        metavar="N",
-        help="compilers to run at once (default: the cores, up to 4)",
-    )
+    _add_jobs(parser)
     add("--scheduler", metavar="ADDRESS", help="run trials on this Dask cluster's workers too")
 
 
@@ -96,7 +110,7 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     )
     for name, job in (
         ("--holdout", "a workload that is only checked and timed at the end"),
-        ("--test", "must exit 0 with the winner in place of the program"),
+        ("--test", "tests that a result must pass; with no workload, also to learn from"),
     ):
         add(name, action="append", default=[], metavar="COMMAND", help=f"{job}; repeatable")
     add("--serve", metavar="COMMAND", help="start the program as a server; --run gives its clients")
@@ -186,6 +200,11 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
 
 def _add_background(parser: argparse.ArgumentParser) -> None:
     action = _actions(parser)
+    parser.set_defaults(dry_run=False)
+    _add_tune(
+        action("on", "tune the project here from its tests and recordings, with tune's options")
+    )
+    action("off", "stop tuning the project here")
     _add_tune(action("add", "register a program and its workload, with tune's options"))
     action("list", "show the registered programs, and what the worker does or waits for")
     action("remove", "stop tuning a program").add_argument("program", metavar="PROGRAM")
@@ -248,7 +267,10 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         metavar="-- COMPILER-ARGS",
         help="or a source file alone, for the command that last compiled it; no object is written",
     )
-    _add_tune(verb("tune", "search for a faster build of a program, on its real workload"))
+    tune = verb("tune", "make the project here faster from its tests, or a program on a workload")
+    tune.add_argument("--dry-run", action="store_true", help="say what was found, and run nothing")
+    _add_tune(tune)
+    _add_record(verb("record", "run a command once, and keep its profile for the next tune"))
     verb("apply", "mark the files that a tuned result changes as out of date").add_argument(
         "program", nargs="?", metavar="PROGRAM", help="default: all under the current folder"
     )

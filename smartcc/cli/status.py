@@ -49,8 +49,9 @@ def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
     units = [(unit, use.output or result.program) for unit, use in plan.units_of(result)]
     return {
         "program": result.program,
-        "speedup": result.speedup[0],
-        "interval": list(result.speedup[1:]),
+        "speedup": result.speedup[0] if result.is_measured else None,
+        "interval": list(result.speedup[1:]) if result.is_measured else None,
+        "learned_from": result.learned_from or ["workload"],
         "stale": stale,
         "profiled": ageing.profiled_share(home, units) if stale else None,
         "applied": not (missing or outdated.files(home, plan, result)),
@@ -61,10 +62,16 @@ def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
 
 def _described(plan: StoredPlan, result: Result, facts: dict[str, Any]) -> str:
     gain = output.speedup(*result.speedup) if result.speedup != (1, 1, 1) else "pinned to stock"
+    if result.learned_from:
+        gain = f"{gain} on its tests or benchmarks" if result.is_measured else "speed not measured"
+        gain += f", learned from {' and '.join(result.learned_from)}"
+        gain += " (a recording would do better)" * ("recording" not in result.learned_from)
     if result.objective == "size":
         gain = f"tuned for size; {output.speedup(*result.speedup)}"
     gain += f", with {result.compiler}" * bool(result.compiler)
-    if (newest := max(plan.results, key=lambda each: each.finished)).finished > result.finished:
+    if (
+        newest := max(plan.results, key=lambda each: each.finished)
+    ).finished > result.finished and result.is_measured:
         gain += f", before {os.path.basename(newest.program)} added to its plan"
     if plan.cpu != decisions.this_cpu():
         return f"{gain}; for another processor"

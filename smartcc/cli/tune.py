@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import fcntl
 import math
 import os
@@ -10,10 +11,11 @@ import shutil
 import stat
 import sys
 import termios
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from smartcc.cli import output, progress, tune_report
+from smartcc.cli import output, progress, project_report, tune_report
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping
 from smartcc.measure import orphans
@@ -28,35 +30,67 @@ from smartcc.trials.cluster import Cluster
 from smartcc.tune.job import Budget, Job
 from smartcc.tune.progress import Progress
 from smartcc.tune.stages import tune
+from smartcc.whole import stages as whole
+
+# The options that only a workload gives a meaning to, with their defaults.
+_FOR_WORKLOADS = dict.fromkeys("output input prepare check ready maximize minimize".split()) | {
+    "holdout": [],
+    "weights": (),
+    "strategy": "auto",
+    "objective": "time",
+}
 
 
 def run(arguments: argparse.Namespace) -> int:
     settings = Settings(dict(os.environ))
     program, workload, options = wishes(arguments, settings)
-    clock, home = Clock(math.inf, arguments.started), settings.home
+    clock = Clock(math.inf, arguments.started)
     budget = Budget(clock, arguments.budget, True) if arguments.budget else Budget(clock)
-    limit, watched = settings.amount("disk_limit"), Progress(clock, output.say, budget.seconds)
     orphans.adopt()
+    with started(program, workload, options, budget, settings, arguments.scheduler) as job:
+        if arguments.dry_run:
+            output.result(arguments, *project_report.dry_run(job))
+        elif workload.argv:
+            _on_a_workload(arguments, job)
+        else:
+            with progress.of_tuning(job.progress):
+                report = whole.tune(job)
+            data = report.as_json() | tune_report.costs(job)
+            output.result(arguments, data, project_report.lines(job, report))
+    return 0
+
+
+@contextlib.contextmanager
+def started(
+    program: str,
+    workload: Workload,
+    options: Options,
+    budget: Budget,
+    settings: Settings,
+    scheduler: str | None = None,
+) -> Iterator[Job]:
+    home, limit = settings.home, settings.amount("disk_limit")
+    watched = Progress(budget.clock, output.say, budget.seconds)
     try:
         with (
             closing(database.connect(home)) as connection,
-            closing(Cluster(arguments.scheduler, output.say)) as cluster,
-            closing(Replay(home, clock)) as replay,
+            closing(Cluster(scheduler, output.say)) as cluster,
+            closing(Replay(home, budget.clock)) as replay,
         ):
-            workload = _with_standard_input(workload, replay)
-            job = Job(
+            yield Job(
                 program, workload, options, budget, replay, connection, cluster, watched, limit / 2
-            )
-            with progress.of_tuning(watched):
-                report = tune(job)
-            if arguments.output:
-                shutil.copy(report.executable, arguments.output)
-            output.result(
-                arguments, tune_report.data(report, replay), tune_report.lines(job, report)
             )
     finally:
         housekeeping.keep_within(home, limit)
-    return 0
+
+
+def _on_a_workload(arguments: argparse.Namespace, job: Job) -> None:
+    job = replace(job, workload=_with_standard_input(job.workload, job.replay))
+    with progress.of_tuning(job.progress):
+        report = tune(job)
+    if arguments.output:
+        shutil.copy(report.executable, arguments.output)
+    output.result(arguments, tune_report.data(job, report), tune_report.lines(job, report))
 
 
 def _with_standard_input(workload: Workload, replay: Replay) -> Workload:
@@ -74,7 +108,7 @@ def _with_standard_input(workload: Workload, replay: Replay) -> Workload:
 
 
 def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Workload, Options]:
-    """The file to tune, how to run it, and how to search."""
+    """The file to tune, how to run it, and how to search. For a whole project, its folder."""
     allow = _allowed(settings) if arguments.allow is None else arguments.allow
     if lacking := sorted(filter(processor.lacks_level, allow)):
         raise SmartccError(f"this processor cannot run {lacking[0]}; allow a lower level.")
@@ -116,6 +150,16 @@ def _allowed(settings: Settings) -> frozenset[str]:
 
 def _workload(arguments: argparse.Namespace, may_round: bool) -> tuple[str, Workload]:
     target, scripts, serve = arguments.target, tuple(arguments.run), arguments.serve
+    if not (arguments.words or target or scripts or serve):
+        for name in (
+            name for name, plain in _FOR_WORKLOADS.items() if vars(arguments)[name] != plain
+        ):
+            arguments.usage_error(f"--{name} needs a workload, as in: tune -- ./app input.txt")
+        _check_usage(arguments, ["."], names_it=False)
+        tests = tuple(arguments.test)
+        return os.getcwd(), Workload((), os.getcwd(), may_round=may_round, tests=tests)
+    if arguments.dry_run:
+        arguments.usage_error("--dry-run is for a whole project, so give no workload")
     words = arguments.words or ([os.path.abspath(target)] if target and scripts else [])
     words = words or ([word for word in serve.split()[:1] if word != EXE] if serve else [])
     names_it = any(EXE in script for script in ([serve] if serve else scripts))

@@ -9,23 +9,29 @@ from dataclasses import astuple
 from smartcc.applying import marking
 from smartcc.cli import output
 from smartcc.measure.scoring import SIZE, size_of
-from smartcc.rebuild.replay import Replay
 from smartcc.tune import estimates, verdict
 from smartcc.tune.job import Job
 from smartcc.tune.report import Report
 
 
-def data(report: Report, replay: Replay) -> dict[str, object]:
+def data(job: Job, report: Report) -> dict[str, object]:
+    size = {"stock": size_of(report.stock), "tuned": size_of(report.executable)}
+    runs = [{"kind": "workload", "command": each} for each in job.workload.commands]
+    return report.as_json() | costs(job) | {"size": size, "learned_from": runs}
+
+
+def costs(job: Job) -> dict[str, object]:
     own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    building = sum(replay.build_seconds)
+    building, progress = sum(job.replay.build_seconds), job.progress
     cpu = {
         "building": building,
         "running": children.ru_utime + children.ru_stime - building,
         "smartcc": own.ru_utime + own.ru_stime,
     }
     return {
-        **report.as_json(),
-        "size": {"stock": size_of(report.stock), "tuned": size_of(report.executable)},
+        "trials": progress.trials,
+        "seconds": round(progress.clock.spent, 2),
+        "milestones": progress.milestones,
         "cpu": {name: round(seconds, 2) for name, seconds in cpu.items()},
         "peak_memory": own.ru_maxrss * 1024,
     }

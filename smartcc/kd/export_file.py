@@ -111,6 +111,8 @@ def _plan(profiles: dict[str, dict[str, str]], **fields: Any) -> ExportedPlan:
     plan, texts = plans.from_json(**fields), [fields["cpu"]]
     for result in plan.results:
         _require(isinstance(result.outputs, list), "a tuned result's outputs are no list")
+        _require(isinstance(result.learned_from, list), "a tuned result's sources are no list")
+        texts += result.learned_from
         _require(result.units and result.units.keys() <= plan.units.keys(), "a unit is missing")
         speedup, low, high = result.speedup
         _require(math.isfinite(speedup + low + high), "a speed-up is out of range")

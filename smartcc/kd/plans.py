@@ -35,6 +35,8 @@ class Result:
     """One tuned program. ``speedup`` has its interval's ends too, and ``compiler`` is a label.
 
     ``outputs`` are the paths of its links and archives, and ``units`` go by their digests.
+    One that came with its whole project's has the kinds of run that it was ``learned_from``, and
+    has no timing ``method`` if its speed was not measured.
     """
 
     program: str
@@ -45,6 +47,11 @@ class Result:
     compiler: str
     outputs: list[str]
     units: dict[str, Use]
+    learned_from: list[str] = field(default_factory=list)
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.method) or not self.learned_from
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Result:

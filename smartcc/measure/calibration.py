@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from smartcc.errors import SmartccError
+from smartcc.errors import SmartccError, some_of
 from smartcc.measure import checking, figures, google_benchmark, tree
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -114,9 +114,8 @@ def _first_run(workload: Workload, ignored: Collection[str]) -> Iterator[None]:
     if before is None:
         return
     if changed := tree.changes(before, tree.snapshot(workload.folder, ignored)):
-        more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
         raise SmartccError(
-            f"the workload changed {', '.join(changed[:5])}{more}; send its output to {{out}} or "
+            f"the workload changed {some_of(changed, 5)}; send its output to {{out}} or "
             "{tmp}, or reset the files with --prepare."
         )
 

@@ -39,6 +39,14 @@ def end() -> None:
                 continue
 
 
+def reap() -> None:
+    """As init would, for a job that waits until a daemon of its own is gone."""
+    for child in psutil.Process().children() if _adopting else ():
+        with contextlib.suppress(ChildProcessError):
+            if child.pid not in OURS:
+                os.waitpid(child.pid, os.WNOHANG)
+
+
 def _writes_counts(child: psutil.Process) -> bool:
     with contextlib.suppress(psutil.Error):
         return bool(child.name() == profile.WRITER)

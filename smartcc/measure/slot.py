@@ -10,7 +10,7 @@ import socket
 from collections.abc import Mapping
 from pathlib import Path
 
-from smartcc.measure import builds
+from smartcc.measure import builds, redirection
 from smartcc.measure.guard import MARK
 from smartcc.measure.processes import Launch
 from smartcc.measure.shadow import Shadow
@@ -19,8 +19,6 @@ from smartcc.measure.workload import EXE, OUT, PORT, TMP, Workload
 STDOUT, STDERR = "stdout", "stderr"
 LOOPBACK = "127.0.0.1"
 _MAX_BYTES_IN_MEMORY = 48 << 20
-# Under LD_AUDIT, glibc sets too little aside for a library such as jemalloc.
-_MORE_STATIC_TLS = "glibc.rtld.optional_static_tls=65536"
 
 
 class Slot:
@@ -90,17 +88,12 @@ class Slot:
         return content.replace(os.fsencode(self.folder), OUT.encode())
 
     def _redirection(self) -> dict[str, str]:
-        """What share/runtime/redirect.c reads."""
         workload = self._workload
         if not workload.redirector:
             return {}
-        tunables = filter(None, (_MORE_STATIC_TLS, workload.environment.get("GLIBC_TUNABLES")))
-        variables = {"LD_AUDIT": workload.redirector, "SMARTCC_USED": str(self._used)}
-        variables["GLIBC_TUNABLES"] = ":".join(tunables)
-        for number, original in enumerate(workload.originals):
-            variables[f"SMARTCC_FROM_{number}"] = original
-            variables[f"SMARTCC_TO_{number}"] = str(self.places[number])
-        return variables
+        return {"SMARTCC_USED": str(self._used)} | redirection.variables(
+            workload.redirector, workload.originals, self.places, workload.environment
+        )
 
     def _filled(self, text: str, is_shell: bool) -> str:
         values = {OUT: self.folder / "out", TMP: self.folder / "tmp", PORT: self.port}

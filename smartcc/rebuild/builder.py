@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -70,6 +71,12 @@ class Builder:
             )
         self._stock: Path | None = None
         self._stock_lock = threading.Lock()
+
+    def part(self, project: Project) -> Builder:
+        """For some of the project's links. All that is compiled serves both."""
+        other = copy.copy(self)
+        other.project, other._stock, other._stock_lock = project, None, threading.Lock()
+        return other
 
     def stock(self, deadline: Deadline) -> Path:
         """It is made once. It gives way to one with counters."""

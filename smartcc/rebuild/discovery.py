@@ -27,10 +27,12 @@ _SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 
 def find_project(program: str, replay: Replay) -> Project:
-    return _Finder(replay).project(program)
+    return Finder(replay).project(program)
 
 
-class _Finder:
+class Finder:
+    """A unit is one object, however many links have it and however often they are found."""
+
     def __init__(self, replay: Replay) -> None:
         self._replay, self._journal = replay, Journal(replay.home)
         self._settings = Settings(dict(os.environ))
@@ -51,13 +53,40 @@ class _Finder:
                 is_new = all(path != each.found_at for each in links)
                 if is_new and (entry := self._journal.find(path)) and self._made_this(entry):
                     links.append(self._link(entry, path))
-        project = Project(
-            [links[0], *(each for each in links[1:] if each.parts)], not self._obstacles
-        )
-        if not project.units:
-            advice = max(self._obstacles, key=self._obstacles.__getitem__, default=_REBUILD)
-            raise SmartccError(f"no unit of {program} can be tuned: {advice}.")
+        needed = (each for each in links[1:] if each.parts)
+        if not (project := Project([links[0], *needed], self.left_out_none)).units:
+            raise SmartccError(f"no unit of {program} can be tuned: {self.advice}.")
         return project
+
+    def entries_under(self, folder: str) -> list[Entry]:
+        """Of the commands that ran there or wrote there, also through a symbolic link."""
+
+        def is_here(entry: Entry) -> bool:
+            places = entry.output, entry.folder, entry.variables.get("PWD", entry.folder)
+            return any(each == folder or each.startswith(folder + os.sep) for each in places)
+
+        return sorted(filter(is_here, self._everything), key=lambda each: each.output)
+
+    def link_of(self, entry: Entry) -> Link | None:
+        """None unless it made the program or shared library that is there now."""
+        is_link = Command(entry.words).links and "-r" not in entry.words
+        is_there = is_link and os.path.isdir(entry.folder) and entry.made_the_file()
+        return self._link(entry, entry.output) if is_there else None
+
+    @property
+    def advice(self) -> str:
+        """Why most units were left out."""
+        return max(self._obstacles, key=self._obstacles.__getitem__, default=_REBUILD)
+
+    @property
+    def left_out_none(self) -> bool:
+        return not self._obstacles
+
+    def look_again(self) -> None:
+        """After more has been built."""
+        self._units, self._archives = {}, {}
+        for name in ("_everything", "_by_name"):
+            vars(self).pop(name, None)
 
     def _link(self, entry: Entry, found_at: str) -> Link:
         call = self._replay.call(entry)

@@ -129,6 +129,10 @@ class Objects:
                 raise SmartccError(f"{error}; make sure that it builds, then tune again.") from None
         return self._guards[unit]
 
+    def guard_like(self, unit: Unit, model: Unit) -> None:
+        """For another compile of the model's source, whose counts are to fit the model."""
+        self._guards[unit] = self.guards(model)
+
     def limits(self, units: list[Unit]) -> Limits:
         """For generating these units' code; generous until a compile has shown what that takes."""
         slack = 5 if all(map(self.costs.is_measured, units)) else _SECONDS_OF_DOUBT

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -13,43 +13,20 @@ from smartcc.kd import profiles
 from smartcc.kd.home import Home
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
-from smartcc.rebuild import preload
+from smartcc.rebuild import counting, preload
 from smartcc.rebuild.builder import Builder, Extras
 from smartcc.rebuild.cache import Key
+from smartcc.rebuild.counting import Counted, Profile
 from smartcc.rebuild.links import LinkExtras
-from smartcc.rebuild.objects import Object, Variant
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import early_part
 from smartcc.rebuild.shared import Shared, Weights
-from smartcc.toolchain import elf, knobs
-from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.pgo import gcda, profile, untaken
+from smartcc.toolchain import knobs
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 
 NO_PROFILE = "no_profile"
-_COUNTERS = Variant("counters", profile.recording_flags, counts=True)
-_QUICK_COUNTERS = Variant("quick counters", profile.quick_recording_flags, counts=True)
-_Files = dict[str, bytes]
-_Tally = tuple[int, int, int, int]  # functions run, functions, branches taken in those, branches
-# The profiles' files; for each unit, the number of its profile and its tally; and the whole tally.
-_Counted = tuple[list[_Files], list[tuple[int, _Tally]], _Tally]
-
-
-@dataclass(frozen=True)
-class Profile:
-    """The ``own`` counts of the units that ran, of which some are only ``partly_run``, in that a
-    function or a branch did not. The ``paths`` have other programs' counts too.
-
-    ``coverage`` is the share of the counted units' functions that ran, and ``branches`` the
-    share of their branches that were taken.
-    """
-
-    own: dict[Unit, str]
-    paths: dict[Unit, str]
-    partly_run: frozenset[Unit]
-    coverage: float
-    branches: float
 
 
 class ProfileSource(Protocol):
@@ -73,6 +50,10 @@ class Profiles:
         self.own: dict[tuple[Unit, str], str] = {}
         self._known: dict[Recipe, Profile | Rejected] = {}
         self._locks: dict[Recipe, threading.Lock] = {}
+
+    @property
+    def has_one_source(self) -> bool:
+        return not (self._shared.programs or any(self._shared.counts.values()))
 
     def for_plan(self, plan: Plan, deadline: Deadline) -> dict[Unit, str]:
         """A profile for each unit whose recipe asks for a new one."""
@@ -126,7 +107,7 @@ class Profiles:
         builder, early = self._builder, _early(recipe, units)
         recipes = {unit: unit.fit(early.only(knobs.NATIVE)) for unit in builder.project.units}
         recipes |= {unit: unit.fit(self._early_of(unit, early)) for unit in units}
-        return Plan(recipes), Extras(variants=dict.fromkeys(units, _QUICK_COUNTERS))
+        return Plan(recipes), Extras(variants=dict.fromkeys(units, counting.QUICK_COUNTERS))
 
     def _early_of(self, unit: Unit, early: Recipe) -> Recipe:
         return early_part(self._shared.recipes.get(unit, early), unit.compiler.family)
@@ -139,8 +120,8 @@ class Profiles:
         flags = [*profile.runtime_macros(str(folder)), profile.IN_CONTEXT]
         runtime = preload.object_file("counters", call, flags, replay, deadline)
         link = LinkExtras([profile.IN_CONTEXT, profile.WRAPPING, runtime])
-        counting = plan.with_link_choice(knobs.CS_PGO, "")
-        build = builder.build(counting, deadline, Extras(plain, link=link))
+        without = plan.with_link_choice(knobs.CS_PGO, "")
+        build = builder.build(without, deadline, Extras(plain, link=link))
         self.source.run(build, deadline, profile.recording_variables(str(folder)))
         if not (raw := sorted(map(str, folder.glob("*.profraw")))):
             raise Rejected(NO_PROFILE, "left no profile in context")
@@ -163,88 +144,17 @@ class Profiles:
         units = sorted(units, key=Unit.digest)
         if not (counted := builder.cache.get(key)):
             builder.cache.put(key, counted := self._count(early, units, deadline))
-        stored, rows, (ran, functions, taken, branches) = counted
-        name = profile.FILE_NAMES[units[0].compiler.family]
-        paths = [builder.replay.keep_profile(files) / name for files in stored]
-        running = {unit: row for unit, row in zip(units, rows, strict=True) if row[1][0]}
-        own = {unit: str(paths[number]) for unit, (number, _) in running.items()}
-        return Profile(
-            own,
-            self._shared.merged(own, builder.replay, deadline) if own else {},
-            frozenset(unit for unit, (_, tally) in running.items() if tally[::2] != tally[1::2]),
-            ran / functions,
-            taken / branches if branches else 1.0,
-        )
+        return Profile.of(counted, units, self._shared, builder.replay, deadline)
 
-    def _count(self, early: Recipe, units: Sequence[Unit], deadline: Deadline) -> _Counted:
-        builder, call = self._builder, units[0].call
-        folder, (plan, extras) = builder.replay.new_folder(), self.counting_build(early, units)
-        macros = profile.runtime_macros(str(folder))
-        runtime = preload.object_file("counters", call, macros, builder.replay, deadline)
-        extras = Extras(
-            {}, extras.variants, LinkExtras(["-fprofile-generate", profile.WRAPPING, runtime])
-        )
-        try:
-            build = builder.build(plan, deadline, extras)
-        except Rejected:  # inline assembly may need the full register allocator, or inlining
-            extras = Extras({}, dict.fromkeys(units, _COUNTERS), extras.link)
-            build = builder.build(plan, deadline, extras)
+    def _count(self, early: Recipe, units: Sequence[Unit], deadline: Deadline) -> Counted:
+        replay, plan = self._builder.replay, self.counting_build(early, units)[0]
+        macros = profile.runtime_macros(str(folder := replay.new_folder()))
+        link = counting.runtime(units[0].call, macros, replay, deadline)
+        build, objects = counting.build(self._builder, plan, units, link, deadline)
         self.source.run(build, deadline, profile.recording_variables(str(folder)))
-        orders = builder.orders(plan, extras)
-        objects = builder.compile({unit: orders[unit] for unit in units}, deadline)
-        read = _read_gcc if call.compiler.family == GCC else self._read_clang
-        counted = read({unit: objects[unit] for unit in units}, folder, deadline)
-        if not counted[2][0]:
+        if not (counted := counting.read(objects, folder, replay, deadline))[2][0]:
             raise Rejected(NO_PROFILE, "left no profile")
         return counted
-
-    def _read_clang(
-        self, objects: dict[Unit, Object], folder: Path, deadline: Deadline
-    ) -> _Counted:
-        """One profile serves all units, and knows a static function by its file's name."""
-        replay, call = self._builder.replay, next(iter(objects)).call
-        if not (raw := sorted(map(str, folder.glob("*.profraw")))):
-            return [], [], (0, 0, 0, 0)
-        tool = replay.tools_of(call).llvm_tool(call.compiler, profile.MERGE_TOOL)
-        whole, sparse = folder / "whole", folder / profile.FILE_NAMES[call.compiler.family]
-        replay.run(call, profile.merge_commands(tool, raw, str(whole), str(sparse)), deadline)
-        known, ran = (
-            profile.branches(
-                replay.run(call, [profile.show_command(tool, str(p))], deadline).output
-            )
-            for p in (whole, sparse)
-        )
-
-        def tally(names: Collection[tuple[str, str]]) -> _Tally:
-            own = [ran[name] for name in names if name in ran]
-            return len(own), len(names), sum(each[0] for each in own), sum(each[1] for each in own)
-
-        statics: dict[str, set[tuple[str, str]]] = {}
-        for each in known:
-            statics.setdefault(each[0], set()).add(each)
-        rows = []
-        for unit, made in objects.items():
-            symbols = elf.symbols(made.content)
-            defined = (s for s in symbols if s.kind == elf.FUNC and s.section != elf.UNDEFINED)
-            own = {("", each.name) for each in defined} & known.keys()
-            own |= statics.get(os.path.basename(unit.path), set())
-            rows.append((0, tally(own)))
-        return [{sparse.name: sparse.read_bytes()}], rows, tally(known)
-
-
-def _read_gcc(objects: dict[Unit, Object], folder: Path, deadline: Deadline) -> _Counted:
-    stored: list[_Files] = []
-    rows = []
-    for unit, made in objects.items():
-        path = Path(profile.counts_path(unit, str(folder)))
-        counts = path.read_bytes() if path.exists() else b""
-        ran, functions = gcda.coverage(counts)
-        rows.append((len(stored), (ran, functions, *untaken.branches(counts, made.notes))))
-        if ran:
-            raised = untaken.with_counts(gcda.without_brief_functions(counts), made.notes)
-            stored.append({path.name: raised, profile.FUNCTIONS: made.functions})
-    ran, functions, taken, branches = (sum(row[1][at] for row in rows) for at in range(4))
-    return stored, rows, (ran, functions, taken, branches)
 
 
 def _early(recipe: Recipe, units: Sequence[Unit]) -> Recipe:

@@ -14,10 +14,10 @@ from smartcc.rebuild.replay import Replay
 from smartcc.toolchain.unit import Call
 
 
-def library(name: str, project: Project, replay: Replay, deadline: Deadline) -> str:
-    """Build one with the project's compiler, or raise Rejected."""
+def library(name: str, call: Call, replay: Replay, deadline: Deadline) -> str:
+    """Build one with the call's compiler, or raise Rejected."""
     flags = ["-shared", "-nodefaultlibs", "-lrt", "-lpthread", "-lc", "-lgcc"]
-    return _compile(name, project.links[0].call, flags, ".so", replay, deadline)
+    return _compile(name, call, flags, ".so", replay, deadline)
 
 
 def object_file(name: str, call: Call, flags: list[str], replay: Replay, deadline: Deadline) -> str:
@@ -40,11 +40,12 @@ def redirected(
     workload: Workload, project: Project, replay: Replay, always: bool = False
 ) -> Workload:
     """The workload, made to use each build's files wherever it would use the user's."""
-    workload = replace(workload, originals=tuple(link.found_at for link in project.links))
+    originals = workload.originals or tuple(link.found_at for link in project.links)
+    workload = replace(workload, originals=originals)
     if not (always or workload.indirect) and len(project.links) == 1:
         return workload
     try:
-        redirector = library("redirect", project, replay, Deadline(replay.clock))
+        redirector = library("redirect", project.links[0].call, replay, Deadline(replay.clock))
     except Rejected as rejection:
         raise SmartccError(
             f"the helper for shared libraries and --target {rejection}; it needs glibc."

@@ -106,7 +106,8 @@ class Scope:
                 recipes[unit] = unit.fit(
                     self.guards[unit].fit(recipe) if unit in self.guards else recipe
                 )
-        return Plan(recipes, {}, {} if knobs.PGO in leading.settings else self.shared.profiles)
+        kept = {unit: path for unit, path in self.shared.profiles.items() if unit in fixed}
+        return Plan(recipes, {}, {} if knobs.PGO in leading.settings else kept)
 
     def _link_choices(self, link: Link, plan: Plan, leading: Recipe) -> Recipe:
         """Under LTO, smartcc's or the user's own, the link generates its units' code."""

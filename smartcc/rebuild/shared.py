@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ class Weights(NamedTuple):
 
 
 EQUAL, ONLY_OWN, ONLY_OTHERS = Weights(1, 1), Weights(1, 0), Weights(0, 1)
+# Between a workload's counts, which were timed, and those of the project's tests and recordings.
+BESIDE_TESTS, BESIDE_WORKLOADS = Weights(8, 1), Weights(1, 8)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Shared:
 
     ``profiles`` are what the units have now, and ``counts`` what each program alone gave them.
     clang has one profile for all the units of a plan, so each unit has all counts.
+    The ``searchable`` units have recipes from the project's tests, which a workload may improve.
     """
 
     programs: Sequence[str] = ()
@@ -42,6 +45,12 @@ class Shared:
     profiles: Mapping[Unit, str] = field(default_factory=dict)
     counts: Mapping[Unit, Sequence[str]] = field(default_factory=dict)
     weights: Weights = EQUAL
+    searchable: frozenset[Unit] = frozenset()
+
+    def freed(self, units: Collection[Unit]) -> Shared:
+        """Without the recipes of those among the units that are searchable."""
+        gone = self.searchable.intersection(units)
+        return replace(self, recipes={u: r for u, r in self.recipes.items() if u not in gone})
 
     @property
     def plan(self) -> Plan:

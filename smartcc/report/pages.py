@@ -78,7 +78,9 @@ def _result(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
     figures = dict(zip(("speedup", "low", "high"), result.speedup, strict=True))
     link = plan.links.get(result.program)
     return {
-        "result": figures | {"objective": result.objective, "timing": result.method},
+        "result": figures
+        | {"objective": result.objective, "timing": result.method}
+        | {"is_measured": result.is_measured, "learned_from": result.learned_from},
         "stale": plan.is_stale(result, home),
         "recipes": Counter(
             u.recipe for u, use in plan.units_of(result) if use.matters and u.recipe

@@ -45,7 +45,8 @@ class Turns:
         build: Path | None = None,
     ) -> tuple[Run, bytes]:
         """Run a build, or stock, with this library of share/runtime. Return its log too."""
-        harness, library = self.harness, preload.library(name, project, replay, deadline)
+        harness = self.harness
+        library = preload.library(name, project.links[0].call, replay, deadline)
         (log := replay.new_path()).touch()
         loaded = f"{library} {harness.runner.workload.environment.get('LD_PRELOAD', '')}"
         variables = {"LD_PRELOAD": loaded, f"SMARTCC_{name.upper()}": str(log)}

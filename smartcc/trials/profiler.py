@@ -103,7 +103,7 @@ def _keys(function: FunctionSymbol) -> list[object]:
 def _sample(bench: Bench, build: Path, seconds: float, deadline: Deadline) -> list[list[int]]:
     """For each of the build's files, the offsets at which it was found running."""
     replay, workload = bench.builder.replay, bench.meter.harness.runner.workload
-    sampler = preload.library("sampler", bench.builder.project, replay, deadline)
+    sampler = preload.library("sampler", bench.builder.project.links[0].call, replay, deadline)
     log, enough = replay.new_path(), deadline.within(seconds)
     loaded = f"{sampler} {workload.environment.get('LD_PRELOAD', '')}"
     samples: list[list[int]] = [[] for _ in builds.files(build)]

@@ -56,11 +56,11 @@ def adopt(
         TIME if estimate is NO_CHANGE else job.options.objective,
         time.time(),
         scope.leading_unit.compiler.label,
-        _outputs(project),
+        outputs_of(project),
         uses,
     )
     rows = (
-        _decision(
+        decision(
             builder,
             unit,
             plan.recipe(unit).for_guest(project.guest),
@@ -70,7 +70,7 @@ def adopt(
         if plan.recipe(unit) or unit not in scope.shared.recipes
     )
     links = (
-        _link(link, plan, project.guest)
+        link_decision(link, plan, project.guest)
         for link in plan.links
         if plan.choices(link).generates_code or link not in scope.shared.links
     )
@@ -90,7 +90,7 @@ def withdraw(connection: Connection, project: Project, program: str) -> None:
     plans.forget(connection, program, {d for u in units for d in (u.digest(), u.plain_digest())})
 
 
-def _decision(builder: Builder, unit: Unit, recipe: Recipe, profile: str) -> Decision:
+def decision(builder: Builder, unit: Unit, recipe: Recipe, profile: str) -> Decision:
     original, compiler = unit.original, unit.original.compiler.file
     return Decision(
         original.digest(),
@@ -107,7 +107,7 @@ def _decision(builder: Builder, unit: Unit, recipe: Recipe, profile: str) -> Dec
     )
 
 
-def _link(link: Link, plan: Plan, guest: str) -> LinkDecision:
+def link_decision(link: Link, plan: Plan, guest: str) -> LinkDecision:
     choices, compiler = plan.choices(link), (link.host or link).call.compiler
     has_lto = knobs.LTO in choices.settings
     twinned = (u for u in link.units if has_lto and Treatment(u, plan.recipe(u)).has_twin)
@@ -122,7 +122,7 @@ def inputs_of(builder: Builder, unit: Unit) -> list[str]:
     return [path.removeprefix(builder.project.root) for path in builder.sources[unit].inputs]
 
 
-def _outputs(project: Project) -> list[str]:
+def outputs_of(project: Project) -> list[str]:
     archives = (
         inputs.input_file(link.call, argument)
         for link in project.links

@@ -18,7 +18,7 @@ from smartcc.lock.lookup import Lock
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import Replay
-from smartcc.rebuild.shared import Shared
+from smartcc.rebuild.shared import BESIDE_TESTS, BESIDE_WORKLOADS, EQUAL, Shared
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
 from smartcc.strategies.options import Options
@@ -62,16 +62,26 @@ class Incumbent:
         return known if options.permits(known) and not known.passes else STOCK
 
 
-def find(project: Project, replay: Replay, connection: Connection) -> Incumbent:
+def find(
+    project: Project, replay: Replay, connection: Connection, is_whole: bool = False
+) -> Incumbent:
+    """For a tune of the whole project, each result of a workload is another program's."""
     queries, home = Queries(replay.home), replay.home
-    ours, others = _results(project, connection)
+    results = _results(project, connection)
+    tested = [each for each in results if each.learned_from]
+    timed = [each for each in results if not each.learned_from]
+    ours = [each for each in timed if each.program == project.path and not is_whole]
+    others = [each for each in timed if each not in ours]
+    tested *= not is_whole
     own, fixed, profiles = dict[Unit, Recipe](), dict[Unit, Recipe](), dict[Unit, str]()
-    found, is_stale, is_foreign = set(), False, False
+    found, searchable, is_stale, is_foreign = set(), set(), False, False
     for unit in project.units:
         if not (decision := queries.decision(unit.original)):
             continue
         stored = Recipe.parse(decision.recipe, unit.original.compiler.family)
-        is_shared = any(use.matters for use in _uses(unit, others))
+        is_shared = _matters(unit, others)
+        if not (is_shared or _matters(unit, ours)) and (is_shared := _matters(unit, tested)):
+            searchable.add(unit)
         if not is_shared and stored and stored.guest != project.guest:
             is_foreign = True
             continue
@@ -85,20 +95,23 @@ def find(project: Project, replay: Replay, connection: Connection) -> Incumbent:
         elif stored:
             own[unit] = recipe.for_guest("")
             found.add(stored.for_guest(""))
-        if stored or any(use.matters for use in _uses(unit, ours)):
+        if stored or _matters(unit, ours):
             is_stale |= not choice or choice.stale
         if knobs.PGO in recipe.settings:
             profiles[unit] = home.path(decision.profile)
     links = _links(project, home)
+    programs = [each.program for each in others if _shares_code(each, project)]
     shared = Shared(
-        [each.program for each in others if _shares_code(each, project)],
+        programs,
         fixed,
         {k: links.get(k, STOCK) for k in project.links if any(k.path in r.outputs for r in others)},
         {unit: path for unit, path in profiles.items() if unit in fixed},
-        {unit: _counts(unit, others, home) for unit in project.units},
+        {unit: _counts(unit, others + tested, home) for unit in project.units},
+        BESIDE_WORKLOADS if is_whole else EQUAL if programs else BESIDE_TESTS,
+        frozenset(searchable),
     )
     plan = Plan(fixed | own, links, profiles)
-    is_tuned = any(own.values()) or is_foreign or (ours and plan != shared.plan)
+    is_tuned = any(own.values()) or is_foreign or (ours and plan != shared.plan) or searchable
     return Incumbent(
         shared,
         plan if is_tuned else None,
@@ -119,17 +132,19 @@ def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
     return replace(plan, recipes={**recipes, **plan.recipes})
 
 
-def _results(project: Project, connection: Connection) -> tuple[list[Result], list[Result]]:
-    """This program's and the others', in the plans that have any of its units."""
+def _results(project: Project, connection: Connection) -> list[Result]:
+    """In the plans that have any of the project's units."""
     digests = {digest for unit in project.units for digest in _digests(unit)}
-    found = [
+    return [
         result
         for plan in plans.load(connection)
         if plan.cpu == decisions.this_cpu() and digests & plan.units.keys()
         for result in plan.results
     ]
-    others = [each for each in found if each.program != project.path]
-    return [each for each in found if each.program == project.path], others
+
+
+def _matters(unit: Unit, results: list[Result]) -> bool:
+    return any(use.matters for use in _uses(unit, results))
 
 
 def _digests(unit: Unit) -> set[str]:
@@ -141,7 +156,7 @@ def _uses(unit: Unit, results: list[Result]) -> list[Use]:
 
 
 def _shares_code(result: Result, project: Project) -> bool:
-    is_run = any(use.matters for unit in project.units for use in _uses(unit, [result]))
+    is_run = any(_matters(unit, [result]) for unit in project.units)
     return is_run or any(link.path in result.outputs for link in project.links)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from smartcc.errors import some_of
 from smartcc.inspection.guards import Guards
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
@@ -73,9 +74,8 @@ def tell(scope: Scope, wanted: Callable[[str], bool], say: Callable[[str], None]
         for pair in _losses(scope, unit, wanted):
             causes.setdefault(pair, []).append(os.path.basename(unit.path))
     for (loss, cause), names in causes.items():
-        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
         subject = "it" if len(names) == 1 else "each"
-        say(f"{loss} for {', '.join(names[:_MOST_NAMED])}{more}, as {subject} {cause}")
+        say(f"{loss} for {some_of(names, _MOST_NAMED)}, as {subject} {cause}")
     for link in scope.project.links if wanted(knobs.LTO) else ():
         if link not in scope.lto_links and not link.call.command.asks_for_lto:
             cause = space.why_no_lto(link) or "the compiler has no plugin for the linker"

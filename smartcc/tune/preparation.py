@@ -18,10 +18,12 @@ from smartcc.measure.google_benchmark import GoogleBenchmark
 from smartcc.measure.harness import Harness, Refused
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder, Extras
-from smartcc.rebuild.pgo import Profile, Profiles
+from smartcc.rebuild.counting import Profile
+from smartcc.rebuild.pgo import Profiles
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.scope import Scope
+from smartcc.rebuild.shared import Shared
 from smartcc.strategies import space
 from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -96,9 +98,10 @@ def prepare(
     builder = Builder(project, job.replay, job.options.jobs, job.room)
     turns = Turns(first, builder.cores)
     source = WorkloadSource(turns, project, job.replay, deadline)
-    profiles = Profiles(builder, source, incumbent.shared)
-    scope = _widest_scope(job, builder, incumbent, deadline)
-    expert = _expert(job, scope) if job.starts_with_pgo_and_lto and scope.hot else None
+    shared = incumbent.shared.freed(project.units)
+    profiles = Profiles(builder, source, shared)
+    scope = widest_scope(job, builder, shared, deadline)
+    expert = expert_recipe(job, scope) if job.starts_with_pgo_and_lto and scope.hot else None
     recipes = scope.plan(expert).recipes if expert else {}
     counted = [unit for unit in scope.hot if knobs.PGO in recipes.get(unit, STOCK).settings]
     before, after = _seconds_to_open(builder, profiles, scope, expert, counted)
@@ -134,6 +137,8 @@ def prepare(
             warm = [unit for unit in scope.hot if has_lto and unit not in shares]
             scope = replace(scope, hot=[unit for unit in scope.hot if unit in shares], warm=warm)
         expert = expert and expert.without(knobs.PGO)
+    if not (expert and knobs.NATIVE in job.options.allowed):  # which all units must get, or none
+        scope = replace(scope, shared=incumbent.shared.freed([*scope.hot, *scope.warm]))
     limits.tell(scope, lambda name: name not in job.options.forbidden, job.progress.say)
     return Prepared(bench, scope, expert, profile, shares, failed)
 
@@ -144,11 +149,11 @@ def prepare_guest(
     """The same for another compiler, which may build these ``units``. It needs its own profile."""
     meter, failed, profile = own.bench.meter, {}, None
     profiles = Profiles(builder, own.bench.profiles.source)
-    scope = _widest_scope(job, builder, Incumbent(), deadline, units)
+    scope = widest_scope(job, builder, Shared(), deadline, units)
     units = [unit for unit in units if unit in scope.hot and not scope.guards[unit].no_lto]
     hot = sorted(units, key=lambda unit: -builder.costs.of([unit]))
     scope = replace(scope, hot=hot, allocator=own.scope.allocator, can_order_passes=False)
-    expert = _expert(job, scope) if hot and scope.lto_links else None
+    expert = expert_recipe(job, scope) if hot and scope.lto_links else None
     if expert and knobs.PGO in expert.settings:
         to_build = estimates.seconds_to_compile(builder, hot)
         job.progress.begin(f"building with {builder.project.guest} and counters", to_build)
@@ -181,16 +186,16 @@ def _may_be_smartccs_fault(rejection: Rejected, project: Project, journal: Journ
     return is_violent and is_treated
 
 
-def _widest_scope(
+def widest_scope(
     job: Job,
     builder: Builder,
-    incumbent: Incumbent,
+    shared: Shared,
     deadline: Deadline,
     units: Sequence[Unit] | None = None,
 ) -> Scope:
     """Until a profile says otherwise, any unit may run, and any may have code that does not."""
     project, replay = builder.project, job.replay
-    shared, free = incumbent.shared, list(project.units if units is None else units)
+    free = list(project.units if units is None else units)
     free.sort(key=lambda unit: (unit in shared.recipes, -builder.costs.of([unit])))
     leading = (free or project.units)[0]
     free = [unit for unit in free if unit.compiler.family == leading.compiler.family]
@@ -211,7 +216,7 @@ def _widest_scope(
     )
 
 
-def _expert(job: Job, scope: Scope) -> Recipe:
+def expert_recipe(job: Job, scope: Scope) -> Recipe:
     """-O3, a profile and LTO, and what the user allows or the processor needs."""
     unit = scope.leading_unit
     tools, wanted = job.replay.tools_of(unit.call), dict(job.options.allowed)

@@ -56,6 +56,7 @@ class Report:
     is_unmoved: bool
     contributions: dict[str, Estimate]
     shares: dict[str, float]
+    outputs: dict[str, float]  # each one's coverage
     coverage: float | None
     branches: float | None
     rejections: dict[str, str]  # recipe to outcome
@@ -114,6 +115,10 @@ class Report:
                 for name, each in self.contributions.items()
             },
             "hot_units": {source: round(share, 3) for source, share in self.shares.items()},
+            "outputs": [
+                {"path": path, "adopted": self.adopted, "coverage": round(share, 3)}
+                for path, share in self.outputs.items()
+            ],
             "coverage": self.coverage and round(self.coverage, 3),
             "branch_coverage": self.branches and round(self.branches, 3),
             "history": self.progress.history,
@@ -169,6 +174,10 @@ def record(
         and _is_unmoved(tried),
         contributions=_contributions(confirmed, allocator, job.is_timed),
         shares={unit.original.path: share for unit, share in focus.shares.items()},
+        outputs={
+            link.path: prepared.profile.coverage_of(link.units) if prepared.profile else 0.0
+            for link in builder.project.links
+        },
         coverage=prepared.profile.coverage if prepared.profile else None,
         branches=prepared.profile.branches if prepared.profile else None,
         rejections={str(each.plan.fullest): each.binary.outcome for each in rejected},

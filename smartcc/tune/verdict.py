@@ -87,7 +87,7 @@ def refine(
     deadline: Deadline,
 ) -> Pruned | None:
     """The winner with a context-sensitive profile, if that is faster. It suits no other plan."""
-    if not winner or focus.scope.shared.profiles:
+    if not winner or focus.scope.shared.profiles or knobs.CS_PGO in job.options.forbidden:
         return None
     log, plan = tournament.log, winner.trial.plan
     seconds = schedule.seconds_to_refine(job, meter, focus, plan)

@@ -63,7 +63,8 @@ class _Program:
 def choose(job: Job, prepared: Prepared) -> Prepared:
     """With the first weights at which all programs keep their speed, or else the least loss."""
     bench, profile = prepared.bench, prepared.profile
-    if not (profile and profile.own.keys() & prepared.scope.shared.profiles.keys()):
+    shared = prepared.scope.shared
+    if not (profile and shared.programs and profile.own.keys() & shared.profiles.keys()):
         return prepared
     budget = job.budget
     usual = budget.usual.within(budget.usual.left * _SHARE_OF_BUDGET)

@@ -60,6 +60,13 @@ def checksums(notes: bytes) -> dict[str, int]:
     return {m[2].decode(): int.from_bytes(m[0][16:20], sys.byteorder) for m in found}
 
 
+def is_whole(counts: bytes) -> bool:
+    """False for what a process left that was killed as it wrote."""
+    found = list(records(counts))
+    size = 4 * (HEADER_WORDS + sum(map(len, found)) + 1)
+    return size == len(counts) and any(each[0] == SUMMARY and len(each) > 3 for each in found)
+
+
 def coverage(counts: bytes) -> tuple[int, int]:
     """How many of a unit's functions ran, and how many it counts."""
     arcs = [any(record[2:]) for record in records(counts) if record[0] == ARCS]

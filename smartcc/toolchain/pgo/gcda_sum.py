@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from smartcc.toolchain.pgo import gcda
 
@@ -40,16 +40,27 @@ def total(parts: list[tuple[bytes, int]]) -> bytes:
     return _weighted_sum(scaled, summaries[0])
 
 
+def weighted(parts: list[tuple[bytes, int]], checksums: Mapping[int, int], notes: bytes) -> bytes:
+    """As one run of the unit with these notes, whose functions have these ids and checksums."""
+    busiest = min(max(_summary(counts)[3] * weight for counts, weight in parts), 0xFFFFFFFF)
+    total = _weighted_sum(parts, array("I", [gcda.SUMMARY, 8, 1, busiest]), checksums)
+    return total[:4] + notes[4:8] + bytes(8) + total[4 * gcda.HEADER_WORDS :]
+
+
 def _summary(counts: bytes) -> array[int]:
     """Its tag and length, the number of runs, and the count of the program's busiest branch."""
     return next(each for each in gcda.records(counts) if each[0] == gcda.SUMMARY)
 
 
-def _weighted_sum(parts: list[tuple[bytes, int]], summary: array[int]) -> bytes:
-    """Of a function whose control flow differs between them, the first one's counts stand."""
+def _weighted_sum(
+    parts: list[tuple[bytes, int]], summary: array[int], checksums: Mapping[int, int] | None = None
+) -> bytes:
+    """Where a function's control flow differs, that with its checksum stands, or else the first."""
     functions: dict[int, tuple[array[int], _Counters]] = {}
     for part, weight in parts:
         for head, counters in _functions(part):
+            if checksums is not None and checksums.get(head[2]) != head[4]:
+                continue
             first, sums = functions.setdefault(head[2], (head, {}))
             for tag, values in counters.items() if first[4] == head[4] else ():
                 sums[tag] = _added(tag, sums.get(tag), values, weight)

@@ -112,8 +112,13 @@ def recording_variables(folder: str) -> dict[str, str]:
 
 def runtime_macros(folder: str) -> list[str]:
     """The same for share/runtime/counters.c, as a workload may clear its variables."""
-    escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(folder))
-    return [f'-DFOLDER="{escaped}"', f'-DSTRIP="{_NOWHERE.count("/")}"', f'-DWRITER="{WRITER}"']
+    texts = {"FOLDER": folder, "STRIP": str(_NOWHERE.count("/")), "WRITER": WRITER}
+    return [text_macro(name, text) for name, text in texts.items()]
+
+
+def text_macro(name: str, text: str) -> str:
+    escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(text))
+    return f'-D{name}="{escaped}"'
 
 
 def using_flags(unit: Unit, path: str) -> list[str]:

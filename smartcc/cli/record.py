@@ -1,0 +1,90 @@
+"""``smartcc record``."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import signal
+import sys
+import time
+
+from smartcc.cli import output
+from smartcc.commands import process
+from smartcc.errors import SmartccError
+from smartcc.kd import recordings
+from smartcc.kd.home import PACKAGE
+from smartcc.settings.lookup import Settings
+from smartcc.whole import collecting
+
+_COLLECT = (
+    "import sys; sys.path.append(sys.argv[1]); "
+    "from smartcc.driver.after_recording import main; main()"
+)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = Settings(dict(os.environ))
+    if bool(arguments.words) + arguments.list + arguments.clear != 1:
+        arguments.usage_error("give a command, as in: record -- ./app; or --list, or --clear")
+    if arguments.words:
+        _record(arguments, settings)
+    found = recordings.of_project(settings.home, os.getcwd())
+    running = [each for each in found if not collecting.settle(settings.home, each)]
+    found = [each for each in found if each in running or each.has_counts(settings.home)]
+    if arguments.clear:
+        found = [each for each in found if each not in running]
+        for each in found:
+            recordings.drop(settings.home, each)
+    rows = [
+        {
+            "command": r.command,
+            "started": r.started,
+            "compiler": r.compiler,
+            "running": r in running,
+        }
+        for r in found
+    ]
+    lines = [f"{'Dropped ' * arguments.clear}{output.count(len(rows), 'recording')}"]
+    for each in found:
+        when = time.strftime("%F %H:%M", time.localtime(each.started))
+        lines.append(f"  {when}  {each.command}{'  (still running)' * (each in running)}")
+    lines += ["One that is still running stays."] * bool(running and arguments.clear)
+    output.result(arguments, {"recordings": rows}, lines)
+    return 0
+
+
+def _record(arguments: argparse.Namespace, settings: Settings) -> None:
+    """This process becomes the command, and so does not return."""
+    from smartcc.cli import tune
+    from smartcc.measure.clock import Clock
+    from smartcc.measure.workload import Workload
+    from smartcc.strategies.options import Options
+    from smartcc.tune.job import Budget
+    from smartcc.whole import recording
+
+    workload, options = Workload(arguments.words, os.getcwd()), Options(jobs=arguments.jobs)
+    with tune.started(workload.folder, workload, options, Budget(Clock(math.inf)), settings) as job:
+        ready = recording.prepare(job)
+    output.say("recording; afterwards, run `smartcc tune`")
+    _start_collector(ready.recording.name, workload.folder)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execve(ready.program, arguments.words, process.caller_environment() | ready.variables)
+    except OSError as error:
+        raise SmartccError(f"cannot run {arguments.words[0]}: {error.strerror}.") from None
+
+
+def _start_collector(name: str, folder: str) -> None:
+    """As no child of the command, and with none of its streams but standard error."""
+    import subprocess
+
+    detached = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-c", _COLLECT]
+    subprocess.run(
+        [*detached, os.path.dirname(PACKAGE), name, folder],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+        check=True,
+    )

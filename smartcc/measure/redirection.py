@@ -1,0 +1,23 @@
+"""What share/runtime/redirect.c reads, by which each process uses a build for the user's files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+LOADS = "SMARTCC_LOADS"  # names a file that gets the path of each program and library that is used
+# Under LD_AUDIT, glibc sets too little aside for a library such as jemalloc.
+_MORE_STATIC_TLS = "glibc.rtld.optional_static_tls=65536"
+
+
+def variables(
+    redirector: str,
+    originals: Sequence[str],
+    places: Sequence[Path],
+    environment: Mapping[str, str],
+) -> dict[str, str]:
+    tunables = filter(None, (_MORE_STATIC_TLS, environment.get("GLIBC_TUNABLES")))
+    found = {"LD_AUDIT": redirector, "GLIBC_TUNABLES": ":".join(tunables)}
+    for number, (original, place) in enumerate(zip(originals, places, strict=False)):
+        found |= {f"SMARTCC_FROM_{number}": original, f"SMARTCC_TO_{number}": str(place)}
+    return found

@@ -1,0 +1,154 @@
+"""A build with counters, and reading what each of its units counted."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild import preload
+from smartcc.rebuild.builder import Builder, Extras
+from smartcc.rebuild.links import LinkExtras
+from smartcc.rebuild.objects import Object, Variant
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.shared import Shared
+from smartcc.toolchain import elf
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import gcda, profile, untaken
+from smartcc.toolchain.unit import Call, Unit
+
+QUICK_COUNTERS = Variant("quick counters", profile.quick_recording_flags, counts=True)
+_COUNTERS = Variant("counters", profile.recording_flags, counts=True)
+_Files = dict[str, bytes]
+_Tally = tuple[int, int, int, int]  # functions run, functions, branches taken in those, branches
+# The profiles' files; for each unit, the number of its profile and its tally; and the whole tally.
+Counted = tuple[list[_Files], list[tuple[int, _Tally]], _Tally]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The ``own`` counts of the units that ran, of which some are only ``partly_run``, in that a
+    function or a branch did not. The ``paths`` have other programs' counts too.
+
+    ``coverage`` is the share of the counted units' functions that ran, and ``branches`` the
+    share of their branches that were taken. Each unit has ``functions``: run, and in all.
+    """
+
+    own: dict[Unit, str]
+    paths: dict[Unit, str]
+    partly_run: frozenset[Unit]
+    coverage: float
+    branches: float
+    functions: dict[Unit, tuple[int, int]]
+
+    @classmethod
+    def of(
+        cls,
+        counted: Counted,
+        units: Sequence[Unit],
+        shared: Shared,
+        replay: Replay,
+        deadline: Deadline,
+    ) -> Profile:
+        """The ``units`` are in the order in which they were read."""
+        stored, rows, (ran, functions, taken, branches) = counted
+        name = profile.FILE_NAMES[units[0].compiler.family]
+        paths = [replay.keep_profile(files) / name for files in stored]
+        tallies = dict(zip(units, rows, strict=True))
+        running = {unit: row for unit, row in tallies.items() if row[1][0]}
+        own = {unit: str(paths[number]) for unit, (number, _) in running.items()}
+        return cls(
+            own,
+            shared.merged(own, replay, deadline) if own else {},
+            frozenset(unit for unit, (_, tally) in running.items() if tally[::2] != tally[1::2]),
+            ran / functions,
+            taken / branches if branches else 1.0,
+            {unit: tally[:2] for unit, (_, tally) in tallies.items()},
+        )
+
+    def coverage_of(self, units: Collection[Unit]) -> float:
+        pairs = [self.functions[unit] for unit in units if unit in self.functions]
+        return sum(ran for ran, _ in pairs) / max(sum(count for _, count in pairs), 1)
+
+
+def runtime(call: Call, macros: list[str], replay: Replay, deadline: Deadline) -> LinkExtras:
+    """What each link of such a build needs. The ``macros`` are for share/runtime/counters.c."""
+    built = preload.object_file("counters", call, macros, replay, deadline)
+    return LinkExtras(["-fprofile-generate", profile.WRAPPING, built])
+
+
+def build(
+    builder: Builder, plan: Plan, units: Sequence[Unit], link: LinkExtras, deadline: Deadline
+) -> tuple[Path, dict[Unit, Object]]:
+    """With counters in these units, whose objects it returns too. May raise Rejected."""
+    try:
+        extras = Extras({}, dict.fromkeys(units, QUICK_COUNTERS), link)
+        main = builder.build(plan, deadline, extras)
+    except Rejected:  # inline assembly may need the full register allocator, or inlining
+        extras = Extras({}, dict.fromkeys(units, _COUNTERS), link)
+        main = builder.build(plan, deadline, extras)
+    orders = builder.orders(plan, extras)
+    objects = builder.compile({unit: orders[unit] for unit in units}, deadline)
+    return main, {unit: objects[unit] for unit in units}
+
+
+def read(
+    objects: Mapping[Unit, Object], folder: Path, replay: Replay, deadline: Deadline
+) -> Counted:
+    """What the build with these objects has left in its folder."""
+    if next(iter(objects)).compiler.family == GCC:
+        return _read_gcc(objects, folder)
+    return _read_clang(objects, folder, replay, deadline)
+
+
+def _read_clang(
+    objects: Mapping[Unit, Object], folder: Path, replay: Replay, deadline: Deadline
+) -> Counted:
+    """One profile serves all units, and knows a static function by its file's name."""
+    call = next(iter(objects)).call
+    if not (raw := sorted(map(str, folder.glob("*.profraw")))):
+        return [], [], (0, 0, 0, 0)
+    tool = replay.tools_of(call).llvm_tool(call.compiler, profile.MERGE_TOOL)
+    whole, sparse = folder / "whole", folder / profile.FILE_NAMES[call.compiler.family]
+    replay.run(call, profile.merge_commands(tool, raw, str(whole), str(sparse)), deadline)
+    known, ran = (
+        profile.branches(replay.run(call, [profile.show_command(tool, str(p))], deadline).output)
+        for p in (whole, sparse)
+    )
+
+    def tally(names: Collection[tuple[str, str]]) -> _Tally:
+        own = [ran[name] for name in names if name in ran]
+        return len(own), len(names), sum(each[0] for each in own), sum(each[1] for each in own)
+
+    statics: dict[str, set[tuple[str, str]]] = {}
+    for each in known:
+        statics.setdefault(each[0], set()).add(each)
+    rows = []
+    for unit, made in objects.items():
+        symbols = elf.symbols(made.content)
+        defined = (s for s in symbols if s.kind == elf.FUNC and s.section != elf.UNDEFINED)
+        own = {("", each.name) for each in defined} & known.keys()
+        own |= statics.get(os.path.basename(unit.path), set())
+        rows.append((0, tally(own)))
+    return [{sparse.name: sparse.read_bytes()}], rows, tally(known)
+
+
+def _read_gcc(objects: Mapping[Unit, Object], folder: Path) -> Counted:
+    stored: list[_Files] = []
+    rows = []
+    for unit, made in objects.items():
+        path = Path(profile.counts_path(unit, str(folder)))
+        counts = path.read_bytes() if path.exists() else b""
+        ran, functions = (
+            gcda.coverage(counts) if counts else (0, len(gcda.function_ids(made.notes)))
+        )
+        rows.append((len(stored), (ran, functions, *untaken.branches(counts, made.notes))))
+        if ran:
+            raised = untaken.with_counts(gcda.without_brief_functions(counts), made.notes)
+            stored.append({path.name: raised, profile.FUNCTIONS: made.functions})
+    ran, functions, taken, branches = (sum(row[1][at] for row in rows) for at in range(4))
+    return stored, rows, (ran, functions, taken, branches)

@@ -1,0 +1,39 @@
+"""One command that runs a project's tests, or its benchmarks."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+TESTS, BENCHMARK = "tests", "benchmark"
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """``command`` is for the shell, in ``folder`` and with these ``variables``.
+
+    ``cases`` has a command for each test that the build system lists and that can run alone.
+    If this suite runs none of the project's code, the ``alternative`` is tried. The option
+    ``deselect`` leaves out a test, for a runner that a hanging one takes along.
+    """
+
+    command: str
+    folder: str
+    variables: Mapping[str, str] = field(default_factory=dict)
+    kind: str = TESTS
+    cases: Mapping[str, str] = field(default_factory=dict)
+    alternative: Suite | None = None
+    deselect: str = ""
+
+    def as_typed_in(self, folder: str) -> str:
+        """For a user whose shell is in this folder."""
+        place = os.path.relpath(self.folder, folder)
+        return self.command if place == "." else f"cd {shlex.quote(place)} && {self.command}"
+
+
+def case_command(argv: Sequence[str], folder: str, variables: Sequence[str]) -> str:
+    """Each variable is ``NAME=VALUE``."""
+    words = ["env", *variables, *argv] if variables else argv
+    return f"cd {shlex.quote(folder)} && exec {shlex.join(words)}"

@@ -1,0 +1,1 @@
+"""Tuning a whole project with no workload, from its tests, benchmarks and recordings."""
