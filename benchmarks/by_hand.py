@@ -22,7 +22,7 @@ class Expert:
         self.profile_flags = (
             f"-fprofile-use={self._profile}"
             if self._compiler.is_clang
-            else "-fprofile-use -Wno-error=missing-profile"
+            else "-fprofile-use -Wno-error=missing-profile" + " -fprofile-correction" * bool(tests)
         )
 
     def build(self, extra: str = "") -> Path:

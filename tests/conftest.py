@@ -9,7 +9,14 @@ from sandbox import CLANGS, GCC, LOOP, Sandbox, installed
 
 _TAKING_TURNS = ("test_tune", "test_lock", "test_build", "test_ship", "test_docs", "test_effort")
 _TAKING_TURNS += ("test_apply", "test_twins", "test_allowed")
-_TAKING_TURNS += ("test_lto", "test_predicted", "test_long", "test_plans")
+_TAKING_TURNS += (
+    "test_lto",
+    "test_predicted",
+    "test_long",
+    "test_plans",
+    "test_whole",
+    "test_record",
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -15,6 +15,7 @@ from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.kd.decisions import Decision
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
+from smartcc.kd.plans import Result, StoredPlan
 from smartcc.toolchain import digests, knobs
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, profile
@@ -22,14 +23,20 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
+_ENOUGH_PROFILED = 0.9
 _MISMATCH = re.compile(rb"\(hash mismatch\) (\S+)")
 
 
-def profiled_share(home: Home, units: list[tuple[Decision, str]]) -> float | None:
+def needs_renewing(share: float | None) -> bool:
+    return share is None or share < _ENOUGH_PROFILED
+
+
+def share_of(home: Home, plan: StoredPlan, result: Result) -> float | None:
     """Of the branches that the workload took, the share in functions that keep their counts.
 
-    Each unit comes with its output. None without a profile, or if a unit cannot be read.
+    None without a profile, or if a unit cannot be read.
     """
+    units = [(unit, use.output or result.program) for unit, use in plan.units_of(result)]
     whole: dict[str, int] = {}
     lost = 0
     with closing(Recorded(home)) as recorded:

@@ -46,14 +46,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
     stale, missing = plan.is_stale(result, home), outdated.missing_profiles(home, plan, result)
-    units = [(unit, use.output or result.program) for unit, use in plan.units_of(result)]
+    units = plan.units_of(result)
     return {
         "program": result.program,
         "speedup": result.speedup[0] if result.is_measured else None,
         "interval": list(result.speedup[1:]) if result.is_measured else None,
         "learned_from": result.learned_from or ["workload"],
         "stale": stale,
-        "profiled": ageing.profiled_share(home, units) if stale else None,
+        "profiled": ageing.share_of(home, plan, result) if stale else None,
         "applied": not (missing or outdated.files(home, plan, result)),
         "missing": missing,
         "compiler": result.compiler or next((unit.compiler for unit, _ in units), None),
@@ -79,6 +79,8 @@ def _described(plan: StoredPlan, result: Result, facts: dict[str, Any]) -> str:
         return f"{gain}; its profile {facts['missing'][0]} is missing, so tune it again"
     if facts["profiled"] is not None:
         left = f"{facts['profiled']:.0%} of the profiled work still has a profile"
+        if result.learned_from and not ageing.needs_renewing(facts["profiled"]):
+            return f"{gain}; edited since, but its profile needs no renewing yet ({left})"
         return f"{gain}; stale, so tune it again ({left})"
     if facts["stale"]:
         return f"{gain}; stale, so tune it again"

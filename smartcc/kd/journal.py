@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+FOLDER = "journal-2"
 _CLOCK_TICK = 0.02  # a file's time comes from a coarser clock than time.time()
 
 
@@ -67,7 +68,7 @@ class Entry:
 
 class Journal:
     def __init__(self, home: Home) -> None:
-        self._store = FileStore(home, "journal-2")
+        self._store = FileStore(home, FOLDER)
         if os.path.isdir(home.path("journal-1")):
             from smartcc.kd import migrations
 

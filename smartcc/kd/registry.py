@@ -21,18 +21,28 @@ _LOG_BYTES = 1 << 20
 Registration = dict[str, Any]
 
 
+def is_project(registration: Registration) -> bool:
+    return not registration["workload"]["argv"]
+
+
 class Registry:
-    """A registration has the ``program``, the ``outputs`` of its links, and how to tune it."""
+    """A registration has the ``program``, the ``outputs`` of its links, and how to tune it.
+
+    A whole project's has its folder as the program, and a workload with no command.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home
         self._settings, self.folder = Path(wakeup.registry(home)), Path(home.path(wakeup.FOLDER))
 
     def register(self, registration: Registration) -> None:
+        self.forget_work(registration["program"])
+        self.update(registration)
+
+    def update(self, registration: Registration) -> None:
         self._settings.mkdir(mode=0o700, parents=True, exist_ok=True)
         text = json.dumps({"format": FORMAT, **registration}, indent=1)
         write_whole(str(self._path(registration["program"])), f"{text}\n".encode())
-        self.forget_work(registration["program"])
         self._mark_outputs()
 
     def unregister(self, program: str) -> bool:

@@ -85,10 +85,15 @@ class Layout:
         theirs = (unit for link in self.test_programs for unit in link.units if unit not in units)
         return {u: by_source[source_of(u)] for u in theirs if source_of(u) in by_source}
 
+    @property
+    def links_to_watch(self) -> list[str]:
+        """One of these is made anew whenever the code changes that users get."""
+        return [link.path for link in self.outputs or self._known]
+
     @cached_property
     def build(self) -> BuildCommand:
         """The one that linked most outputs."""
-        paths = {link.path for link in self.outputs or self._known}
+        paths = set(self.links_to_watch)
         texts = Counter(e.build for e in self._entries.values() if e.output in paths and e.build)
         return BuildCommand.parse(max(texts, key=texts.__getitem__, default=""))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 from smartcc.rebuild.counting import Profile
@@ -43,6 +43,18 @@ class ProjectReport:
             }
             for path, units in self.layout.parts.items()
         ]
+
+    @property
+    def summary(self) -> str:
+        if not self.adopted:
+            return f"nothing was adopted, as {self.refusal}"
+        tuned = f"{len(self.adopted)} of {len(self.layout.parts)} outputs are tuned"
+        if not self.measured:
+            return f"{tuned}; the speed was not measured"
+        gain = "{:.3f}x as fast, 95% interval {:.3f} to {:.3f}".format(
+            *astuple(self.measured.estimate)
+        )
+        return f"{tuned}; what was timed is {gain}"
 
     def as_json(self) -> dict[str, Any]:
         estimate, ours = self.measured and self.measured.estimate, set(self.layout.units)

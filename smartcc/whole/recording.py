@@ -67,7 +67,9 @@ def _with_builds(job: Job, layout: Layout, recording: Recording, program: str) -
     builds = recording.place(replay.home).resolve() / collecting.BUILDS
     builder = LinkBuilder(Builder(layout.project, replay, job.options.jobs, job.room))
     to_build = 2 * estimates.seconds_to_compile(builder.builder, layout.units)
-    job.progress.say(f"building with counters, which takes up to {to_build:.0f} s the first time")
+    job.progress.say(
+        f"building with counters, which takes about {max(to_build, 1):.0f} s the first time"
+    )
     units = learning.widest_scope(job, layout, builder, Shared(), links, deadline).hot
     root, (spare, secret) = builds / collecting.ROOT, collecting.spare_folders(recording)
     macros = [profile.text_macro("SPARE", spare), profile.text_macro("SECRET", secret)]

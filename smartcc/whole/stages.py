@@ -45,7 +45,7 @@ class _Tuner:
             self._run_first(suite)
         layout.require_units()
         if not (self._tests.suites or self._material.recordings):
-            report.refusal = f"the tests run none of this project's code; {HOW_TO_TEACH}"
+            report.refusal = f"no test that passes runs this project's code; {HOW_TO_TEACH}"
             return report
         builder = LinkBuilder(Builder(layout.project, job.replay, job.options.jobs, job.room))
         shared = incumbent.find(layout.project, job.replay, job.connection, is_whole=True).shared
@@ -76,6 +76,9 @@ class _Tuner:
         self._report.test_seconds += tested.first.wall
         self._report.left_out += tested.left_out()
         layout.add_tests(tested.loaded)
+        if suite.cases and not tested.first.passed:
+            self._job.progress.say(f"no test of `{suite.command}` passes, so it teaches nothing")
+            return
         if not tested.loaded.isdisjoint(layout.places):
             self._tests.suites.append(tested)
             return

@@ -31,7 +31,12 @@ class Material:
 
     @classmethod
     def find(
-        cls, folder: str, tests: Sequence[str], replay: Replay, say: Callable[[str], None]
+        cls,
+        folder: str,
+        tests: Sequence[str],
+        replay: Replay,
+        say: Callable[[str], None],
+        may_be_empty: bool = False,
     ) -> Material:
         """The ``tests`` are commands, in place of those that could be found."""
         found = recordings.of_project(replay.home, folder)
@@ -46,7 +51,7 @@ class Material:
             say(f"leaving out the recording of `{each.command}`, which is for {each.compiler}")
         found = [each for each in found if each.compiler in labels]
         suites = [Suite(each, folder, layout.build.variables) for each in tests] or layout.suites()
-        if not (suites or found):
+        if not (suites or found or may_be_empty):
             layout.require_units()
             raise SmartccError(f"no tests or recordings were found under {folder}; {HOW_TO_TEACH}.")
         return cls(layout, suites, found)

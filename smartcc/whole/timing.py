@@ -44,7 +44,7 @@ _SHARE_TO_MEASURE = 0.1
 
 
 @dataclass(frozen=True)
-class Case:
+class TimedCase:
     """A test or benchmark that runs alone by this shell ``command``."""
 
     name: str
@@ -57,7 +57,7 @@ class Case:
 class Timing:
     """The ``job`` has the ``cases`` as its workload, and the ``bench`` their links."""
 
-    cases: list[Case]
+    cases: list[TimedCase]
     job: Job
     bench: Bench
 
@@ -70,7 +70,7 @@ def prepare(
     job: Job, layout: Layout, builder: Builder, tests: Tests, learned: Learned
 ) -> Timing | None:
     """None if nothing can be timed. May raise OutOfTime."""
-    deadline, cases, used = job.budget.latest, list[Case](), dict[Link, str]()
+    deadline, cases, used = job.budget.latest, list[TimedCase](), dict[Link, str]()
     job.progress.begin("looking for a test that can be timed", 0)
     room = job.budget.seconds / _RUNS_IN_A_BUDGET
     for case in _candidates(tests)[:_MOST_TRIED]:
@@ -177,14 +177,14 @@ class _OneProfile(Profiles):
         return self._profile
 
 
-def _candidates(tests: Tests) -> list[Case]:
+def _candidates(tests: Tests) -> list[TimedCase]:
     """Benchmarks first, and then the longest. A suite that lists no tests is one case."""
     found = [case for each in tests.suites for case in _cases(each.suite, each)]
     found = [case for case in found if case.kind == BENCHMARK or case.seconds >= _SHORTEST_TEST]
     return sorted(found, key=lambda case: (case.kind != BENCHMARK, -case.seconds))
 
 
-def _cases(suite: Suite, tested: Tested) -> Iterator[Case]:
+def _cases(suite: Suite, tested: Tested) -> Iterator[TimedCase]:
     variables = [*map("=".join, suite.variables.items())]
     whole = {suite.command: case_command(["sh", "-c", suite.command], suite.folder, variables)}
     run = tested.last or tested.first
@@ -193,11 +193,11 @@ def _cases(suite: Suite, tested: Tested) -> Iterator[Case]:
             name in (run.passed & tested.first.passed) - tested.flaky
             and not tested.runner.deselected
         ):
-            yield Case(name, suite.kind, command, run.seconds.get(name, 0.0))
+            yield TimedCase(name, suite.kind, command, run.seconds.get(name, 0.0))
 
 
 def _links_kept_busy(
-    job: Job, layout: Layout, learned: Learned, redirector: str, case: Case, deadline: Deadline
+    job: Job, layout: Layout, learned: Learned, redirector: str, case: TimedCase, deadline: Deadline
 ) -> dict[Link, str]:
     """Those that it uses, with their places; none unless its time goes into the project's code."""
     replay, counters = job.replay, learned.counters

@@ -123,7 +123,7 @@ def test_version_and_help(box):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "tune",
+        "tune --check true",
         "tune --budget soon -- ./app",
         "tune --trials 0 -- ./app",
         "tune --run ./app -- ./app",
