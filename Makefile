@@ -65,6 +65,8 @@ bench: venv
 	$(BENCH) projects --programs stb_image_png --budget 40 --samples 12 $(WITH_EACH)
 	$(BENCH) projects --programs many_units --contenders tuned --trials 1 $(WITH_EACH)
 	$(BENCH) whole $(WITH_EACH)
+	$(BENCH) edits $(WITH_EACH)
+	$(BENCH) cpython $(BENCH_ARGS)
 	$(BENCH) scored $(WITH_EACH)
 	$(BENCH) shipping $(WITH_EACH)
 	$(BENCH) untuned $(WITH_EACH)

@@ -32,6 +32,7 @@ class Project:
     is_below_o3: bool = False
     suite: str = ""
     tests: str = ""
+    names_tests: bool = False
     program: str = ""
     target: str = ""
     others: Sequence[str] = ()

@@ -10,6 +10,8 @@ from benchmarks.commands import BenchError
 from benchmarks.contenders import HAND, O3, OTHER, TUNED
 from benchmarks.experiments import (
     check,
+    cpython,
+    edits,
     extras,
     nests,
     overhead,
@@ -73,6 +75,19 @@ EXPERIMENTS = {
         whole.measure,
         of_kind(WHOLE),
         Settings(12),
+    ),
+    "edits": Experiment(
+        "the gain from a recording that stays after 50 functions are edited",
+        edits.measure,
+        edits.ROWS,
+        Settings(8),
+    ),
+    "cpython": Experiment(
+        "CPython, tuned from its tests, beside its own optimised build",
+        cpython.measure,
+        ["cpython"],
+        Settings(5),
+        compilers=("gcc",),
     ),
     "scored": Experiment(
         "the same for a server, and for benchmarks that time themselves",

@@ -33,39 +33,44 @@ def by_hand(case: Case) -> dict[str, Path]:
 def measure(job: Job) -> Figures:
     builds = by_hand(case := Case(job))
     tree = case.through_smartcc("tuned")
-    first = _tune(case, tree, TESTS)
+    first = tune(case, tree, TESTS)
     if first["adopted"]:
-        builds[TESTS] = _applied(tree, "tests")
-    say("  recording")
-    libraries = (f"{name}={value}" for name, value in case.project.libraries(tree.folder).items())
-    tree.shell(shlex.join(["smartcc", "record", "--", "env", *libraries, *case.command(TUNING)]))
-    if not _tune(case, tree, RECORDED)["adopted"]:
+        builds[TESTS] = applied(tree, "tests")
+    record(case, tree)
+    if not tune(case, tree, RECORDED)["adopted"]:
         raise BenchError("nothing was adopted from a recording.")
-    builds[RECORDED] = _applied(tree, "recorded")
+    builds[RECORDED] = applied(tree, "recorded")
     figures: Figures = {}
     for mode, title in MODES.items():
         samples = case.samples(builds, mode)
         pairs = (pair for pair in _PAIRS if set(pair) <= builds.keys())
         figures[title] = {f"{a} over {b}": estimate(samples, b, a) for a, b in pairs}
-    return figures | {"the first tune": _costs(case, first)}
+    return figures | {"the first tune": costs(case.stock, first)}
 
 
-def _tune(case: Case, tree: SmartTree, name: str) -> dict[str, Any]:
+def record(case: Case, tree: SmartTree) -> None:
+    say("  recording")
+    libraries = (f"{name}={value}" for name, value in case.project.libraries(tree.folder).items())
+    tree.shell(shlex.join(["smartcc", "record", "--", "env", *libraries, *case.command(TUNING)]))
+
+
+def tune(case: Case, tree: SmartTree, name: str) -> dict[str, Any]:
     say(f"  tuning {name}")
-    report = tree.smartcc("tune", f"--jobs={JOBS}", *case.job.settings.words_for_tune())
+    options = ["--test", case.project.tests] * case.project.names_tests
+    report = tree.smartcc("tune", f"--jobs={JOBS}", *options, *case.job.settings.words_for_tune())
     recipes = sorted({json.dumps(each) for each in report["recipes"].values()})
     case.job.reports[name] = {key: report[key] for key in _STORED} | {"recipes": recipes}
     return report
 
 
-def _applied(tree: SmartTree, name: str) -> Path:
+def applied(tree: SmartTree, name: str) -> Path:
     if not tree.apply():
         raise BenchError("a result is not applied after a rebuild.")
     return tree.products(tree.folder.with_name(name))
 
 
-def _costs(case: Case, report: dict[str, Any]) -> dict[str, Figure]:
-    clean, tests = float((case.stock / "seconds").read_text()), report["test_seconds"]
+def costs(stock: Path, report: dict[str, Any]) -> dict[str, Figure]:
+    clean, tests = float((stock / "seconds").read_text()), report["test_seconds"]
     first, outputs = report["milestones"].get("first_result"), report["outputs"]
     return {
         "outputs tuned": f"{sum(each['adopted'] for each in outputs)} of {len(outputs)}",
