@@ -10,7 +10,7 @@ from smartcc.measure import builds
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.plan import Plan
 from smartcc.toolchain.recipe import Recipe
-from smartcc.tune import adoption, limits, preparation
+from smartcc.tune import adoption, preparation
 from smartcc.tune.job import Job
 from smartcc.tune.stages import Searched
 from smartcc.whole import checking, storing, timing
@@ -42,7 +42,6 @@ class Adopter:
     def run(self) -> None:
         job, layout, report, learned = self._job, self._layout, self._report, self._learned
         scope = learned.scope
-        limits.tell(scope, lambda name: name not in job.options.forbidden, job.progress.say)
         expert = preparation.expert_recipe(job, scope).without(*job.options.allowed)
         if not storing.changed_parts(layout, learned, scope.plan(expert)):
             names = " ".join(map(os.path.relpath, report.kept))
@@ -83,8 +82,8 @@ class Adopter:
         timed = timing.prepare(job, layout, self._builder, self._tests, learned)
         if not (timed and (estimate := timing.measure(timed, report.plan))):
             return
-        units, names = frozenset(timed.bench.builder.project.units), [c.name for c in timed.cases]
-        measured = Measured(estimate, timed.bench.meter.harness.method, names, units)
+        bench, names = timed.bench, [case.name for case in timed.cases]
+        measured = Measured(estimate, bench.meter.harness.method, names, bench.builder.project)
         if estimate.high < SLOWER:
             storing.withdraw(job, layout, report.adopted)
             report.adopted, report.plan, report.measured = [], Plan(), measured

@@ -14,7 +14,7 @@ from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.scope import Scope
 from smartcc.rebuild.shared import Shared
 from smartcc.toolchain.unit import Unit
-from smartcc.tune import estimates, preparation
+from smartcc.tune import estimates, limits, preparation
 from smartcc.tune.job import Job
 from smartcc.whole import blending
 from smartcc.whole.blending import RECORDING, Counts, Part
@@ -93,6 +93,9 @@ def learn(
     parts = blending.parts_of(runs, links[0].call, replay, deadline)
     profile = _profile(job, parts, counters, set(scope.hot), shared, deadline)
     running = [unit for unit in scope.hot if profile and unit in profile.own]
+    outputs = Project([link for link in links if link in layout.outputs])
+    wanted = replace(scope, project=outputs, hot=running)
+    limits.tell(wanted, lambda name: name not in job.options.forbidden, job.progress.say)
     scope = replace(
         scope,
         project=Project([*counters.files], layout.project.whole),

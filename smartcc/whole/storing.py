@@ -24,12 +24,12 @@ from smartcc.whole.learning import Learned
 
 @dataclass(frozen=True)
 class Measured:
-    """The speed-up of the ``cases`` that ran these ``units``."""
+    """The speed-up of the ``cases`` that ran the links of this ``project``."""
 
     estimate: Estimate
     method: str
     cases: list[str]
-    units: frozenset[Unit]
+    project: Project
 
 
 def changed_parts(layout: Layout, learned: Learned, plan: Plan) -> dict[str, list[Unit]]:
@@ -100,7 +100,9 @@ def _result(
     finished: float,
 ) -> Result:
     links = [link for link in layout.outputs if link.path == path]
-    timed = measured if measured and measured.units.issuperset(uses) else None
+    ran = measured.project if measured else Project([])
+    is_timed = links[0] in ran.links if links else set(ran.units).issuperset(uses)
+    timed = measured if is_timed else None
     return Result(
         path,
         astuple(timed.estimate if timed else NO_CHANGE),
