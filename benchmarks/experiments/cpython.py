@@ -61,8 +61,8 @@ def measure(job: Job) -> Figures:
     return {
         "geometric mean": {f"{a} over {b}": estimate(means, b, a) for a, b in pairs},
         f"{TUNED} over {OWN}": {**each},
-        "the first tune": whole.costs(builds[STOCK], report)
-        | {f"{OWN}, s": float((builds[OWN] / "seconds").read_text())},
+        "the first tune": whole.costs(_seconds(builds[STOCK]), report)
+        | {f"{OWN}, s": _seconds(builds[OWN])},
     }
 
 
@@ -73,6 +73,10 @@ def _keep(tree: Tree, folder: Path) -> Path:
     tree.shell(f'cp -a --parents {" ".join(kept)} "$FOLDER"', FOLDER=str(folder))
     (folder / "seconds").write_text(str(tree.seconds["first build"]))
     return folder
+
+
+def _seconds(build: Path) -> float:
+    return float((build / "seconds").read_text())
 
 
 def _install(folder: Path) -> None:

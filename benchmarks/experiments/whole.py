@@ -14,7 +14,7 @@ from benchmarks.commands import BenchError, say
 from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.timing import estimate
-from benchmarks.tree import JOBS, SmartTree
+from benchmarks.tree import JOBS, SmartTree, Tree
 
 TESTS, RECORDED = "from tests", "with a recording"
 HAND_TESTS, HAND_RUN = "hand-made from tests", "hand-made from that run"
@@ -33,6 +33,7 @@ def by_hand(case: Case) -> dict[str, Path]:
 def measure(job: Job) -> Figures:
     builds = by_hand(case := Case(job))
     tree = case.through_smartcc("tuned")
+    (plain := Tree(job, case.project, "plain")).make()  # now, so that it meets the same load
     first = tune(case, tree, TESTS)
     if first["adopted"]:
         builds[TESTS] = applied(tree, "tests")
@@ -45,7 +46,7 @@ def measure(job: Job) -> Figures:
         samples = case.samples(builds, mode)
         pairs = (pair for pair in _PAIRS if set(pair) <= builds.keys())
         figures[title] = {f"{a} over {b}": estimate(samples, b, a) for a, b in pairs}
-    return figures | {"the first tune": costs(case.stock, first)}
+    return figures | {"the first tune": costs(plain.seconds["first build"], first)}
 
 
 def record(case: Case, tree: SmartTree) -> None:
@@ -69,8 +70,8 @@ def applied(tree: SmartTree, name: str) -> Path:
     return tree.products(tree.folder.with_name(name))
 
 
-def costs(stock: Path, report: dict[str, Any]) -> dict[str, Figure]:
-    clean, tests = float((stock / "seconds").read_text()), report["test_seconds"]
+def costs(clean: float, report: dict[str, Any]) -> dict[str, Figure]:
+    tests = report["test_seconds"]
     first, outputs = report["milestones"].get("first_result"), report["outputs"]
     return {
         "outputs tuned": f"{sum(each['adopted'] for each in outputs)} of {len(outputs)}",
