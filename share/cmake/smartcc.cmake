@@ -22,6 +22,12 @@ if(SMARTCC_CHAINLOAD_TOOLCHAIN_FILE)
   include("${_smartcc_own}")
 endif()
 
+# Those projects get the compiler that was chosen, and smartcc would pass their calls on in any case.
+get_property(_smartcc_is_test GLOBAL PROPERTY IN_TRY_COMPILE)
+if(_smartcc_is_test)
+  return()
+endif()
+
 # The smartcc that this file was installed with comes first. The one in a checkout comes last,
 # because it runs under any python3, which may lack smartcc's dependencies.
 if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/../../smartcc/launch.py")
@@ -43,8 +49,10 @@ foreach(_smartcc_pair IN ITEMS "C;cc;CC" "CXX;cxx;CXX")
 
   # Unless CMake was given a compiler, take SMARTCC_CC or the `cc` setting, as smartcc would.
   if(NOT CMAKE_${_smartcc_language}_COMPILER AND NOT DEFINED CACHE{CMAKE_${_smartcc_language}_COMPILER})
-    execute_process(COMMAND "${SMARTCC_EXECUTABLE}" config --json ${_smartcc_key}
-                    OUTPUT_VARIABLE _smartcc_setting RESULT_VARIABLE _smartcc_failed)
+    if(NOT DEFINED _smartcc_failed)
+      execute_process(COMMAND "${SMARTCC_EXECUTABLE}" config --json
+                      OUTPUT_VARIABLE _smartcc_setting RESULT_VARIABLE _smartcc_failed)
+    endif()
     if(NOT _smartcc_failed)
       string(JSON _smartcc_origin GET "${_smartcc_setting}" ${_smartcc_key} origin)
       string(JSON _smartcc_value GET "${_smartcc_setting}" ${_smartcc_key} value)

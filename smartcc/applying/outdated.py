@@ -14,6 +14,7 @@ from smartcc.kd.journal import Entry, Journal
 from smartcc.kd.plans import Result, StoredPlan
 from smartcc.linking import archive
 from smartcc.linking.inputs import input_file
+from smartcc.linking.postponing import LastLink
 from smartcc.toolchain import digests, knobs
 
 
@@ -68,6 +69,8 @@ class _Build:
                     *lacking,
                     *(a for a in parts & held.keys() if lacking & held[a].keys()),
                 }
+            elif LastLink(self._recorded.home, link).is_due:
+                found.add(link)
             elif not self._has_link_recipe(entry):
                 found.add(link)
                 if made[link] > self._finished:  # it may have missed the objects' twins

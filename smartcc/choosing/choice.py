@@ -1,4 +1,4 @@
-"""What a unit gets: its locked, tuned or predicted recipe, or a reason to stay stock."""
+"""What a unit gets: a locked, tuned, recognised or predicted recipe, or a reason for stock."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from smartcc.kd.decisions import CheckedRecipe
     from smartcc.lock.lookup import Lock
 
-LOCK, TUNED, PREDICTED, STOCK_ORIGIN = "lock", "tuned", "predicted", "stock"
+LOCK, TUNED, RECOGNISED = "lock", "tuned", "recognised"
+PREDICTED, STOCK_ORIGIN = "predicted", "stock"
 
 
 class Choice:
@@ -68,9 +69,41 @@ class Chooser:
         self._queries, self._analyst, self._tools = queries, analyst, analyst.tools
 
     def choose(self, unit: Unit, is_high_effort: bool = False) -> Choice:
-        return self.tuned(unit) or (
-            self.for_the_link(unit) if is_high_effort else self.predicted(unit)
+        return (
+            self.tuned(unit)
+            or self.recognised(unit)
+            or (self.for_the_link(unit) if is_high_effort else self.predicted(unit))
         )
+
+    def recognised(self, unit: Unit) -> Choice | None:
+        """What is safe on untested code, of the recipe of the same code somewhere else."""
+        if not (namesakes := self._queries.namesakes(unit)) or analysis.is_too_large(unit):
+            return None
+        if unit.command.level == "1" or hazards.reason_for_stock(unit, self._analyst):
+            return None
+        content, home = self._analyst.analyse(unit).content, self._queries.home
+        paths = [home.path(each.profile) if each.profile else "" for each in namesakes]
+
+        def find() -> int:
+            from smartcc.choosing.recognition import is_same_code
+
+            for at, (decision, path) in enumerate(zip(namesakes, paths, strict=True)):
+                is_lost = path and not os.path.exists(path)
+                if not is_lost and is_same_code(unit, decision, path, self._tools):
+                    return at
+            return -1
+
+        basis = content, [each.content for each in namesakes], paths, [*map(os.path.exists, paths)]
+        if (at := self._tools.memo.recall(("recognised", unit.digest()), find, basis)) < 0:
+            return None
+        recipe = Recipe.parse(namesakes[at].for_other_options, unit.compiler.family)
+        if recipe.settings.get(knobs.LEVEL, "3") not in ("3", unit.command.level):
+            recipe = recipe.without(knobs.LEVEL)  # code may rely on inlining to link
+        if not hazards.may_pad(self._analyst.analyse(unit)):
+            recipe = recipe.without(knobs.PADDING)
+        if choice := self._stored(unit, unit.fit(recipe), paths[at], RECOGNISED, stale=False):
+            choice.content = content
+        return choice
 
     def for_the_link(self, unit: Unit) -> Choice:
         """At high effort: a twin with the predicted recipe, as cold code may hold hot callees.
@@ -196,6 +229,8 @@ class Chooser:
             # Only a whole recipe was vetted and measured, so a part of one will not do.
             if unit.fit(recipe) != recipe or not self._tools.supports(unit.compiler, recipe):
                 continue
+            if guards.are_needed(recipe) and not guards.of(unit, self._analyst).fit(recipe):
+                return stock(unit, reasons.FLOAT_SENSITIVE)
             if (treatment := self._treat(unit, recipe, "")).recipe == recipe:
                 choice = Choice(treatment, PREDICTED)
                 choice.expected, choice.content = expected, found.content

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+_MOST_NAMESAKES = 3  # each may take a compile to compare with
+
 
 class Queries:
     def __init__(self, home: Home) -> None:
@@ -27,6 +29,7 @@ class Queries:
         self._state = reading.state(home)
         self._has_kd = os.path.lexists(home.database)  # who never tunes never loads SQLite
         self._decisions: dict[Unit, Decision | None] = {}
+        self._names: set[str] | None = None
         self._models: dict[str, dict[str, Any] | None] = {}
 
     def decision(self, unit: Unit) -> Decision | None:
@@ -43,7 +46,7 @@ class Queries:
         return bool(found and found.source == unit.path and found.unit != unit.digest())
 
     def _decision(self, unit: Unit) -> Decision | None:
-        if not self._has_kd:
+        if not self._has_name_of(unit):
             return None
         rows = self._memo.recall(
             ("decisions", unit.digest()),
@@ -53,6 +56,27 @@ class Queries:
         found = (Decision(**row) for row in rows if row["cpu"] == decisions.this_cpu())
         lasting = (d for d in found if (d.source == unit.path and d.recipe) or not d.is_stale())
         return next(lasting, None)
+
+    def namesakes(self, unit: Unit) -> list[Decision]:
+        """For files of its name and its compiler's version, from any machine, newest first."""
+        if not self._has_name_of(unit):
+            return []
+        name, label = os.path.basename(unit.path), unit.compiler.label
+
+        def rows(kd: Connection) -> list[dict[str, Any]]:
+            found = (each for each in decisions.of_version(kd, name, label) if each.content)
+            return [vars(each) for each in found if each.for_other_options][:_MOST_NAMESAKES]
+
+        found = self._memo.recall(("namesakes", name, label), lambda: self._ask(rows), self._state)
+        return [Decision(**row) for row in found]
+
+    def _has_name_of(self, unit: Unit) -> bool:
+        """So a write to the KD costs one question, and not one for each unit."""
+        if self._names is None and self._has_kd:
+            self._names = self._memo.recall(
+                ("tuned names",), lambda: self._ask(decisions.file_names), self._state
+            )
+        return os.path.basename(unit.path) in (self._names or ())
 
     def worthwhile(self, unit: Unit, analysis: Analysis) -> list[tuple[str, float]]:
         """Vetted recipes that should beat stock, best first, with their expected speed-ups."""
@@ -86,7 +110,14 @@ class Queries:
         return self._ask(lambda kd: models.load(kd, family))
 
     def _model_state(self, unit: Unit) -> tuple[str, ...]:
-        return *self._state, stamp(models.starter_path(unit.compiler.family))
+        family, own = unit.compiler.family, ""
+        if self._has_kd:
+            own = self._memo.recall(
+                ("own model", family),
+                lambda: self._ask(lambda kd: models.digest(kd, family)),
+                self._state,
+            )
+        return own, stamp(models.starter_path(family))
 
     def _ask(self, question: Callable[[Connection], T]) -> T:
         return reading.ask(self.home, question)

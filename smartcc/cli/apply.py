@@ -17,6 +17,7 @@ from smartcc.kd import database, plans
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
 from smartcc.kd.plans import Result, StoredPlan
+from smartcc.linking.postponing import LastLink
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
 from smartcc.toolchain import paths
@@ -91,6 +92,8 @@ def _mark(
     elif not all(each.still_applies(home) for each in units):
         yield f"{name} was tuned with another compiler or processor; tune it again."
     else:
+        for path in files:
+            LastLink(home, path).forget()
         row["marked"] = marking.backdate(files, [each.source for each in units])
         yield f"{name}: {output.count(len(row['marked']), 'file')} marked out of date. Now run:"
         yield f"  {marking.rebuild_hint(home, program)}"

@@ -117,4 +117,4 @@ def _offer(unit: Unit, queries: Queries, tools: Tools, is_high_effort: bool) -> 
     elif recipe:
         inputs = analyst.analyse(unit).inputs
     here = tools.processor(unit.compiler) if recipe.is_for_this_processor else None
-    return Offer(recipe, inputs, here, decision)
+    return Offer(recipe, inputs, here, decision, choice.counts)

@@ -13,11 +13,13 @@ from smartcc.kd import counters, database, decisions, plans
 from smartcc.kd.home import Home
 from smartcc.kd.plans import Result, StoredPlan
 from smartcc.kd.registry import Registry
+from smartcc.linking.postponing import LastLink
 from smartcc.toolchain import reasons
 
 _ORIGINS = {
     "lock": "built with a locked recipe",
     "tuned": "built with a tuned recipe",
+    "recognised": "built with the profile of the same code, tuned somewhere else",
     "predicted": "built with a predicted recipe",
 }
 
@@ -55,6 +57,7 @@ def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
         "stale": stale,
         "profiled": ageing.share_of(home, plan, result) if stale else None,
         "applied": not (missing or outdated.files(home, plan, result)),
+        "lto_due": any(LastLink(home, each).is_due for each in (result.program, *result.outputs)),
         "missing": missing,
         "compiler": result.compiler or next((unit.compiler for unit, _ in units), None),
     }
@@ -77,13 +80,14 @@ def _described(plan: StoredPlan, result: Result, facts: dict[str, Any]) -> str:
         return f"{gain}; for another processor"
     if facts["missing"]:
         return f"{gain}; its profile {facts['missing'][0]} is missing, so tune it again"
+    if facts["lto_due"]:
+        to_apply = "; LTO is due, so run `smartcc apply` and build"
+    else:
+        to_apply = "; not in the file on disk, so run `smartcc apply` and build"
+    to_apply *= not facts["applied"]
     if facts["profiled"] is not None:
         left = f"{facts['profiled']:.0%} of the profiled work still has a profile"
-        if result.learned_from and not ageing.needs_renewing(facts["profiled"]):
-            return f"{gain}; edited since, but its profile needs no renewing yet ({left})"
+        if not ageing.needs_renewing(facts["profiled"]):
+            return f"{gain}; edited since, but its profile needs no renewing yet ({left}){to_apply}"
         return f"{gain}; stale, so tune it again ({left})"
-    if facts["stale"]:
-        return f"{gain}; stale, so tune it again"
-    return gain + "; not in the file on disk, so run `smartcc apply` and build" * (
-        not facts["applied"]
-    )
+    return f"{gain}; stale, so tune it again" if facts["stale"] else gain + to_apply

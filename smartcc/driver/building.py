@@ -86,10 +86,13 @@ class Build:
         outcome = plan.outcome(stem := self._scratch.path("unit"))
         if reason := outcome.reason or verdicts.declined:
             return Outcome.stock(request, reason), self._end_as_stock()
+        planner.look_for_products(plan)
         if outcome.commands == [request.invocation.stock]:
             if status := self._end_as_stock():
                 reason = reasons.COMPILE_ERROR if plan.choices else reasons.LINK
                 return Outcome.stock(request, reason), status
+            if plan.products:
+                (plan.stock_object,) = self._outputs().values()
         else:
             try:
                 self._follow(plan, outcome, verdicts)
@@ -130,7 +133,9 @@ class Build:
     def _follow(self, plan: Choices, outcome: Outcome, verdicts: Verdicts) -> None:
         """Leave the recipes' code in the outputs. Stock gives the messages and the side files."""
         command, made = self._request.command, dict[str, bytes]()
-        if not (self._stock or plan.needs_stock or verdicts.is_in_doubt):
+        product = plan.products.get(False)
+        is_kept = product and product.is_likely
+        if not (self._stock or plan.needs_stock or is_kept or verdicts.is_in_doubt):
             result = self._make_outputs(outcome.commands)
             if not (result.status or diagnostics.may_depend_on_recipe(result.stderr)):
                 _show(result)
@@ -146,11 +151,18 @@ class Build:
             self._seconds, self._outputs_are_stock = seconds, False
             return
         self._stock_outputs = self._outputs()
+        if product:
+            ((path, plan.stock_object),) = self._stock_outputs.items()
+            if not verdicts.needs_checking and (kept := product.get(plan.stock_object)):
+                self._outputs_are_stock = False
+                return self._put_back({path: kept})
         self._make_quietly(plan, outcome, verdicts.needs_checking)
         if verdicts.needs_checking:
             if self._calls_more_than_stock(plan):
                 raise _Declined(reasons.NEW_CALL)
             verdicts.note_recipes("")
+        if product:
+            product.put(plan.stock_object, files.content(path))
 
     def _make_quietly(self, plan: Choices, outcome: Outcome, is_limited: bool) -> None:
         """Only a recipe that needs -w gets it: an LTO object records it, and must not vary."""

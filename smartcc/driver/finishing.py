@@ -56,9 +56,8 @@ def _make_twins(
         commands = plan.wrapped(steps.object_steps(maker, output, scratch, ["-w"]))
         outcome.commands += commands
         try:
-            if run and (result := run(commands)[0]).status:
-                raise ChildProcessError(result.stderr.decode(errors="replace"))
-            twin = Twin.of(maker.unit, maker.profile, files.content(output) if run else b"")
+            content = _twin_content(plan, commands, output, run) if run else b""
+            twin = Twin.of(maker.unit, maker.profile, content)
             if run and not links:
                 home = plan.request.invocation.settings.home
                 Twins(home, maker.unit.compiler).keep(path, files.content(path), twin)
@@ -67,6 +66,18 @@ def _make_twins(
             outcome.error = f"no twin for {treatment.unit.source.value}: {error}"
             outcome.treatments = [t.ordinary() if t is treatment else t for t in outcome.treatments]
     return made
+
+
+def _twin_content(plan: Choices, commands: list[list[str]], output: str, run: Run) -> bytes:
+    product = plan.products.get(True) if plan.stock_object else None
+    if product and (kept := product.get(plan.stock_object)):
+        return kept
+    if (result := run(commands)[0]).status:
+        raise ChildProcessError(result.stderr.decode(errors="replace"))
+    content = files.content(output)
+    if product:
+        product.put(plan.stock_object, content)
+    return content
 
 
 def _go_without(outcome: Outcome, unfit: Unfit) -> None:

@@ -12,8 +12,12 @@ from smartcc.driver.request import Request
 from smartcc.inspection import analysis
 from smartcc.kd.file_store import Memo
 from smartcc.toolchain import depfile, dumps, files, knobs, options, reasons, steps
-from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import WRITING_ROLES, Call, Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from smartcc.linking.products import Product
 
 
 class Choices:
@@ -27,15 +31,19 @@ class Choices:
     def __init__(self, request: Request, call: Call, choices: list[Choice], tools: Tools) -> None:
         self.request, self.call, self.choices, self.tools = request, call, choices, tools
         treated = [each for each in choices if each.reason is None]
+        self.products: dict[bool, Product] = {}  # by whether it is the twin
+        self.stock_object = b""  # once it is made, if there are products
         self.leader = next(iter(treated + choices), None)
         locked = request.links.get(call.compiler.label)
         decided = locked or request.links.get(call.compiler.identity)
-        self._link_origin = choice.LOCK if locked else choice.TUNED
+        self.link_origin = choice.LOCK if locked else choice.TUNED
         text, self.twins = (decided.recipe, decided.twins) if decided else ("", None)
         wanted = Recipe.parse(text, call.compiler.family)
         is_decided = text or any(each.origin in (choice.LOCK, choice.TUNED) for each in choices)
         if request.is_high_effort_link and not is_decided:
-            self._link_origin, wanted = choice.PREDICTED, Recipe({knobs.LTO: "on"})
+            self.link_origin, wanted = choice.PREDICTED, Recipe({knobs.LTO: "on"})
+        elif not decided and (recognised := _recognised_link(request, call, choices)):
+            self.link_origin, wanted = choice.RECOGNISED, recognised
         self.second_call = tools.guest(wanted.guest, call) if wanted.guest else call
         self.link, self.obstacle = _fit_link(self.second_call, wanted)
         self.swaps = knobs.LTO in self.link.settings
@@ -69,7 +77,7 @@ class Choices:
                 steps.call_steps(self.call, self.treatments, self.link, scratch)
             )
         if reason or not self.leader:
-            outcome = Outcome(self._link_origin, None, request.source, commands)
+            outcome = Outcome(self.link_origin, None, request.source, commands)
         else:
             source = self.leader.treatment.unit.source.value
             outcome = Outcome(self.leader.origin, None, source, commands)
@@ -80,6 +88,22 @@ class Choices:
     def wrapped(self, commands: list[list[str]]) -> list[list[str]]:
         wrappers, compiler = self.request.invocation.wrappers, self.call.compiler.path
         return [[*wrappers, *step] if step[0] == compiler else step for step in commands]
+
+
+def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Recipe:
+    """LTO, if an output of this name had it and some of this one's objects have twins."""
+    text = request.namesakes.get(call.compiler.label, "")
+    theirs = Recipe.parse(text, call.compiler.family)
+    if theirs.guest or knobs.LTO not in theirs.settings:
+        return STOCK
+    from smartcc.linking.swap import Swap
+    from smartcc.linking.twins import Twins
+
+    twins = Twins(request.invocation.settings.home, call.compiler)
+    if any(each.treatment.has_twin for each in choices) or Swap(call, twins, "", None).twins:
+        is_raised = theirs.settings.get(knobs.LEVEL) == "3"
+        return theirs.only(knobs.LTO, *[knobs.LEVEL] * is_raised)
+    return STOCK
 
 
 def _fit_link(call: Call | None, recipe: Recipe) -> tuple[Recipe, str | None]:
@@ -130,6 +154,18 @@ class Planner:
         assert self.call
         choices = [self._choose(unit) for unit in self._units]
         return Choices(self._request, self.call, choices, self.tools)
+
+    def look_for_products(self, plan: Choices) -> None:
+        """For a call that compiles one unit, with a recipe."""
+        from smartcc.linking import products
+
+        if not (len(plan.treatments) == 1 and products.can_keep(unit := self._units[0])):
+            return
+        if found := self.analyst.remembered(unit):
+            (treatment,), home = plan.treatments, self.queries.home
+            for each in (treatment.ordinary(), treatment.guest or treatment):
+                if each.recipe and each.has_twin not in plan.products:
+                    plan.products[each.has_twin] = products.of_unit(home, each, found.content)
 
     def _choose(self, unit: Unit) -> Choice:
         request, chooser = self._request, Chooser(self.queries, self.analyst)

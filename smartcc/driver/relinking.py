@@ -7,12 +7,15 @@ import re
 import shutil
 from contextlib import suppress
 
-from smartcc.linking import command
-from smartcc.linking.request import LinkRequest
+from smartcc.choosing import choice
+from smartcc.linking import command, products
+from smartcc.linking.postponing import LastLink
+from smartcc.linking.request import LinkRequest, Unfit
 from smartcc.linking.side_files import Redirection
 from smartcc.linking.swap import Swap
 from smartcc.linking.twins import Twin, Twins
-from smartcc.toolchain import files, knobs
+from smartcc.toolchain import files, knobs, options, reasons
+from smartcc.toolchain.command import Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +39,8 @@ class Relink:
         assert outcome.link
         self._has_lto = knobs.LTO in outcome.link.settings
         call = (self._has_lto and plan.second_call) or plan.call
-        twins = Twins(plan.request.invocation.settings.home, call.compiler)
+        self._home = plan.request.invocation.settings.home
+        twins = self._twins = Twins(self._home, call.compiler)
         self._swap = Swap(call, twins if self._has_lto else None, folder, plan.twins)
         self._plan, self._outcome, self._folder = plan, outcome, folder
         self._link = LinkRequest(call, outcome.link, plan.tools)
@@ -64,6 +68,17 @@ class Relink:
             self._swap.add(self._sources[source], path, files.content(path), twin)
         if self._has_lto:
             self._outcome.lacking = sorted(self._swap.lacking)
+        plain, product = files.content(self._output), self._product()
+        kept = product and product.get(plain)
+        if self._has_lto and self._plan.link_origin in (choice.TUNED, choice.RECOGNISED):
+            last = LastLink(self._home, self._output)
+            is_due = not kept and last.is_followed_by_edit(plain, self._twins.first_compile)
+            last.note(self._plan.request.started, plain, is_due)
+            if is_due:
+                raise Unfit(knobs.LTO, reasons.LTO_DUE)
+        if kept:
+            self._outcome.commands += self._commands(self._optimised)
+            return _replace(self._output, kept)
         try:
             os.makedirs(os.path.dirname(self._optimised))
             self._swap.write()
@@ -73,11 +88,24 @@ class Relink:
                 self._link_in_place(run)
             else:
                 _replace(self._output, content)
+                if product:
+                    product.put(plain, content)
             self._outcome.seconds = seconds
             with suppress(OSError):  # the output has changed, and the record must say so
                 self._describe()
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _product(self) -> products.Product | None:
+        """Not for a link that is quick, or that writes more than its output."""
+        call = self._link.call
+        words = [*call.command.words, *(word for twin in self._link.twins for word in twin.words)]
+        has_side_files = Command(words).having(options.SIDE_FILE)
+        self._commands(self._optimised)
+        if not self._has_lto or has_side_files or self._descriptions:
+            return None
+        added = [word for each in command.options(self._link) for word in each]
+        return products.of_link(self._home, self._link, added)
 
     def _commands(self, output: str) -> list[list[str]]:
         *first, link = command.commands(self._link, self._swap.replaced, output, self._folder)

@@ -25,6 +25,7 @@ class Request:
 
     A ``frozen`` source gets what its lock holds, or nothing. ``links`` are for the file that
     this call links: a lock's by the compiler's label, and tuning's by its identity.
+    ``namesakes`` are the recipes, by label, of outputs with its name that were tuned elsewhere.
     ``high_effort`` has the sources with that setting.
     """
 
@@ -37,6 +38,7 @@ class Request:
         self.frozen: set[Argument] = set()
         self.high_effort: set[Argument] = set()
         self.is_high_effort_link = False
+        self.namesakes: dict[str, str] = {}
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
             from smartcc.toolchain import response
@@ -53,7 +55,7 @@ class Request:
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
         self.links = self._links() if self.reason in (None, reasons.LINK) else {}
-        if self.links or self.is_high_effort_link:
+        if self.links or self.namesakes or self.is_high_effort_link:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
@@ -110,7 +112,9 @@ class Request:
         self.is_high_effort_link = settings.is_high_effort(project)
         links = lock.links_of(os.path.join(self.folder, output)) if lock else []
         try:
-            links += reading.links_of(settings.home, output) if mode == "auto" else []
+            if mode == "auto":
+                links += reading.links_of(settings.home, output)
+                self.namesakes = {} if lock else reading.links_named_like(settings.home, output)
         except Exception:  # a KD that cannot be read gives its units nothing either
             pass
         return {each.compiler: each for each in links}

@@ -21,7 +21,8 @@ def reason_for_stock(unit: Unit, analyst: Analyst) -> str | None:
 
 
 def _rounds_by_level(unit: Unit, found: list[str]) -> bool:
-    if risks.LOOSE in found or risks.FOLDABLE in found:
+    """An operation that some level may evaluate is not among these: the guards forbid that."""
+    if risks.LOOSE in found:
         return True
     if risks.FMA_TARGET in found and not unit.forbids_fusing():
         return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from smartcc.kd.file_store import Memo
-from smartcc.toolchain import digests, knobs
+from smartcc.toolchain import digests, knobs, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ COLUMNS = (
     "unit, cpu, compiler, compiler_stamp, source, folder, recipe, after_edit, profile, inputs, "
     "content"
 )
+_ENDS_WITH = "substr(CAST(source AS BLOB), ?) = ?"
+_OF_VERSION = "plan IN (SELECT id FROM plans WHERE json_extract(results, '$[0].compiler') = ?)"
 _cpu: list[str] = []
 
 
@@ -121,17 +123,41 @@ def of_unit(connection: Connection, unit: str) -> list[Decision]:
     return _select(connection, "unit = ?", unit)
 
 
+def file_names(connection: Connection) -> set[str]:
+    return {
+        os.path.basename(path) for (path,) in connection.execute("SELECT source FROM decisions")
+    }
+
+
 def of_file_name(connection: Connection, name: str) -> list[Decision]:
     end = os.fsencode(f"/{name}")
-    return _select(connection, "substr(CAST(source AS BLOB), ?) = ?", -len(end), end)
+    return _select(connection, _ENDS_WITH, -len(end), end)
+
+
+def of_version(connection: Connection, name: str, label: str) -> list[Decision]:
+    """For files of this name and a compiler with this label. The newest plan comes first."""
+    end, condition = os.fsencode(f"/{name}"), f"{_ENDS_WITH} AND {_OF_VERSION}"
+    return _select(connection, condition, -len(end), end, label, order="plan DESC, source")
+
+
+def link_recipes(connection: Connection, name: str) -> dict[str, str]:
+    """By compiler label, the newest for an output whose name is this up to its first dot."""
+    query = """
+        SELECT output, json_extract(results, '$[0].compiler'), recipe
+        FROM links JOIN plans ON plan = id ORDER BY plan
+    """
+    rows = connection.execute(query)
+    return {label: recipe for output, label, recipe in rows if paths.stem(output) == name}
 
 
 def of_plan(connection: Connection, plan: int) -> list[Decision]:
     return _select(connection, "plan = ?", plan)
 
 
-def _select(connection: Connection, condition: str, *values: object) -> list[Decision]:
-    query = f"SELECT {COLUMNS} FROM decisions WHERE {condition} ORDER BY source"
+def _select(
+    connection: Connection, condition: str, *values: object, order: str = "source"
+) -> list[Decision]:
+    query = f"SELECT {COLUMNS} FROM decisions WHERE {condition} ORDER BY {order}"
     found = [Decision(*row) for row in connection.execute(query, values)]
     for each in found:
         each.inputs = os.fsencode(each.inputs)

@@ -41,7 +41,7 @@ def merge(connection: Connection, home: Home, path: str) -> tuple[Counter[str], 
     stored = plans.load(connection)
     for record in records:
         if isinstance(record, ExportedPlan):
-            if _fits(record.plan, stored, home):
+            if not _is_taken(record.plan, stored):
                 _restore(connection, home, record)
                 added["tuning"] += len(record.plan.results)
             continue
@@ -65,13 +65,12 @@ def _with_profiles(plan: StoredPlan, home: Home) -> dict[str, Any]:
     return plans.as_json(plan) | {"profiles": files}
 
 
-def _fits(plan: StoredPlan, stored: list[StoredPlan], home: Home) -> bool:
-    """A plan holds for one installed compiler and processor, and displaces no result."""
-    is_taken = any(
+def _is_taken(plan: StoredPlan, stored: list[StoredPlan]) -> bool:
+    """An import displaces no result. Another machine's plan only lets its code be recognised."""
+    return any(
         each.meets(plan) or any(plans.is_replaced(each, result, plan) for result in each.results)
         for each in stored
     )
-    return not is_taken and all(each.still_applies(home) for each in plan.units.values())
 
 
 def _restore(connection: Connection, home: Home, exported: ExportedPlan) -> None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+CACHE = f"cache/{__version__}"  # for large answers, which go first when the disk limit is reached
 _MARSHAL_VERSION = 4  # read by every supported Python
 
 

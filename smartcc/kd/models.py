@@ -35,6 +35,13 @@ def load(connection: Connection, family: str) -> dict[str, Any] | None:
     return load_starter(family)
 
 
+def digest(connection: Connection, family: str) -> str:
+    """Of the user's model; empty if there is none."""
+    query = "SELECT starter, content FROM models WHERE family = ?"
+    row = connection.execute(query, (family,)).fetchone()
+    return digests.of_words(tuple(row)) if row else ""
+
+
 def load_starter(family: str) -> dict[str, Any] | None:
     import json
 

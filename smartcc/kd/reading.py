@@ -6,6 +6,7 @@ import os
 
 from smartcc.kd.file_store import Memo, stamp
 from smartcc.kd.home import Home
+from smartcc.toolchain import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,11 +48,7 @@ def links_of(home: Home, output: str) -> list[LinkDecision]:
     if not os.path.lexists(home.database):
         return []
     now, output = state(home), os.path.realpath(output)
-
-    def names(kd: Connection) -> set[str]:
-        return {name for (name,) in kd.execute("SELECT output FROM links")}
-
-    if output not in Memo(home, "links-3").recall(("outputs",), lambda: ask(home, names), now):
+    if output not in _tuned_outputs(home, now):
         return []
     from smartcc.kd import decisions
 
@@ -61,3 +58,24 @@ def links_of(home: Home, output: str) -> list[LinkDecision]:
     cpu = decisions.this_cpu()
     found = Memo(home).recall(("links", output, cpu), lambda: ask(home, rows), now)
     return [decisions.LinkDecision(**each) for each in found]  # type: ignore[arg-type]
+
+
+def links_named_like(home: Home, output: str) -> dict[str, str]:
+    """By compiler label, the recipe of an output that has its name and was tuned anywhere."""
+    if not os.path.lexists(home.database):
+        return {}
+    now, name = state(home), paths.stem(output)
+    if name not in map(paths.stem, _tuned_outputs(home, now)):
+        return {}
+    from smartcc.kd import decisions
+
+    return Memo(home).recall(
+        ("links named", name), lambda: ask(home, lambda kd: decisions.link_recipes(kd, name)), now
+    )
+
+
+def _tuned_outputs(home: Home, now: tuple[str, str]) -> set[str]:
+    def names(kd: Connection) -> set[str]:
+        return {name for (name,) in kd.execute("SELECT output FROM links")}
+
+    return Memo(home, "links-3").recall(("outputs",), lambda: ask(home, names), now)

@@ -7,7 +7,7 @@ import os
 from smartcc import __version__
 from smartcc.kd.file_store import FileStore
 from smartcc.kd.home import Home
-from smartcc.kd.journal import Journal
+from smartcc.kd.journal import Entry, Journal
 from smartcc.toolchain import digests, knobs, lto_options
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Unit
@@ -32,6 +32,7 @@ class Twins:
     def __init__(self, home: Home, compiler: Compiler) -> None:
         self._store, self._journal = FileStore(home, "twins"), Journal(home)
         self._label = compiler.label
+        self.first_compile = float("inf")  # when it started, of the twins that were found
 
     def keep(self, path: str, ordinary: bytes, twin: Twin) -> None:
         """``path`` is where the compile left the ordinary object."""
@@ -42,22 +43,27 @@ class Twins:
     def find(self, ordinary: bytes, path: str = "") -> Twin | None:
         """The twin of the object at ``path``, or of an archive's member."""
         fields, compiled_to = self._store.get(self._key(ordinary)) or (None, "")
-        if not fields or self._is_disowned(ordinary, path, compiled_to):
+        if not fields:
             return None
+        entry = (path and self._journal.find(path)) or self._journal.find(compiled_to)
+        if entry and _is_disowned(ordinary, entry):
+            return None
+        if entry and entry.started:
+            self.first_compile = min(self.first_compile, entry.started)
         twin = Twin(**fields)
         twin.profile *= os.path.isfile(twin.profile)  # it may have gone with its checkout
         return twin
 
-    def _is_disowned(self, ordinary: bytes, path: str, compiled_to: str) -> bool:
-        """A later compile that was to have no LTO may have given the same bytes."""
-        entry = (path and self._journal.find(path)) or self._journal.find(compiled_to)
-        if not entry or any(f"{knobs.LTO}=" in each["recipe"] for each in entry.treated.values()):
-            return False
-        if not os.path.isfile(entry.output):
-            return True
-        with open(entry.output, "rb") as file:
-            return file.read() == ordinary
-
     def _key(self, ordinary: bytes) -> tuple[str, ...]:
         """Another release's twin was made under other checks."""
         return __version__, self._label, digests.of_bytes(ordinary).hex()
+
+
+def _is_disowned(ordinary: bytes, entry: Entry) -> bool:
+    """A later compile that was to have no LTO may have given the same bytes."""
+    if any(f"{knobs.LTO}=" in each["recipe"] for each in entry.treated.values()):
+        return False
+    if not os.path.isfile(entry.output):
+        return True
+    with open(entry.output, "rb") as file:
+        return file.read() == ordinary

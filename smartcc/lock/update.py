@@ -24,7 +24,7 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call, Unit
 
 _TUNED, _LOCKED, _PREDICTED = range(3)
-_BY_PREDICTION = "predicted"  # as the journal says it
+_BY_PREDICTION, _BY_RECOGNITION = "predicted", "recognised"  # as the journal says it
 _CHECKED_ON = ("after_edit", "inputs", "content")
 
 
@@ -36,6 +36,7 @@ class Offer:
     inputs: list[str]
     processor: dict[str, Any] | None
     decision: Decision | None
+    counts: str
 
 
 class Update:
@@ -110,8 +111,8 @@ class Update:
             entry["processor"] = {name: found[name] for name in ("arch", "tune", "caches")}
             is_native = recipe.settings.get(knobs.NATIVE) == "on"
             entry["processor"]["has"] = found["has"] if is_native else []
-        if decision and knobs.PGO in recipe.settings:
-            folder = Path(self._settings.home.path(decision.profile)).parent
+        if offer.counts and knobs.PGO in recipe.settings:
+            folder = Path(offer.counts).parent
             entry["profile"], self.profiles[folder.name] = folder.name, folder
         if decision:
             self._tuned.add(decision.unit)
@@ -183,7 +184,7 @@ class Update:
                 self.skipped.add(name)
 
     def _choices(self, link: Call, output: str) -> Entry | None:
-        """What was tuned here, or else what high effort gave its last build."""
+        """What was tuned here, or else what high effort or recognition gave its last build."""
         for each in reading.links_of(self._settings.home, output):
             if each.compiler == link.compiler.identity:
                 allowed = set(each.twins or ())
@@ -191,8 +192,8 @@ class Update:
                 twins = [n for n in named if os.path.realpath(f"{self._lock.root}/{n}") in allowed]
                 return {"recipe": each.recipe, "twins": twins}
         entry = self._journal.find(output)
-        is_high_effort = entry and entry.link and entry.origin == _BY_PREDICTION
-        return {"recipe": entry.link} if entry and is_high_effort else None
+        is_untuned = entry and entry.link and entry.origin in (_BY_PREDICTION, _BY_RECOGNITION)
+        return {"recipe": entry.link} if entry and is_untuned else None
 
 
 def differences(had: Tables, now: Tables) -> list[str]:

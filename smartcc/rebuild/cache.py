@@ -6,8 +6,7 @@ import contextlib
 import os
 from typing import Any
 
-from smartcc import __version__
-from smartcc.kd.file_store import FileStore
+from smartcc.kd.file_store import CACHE, FileStore
 from smartcc.kd.home import Home
 
 Key = tuple[str, ...]
@@ -17,7 +16,7 @@ class Cache(FileStore):
     """Adds about ``room`` bytes at most. Housekeeping drops what was used longest ago."""
 
     def __init__(self, home: Home, room: float) -> None:
-        super().__init__(home, f"cache/{__version__}")
+        super().__init__(home, CACHE)
         self._room = room
 
     def has(self, key: Key) -> bool:

@@ -32,3 +32,8 @@ def name_in(root: str, path: str) -> str:
 
 def is_outside(name: str) -> bool:
     return name.split(os.sep)[0] == os.pardir
+
+
+def stem(output: str) -> str:
+    """What stays of a library's name in its next version, or for another Python."""
+    return os.path.basename(output).partition(".")[0]

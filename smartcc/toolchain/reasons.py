@@ -38,6 +38,7 @@ PARTIAL_LINK = "partial_link"
 LINKER_SCRIPT = "linker_script"
 LINKER_OPTION = "linker_option"
 NO_TWINS = "no_twins"
+LTO_DUE = "lto_due"
 LTO_FAILED = "lto_failed"
 LTO_DIFFERS = "lto_differs"
 NO_ALLOCATOR = "no_allocator"
@@ -83,6 +84,7 @@ MEANINGS = {
     LINKER_SCRIPT: "a linker script may name files, sections and symbols that LTO changes",
     LINKER_OPTION: "a linker option, such as --defsym, may mean something else under LTO",
     NO_TWINS: "no input of the link has an LTO twin that can stand in for it",
+    LTO_DUE: "the link followed an edit, and LTO waits for `smartcc apply` or a clean build",
     LTO_FAILED: "the link failed with LTO twins, so the ordinary one was kept",
     LTO_DIFFERS: "with LTO twins the link had other dynamic symbols, constructors or library calls",
     NO_ALLOCATOR: "the link's allocator is not installed here, so it keeps the C library's",

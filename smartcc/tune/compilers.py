@@ -152,9 +152,9 @@ def _is_exact(host: Builder, guest: Builder, theirs: Unit) -> bool:
     """
     unit = host.sources.as_it_was(guest.project.hosts[theirs])
     analyst = Analyst(host.replay.tools_of(unit.call))
-    if hazards.reason_for_stock(unit, analyst):
-        return False
     found = analyst.analyse(unit)
+    if hazards.reason_for_stock(unit, analyst) or risks.FOLDABLE in found.features["float_risks"]:
+        return False
     if theirs.compiler.family == CLANG != unit.compiler.family and _may_have_maths(unit, found):
         theirs = guest.sources.as_it_was(theirs)
         try:

@@ -20,6 +20,7 @@ from smartcc.tune.opening import Opening
 
 PRUNING_SHARE = 0.1  # of the budget, and of --trials
 _SHARE_TO_CONFIRM, _SHARE_TO_CHOOSE, _SHARE_TO_WEIGH = 0.07, 0.1, 0.03
+_SHARE_TO_HAND_OVER = 0.1
 _SHARE_TO_REFINE, _SAMPLES_TO_REFINE = 0.3, 12
 _SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 3.0  # the import is scikit-learn's
 _SECONDS_TO_REPORT = 0.5
@@ -59,8 +60,10 @@ def plan(
     to_learn = _SECONDS_TO_LEARN + max(
         _SECONDS_TO_IMPORT - to_confirm * learns_early(job, meter), 0
     )
+    to_hand_over = estimates.seconds_to_compile(builder, [*(opening.plan or Plan()).recipes])
     confirmation = job.budget.usual.sooner(
-        min(to_learn, seconds / 5) if teaches(job) else _SECONDS_TO_REPORT
+        (min(to_learn, seconds / 5) if teaches(job) else _SECONDS_TO_REPORT)
+        + to_hand_over * (to_hand_over < _SHARE_TO_HAND_OVER * seconds)
     )
     refinement = confirmation.sooner(to_confirm + seconds_to_hold_out(job, holdouts))
     to_refine = seconds_to_refine(job, meter, focus, opening.plan)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -17,6 +18,7 @@ from smartcc.tune import (
     compilers,
     confirmation,
     estimates,
+    handover,
     preparation,
     report,
     schedule,
@@ -63,6 +65,9 @@ def _stages(job: Job, project: Project) -> Report:
     prepared, incumbent, tournament, _ = done.run
     focus, confirmed = done.focus, done.confirmed
     outcome = verdict.settle(job, prepared.bench, tournament, focus.scope, incumbent, confirmed)
+    if winner := confirmed.winner:
+        plan = replace(winner.plan, profiles={**winner.profiles, **winner.plan.profiles})
+        handover.hand_over(job, prepared.bench.builder, plan, job.budget.usual)
     verdict.learn(job, tournament, focus)
     return report.record(
         job, tournament, prepared, focus, done.found, confirmed, outcome, done.advice

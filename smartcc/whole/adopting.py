@@ -10,7 +10,7 @@ from smartcc.measure import builds
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.plan import Plan
 from smartcc.toolchain.recipe import Recipe
-from smartcc.tune import adoption, preparation
+from smartcc.tune import adoption, handover, preparation
 from smartcc.tune.job import Job
 from smartcc.tune.stages import Searched
 from smartcc.whole import checking, storing, timing
@@ -58,6 +58,7 @@ class Adopter:
             job.progress.reach("first_result")
             with contextlib.suppress(OutOfTime):
                 self._time(recipe, checked)
+            handover.hand_over(job, self._builder, report.plan, self._latest)
 
     def _first_that_passes(self, expert: Recipe) -> tuple[Recipe, Checked] | None:
         self._report.refusal = "without a profile and LTO, only a workload can show a gain"

@@ -171,6 +171,29 @@ def counts_by_function(shown: bytes) -> dict[bytes, int]:
     return {n.replace(b";", b":"): sum(map(int, re.findall(rb"\d+", each))) for n, each in found}
 
 
+def hashing_flags(unit: Unit, path: str) -> list[str]:
+    """With these, clang writes a text that has each function's hash, for ``named_in``."""
+    return [*quick_recording_flags(unit, ""), "-w", "-S", "-emit-llvm", "-o", path]
+
+
+def named_in(shown: bytes, text: bytes) -> list[tuple[bytes, int, bool]]:
+    """A profile's functions that a unit has too: each with its counts, and whether they fit."""
+    import hashlib
+    import re
+
+    pairs = re.findall(rb"(?m)^@\S*__profd_.*\} \{ i64 (-?\d+), i64 (-?\d+),", text)
+    flows = {int(name): int(flow) % 2**64 for name, flow in pairs}
+    found = []
+    for name, flow, counts in re.findall(
+        rb"(?m)^  (\S+):\n    Hash: (\w+)\n(?:    .*\n)*?    Block counts: \[(.*)\]", shown
+    ):
+        digest = hashlib.md5(name, usedforsecurity=False).digest()
+        if (number := int.from_bytes(digest[:8], "little", signed=True)) in flows:
+            weight = sum(map(int, re.findall(rb"\d+", counts)))
+            found.append((name, weight, flows[number] == int(flow, 16)))
+    return found
+
+
 def show_command(tool: str, path: str) -> list[str]:
     return [tool, "show", "--all-functions", "--counts", path]
 

@@ -1,0 +1,30 @@
+"""After an edit, a link keeps its ordinary objects, since LTO would compile the whole again."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.kd.file_store import Memo
+from smartcc.kd.home import Home
+from smartcc.toolchain import digests
+
+
+class LastLink:
+    """The last link of an output that was to have LTO. If it went without, LTO ``is_due``."""
+
+    def __init__(self, home: Home, output: str) -> None:
+        self._memo, self._key = Memo(home), ("last link", os.path.realpath(output))
+        kept: tuple[float, bytes, bool] = self._memo.get(self._key) or (0.0, b"", False)
+        self._started, self._plain, self.is_due = kept
+
+    def is_followed_by_edit(self, plain: bytes, oldest_compile: float) -> bool:
+        """Whether the ordinary link now makes another file, of objects that are partly the same."""
+        return oldest_compile < self._started and digests.of_bytes(plain) != self._plain
+
+    def note(self, started: float, plain: bytes, is_due: bool) -> None:
+        self._memo.put(self._key, (started, digests.of_bytes(plain), is_due))
+
+    def forget(self) -> None:
+        """So that the next link has LTO in any case."""
+        if self._started:
+            self._memo.put(self._key, (0.0, b"", self.is_due))

@@ -1,0 +1,70 @@
+"""Code that was tuned in one place gets its profile in another."""
+
+import json
+import shutil
+
+import pytest
+import small_project
+from small_project import LIBRARY, STEP
+
+
+@pytest.fixture
+def tuned(family_box):
+    small_project.with_make(family_box)
+    family_box.run("smartcc tune --trials 1")
+    return family_box
+
+
+def copied(box, name="next"):
+    for path in (*box.folder.glob("*.c"), box.folder / "Makefile"):
+        box.write(f"{name}/{path.name}", path.read_text())
+
+
+def built(box, **options):
+    """The origin of each source's compile, and of the library's link."""
+    box.log_file.unlink()
+    box.run(["make", "-B", "CC=smartcc", "CFLAGS=-O2 -fPIC -Iinclude"], cwd="next", **options)
+    assert box.run("next/tool 600").stdout == "600\n"
+    return {
+        each["source"] or "-shared" in each["commands"][0]: each["reason"] or each["origin"]
+        for each in box.log()
+    }
+
+
+def test_a_later_version_in_another_folder(tuned):
+    copied(tuned)
+    tuned.write("next/sum.c", "\nint added(void) { return 1; }\n" + LIBRARY % "")
+    tuned.write("next/other.c", "int other(int n) { return n; }\n")
+    got = built(tuned)
+    assert got["sum.c"] == got["step.c"] == got[True] == "recognised"
+    assert got["other.c"] == "no_gain_expected"
+    assert "-fprofile-use" in str(next(e for e in tuned.log() if e["source"] == "sum.c"))
+    tuned.run("smartcc lock", cwd="next")
+    got = built(tuned, SMARTCC_HOME=str(tuned.base / "empty"))
+    assert got["sum.c"] == got[True] == "lock"
+
+
+@pytest.mark.parametrize(
+    "text", [STEP.replace("stride", "walk"), "unsigned stride(unsigned i) { return i + 1; }\n"]
+)
+def test_a_name_alone_is_not_enough(tuned, text):
+    tuned.write("elsewhere/step.c", text)
+    tuned.run("smartcc -O2 -c step.c", cwd="elsewhere")
+    assert tuned.last() == "no_gain_expected"
+
+
+def test_a_teammates_export_from_another_machine(tuned):
+    copied(tuned)
+    tuned.run("smartcc kd export team.jsonl")
+    rows = [json.loads(line) for line in (tuned.folder / "team.jsonl").read_text().splitlines()]
+    for plan in (row["plan"] for row in rows if "plan" in row):
+        plan["cpu"] = "another"
+        for unit in plan["units"]:
+            unit |= {"cpu": "another", "compiler_stamp": "1:2:3"}
+    tuned.write("team.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    shutil.rmtree(tuned.home.folder)
+    for path in tuned.folder.glob("*.c"):
+        path.unlink()
+    tuned.run("smartcc kd import team.jsonl")
+    got = built(tuned)
+    assert got["sum.c"] == got[True] == "recognised"
