@@ -92,6 +92,7 @@ bench-trust: venv
 
 bench-overhead: venv
 	$(BENCH) overhead $(WITH_EACH)
+	$(BENCH) rebuilds $(WITH_EACH)
 	$(BENCH) scaling $(WITH_EACH)
 
 # Goes on from what share/starter holds. Keep its padded trials: train makes none, and the gain

@@ -24,10 +24,11 @@ class Expert:
             if self._compiler.is_clang
             else "-fprofile-use -Wno-error=missing-profile" + " -fprofile-correction" * bool(tests)
         )
+        lto = "-flto" if self._compiler.is_clang else "-flto=auto"
+        self.flags = f"{self._compiler.expert_flags} {self.profile_flags} {lto}"
 
     def build(self, extra: str = "") -> Path:
-        lto = "-flto" if self._compiler.is_clang else "-flto=auto"
-        flags = f"{self._compiler.expert_flags} {self.profile_flags} {lto} {extra}"
+        flags = f"{self.flags} {extra}"
         name = f"hand-{digest(extra + self._tests)}"
         return self._case.kept(name, lambda to: self.built(flags).products(to))
 

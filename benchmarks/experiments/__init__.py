@@ -15,6 +15,7 @@ from benchmarks.experiments import (
     extras,
     nests,
     overhead,
+    rebuilds,
     scaling,
     sharing,
     shipping,
@@ -144,6 +145,12 @@ EXPERIMENTS = {
         overhead.USUAL,
         Settings(3),
         overhead.BUILDS,
+    ),
+    "rebuilds": Experiment(
+        "the CPU time of a tuned program's builds, and its gain after an edit or in another place",
+        rebuilds.measure,
+        list(rebuilds.EDITED),
+        Settings(8),
     ),
     "scaling": Experiment(
         "how the cost of a call grows with the unit and the state, and that of training",
