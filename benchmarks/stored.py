@@ -48,7 +48,9 @@ class Fold:
     def predicted(self) -> str:
         program, size = self._program, self._program.features["unit"][0]
         ranked = prediction.rank(self._model, program.features)
-        found = prediction.worthwhile(ranked, program.level, program.cpu, size)
+        found = prediction.worthwhile(
+            ranked, program.level, program.cpu, size, has_dense_loops=True
+        )
         return next((recipe for recipe, _ in found if recipe in self.gains), "")
 
     def fixed(self) -> str:

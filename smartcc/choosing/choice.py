@@ -65,7 +65,12 @@ def _as_checked(unit: Unit, checked: CheckedRecipe) -> Recipe:
 
 
 class Chooser:
-    def __init__(self, queries: Queries, analyst: analysis.Analyst) -> None:
+    """With ``direct_calls`` allowed, a library's unit that gets a recipe gets those too."""
+
+    def __init__(
+        self, queries: Queries, analyst: analysis.Analyst, direct_calls: bool = False
+    ) -> None:
+        self._direct_calls = direct_calls
         self._queries, self._analyst, self._tools = queries, analyst, analyst.tools
 
     def choose(self, unit: Unit, is_high_effort: bool = False) -> Choice:
@@ -89,7 +94,7 @@ class Chooser:
 
             for at, (decision, path) in enumerate(zip(namesakes, paths, strict=True)):
                 is_lost = path and not os.path.exists(path)
-                if not is_lost and is_same_code(unit, decision, path, self._tools):
+                if not is_lost and is_same_code(unit, decision, path, self._analyst):
                     return at
             return -1
 
@@ -101,6 +106,7 @@ class Chooser:
             recipe = recipe.without(knobs.LEVEL)  # code may rely on inlining to link
         if not hazards.may_pad(self._analyst.analyse(unit)):
             recipe = recipe.without(knobs.PADDING)
+        recipe = recipe if self._direct_calls else recipe.without(knobs.DIRECT_CALLS)
         if choice := self._stored(unit, unit.fit(recipe), paths[at], RECOGNISED, stale=False):
             choice.content = content
         return choice
@@ -113,7 +119,7 @@ class Chooser:
         plain = self.predicted(unit)
         if plain.reason not in (None, reasons.NO_GAIN_EXPECTED):
             return plain
-        wanted = Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"})
+        wanted = self._with_calls(unit, Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"}))
         recipe = unit.fit(guards.of(unit, self._analyst).fit(wanted))
         if not Treatment(unit, recipe).has_twin:
             return plain
@@ -229,6 +235,7 @@ class Chooser:
             # Only a whole recipe was vetted and measured, so a part of one will not do.
             if unit.fit(recipe) != recipe or not self._tools.supports(unit.compiler, recipe):
                 continue
+            recipe = unit.fit(self._with_calls(unit, recipe))
             if guards.are_needed(recipe) and not guards.of(unit, self._analyst).fit(recipe):
                 return stock(unit, reasons.FLOAT_SENSITIVE)
             if (treatment := self._treat(unit, recipe, "")).recipe == recipe:
@@ -236,6 +243,14 @@ class Chooser:
                 choice.expected, choice.content = expected, found.content
                 return choice
         return stock(unit, reasons.NO_GAIN_EXPECTED)
+
+    def _with_calls(self, unit: Unit, recipe: Recipe) -> Recipe:
+        is_wanted = self._direct_calls and unit.may_be_interposed()
+        return (
+            Recipe(recipe.settings | {knobs.DIRECT_CALLS: "on"}, recipe.passes)
+            if is_wanted
+            else recipe
+        )
 
     def _treat(self, unit: Unit, recipe: Recipe, counts: str) -> Treatment:
         return treating.treatment(unit, recipe, counts, self._analyst)

@@ -58,16 +58,22 @@ def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]
 
 
 def worthwhile(
-    ranked: list[dict[str, Any]], level: str, cpu: str, size: float, calls_out: float = 0.0
+    ranked: list[dict[str, Any]],
+    level: str,
+    cpu: str,
+    size: float,
+    calls_out: float = 0.0,
+    has_dense_loops: bool = False,
 ) -> list[tuple[str, float]]:
     """Recipes that should beat stock at this level, best first, each with its expected speed-up.
 
     Only the time that is spent in the unit can gain, and little is where it mostly ``calls_out``.
-    At -O3 a recipe may cost a second compile, so there it must promise more for a unit of a larger
-    ``size``, in instructions.
+    A recipe costs a second compile, so it must promise more for a unit of a larger ``size``, in
+    instructions. Below -O3, dense loops are excused: they are what that level is for.
     """
     level = "3" if level in ("3", "fast") else "2"
-    least = WORTHWHILE * (1 + (level == "3") * math.log2(max(size / _SMALL_UNIT, 1)))
+    is_excused = has_dense_loops and level != "3"
+    least = WORTHWHILE * (1 if is_excused else 1 + math.log2(max(size / _SMALL_UNIT, 1)))
     expected = _expectations(ranked, level, cpu)
     paddings = [each["padding"] for each in ranked if "padding" in each]
     if paddings and gains_from_padding(cpu):

@@ -87,7 +87,8 @@ class Queries:
 
             ranked = self.ranked(unit, analysis)
             size, calls_out = analysis.features["unit"][0], analysis.features["calls_out"]
-            return prediction.worthwhile(ranked, str(unit.command.level), cpu, size, calls_out)
+            level, is_dense = str(unit.command.level), analysis.features["has_dense_loops"]
+            return prediction.worthwhile(ranked, level, cpu, size, calls_out, is_dense)
 
         state = self._model_state(unit), analysis.content, cpu
         return self._memo.recall(("prediction", *unit.key()), predict, state)

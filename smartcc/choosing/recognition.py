@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from smartcc.choosing import profiles
+from smartcc.choosing import profiles, treating
 from smartcc.commands.tools import Tools
-from smartcc.inspection.analysis import AnalysisFailed
+from smartcc.inspection import guards
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.kd.decisions import Decision
 from smartcc.toolchain import digests, knobs
 from smartcc.toolchain.compiler import GCC
@@ -19,7 +20,7 @@ _ENOUGH = 0.5  # of the profiled work, in functions that have the same name and 
 _IN_ANY_PROGRAM = "main"
 
 
-def is_same_code(unit: Unit, decision: Decision, counts: str, tools: Tools) -> bool:
+def is_same_code(unit: Unit, decision: Decision, counts: str, analyst: Analyst) -> bool:
     """The files have one name. Without ``counts``, only the very same text shows more."""
     texts = {digests.of_files("", [path]) for path in (unit.path, decision.source)}
     if len(texts) == 1 and not decision.is_stale():
@@ -27,10 +28,11 @@ def is_same_code(unit: Unit, decision: Decision, counts: str, tools: Tools) -> b
     if not counts:
         return False
     recipe = Recipe.parse(decision.after_edit, unit.compiler.family)
-    treatment = Treatment(unit, unit.fit(recipe.only(knobs.LEVEL)))
     weigh = _weights_for_gcc if unit.compiler.family == GCC else _weights_for_clang
     try:
-        fitting, whole = weigh(treatment, counts, tools)
+        early = unit.fit(recipe.only(knobs.LEVEL, knobs.DIRECT_CALLS))
+        treatment = treating.treatment(unit, early, "", analyst, guards.of(unit, analyst))
+        fitting, whole = weigh(treatment, counts, analyst.tools)
     except AnalysisFailed:
         return False
     is_telling = any(weight for name, weight in fitting.items() if name != _IN_ANY_PROGRAM)

@@ -95,7 +95,7 @@ def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list
             is_fresh = decision and not (decision.is_stale() or queries.has_other_options(unit))
             if is_fresh or not update.keep(unit):
                 try:
-                    update.add(unit, _offer(unit, queries, tools, update.had_high_effort(unit)))
+                    update.add(unit, _offer(unit, queries, tools, update))
                 except AnalysisFailed as error:
                     raise SmartccError(
                         f"{error}; make sure that it builds, then lock again."
@@ -108,9 +108,10 @@ def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list
     return update.tables(calls, {result.program for each in ours for result in each.results}), fit
 
 
-def _offer(unit: Unit, queries: Queries, tools: Tools, is_high_effort: bool) -> Offer:
+def _offer(unit: Unit, queries: Queries, tools: Tools, update: Update) -> Offer:
     analyst, decision = Analyst(tools), queries.decision(unit)
-    choice = Chooser(queries, analyst).choose(unit, is_high_effort)
+    chooser = Chooser(queries, analyst, update.had_direct_calls(unit))
+    choice = chooser.choose(unit, update.had_high_effort(unit))
     recipe, inputs = choice.treatment.recipe, []
     if decision and (choice.reason == reasons.PINNED or choice.content == decision.content):
         inputs = os.fsdecode(decision.inputs).split("\0")

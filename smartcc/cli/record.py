@@ -60,10 +60,13 @@ def _record(arguments: argparse.Namespace, settings: Settings) -> None:
     from smartcc.measure.clock import Clock
     from smartcc.measure.workload import Workload
     from smartcc.strategies.options import Options
+    from smartcc.toolchain import knobs
     from smartcc.tune.job import Budget
     from smartcc.whole import recording
 
-    workload, options = Workload(arguments.words, os.getcwd()), Options(jobs=arguments.jobs)
+    workload = Workload(arguments.words, os.getcwd())
+    allow = tune.allowed(settings) & {knobs.ALLOWS_DIRECT_CALLS}
+    options = Options(jobs=arguments.jobs, allow=allow)
     with tune.started(workload.folder, workload, options, Budget(Clock(math.inf)), settings) as job:
         ready = recording.prepare(job)
     output.say("recording; afterwards, run `smartcc tune`")

@@ -109,7 +109,7 @@ def _with_standard_input(workload: Workload, replay: Replay) -> Workload:
 
 def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Workload, Options]:
     """The file to tune, how to run it, and how to search. For a whole project, its folder."""
-    allow = _allowed(settings) if arguments.allow is None else arguments.allow
+    allow = allowed(settings) if arguments.allow is None else arguments.allow
     if lacking := sorted(filter(processor.lacks_level, allow)):
         raise SmartccError(f"this processor cannot run {lacking[0]}; allow a lower level.")
     program, workload = _workload(arguments, may_round="fast-math" in allow)
@@ -137,7 +137,7 @@ def _compiler(name: str) -> str:
     return os.path.abspath(path)
 
 
-def _allowed(settings: Settings) -> frozenset[str]:
+def allowed(settings: Settings) -> frozenset[str]:
     project = settings.project(os.getcwd())
     if faults := settings.faults(project):
         raise SmartccError(f"{faults[0]}; correct that, or builds will not use what tuning finds.")

@@ -18,6 +18,7 @@ from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
 from smartcc.driver.verdicts import Verdicts
 from smartcc.inspection.analysis import Analysis, AnalysisFailed
+from smartcc.kd import overrides
 from smartcc.toolchain import diagnostics, dumps, files, includes, options, reasons
 from smartcc.toolchain.unit import Unit
 
@@ -66,10 +67,23 @@ class Build:
                 self._scratch.close()
             outcome.seconds += self._seconds
             records.keep(self._request, outcome, status)
+            if not status and self._request.command.links:
+                self._warn_of_overrides()
         except process.Interrupted as interruption:
             self._scratch.close()
             return -interruption.signal
         return status
+
+    def _warn_of_overrides(self) -> None:
+        request, invocation = self._request, self._request.invocation
+        try:
+            if request.is_recorded and overrides.are_watched(home := invocation.settings.home):
+                from smartcc.driver import overriding
+
+                said = overriding.note(home, request.command, request.folder)
+                _show(Completed(0, b"", os.fsencode(said)))
+        except Exception:  # the link has succeeded, and nothing may change that
+            return
 
     def _attempt(self) -> tuple[Outcome, int]:
         request = self._request

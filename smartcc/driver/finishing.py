@@ -88,7 +88,7 @@ def _go_without(outcome: Outcome, unfit: Unfit) -> None:
         rest, cause = outcome.link.standalone, str(unfit)
     else:
         rest = outcome.link.without(unfit.choice).for_guest(outcome.link.guest)
-        cause = f"no {outcome.link.settings[unfit.choice]}, as {unfit}"
+        cause = f"no {outcome.link.name_of(unfit.choice)}, as {unfit}"
     outcome.reason, outcome.link, outcome.error = unfit.reason, rest or None, cause or outcome.error
     if not (outcome.treatments or rest):
         outcome.origin = "stock"

@@ -29,7 +29,7 @@ def main(name: str, words: list[str]) -> NoReturn:
         request = Request(invocation)
         if request.faults:
             print(request.warnings(), end="", file=sys.stderr, flush=True)
-        if request.reason and not request.is_costly_link:
+        if request.reason and not request.is_awaited:
             records.keep(request, records.Outcome.stock(request, request.reason), None)
         else:
             from smartcc.driver.building import Build

@@ -44,6 +44,9 @@ class Choices:
             self.link_origin, wanted = choice.PREDICTED, Recipe({knobs.LTO: "on"})
         elif not decided and (recognised := _recognised_link(request, call, choices)):
             self.link_origin, wanted = choice.RECOGNISED, recognised
+        if request.may_bind_calls and not decided:
+            self.link_origin = self.link_origin if wanted else choice.PREDICTED
+            wanted = Recipe(wanted.settings | {knobs.DIRECT_CALLS: "on"})
         self.second_call = tools.guest(wanted.guest, call) if wanted.guest else call
         self.link, self.obstacle = _fit_link(self.second_call, wanted)
         self.swaps = knobs.LTO in self.link.settings
@@ -168,7 +171,8 @@ class Planner:
                     plan.products[each.has_twin] = products.of_unit(home, each, found.content)
 
     def _choose(self, unit: Unit) -> Choice:
-        request, chooser = self._request, Chooser(self.queries, self.analyst)
+        request = self._request
+        chooser = Chooser(self.queries, self.analyst, unit.source in request.direct_calls)
         if unit.source in request.excluded:
             return choice.stock(unit, request.excluded[unit.source])
         if (lock := request.locks.get(unit.source)) and (locked := chooser.locked(unit, lock)):

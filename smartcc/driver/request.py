@@ -26,7 +26,7 @@ class Request:
     A ``frozen`` source gets what its lock holds, or nothing. ``links`` are for the file that
     this call links: a lock's by the compiler's label, and tuning's by its identity.
     ``namesakes`` are the recipes, by label, of outputs with its name that were tuned elsewhere.
-    ``high_effort`` has the sources with that setting.
+    ``high_effort`` has the sources with that setting, and ``direct_calls`` those with that word.
     """
 
     def __init__(self, invocation: Invocation) -> None:
@@ -37,7 +37,8 @@ class Request:
         self.locks: dict[Argument, Lock] = {}
         self.frozen: set[Argument] = set()
         self.high_effort: set[Argument] = set()
-        self.is_high_effort_link = False
+        self.direct_calls: set[Argument] = set()
+        self.is_high_effort_link = self.may_bind_calls = False
         self.namesakes: dict[str, str] = {}
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
@@ -55,7 +56,7 @@ class Request:
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
         self.links = self._links() if self.reason in (None, reasons.LINK) else {}
-        if self.links or self.namesakes or self.is_high_effort_link:
+        if self.links or self.namesakes or self.is_high_effort_link or self.may_bind_calls:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
@@ -86,6 +87,8 @@ class Request:
             self.frozen.add(source)
         if settings.is_high_effort(project):
             self.high_effort.add(source)
+        if settings.allows_direct_calls(project):
+            self.direct_calls.add(source)
         if not (lock := self._lock(nearest(LOCK_FILE, os.path.dirname(path), self.folder))):
             return reasons.NOT_LOCKED if mode == "frozen" else None
         if lock.fault:
@@ -110,6 +113,8 @@ class Request:
         if (mode := settings.look_up("mode", project)[0]) == "off" or settings.faults(project):
             return {}
         self.is_high_effort_link = settings.is_high_effort(project)
+        if mode == "auto" and self.command.makes_library:
+            self.may_bind_calls = settings.allows_direct_calls(project)
         links = lock.links_of(os.path.join(self.folder, output)) if lock else []
         try:
             if mode == "auto":
@@ -136,10 +141,16 @@ class Request:
         return "".join(f"smartcc: {fault}; building stock.\n" for fault in self.faults)
 
     @property
-    def is_costly_link(self) -> bool:
-        """A link that generates code is too slow to run again only to learn what it makes."""
-        is_ours = self.is_recorded and self.reason != reasons.OFF
-        return is_ours and self.command.links and self.command.asks_for_lto
+    def is_awaited(self) -> bool:
+        """Whether smartcc must see what a stock link makes.
+
+        One that generates code is too slow to run again for that, and any may override a function.
+        """
+        if not (self.is_recorded and self.reason != reasons.OFF and self.command.links):
+            return False
+        from smartcc.kd import overrides
+
+        return self.command.asks_for_lto or overrides.are_watched(self.invocation.settings.home)
 
     @property
     def source(self) -> str | None:

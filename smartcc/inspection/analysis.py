@@ -41,9 +41,9 @@ class AnalysisFailed(Exception):
 class Analysis:
     """``features`` has the fields of a features summary, less the table of all functions.
 
-    It also has whether the hot function ``is_dense``, the ``nests`` that may get a version for long
-    loops, the unit's ``float_risks`` and ``inexact`` operations, its ``boundaries``, what it
-    ``defines_of_libc``, and if it ``calls_malloc`` or ``reads_stream``.
+    It also has whether the hot function ``is_dense`` or any ``has_dense_loops``, the ``nests`` that
+    may get a version for long loops, the unit's ``float_risks`` and ``inexact`` operations, its
+    ``boundaries``, what it ``defines_of_libc``, and if it ``calls_malloc`` or ``reads_stream``.
     """
 
     def __init__(self, features: dict[str, Any], inputs: list[str], content: str) -> None:
@@ -146,6 +146,7 @@ class Analyst:
         inputs = depfile.read(dependencies) or [unit.source.value]
         features |= {
             "is_dense": summary.hot_function in summary.dense,
+            "has_dense_loops": bool(summary.dense),
             "float_risks": risks,
             "inexact": inexact,
             "calls_malloc": not facts.callees.isdisjoint(("malloc", "__builtin_malloc", "realloc")),

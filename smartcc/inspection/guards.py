@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from smartcc.kd import overrides
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 
@@ -20,8 +21,9 @@ class Guards:
     """Options that go with a recipe, and the limits on it.
 
     ``flags`` keep stack frames small and calls as stock makes them, and ``float_flags`` keep its
-    rounding. ``no_lto``, ``no_recipe`` and ``needs_fast_math`` are empty, or say why, as the
-    predicate of a sentence.
+    rounding. ``for_overrides`` let a program replace a library's function; ``for_direct_calls``
+    take their place where that is allowed. ``no_lto``, ``no_recipe`` and ``needs_fast_math`` are
+    empty, or say why, as the predicate of a sentence.
     """
 
     def __init__(
@@ -31,7 +33,10 @@ class Guards:
         no_lto: str = "",
         no_recipe: str = "",
         needs_fast_math: str = "",
+        for_overrides: list[str] | None = None,
+        for_direct_calls: list[str] | None = None,
     ) -> None:
+        self.for_overrides, self.for_direct_calls = for_overrides or [], for_direct_calls or []
         self.flags, self.float_flags, self.no_lto = flags, float_flags, no_lto
         self.no_recipe, self.needs_fast_math = no_recipe, needs_fast_math
 
@@ -42,7 +47,8 @@ class Guards:
         return recipe.without(knobs.LTO) if self.no_lto else recipe
 
     def flags_for(self, recipe: Recipe) -> list[str]:
-        return self.flags + ([] if recipe.only(*_LOOSENING) else self.float_flags)
+        calls = self.for_direct_calls if recipe.only(knobs.DIRECT_CALLS) else self.for_overrides
+        return self.flags + calls + ([] if recipe.only(*_LOOSENING) else self.float_flags)
 
 
 def are_needed(recipe: Recipe) -> bool:
@@ -51,11 +57,13 @@ def are_needed(recipe: Recipe) -> bool:
 
 def of(unit: Unit, analyst: Analyst) -> Guards:
     """They may take a compile or two to work out, and are remembered. May raise AnalysisFailed."""
+    memo = analyst.tools.memo
+    replaced = overrides.names(memo.home) if unit.may_be_interposed() else set()
     analysis = analyst.analyse(unit)
 
     def work_out() -> dict[str, Any]:
         from smartcc.inspection.rules import Inspection
 
-        return Inspection(unit, analysis.features, analyst).guards()
+        return Inspection(unit, analysis.features, analyst).guards(replaced)
 
-    return Guards(**analyst.tools.memo.recall(("guards", *unit.key()), work_out, analysis.content))
+    return Guards(**memo.recall(("guards", *unit.key()), work_out, (analysis.content, replaced)))

@@ -23,10 +23,15 @@ class Inspection:
         self._unit, self._features, self._analyst = unit, features, analyst
         self._stock = b""
 
-    def guards(self) -> dict[str, Any]:
-        """The arguments of ``Guards``."""
-        flags = [*self._small_frames(), *self._no_calloc(), *self._overridable()]
-        guards: dict[str, Any] = {"flags": flags, "float_flags": []}
+    def guards(self, replaced: set[str]) -> dict[str, Any]:
+        """The arguments of ``Guards``. Some output defines or wraps the ``replaced`` functions."""
+        guards: dict[str, Any] = {"flags": [*self._small_frames(), *self._no_calloc()]}
+        guards |= {"float_flags": [], "for_overrides": self._overridable()}
+        if self._unit.may_be_interposed() and self._may_be_replaced(replaced):
+            guards["for_direct_calls"] = guards["for_overrides"]
+        elif self._unit.compiler.family == GCC and self._unit.may_be_interposed():
+            # With this option clang would also take a function's address in the library itself.
+            guards["for_direct_calls"] = ["-fno-semantic-interposition"]
         if names := self._features["defines_of_libc"]:
             guards["no_recipe"] = f"defines {names[0]}, which the optimiser itself may call"
         elif self._features["reads_stream"]:
@@ -42,6 +47,10 @@ class Inspection:
     def _stock_object(self) -> bytes:
         self._stock = self._stock or self._analyst.machine_code(self._unit, [])
         return self._stock
+
+    def _may_be_replaced(self, replaced: set[str]) -> bool:
+        symbols = (each for each in elf.symbols(self._stock_object()) if each.kind == elf.FUNC)
+        return any(each.name in replaced or machine_code.is_hook(each) for each in symbols)
 
     def _kept_by_gcc(self) -> list[str]:
         tools, compiler = self._analyst.tools, self._unit.compiler

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from importlib import import_module
 
-from smartcc.linking import constructors, fidelity, linker_options
+from smartcc.linking import constructors, direct_calls, fidelity, linker_options
 from smartcc.linking.request import LinkRequest
 from smartcc.toolchain import knobs, steps
 
@@ -28,7 +28,10 @@ def options(link: LinkRequest) -> tuple[list[str], list[str]]:
     """Those for before the user's own, and for after them."""
     added = [word for rules in _rules(link)[::-1] for word in rules.words(link)]
     flags = steps.link_flags(link.call.compiler.family, link.recipe)
-    return [*added, *flags], steps.link_level_flags(link.call, link.recipe)
+    recipe = link.recipe
+    if knobs.DIRECT_CALLS in recipe.settings and direct_calls.has_overrides(link):
+        recipe = recipe.without(knobs.DIRECT_CALLS)  # clang's LTO inlines all or nothing
+    return [*added, *flags], steps.link_level_flags(link.call, recipe)
 
 
 def commands(

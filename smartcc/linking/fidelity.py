@@ -191,8 +191,7 @@ def reporting_flags(link: Call) -> list[str]:
     is_strict = (
         "-zdefs" in words or ("z", "defs") in _KEYWORDS.values(words) or _STRICT.values(words)
     )
-    is_library = not {"-shared", "--shared"}.isdisjoint(link.command.words)
-    return [_REPORT_UNDEFINED] if is_library and not is_strict else []
+    return [_REPORT_UNDEFINED] if link.command.makes_library and not is_strict else []
 
 
 def lost_symbols(messages: bytes, objects: list[bytes]) -> set[str]:

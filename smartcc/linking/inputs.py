@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from smartcc.linking import linker_options
-from smartcc.toolchain import options
-from smartcc.toolchain.command import Argument
+from smartcc.toolchain import options, paths
+from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call
 
 _STATIC = ("Bstatic", "dn", "non_shared", "static")
@@ -14,15 +14,19 @@ _DYNAMIC = ("Bdynamic", "dy", "call_shared")
 
 
 def input_file(link: Call, argument: Argument) -> str | None:
+    return file_of(link.command, link.folder, argument)
+
+
+def file_of(link: Command, folder: str, argument: Argument) -> str | None:
     """The file that an argument gives the linker; ``-lname`` counts only in a ``-L`` folder."""
     if argument.name != "-l":
-        return link.resolve(argument.value) if argument.role == options.INPUT else None
+        return paths.identity(argument.value, folder) if argument.role == options.INPUT else None
     name = argument.value
-    suffixes = (".a",) if _wants_archive(link, argument) else (".so", ".a")
+    suffixes = (".a",) if _wants_archive(link, folder, argument) else (".so", ".a")
     files = [name[1:]] if name.startswith(":") else [f"lib{name}{each}" for each in suffixes]
-    folders = [each.value for each in link.command.arguments if each.name == "-L"]
-    paths = (os.path.join(link.folder, folder, file) for folder in folders for file in files)
-    return next(map(os.path.realpath, filter(os.path.exists, paths)), None)
+    places = [each.value for each in link.arguments if each.name == "-L"]
+    tried = (os.path.join(folder, place, file) for place in places for file in files)
+    return next(map(os.path.realpath, filter(os.path.exists, tried)), None)
 
 
 def first_bytes(path: str) -> bytes:
@@ -33,12 +37,12 @@ def first_bytes(path: str) -> bytes:
         return file.read(18)
 
 
-def _wants_archive(link: Call, library: Argument) -> bool:
-    states = [not {"-static", "--static", "-static-pie"}.isdisjoint(link.command.words)]
-    for argument in link.command.having(options.LINKER):
+def _wants_archive(link: Command, folder: str, library: Argument) -> bool:
+    states = [not {"-static", "--static", "-static-pie"}.isdisjoint(link.words)]
+    for argument in link.having(options.LINKER):
         if argument is library:
             break
-        for word in linker_options.expanded(linker_options.passed_on(argument), link.folder) or ():
+        for word in linker_options.expanded(linker_options.passed_on(argument), folder) or ():
             name = word.lstrip("-") if word.startswith("-") else ""
             if name in _STATIC + _DYNAMIC:
                 states[-1] = name in _STATIC

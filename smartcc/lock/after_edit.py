@@ -9,12 +9,14 @@ from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 
+_LASTING = (knobs.PGO, knobs.LTO, knobs.DIRECT_CALLS, knobs.NATIVE, knobs.PADDING)
+
 
 def vetted_part(unit: Unit, recipe: Recipe) -> Recipe:
     """What may be applied to code that the recipe was not checked on.
 
-    That is a vetted recipe within it, the profile, LTO, and the instruction set, on which the
-    program's units must agree. Padding changes no instruction and a level for size is the
+    That is a vetted recipe within it, the profile, LTO, direct calls, and the instruction set, on
+    which all units must agree. Padding changes no instruction and a level for size is the
     compiler's own, so they stay too.
     """
     if recipe.guest:
@@ -22,9 +24,7 @@ def vetted_part(unit: Unit, recipe: Recipe) -> Recipe:
     inside = [each for each in _vetted(unit.compiler.family) if recipe.contains(each)]
     best = max(inside, key=lambda each: len(each.text.split()), default=STOCK)
     is_small = recipe.settings.get(knobs.LEVEL, "2") not in knobs.SPEED_LEVELS
-    lasting = recipe.only(
-        knobs.PGO, knobs.LTO, knobs.NATIVE, knobs.PADDING, *[knobs.LEVEL] * is_small
-    )
+    lasting = recipe.only(*_LASTING, *[knobs.LEVEL] * is_small)
     return unit.fit(Recipe(best.settings | lasting.settings, best.passes))
 
 

@@ -11,7 +11,7 @@ from smartcc.settings import toml
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 
-FORMAT = 2
+FORMAT, FORMAT_WITHOUT_DIRECT_CALLS = 3, 2
 MAX_BYTES = 16 << 20
 Entry = dict[str, Any]
 Tables = dict[str, list[Entry]]
@@ -55,6 +55,7 @@ _OPTIONAL: dict[str, Check] = {
         and all(check(value[name]) for name, check in _PROCESSOR.items())
     ),
 }
+_OPTIONAL_FOR_LINKS = {"twins": _list_of(_is_inside), "overrides": _list_of(_text(r"[\w.$]+"))}
 
 
 def key_of(entry: Entry) -> tuple[str, ...]:
@@ -96,11 +97,7 @@ def _checked(kind: str, entries: Any) -> list[Entry]:
     seen: set[tuple[str, ...]] = set()
     for number, entry in enumerate(entries, 1):
         try:
-            _check(
-                entry,
-                _REQUIRED[kind],
-                _OPTIONAL if kind == "unit" else {"twins": _list_of(_is_inside)},
-            )
+            _check(entry, _REQUIRED[kind], _OPTIONAL if kind == "unit" else _OPTIONAL_FOR_LINKS)
             if key_of(entry) in seen:
                 raise ValueError(f"{key_of(entry)[0]} is there twice")
             seen.add(key_of(entry))

@@ -12,6 +12,7 @@ from smartcc.kd import journal, reading
 from smartcc.kd.decisions import Decision
 from smartcc.kd.file_store import is_unicode
 from smartcc.kd.plans import StoredPlan
+from smartcc.linking import direct_calls
 from smartcc.linking.inputs import input_file
 from smartcc.lock import links
 from smartcc.lock.after_edit import vetted_part
@@ -124,6 +125,11 @@ class Update:
         got = entry.treated.get(unit.path) if entry and entry.origin == _BY_PREDICTION else None
         return bool(got and f"{knobs.LTO}=" in got["recipe"])
 
+    def had_direct_calls(self, unit: Unit) -> bool:
+        entry = self._journal.find(self._outputs[unit])
+        got = entry.treated.get(unit.path) if entry else None
+        return bool(got and f"{knobs.DIRECT_CALLS}=" in got["recipe"])
+
     def outside(self, plans: Iterable[StoredPlan]) -> list[str]:
         """The sources with a recipe that the locked programs have from elsewhere."""
         ours = (u for plan in plans if self._tuned & plan.units.keys() for u in plan.units.values())
@@ -178,6 +184,13 @@ class Update:
             read = (sources.get(input_file(call, each) or "") for each in call.command.arguments)
             own = frozenset(filter(None, (*read, *(unit.path for unit in call.units()))))
             choices = self._choices(call, output) or ({"recipe": ""} if output in tuned else None)
+            is_direct = choices and knobs.DIRECT_CALLS in choices["recipe"]
+            if (
+                choices
+                and is_direct
+                and (names := direct_calls.overridden(self._settings.home, output))
+            ):
+                choices["overrides"] = sorted(names)
             if is_unicode(name):
                 yield links.BuiltLink(name, call.compiler.label, own, choices)
             elif choices:

@@ -13,6 +13,7 @@ from smartcc.kd.file_store import write_whole
 from smartcc.lock import lock_file
 from smartcc.lock.lock_file import Tables
 from smartcc.lock.lookup import PROFILES
+from smartcc.toolchain import knobs
 
 _HEADING = f"# Written by `smartcc lock`. Commit it, and {PROFILES} if that is there.\n"
 _ORDER = ("source", "output", "compiler", "options", "recipe", "profile", "processor", "after_edit")
@@ -46,7 +47,10 @@ def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
 
 
 def text(tables: Tables) -> str:
-    lines = [f"{_HEADING}format = {lock_file.FORMAT}"]
+    """In the oldest format that can hold them, so that a team need not upgrade at once."""
+    is_new = any(knobs.DIRECT_CALLS in e["recipe"] for each in tables.values() for e in each)
+    number = lock_file.FORMAT if is_new else lock_file.FORMAT_WITHOUT_DIRECT_CALLS
+    lines = [f"{_HEADING}format = {number}"]
     for kind, entries in tables.items():
         for entry in entries:
             lines.append(f"\n[[{kind}]]")

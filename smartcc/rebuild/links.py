@@ -87,8 +87,7 @@ class Linker:
                 messages = self._replay.run(link.call, commands, deadline, order.limits).messages
             command.check(order.request, str(output), messages)
         except Unfit as unfit:
-            choice, cause = choices.settings[unfit.choice], str(unfit).partition("\n")[0]
-            name = unfit.choice if choice == "on" else choice
+            name, cause = choices.name_of(unfit.choice), str(unfit).partition("\n")[0]
             raise Rejected(
                 BUILD_FAILED, f"cannot have {name}, as {cause or unfit.reason}"
             ) from None

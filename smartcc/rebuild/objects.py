@@ -156,6 +156,8 @@ class Objects:
         unit, source = order.unit, self._sources[order.unit]
         words = Treatment(unit, order.recipe).flags() + order.variant.flags(unit, "")
         words += diagnostics.limits_on_frames(unit.command) if order.recipe else []
+        if knobs.DIRECT_CALLS in order.recipe.settings:
+            words += self.guards(unit).for_direct_calls
         return (
             *("object", unit.digest(), unit.compiler.label, source.content, order.recipe.text),
             *(digests.of_words(tuple(words)), os.path.basename(os.path.dirname(order.profile))),

@@ -44,7 +44,7 @@ class Link:
 
     @property
     def is_library(self) -> bool:
-        return any(word in ("-shared", "--shared") for word in self.call.command.words)
+        return self.call.command.makes_library
 
 
 @dataclass(frozen=True)

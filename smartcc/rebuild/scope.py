@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from smartcc.inspection.guards import Guards
+from smartcc.linking import direct_calls
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.shared import Shared
@@ -66,6 +67,9 @@ class Scope:
         common |= leading.only(knobs.PGO, knobs.LTO, knobs.PADDING).settings
         plan = self._fitted({**dict.fromkeys(self.warm, Recipe(common)), **recipes}, leading)
         links = {link: self._link_choices(link, plan, leading) for link in self.project.links}
+        for link in self.project.links if knobs.DIRECT_CALLS in leading.settings else ():
+            if link not in self.shared.links and not direct_calls.obstacle(link.call):
+                links[link] = Recipe(links[link].settings | {knobs.DIRECT_CALLS: "on"})
         if self.allocator and self.project.links[0] not in self.shared.links:
             program = self.project.links[0]
             links[program] = Recipe(links[program].settings | {knobs.MALLOC: self.allocator})

@@ -72,6 +72,9 @@ class Settings:
         """Whether prediction may work on the whole program."""
         return [self.look_up(key, project)[0] for key in ("mode", "effort")] == ["auto", "high"]
 
+    def allows_direct_calls(self, project: File) -> bool:
+        return "direct-calls" in self.look_up("allow", project)[0].lower().replace(",", " ").split()
+
     def leaves_stock(self, project: File, source: str) -> bool:
         """Whether the project's ``stock`` patterns cover a source, given by its absolute path."""
         if not (patterns := project.values.get("stock")):

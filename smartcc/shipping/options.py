@@ -187,7 +187,7 @@ def _add_link(
             if unfit.choice == knobs.LTO:
                 link.recipe = link.recipe.standalone
             else:
-                found.losses.add(f"{link.recipe.settings[unfit.choice]}, as {unfit}")
+                found.losses.add(f"{link.recipe.name_of(unfit.choice)}, as {unfit}")
                 link.recipe = link.recipe.without(unfit.choice)
     for built, source in link.runtime.items():
         found.files[name := os.path.basename(source)] = Path(source).read_bytes()

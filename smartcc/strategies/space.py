@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from smartcc.commands.tools import Tools
-from smartcc.linking import fidelity
+from smartcc.linking import direct_calls, fidelity
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.scoring import TIME
@@ -75,6 +75,8 @@ def unavailable(scope: Scope, tools: Tools) -> set[str]:
         missing |= knobs.FOR_LINKS
     if compiler.family == CLANG and not tools.llvm_tool(compiler, profile.MERGE_TOOL):
         missing.add(knobs.PGO)
+    if all(direct_calls.obstacle(link.call) for link in project.links):
+        missing.add(knobs.DIRECT_CALLS)
     plan = scope.plan(Recipe({knobs.NATIVE: "on"}))
     is_whole = project.whole and not project.guest
     if not (is_whole and all(knobs.NATIVE in plan.recipe(u).settings for u in project.units)):

@@ -39,6 +39,10 @@ class Command:
         return any(word.startswith("-flto") for word in self.words)
 
     @property
+    def makes_library(self) -> bool:
+        return not {"-shared", "--shared"}.isdisjoint(self.words)
+
+    @property
     def decides_lto(self) -> bool:
         return self.asks_for_lto or "-fno-lto" in self.words
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
 UNSAFE_MATH, PADDING, MALLOC, CS_PGO = "unsafe_math", "pad_branches", "malloc", "cs_pgo"
-LONG_LOOPS = "long_loops"
+LONG_LOOPS, DIRECT_CALLS = "long_loops", "direct_calls"
+ALLOWS_DIRECT_CALLS = "direct-calls"
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
 # Likeliest to gain first.
 ALLOCATORS = ("mimalloc", "mimalloc_huge_pages", "tcmalloc", "huge_pages", "jemalloc")
@@ -300,6 +301,14 @@ LINK_CHOICES = {
         allow="malloc",
         needs_lto=False,
         failure=reasons.NO_ALLOCATOR,
+    ),
+    # A unit has it too, and then its guards let the compiler inline what the library exports.
+    DIRECT_CALLS: LinkChoice(
+        dict.fromkeys((GCC, CLANG), Knob("-fsemantic-interposition", {"on": ""}, early=True)),
+        rules="direct_calls",
+        allow=ALLOWS_DIRECT_CALLS,
+        needs_lto=False,
+        failure=reasons.NO_DIRECT_CALLS,
     ),
 }
 for _family, _table in KNOBS.items():

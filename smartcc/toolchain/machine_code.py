@@ -27,12 +27,25 @@ def defined(content: bytes) -> set[str]:
     return {each.name.partition("@")[0] for each in symbols if each.section != elf.UNDEFINED}
 
 
+def is_hook(symbol: elf.Symbol) -> bool:
+    """A weak function is there to be replaced, unless it is one of C++'s inline ones."""
+    return symbol.binding == elf.WEAK and not symbol.name.startswith("_Z")
+
+
 def references(content: bytes) -> Iterator[elf.Symbol]:
     """The symbol of each relocation in the code."""
     table, symbols = elf.sections(content), elf.symbols(content)
     for section in table:
         if section.name.startswith(".rela.text"):
             yield from (symbols[each.symbol] for each in elf.relocations_in(content, section))
+
+
+def loader_relocations(content: bytes) -> Iterator[elf.Relocation]:
+    """Those of a linked file that name one of its dynamic symbols."""
+    table = elf.sections(content)
+    for section in table:
+        if section.name.startswith(".rela") and table[section.link].name == ".dynsym":
+            yield from (each for each in elf.relocations_in(content, section) if each.symbol)
 
 
 def functions(content: bytes) -> dict[str, bytes]:

@@ -43,6 +43,7 @@ LTO_FAILED = "lto_failed"
 LTO_DIFFERS = "lto_differs"
 NO_ALLOCATOR = "no_allocator"
 OWN_ALLOCATOR = "own_allocator"
+NO_DIRECT_CALLS = "no_direct_calls"
 FALLBACK = "fallback"
 
 MEANINGS = {
@@ -89,5 +90,6 @@ MEANINGS = {
     LTO_DIFFERS: "with LTO twins the link had other dynamic symbols, constructors or library calls",
     NO_ALLOCATOR: "the link's allocator is not installed here, so it keeps the C library's",
     OWN_ALLOCATOR: "the program or one of its libraries depends on the C library's allocator",
+    NO_DIRECT_CALLS: "the library's linker or options cannot bind its calls safely",
     FALLBACK: "something failed on smartcc's side",
 }

@@ -75,6 +75,10 @@ class Recipe:
         """Whether a link has any others."""
         return bool(self.without(*knobs.STANDALONE))
 
+    def name_of(self, choice: str) -> str:
+        """For a message: ``lto``, but ``mimalloc``."""
+        return choice if self.settings[choice] == "on" else self.settings[choice]
+
     def contains(self, other: Recipe) -> bool:
         return other.settings.items() <= self.settings.items() and other.passes in ((), self.passes)
 

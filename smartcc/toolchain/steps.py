@@ -128,7 +128,7 @@ def knob_flags(family: str, settings: dict[str, str]) -> list[str]:
 def link_recipe(recipes: list[Recipe]) -> Recipe:
     """What the link of units with these recipes needs: under LTO, it generates their code."""
     first = next((recipe for recipe in recipes if knobs.LTO in recipe.settings), STOCK)
-    return first.without(*_NOT_FOR_LINKS)
+    return first.without(*_NOT_FOR_LINKS, knobs.DIRECT_CALLS)
 
 
 def link_flags(family: str, recipe: Recipe) -> list[str]:
@@ -152,8 +152,8 @@ def link_level_flags(call: Call, recipe: Recipe) -> list[str]:
     flags = [f"-O{level}"] if level and may_change else []
     for word in _vector_bans(call) if recipe else ():
         flags += [word, f"-Wl,-plugin-opt={_NO_VECTORS[word]}"]
-    is_library = not {"-shared", "--shared"}.isdisjoint(command.words)
-    if knobs.LTO in recipe.settings and is_library and call.compiler.family == CLANG:
+    may_be_overridden = command.makes_library and knobs.DIRECT_CALLS not in recipe.settings
+    if knobs.LTO in recipe.settings and may_be_overridden and call.compiler.family == CLANG:
         is_cxx = any(word.startswith("-std=") and "++" in word for word in command.words)
         flags += [*_KEEPING_OVERRIDES, "-x", "c++" if is_cxx else "c", os.devnull, "-x", "none"]
     return flags

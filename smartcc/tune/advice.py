@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import astuple
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, replace
 from functools import partial
+from pathlib import Path
 
 from smartcc.kd import decisions
+from smartcc.linking import direct_calls
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.statistics import Estimate
@@ -61,6 +63,10 @@ def _measured(
         is_open = has_time(to_build) and not allocator.obstacle(builder, meter)
         if is_open and (found := allocator.best(builder, meter, deadline, lambda _: None)):
             yield knobs.MALLOC, found.estimate
+    if knobs.DIRECT_CALLS not in job.options.allowed:
+        with contextlib.suppress(Rejected):
+            if estimate := in_time(_with_calls_bound, bench, deadline):
+                yield knobs.ALLOWS_DIRECT_CALLS, estimate
     if not (opening.recipe and schedule.has_trials_to_spare(job)):
         return
     scope = focus.scope
@@ -75,6 +81,17 @@ def _measured(
                     yield name, estimate
 
 
+def _with_calls_bound(bench: Bench, deadline: Deadline) -> Estimate | None:
+    """On stock's objects, so it takes only links, and leaves out what inlining would add."""
+    builder, choice = bench.builder, Recipe({knobs.DIRECT_CALLS: "on"})
+    links = {k: choice for k in builder.project.links if not direct_calls.obstacle(k.call)}
+    if not links:
+        return None
+    base = allocator.base_plan(builder.project)
+    build = partial(builder.build, replace(base, links=links), deadline)
+    return _confirmed(bench, build, Binary(builder.build(base, deadline)), deadline)
+
+
 def _on_hot_units(
     bench: Bench, focus: Focus, recipe: Recipe, knob: str, deadline: Deadline
 ) -> Estimate | None:
@@ -83,7 +100,13 @@ def _on_hot_units(
     for unit in focus.scope.hot:
         plan = plan.with_recipe(unit, unit.fit(Recipe(base.recipe(unit).settings | {knob: "on"})))
     plain, profiles = bench.build(base, deadline)
-    build, rival = partial(bench.builder.build, plan, deadline, Extras(profiles)), Binary(plain)
+    build = partial(bench.builder.build, plan, deadline, Extras(profiles))
+    return _confirmed(bench, build, Binary(plain), deadline)
+
+
+def _confirmed(
+    bench: Bench, build: Callable[[], Path], rival: Binary, deadline: Deadline
+) -> Estimate | None:
     if (first := try_change(bench.meter, build, rival, 2, deadline)).gain < changes.PROMISING:
         return None
     return try_change(bench.meter, first.binary, rival, changes.TO_CONFIRM, deadline).confirmed

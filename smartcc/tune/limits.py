@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -34,9 +35,9 @@ def guards_of(builder: Builder, units: Sequence[Unit], deadline: Deadline) -> di
     for link in builder.project.links:
         own = {unit: found[unit] for unit in link.units if unit in found}
         if link.call.command.asks_for_lto and not _keeps_rounding(builder, link, own, deadline):
-            found |= {
-                u: Guards(g.flags, [], g.no_lto, g.no_recipe, _OWN_LTO) for u, g in own.items()
-            }
+            for unit, each in own.items():
+                found[unit] = copy.copy(each)
+                found[unit].float_flags, found[unit].needs_fast_math = [], _OWN_LTO
     return found
 
 

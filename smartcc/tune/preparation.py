@@ -33,7 +33,7 @@ from smartcc.trials import profiler
 from smartcc.trials.bench import Bench
 from smartcc.trials.meter import Meter, Turns
 from smartcc.trials.workload_source import WorkloadSource
-from smartcc.tune import estimates, limits
+from smartcc.tune import estimates, limits, overriding
 from smartcc.tune.allocator import Allocator
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
@@ -201,6 +201,8 @@ def widest_scope(
     free = [unit for unit in free if unit.compiler.family == leading.compiler.family]
     links = [] if knobs.LTO in job.options.forbidden else space.lto_links(project, replay, deadline)
     job.progress.begin("finding what each unit may get", 0)
+    if knobs.DIRECT_CALLS in job.options.allowed:
+        overriding.note(job, project)
     guards = limits.guards_of(builder, free, deadline)
     fullest = Recipe({knobs.PGO: "on", **job.options.allowed})
     left_stock = [unit for unit in free if knobs.PGO not in guards[unit].fit(fullest).settings]

@@ -9,6 +9,7 @@ from dataclasses import replace
 from smartcc.measure import builds
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.plan import Plan
+from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune import adoption, handover, preparation
 from smartcc.tune.job import Job
@@ -42,7 +43,8 @@ class Adopter:
     def run(self) -> None:
         job, layout, report, learned = self._job, self._layout, self._report, self._learned
         scope = learned.scope
-        expert = preparation.expert_recipe(job, scope).without(*job.options.allowed)
+        only_if_timed = job.options.allowed.keys() - {knobs.DIRECT_CALLS}
+        expert = preparation.expert_recipe(job, scope).without(*only_if_timed)
         if not storing.changed_parts(layout, learned, scope.plan(expert)):
             names = " ".join(map(os.path.relpath, report.kept))
             report.refusal = (

@@ -21,7 +21,7 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 
 _Made = TypeVar("_Made")
-_FOR_COUNTERS = Recipe({knobs.LEVEL: "3"})
+_FOR_COUNTERS = {knobs.LEVEL: "3"}
 
 
 @dataclass
@@ -34,8 +34,11 @@ class Built:
 
 
 class LinkBuilder:
-    def __init__(self, builder: Builder) -> None:
+    """Counts fit only code that was inlined alike, so the ``allowed`` direct calls count too."""
+
+    def __init__(self, builder: Builder, allowed: dict[str, str]) -> None:
         self.builder = builder
+        self._counted = Recipe(Recipe(allowed).only(knobs.DIRECT_CALLS).settings | _FOR_COUNTERS)
         self._parts = {link: builder.part(Project([link])) for link in builder.project.links}
 
     def stock(self, links: Sequence[Link], deadline: Deadline) -> Built:
@@ -60,7 +63,7 @@ class LinkBuilder:
         for_programs: Sequence[str] = (),
     ) -> Built:
         """In these units. An executable's link gets the objects ``for_programs`` too."""
-        plan = Plan({unit: unit.fit(_FOR_COUNTERS) for unit in units})
+        plan = Plan({unit: unit.fit(self._counted) for unit in units})
 
         def build(link: Link, until: Deadline) -> tuple[Path, dict[Unit, Object]]:
             counted = [unit for unit in link.units if unit in units]

@@ -65,7 +65,8 @@ def prepare(job: Job) -> Ready:
 def _with_builds(job: Job, layout: Layout, recording: Recording, program: str) -> Ready:
     replay, links, deadline = job.replay, layout.outputs, job.budget.latest
     builds = recording.place(replay.home).resolve() / collecting.BUILDS
-    builder = LinkBuilder(Builder(layout.project, replay, job.options.jobs, job.room))
+    whole = Builder(layout.project, replay, job.options.jobs, job.room)
+    builder = LinkBuilder(whole, job.options.allowed)
     to_build = 2 * estimates.seconds_to_compile(builder.builder, layout.units)
     job.progress.say(
         f"building with counters, which takes about {max(to_build, 1):.0f} s the first time"

@@ -47,7 +47,8 @@ class _Tuner:
         if not (self._tests.suites or self._material.recordings):
             report.refusal = f"no test that passes runs this project's code; {HOW_TO_TEACH}"
             return report
-        builder = LinkBuilder(Builder(layout.project, job.replay, job.options.jobs, job.room))
+        whole = Builder(layout.project, job.replay, job.options.jobs, job.room)
+        builder = LinkBuilder(whole, job.options.allowed)
         shared = incumbent.find(layout.project, job.replay, job.connection, is_whole=True).shared
         report.kept = [*shared.programs]
         learned = learning.learn(

@@ -122,7 +122,9 @@ def search(
     job, project, scope = timing.job, timing.bench.builder.project, learned.scope
     options, inside = job.options, set(project.units)
     budget = replace(job.budget, seconds=job.budget.seconds - to_check)
-    is_asked = options.trials > 1 or options.allow or options.compilers
+    is_asked = (
+        options.trials > 1 or options.allow - {knobs.ALLOWS_DIRECT_CALLS} or options.compilers
+    )
     if not is_asked or budget.usual.left < _SHARE_TO_MEASURE * job.budget.seconds:
         return None
     scope = replace(

@@ -130,8 +130,9 @@ def test_a_small_gain_is_not_worth_a_recipe():
 def test_a_large_unit_must_promise_more_at_o3():
     ranked = neighbours({"level=3 tune=native": 1.03})
     assert prediction.worthwhile(ranked, "3", SKYLAKE, 100)
-    assert prediction.worthwhile(ranked, "2", SKYLAKE, 50_000)
-    assert not prediction.worthwhile(ranked, "3", SKYLAKE, 50_000)
+    assert not prediction.worthwhile(ranked, "2", SKYLAKE, 50_000)
+    assert prediction.worthwhile(ranked, "2", SKYLAKE, 50_000, has_dense_loops=True)
+    assert not prediction.worthwhile(ranked, "3", SKYLAKE, 50_000, has_dense_loops=True)
 
 
 def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
