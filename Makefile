@@ -18,7 +18,7 @@ SUBSET := chunk_digest,hash_table,image_filter,lattice_flow,lz_pack,matmul,motio
 venv: $(VENV)/installed
 $(VENV)/installed: setup.cfg bin/smartcc
 	$(PYTHON) -m venv $(VENV)
-	"$(BIN)/pip" install --quiet --editable . --config-settings editable_mode=compat
+	"$(BIN)/pip" install --quiet --editable '.[plots]' --config-settings editable_mode=compat
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from smartcc.applying import marking, outdated
+from smartcc.applying import marking, outdated, places
 from smartcc.cli import output
 from smartcc.commands.recorded import Recorded
 from smartcc.errors import SmartccError
@@ -20,7 +20,6 @@ from smartcc.kd.plans import Result, StoredPlan
 from smartcc.linking.postponing import LastLink
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
-from smartcc.toolchain import paths
 
 _Results = list[tuple[StoredPlan, Result]]
 
@@ -29,7 +28,10 @@ def run(arguments: argparse.Namespace) -> int:
     home = Home.find(dict(os.environ))
     with closing(database.connect(home)) as connection:
         results = plans.results(connection)
-    chosen = _named(results, arguments.program) if arguments.program else _here(results)
+    if arguments.program:
+        chosen = _named(results, arguments.program)
+    else:
+        chosen = [each for each in results if places.is_under(os.getcwd(), *each)]
     # All are judged before any file is dated, as programs may share files.
     found: dict[str, list[tuple[StoredPlan, Result, list[str]]]] = {}
     for plan, result in chosen:
@@ -45,6 +47,10 @@ def run(arguments: argparse.Namespace) -> int:
             row := {"program": program, "applied": applied, "marked": [], "command": command}
         )
         lines += _mark(home, plan, result, row, files)
+    marked = [row["program"] for row in rows if row["marked"] and row["command"]]
+    marked = marked or [row["program"] for row in rows if row["marked"]]
+    if hints := dict.fromkeys(marking.rebuild_hint(home, str(each)) for each in marked):
+        lines += ["Now run:", *(f"  {hint}" for hint in hints)]
     output.result(arguments, {"programs": rows}, lines or ["No program under here is tuned."])
     return 0
 
@@ -56,19 +62,6 @@ def _named(results: _Results, name: str) -> _Results:
     if found := [(plan, result) for plan, result in results if result.program in meant]:
         return found
     raise SmartccError(f"{name} is not a tuned program; see `smartcc status`.")
-
-
-def _here(results: _Results) -> _Results:
-    """A program's sources count too, as its build folder may be elsewhere or behind a link."""
-
-    def is_here(plan: StoredPlan, result: Result) -> bool:
-        named = (
-            path for u, use in plan.units_of(result) for path in (u.source, use.output) if path
-        )
-        names = (paths.name_in(os.getcwd(), each) for each in (result.program, *named))
-        return not all(map(paths.is_outside, names))
-
-    return [each for each in results if is_here(*each)]
 
 
 def _distance(home: Home, plan: StoredPlan, result: Result, files: list[str]) -> tuple[bool, ...]:
@@ -95,8 +88,7 @@ def _mark(
         for path in files:
             LastLink(home, path).forget()
         row["marked"] = marking.backdate(files, [each.source for each in units])
-        yield f"{name}: {output.count(len(row['marked']), 'file')} marked out of date. Now run:"
-        yield f"  {marking.rebuild_hint(home, program)}"
+        yield f"{name}: {output.count(len(row['marked']), 'file')} marked out of date."
         if missed := marking.passed_over(home, program, row["marked"], finished):
             more = f" and {output.count(len(missed) - 1, 'other file')}" * (len(missed) > 1)
             yield (

@@ -58,11 +58,13 @@ def run(arguments: argparse.Namespace) -> int:
     if shutil.which("ar") is None:
         checks.append(Diagnosis("ar", False, "install binutils to tune through static libraries"))
     failed = [check for check in checks if check.required and not check.ok]
-    lines = [
+    lines = ["smartcc cannot work here yet." if failed else "smartcc is ready."]
+    lines += [
         f"{'ok' if check.ok else 'FAILED' if check.required else 'note':<8}"
         f"{check.name:<15}{check.detail}"
         for check in checks
     ]
+    lines += ["Next, in your project: CC=smartcc CXX=smartc++ make"] * (not failed)
     output.result(arguments, {"ok": not failed, "checks": list(map(asdict, checks))}, lines)
     if failed:
         raise SmartccError(failed[0].detail)

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from smartcc.choosing.choice import Choice
+from smartcc.choosing import fitting
+from smartcc.choosing.choice import PREDICTED, RECOGNISED, Choice
 from smartcc.cli import output
 from smartcc.commands import process, recorded
 from smartcc.commands.invocation import Invocation
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     request = Request(Invocation(arguments.name, words, environment))
     print(request.warnings(), end="", file=sys.stderr)
     facts: dict[str, Any] = {"hot_function": None, "features": None, "unit_features": None}
-    facts |= {"neighbours": [], "recipe": None}
+    facts |= {"neighbours": [], "recipe": None, "hot_function_by": "estimate"}
     leader = None
     if request.reason:
         outcome = Outcome.stock(request, request.reason)
@@ -102,6 +103,8 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
                 facts["features"] = dict(zip(NAMES, found.features["hot"], strict=True))
                 facts["unit_features"] = dict(zip(NAMES, found.features["unit"], strict=True))
                 facts["neighbours"] = list(names)[:_NEIGHBOURS]
+                if counted := _hottest_by_profile(plan.leader, planner.analyst):
+                    facts |= {"hot_function": counted, "hot_function_by": "profile"}
         except analysis.AnalysisFailed as error:
             raise SmartccError(f"{error}; correct that and ask again.") from None
     outcome = plan.outcome(stem := os.path.join(tempfile.gettempdir(), "smartcc-unit"))
@@ -111,6 +114,15 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
     if outcome.reason is None:
         facts["recipe"] = (leader.treatment.recipe if leader else plan.link).as_json()
     return outcome, leader
+
+
+def _hottest_by_profile(choice: Choice, analyst: analysis.Analyst) -> str:
+    if not choice.counts:
+        return ""
+    maker = choice.treatment.guest or choice.treatment
+    weights = fitting.weights(maker.unit, maker.recipe, choice.counts, analyst)[0]
+    name = max(filter(weights.get, weights), key=weights.__getitem__, default="")
+    return name.replace(";", ":").rpartition(":")[2]
 
 
 def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> Iterator[str]:
@@ -123,12 +135,19 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
     else:
         yield f"{subject}: {outcome.origin} recipe: {leader.treatment.recipe}"
         if leader.stale:
-            yield "  It changed after tuning, so this is the recipe's vetted part; tune it again."
+            yield "  It changed after tuning, so it gets only what is safe on untested code."
+        if leader.origin == RECOGNISED:
+            yield "  The same code was tuned somewhere else; it is not measured here."
         if leader.expected:
             yield f"  Similar programs gained {leader.expected:.2f}x; this one is not measured."
     if facts["hot_function"]:
-        yield f"  hottest function: {facts['hot_function']}"
-    if facts["neighbours"]:
+        yield f"  hottest function: {facts['hot_function']} (by {facts['hot_function_by']})"
+    if facts["neighbours"] and facts["hot_function_by"] == "estimate":
         yield f"  most similar programs: {', '.join(facts['neighbours'][:5])}"
     for command in outcome.commands:
         yield f"  $ {shlex.join(command)}"
+    is_untuned = outcome.origin == PREDICTED or outcome.reason == reasons.NO_GAIN_EXPECTED
+    if is_untuned or (leader and leader.stale):
+        yield "To measure what is fastest, build, then run: smartcc tune"
+    else:
+        yield "For the whole project, run: smartcc status"

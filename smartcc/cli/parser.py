@@ -285,7 +285,9 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
         "--format", type=str.lower, choices=("make", "cmake"), help="write a file for this tool"
     )
     flags.add_argument("--output", metavar="FOLDER", help="write it there (default: here)")
-    verb("status", "show the counts of calls and the tuned programs")
+    verb("status", "show the tuned programs here, and the counts of calls").add_argument(
+        "--all", action="store_true", help="list the programs of other folders too"
+    )
     verb("report", "write one HTML page of the tuned programs and the KD").add_argument(
         "--output", default="smartcc-report.html", metavar="FILE", help="default: %(default)s"
     )

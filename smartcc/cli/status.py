@@ -7,7 +7,7 @@ import os
 from contextlib import closing
 from typing import Any
 
-from smartcc.applying import ageing, outdated
+from smartcc.applying import ageing, outdated, places
 from smartcc.cli import background, output
 from smartcc.kd import counters, database, decisions, plans
 from smartcc.kd.home import Home
@@ -27,23 +27,39 @@ _ORIGINS = {
 def run(arguments: argparse.Namespace) -> int:
     home = Home.find(dict(os.environ))
     calls = counters.read(home)
-    lines = [f"{output.count(sum(calls.values()), 'compiler call')}"]
-    for name, number in sorted(calls.items(), key=lambda pair: -pair[1]):
-        meaning = _ORIGINS.get(name) or f"stock: {reasons.MEANINGS.get(name, name)}"
-        lines.append(f"  {number:>7,}  {name:<20} {meaning}")
-    programs = []
     with closing(database.connect(home)) as connection:
         results = plans.results(connection)
-    lines.append(output.count(len(results), "tuned program"))
-    for plan, result in results:
-        programs.append(facts := _facts(home, plan, result))
+    here = [each for each in results if places.is_under(os.getcwd(), *each)]
+    shown = results if arguments.all or arguments.json or not here else here
+    programs = [_facts(home, plan, result) for plan, result in shown]
+    lines = [output.count(len(shown), "tuned program") + " here" * (shown is here)]
+    for (plan, result), facts in zip(shown, programs, strict=True):
         lines.append(f"  {result.program}: {_described(plan, result, facts)}")
+    if elsewhere := len(results) - len(shown):
+        lines.append(f"  and {elsewhere} elsewhere, which `smartcc status --all` lists")
     if database.files_set_aside(home):
         lines.append("A damaged KD was set aside; see `smartcc doctor`.")
     work, said = background.overview(Registry(home))
     lines += said if work.pop("programs") else []
+    lines.append(f"{output.count(sum(calls.values()), 'compiler call')}, in all projects")
+    for name, number in sorted(calls.items(), key=lambda pair: -pair[1]):
+        meaning = _ORIGINS.get(name) or f"stock, as {reasons.MEANINGS.get(name, 'it was')}"
+        lines.append(f"  {number:>7,}  {meaning} ({name})")
+    lines.append(f"Next: {_next_command(programs if here else [], bool(calls))}")
     output.result(arguments, {"calls": calls, "programs": programs, "background": work}, lines)
     return 0
+
+
+def _next_command(programs: list[dict[str, Any]], has_built: bool) -> str:
+    if not programs:
+        return "smartcc tune" if has_built else "CC=smartcc CXX=smartc++ make"
+    for each in programs:
+        if each["missing"] or (each["stale"] and ageing.needs_renewing(each["profiled"])):
+            has_workload = each["learned_from"] == ["workload"]
+            return "smartcc tune -- WORKLOAD" if has_workload else "smartcc tune"
+    if not all(each["applied"] for each in programs):
+        return "smartcc apply"
+    return "smartcc lock, so that others build the same"
 
 
 def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:

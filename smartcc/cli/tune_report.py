@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import resource
+import shlex
 from collections.abc import Iterator
 from dataclasses import astuple
 
@@ -39,31 +41,38 @@ def costs(job: Job) -> dict[str, object]:
 
 def lines(job: Job, report: Report) -> Iterator[str]:
     objective, hint = job.options.objective, marking.rebuild_hint(job.replay.home, report.program)
-    yield (
-        f"Tried {output.count(report.trials, 'recipe')} in {job.replay.clock.spent:.0f} s with "
-        f"{report.method} timing, and rejected {report.rejected}."
-    )
     if report.adopted:
         yield from _adopted(report, objective)
     else:
         better = "smaller" if objective == SIZE else "faster"
         yield f"No {better} build of {job.program} was confirmed."
+    yield (
+        f"Tried {output.count(report.trials, 'recipe')} in {job.replay.clock.spent:.0f} s with "
+        f"{report.method} timing, and rejected {report.rejected}."
+    )
     if report.is_unmoved:
         yield (
             "Its time did not depend on the build; if it runs for a fixed time, score the figure "
             "that it prints, with --maximize or --minimize."
         )
-    if not report.settled:
-        yield f"The budget ran out too soon to tell, and the work is kept; {estimates.advice(job)}"
     if report.verdict == verdict.KEPT:
         yield "The result of the earlier tuning stays in force."
     if report.verdict == verdict.PINNED:
-        yield "The predicted build was wrong or slower, so it stays stock from now on."
-    if report.verdict in (verdict.ADOPTED, verdict.PINNED):
-        yield f"To use it, run `smartcc apply`, then: {hint}"
-    yield from report.obstacles()
+        yield f"The predicted build {report.why_pinned}, so it stays stock from now on."
     for option, estimate in report.advice.items():
         yield f"`{option}` would add {output.speedup(*astuple(estimate))}."
+    for path in map(os.path.relpath, report.installed):
+        yield (
+            f"It loads {path}, a copy of a library that smartcc built, which was not tuned. "
+            f"If the time goes there, tune again with: --target {shlex.quote(path)}"
+        )
+    if not report.settled:
+        yield f"The budget ran out too soon to tell, and the work is kept; {estimates.advice(job)}"
+    yield from report.obstacles()
+    if report.verdict in (verdict.ADOPTED, verdict.PINNED):
+        yield f"To use it, run `smartcc apply`, then: {hint}"
+    elif report.settled and not report.installed:
+        yield "To see what was tried, run: smartcc report"
 
 
 def _adopted(report: Report, objective: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import marshal
 import os
 
-from smartcc import __version__
+from smartcc.kd import builds
 from smartcc.kd.home import Home
 from smartcc.toolchain import digests
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-CACHE = f"cache/{__version__}"  # for large answers, which go first when the disk limit is reached
 _MARSHAL_VERSION = 4  # read by every supported Python
 
 
@@ -57,10 +56,10 @@ class FileStore:
 
 
 class Memo(FileStore):
-    """Answers that can be worked out again, kept apart for each release."""
+    """Answers that can be worked out again, kept apart for each build of smartcc."""
 
-    def __init__(self, home: Home, name: str = f"memo-{__version__}") -> None:
-        super().__init__(home, name)
+    def __init__(self, home: Home, name: str = "") -> None:
+        super().__init__(home, name or f"memo-{builds.name(home)}")
 
     def put(self, key: tuple[str, ...], value: Any) -> None:
         try:
@@ -79,6 +78,11 @@ class Memo(FileStore):
             kept = work_out(), basis
             self.put(key, kept)
         return kept[0]
+
+
+def cache_name(home: Home) -> str:
+    """For large answers, which go first when the disk limit is reached."""
+    return f"cache/{builds.name(home)}"
 
 
 def write_whole(path: str, content: bytes) -> None:

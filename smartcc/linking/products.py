@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 
 from smartcc.kd import decisions
-from smartcc.kd.file_store import CACHE, Memo, stamp
+from smartcc.kd.file_store import Memo, cache_name, stamp
 from smartcc.kd.home import Home
 from smartcc.toolchain import diagnostics, digests, options
 from smartcc.toolchain.steps import Treatment
@@ -25,7 +25,7 @@ class Product:
     """One file's place in the cache. A newer product takes it, so edits do not add up."""
 
     def __init__(self, home: Home, key: tuple[str, ...], basis: list[str]) -> None:
-        self._store, self._key = Memo(home, CACHE), ("product", *key)
+        self._store, self._key = Memo(home, cache_name(home)), ("product", *key)
         self._basis = digests.of_words(tuple(basis))
         kept = self._store.get(self._key)
         self._kept: tuple[bytes, bytes] | None = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc import __version__
+from smartcc.kd import builds
 from smartcc.kd.file_store import FileStore
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry, Journal
@@ -31,7 +31,7 @@ class Twin:
 class Twins:
     def __init__(self, home: Home, compiler: Compiler) -> None:
         self._store, self._journal = FileStore(home, "twins"), Journal(home)
-        self._label = compiler.label
+        self._maker = builds.name(home), compiler.label
         self.first_compile = float("inf")  # when it started, of the twins that were found
 
     def keep(self, path: str, ordinary: bytes, twin: Twin) -> None:
@@ -55,8 +55,8 @@ class Twins:
         return twin
 
     def _key(self, ordinary: bytes) -> tuple[str, ...]:
-        """Another release's twin was made under other checks."""
-        return __version__, self._label, digests.of_bytes(ordinary).hex()
+        """The twin of another build of smartcc was made under other checks."""
+        return *self._maker, digests.of_bytes(ordinary).hex()
 
 
 def _is_disowned(ordinary: bytes, entry: Entry) -> bool:

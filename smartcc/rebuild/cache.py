@@ -6,7 +6,7 @@ import contextlib
 import os
 from typing import Any
 
-from smartcc.kd.file_store import CACHE, FileStore
+from smartcc.kd.file_store import FileStore, cache_name
 from smartcc.kd.home import Home
 
 Key = tuple[str, ...]
@@ -16,7 +16,7 @@ class Cache(FileStore):
     """Adds about ``room`` bytes at most. Housekeeping drops what was used longest ago."""
 
     def __init__(self, home: Home, room: float) -> None:
-        super().__init__(home, CACHE)
+        super().__init__(home, cache_name(home))
         self._room = room
 
     def has(self, key: Key) -> bool:

@@ -22,6 +22,7 @@ from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call, Unit
 
 _REBUILD = "compile and link it from scratch with CC=smartcc (or CXX=smartc++)"
+_SYSTEM_PROGRAMS = ("/usr/bin/", "/bin/")
 _MOST_RELINKS = 8
 _SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
@@ -227,4 +228,8 @@ def _distance(first: str, second: str) -> tuple[int, str]:
 def _advice(program: str) -> str:
     with open(program, "rb") as file:
         is_script = file.read(2) == b"#!"
-    return "name the program that this script starts with --target" if is_script else _REBUILD
+    if is_script:
+        return "name the program that this script starts with --target"
+    if program.startswith(_SYSTEM_PROGRAMS):
+        return "if it runs your program, name that with --target, or run `smartcc tune` alone"
+    return f"{_REBUILD}, or if it only runs your program, name that with --target"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib.util
 import math
+import os
 from collections import Counter
 from collections.abc import Sequence
 from sqlite3 import Connection
@@ -18,7 +20,6 @@ from smartcc.kd.plans import Result, StoredPlan
 from smartcc.kd.programs import Program
 from smartcc.kd.reports import Reports
 from smartcc.models import factors
-from smartcc.report import plots
 from smartcc.strategies import cobayn, learning
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.trials.trial import OK
@@ -38,16 +39,27 @@ _REJECTIONS = {
 
 
 def of_kd(connection: Connection, home: Home) -> str:
-    reports = {name: each for name, each in Reports(home).all().items() if each.get("trials")}
+    kept = Reports(home).all()
+    reports = {name: each for name, each in kept.items() if each.get("trials")}
     newest = {result.program: (plan, result) for plan, result in plans.results(connection)[::-1]}
     tuned = [
         _search(name, reports.get(name, {}))
         | (_result(home, *newest[name]) if name in newest else {})
         for name in sorted(newest | reports)
     ]
+    projects: dict[str, list[dict[str, Any]]] = {}
+    for name, each in sorted(kept.items()):
+        if facts := each.get("project"):
+            result = _result(home, *newest[name])["result"] if name in newest else None
+            row = facts | {"name": os.path.relpath(name, facts["folder"]), "result": result}
+            projects.setdefault(facts["folder"], []).append(row)
     families = [_family(connection, family) for family in (GCC, CLANG)]
     return _render(
-        "kd.html", programs=tuned, families=list(filter(None, families)), reasons=_REJECTIONS
+        "kd.html",
+        projects=projects,
+        programs=tuned,
+        families=list(filter(None, families)),
+        reasons=_REJECTIONS,
     )
 
 
@@ -57,7 +69,7 @@ def of_evaluation(heading: str, table: Sequence[Sequence[str]], strategies: dict
         for label, each in strategies.items()
         if (found := [row["over_o3"] for row in each["programs"] if row["over_o3"]])
     }
-    plot = plots.violins(spread) if spread else ""
+    plot = _plot("violins", spread) if spread else ""
     return _render(
         "evaluation.html", heading=heading, table=table, strategies=strategies, plot=plot
     )
@@ -70,7 +82,7 @@ def _search(name: str, search: dict[str, Any]) -> dict[str, Any]:
         "name": name,
         "recipes": {},
         "search": search,
-        "progress": history and plots.progress(history, search["seconds"], confirmed),
+        "progress": history and _plot("progress", history, search["seconds"], confirmed),
     }
 
 
@@ -109,14 +121,24 @@ def _family(connection: Connection, family: str) -> dict[str, Any] | None:
         "programs": len(known),
         "own": len(own),
         "measurements": sum(len(each.measurements) for each in known),
-        "spread": plots.violins(spread),
-        "map": plots.scatter(points),
-        "network": plots.network(parents) if any(parents.values()) else "",
+        "spread": _plot("violins", spread),
+        "map": _plot("scatter", points),
+        "network": _plot("network", parents) if any(parents.values()) else "",
     }
 
 
 def _speedups(program: Program) -> list[float]:
     return [math.exp(learning.gain_of(each)) for each in program.measurements if each.outcome == OK]
+
+
+def _plot(kind: str, *data: object) -> str:
+    """matplotlib is large, and so is installed only on request."""
+    if not importlib.util.find_spec("matplotlib"):
+        return "For this plot, run: pip install matplotlib"
+    from smartcc.report import plots
+
+    drawn: str = getattr(plots, kind)(*data)
+    return drawn
 
 
 def _render(template: str, **facts: object) -> str:

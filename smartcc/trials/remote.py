@@ -10,9 +10,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from smartcc import __version__
 from smartcc.errors import SmartccError
-from smartcc.kd import decisions
+from smartcc.kd import builds, decisions
 from smartcc.kd.journal import Entry
 from smartcc.measure.clock import Clock, Deadline
 from smartcc.rebuild import snapshot
@@ -52,7 +51,7 @@ def texts(plan: Plan, project: Project) -> Texts:
 def description(calls: list[Call]) -> list[str]:
     """What must be alike for two machines' measurements to be mixed."""
     compilers = (call.compiler.label for call in calls)
-    return [f"smartcc {__version__}", decisions.this_cpu(), *compilers]
+    return [f"smartcc {builds.name()}", decisions.this_cpu(), *compilers]
 
 
 def describe(compilers: list[str]) -> list[str]:

@@ -147,13 +147,16 @@ def _check_options(job: Job, project: Project) -> None:
 def _is_exact(host: Builder, guest: Builder, theirs: Unit) -> bool:
     """A unit whose results may depend on its optimisation or its compiler keeps the user's.
 
-    gcc works out ``cbrt(27.0)`` exactly, before its dump, and clang leaves that to libm. So only
-    clang's analysis shows such a constant.
+    Its guards show that the user's compiler evaluated no inexact operation, and the guest's own
+    forbid it to. But gcc works out ``cbrt(27.0)`` exactly, before its dump, and clang leaves that
+    to libm. So only clang's analysis shows such a constant.
     """
     unit = host.sources.as_it_was(guest.project.hosts[theirs])
     analyst = Analyst(host.replay.tools_of(unit.call))
     found = analyst.analyse(unit)
-    if hazards.reason_for_stock(unit, analyst) or risks.FOLDABLE in found.features["float_risks"]:
+    if hazards.reason_for_stock(unit, analyst):
+        return False
+    if host.objects.guards(guest.project.hosts[theirs]).needs_fast_math:
         return False
     if theirs.compiler.family == CLANG != unit.compiler.family and _may_have_maths(unit, found):
         theirs = guest.sources.as_it_was(theirs)

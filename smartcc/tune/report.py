@@ -16,7 +16,7 @@ from smartcc.settings.lookup import nearest
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.trials.trial import OK, Trial
-from smartcc.tune import acceptance, adoption
+from smartcc.tune import acceptance, adoption, installed
 from smartcc.tune.acceptance import Figures
 from smartcc.tune.advice import Advice
 from smartcc.tune.allocator import Allocator
@@ -49,6 +49,8 @@ class Report:
     method: str
     progress: Progress
     verdict: str
+    why_pinned: str
+    installed: list[str]  # libraries that might have been tuned instead
     settled: bool
     estimate: Estimate
     plan: Plan
@@ -133,7 +135,7 @@ def record(
     focus: Focus,
     found: Found,
     confirmed: Confirmation,
-    verdict: str,
+    verdict: tuple[str, str],
     advice: Advice,
 ) -> Report:
     """Gather the report, and keep it for ``smartcc report``."""
@@ -163,7 +165,9 @@ def record(
         executable=(winner and winner.binary.path) or harness.stock,
         method=harness.method,
         progress=job.progress,
-        verdict=verdict,
+        verdict=verdict[0],
+        why_pinned=verdict[1],
+        installed=[] if builder.project.root else installed.copies(builder.project, job.replay),
         settled=confirmed.settled,
         estimate=confirmed.estimate,
         plan=winner.plan if winner else Plan(),
@@ -192,6 +196,7 @@ def record(
     is_in_users_tree = not builder.project.root
     workload = {
         "workload": str(job.workload),
+        "why_pinned": report.why_pinned,
         "replay": is_in_users_tree and job.workload.as_json(),
     }
     Reports(job.replay.home).record(report.program, report.as_json() | workload)

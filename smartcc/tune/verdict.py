@@ -114,16 +114,22 @@ def settle(
     scope: Scope,
     incumbent: Incumbent,
     confirmed: Confirmation,
-) -> str:
-    """Store the winner. Without one, keep the earlier result, or pin a bad prediction to stock."""
+) -> tuple[str, str]:
+    """Store the winner. Without one, keep the earlier result, or pin a bad prediction to stock.
+
+    Returns which it was, and for the last what the predicted build does, as a predicate.
+    """
     project, shared = scope.project, scope.shared
     if confirmed.winner:
         adoption.adopt(job, bench, scope, incumbent, confirmed.winner, confirmed.estimate)
-        return ADOPTED
+        return ADOPTED, ""
     may_stay = incumbent.rival(job.options) or (incumbent.plan and not confirmed.settled)
     if may_stay and not _is_bad(tournament.find(incumbent.plan)):
-        return KEPT
-    if not project.guest and in_time(_is_predicted_badly, job, tournament, project, incumbent):
+        return KEPT, ""
+    cause = None
+    if not project.guest:
+        cause = in_time(_fault_of_prediction, job, tournament, project, incumbent)
+    if cause:
         pinned = tournament.again.one(shared.plan, Deadline(job.replay.clock), 1)
         if fault := pinned.binary.fault:
             for other in shared.programs:
@@ -131,10 +137,10 @@ def settle(
                 adoption.withdraw(job.connection, project, other)
             pinned, scope = Trial(Plan(), bench.meter.stock), replace(scope, shared=Shared())
         adoption.adopt(job, bench, scope, incumbent, pinned, statistics.NO_CHANGE)
-        return PINNED
+        return PINNED, cause
     if incumbent.plan:
         adoption.withdraw(job.connection, project, project.path)
-    return NOTHING
+    return NOTHING, ""
 
 
 def learn(job: Job, tournament: Tournament, focus: Focus) -> None:
@@ -143,11 +149,12 @@ def learn(job: Job, tournament: Tournament, focus: Focus) -> None:
         learning.retrain(job.connection, focus.survey.family)
 
 
-def _is_predicted_badly(
+def _fault_of_prediction(
     job: Job, tournament: Tournament, project: Project, incumbent: Incumbent
-) -> bool:
+) -> str:
     plan = incumbents.predicted(project, job.replay, incumbent)
-    return _is_bad(tournament.find(plan) or tournament.again.one(plan, job.budget.usual))
+    trial = tournament.find(plan) or tournament.again.one(plan, job.budget.usual)
+    return (trial.binary.fault or "was slower than stock") * _is_bad(trial)
 
 
 def _has_lessons(tournament: Tournament) -> bool:

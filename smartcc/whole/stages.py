@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 
 from smartcc.errors import SmartccError
+from smartcc.kd.reports import Reports
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.builder import Builder
 from smartcc.suites.suite import Suite
 from smartcc.tune import incumbent
 from smartcc.tune.job import Job
-from smartcc.whole import learning
+from smartcc.whole import learning, unreached
 from smartcc.whole.adopting import Adopter
 from smartcc.whole.building import LinkBuilder
 from smartcc.whole.outcome import ProjectReport
@@ -69,7 +70,19 @@ class _Tuner:
         report.left_out = list(dict.fromkeys([*report.left_out, *later]))
         suites = [(t.suite.kind, t.suite.as_typed_in(layout.folder)) for t in self._tests.suites]
         report.sources = suites + self._material.sources[len(self._material.suites) :]
+        self._keep_for_the_page()
         return report
+
+    def _keep_for_the_page(self) -> None:
+        report, replay = self._report, self._job.replay
+        if not report.profile:
+            return
+        missed = unreached.in_each(self._layout.parts, report.profile, replay)
+        for row in (each for each in report.outputs if each["path"] not in report.kept):
+            facts: dict[str, object] = {"folder": self._layout.folder, "sources": report.sources}
+            facts |= {"coverage": row["coverage"], "unreached": missed[row["path"]]}
+            earlier = Reports(replay.home).of(row["path"])
+            Reports(replay.home).record(row["path"], earlier | {"project": facts})
 
     def _run_first(self, suite: Suite) -> None:
         """Only a suite that runs some of the project's code is run again."""

@@ -1,0 +1,26 @@
+"""The libraries that a program loads, which smartcc built and yet cannot reach from its link."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from smartcc.kd.journal import Journal
+from smartcc.rebuild.project import Project
+from smartcc.rebuild.replay import Replay
+from smartcc.toolchain import digests, paths
+
+_LOADED = re.compile(r"=> (/.*) \(0x")
+
+
+def copies(project: Project, replay: Replay) -> list[str]:
+    """Each has the name and the code of a link in the journal."""
+    program = project.links[0]
+    listing = replay.tools_of(program.call).scratch.run(["ldd", program.found_at]).stdout
+    loaded = {os.path.realpath(each) for each in _LOADED.findall(os.fsdecode(listing))}
+    loaded -= {link.found_at for link in project.links}
+    stems = {paths.stem(each) for each in loaded}
+    named = (e for e in Journal(replay.home).entries() if paths.stem(e.output) in stems)
+    there = (each for each in named if each.code or os.path.isfile(each.output))
+    built = {each.code or digests.of_code(each.output) for each in there}
+    return sorted(each for each in loaded if built and digests.of_code(each) in built)

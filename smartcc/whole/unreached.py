@@ -1,0 +1,57 @@
+"""Code that looks hot, and that no test or recording ran."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from smartcc.choosing import profiles
+from smartcc.inspection.analysis import Analyst
+from smartcc.rebuild.counting import Profile
+from smartcc.rebuild.replay import Replay
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import gcda, profile
+from smartcc.toolchain.unit import Unit
+
+_MOST_NAMED = 5
+
+
+def in_each(
+    parts: Mapping[str, Sequence[Unit]], counted: Profile, replay: Replay
+) -> dict[str, list[dict[str, str]]]:
+    """For each output, the units' hottest functions by estimate that have loops and no counts."""
+
+    @cache
+    def ran_in_program(path: str) -> set[str]:
+        unit = next(iter(counted.own))
+        tools = replay.tools_of(unit.call)
+        command = profile.show_command(tools.llvm_tool(unit.compiler, profile.MERGE_TOOL), path)
+        names = profile.counts_by_function(tools.scratch.run(command).stdout)
+        return {os.fsdecode(name).rpartition(":")[2] for name in names}
+
+    def ran(unit: Unit) -> set[str]:
+        if not (path := counted.own.get(unit)):
+            return set()
+        return _ran_in_unit(path) if unit.compiler.family == GCC else ran_in_program(path)
+
+    @cache
+    def missed(unit: Unit) -> tuple[float, str] | None:
+        found = Analyst(replay.tools_of(unit.call)).remembered(unit)
+        if not (found and found.features["loop_depth"]):
+            return None
+        name = found.features["hot_function"]
+        return None if name in ran(unit) else (found.features["heat"], name)
+
+    def of(units: Sequence[Unit]) -> list[dict[str, str]]:
+        found = sorted(((*each, u.path) for u in units if (each := missed(u))), reverse=True)
+        return [{"function": name, "source": path} for _, name, path in found[:_MOST_NAMED]]
+
+    return {path: of(units) for path, units in parts.items()}
+
+
+def _ran_in_unit(path: str) -> set[str]:
+    ids = {number for (number, _), n in gcda.weights(Path(path).read_bytes()).items() if n}
+    functions = (profiles.listed(path) or {}).get("functions", {})
+    return {name for name, number in functions.items() if number in ids}
