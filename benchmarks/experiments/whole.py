@@ -38,8 +38,8 @@ def measure(job: Job) -> Figures:
     if first["adopted"]:
         builds[TESTS] = applied(tree, "tests")
     record(case, tree)
-    if not tune(case, tree, RECORDED)["adopted"]:
-        raise BenchError("nothing was adopted from a recording.")
+    if refusal := tune(case, tree, RECORDED)["refusal"]:
+        raise BenchError(f"nothing was adopted from a recording, as {refusal}.")
     builds[RECORDED] = applied(tree, "recorded")
     figures: Figures = {}
     for mode, title in MODES.items():

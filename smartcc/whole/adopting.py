@@ -9,19 +9,21 @@ from dataclasses import replace
 from smartcc.measure import builds
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.plan import Plan
+from smartcc.suites.suite import BENCHMARK
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune import adoption, handover, preparation
 from smartcc.tune.job import Job
 from smartcc.tune.stages import Searched
 from smartcc.whole import checking, storing, timing
+from smartcc.whole.blending import RECORDING
 from smartcc.whole.building import LinkBuilder
 from smartcc.whole.checking import Checked, Checker
 from smartcc.whole.learning import Learned
 from smartcc.whole.outcome import ProjectReport
 from smartcc.whole.storing import Measured
 from smartcc.whole.survey import HOW_TO_TEACH
-from smartcc.whole.testing import SLOWER, Tests
+from smartcc.whole.testing import SLOWER, SLOWER_FOR_REAL_USE, Tests
 from smartcc.whole.timing import Timing
 
 
@@ -38,6 +40,7 @@ class Adopter:
             job.budget.latest,
         )
         self._builder, self._tests, self._learned = builder.builder, tests, learned
+        self._least = SLOWER_FOR_REAL_USE if RECORDING in learned.kinds else SLOWER
         self._checker = Checker(job, report.layout, builder, tests, learned)
 
     def run(self) -> None:
@@ -53,7 +56,9 @@ class Adopter:
             )
         elif found := self._first_that_passes(expert):
             recipe, checked = found
-            if slowed := self._tests.slowed_by(checked.files, self._checker.stock, self._latest):
+            if slowed := self._tests.slowed_by(
+                checked.files, self._checker.stock, self._least, self._latest
+            ):
                 report.refusal = f"`{slowed}` is confirmed slower with it; {HOW_TO_TEACH}"
                 return
             self._adopt(checked.plan, None)
@@ -87,7 +92,8 @@ class Adopter:
             return
         bench, names = timed.bench, [case.name for case in timed.cases]
         measured = Measured(estimate, bench.meter.harness.method, names, bench.builder.project)
-        if estimate.high < SLOWER:
+        has_benchmark = any(case.kind == BENCHMARK for case in timed.cases)
+        if estimate.high < (SLOWER if has_benchmark else self._least):
             storing.withdraw(job, layout, report.adopted)
             report.adopted, report.plan, report.measured = [], Plan(), measured
             report.refusal = f"`{names[0]}` is confirmed slower with it; {HOW_TO_TEACH}"

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from smartcc.measure import statistics
 from smartcc.measure.clock import Deadline
 from smartcc.suites.running import Patience, SuiteRun, SuiteRunner
-from smartcc.suites.suite import Suite
+from smartcc.suites.suite import BENCHMARK, Suite
 from smartcc.tune.job import Job
 from smartcc.whole import substitution
 from smartcc.whole.layout import Layout
@@ -21,7 +21,9 @@ FAILS, FLAKY, HANGS = "fails", "flaky", "hangs"
 _SHARE_OF_BUDGET_TO_HANG, _SLOWDOWN = 1 / 8, 3
 _RETRIES = 2
 _SUSPECT, _PAIRS = 1.02, 4  # a ratio of CPU times; and the pairs of runs that can confirm it
-SLOWER = 0.99  # the whole interval of a speed-up must lie below this
+# A build is refused if the whole interval of its speed-up lies below these. A recording shows real
+# use, for whose sake tests may lose a little.
+SLOWER, SLOWER_FOR_REAL_USE = 0.99, 0.85
 
 
 @dataclass(eq=False)
@@ -83,14 +85,18 @@ class Tests:
                 return sorted(_most_exact(broken, tested.suite))
         return []
 
-    def slowed_by(self, files: Files, stock: Callable[[], Files], deadline: Deadline) -> str:
+    def slowed_by(
+        self, files: Files, stock: Callable[[], Files], least: float, deadline: Deadline
+    ) -> str:
         """A suite that is confirmed slower. Only one whose last run looked so is run again."""
         for tested in self.suites:
             earlier = [each.cpu for each in (tested.first, tested.with_counters) if each]
             pairs, run = list[statistics.Sample](), tested.last
             while run and run.cpu > _SUSPECT * (pairs[-1][0] if pairs else min(earlier)):
                 if len(pairs) == _PAIRS:
-                    if statistics.estimate(pairs).high < SLOWER:
+                    if statistics.estimate(pairs).high < (
+                        SLOWER if tested.suite.kind == BENCHMARK else least
+                    ):
                         return tested.suite.command
                     break
                 run = self.run(tested, files, "to time it", deadline) if pairs else run
