@@ -1,5 +1,6 @@
 #!/bin/sh
-# Builds the example beside this script at -O3, tunes it and rebuilds it, in a scratch folder.
+# Builds the library and tool beside this script, tunes them from their tests, and builds them
+# again, in a scratch folder.
 set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -16,7 +17,7 @@ step() {
 
 step env CC=smartcc make -B
 step ./words 30
-step smartcc tune --budget "${DEMO_BUDGET:-40s}" -- ./words 30
+step smartcc tune --budget "${DEMO_BUDGET:-45s}"
 step smartcc apply
 step env CC=smartcc make
 step ./words 30

@@ -24,15 +24,14 @@ def _recalled(home: Home) -> str:
     is_installed = shared().startswith(PACKAGE)
     dates = (os.stat(each) for each in ([__file__] if is_installed else _files()))
     stamps = (f"{each.st_ino} {each.st_size} {each.st_ctime_ns}" for each in dates)
-    link = home.path(_FOLDER, digests.of_words((PACKAGE, *stamps)))
-    try:
-        return os.readlink(link)
-    except OSError:
+    folder = home.path(_FOLDER, digests.of_words((PACKAGE, *stamps)))
+    try:  # a name in a folder is whole or absent, which a file's content need not be
+        return os.listdir(folder)[0]
+    except (OSError, IndexError):
         found = _worked_out()
     try:
-        home.make(_FOLDER)
-        os.symlink(found, link)
-    except OSError:  # another call was first, or nothing can be written
+        home.make(_FOLDER, os.path.basename(folder), found)
+    except OSError:  # where nothing can be written, each call works it out
         return found
     return found
 

@@ -48,7 +48,7 @@ def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
 
 def text(tables: Tables) -> str:
     """In the oldest format that can hold them, so that a team need not upgrade at once."""
-    is_new = any(knobs.DIRECT_CALLS in e["recipe"] for each in tables.values() for e in each)
+    is_new = any(knobs.DIRECT_CALLS in str(e["recipe"]) for each in tables.values() for e in each)
     number = lock_file.FORMAT if is_new else lock_file.FORMAT_WITHOUT_DIRECT_CALLS
     lines = [f"{_HEADING}format = {number}"]
     for kind, entries in tables.items():

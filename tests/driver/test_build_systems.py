@@ -256,7 +256,7 @@ def test_ccache_behind_smartcc_hits_again_and_gives_a_new_object_after_tuning(bo
     assert build() == (2, first[1])
     assert box.json("smartcc tune --json --trials 1 --without pgo,lto -- ./app")["adopted"]
     hits, tuned = build()
-    assert (hits, units(box, "work.c")[-1]) == (1, "tuned")  # main.c is cold, and stock
+    assert (hits, units(box, "work.c")[-1]) == (2, "tuned")
     assert tuned != first[1]
 
 

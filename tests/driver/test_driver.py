@@ -185,7 +185,7 @@ def test_a_writer_holding_the_kd_does_not_stop_a_build(ready):
 
 def test_damaged_remembered_answers_are_worked_out_again(ready):
     ready.run("smartcc -O2 -c a.c")
-    for path in Path(ready.home.folder).glob("*/*/*"):
+    for path in filter(Path.is_file, Path(ready.home.folder).glob("*/*/**/*")):
         path.write_bytes(path.read_bytes()[:5])
     ready.run("smartcc -O2 -c a.c")
     assert ready.last() == "predicted"

@@ -19,12 +19,13 @@ int main(void) {
 KERNEL = "void f(double *v, int n) { while (n--) v[n] = %s; }"
 
 
-def test_a_level_that_would_fold_libm_is_not_predicted(box):
+def test_a_predicted_level_is_forbidden_to_fold_libm(box):
     box.predict("level=3")
     box.write("a.c", CUBES)
     box.run("smartcc -O2 a.c -lm -o ours")
     box.run("gcc -O2 a.c -lm -o stock")
-    assert (box.last(), box.run("./ours").stdout) == ("float_sensitive", box.run("./stock").stdout)
+    assert (box.last(), box.run("./ours").stdout) == ("predicted", box.run("./stock").stdout)
+    assert "-fno-builtin-cbrt" in box.log()[-1]["commands"][0]
 
 
 @pytest.mark.parametrize(

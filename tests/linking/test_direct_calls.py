@@ -98,7 +98,7 @@ def test_a_tuned_library_leaves_an_override_alone(project):
 
 
 def test_the_stored_samples_open():
-    (link,) = lock_file.read(str(ROOT / "tests/stored/direct-calls/smartcc.lock"))["link"]
+    link, _ = lock_file.read(str(ROOT / "tests/stored/direct-calls/smartcc.lock"))["link"]
     assert (link["recipe"], link["overrides"]) == ("direct_calls=on level=3 lto=on", ["hook"])
     assert overrides.names(Home(str(ROOT / "tests/stored/direct-calls/state"))) == {"hook"}
 

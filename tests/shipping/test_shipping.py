@@ -115,14 +115,15 @@ def test_flags_needs_a_result(box):
 def test_a_locked_unit_with_sensitive_floats_keeps_its_recipe_under_hardening_alone(box):
     box.predict()
     box.write("work.c", ROOTS)
+    loose = "-O2 -ffp-contract=fast"
     box.write("main.c", "double work(void);\nint main(void) { return work() < 0; }\n")
-    box.run(["sh", "-ec", "smartcc -O2 -c main.c work.c; smartcc main.o work.o -lm -o app"])
+    box.run(["sh", "-ec", f"smartcc {loose} -c main.c work.c; smartcc *.o -lm -o app"])
     results.store(box, "app", {"work.c": "level=3 unroll=on"})
     box.run("smartcc lock")
     box.environment |= {"SMARTCC_HOME": str(box.base / "new"), "SMARTCC_MODE": "frozen"}
 
     def origin(more):
-        box.run(f"smartcc -O2 {more} -c work.c")
+        box.run(f"smartcc {loose} {more} -c work.c")
         return box.last()
 
     assert origin(hardened := "-g -O2 -fstack-protector-strong -D_FORTIFY_SOURCE=2") == "lock"

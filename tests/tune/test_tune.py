@@ -159,7 +159,7 @@ def test_a_workload_that_waits_is_timed_solo(built):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("-- /bin/true", ["did not build /bin/true", "CC=smartcc"]),
+        ("-- /bin/true", ["did not build /bin/true", "--target"]),
         ("-- ./Makefile", ["did not build ./Makefile"]),
         ("-- ./nothing", ["no program ./nothing"]),
         ("--input Makefile -- ./app", ["exit status 3", "succeeds"]),

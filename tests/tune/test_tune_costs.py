@@ -142,7 +142,7 @@ def test_where_builds_are_slow_the_search_runs_on_stand_ins_and_a_real_build_win
     report = box.json("smartcc tune --json --trials 9 --output ../best -- ./app")
     assert report["stand_ins"] >= 4
     assert report["trials"] <= 9
-    assert sum("main.c" in line for line in compiles()) == 2  # with counters, and as a twin
+    assert sum("main.c" in line for line in compiles()) == 3  # counters, a twin, the next build's
     shared = {"level": "3", "lto": "on", "pgo": "on"}
     assert report["recipes"][str(box.folder / "main.c")] == shared
     assert report["recipes"][str(box.folder / "work.c")].items() >= {
