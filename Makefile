@@ -3,7 +3,7 @@ VENV ?= .venv
 PREFIX ?= /usr/local
 BIN := $(abspath $(VENV))/bin
 WITH_VENV := PATH="$(BIN):$$PATH"
-BENCH_COMPILERS ?= gcc clang
+BENCH_COMPILERS ?= gcc clang-19
 BENCH = $(WITH_VENV) python -m benchmarks
 WITH_EACH = --compilers $(BENCH_COMPILERS) $(BENCH_ARGS)
 STARTER := "$(BIN)/smartcc" train --output share/starter
@@ -18,7 +18,7 @@ SUBSET := chunk_digest,hash_table,image_filter,lattice_flow,lz_pack,matmul,motio
 venv: $(VENV)/installed
 $(VENV)/installed: setup.cfg bin/smartcc
 	$(PYTHON) -m venv $(VENV)
-	"$(BIN)/pip" install --quiet --editable '.[plots]' --config-settings editable_mode=compat
+	"$(BIN)/pip" install --quiet --editable . --config-settings editable_mode=compat
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
@@ -60,7 +60,7 @@ lint: $(VENV)/installed-dev
 	"$(BIN)/mypy"
 
 # Each needs hyperfine, and goes on from the results that it finds in build/bench.jsonl.
-bench: venv
+bench: $(VENV)/installed-dev
 	$(BENCH) projects $(WITH_EACH)
 	$(BENCH) projects --programs stb_image_png --budget 40 --samples 12 $(WITH_EACH)
 	$(BENCH) projects --programs many_units --contenders tuned --trials 1 $(WITH_EACH)
@@ -72,25 +72,26 @@ bench: venv
 	$(BENCH) untuned $(WITH_EACH)
 	$(BENCH) extras $(WITH_EACH)
 	$(BENCH) nests $(WITH_EACH)
+	$(BENCH) workers $(BENCH_ARGS)
 
-bench-small: venv
+bench-small: $(VENV)/installed-dev
 	$(BENCH) small --flags=-O2 --programs stb_image xxhash enough \
 		--contenders predicted tuned $(WITH_EACH)
 
-bench-peers: venv
+bench-peers: $(VENV)/installed-dev
 	$(BENCH) small $(WITH_EACH)
 
-bench-sharing: venv
+bench-sharing: $(VENV)/installed-dev
 	$(BENCH) sharing $(WITH_EACH)
 
 # OTHER_RELEASE is the folder that has another release's smartcc.
-bench-releases: venv
+bench-releases: $(VENV)/installed-dev
 	$(BENCH) releases $(WITH_EACH)
 
-bench-trust: venv
+bench-trust: $(VENV)/installed-dev
 	$(BENCH) trust $(BENCH_ARGS)
 
-bench-overhead: venv
+bench-overhead: $(VENV)/installed-dev
 	$(BENCH) overhead $(WITH_EACH)
 	$(BENCH) rebuilds $(WITH_EACH)
 	$(BENCH) scaling $(WITH_EACH)

@@ -1,16 +1,17 @@
 """The examples in the README and the docs."""
 
 import re
-import shlex
+import shutil
+import sys
 
 import pytest
 import slow_program
-from sandbox import ROOT, SMARTCC
+from sandbox import ROOT, SMARTCC, need
 
-from smartcc.cli import parser
-from smartcc.launch import VERBS
+from smartcc.background import private_tree
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TUNING_PAGES = ("build-systems", "projects", "tuning")
 
 
 def blocks(page, language):
@@ -22,14 +23,21 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-def test_every_example_of_a_verb_is_one_that_smartcc_takes():
-    texts = (text for page in PAGES for text in blocks(page, "sh"))
-    lines = "".join(texts).replace("\\\n", "").splitlines()
-    commands = [shlex.split(line, comments=True) for line in lines if line.startswith("smartcc ")]
-    assert len(commands) > 15
-    for _, verb, *words in commands:
-        assert verb in VERBS
-        parser.build()[0].parse_args([verb, *words])
+def with_brief_searches(box):
+    brief = '[ "$1" != tune ] || { shift; set -- tune --trials 1 "$@"; }'
+    box.script("smartcc", f'{brief}; exec {SMARTCC} "$@"')
+    box.run("git init")
+
+
+def with_an_app(box):
+    slow_program.write(box)
+    box.write("main.c", slow_program.MAIN.replace("argc > 1", "0"))
+    box.write("Makefile", slow_program.MAKEFILE + "check: app\n\t./app\n")
+    with_brief_searches(box)
+
+
+def run(box, script, **variables):
+    return box.run(["sh", "-ec", script], **variables)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -40,46 +48,95 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
-@pytest.mark.lengthy
-def test_the_examples_run_from_a_first_build_to_a_committed_lock(box):
-    slow_program.write(box)
-    box.write("main.c", slow_program.MAIN.replace("argc > 1", "0"))
-    brief = '[ "$1" != tune ] || { shift; set -- tune --trials 1 "$@"; }'
-    box.script("smartcc", f'{brief}; exec {SMARTCC} "$@"')
-    box.run("git init")
-    _, first_use = blocks("README.md", "sh")
-    for text in (first_use, *blocks("docs/teams.md", "sh")):
-        box.run(["sh", "-ec", text.replace("smartcc make\n", "smartcc make -B\n")])
-    assert "A  smartcc.lock" in box.run("git status --short").stdout
-    assert {"tuned", "lock"} <= {line["origin"] for line in box.log()}
+def test_the_docs_stay_short():
+    words = {page.name: len(page.read_text().split()) for page in PAGES}
+    assert words["results.md"] <= 1500
+    assert sum(words.values()) <= 12_000
 
+
+def test_a_test_below_runs_each_page_that_has_commands():
+    named = {page.stem for page in PAGES if blocks(page, "sh")}
+    assert named == {"README", "library", "results", "settings", "teams", *TUNING_PAGES}
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("name", TUNING_PAGES)
+def test_a_pages_examples_run(box, name):
+    with_an_app(box)
+    for text in blocks(f"docs/{name}.md", "sh"):
+        if not private_tree.is_possible():
+            text = re.sub(r"smartcc background (on|off).*\n", "", text)
+        run(box, text)
+    assert ("tuned" in {line["origin"] for line in box.log()}) == (name != "build-systems")
+
+
+@pytest.mark.lengthy
+def test_the_readmes_lines_tune_a_project(box):
+    with_an_app(box)
+    set_up, own, _ = blocks("README.md", "sh")
+    assert [line.split()[1] for line in set_up.splitlines()] == ["demo", "test"]
+    run(box, own)
+    assert box.last() == "tuned"
+
+
+@pytest.mark.lengthy
+def test_the_demo_tunes_a_library_from_its_tests(box):
+    said = box.run(["sh", ROOT / "share/demo/demo.sh"]).stdout
+    assert "libwords.so: tuned" in said
+    assert "scan.c: tuned recipe" in said
+
+
+def test_the_examples_of_settings_and_exports_run(box):
+    with_an_app(box)
+    run(box, *blocks("docs/teams.md", "sh"))
     box.write("smartcc.toml", *blocks("docs/settings.md", "toml"))
     assert "*.pb.cc" in box.run("smartcc config").stdout
-    box.run(["sh", "-ec", *blocks("docs/settings.md", "sh")])
+    run(box, *blocks("docs/settings.md", "sh"))
     assert slow_program.origins(box) == ["off", "off"]
 
 
-def test_the_walk_runs_from_a_first_build_to_shipping(family_box):
-    """On a program with Lua's targets, and its Makefile's way of calling itself."""
+def test_the_walk_runs_from_a_first_build_to_a_release(family_box):
     box = family_box
-    slow_program.write(box)
-    box.write("main.c", slow_program.MAIN.replace("argc > 1", "0"))
-    rules = "linux:\n\t$(MAKE) lua\nclean:\n\trm -f lua *.o\nlua: main.o work.o\n\t$(CC) -o $@ $^\n"
-    box.write("Makefile", f"CC = false\nCFLAGS = -O2 $(MYCFLAGS)\n{rules}")
-    brief = '[ "$1" != tune ] || { shift; set -- tune --trials 1 "$@"; }'
-    box.script("smartcc", f'{brief}; exec {SMARTCC} "$@"')
-    box.run("git init")
-    tune, lock, flags, _, job = blocks("docs/shipping.md", "sh")
-    assert "not in the file on disk" not in box.run(["sh", "-ec", tune]).stdout
-    box.run(["sh", "-ec", lock])
+    shutil.copytree(ROOT / "share/demo", box.folder, dirs_exist_ok=True)
+    box.write("Makefile", (box.folder / "Makefile").read_text().replace("words 20", "words 1"))
+    with_brief_searches(box)
+    allow, tune, lock, flags, job = blocks("docs/library.md", "sh")
+    run(box, allow)
+    assert "Next: smartcc lock" in run(box, tune).stdout
+    assert box.json("smartcc explain --json scan.c")["hot_function_by"] == "profile"
+    run(box, lock)
     assert box.last() == "lock"
-    assert "-fprofile-use" in box.run(["sh", "-ec", flags]).stdout.partition("rm -f")[2]
+    built = run(box, flags).stdout.partition("rm -f")[2]
+    assert "-fprofile-use" in built
+    assert "-Bsymbolic-functions" in built
 
-    path = box.folder / "smartcc.lock"
-    path.write_text(before := path.read_text().replace('recipe = "', 'recipe = "align_loops=32 '))
-    box.write("rounds.h", (box.folder / "rounds.h").read_text() + "\n")
+    before = (box.folder / "smartcc.lock").read_text()
+    box.write("words.h", (box.folder / "words.h").read_text() + "\n")
     box.environment["SMARTCC_HOME"] = str(box.base / "runner")
-    box.run(["sh", "-ec", job])
-    assert before != path.read_text()
-    assert "align_loops=32" in path.read_text()
+    run(box, job)
+    assert (box.folder / "smartcc.lock").read_text() != before
     assert box.json("smartcc lock --check --json")["state"] == "current"
+
+
+def test_the_ci_recipes_build_from_a_lock_with_a_light_install(box, pip_environment):
+    need("dpkg-buildflags")
+    with_an_app(box)
+    run(box, "make CC=smartcc; smartcc tune -- ./app; smartcc lock")
+    (rules,) = blocks("docs/teams.md", "make")
+    box.write("debian/rules", rules)
+    run(box, "rm app *.o; make -f debian/rules override_dh_auto_build")
+    assert box.last() == "lock"
+
+    unwanted = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__")
+    source = shutil.copytree(ROOT, box.base / "source", ignore=unwanted, symlinks=True)
+    box.run([sys.executable, "-m", "venv", "--without-pip", bare := box.base / "bare"])
+    box.script("python3", f'shift 2; exec {sys.executable} -m pip --python {bare}/bin/python "$@"')
+    variables = pip_environment | {"SMARTCC_SOURCE": str(source), "SMARTCC_HOME": None}
+    variables["XDG_CACHE_HOME"] = str(box.base / "cache")
+    (action,), (docker,) = (blocks("docs/teams.md", each) for each in ("yaml", "dockerfile"))
+    steps = re.findall(r"- run: (.*)", action)
+    assert re.findall(r"(?m)^RUN (.*)", docker) == steps[:2]
+    box.log_file.unlink()
+    run(box, "\n".join(["rm app *.o", *steps]), **variables)
+    assert {line["origin"] for line in box.log()} == {"lock"}
+    assert sum(each.stat().st_size for each in box.folder.glob(".smartcc/**/*")) < 20e6

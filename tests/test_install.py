@@ -1,9 +1,11 @@
 """The package as users get it, away from the checkout."""
 
+import re
 import shutil
 import site
 import sys
 
+import pytest
 from sandbox import LOOP, ROOT, need
 
 
@@ -48,3 +50,19 @@ def test_a_wheel_built_from_the_sdist_predicts_and_brings_its_files(box, pip_env
         )
         box.run(f"cmake --build out{number}")
         assert [line["origin"] for line in box.log()][-2] == "predicted"
+
+
+@pytest.mark.lengthy
+def test_the_readmes_install_works_from_a_git_url(box, pip_environment):
+    """With all its libraries, and so without matplotlib."""
+    unwanted = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__")
+    source = shutil.copytree(ROOT, box.base / "source", ignore=unwanted, symlinks=True)
+    commit = "git init; git add .; git -c user.name=test -c user.email=test@localhost commit -m all"
+    box.run(["sh", "-ec", commit], cwd=source)
+    (line,) = re.findall(r"(?m)^pipx .*", (ROOT / "README.md").read_text())
+    places = {"PIPX_HOME": str(box.base / "pipx"), "PIPX_BIN_DIR": str(box.bin)}
+    command = line.partition("#")[0].replace(" .", f" git+file://{source}")
+    box.run(command, **pip_environment | places)
+    assert box.json([box.bin / "smartcc", "doctor", "--json"])["ok"]
+    box.run([box.bin / "smartcc", "report"])
+    assert "pip install matplotlib" in (box.folder / "smartcc-report.html").read_text()

@@ -1,4 +1,4 @@
-"""Each package imports only from those that docs/architecture.md puts before it."""
+"""Each package imports only from those that come before it here."""
 
 import ast
 import re

@@ -23,6 +23,7 @@ from benchmarks.experiments import (
     trust,
     untuned,
     whole,
+    workers,
 )
 from benchmarks.job import Job, Settings
 from benchmarks.results import Figures
@@ -157,6 +158,14 @@ EXPERIMENTS = {
         scaling.measure,
         list(scaling.ROWS),
         Settings(3),
+    ),
+    "workers": Experiment(
+        "trials in a minute, alone and with a Dask cluster of two workers on this machine",
+        workers.measure,
+        ["enough"],
+        Settings(0, budget="60"),
+        _SMALL,
+        compilers=("gcc",),
     ),
     "trust": Experiment(
         "how often tune adopts a gain that is not there, and how often its intervals hold",
