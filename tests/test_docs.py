@@ -111,7 +111,8 @@ def test_the_walk_runs_from_a_first_build_to_a_release(family_box):
     assert "-Bsymbolic-functions" in built
 
     before = (box.folder / "smartcc.lock").read_text()
-    box.write("words.h", (box.folder / "words.h").read_text() + "\n")
+    scan = (box.folder / "scan.c").read_text()
+    box.write("scan.c", scan.replace("    do char", "    if (!text->at) return 0;\n    do char"))
     box.environment["SMARTCC_HOME"] = str(box.base / "runner")
     run(box, job)
     assert (box.folder / "smartcc.lock").read_text() != before

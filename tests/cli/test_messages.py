@@ -28,7 +28,7 @@ def test_the_report_names_hot_code_that_no_test_ran(family_box):
     box.run("smartcc tune --trials 1")
     box.run("smartcc report")
     page = (box.folder / "smartcc-report.html").read_text().partition("<h2>Tuned")[0]
-    assert "<code>make -k check" in page
+    assert "check</code> (tests)" in page
     assert [f">{name}</code>" in page for name in ("other", "unused", "sum")] == [True, True, False]
     assert box.json("smartcc explain --json step.c")["hot_function"] == "stride"
 
