@@ -13,6 +13,7 @@ from smartcc.choosing import choice
 from smartcc.commands import process
 from smartcc.commands.scratch import Completed, Scratch
 from smartcc.driver import records
+from smartcc.driver.known import KnownStock
 from smartcc.driver.planning import Choices, Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
@@ -37,8 +38,8 @@ class _Declined(Exception):
 
 
 class Build:
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, request: Request, known: KnownStock) -> None:
+        self._request, self._known = request, known
         self._scratch = Scratch(request.invocation.environment)
         self._stock: Completed | None = None  # once its messages have been shown
         self._stock_outputs: dict[str, bytes] = {}
@@ -99,6 +100,8 @@ class Build:
             verdicts.note_stock(self._stock)
         outcome = plan.outcome(stem := self._scratch.path("unit"))
         if reason := outcome.reason or verdicts.declined:
+            if plan.leader and (found := planner.analyst.remembered(plan.leader.treatment.unit)):
+                self._known.note(reason, found.inputs)
             return Outcome.stock(request, reason), self._end_as_stock()
         planner.look_for_products(plan)
         if outcome.commands == [request.invocation.stock]:

@@ -13,6 +13,7 @@ from smartcc.errors import SmartccError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NoReturn
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # most calls end before their first
@@ -32,16 +33,25 @@ def main(name: str, words: list[str]) -> NoReturn:
         if request.reason and not request.is_awaited:
             records.keep(request, records.Outcome.stock(request, request.reason), None)
         else:
-            from smartcc.driver.building import Build
-
-            build = Build(request)
+            build = _build(request)
     except Exception:  # such as a working folder that is gone: the compiler may still manage
         build = None
     if build:
-        process.end(build.run())
+        process.end(build())
     try:
         process.become(invocation.stock, invocation.environment)
     except OSError as error:
         sys.exit(
             f"smartcc: cannot run {invocation.stock[0]}: {error.strerror}; check the compiler."
         )
+
+
+def _build(request: Request) -> Callable[[], int]:
+    from smartcc.driver.known import KnownStock
+
+    known = KnownStock(request)
+    if reason := known.reason():
+        return lambda: known.run(reason)
+    from smartcc.driver.building import Build
+
+    return Build(request, known).run

@@ -95,3 +95,20 @@ def test_lto_waits_after_an_edit(family_box):
     shutil.rmtree(box.home.path("cache"))
     box.run("make -B CC=smartcc")
     assert box.files()["libsum.so"] == after_apply
+
+
+def test_a_unit_that_stayed_stock_is_looked_at_again_when_anything_changes(box):
+    def got():
+        box.run("smartcc -O2 -c a.c")
+        return box.last()
+
+    box.predict()
+    box.write("a.c", '#include "a.h"\n')
+    box.write("a.h", LOOP)
+    assert got() == got() == "no_gain_expected"
+    box.predict("level=3")
+    assert got() == "predicted"
+    box.write("a.h", "int a;\n")
+    assert got() == got() == "no_gain_expected"
+    box.write("a.h", LOOP)
+    assert got() == "predicted"

@@ -1,0 +1,64 @@
+"""A compile that stayed stock before, and for which nothing has changed: the commonest call.
+
+It needs few modules, and only the dates of its files. A wrong answer costs speed, never safety.
+"""
+
+from __future__ import annotations
+
+import resource
+
+from smartcc.commands import process
+from smartcc.driver import records
+from smartcc.driver.request import Request
+from smartcc.kd import reading
+from smartcc.kd.file_store import Memo, stamp
+from smartcc.toolchain import options, reasons
+
+_LASTING = (
+    *(reasons.NO_GAIN_EXPECTED, reasons.PINNED, reasons.FLOAT_SENSITIVE, reasons.DEFINES_LIBC),
+    *(reasons.SLOW_COMPILE, reasons.NEW_CALL),
+)
+
+
+class KnownStock:
+    """Make it before the KD is read, so that a change meanwhile makes its note out of date."""
+
+    def __init__(self, request: Request) -> None:
+        invocation, command = request.invocation, request.command
+        self._request, self._memo = request, Memo(invocation.settings.home)
+        self._is_plain = len(command.sources) == 1 and not (
+            command.links or request.locks or request.frozen or invocation.is_wrapped
+        )
+        self._key = "known stock", request.folder, invocation.file, *command.words
+        self._basis = (
+            *reading.state(invocation.settings.home),
+            *(invocation.environment.get(name) for name in options.COMPILE_VARIABLES),
+            bool(request.high_effort),
+            bool(request.direct_calls),
+        )
+
+    def reason(self) -> str:
+        kept = self._memo.get(self._key) if self._is_plain else None
+        reason, basis, stamps = kept or ("", None, {})
+        is_same = basis == self._basis and all(stamp(path) == was for path, was in stamps.items())
+        return reason if is_same else ""
+
+    def note(self, reason: str | None, inputs: list[str]) -> None:
+        if self._is_plain and reason in _LASTING:
+            stamps = {path: stamp(path) for path in (self._request.invocation.file, *inputs)}
+            self._memo.put(self._key, (reason, self._basis, stamps))
+
+    def run(self, reason: str) -> int:
+        """Returns the exit status, negative for a signal."""
+        request = self._request
+        process.catch_signals()
+        try:
+            child = process.start(request.invocation.stock, request.invocation.environment, {})
+            status = process.wait(child)[0]
+            outcome = records.Outcome.stock(request, reasons.COMPILE_ERROR if status else reason)
+            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+            outcome.seconds = usage.ru_utime + usage.ru_stime
+            records.keep(request, outcome, status)
+        except process.Interrupted as interruption:
+            return -interruption.signal
+        return status
