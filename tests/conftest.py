@@ -7,15 +7,12 @@ import pytest
 from hypothesis import settings
 from sandbox import CLANGS, GCC, LOOP, Sandbox, installed
 
-_TAKING_TURNS = ("test_tune", "test_lock", "test_build", "test_ship", "test_docs", "test_effort")
-_TAKING_TURNS += ("test_apply", "test_twins", "test_allowed")
-_TAKING_TURNS += (
-    "test_lto",
-    "test_predicted",
-    "test_long",
-    "test_plans",
-    "test_whole",
-    "test_record",
+_TAKING_TURNS = tuple(
+    f"test_{start}"
+    for start in """
+    tune lock build ship docs effort apply twins allowed lto predicted long plans whole record
+    reuse recognition direct messages
+    """.split()
 )
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
