@@ -94,8 +94,9 @@ class Choices:
 
 
 def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Recipe:
-    """LTO, if an output of this name had it and some of this one's objects have twins."""
-    text = request.namesakes.get(call.compiler.label, "")
+    """LTO, if some objects have twins, and an output of this name had it or the link is new."""
+    is_new = request.bundles or any(each.origin == choice.RECOGNISED for each in choices)
+    text = request.namesakes.get(call.compiler.label, f"{knobs.LTO}=on" * is_new)
     theirs = Recipe.parse(text, call.compiler.family)
     if theirs.guest or knobs.LTO not in theirs.settings:
         return STOCK

@@ -6,6 +6,7 @@ import os
 import time
 
 from smartcc.commands.invocation import Invocation
+from smartcc.kd import counters
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
 from smartcc.toolchain import options, reasons
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     from smartcc.kd.file_store import Memo
     from smartcc.lock.lookup import Lock
 
-_LOCK_NEAR = "lock near"
+_LOCK_NEAR, _RECOGNISED = "lock near", "recognised"
+_OF_TESTS = ("test", "bench", "example", "fuzz")
 
 
 class Request:
@@ -26,6 +28,7 @@ class Request:
     A ``frozen`` source gets what its lock holds, or nothing. ``links`` are for the file that
     this call links: a lock's by the compiler's label, and tuning's by its identity.
     ``namesakes`` are the recipes, by label, of outputs with its name that were tuned elsewhere.
+    A link ``bundles`` recognised code if it names such an object, and is no test.
     ``high_effort`` has the sources with that setting, and ``direct_calls`` those with that word.
     """
 
@@ -38,7 +41,7 @@ class Request:
         self.frozen: set[Argument] = set()
         self.high_effort: set[Argument] = set()
         self.direct_calls: set[Argument] = set()
-        self.is_high_effort_link = self.may_bind_calls = False
+        self.is_high_effort_link = self.may_bind_calls = self.bundles = False
         self.namesakes: dict[str, str] = {}
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
@@ -56,7 +59,8 @@ class Request:
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
         self.links = self._links() if self.reason in (None, reasons.LINK) else {}
-        if self.links or self.namesakes or self.is_high_effort_link or self.may_bind_calls:
+        has_code = self.namesakes or self.bundles
+        if self.links or has_code or self.is_high_effort_link or self.may_bind_calls:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
@@ -120,9 +124,21 @@ class Request:
             if mode == "auto":
                 links += reading.links_of(settings.home, output)
                 self.namesakes = {} if lock else reading.links_named_like(settings.home, output)
+                self.bundles = not lock and self._bundles(output)
         except Exception:  # a KD that cannot be read gives its units nothing either
             pass
         return {each.compiler: each for each in links}
+
+    def _bundles(self, output: str) -> bool:
+        """An archive does not count: it may go into dozens of programs, and each would take LTO."""
+        home, name = self.invocation.settings.home, os.path.basename(output).lower()
+        if not counters.has(home, _RECOGNISED) or any(word in name for word in _OF_TESTS):
+            return False
+        from smartcc.kd.journal import Journal
+
+        inputs = (each.value for each in self.command.having(options.INPUT))
+        entries = (Journal(home).find(path) for path in inputs if path.endswith(".o"))
+        return any(each and each.origin == _RECOGNISED for each in entries)
 
     def _lock(self, path: str) -> Lock | None:
         if not os.path.isfile(path):

@@ -18,6 +18,10 @@ def add(home: Home, name: str) -> int:
         return file.tell()
 
 
+def has(home: Home, name: str) -> bool:
+    return os.path.exists(home.path(_FOLDER, name))
+
+
 def read(home: Home) -> dict[str, int]:
     if not os.path.isdir(home.path(_FOLDER)):
         return {}

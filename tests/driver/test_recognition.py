@@ -39,6 +39,13 @@ def test_a_later_version_in_another_folder(tuned):
     assert got["sum.c"] == got["step.c"] == got[True] == "recognised"
     assert got["other.c"] == "no_gain_expected"
     assert "-fprofile-use" in str(next(e for e in tuned.log() if e["source"] == "sum.c"))
+    for inputs, name, origin in (
+        ("sum.o step.o", "host", "recognised"),
+        ("all.a", "other", "link"),
+    ):
+        script = f"ar rc all.a sum.o step.o; smartcc tool.o other.o {inputs} -o {name}"
+        tuned.run(["sh", "-ec", script], cwd="next")
+        assert tuned.last() == origin
     tuned.run("smartcc lock", cwd="next")
     got = built(tuned, SMARTCC_HOME=str(tuned.base / "empty"))
     assert got["sum.c"] == got[True] == "lock"
