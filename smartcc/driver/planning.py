@@ -42,7 +42,11 @@ class Choices:
         is_decided = text or any(each.origin in (choice.LOCK, choice.TUNED) for each in choices)
         if request.is_high_effort_link and not is_decided:
             self.link_origin, wanted = choice.PREDICTED, Recipe({knobs.LTO: "on"})
-        elif not decided and (recognised := _recognised_link(request, call, choices)):
+        elif (
+            call.command.links
+            and not decided
+            and (recognised := _recognised_link(request, call, choices))
+        ):
             self.link_origin, wanted = choice.RECOGNISED, recognised
         if request.may_bind_calls and not decided:
             self.link_origin = self.link_origin if wanted else choice.PREDICTED
