@@ -84,7 +84,8 @@ class Chooser:
         """What is safe on untested code, of the recipe of the same code somewhere else."""
         if not (namesakes := self._queries.namesakes(unit)) or analysis.is_too_large(unit):
             return None
-        if unit.command.level == "1" or hazards.reason_for_stock(unit, self._analyst):
+        is_uncheckable = unit.command.level == "1" or unit.command.asks_for_lto
+        if is_uncheckable or hazards.reason_for_stock(unit, self._analyst):
             return None
         content, home = self._analyst.analyse(unit).content, self._queries.home
         paths = [home.path(each.profile) if each.profile else "" for each in namesakes]

@@ -19,12 +19,12 @@ class Verdicts:
         known = (analyst.remembered(each.treatment.unit) for each in plan.choices)
         self._contents = [each and each.content for each in known]
         self._recipes = [each.treatment.recipe.text for each in treated]
-        is_predicted = any(each.origin == choice.PREDICTED for each in treated)
+        is_untested = any(each.origin in (choice.PREDICTED, choice.RECOGNISED) for each in treated)
         kept = self._memo.get(("recipes checked", *self._command)) if treated else None
         kept = kept or (None, None, "")
         is_checked = kept[:2] == (self._contents, self._recipes)
         self.declined: str = kept[2] if is_checked else ""
-        self.needs_checking = is_predicted and not is_checked
+        self.needs_checking = is_untested and not is_checked
 
     @property
     def is_in_doubt(self) -> bool:

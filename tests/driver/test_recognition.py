@@ -73,5 +73,12 @@ def test_a_teammates_export_from_another_machine(tuned):
     for path in tuned.folder.glob("*.c"):
         path.unlink()
     tuned.run("smartcc kd import team.jsonl")
+    assert "for another processor" in tuned.run("smartcc status").stdout
     got = built(tuned)
     assert got["sum.c"] == got[True] == "recognised"
+
+
+def test_not_where_only_the_link_would_show_what_it_does(tuned):
+    copied(tuned)
+    tuned.run("smartcc -O2 -flto -c sum.c", cwd="next")
+    assert tuned.last() == "own_lto"
