@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from smartcc.measure import builds
 from smartcc.measure.clock import OutOfTime
+from smartcc.measure.harness import Refused
 from smartcc.rebuild.plan import Plan
 from smartcc.suites.suite import BENCHMARK
 from smartcc.toolchain import knobs
@@ -63,8 +64,11 @@ class Adopter:
                 return
             self._adopt(checked.plan, None)
             job.progress.reach("first_result")
-            with contextlib.suppress(OutOfTime):
-                self._time(recipe, checked)
+            try:
+                with contextlib.suppress(OutOfTime):
+                    self._time(recipe, checked)
+            except Refused as refusal:  # the plan has passed, and only its timing is lost
+                job.progress.say(f"nothing more is timed, as stock itself {refusal.rejection}")
             handover.hand_over(job, self._builder, report.plan, self._latest)
 
     def _first_that_passes(self, expert: Recipe) -> tuple[Recipe, Checked] | None:

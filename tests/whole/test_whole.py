@@ -1,5 +1,7 @@
 """smartcc tune with no workload."""
 
+import json
+
 import pytest
 import small_project
 from sandbox import need
@@ -117,6 +119,18 @@ def test_a_benchmark_is_timed_and_searched_on(box):
     assert adopted(box, report) == ["build/libsum.so"]
     assert not any(name.endswith("verify.c") for name in report["recipes"])
     assert box.json("smartcc status --json")["programs"][0]["speedup"] == report["speedup"]
+
+
+@pytest.mark.lengthy
+def test_a_test_that_starts_to_fail_while_it_is_timed_costs_only_the_figure(box):
+    runs = box.base / "runs"
+    with_make(box, when_marked=f'int system(const char *); system("echo >> {runs}");')
+    runs.touch()
+    test = f"[ $(wc -l < {runs}) -lt 2 ] && ./tool 90000000"
+    done = box.run([*TUNE.split(), "--test", test])
+    assert "nothing more is timed" in done.stderr
+    report = json.loads(done.stdout)
+    assert (report["adopted"], report["speedup"]) == (True, None)
 
 
 def test_pytest_teaches_an_extension(box):
