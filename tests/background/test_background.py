@@ -44,6 +44,7 @@ def wait_for_the_worker(box):
     return state(box)
 
 
+@pytest.mark.lengthy
 def test_a_link_tunes_a_snapshot_and_only_changed_hot_code_is_tuned_again(built):
     box = built
     box.write("seed.txt", "8")

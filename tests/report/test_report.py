@@ -65,6 +65,7 @@ def test_a_search_without_trials_is_no_tuned_program(box):
     assert ("/tried" in text, "/untried" in text) == (True, False)
 
 
+@pytest.mark.lengthy
 def test_a_browser_shows_the_page_of_an_empty_kd_in_light_and_in_dark(box):
     need("chromium")
     box.run("smartcc report --output page.html")

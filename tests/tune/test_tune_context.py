@@ -55,6 +55,7 @@ def has_context(box, cwd="."):
     [CLANGS[-1], pytest.param(CLANGS[0], marks=pytest.mark.lengthy)],
     ids=lambda each: each.c,
 )
+@pytest.mark.lengthy
 def test_the_second_profile_is_adopted_applied_shipped_and_renewed(tmp_path, toolchain):
     box = build(tmp_path, toolchain)
     report = box.json(f"{TUNE} --trials 20 -- ./app")
