@@ -201,12 +201,20 @@ class Build:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
 
     def _calls_more_than_stock(self, plan: Choices) -> bool:
-        """Splitting a nest often gives a ``memset``, but no nest is the inside of one."""
+        """Splitting a nest often gives a ``memset``, but no nest is the inside of one.
+
+        Nor is recognised code, which has run with its new calls; but those must link here too.
+        """
         from smartcc.linking import fidelity
 
-        made, is_nest = self._outputs(), any(each.preprocessed for each in plan.treatments)
-        new = (fidelity.new_library_calls(old, made[p]) for p, old in self._stock_outputs.items())
-        return any(not (is_nest and name.startswith("mem")) for names in new for name in names)
+        is_recognised = any(each.origin == choice.RECOGNISED for each in plan.choices)
+        may_use_memory = is_recognised or any(each.preprocessed for each in plan.treatments)
+        for path, stock in self._stock_outputs.items():
+            new = fidelity.new_library_calls(stock, files.content(path))
+            new -= fidelity.exact_maths_beside(stock) if is_recognised else set()
+            if any(not (may_use_memory and name.startswith("mem")) for name in new):
+                return True
+        return False
 
     def _outputs(self) -> dict[str, bytes]:
         return {path: files.content(path) for path in self._request.command.outputs()}

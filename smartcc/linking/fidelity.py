@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.features import library
+from smartcc.features import library, rounding
 from smartcc.linking import archive, bitcode, constructors, inputs, linker_options
 from smartcc.linking.linker_options import OptionNames
 from smartcc.toolchain import elf, files, machine_code, options, reasons
@@ -152,6 +152,12 @@ def new_library_calls(stock: bytes, optimised: bytes) -> set[str]:
     """The calls that the optimiser made up. A program may define some of their kin and not them."""
     new = machine_code.imported(optimised) - machine_code.imported(stock)
     return set(filter(library.may_be_called, new))
+
+
+def exact_maths_beside(stock: bytes) -> set[str]:
+    """Such as ``floor``, if this object needs libm in any case."""
+    needs_libm = not rounding.INEXACT_MATHS.isdisjoint(machine_code.imported(stock))
+    return set(rounding.EXACT_MATHS) if needs_libm else set()
 
 
 def keeps_own_library(plain: str, optimised: str, objects: list[bytes]) -> bool:

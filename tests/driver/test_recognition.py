@@ -82,3 +82,19 @@ def test_not_where_only_the_link_would_show_what_it_does(tuned):
     copied(tuned)
     tuned.run("smartcc -O2 -flto -c sum.c", cwd="next")
     assert tuned.last() == "own_lto"
+
+
+@pytest.mark.parametrize(("rest", "origin"), [("x", "new_call"), ("cbrt(x)", "recognised")])
+def test_a_new_call_must_be_sure_to_link(box, rest, origin):
+    """The recipe's code calls ``floor``, and stock's does not."""
+    calls = "double floor(double), cbrt(double); volatile double x = rounds; x = "
+    small_project.with_make(box)
+    box.write("Makefile", (box.folder / "Makefile").read_text().replace("$^\n", "$^ -lm\n", 1))
+    small_project.write(box, when_marked="extern double floor(double); total = floor(total * .5);")
+    text = (box.folder / "sum.c").read_text()
+    box.write("sum.c", text.replace("#ifdef", f"{calls}{rest};\n#ifdef"))
+    box.run("make -B CC=smartcc", CPPFLAGS="-fno-builtin")
+    assert box.json("smartcc tune --json --trials 1", CPPFLAGS="-fno-builtin")["adopted"]
+    copied(box)
+    box.run("smartcc -O2 -fno-builtin -c sum.c", cwd="next")
+    assert box.last() == origin
