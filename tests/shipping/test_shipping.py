@@ -133,6 +133,7 @@ def test_a_locked_unit_with_sensitive_floats_keeps_its_recipe_under_hardening_al
 
 
 @pytest.mark.parametrize("is_locked", [False, True])
+@pytest.mark.lengthy
 def test_a_result_survives_a_packagers_options(box, is_locked):
     tuned(box, "--allow x86-64-v2")
     if is_locked:

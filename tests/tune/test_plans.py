@@ -132,6 +132,7 @@ b/tool: two.o libwork.so
 """
 
 
+@pytest.mark.lengthy
 def test_a_shared_library_keeps_the_link_that_its_first_program_was_checked_with(box):
     write(box, SHARED)
     assert box.json(f"{TUNE} --without lto -- a/tool")["adopted"]
@@ -191,6 +192,7 @@ def test_a_lock_keeps_what_high_effort_gave_the_build(box):
     box.run("smartcc lock --check")
 
 
+@pytest.mark.lengthy
 def test_a_profile_and_a_search_are_not_reused_once_an_unnamed_input_has_changed(box):
     write(box)
     reading = 'unsigned d; if (fscanf(fopen("d", "r"), "%u", &d) != 1) return 1; printf('
