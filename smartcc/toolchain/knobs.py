@@ -223,7 +223,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
         "unroll": Knob(
             "unroll",
             {
-                "off": "-fno-unroll-loops",
+                "off": "-mllvm -unroll-count=1",  # -fno-unroll-loops can void a profile
                 "on": "-mllvm -unroll-runtime -mllvm -unroll-allow-partial "
                 "-mllvm -unroll-partial-threshold=150",
                 "all": "-mllvm -unroll-runtime -mllvm -unroll-allow-partial "

@@ -180,8 +180,6 @@ def object_steps(
     flags = treatment.flags()
     tuning = [flags[index + 1] for index, flag in enumerate(flags) if flag == "-mllvm"]
     level = recipe.settings.get(knobs.LEVEL) or str(unit.command.level)
-    if "-fno-unroll-loops" in flags:
-        tuning.append("-disable-loop-unrolling")
     passes = pipeline(recipe.passes, level)
     if int(unit.compiler.major) >= _FIRST_LLVM_THAT_VERIFIES_FIXPOINTS:
         passes = passes.replace("(instcombine)", "(instcombine<no-verify-fixpoint>)")

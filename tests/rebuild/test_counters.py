@@ -12,12 +12,20 @@ from smartcc.kd.home import shared
 from smartcc.kd.journal import Entry
 from smartcc.measure.clock import Clock
 from smartcc.rebuild.replay import Replay
+from smartcc.toolchain import knobs
 from smartcc.toolchain.pgo import gcda, profile
 
 
-@pytest.mark.parametrize("pattern", ["json_query/*.c", "formula_tree/*.cpp"])
-def test_quick_counters_are_placed_as_the_usual_ones(each_box, pattern):
-    box, source = each_box, str(max(Path(shared("corpus")).glob(pattern)))
+# Blocks that clang merges only while the outer loop has no options of its own.
+ENDLESS_LOOPS = """
+int step(int);
+int first(int n, int *p) { for (;;) { if (step(n)) return n; while (*p++) {} } }
+int second(int n, int *p) { for (;;) { if (step(n)) return n; do p++; while (*p); } }
+int third(int n) { for (;;) { for (;;) { n = step(n); if (n & 1) break; } if (n > 99) return n; } }
+"""
+
+
+def unit_of(box, source):
     with closing(Replay(box.home, Clock(600))) as replay:
         entry = Entry(
             "",
@@ -28,21 +36,47 @@ def test_quick_counters_are_placed_as_the_usual_ones(each_box, pattern):
             "",
         )
         (unit,) = replay.call(entry).units()
+    return unit
 
-    def placed(flags):
-        words = flags(unit, str(notes := box.folder / "notes")) + ["-std=c++17"] * unit.is_cxx
-        if box.cc.family == "gcc":
-            box.run([box.cc.c, "-O3", "-c", source, *words])
-            return words, notes.read_bytes()[16:]  # after the stamp of the compile
-        text = box.run([box.cc.c, "-O3", "-S", "-emit-llvm", "-o-", source, *words]).stdout
-        return words, dict(re.findall(r"@\"?__profd_(\S+) = .*?\} \{ (i64 \S+ i64 \S+)", text))
 
-    (quick, ours), (usual, theirs) = map(
-        placed, (profile.quick_recording_flags, profile.recording_flags)
-    )
+def placed(box, unit, words):
+    """What a profile must agree with."""
+    words = [box.cc.c, "-O3", unit.path, *words] + ["-std=c++17"] * unit.is_cxx
+    if box.cc.family == "gcc":
+        box.run([*words, "-c"])
+        return gcda.checksums((box.folder / "notes").read_bytes())
+    text = box.run([*words, "-S", "-emit-llvm", "-o-"]).stdout
+    return dict(re.findall(r"@\"?__profd_(\S+) = .*?\} \{ (i64 \S+ i64 \S+)", text))
+
+
+@pytest.mark.parametrize("pattern", ["json_query/*.c", "formula_tree/*.cpp", ""])
+def test_quick_counters_are_placed_as_the_usual_ones(each_box, pattern):
+    (own := each_box.folder / "loops.c").write_text(ENDLESS_LOOPS)
+    unit = unit_of(each_box, str(max(Path(shared("corpus")).glob(pattern)) if pattern else own))
+    notes = str(each_box.folder / "notes")
+    quick, usual = profile.quick_recording_flags(unit, notes), profile.recording_flags(unit, notes)
     assert len(quick) > len(usual)
-    assert len(theirs) > 2
-    assert ours == theirs
+    assert len(expected := placed(each_box, unit, usual)) > 2
+    assert placed(each_box, unit, quick) == expected
+
+
+def test_only_an_early_choice_moves_the_counters(each_box):
+    (source := each_box.folder / "loops.c").write_text(ENDLESS_LOOPS)
+    unit = unit_of(each_box, str(source))
+    compiler = unit.compiler
+    usual = profile.recording_flags(unit, str(each_box.folder / "notes"))
+    late = {
+        name: [
+            flags
+            for value, flags in knob.values.items()
+            if knobs.is_safe(compiler.family, compiler.major, name, value) and "polly" not in flags
+        ]
+        for name, knob in knobs.KNOBS[compiler.family].items()
+        if not knob.early and name not in (*knobs.LINK_CHOICES, *knobs.ONLY_COBAYN)
+    }
+    for place in range(max(map(len, late.values()))):
+        words = " ".join(each[place] for each in late.values() if each[place:]).split()
+        assert placed(each_box, unit, [*words, *usual]) == placed(each_box, unit, usual), words
 
 
 @given(st.binary(max_size=200))

@@ -28,12 +28,11 @@ _GCC_LATE = """
 """
 _LLVM_LATE = """
     inline-threshold=0 vectorize-loops=false vectorize-slp=false disable-lsr fast-isel
-    enable-misched=false optimize-regalloc=false regalloc=fast
+    enable-misched=false optimize-regalloc=false regalloc=fast unroll-count=1
 """
-_LLVM_QUICK = [
-    "-fno-unroll-loops",
-    *(w for each in _LLVM_LATE.split() for w in ("-mllvm", f"-{each}")),
-]
+# No option of the front end may join these. -fno-unroll-loops, for one, marks each loop, which
+# keeps blocks apart, and a function with such blocks then gets none of its counts.
+_LLVM_QUICK = [word for each in _LLVM_LATE.split() for word in ("-mllvm", f"-{each}")]
 _QUICK = {
     (GCC, "12"): ["-fira-region=one", *(f"-fno-{each}" for each in _GCC_LATE.split())],
     (CLANG, "14"): _LLVM_QUICK,
