@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import shlex
+import shutil
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from benchmarks.case import Case
-from benchmarks.catalogue import TUNING, WHOLE
+from benchmarks.catalogue import TUNING, WHOLE, Project
 from benchmarks.commands import BenchError, run, say
 from benchmarks.tree import Tree
 from benchmarks.work import digest
@@ -58,8 +60,8 @@ class Expert:
 
     def profiled_tree(self, flags: str = "") -> Tree:
         """Not built yet, and with the profile where ``profile_flags`` finds it."""
-        counts = self._counts
-        tree = self._tree(flags)
+        counts, project = self._counts, self._case.project
+        tree = self._tree(flags, replace(project, make=project.make_files or project.make))
         for path, content in counts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
@@ -74,17 +76,28 @@ class Expert:
             return {}
         return {path: path.read_bytes() for path in self._train(f"{flags} -fprofile-update=single")}
 
-    def _tree(self, flags: str) -> Tree:
+    def _tree(self, flags: str, project: Project) -> Tree:
         """Always in one place, since profiles name files by their paths."""
         names = {"LTO_AR": "llvm-ar", "AR": "llvm-ar", "RANLIB": "llvm-ranlib", "NM": "llvm-nm"}
         tools = {
             n: self._compiler.llvm_tool(v) for n, v in names.items() if self._compiler.is_clang
         }
-        return Tree(self._case.job, self._case.project, "hand", flags, **tools)
+        return Tree(self._case.job, project, "hand", flags, **tools)
+
+    def _with_counters(self, flags: str) -> Tree:
+        """A job builds it once, however many profiles it takes."""
+        tree = self._tree(flags, self._case.project)
+        if (saved := self._case.job.folder / f"counters-{digest(flags)}").exists():
+            shutil.rmtree(tree.folder)
+            shutil.copytree(saved, tree.folder, symlinks=True)
+        else:
+            tree.make()
+            shutil.copytree(tree.folder, saved, symlinks=True)
+        return tree
 
     def _train(self, flags: str) -> list[Path]:
-        tree, pattern = self._tree(flags), "*.profraw" if self._compiler.is_clang else "*.gcda"
-        tree.make()
+        tree = self._with_counters(flags)
+        pattern = "*.profraw" if self._compiler.is_clang else "*.gcda"
         for path in list(tree.folder.rglob(pattern)):  # of the build system's own probes
             path.unlink()
         variables = {"LLVM_PROFILE_FILE": str(tree.folder / "%m.profraw")}

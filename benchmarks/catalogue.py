@@ -28,6 +28,7 @@ class Project:
     assemble: str = ""
     configure: str = ""
     make: str = ""
+    make_files: str = ""
     clean: str = ""
     is_below_o3: bool = False
     suite: str = ""

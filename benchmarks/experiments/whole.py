@@ -14,7 +14,7 @@ from benchmarks.commands import BenchError, say
 from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.timing import estimate
-from benchmarks.tree import JOBS, SmartTree, Tree
+from benchmarks.tree import JOBS, SmartTree
 
 TESTS, RECORDED = "from tests", "with a recording"
 HAND_TESTS, HAND_RUN = "hand-made from tests", "hand-made from that run"
@@ -33,7 +33,6 @@ def by_hand(case: Case) -> dict[str, Path]:
 def measure(job: Job) -> Figures:
     builds = by_hand(case := Case(job))
     tree = case.through_smartcc("tuned")
-    (plain := Tree(job, case.project, "plain")).make()  # now, so that it meets the same load
     first = tune(case, tree, TESTS)
     if first["adopted"]:
         builds[TESTS] = applied(tree, "tests")
@@ -46,7 +45,7 @@ def measure(job: Job) -> Figures:
         samples = case.samples(builds, mode)
         pairs = (pair for pair in _PAIRS if set(pair) <= builds.keys())
         figures[title] = {f"{a} over {b}": estimate(samples, b, a) for a, b in pairs}
-    return figures | {"the first tune": costs(plain.seconds["first build"], first)}
+    return figures | {"the first tune": costs(float((case.stock / "seconds").read_text()), first)}
 
 
 def record(case: Case, tree: SmartTree) -> None:
