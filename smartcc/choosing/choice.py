@@ -117,13 +117,13 @@ class Chooser:
 
         An object that is only there for the twin to replace is stock, which compiles faster.
         """
-        plain = self.predicted(unit)
+        plain = self.predicted(unit, is_free=True)
         if plain.reason not in (None, reasons.NO_GAIN_EXPECTED):
             return plain
         wanted = self._with_calls(unit, Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"}))
         recipe = unit.fit(guards.of(unit, self._analyst).fit(wanted))
         if not Treatment(unit, recipe).has_twin:
-            return plain
+            return self.predicted(unit)
         treatment = self._treat(unit, recipe, "")
         if not unit.command.links:
             twin, treatment = treatment, Treatment(unit, recipe)
@@ -221,7 +221,7 @@ class Chooser:
         choice.stale, choice.counts = stale, counts
         return choice
 
-    def predicted(self, unit: Unit) -> Choice:
+    def predicted(self, unit: Unit, is_free: bool = False) -> Choice:
         if analysis.is_too_large(unit):
             return stock(unit, reasons.TOO_LARGE)
         if unit.command.asks_for_lto:  # its code arises at the link, where nothing checks it
@@ -229,7 +229,7 @@ class Chooser:
         if reason := hazards.reason_for_stock(unit, self._analyst):
             return stock(unit, reason)
         found = self._analyst.analyse(unit)
-        ranked = self._queries.worthwhile(unit, found) if found.features["repeats"] else []
+        ranked = self._queries.worthwhile(unit, found, is_free) if found.features["repeats"] else []
         for recipe, expected in _candidates(unit, found, ranked):
             if knobs.PADDING in recipe.settings and not hazards.may_pad(found):
                 continue

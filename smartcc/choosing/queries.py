@@ -78,19 +78,25 @@ class Queries:
             )
         return os.path.basename(unit.path) in (self._names or ())
 
-    def worthwhile(self, unit: Unit, analysis: Analysis) -> list[tuple[str, float]]:
-        """Vetted recipes that should beat stock, best first, with their expected speed-ups."""
+    def worthwhile(
+        self, unit: Unit, analysis: Analysis, is_free: bool = False
+    ) -> list[tuple[str, float]]:
+        """Vetted recipes that should beat stock, best first, with their expected speed-ups.
+
+        A recipe ``is_free`` where the unit is compiled a second time in any case.
+        """
         cpu = decisions.this_cpu()
 
         def predict() -> list[tuple[str, float]]:
             from smartcc.choosing import prediction
 
             ranked = self.ranked(unit, analysis)
-            size, calls_out = analysis.features["unit"][0], analysis.features["calls_out"]
+            size = 0 if is_free else analysis.features["unit"][0]
+            calls_out = analysis.features["calls_out"]
             level, is_dense = str(unit.command.level), analysis.features["has_dense_loops"]
             return prediction.worthwhile(ranked, level, cpu, size, calls_out, is_dense)
 
-        state = self._model_state(unit), analysis.content, cpu
+        state = self._model_state(unit), analysis.content, cpu, is_free
         return self._memo.recall(("prediction", *unit.key()), predict, state)
 
     def ranked(self, unit: Unit, analysis: Analysis) -> list[dict[str, Any]]:

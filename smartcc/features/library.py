@@ -14,6 +14,7 @@ _CALLED = frozenset(
     fputs_unlocked fputc_unlocked fwrite_unlocked
     """.split()
 )
+NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")  # how their symbols start
 # Division of wide integers, bit counts and the like.
 _RUNTIME_ENDINGS = ("si2", "di2", "ti2", "di3", "ti3", "di4", "ti4", "sc3", "dc3", "xc3")
 

@@ -7,7 +7,7 @@ import os
 from smartcc.features import library, rounding
 from smartcc.linking import archive, bitcode, constructors, inputs, linker_options
 from smartcc.linking.linker_options import OptionNames
-from smartcc.toolchain import elf, files, machine_code, options, reasons
+from smartcc.toolchain import elf, files, folding, machine_code, options, reasons
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Call
 
@@ -46,7 +46,6 @@ _USUAL_SECTIONS = tuple(
 )
 _DEBUG_SECTIONS = (".debug_", ".zdebug_")
 _COMPILERS_OWN = ("__x86", "__clang_", "__llvm_")
-_NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")
 _LIBM = """
     acos acosh asin asinh atan atan2 atanh cabs cbrt ceil cexp copysign cos cosh erf erfc exp exp10
     exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ldexp lgamma llrint llround log log10
@@ -126,7 +125,7 @@ def _compiler_may_call(name: str) -> bool:
     The names that it calls have no capitals, unlike a project's own ``__listInsert``.
     """
     is_reserved = name.startswith("__") and name.islower() and not name.startswith(_COMPILERS_OWN)
-    return is_reserved or name in _BUILT_IN or name.startswith(_NEW_AND_DELETE)
+    return is_reserved or name in _BUILT_IN or name.startswith(library.NEW_AND_DELETE)
 
 
 def _is_plain_bytecode(twin: bytes) -> bool:
@@ -150,7 +149,7 @@ def difference(plain: str, optimised: str, objects: list[bytes]) -> str:
 
 def new_library_calls(stock: bytes, optimised: bytes) -> set[str]:
     """The calls that the optimiser made up. A program may define some of their kin and not them."""
-    new = machine_code.imported(optimised) - machine_code.imported(stock)
+    new = machine_code.imported(optimised) - folding.with_parts(machine_code.imported(stock))
     return set(filter(library.may_be_called, new))
 
 

@@ -82,6 +82,11 @@ def evaluated_none(stock: bytes, forbidden: bytes, flags: list[str]) -> bool:
     )
 
 
+def with_parts(names: Collection[str]) -> set[str]:
+    """With ``sin`` and ``cos`` for ``sincos``, which gcc made of them."""
+    return {*names, *(part for name in names for part in _MERGED.get(name, ()))}
+
+
 def _calls(content: bytes, names: set[str]) -> list[str]:
     called = (symbol.name.partition("@")[0] for symbol in machine_code.references(content))
     return sorted(each for name in called for each in _MERGED.get(name, [name]) if each in names)

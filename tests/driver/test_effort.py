@@ -120,3 +120,16 @@ def test_a_unit_with_module_options_and_no_module_gets_its_recipe(box, head, map
         check=bool(mapped) or not head,
     )
     assert box.last() == expected
+
+
+def test_a_twin_takes_a_gain_that_would_not_pay_for_a_compile(box):
+    box.predict("level=3", gain=0.015)
+    copies = (
+        f"int f{n}(int *p) {{ int s = 0; while (*p) s += *p++ * {n}; return s; }}\n"
+        for n in range(150)
+    )
+    box.write("a.c", "".join(copies))
+    box.run("smartcc -O2 -c a.c")
+    assert box.last() == "no_gain_expected"
+    box.run("smartcc -O2 -c a.c", SMARTCC_EFFORT="high")
+    assert "-O3" in box.log()[-1]["commands"][-1]

@@ -40,6 +40,11 @@ void clear(int *t, size_t n) {
 }
 int *table(size_t n) { int *t = malloc(n * sizeof *t); clear(t, n); return t; }
 """
+TWIDDLES = """#include <math.h>
+void twiddles(double *to, int n) {
+    for (int k = 1; k < n; k++) to[2 * k] = cos(k * .1), to[2 * k + 1] = sin(k * .1);
+}
+"""
 WARNED = """
 %s
 __attribute__((warning("weak"))) unsigned mix(const unsigned char *p, int n) {
@@ -91,6 +96,15 @@ def test_malloc_does_not_become_calloc(family_box):
     stocks = box.run("nm -u a.o").stdout
     box.run("smartcc -O2 -c a.c")
     assert (box.last(), box.run("nm -u a.o").stdout) == ("predicted", stocks)
+
+
+def test_the_parts_of_sincos_are_no_new_calls(box):
+    box.predict("level=3")
+    box.write("a.c", TWIDDLES)
+    box.run(f"{box.cc.c} -O2 -c a.c")
+    assert box.run("nm -uj a.o").stdout == "sincos\n"
+    box.run("smartcc -O2 -c a.c")
+    assert (box.last(), box.run("nm -uj a.o").stdout) == ("predicted", "cos\nsin\n")
 
 
 @pytest.mark.parametrize("command", ["-c a.c", "a.c -o app"])
