@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from smartcc.choosing import profiles, treating
+from smartcc.choosing import fitting
 from smartcc.commands.recorded import Recorded
 from smartcc.commands.tools import Tools
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
@@ -16,15 +14,13 @@ from smartcc.kd.decisions import Decision
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
 from smartcc.kd.plans import Result, StoredPlan
-from smartcc.toolchain import digests, knobs
+from smartcc.toolchain import digests
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, profile
 from smartcc.toolchain.recipe import Recipe
-from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
 _ENOUGH_PROFILED = 0.9
-_MISMATCH = re.compile(rb"\(hash mismatch\) (\S+)")
 
 
 def needs_renewing(share: float | None) -> bool:
@@ -46,7 +42,7 @@ def share_of(home: Home, plan: StoredPlan, result: Result) -> float | None:
                     return None
                 tools, path = recorded.tools(unit.call), home.path(decision.profile)
                 if path not in whole:
-                    whole[path] = sum(_weights(unit, path, tools).values())
+                    whole[path] = _total(unit, path, tools)
                 if decision.is_stale():
                     lost += _lost(unit, decision, path, tools)
         except (AnalysisFailed, OSError):
@@ -62,40 +58,18 @@ def _unit(recorded: Recorded, decision: Decision, output: str) -> Unit | None:
     return next((unit for unit in call.units() if unit.path == decision.source), None)
 
 
-def _weights(unit: Unit, path: str, tools: Tools) -> dict[object, int]:
+def _total(unit: Unit, path: str, tools: Tools) -> int:
     if unit.compiler.family == GCC:
-        return dict(gcda.weights(Path(path).read_bytes()).items())
+        return sum(gcda.weights(Path(path).read_bytes()).values())
     tool = tools.llvm_tool(unit.compiler, profile.MERGE_TOOL)
-    shown = tools.scratch.run(profile.show_command(tool, path)).stdout
-    return dict(profile.counts_by_function(shown).items())
+    return profile.total(tools.scratch.run(profile.show_command(tool, path)).stdout)
 
 
 def _lost(unit: Unit, decision: Decision, path: str, tools: Tools) -> int:
     def work_out() -> int:
-        recipe = Recipe.parse(decision.after_edit, unit.compiler.family).without(knobs.LTO)
-        weights = _weights(unit, path, tools)
-        treatment = treating.treatment(unit, recipe, "", Analyst(tools))
-        if unit.compiler.family == GCC:
-            kept = set(_as_gcc_sees(treatment, path, tools))
-            return sum(weight for function, weight in weights.items() if function not in kept)
-        file = os.fsencode(os.path.basename(unit.path))
-        dropped = _dropped_by_clang(treatment, path, tools)
-        return sum(weights.get(file + b":" + name, weights.get(name, 0)) for name in dropped)
+        recipe = Recipe.parse(decision.after_edit, unit.compiler.family)
+        kept, whole = fitting.weights(unit, recipe, path, Analyst(tools))
+        return whole - sum(kept.values())
 
     code = digests.of_files(decision.folder, os.fsdecode(decision.inputs).split("\0"))
     return tools.memo.recall(("lost counts", path, *unit.key()), work_out, code)
-
-
-def _as_gcc_sees(treatment: Treatment, path: str, tools: Tools) -> Iterator[tuple[int, int]]:
-    ids = (profiles.listed(path) or {}).get("functions", {})
-    for name, checksum in gcda.checksums(profiles.notes_of(treatment, tools)).items():
-        yield ids.get(name, 0), checksum
-
-
-def _dropped_by_clang(treatment: Treatment, path: str, tools: Tools) -> set[bytes]:
-    unit, treatment.profile = treatment.unit, path
-    words = [word for word in unit.option_words() if word != "-w" and not word.startswith("-W")]
-    words += ["-Wbackend-plugin", "-flto", "-c", *unit.source_words(), "-o", os.devnull]
-    if (result := tools.scratch.run(treatment.around(words))).status:
-        raise AnalysisFailed(unit.source.value)
-    return set(_MISMATCH.findall(result.stderr))

@@ -7,7 +7,7 @@ import os
 from smartcc.choosing import profiles, treating
 from smartcc.commands.tools import Tools
 from smartcc.inspection import guards
-from smartcc.inspection.analysis import Analyst
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import profile
@@ -41,7 +41,7 @@ def _for_clang(treatment: Treatment, path: str, tools: Tools) -> tuple[dict[str,
         return {}, 0
     words = [*unit.option_words(), *profile.hashing_flags(unit, listing), *unit.source_words()]
     if tools.scratch.run(treatment.around(words)).status:
-        return {}, 0
+        raise AnalysisFailed(f"{unit.source.value} does not compile")
     shown = tools.scratch.run(profile.show_command(tool, path)).stdout
     with open(listing, "rb") as file:
         found = profile.named_in(shown, file.read())

@@ -135,7 +135,7 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
     else:
         yield f"{subject}: {outcome.origin} recipe: {leader.treatment.recipe}"
         if leader.stale:
-            yield "  It changed after tuning, so it gets only what is safe on untested code."
+            yield "  It is not as it was tuned, so it gets only what is safe on untested code."
         if leader.origin == RECOGNISED:
             yield "  The same code was tuned somewhere else; it is not measured here."
         if leader.expected:

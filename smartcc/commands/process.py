@@ -114,6 +114,14 @@ def wait(pid: int, terminal: int | None = None) -> tuple[int, bytes]:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), text
 
 
+def children_seconds() -> float:
+    """The CPU time of those that have ended."""
+    import resource
+
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def _chunks(terminal: int) -> Iterator[bytes]:
     try:
         while chunk := os.read(terminal, 1 << 16):

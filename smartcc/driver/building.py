@@ -7,7 +7,6 @@ would warn of or refuse, and only it may read a header that is a pipe.
 from __future__ import annotations
 
 import os
-import resource
 
 from smartcc.choosing import choice
 from smartcc.commands import process
@@ -230,18 +229,18 @@ class Build:
         return result
 
     def _run_timed(self, commands: list[list[str]]) -> tuple[Completed, float]:
-        before = _children_seconds()
-        return self._scratch.run_all(commands), _children_seconds() - before
+        before = process.children_seconds()
+        return self._scratch.run_all(commands), process.children_seconds() - before
 
     def _run_own(
         self, commands: list[list[str]], variables: dict[str, str] | None = None
     ) -> Completed:
         """The user's command, with the user's input. Its messages are kept for ``_take_stock``."""
-        before = _children_seconds()
+        before = process.children_seconds()
         result = self._scratch.run_as_user(commands[0], variables or {})
         if not result.status and (later := self._scratch.run_all(commands[1:])).status:
             result = later
-        self._seconds = self._stock_seconds = _children_seconds() - before
+        self._seconds = self._stock_seconds = process.children_seconds() - before
         return result
 
     def _take_stock(self, result: Completed) -> None:
@@ -255,19 +254,14 @@ class Build:
         """Leave stock's outputs, and return its status. Its messages are shown once."""
         if self._outputs_are_stock:
             return 0
-        invocation, before = self._request.invocation, _children_seconds()
+        invocation, before = self._request.invocation, process.children_seconds()
         with open(os.devnull, "wb") as nowhere:
             silence = dict.fromkeys((1, 2) if self._stock else (), nowhere.fileno())
             child = process.start(invocation.stock, invocation.environment, silence)
         status = process.wait(child)[0]
-        self._seconds = _children_seconds() - before
+        self._seconds = process.children_seconds() - before
         self._stock, self._outputs_are_stock = Completed(status, b"", b""), not status
         return status
-
-
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def _show(result: Completed) -> None:

@@ -5,8 +5,6 @@ It needs few modules, and only the dates of its files. A wrong answer costs spee
 
 from __future__ import annotations
 
-import resource
-
 from smartcc.commands import process
 from smartcc.driver import records
 from smartcc.driver.request import Request
@@ -56,8 +54,7 @@ class KnownStock:
             child = process.start(request.invocation.stock, request.invocation.environment, {})
             status = process.wait(child)[0]
             outcome = records.Outcome.stock(request, reasons.COMPILE_ERROR if status else reason)
-            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-            outcome.seconds = usage.ru_utime + usage.ru_stime
+            outcome.seconds = process.children_seconds()
             records.keep(request, outcome, status)
         except process.Interrupted as interruption:
             return -interruption.signal

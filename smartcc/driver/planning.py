@@ -100,6 +100,7 @@ class Choices:
 def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Recipe:
     """LTO, if some objects have twins, and an output of this name had it or the link is new."""
     is_new = request.bundles or any(each.origin == choice.RECOGNISED for each in choices)
+    is_new = is_new and not request.links_a_test  # there may be dozens, and each would take LTO
     text = request.namesakes.get(call.compiler.label, f"{knobs.LTO}=on" * is_new)
     theirs = Recipe.parse(text, call.compiler.family)
     if theirs.guest or knobs.LTO not in theirs.settings:

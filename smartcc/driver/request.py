@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from smartcc.lock.lookup import Lock
 
 _LOCK_NEAR, _RECOGNISED = "lock near", "recognised"
-_OF_TESTS = ("test", "bench", "example", "fuzz")
 
 
 class Request:
@@ -28,7 +27,7 @@ class Request:
     A ``frozen`` source gets what its lock holds, or nothing. ``links`` are for the file that
     this call links: a lock's by the compiler's label, and tuning's by its identity.
     ``namesakes`` are the recipes, by label, of outputs with its name that were tuned elsewhere.
-    A link ``bundles`` recognised code if it names such an object, and is no test.
+    A link ``bundles`` recognised code if it names such an object.
     ``high_effort`` has the sources with that setting, and ``direct_calls`` those with that word.
     """
 
@@ -124,15 +123,20 @@ class Request:
             if mode == "auto":
                 links += reading.links_of(settings.home, output)
                 self.namesakes = {} if lock else reading.links_named_like(settings.home, output)
-                self.bundles = not lock and self._bundles(output)
+                self.bundles = not lock and self._bundles()
         except Exception:  # a KD that cannot be read gives its units nothing either
             pass
         return {each.compiler: each for each in links}
 
-    def _bundles(self, output: str) -> bool:
+    @property
+    def links_a_test(self) -> bool:
+        from smartcc.suites.names import is_for_tests
+
+        return is_for_tests(os.path.relpath(self.command.outputs()[0]))
+
+    def _bundles(self) -> bool:
         """An archive does not count: it may go into dozens of programs, and each would take LTO."""
-        home, name = self.invocation.settings.home, os.path.basename(output).lower()
-        if not counters.has(home, _RECOGNISED) or any(word in name for word in _OF_TESTS):
+        if not counters.has(home := self.invocation.settings.home, _RECOGNISED):
             return False
         from smartcc.kd.journal import Journal
 

@@ -56,6 +56,10 @@ class Entry:
         is_changed = self.link or any(each["recipe"] for each in self.treated.values())
         return bool(self.origin) and not is_changed and self.made_the_file()
 
+    def known_code(self) -> str:
+        """Its ``code``, or else that of the file as it is now, if there is one."""
+        return self.code or (digests.of_code(self.output) if os.path.isfile(self.output) else "")
+
     def made_the_file(self) -> bool:
         """Without a digest, only a file that the command failed to replace can be told apart."""
         try:

@@ -21,7 +21,6 @@ _OWN_BINDING = OptionNames("""
 """)
 _WRAP = OptionNames("wr|ap")
 _JUMP_SLOTS = (7, 1026)  # the relocations that only calls use, on x86-64 and on AArch64
-_NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")
 
 
 def obstacle(call: Call) -> str:
@@ -88,5 +87,5 @@ def _with_address_taken(content: bytes) -> set[str]:
 
 
 def _is_there_to_be_replaced(symbol: elf.Symbol) -> bool:
-    is_standard = library.replaces(symbol.name) or symbol.name.startswith(_NEW_AND_DELETE)
+    is_standard = library.replaces(symbol.name) or symbol.name.startswith(library.NEW_AND_DELETE)
     return is_standard or machine_code.is_hook(symbol)

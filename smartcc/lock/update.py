@@ -121,14 +121,16 @@ class Update:
 
     def had_high_effort(self, unit: Unit) -> bool:
         """Whether its last build gave it a twin by prediction, which takes high effort."""
-        entry = self._journal.find(self._outputs[unit])
-        got = entry.treated.get(unit.path) if entry and entry.origin == _BY_PREDICTION else None
-        return bool(got and f"{knobs.LTO}=" in got["recipe"])
+        return self._last_origin_with(unit, knobs.LTO) == _BY_PREDICTION
 
     def had_direct_calls(self, unit: Unit) -> bool:
+        return bool(self._last_origin_with(unit, knobs.DIRECT_CALLS))
+
+    def _last_origin_with(self, unit: Unit, knob: str) -> str:
+        """Empty unless the recipe of its last build had this choice."""
         entry = self._journal.find(self._outputs[unit])
         got = entry.treated.get(unit.path) if entry else None
-        return bool(got and f"{knobs.DIRECT_CALLS}=" in got["recipe"])
+        return entry.origin if entry and got and f"{knob}=" in got["recipe"] else ""
 
     def outside(self, plans: Iterable[StoredPlan]) -> list[str]:
         """The sources with a recipe that the locked programs have from elsewhere."""

@@ -113,7 +113,7 @@ class Finder:
             return direct
         links = [each for each in self._everything if Command(each.words).links]
         links.sort(key=lambda each: _distance(each.output, path))
-        copied = (each for each in links if _code_of(each) == code)
+        copied = (each for each in links if each.known_code() == code)
         gone = [each for each in links if not each.code and not os.path.exists(each.output)]
         moved = (each for each in gone[:_MOST_RELINKS] if self._made(each, code))
         return next((each for each in copied if each.output != path), None) or next(moved, None)
@@ -161,13 +161,13 @@ class Finder:
         entry = self._journal.find(path)
         if not os.path.isfile(path):  # make removes intermediate objects
             return self._unit(entry) if entry else None
-        if entry and _code_of(entry) == digests.of_code(path):
+        if entry and entry.known_code() == digests.of_code(path):
             return self._unit(entry)
         return self._unit_by_content(Path(path), path)
 
     def _unit_by_content(self, file: Path, near: str) -> Unit | None:
         code = digests.of_code(str(file))
-        same = [each for each in self._by_name.get(file.name, ()) if _code_of(each) == code]
+        same = [each for each in self._by_name.get(file.name, ()) if each.known_code() == code]
         return (
             self._unit(min(same, key=lambda each: _distance(each.output, near))) if same else None
         )
@@ -214,10 +214,6 @@ class Finder:
             return None
         archive.rewrite(path, {}, copy := folder / os.path.basename(path))
         return Archive(copy, units)
-
-
-def _code_of(entry: Entry) -> str:
-    return entry.code or (digests.of_code(entry.output) if os.path.isfile(entry.output) else "")
 
 
 def _distance(first: str, second: str) -> tuple[int, str]:

@@ -93,7 +93,7 @@ def _clang_sum(unit: Unit, weights: dict[str, int], replay: Replay, deadline: De
         return paths[0]
     tool = replay.tools_of(unit.call).llvm_tool(unit.compiler, profile.MERGE_TOOL)
     shown = {p: replay.run(unit.call, [profile.show_command(tool, p)], deadline) for p in paths}
-    sums = {p: sum(profile.counts_by_function(s.output).values()) or 1 for p, s in shown.items()}
+    sums = {p: profile.total(s.output) or 1 for p, s in shown.items()}
     factors = {p: weights[p] * round(max(sums.values()) / each) for p, each in sums.items()}
     total = replay.new_folder() / Path(paths[0]).name
     replay.run(unit.call, [profile.sum_command(tool, factors, str(total))], deadline)

@@ -42,15 +42,15 @@ def of_kd(connection: Connection, home: Home) -> str:
     kept = Reports(home).all()
     reports = {name: each for name, each in kept.items() if each.get("trials")}
     newest = {result.program: (plan, result) for plan, result in plans.results(connection)[::-1]}
+    results = {name: _result(home, *pair) for name, pair in newest.items()}
     tuned = [
-        _search(name, reports.get(name, {}))
-        | (_result(home, *newest[name]) if name in newest else {})
-        for name in sorted(newest | reports)
+        _search(name, reports.get(name, {})) | results.get(name, {})
+        for name in sorted(results | reports)
     ]
     projects: dict[str, list[dict[str, Any]]] = {}
     for name, each in sorted(kept.items()):
         if facts := each.get("project"):
-            result = _result(home, *newest[name])["result"] if name in newest else None
+            result = results.get(name, {}).get("result")
             row = facts | {"name": os.path.relpath(name, facts["folder"]), "result": result}
             projects.setdefault(facts["folder"], []).append(row)
     families = [_family(connection, family) for family in (GCC, CLANG)]

@@ -18,7 +18,10 @@ _AS_AT_LEVEL_1 = ("-fno-strict-aliasing", "-fno-tree-loop-distribute-patterns")
 _KEEPING_OVERRIDES = ("-fPIC", "-fsemantic-interposition")
 _IGNORE_UNUSED = "-Qunused-arguments"
 # Each function carries these, and -ffast-math on a link would change the whole process's rounding.
-_NOT_FOR_LINKS = (knobs.PGO, knobs.NATIVE, knobs.FAST_MATH, knobs.UNSAFE_MATH, "tune")
+_NOT_FOR_LINKS = (
+    *(knobs.PGO, knobs.NATIVE, knobs.FAST_MATH, knobs.UNSAFE_MATH, "tune"),
+    knobs.DIRECT_CALLS,  # a link chooses that for itself
+)
 _FIRST_LLVM_THAT_VERIFIES_FIXPOINTS = 18
 # For clang, a later -O overrides these, and its bitcode does not record them. Each is given with
 # the option that tells the link-time optimiser.
@@ -128,7 +131,7 @@ def knob_flags(family: str, settings: dict[str, str]) -> list[str]:
 def link_recipe(recipes: list[Recipe]) -> Recipe:
     """What the link of units with these recipes needs: under LTO, it generates their code."""
     first = next((recipe for recipe in recipes if knobs.LTO in recipe.settings), STOCK)
-    return first.without(*_NOT_FOR_LINKS, knobs.DIRECT_CALLS)
+    return first.without(*_NOT_FOR_LINKS)
 
 
 def link_flags(family: str, recipe: Recipe) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from smartcc.measure import statistics
@@ -50,6 +50,11 @@ class Trial:
     plan: Plan
     binary: Binary
     profiles: Mapping[Unit, str] = field(default_factory=dict)
+
+    @property
+    def plan_as_built(self) -> Plan:
+        """With all its profiles, old and new."""
+        return replace(self.plan, profiles={**self.profiles, **self.plan.profiles})
 
 
 @dataclass(frozen=True)

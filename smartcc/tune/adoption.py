@@ -35,7 +35,7 @@ def adopt(
 ) -> None:
     """Store the trial's plan. A unit whose recipe is stock is pinned to it."""
     builder, project, plan, home = bench.builder, scope.project, trial.plan, job.replay.home
-    profiles = {**trial.profiles, **plan.profiles}
+    profiles = trial.plan_as_built.profiles
     own = {unit: bench.profiles.own.get((unit, path), "") for unit, path in trial.profiles.items()}
     kept = {path: pgo.keep(home, path) for path in {*profiles.values(), *own.values()} - {""}}
     counts = {u: incumbent.counts.get(u, "") for u in plan.profiles} | {

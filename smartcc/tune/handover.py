@@ -16,7 +16,6 @@ from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.rebuild.builder import Builder, Extras
-from smartcc.rebuild.objects import Order
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.toolchain import diagnostics, knobs
@@ -54,7 +53,13 @@ def hand_over(job: Job, builder: Builder, plan: Plan, deadline: Deadline) -> Non
                 for unit in link.units
                 if unit in chosen and chosen[unit][0].has_twin
             }
-            _hand_over_link(builder.part(Project([link])), link, plain, plan, twins, deadline)
+            if len(twins) == sum(Treatment(u, plan.recipe(u)).has_twin for u in link.units):
+                taken = [
+                    twin
+                    for unit, twin in twins.items()
+                    if fidelity.can_stand_in(link.call, made[0][unit].content, twin.content)
+                ]
+                _hand_over_link(builder.part(Project([link])), link, plain, plan, taken, deadline)
 
 
 def _as_the_driver_would(
@@ -72,17 +77,11 @@ def _as_the_driver_would(
 
 
 def _hand_over_link(
-    builder: Builder, link: Link, plain: Plan, plan: Plan, twins: dict[Unit, Twin], by: Deadline
+    builder: Builder, link: Link, plain: Plan, plan: Plan, twins: list[Twin], by: Deadline
 ) -> None:
-    replay, stock = builder.replay, builder.compile({unit: Order(unit) for unit in twins}, by)
+    replay = builder.replay
+    before, after = (builds.path_of(builder.build(each, by), 0) for each in (plain, plan))
     request = LinkRequest(link.call, plan.choices(link), replay.tools_of(link.call))
-    request.twins = [
-        twin
-        for unit, twin in twins.items()
-        if fidelity.can_stand_in(link.call, stock[unit].content, twin.content)
-    ]
-    if len(twins) == sum(Treatment(u, plan.recipe(u)).has_twin for u in link.units):
-        before, after = (builds.path_of(builder.build(each, by), 0) for each in (plain, plan))
-        request.plain = str(before)
-        added = [word for words in command.options(request) for word in words]
-        products.of_link(replay.home, request, added).put(before.read_bytes(), after.read_bytes())
+    request.twins, request.plain = twins, str(before)
+    added = [word for words in command.options(request) for word in words]
+    products.of_link(replay.home, request, added).put(before.read_bytes(), after.read_bytes())

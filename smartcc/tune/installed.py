@@ -21,6 +21,5 @@ def copies(project: Project, replay: Replay) -> list[str]:
     loaded -= {link.found_at for link in project.links}
     stems = {paths.stem(each) for each in loaded}
     named = (e for e in Journal(replay.home).entries() if paths.stem(e.output) in stems)
-    there = (each for each in named if each.code or os.path.isfile(each.output))
-    built = {each.code or digests.of_code(each.output) for each in there}
+    built = {each.known_code() for each in named} - {""}
     return sorted(each for each in loaded if built and digests.of_code(each) in built)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -66,8 +65,7 @@ def _stages(job: Job, project: Project) -> Report:
     focus, confirmed = done.focus, done.confirmed
     outcome = verdict.settle(job, prepared.bench, tournament, focus.scope, incumbent, confirmed)
     if winner := confirmed.winner:
-        plan = replace(winner.plan, profiles={**winner.profiles, **winner.plan.profiles})
-        handover.hand_over(job, prepared.bench.builder, plan, job.budget.usual)
+        handover.hand_over(job, prepared.bench.builder, winner.plan_as_built, job.budget.usual)
     verdict.learn(job, tournament, focus)
     return report.record(
         job, tournament, prepared, focus, done.found, confirmed, outcome, done.advice

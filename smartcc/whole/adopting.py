@@ -24,7 +24,7 @@ from smartcc.whole.learning import Learned
 from smartcc.whole.outcome import ProjectReport
 from smartcc.whole.storing import Measured
 from smartcc.whole.survey import HOW_TO_TEACH
-from smartcc.whole.testing import SLOWER, SLOWER_FOR_REAL_USE, Tests
+from smartcc.whole.testing import Tests, is_too_slow
 from smartcc.whole.timing import Timing
 
 
@@ -34,14 +34,10 @@ class Adopter:
     def __init__(
         self, job: Job, report: ProjectReport, builder: LinkBuilder, tests: Tests, learned: Learned
     ) -> None:
-        self._job, self._report, self._layout, self._latest = (
-            job,
-            report,
-            report.layout,
-            job.budget.latest,
-        )
+        self._job, self._report = job, report
+        self._layout, self._latest = report.layout, job.budget.latest
         self._builder, self._tests, self._learned = builder.builder, tests, learned
-        self._least = SLOWER_FOR_REAL_USE if RECORDING in learned.kinds else SLOWER
+        self._has_recording = RECORDING in learned.kinds
         self._checker = Checker(job, report.layout, builder, tests, learned)
 
     def run(self) -> None:
@@ -58,7 +54,7 @@ class Adopter:
         elif found := self._first_that_passes(expert):
             recipe, checked = found
             if slowed := self._tests.slowed_by(
-                checked.files, self._checker.stock, self._least, self._latest
+                checked.files, self._checker.stock, self._has_recording, self._latest
             ):
                 report.refusal = f"`{slowed}` is confirmed slower with it; {HOW_TO_TEACH}"
                 return
@@ -97,7 +93,7 @@ class Adopter:
         bench, names = timed.bench, [case.name for case in timed.cases]
         measured = Measured(estimate, bench.meter.harness.method, names, bench.builder.project)
         has_benchmark = any(case.kind == BENCHMARK for case in timed.cases)
-        if estimate.high < (SLOWER if has_benchmark else self._least):
+        if is_too_slow(estimate, has_benchmark, self._has_recording):
             storing.withdraw(job, layout, report.adopted)
             report.adopted, report.plan, report.measured = [], Plan(), measured
             report.refusal = f"`{names[0]}` is confirmed slower with it; {HOW_TO_TEACH}"

@@ -116,7 +116,7 @@ def _of_clang(run: Counts, call: Call, replay: Replay, deadline: Deadline) -> Pa
                 call, [[tool, "merge", "--failure-mode=all", "-o", part.merged, *raw]], deadline
             )
             shown = replay.run(call, [profile.show_command(tool, part.merged)], deadline).output
-            part.work = sum(profile.counts_by_function(shown).values())
+            part.work = profile.total(shown)
     return part
 
 

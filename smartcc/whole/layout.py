@@ -18,16 +18,12 @@ from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import Replay
 from smartcc.suites import finding, make
 from smartcc.suites.make import BuildCommand
+from smartcc.suites.names import is_for_tests
 from smartcc.suites.suite import Suite
 from smartcc.toolchain import digests
 from smartcc.toolchain.unit import Unit
 
 _PROBES = re.compile(r"/(CMakeFiles/(\d[^/]*|CMakeTmp|CMakeScratch|_CMake\w*)|meson-private)/")
-_FOR_TESTS = re.compile(
-    r"""(?ix) (^|/)(t|tests?|testing|testsuite|unit_?tests?|bench\w*|examples?|fuzz\w*)/
-    | (^|/)(_?test|check[-_]|bench|fuzz)[^/]*$
-    | ([-_.]|unit|perf|run|self)(tests?|bench|fuzz\w*|spec)([-_.\d][^/]*)?$"""
-)
 _SAME_SOURCES = 0.8
 
 
@@ -171,8 +167,7 @@ class Layout:
 
     def _is_for_tests(self, path: str, own: Sequence[Unit]) -> bool:
         def is_named_so(path: str) -> bool:
-            inside = os.path.relpath(path, os.path.commonpath([path, self.folder]))
-            return bool(_FOR_TESTS.search(inside))
+            return is_for_tests(os.path.relpath(path, os.path.commonpath([path, self.folder])))
 
         return is_named_so(path) or (bool(own) and all(is_named_so(unit.path) for unit in own))
 

@@ -21,9 +21,7 @@ FAILS, FLAKY, HANGS = "fails", "flaky", "hangs"
 _SHARE_OF_BUDGET_TO_HANG, _SLOWDOWN = 1 / 8, 3
 _RETRIES = 2
 _SUSPECT, _PAIRS = 1.02, 4  # a ratio of CPU times; and the pairs of runs that can confirm it
-# A build is refused if the whole interval of its speed-up lies below these. A recording shows real
-# use, for whose sake tests may lose a little.
-SLOWER, SLOWER_FOR_REAL_USE = 0.99, 0.85
+_SLOWER, _SLOWER_FOR_REAL_USE = 0.99, 0.85
 
 
 @dataclass(eq=False)
@@ -86,7 +84,7 @@ class Tests:
         return []
 
     def slowed_by(
-        self, files: Files, stock: Callable[[], Files], least: float, deadline: Deadline
+        self, files: Files, stock: Callable[[], Files], has_recording: bool, deadline: Deadline
     ) -> str:
         """A suite that is confirmed slower. Only one whose last run looked so is run again."""
         for tested in self.suites:
@@ -94,9 +92,8 @@ class Tests:
             pairs, run = list[statistics.Sample](), tested.last
             while run and run.cpu > _SUSPECT * (pairs[-1][0] if pairs else min(earlier)):
                 if len(pairs) == _PAIRS:
-                    if statistics.estimate(pairs).high < (
-                        SLOWER if tested.suite.kind == BENCHMARK else least
-                    ):
+                    is_benchmark = tested.suite.kind == BENCHMARK
+                    if is_too_slow(statistics.estimate(pairs), is_benchmark, has_recording):
                         return tested.suite.command
                     break
                 run = self.run(tested, files, "to time it", deadline) if pairs else run
@@ -130,6 +127,11 @@ class Tests:
                 again -= tested.with_stock[number].worse_than(tested.first)
         tested.flaky |= suspects - again
         return again
+
+
+def is_too_slow(estimate: statistics.Estimate, is_benchmark: bool, has_recording: bool) -> bool:
+    """By its whole interval. A recording shows real use, for whose sake tests may lose a little."""
+    return estimate.high < (_SLOWER_FOR_REAL_USE if has_recording and not is_benchmark else _SLOWER)
 
 
 def _most_exact(names: set[str], suite: Suite) -> set[str]:

@@ -28,7 +28,7 @@ def in_each(
         unit = next(iter(counted.own))
         tools = replay.tools_of(unit.call)
         command = profile.show_command(tools.llvm_tool(unit.compiler, profile.MERGE_TOOL), path)
-        names = profile.counts_by_function(tools.scratch.run(command).stdout)
+        names = profile.names(tools.scratch.run(command).stdout)
         return {os.fsdecode(name).rpartition(":")[2] for name in names}
 
     def ran(unit: Unit) -> set[str]:

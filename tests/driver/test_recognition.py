@@ -42,10 +42,14 @@ def test_a_later_version_in_another_folder(tuned):
     for inputs, name, origin in (
         ("sum.o step.o", "host", "recognised"),
         ("all.a", "other", "link"),
+        ("sum.o step.o", "test_host", "link"),
     ):
         script = f"ar rc all.a sum.o step.o; smartcc tool.o other.o {inputs} -o {name}"
         tuned.run(["sh", "-ec", script], cwd="next")
         assert tuned.last() == origin
+    for name, has_lto in (("latest", True), ("run_tests", False)):
+        tuned.run(f"smartcc -O2 -fPIC tool.o other.o sum.c step.c -o {name}", cwd="next")
+        assert ("-flto" in str(tuned.log()[-1]["commands"])) == has_lto
     tuned.run("smartcc lock", cwd="next")
     got = built(tuned, SMARTCC_HOME=str(tuned.base / "empty"))
     assert got["sum.c"] == got[True] == "lock"

@@ -15,7 +15,6 @@ from smartcc.rebuild.replay import Replay
 from smartcc.toolchain import knobs
 from smartcc.toolchain.pgo import gcda, profile
 
-
 # Blocks that clang merges only while the outer loop has no options of its own.
 ENDLESS_LOOPS = """
 int step(int);

@@ -162,12 +162,24 @@ def sum_command(tool: str, weights: dict[str, int], total: str) -> list[str]:
     return [tool, "merge", "-o", total, *(f"--weighted-input={n},{p}" for p, n in weights.items())]
 
 
-def counts_by_function(shown: bytes) -> dict[bytes, int]:
-    """From ``show_command``."""
+def _functions(shown: bytes) -> list[tuple[bytes, int, int]]:
+    """From ``show_command``: each one's name, its hash and the sum of its counts."""
     import re
 
-    found = re.findall(rb"(?m)^  (\S+):\n(?:    .*\n)*?    Block counts: \[(.*)\]", shown)
-    return {n.replace(b";", b":"): sum(map(int, re.findall(rb"\d+", each))) for n, each in found}
+    row = rb"(?m)^  (\S+):\n    Hash: (\w+)\n(?:    .*\n)*?    Block counts: \[(.*)\]"
+    return [
+        (name, int(flow, 16), sum(map(int, re.findall(rb"\d+", counts))))
+        for name, flow, counts in re.findall(row, shown)
+    ]
+
+
+def names(shown: bytes) -> list[bytes]:
+    """A static function's follows its file's, after a colon."""
+    return [name.replace(b";", b":") for name, _, _ in _functions(shown)]
+
+
+def total(shown: bytes) -> int:
+    return sum(weight for _, _, weight in _functions(shown))
 
 
 def hashing_flags(unit: Unit, path: str) -> list[str]:
@@ -183,13 +195,10 @@ def named_in(shown: bytes, text: bytes) -> list[tuple[bytes, int, bool]]:
     pairs = re.findall(rb"(?m)^@\S*__profd_.*\} \{ i64 (-?\d+), i64 (-?\d+),", text)
     flows = {int(name): int(flow) % 2**64 for name, flow in pairs}
     found = []
-    for name, flow, counts in re.findall(
-        rb"(?m)^  (\S+):\n    Hash: (\w+)\n(?:    .*\n)*?    Block counts: \[(.*)\]", shown
-    ):
+    for name, flow, weight in _functions(shown):
         digest = hashlib.md5(name, usedforsecurity=False).digest()
         if (number := int.from_bytes(digest[:8], "little", signed=True)) in flows:
-            weight = sum(map(int, re.findall(rb"\d+", counts)))
-            found.append((name, weight, flows[number] == int(flow, 16)))
+            found.append((name, weight, flows[number] == flow))
     return found
 
 
