@@ -163,14 +163,13 @@ class Finder:
             return self._unit(entry) if entry else None
         if entry and entry.known_code() == digests.of_code(path):
             return self._unit(entry)
-        return self._unit_by_content(Path(path), path)
+        same = self._makers(Path(path))
+        return self._unit(min(same, key=lambda e: _distance(e.output, path))) if same else None
 
-    def _unit_by_content(self, file: Path, near: str) -> Unit | None:
+    def _makers(self, file: Path) -> list[Entry]:
+        """The commands that made an object with its name and code."""
         code = digests.of_code(str(file))
-        same = [each for each in self._by_name.get(file.name, ()) if each.known_code() == code]
-        return (
-            self._unit(min(same, key=lambda each: _distance(each.output, near))) if same else None
-        )
+        return [each for each in self._by_name.get(file.name, ()) if each.known_code() == code]
 
     def _unit(self, entry: Entry) -> Unit | None:
         if entry.output not in self._units:
@@ -203,17 +202,32 @@ class Finder:
             members = [(os.path.basename(name), content) for name, content in archive.members(path)]
         except ValueError:  # the linker may still know what to do with it
             return None
-        folder, units = self._replay.new_folder(), {}
+        folder, makers = self._replay.new_folder(), {}
         for number, (name, content) in enumerate(members):
             if name in self._by_name:
                 (file := folder / name).write_bytes(content)
-                if unit := self._unit_by_content(file, path):
-                    units[number] = unit
+                makers[number] = self._makers(file)
                 file.unlink()
+        chosen = self._likeliest(makers, path).items()
+        units = {number: unit for number, entry in chosen if (unit := self._unit(entry))}
         if not units:
             return None
         archive.rewrite(path, {}, copy := folder / os.path.basename(path))
         return Archive(copy, units)
+
+    def _likeliest(self, makers: dict[int, list[Entry]], archive: str) -> dict[int, Entry]:
+        """Two libraries of the same sources have many equal objects, each in a folder of its own.
+
+        An archive's folder is the one with most of its members, and with the fewest other files.
+        """
+        members = Counter(os.path.dirname(each.output) for same in makers.values() for each in same)
+        files = Counter(os.path.dirname(each.output) for each in self._everything)
+
+        def doubt(entry: Entry) -> tuple[int, int, int, str]:
+            folder = os.path.dirname(entry.output)
+            return -members[folder], _distance(folder, archive)[0], files[folder], entry.output
+
+        return {number: min(same, key=doubt) for number, same in makers.items() if same}
 
 
 def _distance(first: str, second: str) -> tuple[int, str]:
