@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shlex
 import shutil
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,8 +17,11 @@ from smartcc.toolchain.pgo.profile import IN_CONTEXT
 
 
 class Expert:
-    def __init__(self, case: Case, tests: str = "") -> None:
+    """The build with counters has the flags that are there ``always``, too."""
+
+    def __init__(self, case: Case, tests: str = "", always: str = "") -> None:
         self._case, self._compiler, self._tests = case, case.job.compiler, tests
+        self._always, self._common = always, f"{self._compiler.expert_flags} {always}".strip()
         self._profile = case.job.folder / "first.profdata"
         self.profile_flags = (
             f"-fprofile-use={self._profile}"
@@ -27,11 +29,11 @@ class Expert:
             else "-fprofile-use -Wno-error=missing-profile" + " -fprofile-correction" * bool(tests)
         )
         lto = "-flto" if self._compiler.is_clang else "-flto=auto"
-        self.flags = f"{self._compiler.expert_flags} {self.profile_flags} {lto}"
+        self.flags = f"{self._common} {self.profile_flags} {lto}"
 
     def build(self, extra: str = "") -> Path:
         flags = f"{self.flags} {extra}"
-        name = f"hand-{digest(extra + self._tests)}"
+        name = f"hand-{digest(extra + self._tests + self._always)}"
         return self._case.kept(name, lambda to: self.built(flags).products(to))
 
     def built(self, flags: str) -> Tree:
@@ -60,8 +62,8 @@ class Expert:
 
     def profiled_tree(self, flags: str = "") -> Tree:
         """Not built yet, and with the profile where ``profile_flags`` finds it."""
-        counts, project = self._counts, self._case.project
-        tree = self._tree(flags, replace(project, make=project.make_files or project.make))
+        counts = self._counts
+        tree = self._tree(flags, self._case.project.for_workloads)
         for path, content in counts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
@@ -70,7 +72,7 @@ class Expert:
     @cached_property
     def _counts(self) -> dict[Path, bytes]:
         """The files that gcc needs in the tree. clang's profile lies outside it."""
-        flags = f"{self._compiler.expert_flags} -fprofile-generate"
+        flags = f"{self._common} -fprofile-generate"
         if self._compiler.is_clang:
             self._merge(self._train(flags), self._profile)
             return {}

@@ -9,6 +9,7 @@ import fcntl
 import random
 import re
 import shutil
+import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -71,7 +72,8 @@ class Case:
 
     def tune(self, tree: SmartTree, *options: str) -> dict[str, Any]:
         say(f"  tuning {self.project.program}")
-        return tree.smartcc("tune", *options, *self.words_for_tune())
+        libraries = self.project.libraries(tree.folder)
+        return tree.smartcc("tune", *options, *self.words_for_tune(), **libraries)
 
     def _inputs(self, mode: str) -> Path:
         name, work = self.project.inputs, self.job.work
@@ -96,6 +98,13 @@ class Case:
     def samples(self, builds: Builds, mode: str = TIMING) -> list[Sample]:
         say(f"  timing on the {mode} input")
         return [self.sample(builds, mode) for _ in range(self.job.settings.samples)]
+
+    def race(self, builds: Builds, seconds: float) -> str:
+        """The fastest on the tuning input, in as many rounds as there is time for."""
+        end, samples = time.monotonic() + seconds, [self.sample(builds, TUNING)]
+        while time.monotonic() < end:
+            samples.append(self.sample(builds, TUNING))
+        return min(builds, key=lambda name: geometric_mean(each[name] for each in samples))
 
     def sample(self, builds: Builds, mode: str) -> Sample:
         """Where a file's pages lie in memory biases its time, so each sample has new copies.

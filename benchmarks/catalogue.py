@@ -55,6 +55,11 @@ class Project:
         """What a workload needs of a build."""
         return [*self.installed] or [self.program, *self.others, *filter(None, [self.script])]
 
+    @property
+    def for_workloads(self) -> Project:
+        """Its build gives only what they need."""
+        return replace(self, make=self.make_files or self.make)
+
     def libraries(self, folder: Path) -> dict[str, str]:
         """The variables with which programs load those of this folder, and no other build's."""
         places = dict.fromkeys(str((folder / name).parent) for name in self.files)

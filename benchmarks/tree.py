@@ -73,8 +73,10 @@ class SmartTree(Tree):
         through = job.compiler.behind_smartcc(job.folder / name / "state")
         super().__init__(job, project, name, flags, **through | variables)
 
-    def smartcc(self, verb: str, *words: str) -> dict[str, Any]:
-        printed = run(["smartcc", verb, "--json", *words], self.folder, **self.variables)
+    def smartcc(self, verb: str, *words: str, **variables: str) -> dict[str, Any]:
+        printed = run(
+            ["smartcc", verb, "--json", *words], self.folder, **self.variables | variables
+        )
         return dict(json.loads(printed))
 
     def apply(self) -> bool:

@@ -10,9 +10,12 @@ from benchmarks.commands import BenchError
 from benchmarks.contenders import HAND, O3, OTHER, TUNED
 from benchmarks.experiments import (
     check,
+    choices,
     cpython,
     edits,
     extras,
+    functions,
+    layout,
     nests,
     overhead,
     rebuilds,
@@ -71,6 +74,27 @@ EXPERIMENTS = {
         _REAL,
         _BESIDE_AN_EXPERT,
         _ANY,
+    ),
+    "choices": Experiment(
+        "projects tuned with nothing allowed, and with an allocator, direct calls and clang",
+        choices.measure,
+        choices.ROWS,
+        Settings(12),
+        compilers=("gcc",),
+    ),
+    "functions": Experiment(
+        "the most that a recipe for each hot function could add to PGO+LTO by hand",
+        functions.measure,
+        functions.ROWS,
+        Settings(12),
+        compilers=("clang-19",),
+    ),
+    "layout": Experiment(
+        "what BOLT, and code on huge pages, add to PGO+LTO by hand",
+        layout.measure,
+        layout.ROWS,
+        Settings(12),
+        compilers=("gcc",),
     ),
     "whole": Experiment(
         "whole projects, tuned from their tests and then from a recording, beside PGO+LTO by hand",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 import shutil
 import sys
@@ -11,7 +10,7 @@ import time
 from pathlib import Path
 
 from benchmarks.by_hand import Expert
-from benchmarks.case import STOCK, Builds, Case
+from benchmarks.case import STOCK, Case
 from benchmarks.catalogue import FOLDER, TUNING
 from benchmarks.commands import BenchError, run, say, shell
 from benchmarks.compiler import Compiler
@@ -60,11 +59,11 @@ def search(case: Case) -> Path:
     for flags, program in report.pop("leaders").items():
         leaders[flags] = shutil.copytree(stock, folder / f"leader-{len(leaders)}")
         shutil.copy(program, leaders[flags] / project.program)
-    best = _race(case, leaders, budget * _SHARE_TO_RACE)
+    best = case.race(leaders, budget * _SHARE_TO_RACE)
     if compiler.is_clang and {"-flto", expert.profile_flags} <= set(best.split()):
         further = f"{best} {IN_CONTEXT}"
         leaders = {best: leaders[best], further: expert.built(further).products()}
-        best = _race(case, leaders, budget * _SHARE_TO_RACE / 3)
+        best = case.race(leaders, budget * _SHARE_TO_RACE / 3)
     flags = best.replace(expert.profile_flags, "-fprofile-use")
     job.reports["opentuner"] = report | {"flags": flags}
     return leaders[best]
@@ -86,11 +85,3 @@ def _choices(compiler: Compiler, expert: Expert) -> dict[str, list[str]]:
     leniency = "-Wno-backend-plugin" if compiler.is_clang else "-Wno-coverage-mismatch"
     offered[knobs.PGO] = [f"{expert.profile_flags} {leniency}"]
     return {name: options for name, options in offered.items() if options}
-
-
-def _race(case: Case, builds: Builds, seconds: float) -> str:
-    """All at once on one core, on the tuning input, for as many rounds as there is time for."""
-    end, samples = time.monotonic() + seconds, [case.sample(builds, TUNING)]
-    while time.monotonic() < end:
-        samples.append(case.sample(builds, TUNING))
-    return min(builds, key=lambda name: sum(math.log(each[name]) for each in samples))
