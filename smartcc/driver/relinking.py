@@ -8,7 +8,7 @@ import shutil
 from contextlib import suppress
 
 from smartcc.choosing import choice
-from smartcc.linking import command, products
+from smartcc.linking import command, own_lto, products
 from smartcc.linking.postponing import LastLink
 from smartcc.linking.request import LinkRequest, Unfit
 from smartcc.linking.side_files import Redirection
@@ -41,7 +41,14 @@ class Relink:
         call = (self._has_lto and plan.second_call) or plan.call
         self._home = plan.request.invocation.settings.home
         twins = self._twins = Twins(self._home, call.compiler)
-        self._swap = Swap(call, twins if self._has_lto else None, folder, plan.twins)
+
+        def readable(content: bytes) -> bytes:
+            is_own = call is plan.call
+            return (
+                content if is_own else own_lto.machine_code(content, plan.call, plan.tools.scratch)
+            )
+
+        self._swap = Swap(call, twins if self._has_lto else None, folder, plan.twins, readable)
         self._plan, self._outcome, self._folder = plan, outcome, folder
         self._link = LinkRequest(call, outcome.link, plan.tools)
         self._link.twins, self._link.objects = self._swap.twins, self._swap.objects

@@ -18,6 +18,7 @@ __attribute__((constructor)) static void _sub_I_streams(void) {{
     if (start) start(&streams), __cxa_atexit(end, &streams, &__dso_handle);
 }}
 """
+_MERGED = ("_sub_I_", "_GLOBAL__I_65535_")
 _X86_64 = b"\x3e\0"
 _RELATIVE_32, _LEA = 2, b"\x8d"
 _JUMP_WIDTHS = {0xE8: 4, 0xE9: 4, 0xEB: 1}  # by opcode, the bytes of the displacement
@@ -59,7 +60,12 @@ def is_from(name: str, swapped: set[str]) -> bool:
     base = name.partition(".lto_priv.")[0]
     if base.startswith("_GLOBAL__sub_I_"):  # LLVM numbers the second of a name
         return base in swapped or base.rstrip("0123456789").removesuffix(".") in swapped
-    return base.startswith(("_sub_I_", "_GLOBAL__I_65535_"))
+    return base.startswith(_MERGED)
+
+
+def is_merged(names: set[str]) -> bool:
+    """Whether gcc's LTO made this constructor of several."""
+    return any(name.startswith(_MERGED) for name in names)
 
 
 def count(content: bytes) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from smartcc.features import library, rounding
-from smartcc.linking import archive, bitcode, constructors, inputs, linker_options
+from smartcc.linking import archive, bitcode, constructors, inputs, linker_options, own_lto
 from smartcc.linking.linker_options import OptionNames
 from smartcc.toolchain import elf, files, folding, machine_code, options, reasons
 from smartcc.toolchain.compiler import GCC
@@ -33,7 +33,7 @@ _UNDEFINED = r"(?m)(?:[`'\u2018«»„]\s?|symbol: )([\w.$]+)\s?['\u2019»«“�
 # The compiler's warnings at the link can end alike. They have a column, or quote the source.
 _FROM_THE_COMPILER = r"(?m)^(?:.*:\d+:\d+: | *\d* \| ).*"
 _LINKABLE = (b"\x7fELF", archive.MAGIC, archive.THIN_MAGIC, bitcode.MAGIC)
-_GCC_BYTECODE, _GCC_ASSEMBLY = ".gnu.lto_", ".gnu.lto_.asm"
+_GCC_ASSEMBLY = f"{own_lto.GCC_SECTIONS}.asm"
 # From libstdc++ 13 on, <iostream> has this line of assembly in the place of a constructor.
 _STREAMS_ASSEMBLY, _ITS_BYTES_WITH_GCC = b".globl _ZSt21ios_base_library_initv", 62
 _USUAL_SECTIONS = tuple(
@@ -135,7 +135,7 @@ def _is_plain_bytecode(twin: bytes) -> bool:
             return bitcode.top_level_assembly(twin).strip() in (b"", _STREAMS_ASSEMBLY)
         except ValueError:
             return False
-    table = [each for each in elf.sections(twin) if each.name.startswith(_GCC_BYTECODE)]
+    table = [each for each in elf.sections(twin) if each.name.startswith(own_lto.GCC_SECTIONS)]
     assembly = (each.read(twin) for each in table if each.name.startswith(_GCC_ASSEMBLY))
     return bool(table) and all(
         _STREAMS_ASSEMBLY in each and len(each) <= _ITS_BYTES_WITH_GCC for each in assembly
@@ -240,7 +240,16 @@ def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
             if not any(constructors.is_from(name, swapped) for name in names)
         ]
 
-    return others(before) == others(after)
+    return others(before) == others(after) or _has_one_for_the_merged(before, others(after), after)
+
+
+def _has_one_for_the_merged(before: bytes, others: list[set[str]], after: bytes) -> bool:
+    """The build's own LTO merges its units' constructors. A single one has no order to lose."""
+    stock = constructors.in_order(before)
+    if len(others) != len(stock) or any(map(constructors.is_merged, constructors.in_order(after))):
+        return False
+    changed = [old for old, new in zip(stock, others, strict=True) if old != new]
+    return len(changed) == 1 and constructors.is_merged(changed[0])
 
 
 _CHECKS = (

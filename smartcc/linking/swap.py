@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import os
 
-from smartcc.linking import archive, fidelity, inputs
+from smartcc.linking import archive, bitcode, fidelity, inputs
 from smartcc.linking.twins import Twin, Twins
-from smartcc.toolchain import elf
+from smartcc.toolchain import elf, files
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.unit import Call
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 class Swap:
     """Only those of the ``allowed`` sources, if any are named. ``lacking`` are those without one.
 
     The ``twins`` that are taken go under ``folder``, once ``write`` is called. ``objects`` are the
-    ordinary ones that give way, and ``originals`` the file of each stand-in.
+    ordinary ones that give way, and ``originals`` the file of each stand-in. Any object that
+    stays is first made ``readable`` for the link's compiler.
     """
 
     def __init__(
-        self, link: Call, twins: Twins | None, folder: str, allowed: list[str] | None
+        self,
+        link: Call,
+        twins: Twins | None,
+        folder: str,
+        allowed: list[str] | None,
+        readable: Callable[[bytes], bytes] = bytes,
     ) -> None:
-        self._link, self._folder = link, folder
+        self._link, self._folder, self._readable = link, folder, readable
         self._allowed, self.lacking = None if allowed is None else set(allowed), set(allowed or ())
         self.replaced: dict[Argument, str] = {}
         self.twins: list[Twin] = []
@@ -42,8 +52,8 @@ class Swap:
 
     def add(self, source: Argument, path: str, ordinary: bytes, twin: Twin | None) -> None:
         """A source of the link's own, whose ordinary object is at ``path``."""
-        is_taken = twin and self._takes(ordinary, twin)
-        self.replaced[source] = self._place(path, twin.content) if twin and is_taken else path
+        content = self._other_content(ordinary, twin)
+        self.replaced[source] = self._place(path, content) if content else path
 
     def write(self) -> None:
         for path, content in self._contents.items():
@@ -56,10 +66,10 @@ class Swap:
 
     def _stand_in(self, path: str, twins: Twins) -> str | None:
         start = inputs.first_bytes(path)
-        if elf.is_object(start):
-            with open(path, "rb") as file:
-                twin = twins.find(ordinary := file.read(), path)
-            return self._place(path, twin.content) if twin and self._takes(ordinary, twin) else None
+        if elf.is_object(start) or start.startswith(bitcode.MAGIC):
+            ordinary = files.content(path)
+            content = self._other_content(ordinary, twins.find(ordinary, path))
+            return self._place(path, content) if content else None
         if not start.startswith((archive.MAGIC, archive.THIN_MAGIC)):
             return None
         try:
@@ -67,11 +77,17 @@ class Swap:
         except ValueError:
             return None
         contents = {
-            number: twin.content
+            number: content
             for number, (_, ordinary) in enumerate(members)
-            if (twin := twins.find(ordinary)) and self._takes(ordinary, twin)
+            if (content := self._other_content(ordinary, twins.find(ordinary)))
         }
         return self._place(path, contents) if contents else None
+
+    def _other_content(self, ordinary: bytes, twin: Twin | None) -> bytes | None:
+        readable = self._readable(ordinary)
+        if twin and self._takes(readable, twin):
+            return twin.content
+        return readable if readable != ordinary else None
 
     def _takes(self, ordinary: bytes, twin: Twin) -> bool:
         self.lacking.difference_update(twin.sources)

@@ -15,6 +15,7 @@ from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.inspection.guards import Guards
 from smartcc.kd import decisions
 from smartcc.kd.journal import Journal
+from smartcc.linking import own_lto
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
@@ -100,13 +101,14 @@ class Objects:
 
     def get(self, order: Order, deadline: Deadline, rank: int = 0) -> Object:
         """Raises Rejected if it does not compile."""
-        if self._host and order == Order(order.unit):
-            return self._host.get(Order(self._hosts[order.unit]), deadline, rank)
+        is_hosts = self._host and order == Order(order.unit)
         if order == Order(order.unit) and order.unit in self.reused:
             return self.reused[order.unit]
         with self._locks.setdefault(order, threading.Lock()):
             if not (found := self._recent.get(order)):
-                if kept := self._cache.get(key := self._key(order)):
+                if is_hosts:
+                    found = self._from_host(self._hosts[order.unit], deadline, rank)
+                elif kept := self._cache.get(key := self._key(order)):
                     found = Object(*kept)
                 else:
                     with self._cores.take(rank=rank):
@@ -137,6 +139,16 @@ class Objects:
         """For generating these units' code; generous until a compile has shown what that takes."""
         slack = 5 if all(map(self.costs.is_measured, units)) else _SECONDS_OF_DOUBT
         return Limits(_SLOWEST_COMPILE * self.costs.of(units) + slack)
+
+    def _from_host(self, unit: Unit, deadline: Deadline, rank: int) -> Object:
+        assert self._host
+        content = self._host.get(Order(unit), deadline, rank).content
+        scratch = self._replay.tools_of(unit.call).scratch
+        try:
+            with self._cores.take(rank=rank):
+                return Object(own_lto.machine_code(content, unit.call, scratch))
+        except ChildProcessError as error:
+            raise Rejected(BUILD_FAILED, f"failed to build ({error})") from None
 
     def _users_own(self, unit: Unit) -> Object | None:
         """The object in the user's tree, if it is stock and no source has changed since."""

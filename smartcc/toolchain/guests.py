@@ -15,6 +15,7 @@ from smartcc.toolchain.unit import Call, Unit
 _CXX_DRIVERS = (("clang", "clang++"), ("gcc", "g++"), ("cc", "c++"))
 # What gcc does unless it is told otherwise, and clang does not. The user's own options win.
 _AS_GCC = (knobs.NO_FUSING, "-fsized-deallocation")
+_OF_LTO = ("-flto", "-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-linker-plugin")
 # Older compilers know these only by the names of their drafts.
 _DRAFTS = {(False, "23"): "2x", (True, "23"): "2b", (True, "97"): "98"}
 
@@ -43,10 +44,14 @@ def default_standard(predefined: str) -> str:
     return f"-std=gnu{'++' * is_cxx}{_DRAFTS.get((is_cxx, year), year)}"
 
 
+def without_lto(words: list[str]) -> list[str]:
+    return [word for word in words if not word.startswith(_OF_LTO)]
+
+
 def call_for(guest: Compiler, call: Call, standard: list[str]) -> Call:
-    """The same command for the guest. Warning options differ, and so it gets none."""
+    """The same command for the guest. Warning options differ, and its LTO is the recipe's."""
     added = _AS_GCC if guest.family == CLANG != call.compiler.family else ()
-    words = [*added, *standard, *call.command.words_without(options.WARNING)]
+    words = [*added, *standard, *without_lto(call.command.words_without(options.WARNING))]
     return Call(guest, Command(words), call.folder, call.variables)
 
 

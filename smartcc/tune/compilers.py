@@ -132,7 +132,7 @@ def _translated(job: Job, project: Project, name: str) -> Project:
 def _check_options(job: Job, project: Project) -> None:
     """clang passes over some of gcc's options with a warning, and they may decide results."""
     if any(call.command.decides_lto for call in project.calls):
-        raise Declined("the build has its own -flto or -fno-lto")
+        raise Declined("the build has -fno-lto")
     asked = {}
     for unit in project.units:
         given = unit.command.having(options.OTHER, options.CODE)

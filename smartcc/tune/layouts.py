@@ -104,6 +104,7 @@ def _dump(unit: Unit, tools: Tools) -> str:
         "-gdwarf-4",
         "-g2",
         "-gz=none",
+        "-fno-lto",
         *whole,
     ]
     result = tools.scratch.run_all(

@@ -34,7 +34,8 @@ def guards_of(builder: Builder, units: Sequence[Unit], deadline: Deadline) -> di
     found = dict(zip(units, threads.each(of, units, builder.cores.count, deadline), strict=True))
     for link in builder.project.links:
         own = {unit: found[unit] for unit in link.units if unit in found}
-        if link.call.command.asks_for_lto and not _keeps_rounding(builder, link, own, deadline):
+        has_lto = any(c.command.asks_for_lto for c in (link.call, *(u.call for u in link.units)))
+        if has_lto and not _keeps_rounding(builder, link, own, deadline):
             for unit, each in own.items():
                 found[unit] = copy.copy(each)
                 found[unit].float_flags, found[unit].needs_fast_math = [], _OWN_LTO

@@ -6,6 +6,10 @@ from sandbox import need
 
 ONCE = "smartcc tune --json --trials 1"
 UNUSED = "static int unused;\n"
+CONSTRUCTOR = """#include <stdio.h>
+__attribute__((constructor)) static void start(void) { puts("NAME"); }
+"""
+ROOT = "#include <math.h>\ndouble root(int n) { return cbrt(n); }\n"
 
 
 def build(box, guest, flags="", more=""):
@@ -46,6 +50,66 @@ def test_the_faster_compiler_builds_the_program_and_the_users_gives_the_messages
     assert box.json(f"{ONCE} -- ./app")["compiler"] != report["compiler"]
     box.run("make -B CC=smartcc")
     assert "compiler" not in (box.json("smartcc explain --json work.c")["recipe"] or {})
+
+
+def build_with_own_lto(box, guest, *constructors):
+    """Each constructor has a unit of its own in an archive, beside the unit that does the work."""
+    build(box, guest)
+    for name in constructors:
+        box.write(f"{name}.c", CONSTRUCTOR.replace("NAME", name))
+    members = " ".join(f"{name}.o" for name in ("work", *constructors))
+    archiver = "gcc-ar" if box.cc.family == "gcc" else "llvm-ar-19"
+    box.write(
+        "Makefile",
+        f"CFLAGS = -O2 -flto\napp: main.o {members}\n\t{archiver} rcs all.a {members}\n"
+        "\t$(CC) $(CFLAGS) main.o -Wl,--whole-archive all.a -Wl,--no-whole-archive -o $@\n",
+    )
+    box.run("make -B CC=smartcc")
+    return box.run("./app").stdout
+
+
+def test_a_build_with_its_own_lto_can_have_a_guest(family_box):
+    box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
+    stock = build_with_own_lto(box, guest, "first")
+    report = box.json(f"{ONCE} --compilers {guest} -- ./app")
+    family = guest.partition("-")[0]
+    assert report["compiler"].startswith(family)
+    box.run("smartcc apply")
+    box.run("make CC=smartcc")
+    assert (box.last(), family in box.log()[-1]["commands"][-1][0]) == ("tuned", True)
+    assert box.run("./app").stdout == stock
+    box.write("work.c", (box.folder / "work.c").read_text() + "int edited;\n")
+    box.run("make -B CC=smartcc")
+    assert box.run("./app").stdout == stock
+
+
+@pytest.mark.lengthy
+def test_constructors_that_own_lto_has_merged_keep_their_order(box):
+    stock = build_with_own_lto(box, "clang-19", "first", "second")
+    done = box.run("smartcc tune --trials 1 --compilers clang-19 -- ./app")
+    assert "runs other constructors than stock" in done.stderr
+    box.run("make -B CC=smartcc")
+    assert box.run("./app").stdout == stock
+
+
+def test_a_guest_takes_a_unit_whose_floats_it_could_evaluate(family_box):
+    box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
+    build(box, guest)
+    box.write("work.c", ROOT + (box.folder / "work.c").read_text())
+    unseen = (
+        'double root(int);\n    if (argc > 2) return printf("%a", root(27)) < 0;\n    if (scanf'
+    )
+    box.write("main.c", slow_program.MAIN.replace("if (scanf", unseen))
+    box.write("Makefile", slow_program.MAKEFILE.replace("$^", "$^ -lm"))
+    box.run("make -B CC=smartcc")
+    stock = box.run("./app /dev/null root").stdout
+    report = box.json(f"{ONCE} --compilers {guest} -- ./app")
+    assert (report["compiler"].startswith(guest.partition("-")[0]), report["speedup"] > 1.5) == (
+        True,
+        True,
+    )
+    box.run("make -B CC=smartcc")
+    assert (box.last(), box.run("./app /dev/null root").stdout) == ("tuned", stock)
 
 
 @pytest.mark.lengthy
