@@ -156,14 +156,19 @@ class Layout:
             return True
         if (listed := self.is_installed(link)) is not None:
             return listed
-        goals = BuildCommand.parse(self._entries[link.path].build).goals
-        if any(goal.startswith(make.GOALS) for goal in goals) and any(
-            other is not link and _stands_for(link, other) and self._age(other) < self._age(link)
+        if self._is_by_tests(link) and any(
+            _stands_for(link, other)
+            and (not self._is_by_tests(other) or self._age(other) < self._age(link))
             for other in self._known
         ):
             return False
         direct = (part for part in link.parts.values() if isinstance(part, Unit))
         return not self._is_for_tests(link.path, [unit for unit in direct if counts[unit] == 1])
+
+    def _is_by_tests(self, link: Link) -> bool:
+        entry = self._entries.get(link.path)
+        goals = BuildCommand.parse(entry.build).goals if entry else ()
+        return any(goal.startswith(make.GOALS) for goal in goals)
 
     def _is_for_tests(self, path: str, own: Sequence[Unit]) -> bool:
         def is_named_so(path: str) -> bool:

@@ -70,6 +70,17 @@ def test_a_static_library_is_tuned_though_only_its_tests_link_it(box):
     assert applied(box, "make CC=smartcc libsum.a")["sum.c"] == "tuned"
 
 
+def test_the_tests_own_build_of_a_program_is_no_output_after_the_users_next_build(box):
+    sources = "tool.c sum.c step.c other.c"
+    rules = f"alone: {sources}\n\t$(CC) -O2 $^ -o $@\n"
+    rules += f"check:\n\tmkdir -p debug\n\t$(CC) -O1 {sources} -o debug/alone\n"
+    with_make(box, rules, "alone")
+    box.run("make check", CC="smartcc")
+    box.run("make -B alone", CC="smartcc")
+    said = box.run("smartcc tune --dry-run")
+    assert "to tune: alone\n" in (said.stdout + said.stderr).lower()
+
+
 def test_tests_that_build_the_program_with_other_options_run_the_users_own(box):
     rules = "check:\n\trm -f *.o *.so\n\t$(MAKE) CFLAGS='-O1 -fPIC' tool\n\t./tool 5000\n"
     with_make(box, rules)
