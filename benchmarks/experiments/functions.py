@@ -93,7 +93,15 @@ def _linked(case: Case) -> dict[str, Path]:
 def _sample(case: Case, builds: Builds, mode: str) -> _Samples:
     sides, copies = {}, case.job.folder / "copies"
     shutil.rmtree(copies, ignore_errors=True)
-    argv = ["perf", "record", "-qN", "--event=cpu-clock", "--count=200000", *case.command(mode)]
+    argv = [
+        "perf",
+        "record",
+        "-qNo",
+        "perf.data",
+        "--event=cpu-clock",
+        "--count=200000",
+        *case.command(mode),
+    ]
     for place, name in enumerate(random.sample(list(builds), len(builds))):
         folder = shutil.copytree(builds[name], copies / str(place))
         sides[name] = Side(argv, folder, case.project.libraries(folder))
@@ -104,7 +112,7 @@ def _sample(case: Case, builds: Builds, mode: str) -> _Samples:
 
 def _by_function(folder: Path) -> Counter[str]:
     counts = Counter[str]()
-    report = run(["perf", "report", "--quiet", "--stdio", "--fields=sample,symbol"], folder)
+    report = run(["perf", "report", "-qi", "perf.data", "--stdio", "-Fsample,symbol"], folder)
     for count, _, name, *_ in filter(None, map(str.split, report.splitlines())):
         counts["unnamed" if name.startswith("0x") else name] += int(count)
     return counts

@@ -21,6 +21,7 @@ ROWS = ["redis-whole", "sqlite", "cpython-alone"]
 _BOLT, _HUGE_PAGES = "BOLT", "huge pages"
 _FOR_BOTH = "-Wl,--emit-relocs,-z,max-page-size=0x200000"
 _NEW_LAYOUT = "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold"
+_COUNTING = "llvm-19/lib/libbolt_rt_instr.a"  # of libbolt-19-dev, under /usr/lib
 _MODES = {TIMING: "on another input", UNSEEN: "in a mode that the profile never ran"}
 
 
@@ -48,7 +49,7 @@ def _bolted(case: Case, build: Path) -> Path:
         f"-instrumentation-file={counts}",
         "-instrumentation-file-append-pid",
     ]
-    run([*bolt, *to_count], folder)
+    run([*bolt, *to_count, f"-runtime-instrumentation-lib={_COUNTING}"], folder)
     output(case.command(TUNING), folder, **case.project.libraries(folder))
     run(["merge-fdata-19", *map(str, folder.glob("counts.*")), "-o", str(counts)])
     run([*bolt, f"-data={counts}", *shlex.split(_NEW_LAYOUT)], folder)

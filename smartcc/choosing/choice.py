@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 LOCK, TUNED, RECOGNISED = "lock", "tuned", "recognised"
 PREDICTED, STOCK_ORIGIN = "predicted", "stock"
+_AMALGAMATION = 1 << 20  # bytes of source; a dense loop in it is not worth compiling it all again
 
 
 class Choice:
@@ -222,7 +223,7 @@ class Chooser:
         return choice
 
     def predicted(self, unit: Unit, is_free: bool = False) -> Choice:
-        if analysis.is_too_large(unit):
+        if analysis.is_too_large(unit, analysis.MAX_SOURCE_BYTES if is_free else _AMALGAMATION):
             return stock(unit, reasons.TOO_LARGE)
         if unit.command.asks_for_lto:  # its code arises at the link, where nothing checks it
             return stock(unit, reasons.OWN_LTO)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import textwrap
 from collections.abc import Iterator
 from dataclasses import astuple
 
@@ -53,7 +54,11 @@ def lines(job: Job, report: ProjectReport) -> Iterator[str]:
     if report.adopted:
         yield "Learned from: " + ", ".join(f"`{text}` ({kind})" for kind, text in report.sources)
     for reason, heading in _LEFT_OUT.items():
-        if names := [f"`{name}`" for name, why in report.left_out if why == reason]:
+        if names := [
+            f"`{textwrap.shorten(name, 100, placeholder=' ...')}`"
+            for name, why in report.left_out
+            if why == reason
+        ]:
             yield f"{heading}: {some_of(names, _MOST_TESTS)}"
     for option, estimate in report.advice.items():
         yield f"`{option}` would add {output.speedup(*astuple(estimate))}."

@@ -50,8 +50,8 @@ class Analysis:
         self.features, self.inputs, self.content = features, inputs, content
 
 
-def is_too_large(unit: Unit) -> bool:
-    return os.path.isfile(unit.path) and os.path.getsize(unit.path) > MAX_SOURCE_BYTES
+def is_too_large(unit: Unit, limit: int = MAX_SOURCE_BYTES) -> bool:
+    return os.path.isfile(unit.path) and os.path.getsize(unit.path) > limit
 
 
 def _reads_stream(unit: Unit, inputs: list[str]) -> bool:

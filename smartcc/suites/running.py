@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import shlex
 from collections import deque
 from collections.abc import Mapping
@@ -21,7 +22,9 @@ from smartcc.toolchain.pgo import profile
 _POLL_SECONDS = 0.25
 _KNOWN_TO_HANG = 2.0  # seconds
 _IDLE_SHARE = 0.02  # of a core
-_COMPILERS = ("cc1", "lto1", "clang", "ld")
+_COMPILER = re.compile(
+    r"cc1(plus|obj)?|lto1\S*|clang(\+\+)?(-\d+)?|ld(\.(bfd|gold|lld))?|smartc(c|\+\+)"
+)
 _Command = tuple[str, ...]
 
 
@@ -105,10 +108,9 @@ class SuiteRunner:
             orphans.reap()
             if (size := sum(each.stat().st_size for each in self._streams)) != printed:
                 printed, silence = size, _Silence({}, clock.spent)
-            elif not silence.used:
-                silence = _Silence(_cpu_seconds(child.pid), clock.spent)
+            elif any(map(_is_compiler, now := _cpu_seconds(child.pid))) or not silence.used:
+                silence = _Silence(now, clock.spent)  # a build may take its time
             elif (age := clock.spent - silence.start) > min(_KNOWN_TO_HANG, patience.idle):
-                now = _cpu_seconds(child.pid)
                 is_idle = sum(now.values()) - sum(silence.used.values()) < _IDLE_SHARE * age
                 is_over = age > (patience.idle if is_idle else patience.busy)
                 for process, command in _innermost(now.keys() & silence.used.keys()).items():
@@ -138,13 +140,17 @@ def _cpu_seconds(root: int) -> dict[psutil.Process, float]:
 
 
 def _innermost(lasting: set[psutil.Process]) -> dict[psutil.Process, _Command]:
-    """Those that wait for none of the others, with their commands. A compiler may take its time."""
+    """Those that wait for none of the others, with their commands."""
     with contextlib.suppress(psutil.Error):  # one has ended, so the suite gets on
         parents = {each.ppid() for each in lasting}
-        found = [each for each in lasting if each.pid not in parents]
-        if not any(each.name().startswith(_COMPILERS) for each in found):
-            return {each: tuple(each.cmdline()) for each in found}
+        return {each: tuple(each.cmdline()) for each in lasting if each.pid not in parents}
     return {}
+
+
+def _is_compiler(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return bool(_COMPILER.fullmatch(process.name()))
+    return False
 
 
 def _end(process: psutil.Process) -> None:

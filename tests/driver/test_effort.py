@@ -133,3 +133,11 @@ def test_a_twin_takes_a_gain_that_would_not_pay_for_a_compile(box):
     assert box.last() == "no_gain_expected"
     box.run("smartcc -O2 -c a.c", SMARTCC_EFFORT="high")
     assert "-O3" in box.log()[-1]["commands"][-1]
+
+
+@pytest.mark.parametrize(("effort", "expected"), [("normal", "too_large"), ("high", "predicted")])
+def test_an_amalgamation_is_compiled_again_only_at_high_effort(box, effort, expected):
+    box.predict("level=3")
+    box.write("all.c", LOOP + "/* another of its parts */\n" * 40_000)
+    box.run("smartcc -O2 -c all.c", SMARTCC_EFFORT=effort)
+    assert box.last() == expected

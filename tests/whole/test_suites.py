@@ -6,8 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from smartcc.measure.clock import Clock, Deadline
 from smartcc.suites import verdicts
 from smartcc.suites.make import BuildCommand
+from smartcc.suites.running import Patience, SuiteRunner
+from smartcc.suites.suite import Suite
 from smartcc.whole import blending
 from smartcc.whole.blending import Part
 
@@ -60,3 +63,12 @@ def test_a_recording_outweighs_all_tests_and_a_longer_test_weighs_more_but_not_i
     assert recorded > 4 * sum(tests)
     ratio = max(works) / min(works)
     assert 0.7 * ratio**0.5 <= tests[-1] / tests[0] <= 1.4 * ratio**0.5
+
+
+def test_a_silent_build_of_many_sources_does_not_count_as_a_hang(box):
+    box.write("empty.c", "int empty;\n")
+    build = "until [ -e done ]; do gcc -c empty.c empty.c empty.c; done"
+    command = f"(sleep 4; touch done) & {build}"
+    runner = SuiteRunner(Suite(command, str(box.folder)), box.environment, box.base)
+    run = runner.run({}, Patience(2, 2), Deadline(Clock()))
+    assert (run.status, runner.hanging) == (0, {})
