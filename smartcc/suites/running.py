@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import re
 import shlex
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import psutil
@@ -21,6 +23,7 @@ from smartcc.toolchain.pgo import profile
 
 _POLL_SECONDS = 0.25
 _KNOWN_TO_HANG = 2.0  # seconds
+_SHARE_TO_WAIT = 0.5
 _IDLE_SHARE = 0.02  # of a core
 _COMPILER = re.compile(
     r"cc1(plus|obj)?|lto1\S*|clang(\+\+)?(-\d+)?|ld(\.(bfd|gold|lld))?|smartc(c|\+\+)"
@@ -30,7 +33,10 @@ _Command = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Patience:
-    """For how many seconds a test may print nothing, while it is idle and while it computes."""
+    """For how many seconds a test may print nothing, while it is idle and while it computes.
+
+    A long suite's may for longer: for a share of the time in which the suite got on.
+    """
 
     idle: float = 30.0
     busy: float = 120.0
@@ -54,12 +60,16 @@ class SuiteRun:
 
 
 class SuiteRunner:
-    """``hanging`` are the commands that it had to end, and ``deselected`` the tests among those."""
+    """``hanging`` are the commands that it had to end, and ``deselected`` the tests among those.
+
+    Each has the number of lines that were printed before. From there on, a later run does not wait
+    for it. Until then it may be a worker that runs other tests.
+    """
 
     def __init__(self, suite: Suite, environment: Mapping[str, str], scratch: Path) -> None:
         self.suite, self._environment = suite, {**environment, **suite.variables}
         self._streams = scratch / "stdout", scratch / "stderr"
-        self.hanging: dict[_Command, None] = {}
+        self.hanging: dict[_Command, int] = {}
         self.deselected: list[str] = []
 
     def run(self, variables: Mapping[str, str], patience: Patience, deadline: Deadline) -> SuiteRun:
@@ -79,7 +89,7 @@ class SuiteRunner:
                 self.deselected.append(name)
                 return self.run(variables, patience, deadline)
         else:
-            self.hanging |= dict.fromkeys(ended)
+            self.hanging |= ended
         return self._outcome(child.result)
 
     def _outcome(self, finished: processes.Finished) -> SuiteRun:
@@ -97,10 +107,10 @@ class SuiteRunner:
             finished.cpu,
         )
 
-    def _wait(self, child: Child, patience: Patience, deadline: Deadline) -> list[_Command]:
+    def _wait(self, child: Child, patience: Patience, deadline: Deadline) -> dict[_Command, int]:
         """Returns the commands that it ended."""
-        clock, printed, ended = deadline.clock, -1, []
-        silence = _Silence({}, 0.0)
+        clock, printed, ended = deadline.clock, -1, {}
+        silence, start = _Silence({}, 0.0), clock.spent
         while not child.done.wait(_POLL_SECONDS):
             if deadline.left <= 0:
                 raise OutOfTime
@@ -112,13 +122,17 @@ class SuiteRunner:
                 silence = _Silence(now, clock.spent)  # a build may take its time
             elif (age := clock.spent - silence.start) > min(_KNOWN_TO_HANG, patience.idle):
                 is_idle = sum(now.values()) - sum(silence.used.values()) < _IDLE_SHARE * age
-                is_over = age > (patience.idle if is_idle else patience.busy)
+                usual = patience.idle if is_idle else patience.busy
+                is_over = age > max(usual, _SHARE_TO_WAIT * (silence.start - start))
                 for process, command in _innermost(now.keys() & silence.used.keys()).items():
-                    if is_over or command in self.hanging:
+                    if is_over or self._lines() >= self.hanging.get(command, math.inf):
                         _end(process)
-                        ended.append(command)
-                        printed = -1
+                        ended[command], printed = self._lines(), -1
+                start += age * (printed < 0)
         return ended
+
+    def _lines(self) -> int:
+        return sum(_lines_in(each, each.stat().st_size) for each in self._streams)
 
 
 @dataclass(frozen=True)
@@ -127,6 +141,12 @@ class _Silence:
 
     used: dict[psutil.Process, float]
     start: float
+
+
+@lru_cache(maxsize=2)
+def _lines_in(path: Path, size: int) -> int:
+    with path.open("rb") as lines:
+        return sum(1 for _ in lines)
 
 
 def _cpu_seconds(root: int) -> dict[psutil.Process, float]:

@@ -1,6 +1,7 @@
 """Reading what runners print, build commands, and the weights of runs."""
 
 import shlex
+import sys
 
 import pytest
 from hypothesis import given
@@ -70,5 +71,17 @@ def test_a_silent_build_of_many_sources_does_not_count_as_a_hang(box):
     build = "until [ -e done ]; do gcc -c empty.c empty.c empty.c; done"
     command = f"(sleep 4; touch done) & {build}"
     runner = SuiteRunner(Suite(command, str(box.folder)), box.environment, box.base)
-    run = runner.run({}, Patience(2, 2), Deadline(Clock()))
+    run = runner.run({}, Patience(2, 2), Deadline(Clock(60)))
     assert (run.status, runner.hanging) == (0, {})
+
+
+@pytest.mark.lengthy
+def test_a_worker_that_hung_late_is_not_ended_early_in_the_next_run(box):
+    worker = "import time; print('PASS: a'); time.sleep(PAUSE); print('PASS: b'); time.sleep(99)"
+    box.write("worker.py", worker.replace("PAUSE", "0"))
+    suite = Suite(f"{sys.executable} -u worker.py", str(box.folder))
+    runner = SuiteRunner(suite, box.environment, box.base)
+    first = runner.run({}, Patience(1, 1), Deadline(Clock(60)))
+    box.write("worker.py", worker.replace("PAUSE", "4"))
+    again = runner.run({}, Patience(50, 50), Deadline(Clock(30)))
+    assert (first.passed, again.passed, len(runner.hanging)) == ({"a", "b"}, {"a", "b"}, 1)
