@@ -70,6 +70,22 @@ def test_a_pages_examples_run(box, name):
     assert ("tuned" in {line["origin"] for line in box.log()}) == (name != "build-systems")
 
 
+def test_the_commands_that_set_up_a_build_system_run(box):
+    need("autoconf", "cmake")
+    with_an_app(box)
+    box.write("Makefile.in", "CC = @CC@\n" + slow_program.MAKEFILE)
+    box.write("configure.ac", "AC_INIT(app, 1)\nAC_PROG_CC\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n")
+    box.write("CMakeLists.txt", "project(app C)\nadd_executable(app main.c work.c)\n")
+    box.run("autoconf")
+    page = (ROOT / "docs/build-systems.md").read_text().replace("PREFIX", str(ROOT))
+    rows = dict(re.findall(r"(?m)^\| (\w+) \| (.*)", page))
+    for name, build in {"make": "", "autotools": "make", "CMake": "cmake --build build"}.items():
+        for command in re.findall(r"`(\S+ .*?)`", rows.pop(name)):
+            box.log_file.unlink(missing_ok=True)
+            run(box, f"rm -f app *.o; {command}; {build}")
+            assert any(str(line["source"]).endswith("work.c") for line in box.log())
+
+
 @pytest.mark.lengthy
 def test_the_readmes_lines_tune_a_project(box):
     with_an_app(box)
