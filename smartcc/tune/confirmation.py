@@ -49,7 +49,7 @@ def confirm(
     """
     meter = bench.meter
     to_hold_out = schedule.seconds_to_hold_out(job, holdouts)
-    latest, wanted = deadline, finals.MOST_SAMPLES * meter.score.sample_seconds + to_hold_out
+    latest, wanted = deadline, 2 * finals.MOST_SAMPLES * meter.score.sample_seconds + to_hold_out
     if not job.budget.is_fixed:  # a slow first result still gets a fair hearing
         latest = job.budget.latest
         deadline = latest.within(max(deadline.left, min(wanted, _SECONDS_TO_OVERRUN)))
@@ -81,12 +81,17 @@ def _confirm(
     latest: Deadline,
 ) -> Confirmation:
     meter, trial, binary = bench.meter, finalist.trial, finalist.trial.binary
-    fresh, score = finals.confirm(meter, binary, job.progress.trials, own, latest), meter.score
+    trials, score = job.progress.trials, meter.score
+    half = max(own.left / 2, (finals.FEWEST_SAMPLES + 2) * score.sample_seconds)
+    fresh = finals.confirm(meter, binary, trials, own.within(half), latest)
     if not (fresh and binary.path):
         return Confirmation(settled=False)
-    low = statistics.estimate([*map(score.combine, fresh)], drift).low
-    if low <= finals.ADOPTION_THRESHOLD and not _beats_shared(bench, scope, binary, own, latest):
+    first = statistics.estimate([*map(score.combine, fresh)], drift)
+    is_faster = first.low > finals.ADOPTION_THRESHOLD
+    if not (is_faster or _beats_shared(bench, scope, binary, own, latest)):
         return Confirmation()
+    if finals.is_close_call(first):  # it is adopted whatever these show
+        fresh = finals.confirm(meter, binary, trials, own, own) or fresh
     if not job.is_timed:  # what is reported is what the better build costs in time
         score, paths = scoring.speed(meter.harness), (binary.path, meter.harness.stock)
         fresh = [score.parts(*paths, latest) for _ in range(finals.FEWEST_SAMPLES)]

@@ -102,6 +102,11 @@ def confirm(
     return fresh
 
 
+def is_close_call(estimate: statistics.Estimate) -> bool:
+    """Only lucky samples confirm a gain near the threshold, so such samples overstate it."""
+    return estimate.low / ADOPTION_THRESHOLD < estimate.high / estimate.low
+
+
 def _fresh(
     meter: Meter, binary: Binary, rival: Binary, wanted: int, deadline: Deadline, latest: Deadline
 ) -> list[Parts]:

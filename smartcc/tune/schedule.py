@@ -80,8 +80,9 @@ def seconds_to_finish(job: Job, meter: Meter, holdouts: Sequence[Harness]) -> fl
 
 
 def _seconds_to_confirm(job: Job, meter: Meter) -> float:
+    """With time to measure a close call again."""
     each = meter.score.sample_seconds
-    wanted = min(finals.MOST_SAMPLES * each, _SHARE_TO_CONFIRM * job.budget.seconds)
+    wanted = 2 * min(finals.MOST_SAMPLES * each, _SHARE_TO_CONFIRM * job.budget.seconds)
     return max(wanted, (finals.FEWEST_SAMPLES + 2) * each)
 
 

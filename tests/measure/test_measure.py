@@ -16,6 +16,7 @@ from smartcc.measure import builds, processes, ranking, rounding, statistics
 from smartcc.measure.clock import Clock, Deadline, OutOfTime
 from smartcc.measure.processes import Launch, Limits
 from smartcc.measure.workload import Workload
+from smartcc.tune import finals
 
 
 def samples(random, speedup, count, outliers=0.0):
@@ -46,6 +47,22 @@ def test_intervals_cover_a_later_time_where_the_gain_moves_with_the_load():
         return found.low <= math.exp(0.4) <= found.high
 
     assert sum(covers(True) for _ in range(100)) > 90 > 40 > sum(covers(False) for _ in range(100))
+
+
+@pytest.mark.parametrize("speedup", [1.015, 1.025, 1.06])
+def test_a_confirmed_gain_is_not_overstated_if_close_calls_are_measured_again(speedup):
+    random = Random(1)
+
+    def measure():
+        return statistics.estimate(samples(random, speedup, 12))
+
+    def bias(estimates):
+        return sum(math.log(each.speedup / speedup) for each in estimates) / len(estimates)
+
+    adopted = [e for e in (measure() for _ in range(2000)) if e.low > finals.ADOPTION_THRESHOLD]
+    reported = [measure() if finals.is_close_call(each) else each for each in adopted]
+    assert abs(bias(reported)) < 0.0025
+    assert (bias(adopted) > 0.003) == (speedup < 1.03)
 
 
 def test_one_sample_proves_nothing():
