@@ -70,6 +70,14 @@ def test_a_static_library_is_tuned_though_only_its_tests_link_it(box):
     assert applied(box, "make CC=smartcc libsum.a")["sum.c"] == "tuned"
 
 
+def test_a_unit_that_does_not_compile_with_its_profile_loses_only_that(box):
+    with_make(box, when_marked='\n#error "crashed"\n')
+    assert "no pgo for sum.c" in box.run(TUNE).stderr
+    applied(box)
+    recipes = [box.json(f"smartcc explain --json {name}.c")["recipe"] for name in ("sum", "step")]
+    assert ["pgo" in each for each in recipes] == [False, True]
+
+
 def test_the_tests_own_build_of_a_program_is_no_output_after_the_users_next_build(box):
     sources = "tool.c sum.c step.c other.c"
     rules = f"alone: {sources}\n\t$(CC) -O2 $^ -o $@\n"
