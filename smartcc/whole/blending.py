@@ -83,9 +83,8 @@ def blend(
     for unit, made in objects.items():
         ids = gcda.function_ids(made.notes)
         if own := list(_of_source(source_of(unit), ids, weighted)):
-            checksums = {ids[name]: each for name, each in gcda.checksums(made.notes).items()}
             (path := Path(profile.counts_path(unit, str(folder)))).parent.mkdir(exist_ok=True)
-            path.write_bytes(gcda_sum.weighted(own, checksums, made.notes))
+            path.write_bytes(gcda_sum.weighted(own, made.content, made.notes))
     return folder
 
 

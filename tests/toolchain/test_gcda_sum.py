@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from smartcc.toolchain.pgo import gcda_sum
+from smartcc.toolchain.pgo import gcda, gcda_sum
 
 SOURCE = """
 #include <stdlib.h>
@@ -70,3 +70,29 @@ def test_magnified_counts_are_those_of_more_runs_within_the_limit_of_lto(counts)
     assert counters(magnified) == counters(often)
     assert gcda_sum._summary(magnified) == gcda_sum._summary(often)
     assert gcda_sum._summary(gcda_sum.magnified(often))[2] == 8192
+
+
+CALLS = """
+__attribute__((noipa)) int direct(int n) { return n; }
+int (*indirect)(int) = direct;
+int main(void) {
+    int sum = 0;
+    for (int i = 0; i < 9999; i++) sum += CALL(i) + CALL(sum & 1) + CALL(2);
+    return !sum;
+}
+"""
+
+
+@pytest.mark.parametrize("counted", ["direct", "indirect"])
+def test_counts_suit_another_compile_that_has_more_indirect_calls(tmp_path, counted):
+    def shell(script):
+        return subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True)
+
+    (tmp_path / "a.c").write_text(CALLS)
+    counting = "gcc -O2 -fprofile-generate -ftest-coverage a.c"
+    shell(f"{counting} -DCALL={counted} -o a; ./a; {counting} -DCALL=indirect -c")
+    theirs, made, notes = ((tmp_path / f"a.{end}").read_bytes() for end in ("gcda", "o", "gcno"))
+    (tmp_path / "a.gcda").write_bytes(total := gcda_sum.weighted([(theirs, 1)], made, notes))
+    assert gcda.weights(total) == gcda.weights(theirs)
+    said = shell("gcc -O2 -fprofile-use -Werror -DCALL=indirect -fdump-ipa-profile=stdout -c a.c")
+    assert ("all: 9999" in said) == (counted == "indirect")

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 
+from smartcc.toolchain import elf
 from smartcc.toolchain.pgo import gcda
 
 _TAG_STEP = 1 << 17
 # After the arcs, in the order of gcc's gcov-counter.def. The others are sums.
 _COMMON_VALUES = (gcda.ARCS + 3 * _TAG_STEP, gcda.ARCS + 4 * _TAG_STEP)
 _ALIGNMENTS, _FIRST_CALL = gcda.ARCS + 6 * _TAG_STEP, gcda.ARCS + 7 * _TAG_STEP
-_MOST_VALUES = 32
+_MOST_VALUES, _BYTES_OF_A_SITE = 32, 24
 _MAGNIFICATION, _MOST_RUNS = 256, 8192  # LTO refuses over 10,000 runs
 _Counters = dict[int, list[int]]  # by their tag
 
@@ -40,10 +41,27 @@ def total(parts: list[tuple[bytes, int]]) -> bytes:
     return _weighted_sum(scaled, summaries[0])
 
 
-def weighted(parts: list[tuple[bytes, int]], checksums: Mapping[int, int], notes: bytes) -> bytes:
-    """As one run of the unit with these notes, whose functions have these ids and checksums."""
+def weighted(parts: list[tuple[bytes, int]], made: bytes, notes: bytes) -> bytes:
+    """As one run of the object with counters that was ``made`` with these notes.
+
+    Another compile of its source may have the same control flow and other indirect calls. gcc
+    does not check their number, and crashes on too few or none, so each then gets no counts.
+    """
+    ids, sizes = gcda.function_ids(notes), {each.name: each.size for each in elf.symbols(made)}
+    checksums, names = gcda.checksums(notes), {number: name for name, number in ids.items()}
+
+    def fitted(head: array[int], counters: _Counters) -> _Counters:
+        if checksums.get(name := names.get(head[2], "")) != head[4]:
+            return {}
+        for tag in _COMMON_VALUES:
+            array_of_sites = f"__gcov{(tag - gcda.ARCS) // _TAG_STEP}.{name}"
+            sites = sizes.get(array_of_sites, 0) // _BYTES_OF_A_SITE
+            if sites != len([*_sites(counters.get(tag, []), 1)]):
+                counters[tag] = [0, 0] * sites
+        return counters
+
     busiest = min(max(_summary(counts)[3] * weight for counts, weight in parts), 0xFFFFFFFF)
-    total = _weighted_sum(parts, array("I", [gcda.SUMMARY, 8, 1, busiest]), checksums)
+    total = _weighted_sum(parts, array("I", [gcda.SUMMARY, 8, 1, busiest]), fitted)
     return total[:4] + notes[4:8] + bytes(8) + total[4 * gcda.HEADER_WORDS :]
 
 
@@ -53,17 +71,18 @@ def _summary(counts: bytes) -> array[int]:
 
 
 def _weighted_sum(
-    parts: list[tuple[bytes, int]], summary: array[int], checksums: Mapping[int, int] | None = None
+    parts: list[tuple[bytes, int]],
+    summary: array[int],
+    fitted: Callable[[array[int], _Counters], _Counters] = lambda head, counters: counters,
 ) -> bytes:
-    """Where a function's control flow differs, that with its checksum stands, or else the first."""
+    """Where a function's control flow differs, the first stands."""
     functions: dict[int, tuple[array[int], _Counters]] = {}
     for part, weight in parts:
-        for head, counters in _functions(part):
-            if checksums is not None and checksums.get(head[2]) != head[4]:
-                continue
-            first, sums = functions.setdefault(head[2], (head, {}))
-            for tag, values in counters.items() if first[4] == head[4] else ():
-                sums[tag] = _added(tag, sums.get(tag), values, weight)
+        for head, given in _functions(part):
+            if counters := fitted(head, given):
+                first, sums = functions.setdefault(head[2], (head, {}))
+                for tag, values in counters.items() if first[4] == head[4] else ():
+                    sums[tag] = _added(tag, sums.get(tag), values, weight)
     content = bytearray(parts[0][0][: 4 * gcda.HEADER_WORDS] + summary.tobytes())
     for head, sums in functions.values():
         content += head.tobytes()
