@@ -33,7 +33,11 @@ def machine_code(content: bytes, call: Call, scratch: Scratch) -> bytes:
     words = guests.without_lto([*call.command.target_words(), *words])
     # gcc's bytecode records its level, and clang's LTO takes 2 unless told.
     how = _FROM_BYTECODE if call.compiler.family == GCC else ("-O2", *_FROM_BITCODE)
-    result = scratch.run([call.compiler.path, *words, "-w", *how, given, "-o", made])
+    commands = [[call.compiler.path, *words, "-w", *how, given, "-o", made]]
+    # The constructor of clang's twin is known by the source's name, which gcc forgets here.
+    names = [each.name for each in elf.symbols(content) if each.kind == elf.FILE]
+    commands += (["objcopy", f"--add-symbol={name}=0,file,local", made] for name in names[:1])
+    result = scratch.run_all(commands)
     if result.status:
         raise ChildProcessError(f"an LTO object gives no machine code{complaint(result.stderr)}")
     return files.content(made)

@@ -92,6 +92,20 @@ def test_constructors_that_own_lto_has_merged_keep_their_order(box):
     assert box.run("./app").stdout == stock
 
 
+@pytest.mark.lengthy
+def test_own_lto_may_merge_a_constructor_with_one_that_starts_the_streams(box):
+    build(box, "clang-19")
+    box.write("idle.cc", "#include <iostream>\nvoid idle() { std::cout << 1; }")
+    box.write("name.cc", '#include <cstdio>\nint said = std::puts("first");')
+    command = "smartc++ -O2 -flto idle.cc name.cc -x c++ main.c work.c -o app"
+    box.run(command)
+    stock = box.run("./app").stdout
+    assert box.json(f"{ONCE} --compilers clang-19 -- ./app")["compiler"].startswith("clang 19")
+    box.run(command)
+    assert (box.last(), "clang++-19" in box.log()[-1]["commands"][-1][0]) == ("tuned", True)
+    assert box.run("./app").stdout == stock
+
+
 def test_a_guest_takes_a_unit_whose_floats_it_could_evaluate(family_box):
     box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
     build(box, guest)
