@@ -126,8 +126,8 @@ class SuiteRunner:
                 is_over = age > max(usual, _SHARE_TO_WAIT * (silence.start - start))
                 for process, command in _innermost(now.keys() & silence.used.keys()).items():
                     if is_over or self._lines() >= self.hanging.get(command, math.inf):
+                        ended[command], printed = self._lines(), -1  # before its shell tells of it
                         _end(process)
-                        ended[command], printed = self._lines(), -1
                 start += age * (printed < 0)
         return ended
 

@@ -144,9 +144,10 @@ def test_a_benchmark_is_timed_and_searched_on(box):
 @pytest.mark.lengthy
 def test_a_test_that_starts_to_fail_while_it_is_timed_costs_only_the_figure(box):
     runs = box.base / "runs"
-    with_make(box, when_marked=f'int system(const char *); system("echo >> {runs}");')
+    if_timed = f"[ x$SMARTCC_USED = x ] || echo >> {runs}"
+    with_make(box, when_marked=f'int system(const char *); system("{if_timed}");')
     runs.touch()
-    test = f"[ $(wc -l < {runs}) -lt 2 ] && ./tool 90000000"
+    test = f"[ $(wc -l < {runs}) -lt 1 ] && ./tool 200000000"
     done = box.run([*TUNE.split(), "--test", test])
     assert "nothing more is timed" in done.stderr
     report = json.loads(done.stdout)
