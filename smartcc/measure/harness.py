@@ -56,8 +56,9 @@ class Harness:
                 self.run([self.stock], deadline)
 
         try:
-            require_use(runs, self.runner.workload)
-            for run in sorted(runs, key=lambda each: each.build != self.stock):
+            stock_first = sorted(runs, key=lambda each: each.build != self.stock)
+            require_use(stock_first, self.runner.workload)
+            for run in stock_first:
                 if run.build == self.stock:
                     self.check.learn(run, deadline)
                 else:
