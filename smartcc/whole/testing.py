@@ -21,6 +21,7 @@ FAILS, FLAKY, HANGS = "fails", "flaky", "hangs"
 _SHARE_OF_BUDGET_TO_HANG, _SLOWDOWN = 1 / 8, 3
 _RETRIES = 2
 _SUSPECT, _PAIRS = 1.02, 4  # a ratio of CPU times; and the pairs of runs that can confirm it
+_JITTER = 0.01  # CPU seconds, by which the start of a few processes varies
 _SLOWER, _SLOWER_FOR_REAL_USE = 0.99, 0.85
 
 
@@ -90,7 +91,7 @@ class Tests:
         for tested in self.suites:
             earlier = [each.cpu for each in (tested.first, tested.with_counters) if each]
             pairs, run = list[statistics.Sample](), tested.last
-            while run and run.cpu > _SUSPECT * (pairs[-1][0] if pairs else min(earlier)):
+            while run and run.cpu - _JITTER > _SUSPECT * (pairs[-1][0] if pairs else min(earlier)):
                 if len(pairs) == _PAIRS:
                     is_benchmark = tested.suite.kind == BENCHMARK
                     if is_too_slow(statistics.estimate(pairs), is_benchmark, has_recording):

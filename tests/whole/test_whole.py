@@ -120,7 +120,7 @@ def test_nothing_is_adopted_that_fails_a_test_beside_one_that_always_fails(box):
 
 
 def test_nothing_is_adopted_that_makes_the_tests_slower(box):
-    spin = "for (volatile unsigned i = 0; i < 60000000; i++);"
+    spin = "for (volatile unsigned i = 0; i < 300000000; i++);"
     with_make(box, when_marked=spin, goal="test_shared")
     assert "confirmed slower" in box.json(TUNE)["refusal"]
     assert box.json("smartcc status --json")["programs"] == []
