@@ -26,7 +26,8 @@ _KNOWN_TO_HANG = 2.0  # seconds
 _SHARE_TO_WAIT = 0.5
 _IDLE_SHARE = 0.02  # of a core
 _COMPILER = re.compile(
-    r"cc1(plus|obj)?|lto1\S*|clang(\+\+)?(-\d+)?|ld(\.(bfd|gold|lld))?|smartc(c|\+\+)"
+    r"cc1(plus|obj)?|lto1\S*|(g?cc|[cg]\+\+|clang(\+\+)?)(-\d+)?"
+    r"|ld(\.(bfd|gold|lld))?|smartc(c|\+\+)"
 )
 _Command = tuple[str, ...]
 
