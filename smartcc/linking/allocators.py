@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from smartcc.features.library import NEW_AND_DELETE
 from smartcc.linking import inputs
 from smartcc.toolchain import elf, files, machine_code
 from smartcc.toolchain.unit import Call
@@ -25,7 +26,6 @@ LIBRARIES = {
     "tcmalloc": ("libtcmalloc_minimal.so", "libgoogle-perftools-dev"),
 }
 _NO_DYNAMIC_PROGRAM = ("-shared", "--shared", "-r", "-static", "--static", "-nostdlib", "-nolibc")
-_NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")
 _ALLOCATING = {"malloc", "calloc", "realloc", "posix_memalign", "aligned_alloc", "strdup"}
 # If one of these stayed the C library's, its blocks would reach the other allocator's free.
 _FAMILY = {"free", "memalign", "valloc", "pvalloc", "cfree", "malloc_usable_size", *_ALLOCATING}
@@ -105,12 +105,12 @@ def library_of(name: str) -> str:
 def allocates(content: bytes) -> bool:
     """Whether a linked file asks for memory itself."""
     imported = machine_code.imported(content)
-    return any(name in _ALLOCATING or name.startswith(_NEW_AND_DELETE) for name in imported)
+    return any(name in _ALLOCATING or name.startswith(NEW_AND_DELETE) for name in imported)
 
 
 def _replaces_new(symbol: str) -> bool:
     """Placement new is an inline function of any program."""
-    return symbol.startswith(_NEW_AND_DELETE) and not symbol.endswith(("mPv", "jPv", "PvS_"))
+    return symbol.startswith(NEW_AND_DELETE) and not symbol.endswith(("mPv", "jPv", "PvS_"))
 
 
 def _loaded(link: Call, listing: bytes) -> Iterator[tuple[str, str]]:

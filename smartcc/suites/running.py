@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import re
 import shlex
 from collections import deque
@@ -126,7 +125,8 @@ class SuiteRunner:
                 usual = patience.idle if is_idle else patience.busy
                 is_over = age > max(usual, _SHARE_TO_WAIT * (silence.start - start))
                 for process, command in _innermost(now.keys() & silence.used.keys()).items():
-                    if is_over or self._lines() >= self.hanging.get(command, math.inf):
+                    is_known = command in self.hanging and self._lines() >= self.hanging[command]
+                    if is_over or is_known:
                         ended[command], printed = self._lines(), -1  # before its shell tells of it
                         _end(process)
                 start += age * (printed < 0)
