@@ -17,7 +17,7 @@ from statistics import geometric_mean
 from typing import Any
 
 from benchmarks import timing
-from benchmarks.catalogue import PROJECTS, TIMING, TUNING, Project, is_installed
+from benchmarks.catalogue import PROJECTS, TIMING, TUNING, UNSEEN, Project, is_installed
 from benchmarks.commands import BenchError, output, say
 from benchmarks.inputs import GENERATORS
 from benchmarks.inputs.order import Order
@@ -28,6 +28,7 @@ from benchmarks.work import digest, once
 from smartcc.kd.decisions import this_cpu
 
 STOCK = "stock"
+MODES = {TIMING: "on another input", UNSEEN: "in a mode that tuning never ran"}
 Builds = Mapping[str, Path]
 
 
@@ -107,6 +108,15 @@ class Case:
         return min(builds, key=lambda name: geometric_mean(each[name] for each in samples))
 
     def sample(self, builds: Builds, mode: str) -> Sample:
+        costs, printed = self.at_once(self.copies(builds, self.command(mode)))
+        for name, text in printed.items():
+            if not self.project.session:
+                self.check(name, mode, text)
+            elif pattern := self.project.cost:
+                costs[name] = geometric_mean(map(float, re.findall(pattern, text.decode())))
+        return costs
+
+    def copies(self, builds: Builds, argv: list[str]) -> dict[str, Side]:
         """Where a file's pages lie in memory biases its time, so each sample has new copies.
 
         Their order is random, since a fixed one would give every row the same bias.
@@ -115,13 +125,10 @@ class Case:
         shutil.rmtree(copies, ignore_errors=True)
         for place, name in enumerate(random.sample(list(builds), len(builds))):
             folder = shutil.copytree(builds[name], copies / str(place))
-            sides[name] = Side(self.command(mode), folder, self.project.libraries(folder))
+            sides[name] = Side(argv, folder, self.project.libraries(folder))
+        return sides
+
+    def at_once(self, sides: Mapping[str, Side]) -> tuple[Sample, dict[str, bytes]]:
         with (self.job.work.folder / "timing.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # runs that share the work folder take turns
-            costs, printed = timing.at_once(sides)
-        for name, text in printed.items():
-            if not self.project.session:
-                self.check(name, mode, text)
-            elif pattern := self.project.cost:
-                costs[name] = geometric_mean(map(float, re.findall(pattern, text.decode())))
-        return costs
+            return timing.at_once(sides)

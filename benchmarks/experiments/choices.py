@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.by_hand import Expert
-from benchmarks.case import STOCK, Case
-from benchmarks.catalogue import PROJECTS, TIMING, UNSEEN
+from benchmarks.case import MODES, STOCK, Case
+from benchmarks.catalogue import PROJECTS
 from benchmarks.commands import run
 from benchmarks.compiler import Compiler
 from benchmarks.contenders import HAND, O3, TUNED, tuned_tree
@@ -28,7 +28,7 @@ _COMPILERS = ("gcc", "clang-19")
 _ALL_THREE = ("--allow=malloc,direct-calls", f"--compilers={','.join(_COMPILERS)}")
 _DIRECT_CALLS = "-fno-semantic-interposition -Wl,-Bsymbolic-functions"
 _ALLOCATORS = ("libmimalloc.so.2", "libtcmalloc_minimal.so.4", "libjemalloc.so.2")
-_MODES = {TIMING: "on another input", UNSEEN: "in a mode that tuning never ran"}
+
 _PAIRS = ((TUNED, STOCK), (TUNED, HAND), *((_ALLOWED, each) for each in (STOCK, O3, HAND, _BEST)))
 _SECONDS_TO_RACE = 15
 
@@ -46,7 +46,7 @@ def measure(job: Job) -> Figures:
         _ALLOWED: tuned_tree(case, "allowed", *_ALL_THREE).products(),
     }
     figures: Figures = {}
-    for mode, title in _MODES.items():
+    for mode, title in MODES.items():
         samples = case.samples(builds, mode)
         figures[title] = {f"{a} over {b}": estimate(samples, b, a) for a, b in _PAIRS}
     samples = case.samples({name: experts[name] for name in _COMPILERS})

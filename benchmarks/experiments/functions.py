@@ -7,13 +7,10 @@ the idea, since a function's luck with its address would not carry over to a mix
 
 from __future__ import annotations
 
-import random
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks import timing
 from benchmarks.by_hand import Expert
 from benchmarks.case import Builds, Case
 from benchmarks.catalogue import PROJECTS, TIMING, TUNING
@@ -21,8 +18,8 @@ from benchmarks.commands import run
 from benchmarks.contenders import HAND
 from benchmarks.job import Job
 from benchmarks.results import Figures
-from benchmarks.timing import Side, estimate
-from smartcc.toolchain import knobs, steps
+from benchmarks.timing import estimate
+from smartcc.toolchain import steps
 from smartcc.toolchain.compiler import CLANG
 
 ROWS = ["lua", "expat-whole", "pcre2-whole", "sqlite"]
@@ -31,7 +28,7 @@ _SETTINGS = """
     block_placement=true machine_scheduler=false spill_mode=size no_strength_reduction=true
 """
 _LATER_PASSES = ("gvn licm instcombine simplifycfg", "jump-threading sccp dse loop-rotate indvars")
-_HOT_SHARE = 0.01
+_HOT_SHARE, _LLVM = 0.01, 19
 _Samples = dict[str, Counter[str]]  # of each build, by function
 
 
@@ -71,8 +68,7 @@ def _recipes() -> dict[str, Sequence[str]]:
     for name, value in (each.split("=") for each in _SETTINGS.split()):
         recipes[f"{name}={value}"] = steps.knob_flags(CLANG, {name: value})
     for names in _LATER_PASSES:
-        passes = ",".join(knobs.PASSES[name] for name in names.split())
-        passes = passes.replace("(instcombine)", "(instcombine<no-verify-fixpoint>)")
+        passes = steps.pipeline(tuple(names.split()), "3", _LLVM).removeprefix("-passes=")
         recipes[names] = [f"--lto-newpm-passes=lto<O3>,{passes}"]
     return recipes
 
@@ -91,21 +87,9 @@ def _linked(case: Case) -> dict[str, Path]:
 
 
 def _sample(case: Case, builds: Builds, mode: str) -> _Samples:
-    sides, copies = {}, case.job.folder / "copies"
-    shutil.rmtree(copies, ignore_errors=True)
-    argv = [
-        "perf",
-        "record",
-        "-qNo",
-        "perf.data",
-        "--event=cpu-clock",
-        "--count=200000",
-        *case.command(mode),
-    ]
-    for place, name in enumerate(random.sample(list(builds), len(builds))):
-        folder = shutil.copytree(builds[name], copies / str(place))
-        sides[name] = Side(argv, folder, case.project.libraries(folder))
-    for name, printed in timing.at_once(sides)[1].items():
+    perf = ["perf", "record", "-qNo", "perf.data", "--event=cpu-clock", "--count=200000"]
+    sides = case.copies(builds, [*perf, *case.command(mode)])
+    for name, printed in case.at_once(sides)[1].items():
         case.check(name, mode, printed)
     return {name: _by_function(side.folder) for name, side in sides.items()}
 

@@ -8,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 from benchmarks.by_hand import Expert
-from benchmarks.case import Case
-from benchmarks.catalogue import TIMING, TUNING, UNSEEN
+from benchmarks.case import MODES, Case
+from benchmarks.catalogue import TUNING
 from benchmarks.commands import environment, output, run
 from benchmarks.contenders import HAND
 from benchmarks.job import Job
@@ -22,7 +22,6 @@ _BOLT, _HUGE_PAGES = "BOLT", "huge pages"
 _FOR_BOTH = "-Wl,--emit-relocs,-z,max-page-size=0x200000"
 _NEW_LAYOUT = "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold"
 _COUNTING = "llvm-19/lib/libbolt_rt_instr.a"  # of libbolt-19-dev, under /usr/lib
-_MODES = {TIMING: "on another input", UNSEEN: "in a mode that the profile never ran"}
 
 
 def measure(job: Job) -> Figures:
@@ -34,7 +33,7 @@ def measure(job: Job) -> Figures:
     hand, prepared = expert.build(), expert.build(f"{_FOR_BOTH} {unsplit}")
     builds = {HAND: hand, _BOLT: _bolted(case, prepared), _HUGE_PAGES: _remapped(case, prepared)}
     figures: Figures = {}
-    for mode, title in _MODES.items():
+    for mode, title in MODES.items():
         samples = case.samples(builds, mode)
         figures[title] = {name: estimate(samples, HAND, name) for name in (_BOLT, _HUGE_PAGES)}
     return figures | {"with BOLT": {"runs after strip": _runs_stripped(case, builds[_BOLT])}}

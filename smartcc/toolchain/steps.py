@@ -162,10 +162,13 @@ def link_level_flags(call: Call, recipe: Recipe) -> list[str]:
     return flags
 
 
-def pipeline(passes: tuple[str, ...], level: str) -> str:
+def pipeline(passes: tuple[str, ...], level: str, major: int = 0) -> str:
     stock = f"default<O{level}>"
     elements = (stock if name == knobs.DEFAULT_PIPELINE else knobs.PASSES[name] for name in passes)
-    return f"-passes={','.join(elements)}"
+    text = ",".join(elements)
+    if major >= _FIRST_LLVM_THAT_VERIFIES_FIXPOINTS:
+        text = text.replace("(instcombine)", "(instcombine<no-verify-fixpoint>)")
+    return f"-passes={text}"
 
 
 def object_steps(
@@ -183,9 +186,7 @@ def object_steps(
     flags = treatment.flags()
     tuning = [flags[index + 1] for index, flag in enumerate(flags) if flag == "-mllvm"]
     level = recipe.settings.get(knobs.LEVEL) or str(unit.command.level)
-    passes = pipeline(recipe.passes, level)
-    if int(unit.compiler.major) >= _FIRST_LLVM_THAT_VERIFIES_FIXPOINTS:
-        passes = passes.replace("(instcombine)", "(instcombine<no-verify-fixpoint>)")
+    passes = pipeline(recipe.passes, level, int(unit.compiler.major))
     unread = (*FILE_ROLES, *WRITING_ROLES, options.LINKER, options.PREPROCESSOR)
     back = [*unit.command.words_without(*unread), _IGNORE_UNUSED, *_NO_PASSES]
     return [

@@ -22,7 +22,8 @@ from smartcc.whole.layout import source_of
 RECORDING = "recording"
 SHARES = {TESTS: 1, BENCHMARK: 3, RECORDING: 16}
 _EXPONENT = 0.5
-_LEAST_WEIGHT, _MOST_COUNTS = 4, 1e12  # so that rounding matters little; and nothing overflows
+# So that rounding matters little, and gcc's 61 bits hold the counts when they are magnified.
+_LEAST_WEIGHT, _MOST_COUNTS = 4, 1e14
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,8 @@ def test_a_build_command_keeps_its_folder_and_variables_as_text(folder, value):
     assert BuildCommand.parse(text) == expected
 
 
-@given(st.lists(st.integers(1000, 10**8), min_size=1, max_size=32), st.integers(1, 10**10))
+@given(st.lists(st.integers(1000, 10**10), min_size=1, max_size=32), st.integers(1, 10**10))
 def test_a_recording_outweighs_all_tests_and_a_longer_test_weighs_more_but_not_in_step(works, own):
-    """Near the limit on all counts, whole factors are too coarse for this."""
     parts = [*(Part("tests", each) for each in sorted(works)), Part("recording", own)]
     *tests, recorded = (p.work * w for p, w in zip(parts, blending.weights(parts), strict=True))
     assert recorded > 4 * sum(tests)
