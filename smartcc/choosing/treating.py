@@ -24,8 +24,9 @@ def treatment(
     if knobs.LONG_LOOPS in recipe.settings and not _add_long_loops(made, analyst):
         made.recipe = recipe.without(knobs.LONG_LOOPS)
     if counts:
-        from smartcc.choosing import profiles
+        from smartcc.choosing import profiles, string_calls
 
+        made.added = made.added + string_calls.flags(unit, tools)
         made.profile = profiles.fitting(made, counts, tools)
     return made
 

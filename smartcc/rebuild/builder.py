@@ -156,6 +156,8 @@ class Builder:
         def order(unit: Unit) -> Order:
             is_new = plan.recipe(unit) or unit.command.asks_for_lto
             usual = STAND_IN if plan.stand_in and is_new else PLAIN
+            if names := plan.unoptimised.get(unit):
+                usual = replace(usual, unoptimised=names)
             profile = plan.profiles.get(unit) or extras.profiles.get(unit, "")
             return Order(unit, plan.recipe(unit), profile, extras.variants.get(unit, usual))
 

@@ -20,6 +20,7 @@ from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
 from smartcc.measure.processes import Limits
+from smartcc.rebuild import unoptimised
 from smartcc.rebuild.cache import Cache, Key
 from smartcc.rebuild.costs import Costs
 from smartcc.rebuild.project import Project
@@ -43,6 +44,7 @@ class Variant:
     name: str = ""
     flags: Callable[[Unit, str], list[str]] = field(default=lambda unit, notes: [], compare=False)
     counts: bool = False  # for a profile, which fits only code with the same guards
+    unoptimised: frozenset[str] = frozenset()  # the names of functions
 
 
 PLAIN, STAND_IN = Variant(), Variant("stand-in", lambda unit, notes: ["-fno-lto", "-g0"])
@@ -168,6 +170,7 @@ class Objects:
         unit, source = order.unit, self._sources[order.unit]
         words = Treatment(unit, order.recipe).flags() + order.variant.flags(unit, "")
         words += diagnostics.limits_on_frames(unit.command) if order.recipe else []
+        words += sorted(order.variant.unoptimised)
         if knobs.DIRECT_CALLS in order.recipe.settings:
             words += self.guards(unit).for_direct_calls
         return (
@@ -179,7 +182,7 @@ class Objects:
 
     def _compile(self, order: Order, deadline: Deadline) -> Object:
         path = self._replay.new_path(".o")
-        notes = path.with_suffix(".gcno")
+        notes, text = path.with_suffix(".gcno"), path.with_suffix(".text")
 
         def compile_(unit: Unit) -> None:
             analyst = Analyst(self._replay.tools_of(unit.call))
@@ -189,6 +192,8 @@ class Objects:
                 treatment = treating.treatment(unit, order.recipe, order.profile, analyst, known)
             except AnalysisFailed as error:
                 raise Rejected(BUILD_FAILED, f"failed to build ({error})") from None
+            if names := order.variant.unoptimised:
+                unoptimised.leave(names, treatment, text, self._replay, deadline)
             frames = diagnostics.limits_on_frames(unit.command) if order.recipe else []
             is_limited = frames and not order.variant.name
             quiet = diagnostics.without_errors(unit.command) if is_limited else ["-w"]
@@ -199,7 +204,7 @@ class Objects:
             done = self._replay.run(unit.call, commands, deadline, limits)
             if diagnostics.breaks_a_limit(done.messages):  # the driver then keeps stock's too
                 path.write_bytes(analyst.machine_code(unit, []))
-            elif not treatment.has_twin:
+            elif not (treatment.has_twin or names):
                 self.costs.note(order.unit, done.seconds)
 
         unit = self._sources.as_it_was(order.unit)
@@ -212,7 +217,7 @@ class Objects:
             compile_(unit)
         noted = notes.read_bytes() if notes.exists() else b""
         found = Object(path.read_bytes(), noted and profile.listing(unit, noted), noted)
-        for each in (path, notes, Path(f"{path}.bc"), Path(f"{path}.opt.bc")):
+        for each in (path, notes, text, Path(f"{path}.bc"), Path(f"{path}.opt.bc")):
             each.unlink(missing_ok=True)
         return found
 

@@ -17,13 +17,15 @@ class Plan:
 
     A unit's compiler is that of its own command. ``profiles`` are stored ones, for the units that
     are not to get a new one. A ``stand_in`` has no LTO, not even the user's: it is quick to build,
-    but is not what the user's build would give.
+    but is not what the user's build would give. Some functions of a unit may be
+    ``unoptimised`` in it.
     """
 
     recipes: Mapping[Unit, Recipe] = field(default_factory=dict)
     links: Mapping[Link, Recipe] = field(default_factory=dict)
     profiles: Mapping[Unit, str] = field(default_factory=dict)
     stand_in: bool = False
+    unoptimised: Mapping[Unit, frozenset[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in ("recipes", "links", "profiles"):

@@ -28,7 +28,7 @@ class Scope:
     them down.
 
     Every plan but a stand-in has the ``allocator``. Each unit's ``guards`` limit its recipe, and
-    allow none for those that are ``left_stock``.
+    allow none for those that are ``left_stock``. No stand-in optimises the ``cold_functions``.
     """
 
     project: Project
@@ -41,6 +41,7 @@ class Scope:
     allocator: str = ""
     guards: Mapping[Unit, Guards] = field(default_factory=dict)
     left_stock: Sequence[Unit] = ()
+    cold_functions: Mapping[Unit, frozenset[str]] = field(default_factory=dict)
 
     @property
     def leading_unit(self) -> Unit:
@@ -87,7 +88,7 @@ class Scope:
     def _stand_in(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
         plan = self._fitted(wanted, leading)
         recipes = {unit: each.without(knobs.LTO) for unit, each in plan.recipes.items()}
-        return Plan(recipes, {}, plan.profiles, stand_in=True)
+        return Plan(recipes, {}, plan.profiles, stand_in=True, unoptimised=self.cold_functions)
 
     def _fitted(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
         """As much of its recipe as each unit can take, and may."""
@@ -137,6 +138,7 @@ def early_part(recipe: Recipe, family: str) -> Recipe:
 
 def _harmless(recipe: Recipe, unit: Unit) -> Recipe:
     """A lower level switches gcc's vectoriser off too, but a profile switches it on again."""
-    risky = [n for n, value in recipe.settings.items() if f"{n}={value}" in knobs.SWITCHES_OFF]
+    switches = knobs.SWITCHES_OFF[unit.compiler.family]
+    risky = [name for name, value in recipe.settings.items() if f"{name}={value}" in switches]
     is_lower = (recipe.settings.get(knobs.LEVEL), unit.command.level) == ("2", "3")
     return recipe.without(*risky, *[knobs.LEVEL] * (is_lower and knobs.PGO not in recipe.settings))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
-from smartcc.choosing import profiles, treating
+from smartcc.choosing import profiles, string_calls, treating
 from smartcc.choosing.choice import Choice, Chooser
 from smartcc.choosing.queries import BulkQueries
 from smartcc.commands.recorded import Recorded
@@ -137,7 +137,7 @@ def _add_unit(
         counts = _counts(treatment, choice.counts, tools)
         path = f"{digests.of_bytes(counts).hex()}/{os.path.basename(choice.counts)}"
         found.files[path] = counts
-        flags += knobs.NOTHING_IS_COLD[unit.compiler.family]
+        flags += [*string_calls.flags(unit, tools), *knobs.NOTHING_IS_COLD[unit.compiler.family]]
         flags += profile.shipped_flags(unit, f"{FILES}/{path}")
     if treatment.has_twin:
         found.twins.append(twin := Twin.of(unit, path and f"{FILES}/{path}"))

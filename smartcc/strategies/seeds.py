@@ -11,8 +11,8 @@ FIRST = {
 # Changes that a search makes to its leader, one after the other, likeliest gain first.
 STEPS = {
     GCC: (
-        *("pad_branches=on", "inline=more", "schedule=early", "tune=native", "split_paths=off"),
-        *("align_functions=64 align_loops=32", "lto=on", "unroll=on"),
+        *("pad_branches=on", "unroll=off", "inline=more", "schedule=early", "tune=native"),
+        *("split_paths=off", "align_functions=64 align_loops=32", "lto=on", "unroll=on"),
         *("vectorize=off", "level=2", "pgo=on", "inline=most"),
     ),
     CLANG: (

@@ -363,13 +363,15 @@ def is_safe(family: str, major: str | int, name: str, value: str) -> bool:
 
 # Each can slow a loop down many times over, so a search offers it only to a unit whose functions
 # and branches all ran.
-SWITCHES_OFF = frozenset(
+_SWITCHES_OFF = frozenset(
     """
-    unroll=off vectorize=off vectorize=always slp=off interleave=1 jump_tables=off ivopts=off
+    vectorize=off vectorize=always slp=off interleave=1 jump_tables=off ivopts=off
     loop_patterns=off unswitch=off if_conversion=off pre=off reassoc=off cmov=branch
     no_strength_reduction=true no_machine_licm=true polly=on polly=stripmine graphite=on
     """.split()
 )
+# gcc unrolls only when it has a profile, so there that switch leads back to stock's loops.
+SWITCHES_OFF = {GCC: _SWITCHES_OFF, CLANG: _SWITCHES_OFF | {"unroll=off"}}
 
 # COBAYN's Table II, less -O2. Those that smartcc's own search leaves out hardly ever gain.
 ONLY_COBAYN = {UNSAFE_MATH: "on"} | dict.fromkeys(

@@ -87,7 +87,7 @@ class Session:
         self, plan: Plan, board: Leaderboard, samples: int | None, deadline: Deadline
     ) -> Screening | None:
         """What may lead a search is built here too, as only what is measured here can win."""
-        if plan.profiles:  # they are in this machine's state folder
+        if plan.profiles or plan.unoptimised:  # both come from this machine's profiles
             return None
         texts = remote.texts(plan, self._project)
         if not (result := self._run(deadline, self._assignment, texts, samples or _SAMPLES)):

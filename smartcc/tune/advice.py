@@ -96,7 +96,7 @@ def _on_hot_units(
     bench: Bench, focus: Focus, recipe: Recipe, knob: str, deadline: Deadline
 ) -> Estimate | None:
     """On the opening's stand-in, and with its profile, so that only those units are compiled."""
-    base = plan = focus.scope.stand_in(recipe)
+    base = plan = replace(focus.scope, cold_functions={}).stand_in(recipe)
     for unit in focus.scope.hot:
         plan = plan.with_recipe(unit, unit.fit(Recipe(base.recipe(unit).settings | {knob: "on"})))
     plain, profiles = bench.build(base, deadline)

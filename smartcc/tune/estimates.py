@@ -45,6 +45,10 @@ def work_of(builder: Builder, plan: Plan, hot: Sequence[Unit]) -> float:
     return _SLOWDOWN * seconds + _SECONDS_TO_LINK
 
 
+def work_of_unit(builder: Builder, unit: Unit) -> float:
+    return _SLOWDOWN * builder.costs.of([unit])
+
+
 def require_a_result(job: Job, harness: Harness, building: float) -> None:
     """Refuse a budget that cannot hold a first result, or say that the usual one will not."""
     budget = job.budget

@@ -10,7 +10,7 @@ from smartcc.rebuild.scope import Scope
 from smartcc.strategies.survey import Survey
 from smartcc.toolchain.unit import Unit
 from smartcc.trials import profiler
-from smartcc.tune import estimates, preparation
+from smartcc.tune import cold_functions, estimates, preparation
 from smartcc.tune.in_time import in_time
 from smartcc.tune.job import Job
 from smartcc.tune.opening import Opening
@@ -45,6 +45,11 @@ def choose_focus(job: Job, prepared: Prepared, opening: Opening, deadline: Deadl
     survey = Survey.of(scope.hot[:1] if hot else scope.hot or scope.project.units, builder)
     work = estimates.work_of(builder, opening.plan or Plan(), scope.hot)
     cheap = estimates.work_of(builder, Plan(stand_in=True), scope.hot)
+    if opening.plan and job.progress.trials < job.options.trials:
+        found = {unit: in_time(cold_functions.find, prepared, unit, deadline) for unit in scope.hot}
+        cold = {unit: each for unit, each in found.items() if each and opening.plan.recipe(unit)}
+        cheap -= sum(estimates.work_of_unit(builder, u) * (1 - c.cost) for u, c in cold.items())
+        scope = replace(scope, cold_functions={unit: each.names for unit, each in cold.items()})
     is_slow = work > max(_QUICK_BUILD, _WORTH_A_STAND_IN * cheap)
     focus = Focus(scope, shares, survey, work, is_slow and opening.plan is not None)
     job.progress.say(

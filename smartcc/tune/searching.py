@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from smartcc.kd import models, programs
 from smartcc.measure.checking import Rejected
@@ -145,13 +144,14 @@ def _on_stand_ins(
     each_build = focus.work / cores + 4 * to_sample
     count = min(max(int(_SHARE_FOR_REAL_BUILDS * deadline.left / each_build), 1), _REAL_BUILDS)
     found, until = Found(), deadline.sooner(count * each_build)
-    with contextlib.suppress(Rejected):
-        if built := in_time(bench.build, plan := scope.stand_in(base), until):
-            board = Leaderboard(bench.meter, Binary(built[0]))
+    for each in (scope, *[replace(scope, cold_functions={})] * bool(scope.cold_functions)):
+        if baseline := in_time(_working, bench, plan := each.stand_in(base), until):
+            board, context = Leaderboard(bench.meter, baseline), replace(context, scope=each)
             trials = Trials(bench, board, tournament.workers, Counter(job.progress, opening.gain))
-            trials.done[plan] = Trial(plan, board.baseline)
+            trials.done[plan] = Trial(plan, baseline)
             contributions = _best_stand_ins(job, bench, tournament.log, context, trials, until)
             found = Found(list(trials.done.values())[1:], contributions)
+            break
     steps = (Recipe.parse(text, scope.family) for text in seeds.ACROSS_UNITS[scope.family])
     across = [Recipe(base.settings | step.settings) for step in steps if scope.plan(base).links]
     recipes = {plan: plan.recipe(scope.leading_unit) for plan in found.contributions}
@@ -168,6 +168,17 @@ def _on_stand_ins(
     for trial in each_in_time(trials.run(plans, deadline)):
         tournament.log.add(recipes[trial.plan], trial)
     return found
+
+
+def _working(bench: Bench, plan: Plan, deadline: Deadline) -> Binary | None:
+    """Some code builds, or fits its stack, only if it is optimised."""
+    try:
+        build, _ = bench.build(plan, deadline)
+        with bench.meter.turns.take(is_timed=False):
+            bench.meter.harness.run([build], deadline)
+    except Rejected:
+        return None
+    return Binary(build)
 
 
 def _best_stand_ins(

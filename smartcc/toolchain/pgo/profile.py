@@ -178,6 +178,16 @@ def names(shown: bytes) -> list[bytes]:
     return [name.replace(b";", b":") for name, _, _ in _functions(shown)]
 
 
+def weights(shown: bytes, file: str) -> dict[str, int]:
+    """The sum of each function's counts, with the static ones of this file alone."""
+    found = {}
+    for name, _, weight in _functions(shown):
+        place, _, function = os.fsdecode(name).replace(";", ":").rpartition(":")
+        if place in ("", file):
+            found[function] = weight
+    return found
+
+
 def total(shown: bytes) -> int:
     return sum(weight for _, _, weight in _functions(shown))
 
