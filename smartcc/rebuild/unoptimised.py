@@ -12,10 +12,15 @@ from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
+_DECLARATION = b"extern __typeof__(%b) %b __attribute__((__optimize__(0)));\n"
+_FIRST_CLANG_WITH_A_LIST = 18
+
 
 def is_possible(unit: Unit) -> bool:
     """gcc is told by a declaration, which a mangled name is not enough for."""
-    return not (unit.compiler.family == GCC and unit.is_cxx)
+    if unit.compiler.family == GCC:
+        return not unit.is_cxx
+    return int(unit.compiler.major) >= _FIRST_CLANG_WITH_A_LIST
 
 
 def leave(
@@ -31,7 +36,5 @@ def leave(
     replay.run(unit.call, [treatment.around(words)], deadline)
     with path.open("ab") as file:
         for name in map(os.fsencode, sorted(names)):
-            file.write(
-                b"extern __typeof__(%b) %b __attribute__((__optimize__(0)));\n" % (name, name)
-            )
+            file.write(_DECLARATION % (name, name))
     treatment.preprocessed = str(path)

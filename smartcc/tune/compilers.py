@@ -32,6 +32,7 @@ from smartcc.tune.resume import TrialLog
 from smartcc.tune.tournament import Tournament
 
 _CALL = re.compile(rb"\b(\w+)\s*\(")
+_WORTH_A_RISK = 1.02  # code that never ran changes its compiler too, and may get slower
 
 
 class Declined(Exception):
@@ -72,7 +73,9 @@ def _better(
     meter = holder.prepared.bench.meter
     theirs, ours = (_champion(job, each, deadline) for each in (holder, challenger))
     until = deadline.within(job.budget.seconds / 10)
-    return challenger if finals.deposes(meter, ours, theirs, until, deadline) else holder
+    is_risky = challenger.prepared.scope.partly_run and not holder.prepared.scope.project.guest
+    by = _WORTH_A_RISK if is_risky else 1
+    return challenger if finals.deposes(meter, ours, theirs, until, deadline, by) else holder
 
 
 def _champion(job: Job, entrant: CompilerRun, deadline: Deadline) -> Binary:

@@ -80,12 +80,17 @@ def choose(
 
 
 def deposes(
-    meter: Meter, challenger: Binary, holder: Binary, deadline: Deadline, latest: Deadline
+    meter: Meter,
+    challenger: Binary,
+    holder: Binary,
+    deadline: Deadline,
+    latest: Deadline,
+    by: float = 1,
 ) -> bool:
-    """Whether fresh samples confirm that the challenger is better, or the holder misbehaves."""
+    """Whether fresh samples confirm that it is better ``by`` a factor, or the holder misbehaves."""
     fresh = _fresh(meter, challenger, holder, SAMPLES_TO_DEPOSE, deadline, latest)
     samples = list(map(meter.score.combine, fresh))
-    return not holder.can_run or (bool(samples) and statistics.estimate(samples).low > 1)
+    return not holder.can_run or (bool(samples) and statistics.estimate(samples).low > by)
 
 
 def confirm(

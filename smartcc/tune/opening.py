@@ -39,7 +39,8 @@ class Opening:
 def first_trials(
     job: Job, prepared: Prepared, incumbent: Incumbent, tournament: Tournament, deadline: Deadline
 ) -> Opening:
-    """With ``--allow``, the expert's recipe is tried with those choices and without.
+    """With ``--allow``, the expert's recipe is tried with those choices and without. Direct calls
+    cost nothing, so they are left out only if no build works with them.
 
     A stale or locked result's recipe comes first, so that one trial renews it with a fresh profile.
     """
@@ -47,9 +48,12 @@ def first_trials(
     if not prepared.expert:
         return best
     plain = prepared.expert.without(*job.options.allowed)
+    direct = Recipe(plain.settings | prepared.expert.only(knobs.DIRECT_CALLS).settings)
     known = incumbent.to_renew(job.options).without(*prepared.failed)
-    for start in dict.fromkeys(filter(None, (known, prepared.expert, plain))):
-        until = job.budget.usual.sooner(job.budget.usual.left / 3) if best.plan else deadline
+    for start in dict.fromkeys(filter(None, (known, prepared.expert, direct, plain))):
+        if best.plan and start == plain != direct:
+            break
+        until = deadline.within(job.budget.usual.left * 2 / 3) if best.plan else deadline
         found = in_time(_first_that_works, job, prepared, start, tournament, until)
         if found and (not best.plan or found.gain > best.gain):
             best = found
