@@ -65,6 +65,7 @@ bench: $(VENV)/installed-dev
 	$(BENCH) projects --programs stb_image_png --budget 40 --samples 12 $(WITH_EACH)
 	$(BENCH) projects --programs many_units --contenders tuned --trials 1 $(WITH_EACH)
 	$(BENCH) choices $(BENCH_ARGS)
+	$(BENCH) trials $(WITH_EACH)
 	$(BENCH) functions $(BENCH_ARGS)
 	$(BENCH) layout $(BENCH_ARGS)
 	$(BENCH) whole $(WITH_EACH)

@@ -23,6 +23,7 @@ from benchmarks.experiments import (
     sharing,
     shipping,
     speed,
+    trials,
     trust,
     untuned,
     whole,
@@ -182,6 +183,12 @@ EXPERIMENTS = {
         scaling.measure,
         list(scaling.ROWS),
         Settings(3),
+    ),
+    "trials": Experiment(
+        "the trials of a search in two minutes; for SQLite, after its first",
+        trials.measure,
+        trials.ROWS,
+        Settings(0, budget="120"),
     ),
     "workers": Experiment(
         "trials in a minute, alone and with a Dask cluster of two workers on this machine",

@@ -6,7 +6,7 @@ import subprocess
 import time
 from typing import Any
 
-from benchmarks.case import STOCK, Builds, Case
+from benchmarks.case import MODES, STOCK, Builds, Case
 from benchmarks.catalogue import SMALL, TIMING, UNSEEN
 from benchmarks.commands import environment
 from benchmarks.contenders import CONTENDERS, HAND, O3, OTHER, TUNED, tuned_tree
@@ -15,7 +15,7 @@ from benchmarks.results import Figure, Figures
 from benchmarks.timing import Estimate, estimate
 from benchmarks.tree import SmartTree
 
-OTHER_INPUT = "on another input"
+OTHER_INPUT = MODES[TIMING]
 _RIVALS = (HAND, OTHER, "opentuner")
 
 
@@ -32,7 +32,7 @@ def measure(job: Job) -> Figures:
             builds[name] = CONTENDERS[name](case)
     figures = {OTHER_INPUT: _speedups(case, builds, TIMING)}
     if case.project.unseen:
-        figures["in a mode that tuning never ran"] = _speedups(case, builds, UNSEEN)
+        figures[MODES[UNSEEN]] = _speedups(case, builds, UNSEEN)
     if job.reports:
         accounts["trials"] = {
             name: f"{each['trials']}{'' if each.get('adopted', True) else ', nothing adopted'}"

@@ -35,6 +35,7 @@ _RETRIED, _SHARE_TO_RETRY = 3, 0.05
 _BATCH = 5  # programs, for the hybrid paper's batch feeding
 _WORTH_A_BUILD = 0.003
 _REAL_BUILDS, _SHARE_FOR_REAL_BUILDS, _SHARE_TO_RACE = 4, 0.15, 0.08
+_MOST_FOR_A_REAL_BUILD = 0.6  # of the time; beyond that, it is left to a later tune
 _CORES_OF_A_BUILD = 1.6  # on average, as a link keeps few busy
 _Contributions = dict[Plan, dict[str, Estimate]]
 
@@ -141,8 +142,10 @@ def _on_stand_ins(
     assert context.base
     scope, base = focus.scope, context.base
     cores, to_sample = min(job.options.jobs, _CORES_OF_A_BUILD), bench.meter.score.sample_seconds
-    each_build = focus.work / cores + 4 * to_sample
+    to_compile = estimates.seconds_to_compile(bench.builder, scope.hot)
+    each_build = max(focus.work / cores, to_compile) + 4 * to_sample
     count = min(max(int(_SHARE_FOR_REAL_BUILDS * deadline.left / each_build), 1), _REAL_BUILDS)
+    count *= each_build < _MOST_FOR_A_REAL_BUILD * deadline.left
     found, until = Found(), deadline.sooner(count * each_build)
     for each in (scope, *[replace(scope, cold_functions={})] * bool(scope.cold_functions)):
         if baseline := in_time(_working, bench, plan := each.stand_in(base), until):
@@ -164,6 +167,8 @@ def _on_stand_ins(
     affordable = int(min(max(deadline.left, 0) / each_build + 0.5, max(room, 1)))
     trials = tournament.trials if room >= 1 else tournament.again
     plans = list(recipes if room >= 1 else found.contributions)[:affordable]
+    if found.contributions and not plans:
+        job.progress.say("a stand-in gained, but its real build needs a tune with more --budget")
     job.progress.begin("building the best for real", deadline.left)
     for trial in each_in_time(trials.run(plans, deadline)):
         tournament.log.add(recipes[trial.plan], trial)

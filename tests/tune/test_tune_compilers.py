@@ -181,5 +181,15 @@ def test_a_guest_that_never_finishes_leaves_time_to_confirm_the_users_result(box
     assert "Speed-up over stock" in done.stdout
 
 
+@pytest.mark.lengthy
+def test_a_guests_second_trial_leaves_time_to_confirm_too(box):
+    need("clang-19", "opt-19")
+    slow_program.build(box)
+    hang = 'case "$*" in *-ffast-math*) ;; *-fprofile-use*) sleep 999;; esac'
+    box.script("clang-slow", f'{hang}; exec clang-19 "$@"')
+    command = "smartcc tune --json --budget 15 --allow fast-math --compilers clang-slow -- ./app"
+    assert box.json(command)["adopted"]
+
+
 def test_a_missing_compiler_is_named_before_anything_is_built(box):
     assert "there is no compiler clang-1" in box.refusal("smartcc tune --compilers clang-1 true")
