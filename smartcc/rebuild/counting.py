@@ -148,7 +148,7 @@ def _read_gcc(objects: Mapping[Unit, Object], folder: Path) -> Counted:
         )
         rows.append((len(stored), (ran, functions, *untaken.branches(counts, made.notes))))
         if ran:
-            raised = untaken.with_counts(gcda.without_brief_functions(counts), made.notes)
+            raised = untaken.with_counts(counts, made.notes)
             stored.append({path.name: raised, profile.FUNCTIONS: made.functions})
     ran, functions, taken, branches = (sum(row[1][at] for row in rows) for at in range(4))
     return stored, rows, (ran, functions, taken, branches)

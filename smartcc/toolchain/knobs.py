@@ -111,7 +111,7 @@ _INSTRUCTION_SETS = """
 """
 _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-math"
 # Without the first flag, gcc optimises for size whatever the workload did not run. Without the
-# second, a hot function loses its counts inside a caller that has none, such as ``main``.
+# second, a hot function loses its counts inside a caller that has none, such as an edited one.
 _GCC_PGO = "-fprofile-partial-training -fno-inline-functions-called-once"
 # With a profile, both compilers optimise for size what ran little, and another input then runs
 # several times slower than stock. For gcc, toolchain/pgo/untaken.py also gives each branch a count.

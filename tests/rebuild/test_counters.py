@@ -82,4 +82,3 @@ def test_only_an_early_choice_moves_the_counters(each_box):
 def test_any_counts_are_read_to_their_end(content):
     ran, functions = gcda.coverage(content)
     assert 0 <= ran <= functions <= len(content) // 8
-    assert len(gcda.without_brief_functions(content)) <= len(content) + 4

@@ -31,12 +31,35 @@ def test_code_that_never_ran_is_not_optimised_for_size(family_box):
     assert "unlikely" not in box.run("objdump -t work.o").stdout.partition("other")[0][-60:]
 
 
+def test_a_brief_caller_keeps_its_counts_and_so_gets_a_hot_clone(box):
+    hot = """static __attribute__((noinline)) int hot(volatile int *p, int by) {
+        for (int i = 0; i < 2000000; i++) *p += i % by; return *p; }
+        int other(int *p, int by) { return hot(p, by) + 1; }
+        """
+    call = "volatile int sum = 0; hot(&sum, 7); hot(&sum, 7); if (scanf("
+    build_with_main(box, "if (scanf(", call, headers=hot)
+    assert box.json(f"{ONCE} ./app")["adopted"]
+    assert origins(box) == ["tuned", "tuned"]
+    (clone,) = (e for e in box.run("objdump -t main.o").stdout.splitlines() if "constprop" in e)
+    assert ".text.hot" in clone
+
+
 @pytest.mark.lengthy
-def test_a_hot_function_is_not_inlined_into_a_main_without_counts(box):
+def test_a_hot_function_is_not_inlined_into_a_caller_that_may_lose_its_counts(box):
     slow_program.write(box, "".join(f"spin += spin * {n} + seed;" for n in range(3, 150)))
     box.run("make CC=smartcc")
     assert "lto" in box.json(f"{ONCE} --output ../best -- ./app")["link"]
     assert " t work" in box.run("nm ../best").stdout
+
+
+def test_a_loop_that_ran_briefly_keeps_its_vectors(box):
+    brief = """__attribute__((noipa)) unsigned sum(unsigned *p, int n) {
+        unsigned s = 0; for (int i = 0; i < n; i++) s += p[i] / 255; return s; }
+        """
+    build_with_main(box, "if (scanf(", "seed += sum(&seed, argc); if (scanf(", headers=brief)
+    assert box.json(f"{ONCE} ./app")["adopted"]
+    assert origins(box) == ["tuned", "tuned"]
+    assert "pmuludq" in box.run("objdump --disassemble=sum main.o").stdout
 
 
 def test_a_mode_that_main_never_chose_is_not_optimised_for_size(box):

@@ -17,8 +17,6 @@ _NOTED_FUNCTION = re.compile(
     re.DOTALL,
 )
 HEADER_WORDS, SUMMARY, FUNCTION, ARCS = 4, 0xA1000000, 0x01000000, 0x01A10000
-_HOT_FRACTION = 10_000  # gcc's hot-bb-count-fraction
-_BRIEF = 100  # times in each run, for a function's busiest branch
 
 
 def function_ids(notes: bytes) -> dict[str, int]:
@@ -71,28 +69,6 @@ def coverage(counts: bytes) -> tuple[int, int]:
     """How many of a unit's functions ran, and how many it counts."""
     arcs = [any(record[2:]) for record in records(counts) if record[0] == ARCS]
     return sum(arcs), len(arcs)
-
-
-def without_brief_functions(counts: bytes) -> bytes:
-    """Those that ran only a few times, such as ``main``, are then compiled as with no profile.
-
-    Otherwise gcc optimises for size all that only their untaken branches lead to, and that is
-    where a program's other modes start.
-    """
-    kept, function = bytearray(counts[: 4 * HEADER_WORDS]), b""
-    most_if_brief, is_kept = 0, True
-    for record in records(counts):
-        if record[0] == SUMMARY and len(record) > 3:
-            most_if_brief = min(_BRIEF * record[2], record[3] // _HOT_FRACTION)
-        elif record[0] == FUNCTION:
-            function, is_kept = record.tobytes(), False
-        elif record[0] == ARCS:
-            halves = zip(record[2::2], record[3::2], strict=False)
-            most = max((low + (high << 32) for low, high in halves), default=0)
-            is_kept = not 0 < most <= most_if_brief
-            kept += function * is_kept
-        kept += record.tobytes() * is_kept
-    return bytes(kept) + bytes(4)
 
 
 def with_arcs(counts: bytes, change: Callable[[int, list[int], int], list[int]]) -> bytes:

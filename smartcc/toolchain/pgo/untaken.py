@@ -18,6 +18,7 @@ _FUNCTION, _ARCS = 0x01000000, 0x01430000
 _ON_TREE, _FAKE, _FALLS_THROUGH = 1, 2, 4
 _ENTRY, _EXIT = 0, 1
 _VISITS, _TRIPS = 64, 32  # for each untaken branch in each run; and for each loop that never ran
+_BRIEF = 100  # times in each run, for a function's busiest branch
 _MOST_TRIPS = _VISITS * _TRIPS**2
 Arc = tuple[int, int, int]  # from, to, flags
 
@@ -43,7 +44,7 @@ def with_counts(counts: bytes, notes: bytes) -> bytes:
     def raised(function: int, counters: list[int], runs: int) -> list[int]:
         if not (graph := _Graph.of(graphs.get(function, []), counters)):
             return counters
-        added = graph.missing_flow(_VISITS * max(runs, 1))
+        added = graph.missing_flow(_VISITS * max(runs, 1), max(counters) <= _BRIEF * runs)
         return [graph.flow[number] + added[number] for number in graph.counted]
 
     return gcda.with_arcs(counts, raised)
@@ -94,8 +95,11 @@ class _Graph:
         ways = ([n for n in self._out[block] if not self._is_abnormal[n]] for block in usual)
         return [number for each in ways if len(each) > 1 for number in each]
 
-    def missing_flow(self, visits: int) -> list[int]:
-        """Cycles go through the busiest block, where they change the odds least."""
+    def missing_flow(self, visits: int, is_brief: bool) -> list[int]:
+        """Cycles go through the busiest block, where they change the odds least.
+
+        The few trips in a brief function say nothing of other inputs, so its loops get more too.
+        """
         arcs, added = self._arcs, [0] * len(self._arcs)
         root = max(range(len(self._in)), key=lambda block: self._into(block, self.flow))
         from_root, to_root = self._tree(root, self._out, 1), self._tree(root, self._in, 0)
@@ -113,9 +117,9 @@ class _Graph:
                     added[each] += visits
         for back in self._back_arcs():
             latch, header, _ = arcs[back]
-            if self._into(header, self.flow) <= 0:
+            if (ran := max(self._into(header, self.flow), 0)) == 0 or is_brief:
                 inside = self._tree(header, self._out, 1, goal=latch)
-                trips = min(_TRIPS * self._into(header, added), _MOST_TRIPS)
+                trips = min(_TRIPS * (ran + self._into(header, added)), _MOST_TRIPS)
                 for each in (back, *self._path(latch, inside, 0)) if latch in inside else ():
                     added[each] += trips
         return added
