@@ -124,7 +124,10 @@ def _screened(
         choices = {builder.project.links[0]: Recipe({knobs.MALLOC: name})}
         build = partial(builder.build, replace(base_plan(builder.project), links=choices), until)
         has_one = any(each.samples for each in found.values())
-        found[name] = try_change(meter, build, base, 1, until if has_one else deadline)
+        found[name] = first = try_change(meter, build, base, 1, until if has_one else deadline)
+        if name in allocators.ON_HUGE_PAGES and first.samples and first.gain <= 0:
+            # The system may first have had to gather such pages, or a virtual machine to get them.
+            found[name] = try_change(meter, first.binary, base, 1, until)
     for name in list(found) * (_SAMPLES_TO_SCREEN - 1):
         if found[name].gain > 0:
             found[name].samples.extend(

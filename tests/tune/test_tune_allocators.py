@@ -48,11 +48,33 @@ int main(int argc, char **argv) {
     if (argc == 1) show(600 << 20);
 }
 """
+# With the large heap that huge pages bring it is slow once, and then fast.
+SLOW_AT_FIRST = """
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include "rounds.h"
+void *volatile memory;
+int main(int argc, char **argv) {
+    unsigned long start, end;
+    unsigned rounds = 6;
+    volatile unsigned spin = 0;
+    char line[999];
+    FILE *maps = fopen("/proc/self/maps", "r");
+    memory = malloc(9);
+    while (fgets(line, sizeof line, maps))
+        if (strstr(line, "[heap]") && sscanf(line, "%lx-%lx", &start, &end) && end - start > 1 << 28)
+            rounds = open(WAS_RUN, O_CREAT | O_EXCL, 0600) < 0 ? 2 : 12;
+    for (unsigned i = 0; i < rounds * ROUNDS; i++) spin = spin * 3 + i;
+    return puts("done 1") < 0;
+}
+"""
 
 
-def build(box, link=""):
+def build(box, link="", source=PICKY):
     slow_program.write(box, mark="never")
-    box.write("main.c", PICKY)
+    box.write("main.c", source)
     box.write("Makefile", slow_program.MAKEFILE.replace("$^", f"$^ {link}"))
     box.run("make CC=smartcc")
 
@@ -103,6 +125,13 @@ def test_an_allocator_alone_is_a_result_until_a_tune_forbids_it(box):
     assert "malloc" not in box.json(f"{ONCE} --without pgo -- ./app")["link"]
     origins(box)
     assert needed(box) == ["libc.so.6"]
+
+
+@pytest.mark.lengthy
+def test_huge_pages_are_not_judged_by_their_first_run(box):
+    build(box, source=f'#define WAS_RUN "{box.base / "was_run"}"{SLOW_AT_FIRST}')
+    report = box.json(f"{ONCE} --allow malloc --without pgo,lto -- ./app")
+    assert report["link"]["malloc"] == "huge_pages"
 
 
 @pytest.mark.lengthy
