@@ -25,7 +25,7 @@ _STORED = """
 """.split()
 
 
-def _summary(report: dict[str, Any]) -> dict[str, Any]:
+def summary(report: dict[str, Any]) -> dict[str, Any]:
     """What is stored of tune's report. Each recipe is there once, with the names of its units."""
     units: dict[str, list[str]] = {}
     for source, recipe in report["recipes"].items():
@@ -37,7 +37,7 @@ def _summary(report: dict[str, Any]) -> dict[str, Any]:
 def tuned_tree(case: Case, name: str = TUNED, /, *options: str, **variables: str) -> SmartTree:
     """Built, tuned and built again."""
     tree = case.through_smartcc(name, **variables)
-    report = case.job.reports[name] = _summary(case.tune(tree, *options))
+    report = case.job.reports[name] = summary(case.tune(tree, *options))
     if not tree.apply() or (report["adopted"] and not tree.smartcc("status")["programs"]):
         raise BenchError(f"the result of {name} is not applied after a rebuild.")
     return tree

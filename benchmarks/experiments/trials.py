@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from benchmarks.case import Case
+from benchmarks.contenders import summary
 from benchmarks.job import Job
 from benchmarks.results import Figures
 
@@ -16,5 +17,5 @@ def measure(job: Job) -> Figures:
     if job.name in _SLOW_TO_START:
         words = case.words_for_tune()
         tree.smartcc("tune", "--trials=1", *(w for w in words if not w.startswith("--budget")))
-    report = job.reports["tuned"] = case.tune(tree)
+    report = job.reports["tuned"] = summary(case.tune(tree))
     return {"in the budget": {"trials": report["trials"], "stand-ins": report["stand_ins"]}}

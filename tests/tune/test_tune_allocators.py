@@ -64,7 +64,7 @@ int main(int argc, char **argv) {
     FILE *maps = fopen("/proc/self/maps", "r");
     memory = malloc(9);
     while (fgets(line, sizeof line, maps))
-        if (strstr(line, "[heap]") && sscanf(line, "%lx-%lx", &start, &end) && end - start > 1 << 28)
+        if (strstr(line, "[heap]") && sscanf(line, "%lx-%lx", &start, &end) && (end - start) >> 28)
             rounds = open(WAS_RUN, O_CREAT | O_EXCL, 0600) < 0 ? 2 : 12;
     for (unsigned i = 0; i < rounds * ROUNDS; i++) spin = spin * 3 + i;
     return puts("done 1") < 0;
