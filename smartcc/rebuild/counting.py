@@ -25,8 +25,8 @@ QUICK_COUNTERS = Variant("quick counters", profile.quick_recording_flags, counts
 _COUNTERS = Variant("counters", profile.recording_flags, counts=True)
 _Files = dict[str, bytes]
 _Tally = tuple[int, int, int, int]  # functions run, functions, branches taken in those, branches
-# The profiles' files; for each unit, the number of its profile and its tally; and the whole tally.
-Counted = tuple[list[_Files], list[tuple[int, _Tally]], _Tally]
+_Row = tuple[int, _Tally, dict[str, int]]  # the number of a unit's profile, its tally, its weights
+Counted = tuple[list[_Files], list[_Row], _Tally]  # the profiles, the units, and the whole
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Profile:
 
     ``coverage`` is the share of the counted units' functions that ran, and ``branches`` the
     share of their branches that were taken. Each unit has ``functions``: run, and in all.
+    With gcc, ``weights`` has the sum of each function's counts, without those that smartcc adds.
     """
 
     own: dict[Unit, str]
@@ -44,6 +45,7 @@ class Profile:
     coverage: float
     branches: float
     functions: dict[Unit, tuple[int, int]]
+    weights: dict[Unit, dict[str, int]]
 
     @classmethod
     def of(
@@ -60,14 +62,15 @@ class Profile:
         paths = [replay.keep_profile(files) / name for files in stored]
         tallies = dict(zip(units, rows, strict=True))
         running = {unit: row for unit, row in tallies.items() if row[1][0]}
-        own = {unit: str(paths[number]) for unit, (number, _) in running.items()}
+        own = {unit: str(paths[number]) for unit, (number, _, _) in running.items()}
         return cls(
             own,
             shared.merged(own, replay, deadline) if own else {},
-            frozenset(unit for unit, (_, tally) in running.items() if tally[::2] != tally[1::2]),
+            frozenset(u for u, (_, tally, _) in running.items() if tally[::2] != tally[1::2]),
             ran / functions,
             taken / branches if branches else 1.0,
-            {unit: tally[:2] for unit, (_, tally) in tallies.items()},
+            {unit: tally[:2] for unit, (_, tally, _) in tallies.items()},
+            {unit: weights for unit, (_, _, weights) in running.items()},
         )
 
     def coverage_of(self, units: Collection[Unit]) -> float:
@@ -127,13 +130,13 @@ def _read_clang(
     statics: dict[str, set[tuple[str, str]]] = {}
     for each in known:
         statics.setdefault(each[0], set()).add(each)
-    rows = []
+    rows: list[_Row] = []
     for unit, made in objects.items():
         symbols = elf.symbols(made.content)
         defined = (s for s in symbols if s.kind == elf.FUNC and s.section != elf.UNDEFINED)
         own = {("", each.name) for each in defined} & known.keys()
         own |= statics.get(os.path.basename(unit.path), set())
-        rows.append((0, tally(own)))
+        rows.append((0, tally(own), {}))
     return [{sparse.name: sparse.read_bytes()}], rows, tally(known)
 
 
@@ -143,10 +146,11 @@ def _read_gcc(objects: Mapping[Unit, Object], folder: Path) -> Counted:
     for unit, made in objects.items():
         path = Path(profile.counts_path(unit, str(folder)))
         counts = path.read_bytes() if path.exists() else b""
-        ran, functions = (
-            gcda.coverage(counts) if counts else (0, len(gcda.function_ids(made.notes)))
-        )
-        rows.append((len(stored), (ran, functions, *untaken.branches(counts, made.notes))))
+        ids = gcda.function_ids(made.notes)
+        ran, functions = gcda.coverage(counts) if counts else (0, len(ids))
+        by_id = {number: n for (number, _), n in gcda.weights(counts).items()}
+        weights = {name: by_id.get(number, 0) for name, number in ids.items() if ran}
+        rows.append((len(stored), (ran, functions, *untaken.branches(counts, made.notes)), weights))
         if ran:
             raised = untaken.with_counts(counts, made.notes)
             stored.append({path.name: raised, profile.FUNCTIONS: made.functions})

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple
 
-from smartcc.choosing import profiles
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild import unoptimised
 from smartcc.rebuild.builder import Builder
 from smartcc.toolchain import elf
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.pgo import gcda, profile
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.unit import Unit
 from smartcc.tune.preparation import Prepared
 
@@ -39,9 +37,11 @@ def find(prepared: Prepared, unit: Unit, deadline: Deadline) -> Cold | None:
         return None
     symbols = elf.symbols(builder.objects.get(order, deadline).content)
     sizes = {each.name: each.size for each in symbols if each.kind == elf.FUNC and each.size}
-    counts = _counts(unit, taken.own[unit], builder, deadline)
-    if unit.compiler.family == GCC:  # the others are its own, and cannot be declared
+    if unit.compiler.family == GCC:  # other names are its own, and cannot be declared
+        counts = taken.weights[unit]
         sizes = {name: sizes[name] for name in counts if name in sizes and name.isidentifier()}
+    else:
+        counts = _clang_counts(unit, taken.own[unit], builder, deadline)
     names = coldest(sizes, counts)
     share = sum(map(sizes.__getitem__, names)) / max(sum(sizes.values()), 1)
     cost = 1 - share * (1 - _COST_UNOPTIMISED)
@@ -59,11 +59,7 @@ def coldest(sizes: Mapping[str, int], counts: Mapping[str, int]) -> frozenset[st
     return frozenset(found)
 
 
-def _counts(unit: Unit, path: str, builder: Builder, deadline: Deadline) -> dict[str, int]:
-    if unit.compiler.family == GCC:
-        by_id = {number: n for (number, _), n in gcda.weights(Path(path).read_bytes()).items()}
-        ids = (profiles.listed(path) or {}).get("functions", {})
-        return {name: by_id.get(number, 0) for name, number in ids.items()}
+def _clang_counts(unit: Unit, path: str, builder: Builder, deadline: Deadline) -> dict[str, int]:
     tool = builder.replay.tools_of(unit.call).llvm_tool(unit.compiler, profile.MERGE_TOOL)
     shown = builder.replay.run(unit.call, [profile.show_command(tool, path)], deadline).output
     return profile.weights(shown, os.path.basename(unit.path))

@@ -35,7 +35,7 @@ _RETRIED, _SHARE_TO_RETRY = 3, 0.05
 _BATCH = 5  # programs, for the hybrid paper's batch feeding
 _WORTH_A_BUILD = 0.003
 _REAL_BUILDS, _SHARE_FOR_REAL_BUILDS, _SHARE_TO_RACE = 4, 0.15, 0.08
-_MOST_FOR_A_REAL_BUILD = 0.6  # of the time; beyond that, it is left to a later tune
+_MOST_FOR_A_REAL_BUILD = 0.4  # of the time; beyond that, it is left to a later tune
 _CORES_OF_A_BUILD = 1.6  # on average, as a link keeps few busy
 _Contributions = dict[Plan, dict[str, Estimate]]
 

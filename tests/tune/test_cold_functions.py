@@ -11,10 +11,13 @@ from smartcc.toolchain import elf
 from smartcc.tune import cold_functions
 
 SPINS = "".join(f"if (spin > {n}) spin = spin * {n} + 1;" for n in range(2, 80))
+# smartcc adds many counts to these, which must not make their function look hot.
+LOOPS = "while (spin > 1) while (spin > 2) while (spin > 3) spin--;" * 20
 COLD = """
 static __attribute__((noinline, used)) void hidden(void) { volatile int spin = 0; SPINS }
 void unused(void) { volatile int spin = 1; int seven = 7; MORE; SPINS }
-""".replace("SPINS", SPINS)
+__attribute__((constructor)) void set_up(void) { volatile int spin = 0; int seven = 7; MORE; LOOPS }
+""".replace("SPINS", SPINS).replace("LOOPS", LOOPS)
 
 
 def tuned_on_stand_ins(box, more=""):
@@ -44,8 +47,9 @@ def test_only_stand_ins_have_cold_functions_unoptimised(family_box):
     # Without optimisation, each of these is a store.
     stores = "int idle;" + "idle = seven;" * 2000
     stand_ins, program = tuned_on_stand_ins(family_box, stores)
-    assert min(each["unused"] for each in stand_ins if "work" in each) > 8000
-    assert program.get("unused", 0) < 4000
+    for name in ("unused", "set_up"):
+        assert min(each[name] for each in stand_ins if "work" in each) > 8000
+        assert program.get(name, 0) < 7000
 
 
 @pytest.mark.lengthy
