@@ -60,13 +60,18 @@ def shares(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float
 def worth_compiling(
     shares: Mapping[Unit, float], seconds: Callable[[Unit], float], allowance: float
 ) -> list[Unit]:
-    """The hottest unit, and those that run most for their compile time, within ``allowance``."""
+    """The hottest unit, and those that run most for their compile time, within ``allowance``.
+
+    Beside a slow one there is a little more time, for those that run enough to earn it.
+    """
     hottest, *others = shares
-    chosen, left = {hottest}, max(allowance - seconds(hottest), seconds(hottest) / 4)
+    chosen, spent = {hottest}, seconds(hottest)
+    ample, dearest = max(allowance, 1.25 * spent), 4 * spent / shares[hottest]
     for unit in sorted(others, key=lambda unit: seconds(unit) / shares[unit]):
-        if seconds(unit) <= left:
+        most = ample if seconds(unit) / shares[unit] <= dearest else allowance
+        if spent + seconds(unit) <= most:
             chosen.add(unit)
-            left -= seconds(unit)
+            spent += seconds(unit)
     return [unit for unit in shares if unit in chosen]
 
 

@@ -16,7 +16,7 @@ from smartcc.toolchain.unit import Unit
 from smartcc.tune.preparation import Prepared
 
 _SHARE_OF_THE_COUNTS = 0.05  # these run several times slower, which hides a part of each gain
-_SMALL = 256  # bytes with counters; a hot function may inline such a one
+_SMALL = 256  # bytes with counters; a hot function may inline such a one, if it ran at all
 _COST_UNOPTIMISED, _WORTH_IT, _QUICK = 0.12, 0.7, 0.3  # shares of the usual time; and seconds
 
 
@@ -51,8 +51,8 @@ def find(prepared: Prepared, unit: Unit, deadline: Deadline) -> Cold | None:
 def coldest(sizes: Mapping[str, int], counts: Mapping[str, int]) -> frozenset[str]:
     """Those with the fewest counts for their size."""
     left, found = _SHARE_OF_THE_COUNTS * sum(counts.get(name, 0) for name in sizes), []
-    large = (name for name, size in sizes.items() if size > _SMALL)
-    for name in sorted(large, key=lambda name: (counts.get(name, 0) / sizes[name], name)):
+    open_ = (name for name, size in sizes.items() if size > _SMALL or not counts.get(name))
+    for name in sorted(open_, key=lambda name: (counts.get(name, 0) / sizes[name], name)):
         if (left := left - counts.get(name, 0)) < 0:
             break
         found.append(name)

@@ -195,7 +195,9 @@ def _best_stand_ins(
     spare, left = schedule.has_spare_time(job), deadline.left
     search = Search(context, trials, log.add)
     past = search.recall({**log.past_stand_ins, base: 0.0})
-    raced_by = deadline.sooner(schedule.PRUNING_SHARE * left * spare)
+    work = estimates.work_of(bench.builder, search.plan(base), scope.hot)
+    prunes = spare and work < schedule.PRUNING_SHARE * left * job.options.jobs
+    raced_by = deadline.sooner(schedule.PRUNING_SHARE * left * prunes)
     searched_by = raced_by.sooner(min(finals.seconds_to_race(bench.meter), _SHARE_TO_RACE * left))
     most = (job.options.trials - job.progress.trials) * (1 - 2 * schedule.PRUNING_SHARE * spare)
     in_time(search.run, most + len(trials.done), searched_by)
@@ -206,7 +208,6 @@ def _best_stand_ins(
     leaders = [each for each in leaders if each.binary.score > _WORTH_A_BUILD]
     best = [pruning.Pruned(each) for each in finals.race(bench.meter, leaders, raced_by)[:2]]
     if best and spare:
-        work = estimates.work_of(bench.builder, best[0].trial.plan, scope.hot)
         room = pruning.Room(job.options.trials - job.progress.trials - 1, work, deadline)
         best[0] = pruning.prune(trials, scope, best[0].trial, room, fixed=base.settings)
     lto = base.only(knobs.LTO).settings

@@ -113,6 +113,7 @@ def test_only_a_tight_budget_gives_up_units_that_compile_slowly_and_run_little()
     assert profiler.worth_compiling(shares, seconds.get, 1) == ["hot", "small"]
     assert profiler.worth_compiling(shares, seconds.get, 14) == ["hot", "warm", "small"]
     assert profiler.worth_compiling(shares, seconds.get, 30) == list(shares)
+    assert profiler.worth_compiling(shares | {"small": 0.005}, seconds.get, 1) == ["hot"]
 
 
 def test_a_point_from_an_earlier_search_is_not_proposed():

@@ -58,9 +58,9 @@ def test_a_function_that_builds_only_if_optimised_still_gets_stand_ins(box):
 
 
 @given(st.dictionaries(st.text(), st.tuples(st.integers(1, 10**5), st.integers(0, 10**9))))
-def test_cold_functions_are_large_and_have_little_of_the_counts(functions):
+def test_cold_functions_have_little_of_the_counts_and_none_if_small(functions):
     size, count = ({name: pair[at] for name, pair in functions.items()} for at in (0, 1))
     cold = cold_functions.coldest(size, count)
     assert 19 * sum(count[name] for name in cold) <= sum(count.values())
-    large = {name for name in size if size[name] > 256}
-    assert {name for name in large if not count[name]} <= cold <= large
+    never_run = {name for name in size if not count[name]}
+    assert never_run <= cold <= never_run | {name for name in size if size[name] > 256}
