@@ -21,6 +21,8 @@ ROWS = ["redis-whole", "sqlite", "cpython-alone"]
 _BOLT, _HUGE_PAGES = "BOLT", "huge pages"
 _FOR_BOTH = "-Wl,--emit-relocs,-z,max-page-size=0x200000"
 _NEW_LAYOUT = "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold"
+# BOLT cannot move CPython's computed gotos.
+_SKIPPED = "-skip-funcs=_PyEval_EvalFrameDefault.*,sre_ucs._match.*"
 _COUNTING = "llvm-19/lib/libbolt_rt_instr.a"  # of libbolt-19-dev, under /usr/lib
 
 
@@ -42,7 +44,7 @@ def measure(job: Job) -> Figures:
 def _bolted(case: Case, build: Path) -> Path:
     folder = shutil.copytree(build, case.job.folder / "bolt")
     program, counts = case.project.program, folder / "counts"
-    bolt = ["llvm-bolt-19", str(build / program), "-o", program]
+    bolt = ["llvm-bolt-19", str(build / program), "-o", program, _SKIPPED]
     to_count = [
         "-instrument",
         f"-instrumentation-file={counts}",
