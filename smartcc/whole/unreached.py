@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
 
-from smartcc.choosing import profiles
 from smartcc.inspection.analysis import Analyst
 from smartcc.rebuild.counting import Profile
 from smartcc.rebuild.replay import Replay
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.pgo import gcda, profile
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.unit import Unit
 
 _MOST_NAMED = 5
@@ -34,7 +32,9 @@ def in_each(
     def ran(unit: Unit) -> set[str]:
         if not (path := counted.own.get(unit)):
             return set()
-        return _ran_in_unit(path) if unit.compiler.family == GCC else ran_in_program(path)
+        if unit.compiler.family == GCC:
+            return {name for name, weight in counted.weights[unit].items() if weight}
+        return ran_in_program(path)
 
     @cache
     def missed(unit: Unit) -> tuple[float, str] | None:
@@ -49,9 +49,3 @@ def in_each(
         return [{"function": name, "source": path} for _, name, path in found[:_MOST_NAMED]]
 
     return {path: of(units) for path, units in parts.items()}
-
-
-def _ran_in_unit(path: str) -> set[str]:
-    ids = {number for (number, _), n in gcda.weights(Path(path).read_bytes()).items() if n}
-    functions = (profiles.listed(path) or {}).get("functions", {})
-    return {name for name, number in functions.items() if number in ids}
