@@ -47,9 +47,9 @@ def test_only_stand_ins_have_cold_functions_unoptimised(family_box):
     # Without optimisation, each of these is a store.
     stores = "int idle;" + "idle = seven;" * 2000
     stand_ins, program = tuned_on_stand_ins(family_box, stores)
-    for name in ("unused", "set_up"):
+    for name, optimised in {"unused": 4000, "set_up": 7000}.items():
         assert min(each[name] for each in stand_ins if "work" in each) > 8000
-        assert program.get(name, 0) < 7000
+        assert program.get(name, 0) < optimised
 
 
 @pytest.mark.lengthy
