@@ -77,12 +77,8 @@ class Relink:
             self._outcome.lacking = sorted(self._swap.lacking)
         plain, product = files.content(self._output), self._product()
         kept = product and product.get(plain)
-        if self._has_lto and self._plan.link_origin in (choice.TUNED, choice.RECOGNISED):
-            last = LastLink(self._home, self._output)
-            is_due = not kept and last.is_followed_by_edit(plain, self._twins.first_compile)
-            last.note(self._plan.request.started, plain, is_due)
-            if is_due:
-                raise Unfit(knobs.LTO, reasons.LTO_DUE)
+        if self._has_lto:
+            self._postpone_if_asked(plain, is_kept=bool(kept))
         if kept:
             self._outcome.commands += self._commands(self._optimised)
             return _replace(self._output, kept)
@@ -102,6 +98,19 @@ class Relink:
                 self._describe()
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _postpone_if_asked(self, plain: bytes, is_kept: bool) -> None:
+        """Raise Unfit if the link follows an edit and the user has chosen to let LTO wait."""
+        request, last = self._plan.request, LastLink(self._home, self._output)
+        is_due = (
+            request.lto_may_wait
+            and not is_kept
+            and self._plan.link_origin in (choice.TUNED, choice.RECOGNISED)
+            and last.is_followed_by_edit(plain, self._twins.compile_times)
+        )
+        last.note(request.started, plain, is_due)
+        if is_due:
+            raise Unfit(knobs.LTO, reasons.LTO_DUE)
 
     def _product(self) -> products.Product | None:
         """Not for a link that is quick, or that writes more than its output."""

@@ -41,6 +41,7 @@ class Request:
         self.high_effort: set[Argument] = set()
         self.direct_calls: set[Argument] = set()
         self.is_high_effort_link = self.may_bind_calls = self.bundles = False
+        self.lto_may_wait = False
         self.namesakes: dict[str, str] = {}
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
@@ -116,6 +117,7 @@ class Request:
         if (mode := settings.look_up("mode", project)[0]) == "off" or settings.faults(project):
             return {}
         self.is_high_effort_link = settings.is_high_effort(project)
+        self.lto_may_wait = settings.look_up("lto_after_edit", project)[0] == "wait"
         if mode == "auto" and self.command.makes_library:
             self.may_bind_calls = settings.allows_direct_calls(project)
         links = lock.links_of(os.path.join(self.folder, output)) if lock else []

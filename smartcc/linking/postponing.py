@@ -1,4 +1,4 @@
-"""After an edit, a link keeps its ordinary objects, since LTO would compile the whole again."""
+"""Leaving LTO out of the link after an edit, for users who set ``lto_after_edit`` to ``wait``."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ class LastLink:
         kept: tuple[float, bytes, bool] = self._memo.get(self._key) or (0.0, b"", False)
         self._started, self._plain, self.is_due = kept
 
-    def is_followed_by_edit(self, plain: bytes, oldest_compile: float) -> bool:
+    def is_followed_by_edit(self, plain: bytes, compile_times: list[float]) -> bool:
         """Whether the ordinary link now makes another file, of objects that are partly the same."""
-        return oldest_compile < self._started and digests.of_bytes(plain) != self._plain
+        has_old_objects = any(each < self._started for each in compile_times)
+        return has_old_objects and digests.of_bytes(plain) != self._plain
 
     def note(self, started: float, plain: bytes, is_due: bool) -> None:
         self._memo.put(self._key, (started, digests.of_bytes(plain), is_due))

@@ -32,7 +32,7 @@ class Twins:
     def __init__(self, home: Home, compiler: Compiler) -> None:
         self._store, self._journal = FileStore(home, "twins"), Journal(home)
         self._maker = builds.name(home), compiler.label
-        self.first_compile = float("inf")  # when it started, of the twins that were found
+        self.compile_times: list[float] = []  # when each twin that was found was compiled
 
     def keep(self, path: str, ordinary: bytes, twin: Twin) -> None:
         """``path`` is where the compile left the ordinary object."""
@@ -49,7 +49,7 @@ class Twins:
         if entry and _is_disowned(ordinary, entry):
             return None
         if entry and entry.started:
-            self.first_compile = min(self.first_compile, entry.started)
+            self.compile_times.append(entry.started)
         twin = Twin(**fields)
         twin.profile *= os.path.isfile(twin.profile)  # it may have gone with its checkout
         return twin

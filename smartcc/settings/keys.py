@@ -8,10 +8,15 @@ if TYPE_CHECKING:
 
 PROJECT_FILE, LOCK_FILE = "smartcc.toml", "smartcc.lock"
 MAX_FILE_BYTES = 256 << 10
-CHOICES = {"mode": ("auto", "frozen", "off"), "effort": ("normal", "high")}
+CHOICES = {
+    "mode": ("auto", "frozen", "off"),
+    "effort": ("normal", "high"),
+    "lto_after_edit": ("now", "wait"),
+}
 DEFAULTS: dict[str, Any] = {
     "mode": "auto",
     "effort": "normal",
+    "lto_after_edit": "now",
     "cc": "cc",
     "cxx": "c++",
     "log": "",
@@ -22,5 +27,5 @@ DEFAULTS: dict[str, Any] = {
     "disk_limit": "2GB",
 }
 # A project comes from other people, so its file names nothing to run and nothing to write.
-PROJECT_KEYS = ("mode", "effort", "allow", "stock")
+PROJECT_KEYS = ("mode", "effort", "lto_after_edit", "allow", "stock")
 USER_KEYS = tuple(key for key in DEFAULTS if key != "stock")

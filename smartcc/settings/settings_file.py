@@ -11,6 +11,7 @@ from smartcc.settings.keys import CHOICES, DEFAULTS, MAX_FILE_BYTES, PROJECT_FIL
 from smartcc.toolchain.knobs import ON_REQUEST
 
 _MOST_FAULTS = 5
+_NOUNS = {"mode": "a mode", "effort": "an effort"}
 
 
 def parse(path: str, content: bytes, keys: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
@@ -59,7 +60,7 @@ def checked(key: str, value: Any) -> Any:
         amounts.READERS[key](str(value))
         return str(value).strip()
     if key in CHOICES and (word := str(value).strip().lower()) not in CHOICES[key]:
-        noun = "an effort" if key == "effort" else f"a {key}"
+        noun = _NOUNS.get(key, f"a value of {key}")
         raise ValueError(f"'{word[:40]}' is not {noun}; {_advice(word, CHOICES[key])}")
     if not isinstance(value, str) or "\0" in value:
         raise ValueError(f"'{key}' must be text in quotes")

@@ -75,10 +75,21 @@ def test_the_build_after_apply_takes_what_tune_made(family_box):
     assert {name: box.files()[name] for name in PRODUCTS} == taken
 
 
-def test_lto_waits_after_an_edit(family_box):
+def test_lto_waits_after_an_edit_only_if_asked(family_box):
     box = family_box
     tuned(box)
     box.run("make CC=smartcc")
+    box.run("smartcc -shared -Wl,-soname,installed.so -o libsum.so sum.o step.o other.o")
+    assert box.last() == "tuned"
+    box.write("step.c", small_project.STEP.replace(": 2", ": 7"))
+    box.run("make CC=smartcc")
+    assert link_of(box, "-shared")["origin"] == "tuned"
+    after_edit = box.files()["libsum.so"]
+    assert any("-flto" in word for word in link_of(box, "-shared")["commands"][-1])
+    box.run("make -B CC=smartcc")
+    assert box.files()["libsum.so"] == after_edit
+
+    box.run("smartcc config --project lto_after_edit wait")
     box.write("step.c", small_project.STEP.replace(": 2", ": 5"))
     box.run("make CC=smartcc")
     assert link_of(box, "-shared")["reason"] == "lto_due"
