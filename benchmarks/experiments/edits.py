@@ -37,8 +37,6 @@ def measure(job: Job) -> Figures:
         builds = dict(before)
         for side, each in (("edited stock", plain), ("edited", tree)):
             each.make(side)
-            if each is tree:
-                tree.apply()  # for the LTO that waits after an edit
             builds[side] = each.products(job.folder / f"{side}-{draw}")
         samples = case.samples(builds, TIMING)
         old, new = estimate(samples, STOCK, "tuned"), estimate(samples, "edited stock", "edited")

@@ -77,7 +77,8 @@ def _after_apply(case: Case, tree: SmartTree) -> Figure:
 
 
 def _after_edit(case: Case, tree: SmartTree) -> Figure:
-    say("  building after an edit")
+    say("  building after an edit, with LTO left waiting")
+    tree.variables["SMARTCC_LTO_AFTER_EDIT"] = "wait"
     (plain := Tree(case.job, case.project, STOCK)).make()
 
     def trees() -> tuple[Tree, Tree]:

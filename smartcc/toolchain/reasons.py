@@ -85,7 +85,7 @@ MEANINGS = {
     LINKER_SCRIPT: "a linker script may name files, sections and symbols that LTO changes",
     LINKER_OPTION: "a linker option, such as --defsym, may mean something else under LTO",
     NO_TWINS: "no input of the link has an LTO twin that can stand in for it",
-    LTO_DUE: "the link followed an edit, and LTO waits for `smartcc apply` or a clean build",
+    LTO_DUE: "the link followed an edit, and `lto_after_edit` lets LTO wait for `smartcc apply`",
     LTO_FAILED: "the link failed with LTO twins, so the ordinary one was kept",
     LTO_DIFFERS: "with LTO twins the link had other dynamic symbols, constructors or library calls",
     NO_ALLOCATOR: "the link's allocator is not installed here, so it keeps the C library's",
