@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import subprocess
 from collections.abc import Collection, Iterator
@@ -10,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from smartcc.suites import cmake, make, meson
+from smartcc.suites.installation import Installation
 from smartcc.suites.make import BuildCommand
 from smartcc.suites.suite import Suite
 
@@ -23,15 +23,21 @@ _PYTEST_FILES = (
 
 
 def suites(
-    folder: str, built_in: Collection[str], build: BuildCommand, has_extension: bool
+    folder: str,
+    built_in: Collection[str],
+    objects: Collection[str],
+    build: BuildCommand,
+    has_extension: bool,
 ) -> list[Suite]:
-    """The compilers ran ``built_in`` these folders. ``build`` made the project's newest output."""
-    generated = dict(sorted(_generated(built_in).items()))
-    found = [
-        suite
-        for place, mark in generated.items()
-        for suite in (cmake if mark == cmake.MARK else meson).suites(place)
-    ]
+    """The compilers ran in the folders ``built_in``, and made the ``objects``.
+
+    ``build`` is the command that made the project's outputs. Nothing of the project's is run here,
+    and nothing is written.
+    """
+    generated, found = dict(sorted(_generated(built_in).items())), list[Suite]()
+    for place, mark in generated.items():
+        own = [each for each in objects if Path(each).is_relative_to(place)]
+        found += cmake.suites(place, own) if mark == cmake.MARK else meson.suites(place)
     for place in dict.fromkeys((folder, build.folder if build.is_make else folder)):
         if not found and place not in generated:
             found += make.suites(place, build)
@@ -41,25 +47,23 @@ def suites(
     return [each if each.variables else replace(each, variables=compilers) for each in found]
 
 
-def is_installed(path: str, built_in: str, known: dict[str, Collection[str]]) -> bool | None:
-    """None if its build system does not say. ``known`` keeps what has been read."""
-    for place, mark in _generated([built_in]).items():
-        if place not in known:
-            listed = (cmake if mark == cmake.MARK else meson).installed(place)
-            known[place] = [p for p in map(os.path.realpath, listed) if _is_binary(p, place)]
-        return path in known[place] if known[place] else None
-    return make.installed_programs(built_in).get(path.replace("/.libs/", "/"))
+class Installations:
+    """What the build systems of a project install. Each build folder is read once."""
 
+    def __init__(self) -> None:
+        self._known: dict[str, Installation] = {}
 
-def _is_binary(path: str, build: str) -> bool:
-    if not (Path(path).is_relative_to(build) and os.path.isfile(path)):
-        return False
-    with open(path, "rb") as file:
-        return file.read(4) in (b"\x7fELF", b"!<ar")
+    def include(self, path: str, built_in: str, sources: Collection[str]) -> bool | None:
+        """Whether this file is installed, or None if its build system does not say."""
+        for place, mark in _generated([built_in]).items():
+            if place not in self._known:
+                self._known[place] = (cmake if mark == cmake.MARK else meson).installation(place)
+            return self._known[place].includes(path, sources)
+        return make.installed_programs(built_in).get(path.replace("/.libs/", "/"))
 
 
 def _generated(folders: Collection[str]) -> dict[str, str]:
-    """The build folders of CMake and Meson that hold these, each with its mark."""
+    """The build folders of CMake and Meson around these, each with the file that marks it."""
     found = {}
     for folder in map(Path, folders):
         marks = ((p, m) for p in (folder, *folder.parents) for m in (cmake.MARK, meson.MARK))
@@ -72,8 +76,8 @@ def _pytest(folder: str) -> Iterator[Suite]:
     """``python -m`` finds an extension that was built in place."""
     if not any(any(Path(folder).glob(pattern)) for pattern in _PYTEST_FILES):
         return
-    probe = ["-c", "import pytest"]
+    probe = ["-B", "-c", "import pytest"]
     pythons = (each for each in ("python", "python3") if shutil.which(each))
     having = (p for p in pythons if not subprocess.call([p, *probe], stderr=subprocess.DEVNULL))
     tool = f"{python} -m pytest" if (python := next(having, "")) else "pytest"
-    yield Suite(f"{tool} --verbosity=1", folder, deselect="--deselect")
+    yield Suite(f"{tool} --verbosity=1", folder)

@@ -1,4 +1,7 @@
-"""The names by which projects set their tests, benchmarks and examples apart."""
+"""The names by which projects set apart their tests, and the code of others that they bundle.
+
+Each path here is relative, since the folders above a project say nothing of it.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +12,16 @@ _FOR_TESTS = re.compile(
     | (^|/)(_?test|check[-_]|bench|fuzz)[^/]*$
     | ([-_.]|unit|perf|run|self)(tests?|bench|fuzz\w*|spec)([-_.\d][^/]*)?$"""
 )
+_BUNDLED = r"""(?ix) (^|/)(_?deps|subprojects|vendor(ed)?|extern(als?)?|(third|3rd)[-_]?party
+    | vcpkg_installed
+    | (google(test|mock)|gtest|gmock|catch2|cmocka|doctest|cpputest)([-_.][^/]*)?)/"""
 
 
 def is_for_tests(path: str) -> bool:
-    """The path is relative, since the folders above a project say nothing of it."""
+    """Whether it is named like a test, a benchmark or an example."""
     return bool(_FOR_TESTS.search(path))
+
+
+def is_bundled(path: str) -> bool:
+    """Whether it lies in the folder of a dependency or a test framework."""
+    return bool(re.search(_BUNDLED, path))

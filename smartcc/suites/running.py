@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import re
 import shlex
-from collections import deque
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,8 +16,11 @@ import psutil
 from smartcc.measure import orphans, processes
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.processes import Child, Launch, Limits
-from smartcc.suites import verdicts
+from smartcc.suites import console, reports
+from smartcc.suites.reports import RunnerReport
 from smartcc.suites.suite import Suite
+from smartcc.suites.verdicts import SuiteRun as SuiteRun
+from smartcc.suites.verdicts import TestStatus, Verdict
 from smartcc.toolchain.pgo import profile
 
 _POLL_SECONDS = 0.25
@@ -35,46 +38,41 @@ _Command = tuple[str, ...]
 class Patience:
     """For how many seconds a test may print nothing, while it is idle and while it computes.
 
-    A long suite's may for longer: for a share of the time in which the suite got on.
+    It gets longer if its project gives it a longer time limit, and late in a long suite it gets
+    half of the time that the suite has taken so far.
     """
 
     idle: float = 30.0
     busy: float = 120.0
 
-
-@dataclass(frozen=True)
-class SuiteRun:
-    """The suite's command is among the names too. ``seconds`` are of each test, where known."""
-
-    passed: frozenset[str]
-    failed: frozenset[str]
-    seconds: dict[str, float]
-    status: int
-    wall: float
-    cpu: float
-
-    def worse_than(self, other: SuiteRun) -> frozenset[str]:
-        """The tests that fail only here. A suite that failed may not have reached some."""
-        missing = other.passed - self.passed if self.status else frozenset()
-        return (self.failed | missing) - other.failed
+    @classmethod
+    def of(cls, idle: float) -> Patience:
+        """For the setting ``test_silence``."""
+        return cls(idle, idle * cls.busy / cls.idle)
 
 
 class SuiteRunner:
-    """``hanging`` are the commands that it had to end, and ``deselected`` the tests among those.
+    """Runs one suite any number of times, and remembers which of its tests hang.
 
-    Each has the number of lines that were printed before. From there on, a later run does not wait
-    for it. Until then it may be a worker that runs other tests.
+    ``hanging`` has each command that had to be ended, with the number of lines that the suite had
+    printed by then. A later run ends that command at once, but only from that line on, as it may
+    be a worker that runs other tests first. pytest dies with a test that hangs, so it is run again
+    without that test, which is then among the ``deselected``.
     """
 
     def __init__(self, suite: Suite, environment: Mapping[str, str], scratch: Path) -> None:
         self.suite, self._environment = suite, {**environment, **suite.variables}
         self._streams = scratch / "stdout", scratch / "stderr"
+        self._report_folder = scratch / "report"
         self.hanging: dict[_Command, int] = {}
         self.deselected: list[str] = []
 
     def run(self, variables: Mapping[str, str], patience: Patience, deadline: Deadline) -> SuiteRun:
-        suite, options = self.suite, [f"{self.suite.deselect}={n}" for n in self.deselected]
-        argv = ["/bin/sh", "-c", f"{suite.command} {shlex.join(options)}"]
+        shutil.rmtree(self._report_folder, ignore_errors=True)
+        self._report_folder.mkdir()
+        report = reports.kind_of(suite := self.suite)(suite, self._report_folder)
+        options = [*report.options(), *(f"--deselect={name}" for name in self.deselected)]
+        argv = ["/bin/sh", "-c", " ".join([suite.command, *map(shlex.quote, options)])]
         launch = Launch(argv, suite.folder, self._environment | dict(variables), *self._streams)
         try:
             with processes.started([launch], deadline, one_core=False) as (child,):
@@ -82,33 +80,28 @@ class SuiteRunner:
         finally:
             with processes.STARTING:
                 orphans.end()
-        if ended and suite.deselect:
-            with launch.stdout.open("rb") as lines:
-                name = verdicts.unfinished(b"".join(deque(lines, maxlen=1)))
-            if name and name not in self.deselected:
-                self.deselected.append(name)
-                return self.run(variables, patience, deadline)
-        else:
-            self.hanging |= ended
-        return self._outcome(child.result)
+        is_pytest = isinstance(report, reports.PytestReport)
+        stuck = console.unfinished(launch.stdout) if ended and is_pytest else ""
+        if stuck and stuck not in self.deselected:
+            self.deselected.append(stuck)
+            return self.run(variables, patience, deadline)
+        self.hanging |= ended
+        result = child.result
+        return SuiteRun.of(self._verdicts(report, result), result.status, result.wall, result.cpu)
 
-    def _outcome(self, finished: processes.Finished) -> SuiteRun:
-        found = [verdicts.Verdict(self.suite.command, not finished.status, finished.wall)]
-        for stream in self._streams:
-            with stream.open("rb") as lines:
-                found += verdicts.read(lines)
-        failed = frozenset(each.name for each in found if not each.passed)
-        return SuiteRun(
-            frozenset(each.name for each in found) - failed,
-            failed,
-            {each.name: each.seconds for each in found if each.seconds},
-            finished.status,
-            finished.wall,
-            finished.cpu,
-        )
+    def _verdicts(self, report: RunnerReport, finished: processes.Finished) -> Iterator[Verdict]:
+        """The suite's output is read only for what its report leaves open."""
+        status = TestStatus.FAILED if finished.status else TestStatus.PASSED
+        yield Verdict(self.suite.command, status, finished.wall)
+        yield from (reported := report.verdicts()) or ()
+        if reported is None or not report.complete:
+            for stream in self._streams:
+                with stream.open("rb") as file:
+                    lines = console.line_starts(file)
+                    yield from console.read(lines, bool(finished.status), bool(reported))
 
     def _wait(self, child: Child, patience: Patience, deadline: Deadline) -> dict[_Command, int]:
-        """Returns the commands that it ended."""
+        """Wait for the suite to end. Returns the commands that hung, as in ``hanging``."""
         clock, printed, ended = deadline.clock, -1, {}
         silence, start = _Silence({}, 0.0), clock.spent
         while not child.done.wait(_POLL_SECONDS):
@@ -122,14 +115,16 @@ class SuiteRunner:
                 silence = _Silence(now, clock.spent)  # a build may take its time
             elif (age := clock.spent - silence.start) > min(_KNOWN_TO_HANG, patience.idle):
                 is_idle = sum(now.values()) - sum(silence.used.values()) < _IDLE_SHARE * age
-                usual = patience.idle if is_idle else patience.busy
+                usual = max(patience.idle if is_idle else patience.busy, self.suite.timeout)
                 is_over = age > max(usual, _SHARE_TO_WAIT * (silence.start - start))
                 for process, command in _innermost(now.keys() & silence.used.keys()).items():
                     is_known = command in self.hanging and self._lines() >= self.hanging[command]
                     if is_over or is_known:
-                        ended[command], printed = self._lines(), -1  # before its shell tells of it
+                        ended[command] = self._lines()  # before its shell reports the kill
                         _end(process)
-                start += age * (printed < 0)
+                        printed = -1
+                if printed < 0:  # the time of a hang does not make the suite a long one
+                    start += age
         return ended
 
     def _lines(self) -> int:
@@ -146,8 +141,9 @@ class _Silence:
 
 @lru_cache(maxsize=2)
 def _lines_in(path: Path, size: int) -> int:
-    with path.open("rb") as lines:
-        return sum(1 for _ in lines)
+    """The size is only a part of the cache's key."""
+    with path.open("rb") as file:
+        return sum(1 for _ in console.line_starts(file))
 
 
 def _cpu_seconds(root: int) -> dict[psutil.Process, float]:
@@ -161,8 +157,8 @@ def _cpu_seconds(root: int) -> dict[psutil.Process, float]:
 
 
 def _innermost(lasting: set[psutil.Process]) -> dict[psutil.Process, _Command]:
-    """Those that wait for none of the others, with their commands."""
-    with contextlib.suppress(psutil.Error):  # one has ended, so the suite gets on
+    """The processes that are the parent of none of the others, with their commands."""
+    with contextlib.suppress(psutil.Error):  # one has ended, so the suite is making progress
         parents = {each.ppid() for each in lasting}
         return {each: tuple(each.cmdline()) for each in lasting if each.pid not in parents}
     return {}

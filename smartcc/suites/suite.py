@@ -15,8 +15,8 @@ class Suite:
     """``command`` is for the shell, in ``folder`` and with these ``variables``.
 
     ``cases`` has a command for each test that the build system lists and that can run alone.
-    If this suite runs none of the project's code, the ``alternative`` is tried. The option
-    ``deselect`` leaves out a test, for a runner that a hanging one takes along.
+    If this suite runs none of the project's code, the ``alternative`` is tried. ``timeout`` is the
+    longest time, in seconds, that the project itself allows one of these tests.
     """
 
     command: str
@@ -25,15 +25,15 @@ class Suite:
     kind: str = TESTS
     cases: Mapping[str, str] = field(default_factory=dict)
     alternative: Suite | None = None
-    deselect: str = ""
+    timeout: float = 0.0
 
     def as_typed_in(self, folder: str) -> str:
-        """For a user whose shell is in this folder."""
+        """The command as a user would type it in this folder."""
         place = os.path.relpath(self.folder, folder)
         return self.command if place == "." else f"cd {shlex.quote(place)} && {self.command}"
 
 
 def case_command(argv: Sequence[str], folder: str, variables: Sequence[str]) -> str:
-    """Each variable is ``NAME=VALUE``."""
+    """A shell command that runs one test. Each variable is ``NAME=VALUE``."""
     words = ["env", *variables, *argv] if variables else argv
     return f"cd {shlex.quote(folder)} && exec {shlex.join(words)}"

@@ -1,54 +1,74 @@
-"""Reading which tests passed from what their runner printed."""
+"""What a run of a suite says of each test."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple
 
-_LONGEST_LINE = 400
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_PASSED = ("Passed", "OK", "EXPECTEDFAIL", "PASS", "XFAIL", "PASSED", "ok", "passed")
-_UNDECIDED = ("Skipped", "Not Run (Disabled)", "SKIP")
-_SECONDS = r" +(?P<seconds>\d+\.\d+) ?s"
-# ctest, Meson, pytest, automake, TAP, GoogleTest, Tcl suites such as redis's, unittest, and make.
-_LINES = [
-    re.compile(each)
-    for each in (
-        rf" *\d+/\d+ Test +#\d+: (?P<name>.+?) \.+[ *]*(?P<word>[A-Z].*?){_SECONDS}",
-        rf" *\d+/\d+ (?:\S+ / )?(?P<name>.+?) +(?P<word>[A-Z]+){_SECONDS}",
-        r"(?P<name>\S+::.+?) (?P<word>PASSED|FAILED|ERROR)\b",
-        r"(?P<word>X?PASS|X?FAIL|ERROR|FAILED)(?::| +) *(?P<name>\S.*?)(?: - .*| \(.*)?$",
-        r"(?P<word>ok|not ok) (?:\d+ )?(?:- )?(?P<name>[^#]+)$",
-        r"\[ +(?P<word>OK|FAILED) +\] (?P<name>[^\s,]+\.[^\s,]+)",
-        r"\[(?P<word>ok|err)\]: (?P<name>.+?)(?: \(\d+ ms\)| in tests/\S+)?$",
-        r"(?:.*\] )?(?P<name>\S.*?) (?:\.\.\. )?(?P<word>(?<=\.\.\. )ok|FAIL|FAILED)$",
-        r"\S*make(?:\[\d+\])?: \*\*\* \[(?P<name>[^\]]+)\] (?P<word>.+)",
-    )
-]
-_BEGUN = re.compile(r"(\S+::.+?) $")
+_MOST_NAMES = 100_000  # with each outcome, so that a flood of output takes little memory
+
+
+class TestStatus(Enum):
+    __test__ = False  # pytest would take it for a class of tests
+
+    PASSED = "passed"
+    FAILED = "failed"
+    NOT_BUILT = "not built"
+    # A line of output that reads like a failure, but that a passing test may print as well.
+    COMPLAINED = "complained"
 
 
 class Verdict(NamedTuple):
     """``seconds`` is zero if the runner does not say."""
 
     name: str
-    passed: bool
-    seconds: float
+    status: TestStatus
+    seconds: float = 0.0
 
 
-def read(lines: Iterable[bytes]) -> Iterator[Verdict]:
-    for line in map(_text, lines):
-        found = next(filter(None, (each.match(line.rstrip()) for each in _LINES)), None)
-        if found and found["word"] not in _UNDECIDED:
-            seconds = float(found.groupdict().get("seconds") or 0)
-            yield Verdict(found["name"].strip(), found["word"] in _PASSED, seconds)
+@dataclass(frozen=True)
+class SuiteRun:
+    """The suite's command is among the names too. ``seconds`` are of each test, where known.
 
+    The tests that are ``not_built`` are among those that ``failed``. ``complaints`` are no
+    failures, but one that appears only with a new build counts against that build.
+    """
 
-def unfinished(last_line: bytes) -> str:
-    """The test that pytest had begun, if this is the end of what it printed."""
-    return found[1] if (found := _BEGUN.match(_text(last_line))) else ""
+    passed: frozenset[str]
+    failed: frozenset[str]
+    seconds: dict[str, float]
+    status: int
+    wall: float
+    cpu: float
+    not_built: frozenset[str] = field(default_factory=frozenset)
+    complaints: frozenset[str] = field(default_factory=frozenset)
 
+    @classmethod
+    def of(cls, verdicts: Iterable[Verdict], status: int, wall: float, cpu: float) -> SuiteRun:
+        """Tests may share a name. A failure then gets a number, one above those that passed.
 
-def _text(line: bytes) -> str:
-    return _COLOUR.sub("", line[:_LONGEST_LINE].decode(errors="replace"))
+        So a test that always fails hides no other, whatever the order in which they end.
+        """
+        counts: dict[TestStatus, Counter[str]] = {each: Counter() for each in TestStatus}
+        seconds = {}
+        for verdict in verdicts:
+            if len(names := counts[verdict.status]) < _MOST_NAMES or verdict.name in names:
+                names[verdict.name] += 1
+                if verdict.seconds:
+                    seconds[verdict.name] = verdict.seconds
+        passed = counts[TestStatus.PASSED]
+
+        def having(status: TestStatus) -> frozenset[str]:
+            return frozenset(f"{n} ({passed[n] + 1})" if n in passed else n for n in counts[status])
+
+        not_built = having(TestStatus.NOT_BUILT)
+        failed, complaints = having(TestStatus.FAILED) | not_built, having(TestStatus.COMPLAINED)
+        return cls(frozenset(passed), failed, seconds, status, wall, cpu, not_built, complaints)
+
+    def worse_than(self, other: SuiteRun) -> frozenset[str]:
+        """The tests that fail only here. A suite that failed may not have reached some."""
+        missing = other.passed - self.passed if self.status else frozenset()
+        return missing | ((self.failed | self.complaints) - other.failed - other.complaints)

@@ -18,12 +18,13 @@ from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import Replay
 from smartcc.suites import finding, make
 from smartcc.suites.make import BuildCommand
-from smartcc.suites.names import is_for_tests
+from smartcc.suites.names import is_bundled, is_for_tests
 from smartcc.suites.suite import Suite
 from smartcc.toolchain import digests
 from smartcc.toolchain.unit import Unit
 
 _PROBES = re.compile(r"/(CMakeFiles/(\d[^/]*|CMakeTmp|CMakeScratch|_CMake\w*)|meson-private)/")
+_SYSTEM_LIBRARIES = re.compile(r"(/usr)?/lib(32|64)?/")
 _SAME_SOURCES = 0.8
 
 
@@ -38,7 +39,7 @@ class Layout:
     def __init__(self, folder: str, replay: Replay, programs: Collection[str] = ()) -> None:
         """The ``programs`` are outputs, whatever they are called and wherever they are."""
         self.folder, self._finder, self._programs = folder, Finder(replay), {*programs}
-        self._listings: dict[str, Collection[str]] = {}
+        self._installations = finding.Installations()
         self._entries = self._entries_now()
         found = self._links(self._entries)
         for path in sorted(self._programs - {link.path for link in found}):
@@ -55,7 +56,10 @@ class Layout:
         self.other_compilers = set(labels) - set(labels[-1:])
         self._known = [k for k in found if k.call.compiler.label not in self.other_compilers]
         own = Counter(unit for link in self._known for unit in link.units)
-        self.outputs = [link for link in self._known if self._is_for_users(link, own)]
+        self._has_own_code = not all(self._is_in_dependency(k.path, k.units) for k in self._known)
+        wanted = [k for k in self._known if not self._is_bundled(k) and self._is_for_users(k, own)]
+        needed = self._libraries_of(wanted)
+        self.outputs = [k for k in self._known if k in wanted or k in needed]
         self.places = {link.path: link for link in self.outputs}
         self.test_programs: list[Link] = []
         self.archives = self._archives(self._known)
@@ -97,7 +101,8 @@ class Layout:
         libraries = (link.path for link in self.outputs if link.is_library)
         has_extension = any(b"\0PyInit_" in Path(each).read_bytes() for each in libraries)
         folders = {entry.folder for entry in self._entries.values()}
-        return finding.suites(self.folder, folders, self.build, has_extension)
+        objects = {unit.output() for link in self._known for unit in link.units}
+        return finding.suites(self.folder, folders, objects, self.build, has_extension)
 
     def require_units(self) -> None:
         if self.units:
@@ -110,7 +115,8 @@ class Layout:
         raise SmartccError(f"nothing under {self.folder} can be tuned: {self._finder.advice}.")
 
     def is_installed(self, link: Link) -> bool | None:
-        return finding.is_installed(link.path, link.call.folder, self._listings)
+        """None if its build system does not say."""
+        return self._is_installed(link.path, link.call.folder, _direct_units(link) or link.units)
 
     def add_tests(self, loaded: Collection[str]) -> None:
         """After the tests have been built and run, and have ``loaded`` these files."""
@@ -162,8 +168,34 @@ class Layout:
             for other in self._known
         ):
             return False
-        direct = (part for part in link.parts.values() if isinstance(part, Unit))
-        return not self._is_for_tests(link.path, [unit for unit in direct if counts[unit] == 1])
+        own = [unit for unit in _direct_units(link) if counts[unit] == 1]
+        return not self._is_for_tests(link.path, own)
+
+    def _is_installed(self, path: str, built_in: str, units: Sequence[Unit]) -> bool | None:
+        return self._installations.include(path, built_in, [*map(source_of, units)])
+
+    def _is_bundled(self, link: Link) -> bool:
+        """Whether it belongs to a dependency, in a tree that has code of its own too."""
+        if not self._has_own_code or link.path in self._programs:
+            return False
+        return self._is_in_dependency(link.path, _direct_units(link))
+
+    def _is_in_dependency(self, path: str, units: Sequence[Unit]) -> bool:
+        places = ((source_of(unit), unit.output()) for unit in units)
+        bundled = [any(is_bundled(self._relative(each)) for each in pair) for pair in places]
+        return all(bundled) if bundled else is_bundled(self._relative(path))
+
+    def _libraries_of(self, links: Sequence[Link]) -> list[Link]:
+        """The dependencies' shared libraries that these need, which therefore reach users too."""
+        bundled = {k.path: k for k in self._known if k.is_library and self._is_bundled(k)}
+        found = list(links)
+        for link in found if bundled else ():
+            inputs = (input_file(link.call, each) for each in link.call.command.arguments)
+            found += [bundled.pop(path) for path in inputs if path in bundled]
+        return found[len(links) :]
+
+    def _relative(self, path: str) -> str:
+        return os.path.relpath(path, os.path.commonpath([path, self.folder]))
 
     def _is_by_tests(self, link: Link) -> bool:
         entry = self._entries.get(link.path)
@@ -172,7 +204,7 @@ class Layout:
 
     def _is_for_tests(self, path: str, own: Sequence[Unit]) -> bool:
         def is_named_so(path: str) -> bool:
-            return is_for_tests(os.path.relpath(path, os.path.commonpath([path, self.folder])))
+            return is_for_tests(self._relative(path))
 
         return is_named_so(path) or (bool(own) and all(is_named_so(unit.path) for unit in own))
 
@@ -182,24 +214,35 @@ class Layout:
             for argument, part in link.parts.items():
                 if isinstance(part, Archive) and (path := input_file(link.call, argument)):
                     units = list(dict.fromkeys(part.units.values()))
-                    listed = finding.is_installed(path, link.call.folder, self._listings)
+                    if self._has_own_code and self._is_in_dependency(path, units):
+                        continue
+                    listed = self._is_installed(path, link.call.folder, units)
                     is_wanted = not self._is_for_tests(path, units) if listed is None else listed
                     if is_wanted and not linked.issuperset(units):
                         found[path] = units
         return found
 
-    @staticmethod
-    def _copies_among(paths: Collection[str], links: Collection[Link]) -> dict[str, Link]:
+    def _copies_among(self, paths: Collection[str], links: Collection[Link]) -> dict[str, Link]:
+        """The paths that hold the file of one of these links, or a copy of it."""
         by_path = {link.path: link for link in links}
         found = {path: by_path[path] for path in paths if path in by_path}
-        if others := [p for p in paths if p not in found and first_bytes(p).startswith(b"\x7fELF")]:
+        unknown = (p for p in paths if p not in found and not self._is_system_library(p))
+        if others := [p for p in unknown if first_bytes(p).startswith(b"\x7fELF")]:
             by_code = {digests.of_code(k.path): k for k in links if os.path.isfile(k.path)}
             found |= {path: k for path in others if (k := by_code.get(digests.of_code(path)))}
         return found
 
+    def _is_system_library(self, path: str) -> bool:
+        return bool(_SYSTEM_LIBRARIES.match(path)) and not Path(path).is_relative_to(self.folder)
+
 
 def source_of(unit: Unit) -> str:
     return os.path.realpath(unit.path)
+
+
+def _direct_units(link: Link) -> list[Unit]:
+    """Without those that come from archives."""
+    return [part for part in link.parts.values() if isinstance(part, Unit)]
 
 
 def _stands_for(link: Link, output: Link) -> bool:
