@@ -121,7 +121,7 @@ class AutomakeReport(RunnerReport):
         self._earlier = self._files()
 
     def verdicts(self) -> list[Verdict] | None:
-        found = []
+        found: list[Verdict] = []
         for path, _ in sorted(self._files() - self._earlier):
             name = os.path.relpath(path.with_suffix(""), self._suite.folder)
             with path.open("rb") as file:
