@@ -46,8 +46,7 @@ unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie) {
     const char *log = getenv("SMARTCC_LOADS"), *name = object->l_name;
     char path[PATH_MAX];
     (void)space, (void)cookie;
-    if (!log || !strncmp(name, "/lib", 4) || !strncmp(name, "/usr/lib", 8)) return 0;
-    if (!realpath(*name ? name : "/proc/self/exe", path)) return 0;
+    if (!log || !realpath(*name ? name : "/proc/self/exe", path)) return 0;
     int file = open(log, O_WRONLY | O_APPEND);
     write(file, path, strlen(path) + 1);
     close(file);

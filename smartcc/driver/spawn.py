@@ -12,7 +12,15 @@ from smartcc.kd import wakeup
 from smartcc.kd.file_store import write_whole
 from smartcc.kd.home import PACKAGE, Home
 
-_KEPT = ("HOME", "PATH", "LANG", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "SMARTCC_DISK_LIMIT")
+_KEPT = (
+    "HOME",
+    "PATH",
+    "LANG",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "SMARTCC_DISK_LIMIT",
+    "SMARTCC_TEST_SILENCE",
+)
 _START = (
     "import sys; sys.path.append(sys.argv[1]); from smartcc.background.worker import main; main()"
 )

@@ -31,4 +31,9 @@ def percent(text: str) -> float:
     return float(match[1])
 
 
-READERS = {"background_budget": seconds, "background_busy": percent, "disk_limit": size}
+READERS = {
+    "background_budget": seconds,
+    "background_busy": percent,
+    "disk_limit": size,
+    "test_silence": seconds,
+}

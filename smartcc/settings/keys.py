@@ -22,6 +22,7 @@ DEFAULTS: dict[str, Any] = {
     "log": "",
     "allow": "",
     "stock": [],
+    "test_silence": "30s",
     "background_budget": "30m",
     "background_busy": "60%",
     "disk_limit": "2GB",

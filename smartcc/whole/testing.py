@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from smartcc.measure import statistics
 from smartcc.measure.clock import Deadline
+from smartcc.settings.lookup import Settings
 from smartcc.suites.running import Patience, SuiteRun, SuiteRunner
 from smartcc.suites.suite import BENCHMARK, Suite
 from smartcc.tune.job import Job
@@ -18,7 +19,7 @@ from smartcc.whole.layout import Layout
 from smartcc.whole.substitution import Files, Loads
 
 FAILS, FLAKY, HANGS = "fails", "flaky", "hangs"
-_SHARE_OF_BUDGET_TO_HANG, _SLOWDOWN = 1 / 8, 3
+_SLOWDOWN = 3
 _RETRIES = 2
 _SUSPECT, _PAIRS = 1.02, 4  # a ratio of CPU times; and the pairs of runs that can confirm it
 _JITTER = 0.01  # CPU seconds, by which the start of a few processes varies
@@ -53,8 +54,7 @@ class Tests:
         self._job, self._layout = job, layout
         self.redirector = substitution.redirector(layout.any_call, job.replay)
         self.suites: list[Tested] = []
-        longest = _SHARE_OF_BUDGET_TO_HANG * job.budget.seconds if job.budget.is_fixed else 1e9
-        self._patience = Patience(min(Patience.idle, longest), min(Patience.busy, longest))
+        self._patience = Patience.of(Settings(dict(os.environ)).amount("test_silence"))
 
     def run_first(self, suite: Suite, deadline: Deadline) -> Tested:
         """As the user would. That also builds what the suite needs."""

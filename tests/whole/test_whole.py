@@ -103,7 +103,7 @@ def test_failing_flaky_and_hanging_tests_are_named_and_hold_nothing_up(box):
     box.write("flaky.sh", counted)
     more = f"add_test(broken false)\nadd_test(flaky sh {box.folder}/flaky.sh)\n"
     with_cmake(box, more + "add_test(stuck sleep 1000)\nadd_test(last tool 9)\n")
-    report = box.json(f"{TUNE} --budget 32")
+    report = box.json(TUNE, SMARTCC_TEST_SILENCE="2s")
     assert adopted(box, report) == ["build/libsum.so", "build/tool"]
     named = left_out(report)
     assert (named["broken"], named["stuck"], named["flaky"]) == ("fails", "fails", "flaky")
@@ -161,7 +161,7 @@ def test_pytest_teaches_an_extension(box):
     calls = "import ctypes, time\ndef test_stuck(): time.sleep(999)\n"
     calls += "def test_sum(): assert ctypes.CDLL('./fast.so').sum(600) == 600\n"
     box.write("tests/test_fast.py", calls)
-    report = box.json(f"{TUNE} --budget 40", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    report = box.json(TUNE, SMARTCC_TEST_SILENCE="2s", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     assert adopted(box, report) == ["fast.so"]
     assert left_out(report) == {"tests/test_fast.py::test_stuck": "hangs"}
 
