@@ -12,6 +12,7 @@ from smartcc.kd.journal import Journal
 
 LIBTOOL_FOLDER = ".libs"
 _NO_BUILD_TOOL = "the commands that compile and link it, with smartcc as the compiler"
+CURE_FOR_BYPASSING = 'put the cache behind smartcc, as in SMARTCC_CC="sccache gcc"'
 _COARSEST_CLOCK = 2  # seconds, of a file system
 
 
@@ -35,6 +36,30 @@ def passed_over(home: Home, program: str, outputs: list[str], tuned: float) -> l
     if not ((link := journal.find(program)) and link.started > tuned):
         return []
     return [path for path in outputs if (entry := journal.find(path)) and entry.started < tuned]
+
+
+def bypassing(home: Home, program: str, outputs: list[str], tuned: float) -> list[str]:
+    """The objects that a build made after the tune, and linked, but never asked smartcc for.
+
+    A compiler cache in front of smartcc does that, and no ``apply`` can help.
+    """
+    journal = Journal(home)
+    if not (link := journal.find(program)):
+        return []
+
+    def was_bypassed(path: str) -> bool:
+        compiled = entry.started if (entry := journal.find(path)) else 0.0
+        return compiled < tuned < os.path.getmtime(path) < link.started
+
+    objects = (path for path in outputs if path.endswith(".o") and os.path.isfile(path))
+    return list(filter(was_bypassed, objects))
+
+
+def explain_bypassing(path: str) -> str:
+    return (
+        f"the last build made {os.path.relpath(path)} without calling smartcc, as happens when a "
+        "compiler cache such as sccache stands in front of it"
+    )
 
 
 def backdate(outputs: list[str], sources: list[str]) -> list[str]:

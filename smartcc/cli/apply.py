@@ -85,12 +85,15 @@ def _mark(
     elif not all(each.still_applies(home) for each in units):
         yield f"{name} was tuned with another compiler or processor; tune it again."
     else:
+        bypassed = marking.bypassing(home, program, files, finished)
         for path in files:
             LastLink(home, path).forget()
         row["marked"] = marking.backdate(files, [each.source for each in units])
         yield f"{name}: {output.count(len(row['marked']), 'file')} marked out of date."
-        if missed := marking.passed_over(home, program, row["marked"], finished):
-            more = f" and {output.count(len(missed) - 1, 'other file')}" * (len(missed) > 1)
+        if bypassed:
+            yield f"But {marking.explain_bypassing(bypassed[0])}; {marking.CURE_FOR_BYPASSING}."
+        elif missed := marking.passed_over(home, program, row["marked"], finished):
+            more = f" and {output.count(len(missed) - 1, 'other file')}" if missed[1:] else ""
             yield (
                 f"The last build linked it without making {os.path.relpath(missed[0])}{more} "
                 "again; if this one does too, build from clean."

@@ -7,7 +7,7 @@ import os
 from contextlib import closing
 from typing import Any
 
-from smartcc.applying import ageing, outdated, places
+from smartcc.applying import ageing, marking, outdated, places
 from smartcc.cli import background, output
 from smartcc.kd import counters, database, decisions, plans
 from smartcc.kd.home import Home
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     here = [each for each in results if places.is_under(os.getcwd(), *each)]
     shown = results if arguments.all or arguments.json or not here else here
     programs = [_facts(home, plan, result) for plan, result in shown]
-    lines = [output.count(len(shown), "tuned program") + " here" * (shown is here)]
+    lines = [output.count(len(shown), "tuned program") + (" here" if shown is here else "")]
     for (plan, result), facts in zip(shown, programs, strict=True):
         lines.append(f"  {result.program}: {_described(plan, result, facts)}")
     if elsewhere := len(results) - len(shown):
@@ -57,6 +57,8 @@ def _next_command(programs: list[dict[str, Any]], has_built: bool) -> str:
         if each["missing"] or (each["stale"] and ageing.needs_renewing(each["profiled"])):
             has_workload = each["learned_from"] == ["workload"]
             return "smartcc tune -- WORKLOAD" if has_workload else "smartcc tune"
+    if any(each["bypassed"] for each in programs):
+        return f"{marking.CURE_FOR_BYPASSING}, and build from clean"
     if not all(each["applied"] for each in programs):
         return "smartcc apply"
     return "smartcc lock, so that others build the same"
@@ -64,7 +66,7 @@ def _next_command(programs: list[dict[str, Any]], has_built: bool) -> str:
 
 def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
     stale, missing = plan.is_stale(result, home), outdated.missing_profiles(home, plan, result)
-    units = plan.units_of(result)
+    units, files = plan.units_of(result), outdated.files(home, plan, result)
     return {
         "program": result.program,
         "speedup": result.speedup[0] if result.is_measured else None,
@@ -72,7 +74,8 @@ def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
         "learned_from": result.learned_from or ["workload"],
         "stale": stale,
         "profiled": ageing.share_of(home, plan, result) if stale else None,
-        "applied": not (missing or outdated.files(home, plan, result)),
+        "applied": not (missing or files),
+        "bypassed": marking.bypassing(home, result.program, files, result.finished),
         "lto_due": any(LastLink(home, each).is_due for each in (result.program, *result.outputs)),
         "missing": missing,
         "compiler": result.compiler or next((unit.compiler for unit, _ in units), None),
@@ -84,10 +87,12 @@ def _described(plan: StoredPlan, result: Result, facts: dict[str, Any]) -> str:
     if result.learned_from:
         gain = f"{gain} on its tests or benchmarks" if result.is_measured else "speed not measured"
         gain += f", learned from {' and '.join(result.learned_from)}"
-        gain += " (a recording would do better)" * ("recording" not in result.learned_from)
+        if "recording" not in result.learned_from:
+            gain += " (a recording would do better)"
     if result.objective == "size":
         gain = f"tuned for size; {output.speedup(*result.speedup)}"
-    gain += f", with {result.compiler}" * bool(result.compiler)
+    if result.compiler:
+        gain += f", with {result.compiler}"
     if (
         newest := max(plan.results, key=lambda each: each.finished)
     ).finished > result.finished and result.is_measured:
@@ -96,11 +101,14 @@ def _described(plan: StoredPlan, result: Result, facts: dict[str, Any]) -> str:
         return f"{gain}; for another processor"
     if facts["missing"]:
         return f"{gain}; its profile {facts['missing'][0]} is missing, so tune it again"
-    if facts["lto_due"]:
+    if facts["applied"]:
+        to_apply = ""
+    elif facts["bypassed"]:
+        to_apply = f"; not in the file on disk: {marking.explain_bypassing(facts['bypassed'][0])}"
+    elif facts["lto_due"]:
         to_apply = "; LTO is due, so run `smartcc apply` and build"
     else:
         to_apply = "; not in the file on disk, so run `smartcc apply` and build"
-    to_apply *= not facts["applied"]
     if facts["profiled"] is not None:
         left = f"{facts['profiled']:.0%} of the profiled work still has a profile"
         if not ageing.needs_renewing(facts["profiled"]):

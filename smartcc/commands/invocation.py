@@ -10,16 +10,22 @@ from smartcc.settings.keys import DEFAULTS
 from smartcc.settings.lookup import Settings
 
 OWN_NAMES = {"smartcc": "cc", "smartc++": "cxx"}  # with the setting that names the real one
-WRAPPERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
+CCACHE = "ccache"
+WRAPPERS = (CCACHE, "sccache", "distcc", "icecc", "buildcache")
 _COMPILER_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "c89", "c99")
 # Set for wrappers, which may call smartcc again: the compilers already on the way down.
 CHAIN = "SMARTCC_CHAIN"
 
 
 class Invocation:
-    """``wrappers``, ``compiler`` and ``words`` together are the user's own command."""
+    """``wrappers``, ``compiler`` and ``words`` together are the user's own command.
 
-    def __init__(self, name: str, words: list[str], environment: dict[str, str]) -> None:
+    ``ccache`` is the path of one that stood in front of smartcc, and is to go behind it.
+    """
+
+    def __init__(
+        self, name: str, words: list[str], environment: dict[str, str], ccache: str = ""
+    ) -> None:
         self.settings = Settings(environment)
         self.nested = CHAIN in environment
         while name in OWN_NAMES and words and os.path.basename(words[0]) in OWN_NAMES:
@@ -29,7 +35,7 @@ class Invocation:
             words = [name, *words]
         elif not (words and _names_a_program(words[0], environment)):
             words = [*_configured(name, self.settings), *words]
-        while os.path.basename(words[0]) in WRAPPERS:
+        while _starts_with_a_wrapper(words):
             self.wrappers.append(_locate(words[0], environment, name)[0])
             words = words[1:]
             if words and os.path.basename(words[0]) in OWN_NAMES:
@@ -38,11 +44,23 @@ class Invocation:
                 words = [DEFAULTS[OWN_NAMES.get(name, "cc")], *words]
         self.compiler, self.file = _locate(words[0], environment, name)
         self.words = words[1:]
+        self.is_indirect = _may_call_back(self.file)  # the file only leads to the real compiler
+        if ccache:
+            # ccache has set this variable, so that it does not run twice for one compile.
+            environment = {k: v for k, v in environment.items() if k != "CCACHE_DISABLE"}
+            programs = map(os.path.realpath, (*self.wrappers, self.file))
+            if CCACHE not in map(os.path.basename, programs):
+                self.wrappers.insert(0, ccache)
         self.environment = environment
-        self.is_wrapped = bool(self.wrappers) or _may_call_back(self.file)
+        self.is_wrapped = bool(self.wrappers) or self.is_indirect
         if self.is_wrapped:
             chain = [*_chain(environment), os.path.abspath(self.file)]
             self.environment = {**environment, CHAIN: os.pathsep.join(chain)}
+
+    @property
+    def may_be_cached(self) -> bool:
+        """Whether a wrapper runs the compiler, by its own name or as a symlink."""
+        return bool(self.wrappers) or os.path.basename(os.path.realpath(self.file)) in WRAPPERS
 
     @property
     def stock(self) -> list[str]:
@@ -61,16 +79,27 @@ def _configured(name: str, settings: Settings) -> list[str]:
     return words if words and not words[0].startswith("-") else [default, *words]
 
 
+def _starts_with_a_wrapper(words: list[str]) -> bool:
+    """A known wrapper, or a project's own launcher, which is followed by a compiler's full path."""
+    if os.path.basename(words[0]) in WRAPPERS:
+        return True
+    if len(words) < 2 or _has_a_compilers_name(words[0]) or not os.path.isabs(words[1]):
+        return False
+    return _has_a_compilers_name(words[1]) and any(process.find_all(words[1], {}))
+
+
+def _has_a_compilers_name(word: str) -> bool:
+    """Such as x86_64-linux-gnu-gcc-12.2: whatever follows a dot must be a version."""
+    name = os.path.basename(word).removesuffix("-posix").rstrip("0123456789.").rstrip("-")
+    return name.rpartition("-")[2] in _COMPILER_NAMES
+
+
 def _names_a_program(word: str, environment: dict[str, str]) -> bool:
     """Whether a first argument is a compiler to launch, rather than an option or an input."""
     name = os.path.basename(word)
     if word.startswith(("-", "@")):
         return False
-    if name in WRAPPERS:
-        return True
-    # Such as x86_64-linux-gnu-gcc-12.2: whatever follows a dot must be a version.
-    parts = name.removesuffix("-posix").rstrip("0123456789.").rstrip("-").split("-")
-    if parts[-1] in _COMPILER_NAMES:
+    if name in WRAPPERS or _has_a_compilers_name(word):
         return True
     is_input = "." in name.removesuffix(".sh").removesuffix(".py")
     return not is_input and any(process.find_all(word, environment))

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 
+from smartcc.commands import ancestry
+
 _MAKES, _NINJAS = ("make", "gmake", "bmake", "remake"), ("ninja", "ninja-build", "samu")
 _GO_BETWEENS = (
-    *("sh", "bash", "dash", "ash", "ksh", "zsh", "busybox", "env", "time", "nice", "timeout"),
+    *(*ancestry.SHELLS, "env", "time", "nice", "timeout"),
     *("cmake", "meson", "libtool", "slibtool", "ccache", "sccache", "distcc", "icecc"),
 )
 _COMPILERS = ("SMARTCC_CC", "SMARTCC_CXX")
@@ -35,7 +37,7 @@ def command() -> str:
                 found = _spelled(pid, [argv[0], "compile", "-C", folder, *_plain(words[1:], "-C")])
             elif name not in _GO_BETWEENS:
                 break
-            pid = int(_read(pid, "stat").rpartition(")")[2].split()[1])
+            pid = ancestry.parent(pid)
     except OSError:  # no /proc, or another user's process
         pass
     return found
@@ -48,13 +50,8 @@ def quoted(word: str) -> str:
     return "'" + word.replace("'", "'\\''") + "'"
 
 
-def _read(pid: int, name: str) -> str:
-    with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
-        return os.fsdecode(file.read())
-
-
 def _argv(pid: int) -> list[str]:
-    argv = _read(pid, "cmdline").split("\0")[:-1]
+    argv = ancestry.read(pid, "cmdline").split("\0")[:-1]
     if argv and os.path.basename(argv[0]).startswith("python"):  # meson, or a wheel's launcher
         return argv[1:]
     return argv
@@ -63,7 +60,7 @@ def _argv(pid: int) -> list[str]:
 def _spelled(pid: int, argv: list[str]) -> str:
     """With the variables that the tool was started with, where they decide the code."""
     name = os.path.basename(argv[0])
-    given = dict(each.partition("=")[::2] for each in _read(pid, "environ").split("\0"))
+    given = dict(each.partition("=")[::2] for each in ancestry.read(pid, "environ").split("\0"))
     needed = _COMPILERS + _READ_BY_MAKE * (name in _MAKES)
     variables = [f"{each}={quoted(given[each])}" for each in needed if each in given]
     tool = argv[0] if os.path.isabs(argv[0]) else name

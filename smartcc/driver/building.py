@@ -141,7 +141,12 @@ class Build:
                 self._take_stock(result)
                 return analyse()
         listing = self._scratch.path("includes")
-        self._take_stock(self._run_own([stock], includes.listing_variables(unit.call, listing)))
+        variables = includes.listing_variables(unit.call, listing)
+        if self._request.invocation.may_be_cached:
+            # Given gcc's variable, ccache 4.7 exits 0 and writes nothing. A cache reads each
+            # header twice itself, so none can be a pipe.
+            variables = {}
+        self._take_stock(self._run_own([stock], variables))
         if stream := includes.stream_among(unit.call, listing):
             raise AnalysisFailed(f"{stream} is a stream", reasons.STDIN)
         return None

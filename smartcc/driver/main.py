@@ -7,7 +7,7 @@ import sys
 
 from smartcc.commands import process
 from smartcc.commands.invocation import Invocation
-from smartcc.driver import records
+from smartcc.driver import outer_cache, records
 from smartcc.driver.request import Request
 from smartcc.errors import SmartccError
 
@@ -21,8 +21,11 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # most calls end before their first
 
 def main(name: str, words: list[str]) -> NoReturn:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    environment = process.caller_environment()
+    if (status := outer_cache.decline(words, environment)) is not None:
+        process.end(status)
     try:
-        invocation = Invocation(name, words, process.caller_environment())
+        invocation = Invocation(name, words, environment, outer_cache.take_over(environment))
     except SmartccError as error:
         sys.exit(f"smartcc: {error}")
     build = None
