@@ -9,6 +9,7 @@ from smartcc.commands.invocation import WRAPPERS
 from smartcc.commands.scratch import Completed, Scratch
 from smartcc.kd.decisions import this_cpu
 from smartcc.kd.file_store import Memo, stamp
+from smartcc.kd.overrides import Overrides
 from smartcc.toolchain import compiler as compilers
 from smartcc.toolchain import knobs, probes, processor
 from smartcc.toolchain.compiler import Compiler
@@ -34,6 +35,7 @@ class Targeted(Compiler):
 class Tools:
     def __init__(self, memo: Memo, scratch: Scratch) -> None:
         self.memo, self.scratch = memo, scratch
+        self.overrides = Overrides(memo.home)
 
     def identify(self, path: str, file: str, command: Command | None = None) -> Compiler | None:
         """The compiler that runs as ``path``, or None if it is neither gcc nor clang.

@@ -77,10 +77,10 @@ class Build:
     def _warn_of_overrides(self) -> None:
         request, invocation = self._request, self._request.invocation
         try:
-            if request.is_recorded and overrides.are_watched(home := invocation.settings.home):
+            if request.is_recorded and overrides.are_watched(invocation.settings.home):
                 from smartcc.driver import overriding
 
-                said = overriding.note(home, request.command, request.folder)
+                said = overriding.note(request)
                 _show(Completed(0, b"", os.fsencode(said)))
         except Exception:  # the link has succeeded, and nothing may change that
             return

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import os
 
-from smartcc.kd import overrides
-from smartcc.kd.home import Home
+from smartcc.driver.request import Request
 from smartcc.kd.journal import Journal
 from smartcc.linking import direct_calls, inputs
 from smartcc.toolchain import knobs
-from smartcc.toolchain.command import Command
 
 
-def note(home: Home, link: Command, folder: str) -> str:
-    """Returns a warning for each library that has to be built again."""
+def note(request: Request) -> str:
+    """Return a warning for each library that has to be built again."""
+    home, link, folder = request.invocation.settings.home, request.command, request.folder
     said, journal = "", Journal(home)
     for path in filter(None, (inputs.file_of(link, folder, each) for each in link.arguments)):
         entry = None if path.endswith((".o", ".a")) else journal.find(path)
         if not (entry and f"{knobs.DIRECT_CALLS}=" in entry.link):
             continue
-        if new := direct_calls.replaced_by(link, folder, path) - overrides.names(home):
-            overrides.add(home, new)
+        replaced = direct_calls.replaced_by(link, folder, path)
+        new, cure = direct_calls.note_overrides(home, path, replaced), "build from clean"
+        if request.frozen_overrides is not None:
+            new, cure = replaced - request.frozen_overrides, f"run `smartcc lock` and {cure}"
+        if new:
             said += (
                 f"smartcc: {link.outputs()[0]} replaces {min(new)}, which "
-                f"{os.path.basename(path)} calls directly; build from clean to let it, or do not "
+                f"{os.path.basename(path)} calls directly; {cure} to let it, or do not "
                 "allow direct-calls.\n"
             )
     return said

@@ -11,6 +11,7 @@ from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
 from smartcc.inspection import analysis
 from smartcc.kd.file_store import Memo
+from smartcc.kd.overrides import Overrides
 from smartcc.toolchain import depfile, dumps, files, knobs, options, reasons, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import WRITING_ROLES, Call, Unit
@@ -134,6 +135,7 @@ class Planner:
     def __init__(self, request: Request, scratch: Scratch) -> None:
         invocation, home = request.invocation, request.invocation.settings.home
         self._request, self.tools = request, Tools(Memo(home), scratch)
+        self.tools.overrides = Overrides(home, request.frozen_overrides)
         self.queries, self.analyst = Queries(home), analysis.Analyst(self.tools)
         self.call: Call | None = None
         if compiler := self.tools.identify(invocation.compiler, invocation.file, request.command):

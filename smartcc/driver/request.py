@@ -29,6 +29,7 @@ class Request:
     ``namesakes`` are the recipes, by label, of outputs with its name that were tuned elsewhere.
     A link ``bundles`` recognised code if it names such an object.
     ``high_effort`` has the sources with that setting, and ``direct_calls`` those with that word.
+    ``frozen_overrides`` are the lock's overridden functions if the call is frozen, and else None.
     """
 
     def __init__(self, invocation: Invocation) -> None:
@@ -42,6 +43,7 @@ class Request:
         self.direct_calls: set[Argument] = set()
         self.is_high_effort_link = self.may_bind_calls = self.bundles = False
         self.lto_may_wait = False
+        self.frozen_overrides: set[str] | None = None
         self.namesakes: dict[str, str] = {}
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
@@ -102,6 +104,7 @@ class Request:
             # A link has no source to lead it from a build folder elsewhere to the project.
             self._memo().put((_LOCK_NEAR, self.folder), lock.path)
         self.locks[source] = lock
+        self._take_overrides(lock, mode, os.path.dirname(os.path.realpath(path)))
         return None
 
     def _links(self) -> dict[str, LinkDecision]:
@@ -121,6 +124,7 @@ class Request:
         if mode == "auto" and self.command.makes_library:
             self.may_bind_calls = settings.allows_direct_calls(project)
         links = lock.links_of(os.path.join(self.folder, output)) if lock else []
+        self._take_overrides(lock, mode, os.path.realpath(output))
         try:
             if mode == "auto":
                 links += reading.links_of(settings.home, output)
@@ -129,6 +133,16 @@ class Request:
         except Exception:  # a KD that cannot be read gives its units nothing either
             pass
         return {each.compiler: each for each in links}
+
+    def _take_overrides(self, lock: Lock | None, mode: str, owner: str) -> None:
+        """A lock's names are also stored, so that ``tune`` and ``flags`` honour them here."""
+        names = lock.overrides if lock else set()
+        if mode == "frozen":
+            self.frozen_overrides = names | (self.frozen_overrides or set())
+        if names:
+            from smartcc.kd.overrides import Overrides
+
+            Overrides(self.invocation.settings.home).add(owner, names)
 
     @property
     def links_a_test(self) -> bool:

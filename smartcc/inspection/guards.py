@@ -58,7 +58,8 @@ def are_needed(recipe: Recipe) -> bool:
 def of(unit: Unit, analyst: Analyst) -> Guards:
     """They may take a compile or two to work out, and are remembered. May raise AnalysisFailed."""
     memo = analyst.tools.memo
-    replaced = overrides.names(memo.home) if unit.may_be_interposed() else set()
+    owner = overrides.owner_of_source(unit.original.path)
+    replaced = analyst.tools.overrides.names([owner]) if unit.may_be_interposed() else set()
     analysis = analyst.analyse(unit)
 
     def work_out() -> dict[str, Any]:

@@ -16,6 +16,7 @@ from typing import Any
 from smartcc.kd import schema
 from smartcc.kd.file_store import FileStore
 from smartcc.kd.home import Home
+from smartcc.toolchain import files, knobs, machine_code
 
 Fields = dict[str, Any]
 _LINK_FILES = "links-1"
@@ -130,6 +131,20 @@ def journal(home: Home, current: FileStore) -> None:
             if not current.get(key := (fields["output"],)):
                 current.put(key, fields)
         shutil.rmtree(home.path(older.name))
+
+
+def owners_of_override(name: str, entries: Iterable[Fields]) -> set[str]:
+    """Format 1 kept only names. One goes to each output with direct calls that may define it."""
+    owners = set()
+    for entry in entries:
+        recipes = (entry["link"], *(each["recipe"] for each in entry["treated"].values()))
+        if not any(f"{knobs.DIRECT_CALLS}=" in each for each in recipes):
+            continue
+        output = entry["output"]
+        if not os.path.isfile(output) or name in machine_code.defined(files.content(output)):
+            owners.add(output)
+            owners.update(os.path.dirname(os.path.realpath(each)) for each in entry["treated"])
+    return owners
 
 
 def first_behind_shim(home: Home, facts_key: tuple[str, ...]) -> str:

@@ -7,7 +7,8 @@ import os
 from smartcc.features import library
 from smartcc.kd import overrides
 from smartcc.kd.home import Home
-from smartcc.linking import linker_options
+from smartcc.kd.overrides import Overrides
+from smartcc.linking import linker_options, override_owners
 from smartcc.linking.linker_options import OptionNames
 from smartcc.linking.request import LinkRequest, Unfit
 from smartcc.toolchain import elf, files, knobs, machine_code, paths, reasons
@@ -35,23 +36,37 @@ def obstacle(call: Call) -> str:
 def words(link: LinkRequest) -> list[str]:
     if cause := obstacle(link.call):
         raise Unfit(knobs.DIRECT_CALLS, reasons.NO_DIRECT_CALLS, cause)
-    home, content = link.tools.memo.home, _content(_plain(link))
+    content = _content(_plain(link))
     if link.plain:
-        overrides.watch(home)
+        overrides.watch(link.tools.memo.home)
     exported = _exported(content)
-    kept = _with_address_taken(content) | overrides.names(home)
+    kept = _with_address_taken(content) | _names(link.tools.overrides, link.call)
     kept |= {name for name, symbol in exported.items() if _is_there_to_be_replaced(symbol)}
     exempt = (f"-Wl,--export-dynamic-symbol={name}" for name in sorted(kept & exported.keys()))
     return ["-Wl,-Bsymbolic-functions", *exempt]
 
 
 def has_overrides(link: LinkRequest) -> bool:
-    return bool(overridden(link.tools.memo.home, _plain(link)))
+    return bool(overridden(link.tools.overrides, link.call, _plain(link)))
 
 
-def overridden(home: Home, path: str) -> set[str]:
-    names = overrides.names(home)
+def overridden(known: Overrides, call: Call, path: str) -> set[str]:
+    """The functions that other outputs replace, in the call's library, which is at this path."""
+    names = _names(known, call)
     return names and names.intersection(_exported(_content(path)))
+
+
+def note_overrides(home: Home, library: str, names: set[str]) -> set[str]:
+    """Keep direct calls from these functions of a library, and return those that had them."""
+    known, new = Overrides(home), set[str]()
+    owners = override_owners.of_names(home, library, names) if names else {}
+    # The library itself is new in each build folder, and need not have known a name.
+    defining = owners.keys() - {os.path.realpath(library)} or owners.keys()
+    for owner in defining:
+        new |= owners[owner] - known.names([owner])
+    for owner, theirs in owners.items():
+        known.add(owner, theirs)
+    return new
 
 
 def replaced_by(other: Command, folder: str, path: str) -> set[str]:
@@ -63,6 +78,10 @@ def replaced_by(other: Command, folder: str, path: str) -> set[str]:
     theirs = {*_exported(_content(output)), *(name for _, name in _WRAP.values(passed))}
     ours = _exported(_content(path)).items()
     return {name for name, symbol in ours if name in theirs and symbol.binding == elf.GLOBAL}
+
+
+def _names(known: Overrides, call: Call) -> set[str]:
+    return known.names(override_owners.of_link(known.home, call.command, call.folder))
 
 
 def _plain(link: LinkRequest) -> str:

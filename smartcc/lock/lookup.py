@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from smartcc.kd import overrides
 from smartcc.kd.decisions import CheckedRecipe, LinkDecision
 from smartcc.kd.file_store import Memo, stamp
 from smartcc.toolchain import options, paths
@@ -92,8 +91,7 @@ class Lock:
         self.fault: str
         self.links: list[dict[str, Any]]
         self.fault, self.links = memo.recall(("lock", path), self._head, self._stamp)
-        if names := {name for each in self.links for name in each.get("overrides", ())}:
-            overrides.add(memo.home, names - overrides.names(memo.home))
+        self.overrides = {name for each in self.links for name in each.get("overrides", ())}
 
     def entries(self, unit: Unit) -> list[dict[str, Any]]:
         """Those of the unit's source, for any compiler and options."""

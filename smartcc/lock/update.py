@@ -11,6 +11,7 @@ from typing import Any
 from smartcc.kd import journal, reading
 from smartcc.kd.decisions import Decision
 from smartcc.kd.file_store import is_unicode
+from smartcc.kd.overrides import Overrides
 from smartcc.kd.plans import StoredPlan
 from smartcc.linking import direct_calls
 from smartcc.linking.inputs import input_file
@@ -150,8 +151,21 @@ class Update:
                 self.profiles.setdefault(name, Path(self._lock.profiles, name))
         locked = list(units.values())
         had, linked = list(self._had["link"].values()), list(self._links(calls, tuned))
-        tables = {"unit": locked, "link": links.entries(had, linked, locked)}
+        outputs = [self._with_overrides(each, calls) for each in links.entries(had, linked, locked)]
+        tables = {"unit": locked, "link": outputs}
         return {kind: sorted(entries, key=key_of) for kind, entries in tables.items()}
+
+    def _with_overrides(self, entry: Entry, calls: list[Call]) -> Entry:
+        """A link's entry, with the functions that other outputs were seen to replace."""
+        if knobs.DIRECT_CALLS not in entry["recipe"]:
+            return entry
+        names = set(self._had["link"].get(key_of(entry), {}).get("overrides", ()))
+        for call in (each for each in calls if each.command.makes_library):
+            output = call.command.outputs()[0]
+            if os.path.basename(output) == os.path.basename(entry["output"]):
+                known = Overrides(self._settings.home)
+                names |= direct_calls.overridden(known, call, call.resolve(output))
+        return entry | {"overrides": sorted(names)} if names else entry
 
     def _is_inside(self, path: str) -> bool:
         return not paths.is_outside(self._lock.name(path))
@@ -186,13 +200,6 @@ class Update:
             read = (sources.get(input_file(call, each) or "") for each in call.command.arguments)
             own = frozenset(filter(None, (*read, *(unit.path for unit in call.units()))))
             choices = self._choices(call, output) or ({"recipe": ""} if output in tuned else None)
-            is_direct = choices and knobs.DIRECT_CALLS in choices["recipe"]
-            if (
-                choices
-                and is_direct
-                and (names := direct_calls.overridden(self._settings.home, output))
-            ):
-                choices["overrides"] = sorted(names)
             if is_unicode(name):
                 yield links.BuiltLink(name, call.compiler.label, own, choices)
             elif choices:

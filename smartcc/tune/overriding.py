@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from smartcc.errors import some_of
-from smartcc.kd import overrides
 from smartcc.kd.journal import Journal
 from smartcc.linking import direct_calls
 from smartcc.rebuild.project import Project
@@ -28,7 +27,7 @@ def note(job: Job, project: Project) -> None:
     for link in libraries:
         found = {name for each in others for name in direct_calls.replaced_by(*each, link.found_at)}
         if found:
-            overrides.add(home, found)
+            direct_calls.note_overrides(home, link.path, found)
             job.progress.say(
                 f"no direct calls to {some_of(sorted(found), _MOST_NAMED)} in "
                 f"{os.path.basename(link.path)}, as another output replaces that"

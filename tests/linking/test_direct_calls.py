@@ -1,12 +1,13 @@
 """``direct-calls``: a library's calls skip the loader, but for addresses and overrides."""
 
 import json
+import shutil
 
 import pytest
 from sandbox import ROOT
 
-from smartcc.kd import overrides
 from smartcc.kd.home import Home
+from smartcc.kd.overrides import Overrides
 from smartcc.lock import lock_file
 from smartcc.toolchain import elf, machine_code
 
@@ -77,10 +78,41 @@ def test_prediction_binds_calls_only_if_allowed(project, effort):
     assert through_the_loader(project) & {"inner", "hook", "named", "spare"} == {"named", "spare"}
 
 
-def test_a_later_override_is_told_and_then_honoured(project):
+@pytest.mark.parametrize("is_archived", [False, True], ids=["objects", "archive"])
+def test_a_later_override_is_told_and_then_honoured_in_its_own_project(project, is_archived):
     project.environment["SMARTCC_ALLOW"] = "direct-calls"
+    if is_archived:
+        whole = (
+            "$(AR) rc w.a $^; $(CC) -shared -o $@ -Wl,--whole-archive w.a -Wl,--no-whole-archive"
+        )
+        project.write("Makefile", FILES["Makefile"].replace("$(CC) -shared -o $@ $^", whole))
+    other = shutil.copytree(project.folder, project.base / "other")
     assert "mock replaces hook" in project.run("make tool mock CC=smartcc").stderr
     assert not project.run("make -B check CC=smartcc").stderr
+    assert through_the_loader(project) & {"inner", "hook"} == {"hook"}
+
+    if not is_archived:
+        (project.folder / "out").mkdir()
+        assert not project.run("make -B -f ../Makefile check CC=smartcc VPATH=..", cwd="out").stderr
+    project.folder = other
+    project.run("make CC=smartcc")
+    assert not through_the_loader(project) & {"inner", "hook"}
+
+
+def test_a_frozen_build_goes_by_the_overrides_in_its_lock_alone(project):
+    project.environment["SMARTCC_ALLOW"] = "direct-calls"
+    project.run("make CC=smartcc")
+    project.run("smartcc lock")
+    project.environment["SMARTCC_MODE"] = "frozen"
+    project.run("make -B CC=smartcc")
+    before = project.files()["libw.so"]
+    assert "hook" not in through_the_loader(project)
+    for _ in range(2):
+        assert "run `smartcc lock`" in project.run("make -B tool mock CC=smartcc").stderr
+        assert project.files()["libw.so"] == before
+    project.run("smartcc lock")
+    empty = str(project.base / "empty")
+    assert not project.run("make -B check CC=smartcc", SMARTCC_HOME=empty).stderr
     assert through_the_loader(project) & {"inner", "hook"} == {"hook"}
 
 
@@ -97,10 +129,24 @@ def test_a_tuned_library_leaves_an_override_alone(project):
     assert through_the_loader(project) & {"inner", "hook"} == {"hook"}
 
 
-def test_the_stored_samples_open():
+def test_the_stored_samples_open(tmp_path):
     link, _ = lock_file.read(str(ROOT / "tests/stored/direct-calls/smartcc.lock"))["link"]
     assert (link["recipe"], link["overrides"]) == ("direct_calls=on level=3 lto=on", ["hook"])
-    assert overrides.names(Home(str(ROOT / "tests/stored/direct-calls/state"))) == {"hook"}
+    older = shutil.copytree(ROOT / "tests/stored/direct-calls/state", tmp_path / "state")
+    assert Overrides(Home(str(older))).names(["/any/library.so"]) == {"hook"}
+    newer = Overrides(Home(str(ROOT / "tests/stored/overrides-2/state")))
+    assert (newer.names(["/project/src"]), newer.names(["/other"])) == ({"hook"}, set())
+
+
+def test_an_override_of_the_first_format_goes_to_the_library_that_has_it(project):
+    project.environment["SMARTCC_ALLOW"] = "direct-calls"
+    project.run("make CC=smartcc")
+    shutil.rmtree(project.home.path("overrides-2"))
+    shutil.copytree(
+        ROOT / "tests/stored/direct-calls/state", project.home.folder, dirs_exist_ok=True
+    )
+    assert not project.run("make -B check CC=smartcc").stderr
+    assert Overrides(project.home).names([str(project.base / "elsewhere")]) == set()
 
 
 def test_a_lock_and_plain_flags_keep_direct_calls(project):
