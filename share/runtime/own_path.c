@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,6 +15,12 @@
 
 static size_t root_in(const char *path, size_t length) {
     return length >= sizeof ROOT && !memcmp(path, ROOT "/", sizeof ROOT) ? sizeof ROOT - 1 : 0;
+}
+
+__attribute__((constructor(101))) static void correct_file_name(void) {
+    char *path = (char *)getauxval(AT_EXECFN);
+    size_t length = path ? strlen(path) : 0, start = root_in(path, length);
+    if (start) memmove(path, path + start, length - start + 1);
 }
 
 WEAK ssize_t readlinkat(int folder, const char *link, char *result, size_t room) {

@@ -45,11 +45,14 @@ def run(arguments: argparse.Namespace) -> int:
         }
         for r in found
     ]
-    lines = [f"{'Dropped ' * arguments.clear}{output.count(len(rows), 'recording')}"]
+    count = output.count(len(rows), "recording")
+    lines = [f"Dropped {count}" if arguments.clear else count]
     for each in found:
         when = time.strftime("%F %H:%M", time.localtime(each.started))
-        lines.append(f"  {when}  {each.command}{'  (still running)' * (each in running)}")
-    lines += ["One that is still running stays."] * bool(running and arguments.clear)
+        state = "  (still running)" if each in running else ""
+        lines.append(f"  {when}  {each.command}{state}")
+    if running and arguments.clear:
+        lines.append("A recording that is still running is kept.")
     output.result(arguments, {"recordings": rows}, lines)
     return 0
 
@@ -80,7 +83,7 @@ def _record(arguments: argparse.Namespace, settings: Settings) -> None:
 
 
 def _start_collector(name: str, folder: str) -> None:
-    """As no child of the command, and with none of its streams but standard error."""
+    """The collector is no child of the command, and keeps only its standard error open."""
     import subprocess
 
     detached = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-c", _COLLECT]

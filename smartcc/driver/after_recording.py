@@ -1,4 +1,4 @@
-"""A process that outlives a recorded command, which has taken smartcc's own place."""
+"""The process that waits for a recorded command to end, and then collects its counts."""
 
 from __future__ import annotations
 

@@ -23,6 +23,12 @@ from smartcc.toolchain.unit import Call, Unit
 
 QUICK_COUNTERS = Variant("quick counters", profile.quick_recording_flags, counts=True)
 _COUNTERS = Variant("counters", profile.recording_flags, counts=True)
+_BRANCH_COUNTERS = Variant(
+    "branch counters",
+    lambda unit, notes: [*profile.recording_flags(unit, notes), "-fno-profile-values", "-fno-vpt"],
+    counts=True,
+)
+_IFUNC = 10  # a symbol's type
 _Files = dict[str, bytes]
 _Tally = tuple[int, int, int, int]  # functions run, functions, branches taken in those, branches
 _Row = tuple[int, _Tally, dict[str, int]]  # the number of a unit's profile, its tally, its weights
@@ -89,14 +95,41 @@ def build(
 ) -> tuple[Path, dict[Unit, Object]]:
     """With counters in these units, whose objects it returns too. May raise Rejected."""
     try:
-        extras = Extras({}, dict.fromkeys(units, QUICK_COUNTERS), link)
-        main = builder.build(plan, deadline, extras)
+        return _build(builder, plan, dict.fromkeys(units, QUICK_COUNTERS), link, deadline)
     except Rejected:  # inline assembly may need the full register allocator, or inlining
-        extras = Extras({}, dict.fromkeys(units, _COUNTERS), link)
-        main = builder.build(plan, deadline, extras)
-    orders = builder.orders(plan, extras)
-    objects = builder.compile({unit: orders[unit] for unit in units}, deadline)
-    return main, {unit: objects[unit] for unit in units}
+        return _build(builder, plan, dict.fromkeys(units, _COUNTERS), link, deadline)
+
+
+def _build(
+    builder: Builder,
+    plan: Plan,
+    variants: dict[Unit, Variant],
+    link: LinkExtras,
+    deadline: Deadline,
+) -> tuple[Path, dict[Unit, Object]]:
+    def compiled() -> dict[Unit, Object]:
+        orders = builder.orders(plan, Extras({}, variants, link))
+        objects = builder.compile({unit: orders[unit] for unit in variants}, deadline)
+        return {unit: objects[unit] for unit in variants}
+
+    variants |= dict.fromkeys(_run_by_resolvers(compiled()), _BRANCH_COUNTERS)
+    return builder.build(plan, deadline, Extras({}, variants, link)), compiled()
+
+
+def _run_by_resolvers(objects: Mapping[Unit, Object]) -> list[Unit]:
+    """gcc's units that have an ifunc, and those that its resolver may call.
+
+    The loader runs a resolver before threads have their own variables, which gcc's counters of
+    values use.
+    """
+    symbols = {u: elf.symbols(o.content) for u, o in objects.items() if u.compiler.family == GCC}
+    found = [unit for unit, own in symbols.items() if any(s.kind == _IFUNC for s in own)]
+    functions = ((s, unit) for unit in symbols for s in symbols[unit] if s.kind == elf.FUNC)
+    homes = {s.name: unit for s, unit in functions if s.binding and s.section != elf.UNDEFINED}
+    for unit in found:
+        needed = (homes.get(s.name) for s in symbols[unit] if s.section == elf.UNDEFINED)
+        found += [each for each in dict.fromkeys(needed) if each and each not in found]
+    return found
 
 
 def read(

@@ -1,4 +1,4 @@
-"""What is left to do when a recorded run has ended."""
+"""Gathering the counts of a recorded run that has ended, and clearing away its builds."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def spare_folders(recording: Recording) -> tuple[str, str]:
 
 
 def mark_as_running(home: Home, name: str) -> None:
-    """By this very process, which keeps its id when it becomes the user's command."""
+    """Note this process, which keeps its id when it becomes the user's command."""
     own = psutil.Process()
     Path(home.path(recordings.FOLDER, name, RUNNING)).write_text(f"{own.pid} {own.create_time()}")
 
@@ -75,7 +75,7 @@ def _users_of(place: Path) -> Iterator[str]:
 
 
 def _take_spare_counts(home: Home, recording: Recording) -> None:
-    """Only the run's own processes know the secret name."""
+    """Take the counts of processes that changed user. Only the run knows the secret name."""
     start, secret = spare_folders(recording)
     for folder in Path(start).parent.glob(f"{Path(start).name}*"):
         with contextlib.suppress(OSError):
@@ -88,7 +88,7 @@ def _take_spare_counts(home: Home, recording: Recording) -> None:
 
 
 def _return_files(root: Path) -> None:
-    """Those that a program has written beside its own copy, as if in the user's folder."""
+    """Move to the user's folder the files that a program has written beside its own copy."""
     ours = set((root.parent / PLACES).read_bytes().split(b"\0"))
     for path in _regular_files(root):
         if os.fsencode(real := Path("/", path.relative_to(root))) not in ours:

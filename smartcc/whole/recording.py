@@ -1,4 +1,4 @@
-"""Making ready for a recording: the builds that count, and the command that runs on them."""
+"""Preparing a recording: builds with counters of the very code that the user has built."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from pathlib import Path
 from smartcc.errors import SmartccError
 from smartcc.kd import recordings
 from smartcc.kd.recordings import Recording
-from smartcc.rebuild import preload
+from smartcc.rebuild import preload, unbuilt
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.discovery import Finder
+from smartcc.rebuild.project import Link
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.shared import Shared
 from smartcc.toolchain.pgo import profile
@@ -65,7 +66,9 @@ def prepare(job: Job) -> Ready:
 def _with_builds(job: Job, layout: Layout, recording: Recording, program: str) -> Ready:
     replay, links, deadline = job.replay, layout.outputs, job.budget.latest
     builds = recording.place(replay.home).resolve() / collecting.BUILDS
+    stamps = {path: _stamp(path) for path in layout.places}
     whole = Builder(layout.project, replay, job.options.jobs, job.room)
+    links = _up_to_date(job, whole, links, recording.programs)
     builder = LinkBuilder(whole, job.options.allowed)
     to_build = 2 * estimates.seconds_to_compile(builder.builder, layout.units)
     job.progress.say(
@@ -84,16 +87,44 @@ def _with_builds(job: Job, layout: Layout, recording: Recording, program: str) -
     layout.keep(counters.files)
     redirector = shutil.copy(substitution.redirector(links[0].call, replay), builds)
     variables = substitution.variables(str(redirector), layout.places, counters.files, root)
+    variables["SMARTCC_ROOT"] = str(root)
+    for name in [each for each in variables if each.startswith("SMARTCC_FROM_")]:
+        variables[name.replace("FROM", "STAMP")] = stamps[variables[name]]
     (builds / collecting.PLACES).write_bytes(os.fsencode("\0".join(layout.places)))
-    recording = replace(recording, sources=counters.sources, functions=counters.functions)
+    counted = [link.path for link in counters.files]
+    recording = replace(
+        recording, outputs=counted, sources=counters.sources, functions=counters.functions
+    )
     recordings.store(replay.home, recording)
     if os.path.realpath(program) in layout.places:  # which may be static, and so load nothing
         program = f"{root}{os.path.realpath(program)}"
     return Ready(recording, program, variables)
 
 
+def _up_to_date(job: Job, builder: Builder, links: list[Link], programs: list[str]) -> list[Link]:
+    """The links whose sources are still what they were built from. The others run as they are."""
+    changes = {link: unbuilt.change_in(link, builder, job.budget.latest) for link in links}
+    kept = [link for link in links if not changes[link]]
+    for link in (each for each in links if changes[each]):
+        changed, output = map(os.path.relpath, (changes[link], link.path))
+        cause = f"{changed} has changed since {output} was built"
+        if link.path in programs or not kept:
+            raise SmartccError(
+                f"{cause}, so a recording would run other code; build it again, from clean if the "
+                "build finds nothing to do."
+            )
+        job.progress.say(f"{cause}, so that runs as it is and is not recorded")
+    return kept
+
+
+def _stamp(path: str) -> str:
+    """As share/runtime/redirect.c spells it."""
+    status = os.stat(path)
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
 def _built_by_smartcc(program: str, replay: Replay) -> list[str]:
-    """The link that made it, if there is one."""
+    """The output of the link that made this program, if smartcc ran one."""
     with contextlib.suppress(SmartccError):
         if Path(program).read_bytes()[:4] == b"\x7fELF":
             return [Finder(replay).project(program).path]

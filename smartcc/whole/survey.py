@@ -73,10 +73,10 @@ class Material:
         yield f"to tune: {some_of(names, most or len(names)) or 'the libraries of the tests'}"
         for suite in self.suites:
             otherwise = suite.alternative and suite.alternative.as_typed_in(folder)
-            rest = f", or `{otherwise}` if that runs none of this code" * bool(otherwise)
+            rest = f", or `{otherwise}` if that runs none of this code" if otherwise else ""
             yield f"to run: `{suite.as_typed_in(folder)}`{rest}"
         for each in self.recordings:
             yield f"recorded: `{each.command}`"
-        runs = ", and three runs of the tests" * bool(self.suites)
+        runs = ", and three runs of the tests" if self.suites else ""
         seconds = max(self.seconds_to_build(replay, jobs), 1)
         yield f"a first result needs about {seconds:.0f} s to build{runs}"

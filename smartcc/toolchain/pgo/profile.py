@@ -12,7 +12,8 @@ _BASE = "smartcc"
 FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
 NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/pgo/gcda.py
 # For share/runtime/counters.c.
-WRAPPING = "-Wl,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit"
+_WRAPPED = "_exit _Exit quick_exit execl execle execlp execv execve execvp execvpe"
+WRAPPING = "-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED.split())
 WRITER = "smartcc-counts"  # the name of its process
 IN_CONTEXT = "-fcs-profile-generate"  # for the link, and for one object, which marks the counts
 # An object with counters names a folder that cannot exist, so that it serves any number of runs.
