@@ -20,17 +20,19 @@ def weights(unit: Unit, recipe: Recipe, path: str, analyst: Analyst) -> tuple[di
     """The counts of each function that fits, and the sum of all. May raise AnalysisFailed."""
     early = unit.fit(recipe.only(knobs.LEVEL, knobs.DIRECT_CALLS))
     treatment = treating.treatment(unit, early, "", analyst, guards.of(unit, analyst))
-    return (_for_gcc if unit.compiler.family == GCC else _for_clang)(treatment, path, analyst.tools)
+    if unit.compiler.family == GCC:
+        return _for_gcc(treatment, path, analyst)
+    return _for_clang(treatment, path, analyst.tools)
 
 
-def _for_gcc(treatment: Treatment, path: str, tools: Tools) -> tuple[dict[str, int], int]:
+def _for_gcc(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:
     from smartcc.toolchain.pgo import gcda
 
     with open(path, "rb") as file:
         weights = gcda.weights(file.read())
     ids = (profiles.listed(path) or {}).get("functions", {})
-    now = gcda.checksums(profiles.notes_of(treatment, tools))
-    fitting = {name: weights.get((ids.get(name, 0), flow), 0) for name, flow in now.items()}
+    now = profiles.layout_of(treatment, analyst).items()
+    fitting = {name: weights.get((ids.get(name, 0), flow), 0) for name, (_, flow, _) in now}
     return fitting, sum(weights.values())
 
 

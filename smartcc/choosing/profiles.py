@@ -1,29 +1,44 @@
-"""A stored profile, made to fit a unit whose paths are spelled otherwise than when it was taken."""
+"""What a compile gets of a stored profile: the counts that fit its code, and can be trusted.
+
+A function whose counts are left out is compiled as if there were no profile.
+"""
 
 from __future__ import annotations
 
 import os
 
+from smartcc.choosing import profile_flags
 from smartcc.commands.tools import Tools
 from smartcc.errors import complaint
-from smartcc.inspection.analysis import AnalysisFailed
-from smartcc.kd.file_store import write_whole
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
+from smartcc.kd.file_store import stamp, write_whole
+from smartcc.toolchain import digests, files, knobs
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.steps import Treatment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
     from typing import Any
 
+    from smartcc.toolchain.pgo.layout import Layout
 
-def fitting(treatment: Treatment, path: str, tools: Tools) -> str:
-    unit = treatment.unit
-    if unit.compiler.family != GCC:
-        return path
-    key = ("fitted profile", path, profile.spelling(unit))
-    if not os.path.exists(found := tools.memo.get(key) or ""):
-        tools.memo.put(key, found := _fit(treatment, path, tools, key))
+    # Each function's highest count, and what gives the profile's content without some functions.
+    _Counts = tuple[dict[str, int], Callable[[Collection[str]], bytes]]
+
+# `smartcc flags` hands a profile to builds in which smartcc sees no edit.
+_SPARE_SITES = 64
+
+
+def usable(treatment: Treatment, path: str, analyst: Analyst) -> str:
+    """The path of those counts, for a treatment that has none yet. May raise AnalysisFailed."""
+    memo, early = analyst.tools.memo, _early(treatment)
+    key = ("usable profile", path, *_key(early))
+    basis = analyst.analyse(early.unit).content, stamp(path)
+    found, known_basis = memo.get(key) or ("", None)
+    if known_basis != basis or not os.path.exists(found):
+        memo.put(key, (found := _work_out(early, path, analyst), basis))
     return found
 
 
@@ -37,26 +52,97 @@ def listed(path: str) -> dict[str, Any] | None:
         return dict(json.load(file))
 
 
-def notes_of(treatment: Treatment, tools: Tools, naming: list[str] | None = None) -> bytes:
+def layout_of(treatment: Treatment, analyst: Analyst, counting: tuple[bytes, ...] = ()) -> Layout:
+    """The counters that gcc now expects. The treatment must have no profile.
+
+    The notes and content of its ``counting`` object save a compile, now and for later calls.
+    """
+    from smartcc.toolchain.pgo import layout
+
+    tools, early = analyst.tools, _early(treatment)
+
+    def work_out() -> Layout:
+        if counting:
+            return layout.of_object(*counting)
+        write_whole(dump := tools.scratch.path("counters.dump"), b"")  # no code, no dump
+        notes = notes_of(early, tools, more=[f"-fdump-ipa-profile={dump}"])
+        return layout.of_dump(notes, files.content(dump).decode(errors="replace"))
+
+    key = ("layout of counters", *_key(early))
+    return tools.memo.recall(key, work_out, analyst.analyse(early.unit).content)
+
+
+def notes_of(
+    treatment: Treatment, tools: Tools, naming: list[str] | None = None, more: Collection[str] = ()
+) -> bytes:
     """How gcc now knows the unit's functions. The treatment must have no profile."""
     unit, notes = treatment.unit, tools.scratch.path(profile.NOTES)
-    words = [*unit.option_words(), *profile.noting_flags(unit, notes, naming), *unit.source_words()]
-    if (result := tools.scratch.run(treatment.around(words))).status:
+    words = [*unit.option_words(), *profile.noting_flags(unit, notes, naming), *more]
+    if (result := tools.scratch.run(treatment.around(words + treatment.source_words()))).status:
         raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
-    with open(notes, "rb") as file:
-        return file.read()
+    return files.content(notes)
 
 
-def _fit(treatment: Treatment, path: str, tools: Tools, key: tuple[str, ...]) -> str:
-    from smartcc.toolchain.pgo import gcda
+def _early(treatment: Treatment) -> Treatment:
+    """With only the choices that decide which counters there are, so recipes share the answers."""
+    early, table = treatment.ordinary(), knobs.KNOBS[treatment.unit.compiler.family]
+    early.recipe = early.recipe.only(*(name for name in early.recipe.settings if table[name].early))
+    return early
 
-    if not (then := listed(path)) or then["spelling"] == profile.spelling(treatment.unit):
-        return path
-    now = gcda.function_ids(notes_of(treatment, tools))
-    with open(path, "rb") as counts:
-        content = gcda.relocated(counts.read(), then["functions"], now)
-    # The name of its folder still says which profile this is.
-    fitted = os.path.join(tools.memo.folder_for(key), *path.split(os.sep)[-2:])
-    os.makedirs(os.path.dirname(fitted), exist_ok=True)
-    write_whole(fitted, content)
-    return fitted
+
+def _key(early: Treatment) -> list[str]:
+    return [*early.unit.key(), profile.spelling(early.unit), *early.around(early.source_words())]
+
+
+def _work_out(early: Treatment, path: str, analyst: Analyst) -> str:
+    from smartcc.choosing import misleading
+    from smartcc.toolchain.recipe import Recipe
+
+    unit, tools = early.unit, analyst.tools
+    busiest, content_without = (_for_gcc if unit.compiler.family == GCC else _for_clang)(
+        early, path, analyst
+    )
+    brief = {name for name, count in busiest.items() if count < profile.LEAST_TELLING_COUNT}
+
+    def path_without(names: Collection[str]) -> str:
+        content = content_without(brief.union(names))
+        folder = tools.memo.folder_for(("profile", digests.of_bytes(content).hex()))
+        # The name of its own folder still says which profile this is.
+        if not stamp(written := os.path.join(folder, *path.split(os.sep)[-2:])):
+            os.makedirs(os.path.dirname(written), exist_ok=True)
+            write_whole(written, content)
+        return written
+
+    guided = early.ordinary()
+    guided.recipe = Recipe(early.recipe.settings | {knobs.PGO: "on"})
+    guided.added = early.added + profile_flags.flags(unit, tools)
+    return path_without(misleading.functions(guided, busiest.keys() - brief, path_without, analyst))
+
+
+def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:
+    from smartcc.toolchain.pgo import gcda, layout
+
+    expected, counts = layout_of(early, analyst), files.content(path)
+    ids = {name: number for name, (number, _, _) in expected.items()}
+    if (then := listed(path)) and then["functions"] != ids:
+        counts = gcda.relocated(counts, then["functions"], ids)
+    counts = layout.fitted(counts, expected, _SPARE_SITES)
+    busiest = gcda.busiest(counts)
+    return (
+        {name: busiest[number] for name, number in ids.items() if number in busiest},
+        lambda names: gcda.without(counts, {ids[name] for name in names}),
+    )
+
+
+def _for_clang(early: Treatment, path: str, analyst: Analyst) -> _Counts:
+    """Its profile is the whole program's, and units that leave nothing else out share a file."""
+    from smartcc.toolchain.pgo import profdata
+
+    counts, prefix = files.content(path), f"{os.path.basename(early.unit.path)}:"
+    busiest = profdata.busiest(counts)
+    stored_names = {name.removeprefix(prefix): name for name in sorted(busiest, key=len)}
+    brief = {name for name, count in busiest.items() if count < profile.LEAST_TELLING_COUNT}
+    return (
+        {name: busiest[stored] for name, stored in stored_names.items()},
+        lambda names: profdata.without(counts, brief.union(stored_names[n] for n in names)),
+    )

@@ -24,10 +24,10 @@ def treatment(
     if knobs.LONG_LOOPS in recipe.settings and not _add_long_loops(made, analyst):
         made.recipe = recipe.without(knobs.LONG_LOOPS)
     if counts:
-        from smartcc.choosing import profiles, string_calls
+        from smartcc.choosing import profile_flags, profiles
 
-        made.added = made.added + string_calls.flags(unit, tools)
-        made.profile = profiles.fitting(made, counts, tools)
+        made.profile = profiles.usable(made, counts, analyst)
+        made.added = made.added + profile_flags.flags(unit, tools)
     return made
 
 

@@ -27,7 +27,7 @@ _STARTER = "streams.c"
 def options(link: LinkRequest) -> tuple[list[str], list[str]]:
     """Those for before the user's own, and for after them."""
     added = [word for rules in _rules(link)[::-1] for word in rules.words(link)]
-    flags = steps.link_flags(link.call.compiler.family, link.recipe)
+    flags = steps.link_flags(link.call.compiler, link.recipe)
     recipe = link.recipe
     if knobs.DIRECT_CALLS in recipe.settings and direct_calls.has_overrides(link):
         recipe = recipe.without(knobs.DIRECT_CALLS)  # clang's LTO inlines all or nothing

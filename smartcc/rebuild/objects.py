@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from smartcc.choosing import treating
+from smartcc.choosing import profiles, treating
 from smartcc.errors import SmartccError
 from smartcc.inspection import guards
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
@@ -186,6 +186,8 @@ class Objects:
 
         def compile_(unit: Unit) -> None:
             analyst = Analyst(self._replay.tools_of(unit.call))
+            if order.unit in self.reused:
+                analyst.stock_objects[unit] = lambda: self.reused[order.unit].content
             is_guarded = order.variant.counts or guards.are_needed(order.recipe)
             known = self.guards(order.unit) if is_guarded else None
             try:
@@ -202,6 +204,8 @@ class Objects:
             is_experiment = order.recipe.without(knobs.LEVEL, knobs.PGO, knobs.LTO)
             limits = self.limits([order.unit]) if is_experiment else None
             done = self._replay.run(unit.call, commands, deadline, limits)
+            if notes.exists():  # this spares the compiles with a profile a run of gcc
+                profiles.layout_of(treatment, analyst, (notes.read_bytes(), path.read_bytes()))
             if diagnostics.breaks_a_limit(done.messages):  # the driver then keeps stock's too
                 path.write_bytes(analyst.machine_code(unit, []))
             elif not (treatment.has_twin or names):

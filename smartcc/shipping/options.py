@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
-from smartcc.choosing import profiles, string_calls, treating
+from smartcc.choosing import profile_flags, profiles, treating
 from smartcc.choosing.choice import Choice, Chooser
 from smartcc.choosing.queries import BulkQueries
 from smartcc.commands.recorded import Recorded
@@ -137,7 +137,7 @@ def _add_unit(
         counts = _counts(treatment, choice.counts, tools)
         path = f"{digests.of_bytes(counts).hex()}/{os.path.basename(choice.counts)}"
         found.files[path] = counts
-        flags += [*string_calls.flags(unit, tools), *knobs.NOTHING_IS_COLD[unit.compiler.family]]
+        flags += [*profile_flags.flags(unit, tools), *knobs.for_other_inputs(unit.compiler)]
         flags += profile.shipped_flags(unit, f"{FILES}/{path}")
     if treatment.has_twin:
         found.twins.append(twin := Twin.of(unit, path and f"{FILES}/{path}"))
@@ -164,12 +164,14 @@ def _may_join(unit: Unit, links: list[Call], tools: Tools) -> bool:
 
 
 def _counts(treatment: Treatment, path: str, tools: Tools) -> bytes:
-    counts, naming = Path(path).read_bytes(), profile.shipped_naming(treatment.unit)
-    if not (then := profiles.listed(path)):
+    analyst, naming = Analyst(tools), profile.shipped_naming(treatment.unit)
+    counts = Path(profiles.usable(treatment, path, analyst)).read_bytes()
+    if treatment.unit.compiler.family != GCC:
         return counts
+    then = {name: number for name, (number, _, _) in profiles.layout_of(treatment, analyst).items()}
     now = gcda.function_ids(profiles.notes_of(treatment, tools, naming))
     move = gcda.renumbered if profile.BY_NUMBER in naming else gcda.relocated
-    return move(counts, then["functions"], now)
+    return move(counts, then, now)
 
 
 def _add_link(

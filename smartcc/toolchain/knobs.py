@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 
 from smartcc.toolchain import reasons
-from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -112,10 +112,13 @@ _INSTRUCTION_SETS = """
 _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-math"
 # Without the first flag, gcc optimises for size whatever the workload did not run. Without the
 # second, a hot function loses its counts inside a caller that has none, such as an edited one.
-_GCC_PGO = "-fprofile-partial-training -fno-inline-functions-called-once"
+_GCC_PARTIAL = "-fprofile-partial-training -fno-inline-functions-called-once"
+# Counts do not tell how well a branch is predicted on other input. Each of these keeps gcc from
+# turning a conditional move into a branch.
+_GCC_KEEPING_SELECTS = "-fno-tracer -fno-split-paths --param=predictable-branch-outcome=0"
 # With a profile, both compilers optimise for size what ran little, and another input then runs
 # several times slower than stock. For gcc, toolchain/pgo/untaken.py also gives each branch a count.
-NOTHING_IS_COLD = {
+_NOTHING_IS_COLD = {
     GCC: ("--param=hot-bb-count-fraction=2147483647", "--param=hot-bb-count-ws-permille=1000"),
     CLANG: (
         "-mllvm",
@@ -126,6 +129,23 @@ NOTHING_IS_COLD = {
         "-inlinecold-threshold=225",
     ),
 }
+# Nor do counts tell how long real inputs are. With these, clang vectorises a loop however few trips
+# it made, and peels at most the two trips that can make a value invariant.
+_LLVM_FOR_ANY_LENGTH = ("-loop-vectorize-with-block-frequency=false", "-unroll-peel-max-count=2")
+_FIRST_LLVM_WITH_BRANCH_THRESHOLD = 19
+
+
+def for_other_inputs(compiler: Compiler) -> list[str]:
+    """The flags that go with any profile, in a unit and in a link that generates code."""
+    flags = list(_NOTHING_IS_COLD[compiler.family])
+    if compiler.family == CLANG:
+        if int(compiler.major) >= _FIRST_LLVM_WITH_BRANCH_THRESHOLD:
+            keeping_selects = "-predictable-branch-threshold=100"
+        else:
+            keeping_selects = "-disable-cgp-select2branch"
+        for option in (*_LLVM_FOR_ANY_LENGTH, keeping_selects):
+            flags += ["-mllvm", option]
+    return flags
 
 
 def _native(*flags: str) -> Knob:
@@ -148,7 +168,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
     GCC: _SHARED
     | {
         NATIVE: _native(*WITHOUT_FMA),
-        PGO: Knob("", dict.fromkeys(("on", "partial"), _GCC_PGO)),
+        PGO: Knob("", dict.fromkeys(("on", "partial"), f"{_GCC_PARTIAL} {_GCC_KEEPING_SELECTS}")),
         PADDING: Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
         "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999 1000"),
         "hot_fraction": _each("hot-bb", "--param=hot-bb-count-fraction=#", "100 1000000"),
@@ -331,7 +351,7 @@ WITHDRAWN = frozenset(
     graphite ipa_pta
     """.split()
 )
-# NOTHING_IS_COLD settles these.
+# _NOTHING_IS_COLD settles these.
 _SETTLED = {GCC: ("hot_share", "hot_fraction"), CLANG: ("shrink_cold_code",)}
 # The others are used with the major versions on which they pass tests/test_soak_passes.py.
 SOAKED: dict[str, Mapping[str, tuple[str, ...]]] = {

@@ -6,7 +6,7 @@ import os
 
 from smartcc.toolchain import depfile, knobs, options
 from smartcc.toolchain.command import Argument
-from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import FILE_ROLES, WRITING_ROLES, Call, Unit
@@ -87,7 +87,8 @@ class Treatment:
         if family == CLANG and knobs.PADDING in recipe.settings and self.profile:
             flags.append("-ffunction-sections")  # padding takes more than linear time in a section
         if self.profile:
-            flags += [*knobs.NOTHING_IS_COLD[family], *profile.using_flags(self.unit, self.profile)]
+            flags += knobs.for_other_inputs(self.unit.compiler)
+            flags += profile.using_flags(self.unit, self.profile)
         if family == GCC and self.has_twin:  # without a seed, no two LTO objects are the same
             flags.append(f"-frandom-seed={os.path.basename(self.unit.path)}")
         return flags
@@ -134,15 +135,11 @@ def link_recipe(recipes: list[Recipe]) -> Recipe:
     return first.without(*_NOT_FOR_LINKS)
 
 
-def link_flags(family: str, recipe: Recipe) -> list[str]:
+def link_flags(compiler: Compiler, recipe: Recipe) -> list[str]:
     """All but the level. They go before the user's options, so that the user's win."""
     flags = []
-    words = iter(
-        [
-            *knob_flags(family, recipe.settings),
-            *knobs.NOTHING_IS_COLD[family] * recipe.generates_code,
-        ]
-    )
+    for_profiles = knobs.for_other_inputs(compiler) if recipe.generates_code else []
+    words = iter([*knob_flags(compiler.family, recipe.settings), *for_profiles])
     for word in words:
         flags.append(f"-Wl,-plugin-opt={next(words)}" if word == "-mllvm" else word)
     return flags
@@ -200,7 +197,7 @@ def link_step(
     call: Call, replaced: dict[Argument, str], output: str, recipe: Recipe = STOCK
 ) -> list[str]:
     """The call's link, with some inputs replaced by other files and their order kept."""
-    words = [call.compiler.path, *link_flags(call.compiler.family, recipe)]
+    words = [call.compiler.path, *link_flags(call.compiler, recipe)]
     for argument in call.command.arguments:
         if argument in replaced:
             words.append(replaced[argument])

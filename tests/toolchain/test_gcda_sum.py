@@ -42,10 +42,10 @@ def counts(tmp_path):
 def counters(content):
     """Without the order of first calls, and with each site's values in any order."""
     return {
-        (head[2], tag): [*gcda_sum._sites(values, 1)] if tag in gcda_sum._COMMON_VALUES else values
-        for head, found in gcda_sum._functions(content)
+        (head[2], tag): [*gcda.sites(values)] if tag in gcda.COMMON_VALUES else values
+        for head, found in gcda.functions(content)
         for tag, values in found.items()
-        if tag not in (gcda_sum._FIRST_CALL, gcda_sum._ALIGNMENTS)
+        if tag not in (gcda.FIRST_CALL, gcda.ALIGNMENTS)
     }
 
 
@@ -68,8 +68,8 @@ def test_magnified_counts_are_those_of_more_runs_within_the_limit_of_lto(counts)
     once, often = counts("1 100"), counts(*["1 100"] * 256)
     magnified = gcda_sum.magnified(once)
     assert counters(magnified) == counters(often)
-    assert gcda_sum._summary(magnified) == gcda_sum._summary(often)
-    assert gcda_sum._summary(gcda_sum.magnified(often))[2] == 8192
+    assert gcda.summary(magnified) == gcda.summary(often)
+    assert gcda.summary(gcda_sum.magnified(often))[2] == 8192
 
 
 CALLS = """

@@ -1,4 +1,4 @@
-"""Reading gcc's counts, thinning them, and making them fit a source under another path.
+"""Reading and writing gcc's counts, and making them fit a source under another path.
 
 gcc knows a static function by a checksum of its name and of its file's path as the command spells
 it, and silently drops counts that it cannot place. Its notes file tells each function's checksum.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import sys
 from array import array
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 # The tag and length of a function's record, three checksums, and its name's length and name.
 _NOTED_FUNCTION = re.compile(
@@ -17,6 +17,14 @@ _NOTED_FUNCTION = re.compile(
     re.DOTALL,
 )
 HEADER_WORDS, SUMMARY, FUNCTION, ARCS = 4, 0xA1000000, 0x01000000, 0x01A10000
+TAG_STEP = 1 << 17
+# The tags of the other kinds of counters, in the order of gcc's gcov-counter.def.
+INTERVALS, POWERS_OF_TWO, VALUES, INDIRECT_CALLS, AVERAGES, ALIGNMENTS, FIRST_CALL = (
+    ARCS + kind * TAG_STEP for kind in range(1, 8)
+)
+COMMON_VALUES = (VALUES, INDIRECT_CALLS)
+Counters = dict[int, list[int]]  # by their tag
+_MOST_COUNTERS = 1 << 20  # of one kind in a function; a damaged file may claim any number
 
 
 def function_ids(notes: bytes) -> dict[str, int]:
@@ -85,6 +93,66 @@ def with_arcs(counts: bytes, change: Callable[[int, list[int], int], list[int]])
             record[2:] = array("I", (half for n in changed for half in (n & 0xFFFFFFFF, n >> 32)))
         kept += record.tobytes()
     return bytes(kept) + bytes(4)
+
+
+def summary(counts: bytes) -> array[int]:
+    """Its tag and length, the number of runs, and the count of the program's busiest branch."""
+    found = (each for each in records(counts) if each[0] == SUMMARY and len(each) > 3)
+    return next(found, array("I", [SUMMARY, 8, 1, 0]))
+
+
+def functions(counts: bytes) -> list[tuple[array[int], Counters]]:
+    """Each one's record, with its id at 2 and its checksum at 4, and its counters."""
+    found: list[tuple[array[int], Counters]] = []
+    for record in records(counts):
+        if record[0] == FUNCTION and len(record) > 4:
+            found.append((record, {}))
+        elif found and ARCS <= record[0] <= FIRST_CALL:
+            zeros = min(((1 << 32) - record[1]) // 8, _MOST_COUNTERS) if record[1] >> 31 else 0
+            found[-1][1][record[0]] = [0] * zeros + [
+                low + ((high ^ 0x80000000) - 0x80000000 << 32)
+                for low, high in zip(record[2::2], record[3::2], strict=False)
+            ]
+    return found
+
+
+def sites(counters: list[int]) -> Iterator[tuple[int, dict[int, int]]]:
+    """Of ``COMMON_VALUES``: how often each site ran, and the count of each value that it saw."""
+    at = 0
+    while at + 1 < len(counters) and counters[at + 1] >= 0:
+        if (end := at + 2 + 2 * counters[at + 1]) > len(counters):
+            return
+        pairs = zip(counters[at + 2 : end : 2], counters[at + 3 : end : 2], strict=True)
+        yield abs(counters[at]), dict(pairs)
+        at = end
+
+
+def assembled(
+    like: bytes, summary: array[int], functions: Iterable[tuple[array[int], Counters]]
+) -> bytes:
+    """A file with the header of the one that it is ``like``."""
+    content = bytearray(like[: 4 * HEADER_WORDS] + summary.tobytes())
+    for head, counters in functions:
+        content += head.tobytes()
+        for tag, values in sorted(counters.items()):
+            if any(values):
+                halves = (half & 0xFFFFFFFF for value in values for half in (value, value >> 32))
+                content += array("I", [tag, 8 * len(values), *halves]).tobytes()
+            else:
+                content += array("I", [tag, -8 * len(values) & 0xFFFFFFFF]).tobytes()
+    return bytes(content) + bytes(4)
+
+
+def busiest(counts: bytes) -> dict[int, int]:
+    """Each function's highest count in one run, by its id."""
+    runs = max(summary(counts)[2], 1)
+    return {head[2]: max(each.get(ARCS) or [0]) // runs for head, each in functions(counts)}
+
+
+def without(counts: bytes, ids: Collection[int]) -> bytes:
+    """gcc compiles the functions with these ids as if it had no profile."""
+    kept = (each for each in functions(counts) if each[0][2] not in ids)
+    return assembled(counts, summary(counts), kept)
 
 
 def records(counts: bytes) -> Iterator[array[int]]:

@@ -11,6 +11,9 @@ from smartcc.toolchain.unit import Unit
 _BASE = "smartcc"
 FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
 NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/pgo/gcda.py
+# A function with no count this high in a run has shown too little of how it is used. The counts of
+# tests have a weight of four or more, so this stands for at most 500 passes through any block.
+LEAST_TELLING_COUNT = 2000
 # For share/runtime/counters.c.
 _WRAPPED = "_exit _Exit quick_exit execl execle execlp execv execve execvp execvpe"
 WRAPPING = "-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED.split())

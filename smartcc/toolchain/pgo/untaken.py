@@ -11,14 +11,13 @@ from array import array
 from collections import deque
 from collections.abc import Iterator
 
-from smartcc.toolchain.pgo import gcda
+from smartcc.toolchain.pgo import gcda, profile
 
 _FUNCTION, _ARCS = 0x01000000, 0x01430000
 # An arc's flags: it has no counter; it stands for a call that never returns; it falls through.
 _ON_TREE, _FAKE, _FALLS_THROUGH = 1, 2, 4
 _ENTRY, _EXIT = 0, 1
 _VISITS, _TRIPS = 64, 32  # for each untaken branch in each run; and for each loop that never ran
-_BRIEF = 100  # times in each run, for a function's busiest branch
 _MOST_TRIPS = _VISITS * _TRIPS**2
 Arc = tuple[int, int, int]  # from, to, flags
 
@@ -44,8 +43,12 @@ def with_counts(counts: bytes, notes: bytes) -> bytes:
     def raised(function: int, counters: list[int], runs: int) -> list[int]:
         if not (graph := _Graph.of(graphs.get(function, []), counters)):
             return counters
-        added = graph.missing_flow(_VISITS * max(runs, 1), max(counters) <= _BRIEF * runs)
-        return [graph.flow[number] + added[number] for number in graph.counted]
+        # A function that ran briefly must stay so, as choosing/profiles.py then drops its counts.
+        runs = max(runs, 1)
+        telling = profile.LEAST_TELLING_COUNT * runs
+        if max(counters) < telling and max(least := graph.with_flow(runs, 0)) < telling:
+            return least
+        return graph.with_flow(_VISITS * runs, _TRIPS)
 
     return gcda.with_arcs(counts, raised)
 
@@ -95,10 +98,10 @@ class _Graph:
         ways = ([n for n in self._out[block] if not self._is_abnormal[n]] for block in usual)
         return [number for each in ways if len(each) > 1 for number in each]
 
-    def missing_flow(self, visits: int, is_brief: bool) -> list[int]:
-        """Cycles go through the busiest block, where they change the odds least.
+    def with_flow(self, visits: int, trips: int) -> list[int]:
+        """The counters, with so many visits to each untaken branch and trips of each unrun loop.
 
-        The few trips in a brief function say nothing of other inputs, so its loops get more too.
+        Cycles go through the busiest block, where they change the odds least.
         """
         arcs, added = self._arcs, [0] * len(self._arcs)
         root = max(range(len(self._in)), key=lambda block: self._into(block, self.flow))
@@ -117,12 +120,12 @@ class _Graph:
                     added[each] += visits
         for back in self._back_arcs():
             latch, header, _ = arcs[back]
-            if (ran := max(self._into(header, self.flow), 0)) == 0 or is_brief:
+            if trips and self._into(header, self.flow) <= 0:
                 inside = self._tree(header, self._out, 1, goal=latch)
-                trips = min(_TRIPS * (ran + self._into(header, added)), _MOST_TRIPS)
+                more = min(trips * self._into(header, added), _MOST_TRIPS)
                 for each in (back, *self._path(latch, inside, 0)) if latch in inside else ():
-                    added[each] += trips
-        return added
+                    added[each] += more
+        return [self.flow[number] + added[number] for number in self.counted]
 
     def _into(self, block: int, flow: list[int]) -> int:
         return sum(flow[number] for number in self._in[block])

@@ -1,0 +1,38 @@
+"""The flags that gcc needs with a profile, where they depend on the unit."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.commands.tools import Tools
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.unit import Unit
+
+# On x86, gcc expands memcpy to ``rep movsq`` for the sizes that it saw. The C library is faster.
+_STRING_CALLS = "-mstringop-strategy=libcall"
+_DECIDING_STRING_CALLS = (
+    *("-mstringop-strategy", "-mmemcpy-strategy", "-mmemset-strategy"),
+    *("-minline-all-stringops", "-minline-stringops", "-ffreestanding", "-fno-hosted"),
+)
+# Below -O3, stock peels no loop. Peeling goes by the trips that a test made, and once a loop such
+# as a CRC's is unrolled completely, its conditional moves become branches.
+_NO_PEELING = ("-fno-peel-loops", "--param=max-peel-branches=0")
+
+
+def flags(unit: Unit, tools: Tools) -> list[str]:
+    if unit.compiler.family != GCC:
+        return []
+    peeling = () if unit.command.level in ("3", "fast") else _NO_PEELING
+    return [*_string_calls(unit, tools), *peeling]
+
+
+def _string_calls(unit: Unit, tools: Tools) -> list[str]:
+    if any(word.startswith(_DECIDING_STRING_CALLS) for word in unit.command.words):
+        return []
+
+    def is_accepted() -> bool:
+        probe = [unit.compiler.path, _STRING_CALLS, "-E", "-x", "c", os.devnull]
+        return not tools.scratch.run(probe).status
+
+    key = ("takes", unit.compiler.identity, _STRING_CALLS)
+    return [_STRING_CALLS] if tools.memo.recall(key, is_accepted) else []
