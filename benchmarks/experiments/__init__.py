@@ -15,6 +15,7 @@ from benchmarks.experiments import (
     edits,
     extras,
     functions,
+    kernels,
     layout,
     nests,
     overhead,
@@ -102,6 +103,12 @@ EXPERIMENTS = {
         whole.measure,
         of_kind(WHOLE),
         Settings(12),
+    ),
+    "kernels": Experiment(
+        "kernels that are tuned from a tiny test, beside stock on large random input",
+        kernels.measure,
+        kernels.ROWS,
+        Settings(6, trials=1),
     ),
     "edits": Experiment(
         "the gain from a recording that stays after 50 functions are edited",
