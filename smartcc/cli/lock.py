@@ -34,9 +34,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.check and not path.exists():
         raise SmartccError(f"there is no {path}; write it with `smartcc lock`.")
     try:
-        had = lock_file.read(str(path)) if path.exists() else {"unit": [], "link": []}
+        written = lock_file.read(str(path)) if path.exists() else {"unit": [], "link": []}
     except ValueError as error:
         raise SmartccError(f"{error}; correct that, or restore the file.") from None
+    had = lock_file.without_values(written)
     locking = Update(lock := Lock(str(path), Memo(settings.home)), had, settings)
     tables, fit = _tables(locking, lock if arguments.check else None, settings.home)
     for name in sorted(locking.skipped):
@@ -54,6 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     data = {"path": str(path), "units": len(tables["unit"]), "changed": changed}
     if arguments.check:
         data["state"] = state = _state(had, changed, fit)
+        if had != written:
+            output.say(f"{LOCK_FILE} holds the values of macros; `smartcc lock` removes them.")
     if arguments.check and changed:
         output.result(arguments, data, changed)
         if state == _INAPPLICABLE:
@@ -61,11 +64,11 @@ def run(arguments: argparse.Namespace) -> int:
                 f"{LOCK_FILE} does not apply: this build gets none of its recipes; tune, then run "
                 "`smartcc lock`."
             )
-        works = f", and still gives {output.count(sum(fit), 'unit')} a recipe" * any(fit)
+        works = f", and still gives {output.count(sum(fit), 'unit')} a recipe" if any(fit) else ""
         raise SmartccError(
             f"{LOCK_FILE} is out of date for {changed[0]}{works}; run `smartcc lock`."
         )
-    if not arguments.check and (changed or tables != had):
+    if not arguments.check and (changed or tables != written):
         writing.write(path, tables, locking.profiles)
     treated = sum(bool(entry["recipe"]) for entry in tables["unit"])
     holds = f"{output.count(len(tables['unit']), 'unit')}, {treated} with a recipe"

@@ -9,7 +9,7 @@ from smartcc.commands.invocation import Invocation
 from smartcc.kd import counters
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
-from smartcc.toolchain import options, reasons
+from smartcc.toolchain import options, reasons, unity
 from smartcc.toolchain.command import Argument, Command
 
 TYPE_CHECKING = False
@@ -81,13 +81,14 @@ class Request:
     def _reason_of(self, source: Argument) -> str | None:
         settings = self.invocation.settings
         path = os.path.normpath(os.path.join(self.folder, source.value))
-        project = settings.project(os.path.dirname(path), self.folder)
+        place = os.path.dirname(unity.origin(path, self.command, self.folder))
+        project = settings.project(place, self.folder)
         if faults := settings.faults(project):
             self.faults |= dict.fromkeys(faults)
             return reasons.BAD_SETTINGS
         if (mode := settings.look_up("mode", project)[0]) == "off":
             return reasons.OFF
-        if settings.leaves_stock(project, path):
+        if settings.leaves_stock(project, path, self.command, self.folder):
             return reasons.EXCLUDED
         if mode == "frozen":
             self.frozen.add(source)
@@ -95,7 +96,7 @@ class Request:
             self.high_effort.add(source)
         if settings.allows_direct_calls(project):
             self.direct_calls.add(source)
-        if not (lock := self._lock(nearest(LOCK_FILE, os.path.dirname(path), self.folder))):
+        if not (lock := self._lock(nearest(LOCK_FILE, place, self.folder))):
             return reasons.NOT_LOCKED if mode == "frozen" else None
         if lock.fault:
             self.faults[lock.fault] = None

@@ -8,7 +8,7 @@ from smartcc.kd import builds
 from smartcc.kd.file_store import FileStore
 from smartcc.kd.home import Home
 from smartcc.kd.journal import Entry, Journal
-from smartcc.toolchain import digests, knobs, lto_options
+from smartcc.toolchain import digests, knobs, lto_options, unity
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Unit
 
@@ -24,8 +24,7 @@ class Twin:
 
     @classmethod
     def of(cls, unit: Unit, profile: str, content: bytes = b"") -> Twin:
-        source = os.path.realpath(unit.original.path)
-        return cls(content, lto_options.for_the_link(unit), profile, [source])
+        return cls(content, lto_options.for_the_link(unit), profile, _sources_of(unit.original))
 
 
 class Twins:
@@ -57,6 +56,12 @@ class Twins:
     def _key(self, ordinary: bytes) -> tuple[str, ...]:
         """The twin of another build of smartcc was made under other checks."""
         return *self._maker, digests.of_bytes(ordinary).hex()
+
+
+def _sources_of(unit: Unit) -> list[str]:
+    """A lock knows a generated unity file by its first member."""
+    origin = unity.origin(unit.path, unit.command, unit.call.folder)
+    return list(dict.fromkeys(map(os.path.realpath, (unit.path, origin))))
 
 
 def _is_disowned(ordinary: bytes, entry: Entry) -> bool:

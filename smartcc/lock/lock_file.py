@@ -7,11 +7,13 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
+from smartcc.lock import macros
 from smartcc.settings import toml
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 
-FORMAT, FORMAT_WITHOUT_DIRECT_CALLS = 3, 2
+# Format 3 added direct calls. Format 4 added digests for macros' values, and unity builds.
+FORMAT, FORMAT_WITH_DIRECT_CALLS, PLAIN_FORMAT = 4, 3, 2
 MAX_BYTES = 16 << 20
 Entry = dict[str, Any]
 Tables = dict[str, list[Entry]]
@@ -78,10 +80,16 @@ def read(path: str) -> Tables:
         raise ValueError(f"{path}: {error}") from None
 
 
+def without_values(tables: Tables) -> Tables:
+    """Up to format 3, the options held the values of macros."""
+    units = [each | {"options": macros.without_values(each["options"])} for each in tables["unit"]]
+    return tables | {"unit": units}
+
+
 def index(path: str) -> dict[str, Any]:
     """The ``links``, the ``units`` by their source, and the ``fault`` that leaves both empty."""
     try:
-        tables = read(path)
+        tables = without_values(read(path))
     except (OSError, ValueError) as error:
         fault = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
         return {"fault": fault, "links": [], "units": {}}

@@ -6,7 +6,8 @@ import os
 
 from smartcc.kd.decisions import CheckedRecipe, LinkDecision
 from smartcc.kd.file_store import Memo, stamp
-from smartcc.toolchain import options, paths
+from smartcc.lock import macros
+from smartcc.toolchain import options, paths, unity
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PROFILES = "smartcc.profiles"
+UNITY = "{unity}"  # among the options of a generated unity file, before its other members
 _HARDENING = (
     *("-fstack-protector", "-fstack-clash-protection", "-fcf-protection"),
     *("-D_FORTIFY_SOURCE", "-U_FORTIFY_SOURCE"),
@@ -38,6 +40,10 @@ class Locked(CheckedRecipe):
             os.fsencode("\0".join(entry.get("inputs", ()))),
             entry.get("content", ""),
         )
+
+
+def _origin(unit: Unit) -> str:
+    return unity.origin(unit.path, unit.command, unit.call.folder)
 
 
 def code_options(words: list[str]) -> list[str]:
@@ -94,8 +100,26 @@ class Lock:
         self.overrides = {name for each in self.links for name in each.get("overrides", ())}
 
     def entries(self, unit: Unit) -> list[dict[str, Any]]:
-        """Those of the unit's source, for any compiler and options."""
-        source = self.name(unit.path)
+        """Those of the unit's source, for any compiler and options.
+
+        Up to format 3, a generated unity file went by its own path.
+        """
+        source, own = self.source(unit), self.name(unit.path)
+        if (found := self._entries(source)) or source == own:
+            return found
+        return [self.renamed(each, unit) for each in self._entries(own)]
+
+    def renamed(self, entry: dict[str, Any], unit: Unit) -> dict[str, Any]:
+        """An entry that goes by a generated unity file's path, as it would be written now."""
+        given = self.options(unit)
+        words = [*entry["options"], *given[given.index(UNITY) :]]
+        return entry | {"source": self.source(unit), "options": words}
+
+    def source(self, unit: Unit) -> str:
+        """A generated unity file goes by its first member, as its own path is the build's."""
+        return self.name(_origin(unit))
+
+    def _entries(self, source: str) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = self._memo.recall(
             ("lock", self.path, source), lambda: self._whole()["units"].get(source, []), self._stamp
         )
@@ -120,18 +144,24 @@ class Lock:
         return os.path.normpath(os.path.join(self.root, self.name(path)))
 
     def options(self, unit: Unit) -> list[str]:
-        """The options that decide the code, without what differs between checkouts."""
+        """The options that decide the code, without secrets or what differs between checkouts.
+
+        A generated unity file's other members follow them, as they decide the code too.
+        """
         places = {unit.call.folder: "{build}", self.root: "{root}"}
         # CMake spells the root as it was given, which may be through a symbolic link.
-        if (spelled := unit.path.removesuffix("/" + self.name(unit.path))) != unit.path:
+        origin = _origin(unit)
+        if (spelled := origin.removesuffix("/" + self.name(origin))) != origin:
             places[spelled] = "{root}"
         words: list[str] = []
         for argument in unit.command.arguments:
             if argument.role not in UNIMPORTANT_ROLES and argument.name not in options.SEARCH_PATHS:
                 words += argument.words
+        if found := unity.generated(unit.path, unit.command, unit.call.folder):
+            words += [UNITY, *found.members[1:], *filter(None, [found.other_text])]
         for place in sorted(filter(os.path.basename, places), key=len, reverse=True):
             words = [word.replace(place, places[place]) for word in words]
-        return words
+        return macros.without_values(words)
 
     def _head(self) -> tuple[str, list[dict[str, Any]]]:
         whole = self._whole()

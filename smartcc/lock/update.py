@@ -20,7 +20,7 @@ from smartcc.lock.after_edit import vetted_part
 from smartcc.lock.lock_file import Entry, Tables, key_of
 from smartcc.lock.lookup import Lock, Locked, closest, code_options
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import digests, knobs, options, paths
+from smartcc.toolchain import digests, knobs, options, paths, unity
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call, Unit
@@ -57,6 +57,7 @@ class Update:
         self._offered: list[tuple[int, Entry]] = []
         self._tuned: set[str] = set()  # digests of units
         self._outputs: dict[Unit, str] = {}
+        self._names: dict[str, str] = {}  # each built source's in the lock, by its real path
         self._journal = journal.Journal(settings.home)
         self.profiles: dict[str, Path] = {}
         self.skipped: set[str] = set()
@@ -71,10 +72,14 @@ class Update:
         ordered = sorted(distinct.values(), key=lambda each: each.output)
         folders = set(filter(self._is_inside, {each.folder for each in ordered}))
         for each in ordered:
-            sources = () if each.folder in folders else Command(each.words).sources
-            if any(self._is_inside(os.path.join(each.folder, s.value)) for s in sources):
+            if each.folder not in folders and self._compiles_for_the_project(each):
                 folders.add(each.folder)
         return [each for each in ordered if each.folder in folders]
+
+    def _compiles_for_the_project(self, entry: journal.Entry) -> bool:
+        command, folder = Command(entry.words), entry.folder
+        sources = (os.path.normpath(os.path.join(folder, each.value)) for each in command.sources)
+        return any(self._is_inside(unity.origin(each, command, folder)) for each in sources)
 
     def units(self, call: Call) -> Iterator[Unit]:
         """The project's own, each in a command without the others, whose key is quick to make."""
@@ -84,16 +89,21 @@ class Update:
         for whole in call.units():
             command = Command([*shared, *whole.source_words()])
             (unit,) = Call(call.compiler, command, call.folder, call.variables).units()
-            if self._is_inside(unit.path) and os.path.isfile(unit.path):
-                project = self._settings.project(os.path.dirname(unit.path), call.folder)
-                if not self._settings.leaves_stock(project, unit.path):
+            if os.path.isfile(unit.path) and not paths.is_outside(name := self._lock.source(unit)):
+                project = self._settings.project_of(unit.path, command, call.folder)
+                if not self._settings.leaves_stock(project, unit.path, command, call.folder):
                     self._outputs[unit] = whole.output()
+                    self._names[os.path.realpath(unit.path)] = name
                     yield unit
 
     def keep(self, unit: Unit) -> bool:
         """Keep the unit's entry, if it has one of which an edit has left something."""
         entry = self._entry(unit)
-        had = closest(self._by_source.get(key_of(entry)[:2], []), entry["options"])
+        by_path = self._by_source.get((self._lock.name(unit.path), entry["compiler"]), [])
+        known = self._by_source.get(key_of(entry)[:2]) or [
+            self._lock.renamed(each, unit) for each in by_path
+        ]
+        had = closest(known, entry["options"])
         if had and code_options(had["options"]) != code_options(entry["options"]):
             had = _trimmed(had, Locked(had, self._lock.root).for_other_options)
             had = had and had | entry
@@ -136,21 +146,27 @@ class Update:
     def outside(self, plans: Iterable[StoredPlan]) -> list[str]:
         """The sources with a recipe that the locked programs have from elsewhere."""
         ours = (u for plan in plans if self._tuned & plan.units.keys() for u in plan.units.values())
-        return sorted({u.source for u in ours if u.recipe and not self._is_inside(u.source)})
+        others = {u.source for u in ours if u.recipe and not self._is_inside(u.source)}
+        return sorted(each for each in others if os.path.realpath(each) not in self._names)
 
     def tables(self, calls: list[Call], tuned: set[str]) -> Tables:
         """``tuned`` are the paths of the programs that have a result here."""
         units = {key_of(e): e for _, e in sorted(self._offered, key=lambda each: -each[0])}
         built = {key[:2] for key in units}
         for key, entry in self._had["unit"].items():
-            is_elsewhere = key[:2] not in built and Path(self._lock.root, key[0]).is_file()
+            is_built = (self._name_now(key[0]), key[1]) in built
+            is_elsewhere = not is_built and Path(self._lock.root, key[0]).is_file()
             if is_elsewhere and (kept := self._refreshed(entry)):
                 units[key] = kept
         for entry in units.values():
             if name := entry.get("profile"):
                 self.profiles.setdefault(name, Path(self._lock.profiles, name))
         locked = list(units.values())
-        had, linked = list(self._had["link"].values()), list(self._links(calls, tuned))
+        had = [
+            each | {"twins": list(map(self._name_now, each["twins"]))} if "twins" in each else each
+            for each in self._had["link"].values()
+        ]
+        linked = list(self._links(calls, tuned))
         outputs = [self._with_overrides(each, calls) for each in links.entries(had, linked, locked)]
         tables = {"unit": locked, "link": outputs}
         return {kind: sorted(entries, key=key_of) for kind, entries in tables.items()}
@@ -167,18 +183,25 @@ class Update:
                 names |= direct_calls.overridden(known, call, call.resolve(output))
         return entry | {"overrides": sorted(names)} if names else entry
 
+    def _name_now(self, name: str) -> str:
+        """Another one only for a generated unity file, in a lock of format 3 or before."""
+        return self._names.get(os.path.realpath(os.path.join(self._lock.root, name)), name)
+
     def _is_inside(self, path: str) -> bool:
         return not paths.is_outside(self._lock.name(path))
 
     def _entry(self, unit: Unit) -> Entry:
-        source, given = self._lock.name(unit.path), self._lock.options(unit)
+        source, given = self._lock.source(unit), self._lock.options(unit)
         return {"source": source, "compiler": unit.compiler.label, "options": given}
 
     def _checked_on(self, unit: Unit, inputs: list[str], lasting: Recipe) -> Entry:
         """Headers from outside or from a build folder differ between checkouts."""
         folder = unit.call.folder + "/"
         read = {self._lock.real(os.path.join(folder, path)) for path in inputs}
-        if not self._lock.real(unit.path).startswith(folder):
+        source = self._lock.source(unit)
+        if source != self._lock.name(unit.path):  # a generated unity file names the checkout
+            read.discard(self._lock.real(unit.path))
+        if not os.path.join(self._lock.root, source).startswith(folder):
             read = {path for path in read if not path.startswith(folder)}
         names = sorted(self._lock.name(path) for path in read if self._is_inside(path))
         content = digests.of_files(self._lock.root, names)
@@ -209,9 +232,7 @@ class Update:
         """What was tuned here, or else what high effort or recognition gave its last build."""
         for each in reading.links_of(self._settings.home, output):
             if each.compiler == link.compiler.identity:
-                allowed = set(each.twins or ())
-                named = (entry["source"] for _, entry in self._offered)
-                twins = [n for n in named if os.path.realpath(f"{self._lock.root}/{n}") in allowed]
+                twins = [self._names[path] for path in each.twins or () if path in self._names]
                 return {"recipe": each.recipe, "twins": twins}
         entry = self._journal.find(output)
         is_untuned = entry and entry.link and entry.origin in (_BY_PREDICTION, _BY_RECOGNITION)

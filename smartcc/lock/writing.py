@@ -10,9 +10,9 @@ import tomlkit
 
 from smartcc.errors import SmartccError
 from smartcc.kd.file_store import write_whole
-from smartcc.lock import lock_file
+from smartcc.lock import lock_file, macros
 from smartcc.lock.lock_file import Tables
-from smartcc.lock.lookup import PROFILES
+from smartcc.lock.lookup import PROFILES, UNITY
 from smartcc.toolchain import knobs
 
 _HEADING = f"# Written by `smartcc lock`. Commit it, and {PROFILES} if that is there.\n"
@@ -47,16 +47,24 @@ def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
 
 
 def text(tables: Tables) -> str:
-    """In the oldest format that can hold them, so that a team need not upgrade at once."""
-    is_new = any(knobs.DIRECT_CALLS in str(e["recipe"]) for each in tables.values() for e in each)
-    number = lock_file.FORMAT if is_new else lock_file.FORMAT_WITHOUT_DIRECT_CALLS
-    lines = [f"{_HEADING}format = {number}"]
+    lines = [f"{_HEADING}format = {_oldest_format(tables)}"]
     for kind, entries in tables.items():
         for entry in entries:
             lines.append(f"\n[[{kind}]]")
             for name in sorted(entry, key=lambda each: (*_ORDER, each).index(each)):
                 lines.append(f"{name} = {_value(entry[name])}")
     return "\n".join(lines) + "\n"
+
+
+def _oldest_format(tables: Tables) -> int:
+    """The oldest that can hold them, so that a team need not upgrade at once."""
+    entries = [entry for each in tables.values() for entry in each]
+    given = [str(entry.get("options")) for entry in entries]
+    if macros.has_digest(given) or any(UNITY in each for each in given):
+        return lock_file.FORMAT
+    if any(knobs.DIRECT_CALLS in str(entry["recipe"]) for entry in entries):
+        return lock_file.FORMAT_WITH_DIRECT_CALLS
+    return lock_file.PLAIN_FORMAT
 
 
 def _value(value: object) -> str:

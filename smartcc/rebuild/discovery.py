@@ -188,10 +188,10 @@ class Finder:
         return self._commands[key]
 
     def _if_tunable(self, unit: Unit) -> Unit | None:
-        project = self._settings.project(os.path.dirname(unit.path), unit.call.folder)
+        project = self._settings.project_of(unit.path, unit.command, unit.call.folder)
         if reason := unit.command.stock_reason(unit.call.folder):
             self._obstacles[f"{reasons.MEANINGS[reason]}; rebuild it with plain -O2"] += 1
-        elif self._settings.leaves_stock(project, unit.path):
+        elif self._settings.leaves_stock(project, unit.path, unit.command, unit.call.folder):
             self._obstacles[f"{project.path} leaves its files stock; change `stock` there"] += 1
         else:
             return unit

@@ -20,6 +20,7 @@ from smartcc.kd.plans import Result, StoredPlan
 from smartcc.kd.programs import Program
 from smartcc.kd.reports import Reports
 from smartcc.models import factors
+from smartcc.report import commands
 from smartcc.strategies import cobayn, learning
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.trials.trial import OK
@@ -149,4 +150,5 @@ def _render(template: str, **facts: object) -> str:
     pages.filters["times"] = lambda value: (
         "" if value is None else f"{value:.3f}\N{MULTIPLICATION SIGN}"
     )
+    pages.filters["without_values"] = commands.without_values
     return pages.get_template(template).render(version=__version__, **facts)

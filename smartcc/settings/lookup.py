@@ -7,10 +7,13 @@ import os
 from smartcc.errors import SmartccError
 from smartcc.kd.home import Home
 from smartcc.settings import keys
+from smartcc.toolchain import options, unity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from smartcc.toolchain.command import Command
 
 
 def nearest(name: str, *folders: str) -> str:
@@ -75,8 +78,35 @@ class Settings:
     def allows_direct_calls(self, project: File) -> bool:
         return "direct-calls" in self.look_up("allow", project)[0].lower().replace(",", " ").split()
 
-    def leaves_stock(self, project: File, source: str) -> bool:
-        """Whether the project's ``stock`` patterns cover a source, given by its absolute path."""
+    def project_of(self, source: str, command: Command, folder: str) -> File:
+        """That of a source, given by its absolute path, which a command compiles in a folder."""
+        return self.project(os.path.dirname(unity.origin(source, command, folder)), folder)
+
+    def leaves_stock(self, project: File, source: str, command: Command, folder: str) -> bool:
+        """Whether ``stock`` patterns cover the source, or another source that it includes."""
+        if self._is_listed(project, source):
+            return True
+        members = found.members if (found := unity.generated(source, command, folder)) else []
+        if any(self._is_listed(self.project(os.path.dirname(each)), each) for each in members):
+            return True
+        if not project.values.get("stock"):
+            return False
+        included = self._included_files(source, command, folder)
+        sources = (each for each in included if each.endswith(options.SOURCE_SUFFIXES))
+        return any(self._is_listed(project, each) for each in sources)
+
+    def _included_files(self, source: str, command: Command, folder: str) -> list[str]:
+        from smartcc.kd.file_store import Memo, stamp
+
+        given = (word for each in command.having(options.PREPROCESSOR) for word in each.words)
+        memo, key = Memo(self.home), ("included files", source, folder, *given)
+        stamps: dict[str, str] | None = memo.get(key)
+        if not stamps or any(stamp(path) != was for path, was in stamps.items()):
+            stamps = {path: stamp(path) for path in unity.included_files(source, command, folder)}
+            memo.put(key, stamps)
+        return list(stamps)
+
+    def _is_listed(self, project: File, source: str) -> bool:
         if not (patterns := project.values.get("stock")):
             return False
         relative = os.path.relpath(source, os.path.dirname(project.path))

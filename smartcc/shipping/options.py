@@ -180,7 +180,7 @@ def _add_link(
     if not _is_for(found, call):
         return
     link = LinkRequest(call, recipe, tools)
-    link.twins = [each for each in found.twins if twins is None or each.sources[0] in twins]
+    link.twins = [t for t in found.twins if twins is None or not set(t.sources).isdisjoint(twins)]
     while True:
         try:
             before, after = command.options(link)
