@@ -6,6 +6,7 @@ in a cache line alone can change its speed by a third, so a sample is the mean o
 
 from __future__ import annotations
 
+import fcntl
 import os
 import random
 import re
@@ -48,10 +49,12 @@ def groups() -> dict[str, list[str]]:
 def measure(job: Job) -> Figures:
     builds = _builds(job)
     say("  timing")
-    speeds = {
-        group: {name: _speed(builds, name, job.settings.samples) for name in names}
-        for group, names in groups().items()
-    }
+    with (job.work.folder / "timing.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # runs that share the work folder take turns
+        speeds = {
+            group: {name: _speed(builds, name, job.settings.samples) for name in names}
+            for group, names in groups().items()
+        }
     every = {name: speed for group in speeds.values() for name, speed in group.items()}
     slowest = min(every, key=lambda name: every[name]["ratio"])
     summary: dict[str, Figure] = {

@@ -129,9 +129,13 @@ _NOTHING_IS_COLD = {
         "-inlinecold-threshold=225",
     ),
 }
-# Nor do counts tell how long real inputs are. With these, clang vectorises a loop however few trips
-# it made, and peels at most the two trips that can make a value invariant.
-_LLVM_FOR_ANY_LENGTH = ("-loop-vectorize-with-block-frequency=false", "-unroll-peel-max-count=2")
+# Nor do counts tell how long real inputs are. With these, clang vectorises and unrolls a loop
+# however few trips it made, and peels at most the two trips that can make a value invariant.
+_LLVM_FOR_ANY_LENGTH = (
+    "-loop-vectorize-with-block-frequency=false",
+    "-flat-loop-tripcount-threshold=0",
+    "-unroll-peel-max-count=2",
+)
 _FIRST_LLVM_WITH_BRANCH_THRESHOLD = 19
 
 
