@@ -1,5 +1,5 @@
 # SHAPE is library or program. The file `expected` has what stock's build prints for the test.
-OBJECTS = padding.o searching.o hashing.o sorting.o filtering.o converting.o
+OBJECTS = padding.o searching.o hashing.o sorting.o filtering.o converting.o further.o
 ROUNDS ?= 1
 
 ifeq ($(SHAPE),library)
