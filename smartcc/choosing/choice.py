@@ -91,17 +91,13 @@ class Chooser:
         content, home = self._analyst.analyse(unit).content, self._queries.home
         paths = [home.path(each.profile) if each.profile else "" for each in namesakes]
 
-        def find() -> int:
-            from smartcc.choosing.recognition import is_same_code
+        def find() -> int | None:
+            from smartcc.choosing import recognition
 
-            for at, (decision, path) in enumerate(zip(namesakes, paths, strict=True)):
-                is_lost = path and not os.path.exists(path)
-                if not is_lost and is_same_code(unit, decision, path, self._analyst):
-                    return at
-            return -1
+            return recognition.best_match(unit, namesakes, paths, self._analyst)
 
         basis = content, [each.content for each in namesakes], paths, [*map(os.path.exists, paths)]
-        if (at := self._tools.memo.recall(("recognised", unit.digest()), find, basis)) < 0:
+        if (at := self._tools.memo.recall(("recognised", unit.digest()), find, basis)) is None:
             return None
         recipe = Recipe.parse(namesakes[at].for_other_options, unit.compiler.family)
         if recipe.settings.get(knobs.LEVEL, "3") not in ("3", unit.command.level):

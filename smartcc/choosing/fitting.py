@@ -8,6 +8,7 @@ from smartcc.choosing import profiles, treating
 from smartcc.commands.tools import Tools
 from smartcc.inspection import guards
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
+from smartcc.kd.file_store import stamp
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import profile
@@ -22,7 +23,7 @@ def weights(unit: Unit, recipe: Recipe, path: str, analyst: Analyst) -> tuple[di
     treatment = treating.treatment(unit, early, "", analyst, guards.of(unit, analyst))
     if unit.compiler.family == GCC:
         return _for_gcc(treatment, path, analyst)
-    return _for_clang(treatment, path, analyst.tools)
+    return _for_clang(treatment, path, analyst)
 
 
 def _for_gcc(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:
@@ -36,16 +37,27 @@ def _for_gcc(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[st
     return fitting, sum(weights.values())
 
 
-def _for_clang(treatment: Treatment, path: str, tools: Tools) -> tuple[dict[str, int], int]:
+def _for_clang(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:
     """Its profile is the whole program's, so the sum is over the functions that the unit names."""
-    unit, listing = treatment.unit, tools.scratch.path("counters.ll")
+    unit, tools = treatment.unit, analyst.tools
     if not (tool := tools.llvm_tool(unit.compiler, profile.MERGE_TOOL)):
         return {}, 0
+    key = ("hashes of functions", *unit.key(), *treatment.around([]))
+    content = analyst.analyse(unit).content
+    hashes = tools.memo.recall(key, lambda: _hashes(treatment, tools), content)
+    if not (shown := tools.memo.get(key := ("shown profile", path, stamp(path)))):
+        result = tools.scratch.run(profile.show_command(tool, path))
+        tools.memo.put(key, shown := b"" if result.status else result.stdout)
+    found = profile.named_in(shown, hashes)
+    fitting = {os.fsdecode(name): weight for name, weight, fits in found if fits}
+    return fitting, sum(weight for _, weight, _ in found)
+
+
+def _hashes(treatment: Treatment, tools: Tools) -> bytes:
+    """The lines of clang's listing that have each function's hash."""
+    unit, listing = treatment.unit, tools.scratch.path("counters.ll")
     words = [*unit.option_words(), *profile.hashing_flags(unit, listing), *unit.source_words()]
     if tools.scratch.run(treatment.around(words)).status:
         raise AnalysisFailed(f"{unit.source.value} does not compile")
-    shown = tools.scratch.run(profile.show_command(tool, path)).stdout
     with open(listing, "rb") as file:
-        found = profile.named_in(shown, file.read())
-    fitting = {os.fsdecode(name): weight for name, weight, fits in found if fits}
-    return fitting, sum(weight for _, weight, _ in found)
+        return b"".join(line for line in file if line.startswith(b"@") and b"__profd_" in line)

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_MOST_NAMESAKES = 3  # each may take a compile to compare with
-
 
 class Queries:
     def __init__(self, home: Home) -> None:
@@ -65,7 +63,7 @@ class Queries:
 
         def rows(kd: Connection) -> list[dict[str, Any]]:
             found = (each for each in decisions.of_version(kd, name, label) if each.content)
-            return [vars(each) for each in found if each.for_other_options][:_MOST_NAMESAKES]
+            return [vars(each) for each in found if each.for_other_options]
 
         found = self._memo.recall(("namesakes", name, label), lambda: self._ask(rows), self._state)
         return [Decision(**row) for row in found]

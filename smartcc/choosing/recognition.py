@@ -1,6 +1,8 @@
-"""Whether a unit is code that was tuned somewhere else, in this or another version."""
+"""Which of the tuned files with a unit's name is the same code, in this or another version."""
 
 from __future__ import annotations
+
+import os
 
 from smartcc.choosing import fitting
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
@@ -13,17 +15,32 @@ _ENOUGH = 0.5  # of the profiled work, in functions that have the same name and 
 _IN_ANY_PROGRAM = "main"
 
 
-def is_same_code(unit: Unit, decision: Decision, counts: str, analyst: Analyst) -> bool:
-    """The files have one name. Without ``counts``, only the very same text shows more."""
-    texts = {digests.of_files("", [path]) for path in (unit.path, decision.source)}
-    if len(texts) == 1 and not decision.is_stale():
-        return True
-    if not counts:
-        return False
-    recipe = Recipe.parse(decision.after_edit, unit.compiler.family)
+def best_match(
+    unit: Unit, namesakes: list[Decision], profiles: list[str], analyst: Analyst
+) -> int | None:
+    """The place of one with the very same text, or else of the one that fits the most functions.
+
+    The first of equals wins. The unit's functions are listed once, however many namesakes it has.
+    """
+    usable = [at for at, path in enumerate(profiles) if not path or os.path.exists(path)]
+    text = digests.of_files("", [unit.path])
+    for at in usable:
+        if digests.of_files("", [namesakes[at].source]) == text and not namesakes[at].is_stale():
+            return at
     try:
-        kept, whole = fitting.weights(unit, recipe, counts, analyst)
+        fits = {
+            at: _fitting_functions(unit, namesakes[at], profiles[at], analyst)
+            for at in usable
+            if profiles[at]
+        }
     except AnalysisFailed:
-        return False
-    is_telling = any(weight for name, weight in kept.items() if name != _IN_ANY_PROGRAM)
-    return is_telling and sum(kept.values()) >= _ENOUGH * whole
+        return None
+    return max((at for at in fits if fits[at]), key=fits.__getitem__, default=None)
+
+
+def _fitting_functions(unit: Unit, decision: Decision, counts: str, analyst: Analyst) -> int:
+    """How many get counts from this profile; zero if too little of its work is in them."""
+    recipe = Recipe.parse(decision.after_edit, unit.compiler.family)
+    kept, whole = fitting.weights(unit, recipe, counts, analyst)
+    telling = [name for name, weight in kept.items() if weight and name != _IN_ANY_PROGRAM]
+    return len(telling) if sum(kept.values()) >= _ENOUGH * whole else 0

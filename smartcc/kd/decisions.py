@@ -141,13 +141,19 @@ def of_version(connection: Connection, name: str, label: str) -> list[Decision]:
 
 
 def link_recipes(connection: Connection, name: str) -> dict[str, str]:
-    """By compiler label, the newest for an output whose name is this up to its first dot."""
+    """By compiler label, the newest with LTO for an output with this name up to its first dot.
+
+    Only LTO by the build's own compiler carries over, so a namesake without that does not count.
+    """
     query = """
         SELECT output, json_extract(results, '$[0].compiler'), recipe
         FROM links JOIN plans ON plan = id ORDER BY plan
     """
-    rows = connection.execute(query)
-    return {label: recipe for output, label, recipe in rows if paths.stem(output) == name}
+    return {
+        label: recipe
+        for output, label, recipe in connection.execute(query)
+        if paths.stem(output) == name and f"{knobs.LTO}=" in recipe and "compiler=" not in recipe
+    }
 
 
 def of_plan(connection: Connection, plan: int) -> list[Decision]:

@@ -2,10 +2,13 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import pytest
 import small_project
 from small_project import LIBRARY, STEP
+
+from smartcc.kd import database, plans
 
 
 @pytest.fixture
@@ -62,6 +65,37 @@ def test_a_name_alone_is_not_enough(tuned, text):
     tuned.write("elsewhere/step.c", text)
     tuned.run("smartcc -O2 -c step.c", cwd="elsewhere")
     assert tuned.last() == "no_gain_expected"
+
+
+def test_any_number_of_namesakes_cost_neither_the_result_nor_more_compiles(tuned):
+    """The namesakes are copies of one unrelated project's result, each in another folder."""
+    for path in (*tuned.folder.glob("*.c"), tuned.folder / "Makefile"):
+        tuned.write(f"unrelated/{path.name}", path.read_text().replace("stride", "walk"))
+    tuned.run("make CC=smartcc", cwd="unrelated")
+    tuned.run("smartcc tune --trials 1 --without lto", cwd="unrelated")
+    calls = tuned.base / "calls"
+    watching = tuned.script("watched-cc", f'echo "$*" >> {calls}; exec {tuned.cc.c} "$@"')
+
+    def compiles_of_a_new_version(number):
+        calls.write_text("")
+        tuned.write("next/step.c", f"{STEP}int version = {number};\n")
+        tuned.run("smartcc -O2 -fPIC -c step.c", cwd="next", SMARTCC_CC=str(watching))
+        assert tuned.last() == "recognised"
+        return calls.read_text().count("step.c")
+
+    copied(tuned)
+    with_one = compiles_of_a_new_version(1)
+    with closing(database.connect(tuned.home)) as connection:
+        text = json.dumps(plans.as_json(plans.load(connection)[-1]))
+        for number in range(12):
+            plan = json.loads(text.replace("/unrelated", f"/unrelated{number}"))
+            for unit in plan["units"]:
+                unit["unit"] += str(number)
+            with connection:
+                plans.write(connection, plans.from_json(**plan))
+    assert compiles_of_a_new_version(2) <= with_one
+    got = built(tuned)
+    assert got["step.c"] == got[True] == "recognised"
 
 
 def test_a_teammates_export_from_another_machine(tuned):
