@@ -45,16 +45,18 @@ class Invocation:
         self.compiler, self.file = _locate(words[0], environment, name)
         self.words = words[1:]
         self.is_indirect = _may_call_back(self.file)  # the file only leads to the real compiler
-        if ccache:
+        chain = _chain(environment)
+        if ccache and ccache not in chain:  # or ccache would lead back here for ever
             # ccache has set this variable, so that it does not run twice for one compile.
             environment = {k: v for k, v in environment.items() if k != "CCACHE_DISABLE"}
             programs = map(os.path.realpath, (*self.wrappers, self.file))
             if CCACHE not in map(os.path.basename, programs):
                 self.wrappers.insert(0, ccache)
+                chain.append(ccache)
         self.environment = environment
         self.is_wrapped = bool(self.wrappers) or self.is_indirect
         if self.is_wrapped:
-            chain = [*_chain(environment), os.path.abspath(self.file)]
+            chain.append(os.path.abspath(self.file))
             self.environment = {**environment, CHAIN: os.pathsep.join(chain)}
 
     @property

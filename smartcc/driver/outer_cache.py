@@ -7,7 +7,8 @@ also leave no journal entry and no LTO twin.
 So smartcc declines each call that ccache makes to fill its cache: it fails a preprocessor run or a
 compiler check, and writes no object for a compile in depend mode. ccache then stores nothing, and
 replaces its own process with the user's command. That call finds a note under its process id, and
-runs the real compiler through the same ccache.
+runs the real compiler through the same ccache. Nested calls decline too, since what ccache stored
+of them would also answer for the build's own calls.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from __future__ import annotations
 import os
 
 from smartcc.commands import ancestry
-from smartcc.commands.invocation import CCACHE, CHAIN
+from smartcc.commands.invocation import CCACHE
 from smartcc.kd.home import Home
 
 _NOTES = "outer-ccache"
@@ -23,8 +24,6 @@ _NOTES = "outer-ccache"
 
 def decline(words: list[str], environment: dict[str, str]) -> int | None:
     """The exit status for a call that ccache made; None if the call is to be carried out."""
-    if CHAIN in environment:  # this ccache is behind another smartcc already
-        return None
     parent = os.getppid()
     caller = ancestry.past_shell(parent)
     program = ancestry.program(caller)
@@ -43,7 +42,7 @@ def decline(words: list[str], environment: dict[str, str]) -> int | None:
 def take_over(environment: dict[str, str]) -> str:
     """The ccache that has just given up on this call; empty if there is none."""
     folder = Home.find(environment).path(_NOTES)
-    if CHAIN in environment or not os.path.isdir(folder):
+    if not os.path.isdir(folder):
         return ""
     for pid in (os.getpid(), os.getppid()):  # the parent may be a script that starts smartcc
         try:

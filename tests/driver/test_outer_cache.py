@@ -73,18 +73,27 @@ def test_a_symlink_a_script_and_a_second_ccache(box):
     with_a_loop(box)
     (links := box.base / "links").mkdir()
     (links / "smartcc").symlink_to(shutil.which("ccache"))
+    (links / "gcc").symlink_to(shutil.which("ccache"))
+    (own := box.base / "own").mkdir()
+    (own / "gcc").symlink_to(SMARTCC)
     box.script("own-cc", f'{SMARTCC} "$@"; exit $?')
     path = f"{links}:{box.environment['PATH']}"
     for command, variables in (
         ("smartcc", {"PATH": path}),
+        ("gcc", {"PATH": f"{links}:{own}:{box.environment['PATH']}"}),
         ("ccache own-cc", {}),
         ("ccache smartcc", {"SMARTCC_CC": "ccache gcc"}),
     ):
         for mode, origin in (("off", "off"), ("auto", "predicted"), ("off", "off")):
             counted(box)
+            box.log_file.write_text("")
             box.run(f"{command} -O2 -c a.c", SMARTCC_MODE=mode, **variables)
             assert box.last() == origin
         assert counted(box) == 1
+    box.run("ccache --clear")
+    for mode, origin in (("off", "off"), ("auto", "predicted")):
+        box.run("ccache gcc -O2 -c a.c", CCACHE_PREFIX="smartcc", SMARTCC_MODE=mode)
+        assert box.last() == origin
     box.run("ccache smartcc -O2 -c a.c", CCACHE_DISABLE="1")
     assert (box.last(), counted(box)) == ("predicted", 0)
 
