@@ -2,7 +2,7 @@
 
 Counts tell what is hot. They do not tell how long real inputs are, or how well a branch is
 predicted. So a function is compared with its stock version, and goes without its counts if that
-gives it back a vector loop, a loop with a conditional move, or a call such as ``memset``.
+gives it back a vector loop, a loop with a conditional move, or a call of ``memset``.
 """
 
 from __future__ import annotations
@@ -24,13 +24,15 @@ _Functions = dict[str, CodeSummary]
 
 def functions(
     treatment: Treatment,
+    ran: Collection[str],
     counted: Collection[str],
     profile_without: Callable[[Collection[str]], str],
     analyst: Analyst,
 ) -> set[str]:
-    """Among the ``counted`` ones. ``profile_without`` gives the path of a profile that lacks some.
+    """Of the functions that ``ran``, those that are still ``counted`` may be among them.
 
-    A unit is compiled for this only if stock has such a loop in a function with counts.
+    ``profile_without`` gives the path of a profile that lacks some more. The unit is compiled for
+    this only if stock has a fast loop in a small function that ran.
     """
     unit, scratch = treatment.unit, analyst.tools.scratch
     is_for_speed = treatment.recipe.settings.get(knobs.LEVEL, "2") in knobs.SPEED_LEVELS
@@ -50,8 +52,11 @@ def functions(
     with open(path, "wb") as file:
         file.write(analyst.machine_code(unit, []))
     stock = loops.functions(listing())
-    ran = set(map(loops.plain_name, counted))
-    at_risk = {n for n in ran & stock.keys() if stock[n].forms and stock[n].jumps <= _MOST_JUMPS}
+    at_risk = {
+        name
+        for name in stock.keys() & map(loops.plain_name, ran)
+        if stock[name].forms and stock[name].jumps <= _MOST_JUMPS
+    }
     if not at_risk:
         return set()
     tuned = compiled_without(())
@@ -89,8 +94,7 @@ def _losses(stock: _Functions, tuned: _Functions, at_risk: set[str]) -> dict[str
         if sum(each.branches for each in after) <= sum(each.branches for each in before):
             del lost[loops.SELECTING_LOOP]  # no branch took the conditional move's place
         if sum(each.loops for each in after) <= sum(each.loops for each in before):
-            for call in loops.LOOPS_AS_CALLS:  # it was expanded, and no loop took its place
-                del lost[call]
+            del lost[loops.MEMSET]  # no loop took the call's place
         if lost:
             found[name] = lost.total()
     return found

@@ -116,7 +116,8 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> str:
     guided = early.ordinary()
     guided.recipe = Recipe(early.recipe.settings | {knobs.PGO: "on"})
     guided.added = early.added + profile_flags.flags(unit, tools)
-    return path_without(misleading.functions(guided, busiest.keys() - brief, path_without, analyst))
+    ran = {name for name, count in busiest.items() if count}
+    return path_without(misleading.functions(guided, ran, ran - brief, path_without, analyst))
 
 
 def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:

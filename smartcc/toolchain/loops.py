@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 DISASSEMBLE = ["objdump", "--disassemble", "--reloc", "--no-show-raw-insn"]
-# What a function may have: loops with neither a branch nor a call, and loops that became a call.
+# The fast forms of a loop. The first two have neither a branch nor a call.
 VECTOR_LOOP, SELECTING_LOOP = "vector loop", "loop with a conditional move"
-LOOPS_AS_CALLS = frozenset(("memset", "memcpy", "memmove", "strlen"))
+MEMSET = "memset"
 _FUNCTION = re.compile(r"(?m)^[0-9a-f]+ <(.+)>:$")
 # The address, the mnemonic, the operands, and the symbol of a relocation if there is one.
 _INSTRUCTION = re.compile(
@@ -40,8 +40,8 @@ class CodeSummary:
         for _, mnemonic, operands, symbol in code:
             if mnemonic.startswith(("call", "jmp")):
                 self.callees.add(plain_name(symbol or operands.partition("<")[2].rstrip(">")))
-        for name in self.callees & LOOPS_AS_CALLS:
-            self.forms[name] = 1
+        if MEMSET in self.callees:
+            self.forms[MEMSET] = 1
         following = _successors(code)
         self.jumps += sum(len(each) > 1 for each in following)
         for loop in _innermost_loops(following):
