@@ -101,7 +101,7 @@ class Request:
         if lock.fault:
             self.faults[lock.fault] = None
             return reasons.BAD_LOCK
-        if lock.links and self._memo().get((_LOCK_NEAR, self.folder)) != lock.path:
+        if self._memo().get((_LOCK_NEAR, self.folder)) != lock.path:
             # A link has no source to lead it from a build folder elsewhere to the project.
             self._memo().put((_LOCK_NEAR, self.folder), lock.path)
         self.locks[source] = lock

@@ -98,6 +98,14 @@ def test_a_symlink_a_script_and_a_second_ccache(box):
     assert (box.last(), counted(box)) == ("predicted", 0)
 
 
+def test_a_script_that_runs_ccache_behind_smartcc_writes_its_object(box):
+    with_a_loop(box)
+    box.write("plain.c", "int a;\n")
+    box.script("cached-cc", 'exec ccache gcc "$@"')
+    box.run("smartcc -O2 -c plain.c", SMARTCC_CC="cached-cc")
+    assert "plain.o" in box.files()
+
+
 @pytest.mark.parametrize("mode", ["direct", "depend"])
 def test_what_is_no_plain_compile_goes_as_without_smartcc(box, mode):
     with_a_loop(box)
