@@ -34,8 +34,12 @@ _SPARE_SITES = 64
 def usable(treatment: Treatment, path: str, analyst: Analyst) -> str:
     """The path of those counts, for a treatment that has none yet. May raise AnalysisFailed."""
     memo, early = analyst.tools.memo, _early(treatment)
-    key = ("usable profile", path, *_key(early))
-    basis = analyst.analyse(early.unit).content, stamp(path)
+    # The tuner, the KD and a lock hold one profile at different paths, and share the answer.
+    digest = memo.recall(
+        ("profile's digest", path), lambda: digests.of_bytes(files.content(path)), stamp(path)
+    )
+    key = ("usable profile", *path.split(os.sep)[-2:], *_key(early))
+    basis = analyst.analyse(early.unit).content, digest
     found, known_basis = memo.get(key) or ("", None)
     if known_basis != basis or not os.path.exists(found):
         memo.put(key, (found := _work_out(early, path, analyst), basis))
