@@ -69,6 +69,7 @@ bench: $(VENV)/installed-dev
 	$(BENCH) functions $(BENCH_ARGS)
 	$(BENCH) layout $(BENCH_ARGS)
 	$(BENCH) whole $(WITH_EACH)
+	$(BENCH) kernels $(WITH_EACH)
 	$(BENCH) edits $(WITH_EACH)
 	$(BENCH) cpython $(BENCH_ARGS)
 	$(BENCH) scored $(WITH_EACH)
