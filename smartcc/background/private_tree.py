@@ -6,8 +6,10 @@ into the user's. A mount namespace of Linux hides that behind the copy.
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
+import pwd
 import shutil
 import stat
 from collections.abc import Collection, Sequence
@@ -17,6 +19,8 @@ from smartcc.errors import SmartccError
 
 _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 _BIND, _RECURSIVE, _SLAVE = 0x1000, 0x4000, 0x80000
+_READ_ONLY, _REMOUNT = 0x1, 0x20
+_KEPT_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC  # mount has the same numbers for these
 _LEFT_OUT = (".git", ".hg", ".svn")
 _BUILD_FILES = ("CMakeLists.txt", "meson.build", "configure", "Makefile.am", "Makefile.in")
 NO_NAMESPACES = (
@@ -72,6 +76,25 @@ def enter(folders: Sequence[str], place: Path, limit: float, kept: Collection[st
             (point := place / str(number) / os.path.relpath(inner, folder)).mkdir(exist_ok=True)
             _mount(inner, str(point), _BIND | _RECURSIVE)
         _mount(str(place / str(number)), folder, _BIND | _RECURSIVE)
+
+
+def protect_home(writable: Collection[str]) -> None:
+    """After ``enter``, make the user's home folder read-only but for these folders.
+
+    HOME names another folder, but a test may know this one by its path or from the user database.
+    """
+    homes = {os.environ.get("HOME", "/")}
+    with contextlib.suppress(KeyError):  # a container's user need not be in the database
+        homes.add(pwd.getpwuid(os.geteuid()).pw_dir)
+    for home in sorted(map(os.path.realpath, filter(os.path.isdir, homes))):
+        if home == "/" or any(Path(home).is_relative_to(each) for each in writable):
+            continue
+        for folder in sorted(filter(os.path.isdir, writable)):
+            if Path(folder).is_relative_to(home):  # a mount of its own stays writable
+                _mount(folder, folder, _BIND | _RECURSIVE)
+        _mount(home, home, _BIND | _RECURSIVE)
+        flags = os.statvfs(home).f_flag & _KEPT_FLAGS
+        _mount("none", home, _REMOUNT | _BIND | _READ_ONLY | flags)
 
 
 def _unshare() -> bool:

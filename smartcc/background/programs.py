@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import os
 import shutil
 from contextlib import closing
 from dataclasses import astuple, replace
 
+from smartcc.background import builds
 from smartcc.background.task import Task
 from smartcc.choosing.queries import Queries
 from smartcc.measure.clock import Clock
@@ -64,6 +66,8 @@ def tune_snapshot(task: Task) -> None:
     basis = report.basis if report.settled else None
     task.registry.note(job.program, basis=basis, found=_found(report))
     shutil.rmtree(folder)
+    if report.adopted and os.path.exists(job.program):
+        builds.mark_out_of_date(os.path.dirname(job.program), job.program, task.log)
     task.tell(". ".join([f"done: {_found(report)}", *report.obstacles()]))
 
 

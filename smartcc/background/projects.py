@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 import multiprocessing
 import os
 import shutil
+import signal
 from contextlib import closing
 from functools import partial
 
-from smartcc.background import private_tree, renewal
+from smartcc.background import builds, private_tree, renewal
 from smartcc.background.task import Task
 from smartcc.errors import SmartccError
 from smartcc.kd import journal
@@ -19,13 +21,18 @@ from smartcc.rebuild.replay import Replay
 from smartcc.whole import stages as whole
 from smartcc.whole.layout import Layout, source_of
 
+_PR_SET_PDEATHSIG = 1
+
 
 def look_after(task: Task) -> None:
-    """What its own tests link, in the copy, wakes it once more and changes nothing."""
+    """Tune the project if it has no result, or one that has aged.
+
+    A link by the tests, in the copy, makes the worker look once more and find nothing to do.
+    """
     if not task.was_linked():
         return
     folder, notes = task.registration["program"], task.registry.notes(task.registration["program"])
-    renewal.wait_for_the_build([folder])
+    builds.wait_for_the_build(folder, lambda: task.tell("waiting: a build is running"))
     with closing(Replay(task.home, Clock(math.inf))) as replay:
         layout = Layout(folder, replay)
     if task.registration in task.registry.registrations():
@@ -38,13 +45,30 @@ def look_after(task: Task) -> None:
         return
     task.tell("took up the project")
     forks = multiprocessing.get_context("fork")
-    (child := forks.Process(target=task.attempt, args=[partial(_tune, layout)])).start()
-    child.join()
-    shutil.rmtree(task.registry.folder / "scratch" / "copies", ignore_errors=True)
+    child = forks.Process(target=task.attempt, args=[partial(_tune, layout, os.getpid())])
+    child.start()
+    try:
+        child.join()
+    finally:  # the worker may have been told to end
+        child.kill()
+        child.join()
+        shutil.rmtree(task.registry.folder / "scratch" / "copies", ignore_errors=True)
+    if child.exitcode:
+        task.tell(f"failed: its process ended with status {child.exitcode}")
+    elif task.registry.notes(folder).get("adopted"):
+        builds.mark_out_of_date(folder, "", task.log)
 
 
-def _tune(layout: Layout, task: Task) -> None:
-    """In a process of its own, which sees copies of the tree and of the journal."""
+def _end_with(worker: int) -> None:
+    """Have Linux kill this process when the worker dies. The tuner's guard then ends the tests."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    if os.getppid() != worker:
+        os._exit(1)
+
+
+def _tune(layout: Layout, worker: int, task: Task) -> None:
+    """In a child of the ``worker``, which sees copies of the tree and of the journal."""
+    _end_with(worker)
     home, paths = task.home, [*layout.parts, *map(source_of, layout.units)]
     bases = [renewal.basis(layout, home, with_sources) for with_sources in (False, True)]
     failure = {
@@ -57,6 +81,8 @@ def _tune(layout: Layout, task: Task) -> None:
     copied = [*folders, os.path.realpath(home.path(journal.FOLDER))]
     place, limit = task.registry.folder / "scratch" / "copies", task.amount("disk_limit") / 2
     private_tree.enter(copied, place, limit, kept)
+    private_tree.protect_home([*kept, *copied])
+    _end_with(worker)  # a change of credentials cancels that request
     os.environ.update(task.registration["environment"])
     os.chdir(layout.folder)
     orphans.adopt()

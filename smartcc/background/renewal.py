@@ -1,13 +1,9 @@
-"""Whether a project that is tuned in the background needs a new profile, and what it has."""
+"""Whether a project that is tuned in the background needs a new profile."""
 
 from __future__ import annotations
 
 import os
-import time
-from contextlib import closing, suppress
-from pathlib import Path
-
-import psutil
+from contextlib import closing
 
 from smartcc.applying import ageing, outdated
 from smartcc.kd import database, decisions, plans, recordings
@@ -15,29 +11,13 @@ from smartcc.kd.home import Home
 from smartcc.toolchain import digests
 from smartcc.whole.layout import Layout
 
-_BUILDERS = ("make", "gmake", "ninja", "samu", "cc1", "lto1", "clang", "ld", "collect2", "smartc")
-_LONGEST_BUILD = 3600.0
-
-
-def wait_for_the_build(folders: list[str]) -> None:
-    """The link that woke the worker is seldom the last of its build."""
-    until = time.monotonic() + _LONGEST_BUILD
-    while time.monotonic() < until and any(_builds_in(p, folders) for p in psutil.process_iter()):
-        time.sleep(0.2)
-
-
-def _builds_in(process: psutil.Process, folders: list[str]) -> bool:
-    with suppress(psutil.Error):
-        is_builder = process.name().startswith(_BUILDERS)
-        return is_builder and any(Path(process.cwd()).is_relative_to(each) for each in folders)
-    return False
-
 
 def basis(layout: Layout, home: Home, with_sources: bool) -> str:
-    """Changes with the project's units and its recordings, and perhaps with each edit."""
+    """A digest of the project's units and recordings, and ``with_sources`` of each edit too."""
     taken = (each for each in recordings.of_project(home, layout.folder) if each.has_counts(home))
     facts = [*sorted(unit.digest() for unit in layout.units), *(each.name for each in taken)]
-    facts += [digests.of_files("", sorted({unit.path for unit in layout.units}))] * with_sources
+    if with_sources:
+        facts.append(digests.of_files("", sorted({unit.path for unit in layout.units})))
     return digests.of_words((decisions.this_cpu(), *facts))
 
 

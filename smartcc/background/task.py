@@ -1,4 +1,4 @@
-"""One registered program or project, as the worker has it in hand."""
+"""One registered program or project that the worker is working on."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from smartcc.background import throttle
+from smartcc.background import private_home, throttle
 from smartcc.errors import SmartccError
 from smartcc.kd import database, wakeup
 from smartcc.kd.registry import Registration, Registry
@@ -43,10 +43,13 @@ class Task:
 
     def tell(self, state: str) -> None:
         self.registry.note(self.registration["program"], state=state)
-        self.registry.log(f"{self.registration['program']}: {state}")
+        self.log(state)
+
+    def log(self, text: str) -> None:
+        self.registry.log(f"{self.registration['program']}: {text}")
 
     def was_linked(self) -> bool:
-        """Since the last look. If so, this returns when those links have ended."""
+        """Whether an output was linked since the last look. It waits for those links to end."""
         return sum(map(self._take_notice, self.registration["outputs"])) > 0
 
     def _take_notice(self, output: str) -> bool:
@@ -77,20 +80,18 @@ class Task:
 
     @contextlib.contextmanager
     def job(self) -> Iterator[Job]:
-        """Its clock stands still while the machine is in use."""
+        """It has a home folder of its own, and a clock that stops while the machine is in use."""
         program, clock = self.registration["program"], Clock(self._seconds_left())
         seconds = min(self.registration["budget"], clock.seconds)
-
-        def say(text: str) -> None:
-            self.registry.log(f"{program}: {text}")
 
         def tell(reason: str) -> None:
             self.tell(f"waiting: {reason}" if reason else "tuning")
 
         with (
+            private_home.in_use(self.home),
             throttle.only_while_idle(clock, self.registry, self.amount("background_busy"), tell),
             closing(database.connect(self.home)) as connection,
-            closing(Cluster(self.registration["scheduler"], say)) as cluster,
+            closing(Cluster(self.registration["scheduler"], self.log)) as cluster,
             closing(Replay(self.home, clock)) as replay,
         ):
             yield Job(
@@ -101,6 +102,6 @@ class Task:
                 replay,
                 connection,
                 cluster,
-                Progress(clock, say, seconds),
+                Progress(clock, self.log, seconds),
                 self.amount("disk_limit") / 4,
             )

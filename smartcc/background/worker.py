@@ -19,7 +19,10 @@ from smartcc.settings.lookup import Settings
 
 
 def main() -> None:
-    """The lock is held from the start. A link that finds it so counts on a last look after it."""
+    """The worker starts with the lock held.
+
+    A link that finds the lock taken starts no worker, so this one looks again after releasing it.
+    """
     os.set_inheritable(wakeup.LOCK_DESCRIPTOR, False)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(1))
     throttle.take_idle_priority()

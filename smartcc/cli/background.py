@@ -36,7 +36,7 @@ def overview(registry: Registry) -> tuple[dict[str, Any], list[str]]:
     for each in registry.registrations():
         state = registry.notes(each["program"]).get("state", "waiting for its next link")
         if pid is None and state.startswith(_AT_WORK):
-            state = "interrupted; its next link goes on"
+            state = "interrupted; it resumes after its next link"
         programs.append({"program": each["program"], "workload": each["command"], "state": state})
     worker = f"a worker is running (process {pid})" if pid else "no worker is running"
     lines = [f"{output.count(len(programs), 'program')} registered for the background; {worker}"]
@@ -53,7 +53,7 @@ def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) 
     from smartcc.rebuild.replay import Replay
     from smartcc.strategies import table
 
-    file, registration = _wishes(arguments, settings)
+    file, registration = _registration(arguments, settings)
     if is_project(registration):
         arguments.usage_error("name the program and its arguments, or use `smartcc background on`")
     with closing(Replay(settings.home, Clock(math.inf))) as replay:
@@ -73,7 +73,7 @@ def _switch_on(arguments: argparse.Namespace, settings: Settings, registry: Regi
     from smartcc.rebuild.replay import Replay
     from smartcc.whole.survey import Material
 
-    folder, registration = _wishes(arguments, settings)
+    folder, registration = _registration(arguments, settings)
     if not is_project(registration):
         arguments.usage_error("give no workload here; register that with `smartcc background add`")
     if not private_tree.is_possible():
@@ -85,7 +85,8 @@ def _switch_on(arguments: argparse.Namespace, settings: Settings, registry: Regi
     commands = "; ".join(command for _, command in material.sources)
     registry.register(registration | {"program": folder, "outputs": outputs, "command": commands})
     spawn.wake(settings.home, outputs[0], settings.environment)
-    runs = [f"  it runs `{each.as_typed_in(folder)}`, in a copy" for each in material.suites]
+    where = "in a copy of the tree and with an empty home folder"
+    runs = [f"  it runs `{each.as_typed_in(folder)}`, {where}" for each in material.suites]
     return {"program": folder}, [
         f"{folder} is now tuned in the background, and again when its profile needs renewing.",
         *(runs or ["  it has no tests, so it waits for `smartcc record -- COMMAND`"]),
@@ -93,7 +94,7 @@ def _switch_on(arguments: argparse.Namespace, settings: Settings, registry: Regi
     ]
 
 
-def _wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Registration]:
+def _registration(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Registration]:
     from smartcc.cli import tune
     from smartcc.tune.job import USUAL_SECONDS
 
@@ -158,7 +159,7 @@ def _stop(arguments: argparse.Namespace, settings: Settings, registry: Registry)
     psutil.wait_procs(family, timeout=1)
     shutil.rmtree(registry.folder / "scratch", ignore_errors=True)
     registry.log("stopped by the user")
-    return {"stopped": pid}, ["Stopped the worker; it goes on after the next link."]
+    return {"stopped": pid}, ["Stopped the worker; it resumes after the next link."]
 
 
 def _log(arguments: argparse.Namespace, settings: Settings, registry: Registry) -> _Result:

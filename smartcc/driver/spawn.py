@@ -1,4 +1,4 @@
-"""Starting the background worker from a link, with nothing of the build's."""
+"""Starting the background worker from a link, without the build's variables or open files."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The names by which projects set apart their tests, and the code of others that they bundle.
+"""What names tell: a project's tests, the code of others that it bundles, and compilers.
 
 Each path here is relative, since the folders above a project say nothing of it.
 """
@@ -15,6 +15,8 @@ _FOR_TESTS = re.compile(
 _BUNDLED = r"""(?ix) (^|/)(_?deps|subprojects|vendor(ed)?|extern(als?)?|(third|3rd)[-_]?party
     | vcpkg_installed
     | (google(test|mock)|gtest|gmock|catch2|cmocka|doctest|cpputest)([-_.][^/]*)?)/"""
+_COMPILER = r"""(?x) cc1(plus|obj)? | lto1\S* | collect2 | smartc(c|\+\+)
+    | (\w+-)*( (g?cc|[cg]\+\+|clang(\+\+)?)(-[\d.]+)? | ld(\.(bfd|gold|lld|mold))? )"""
 
 
 def is_for_tests(path: str) -> bool:
@@ -25,3 +27,8 @@ def is_for_tests(path: str) -> bool:
 def is_bundled(path: str) -> bool:
     """Whether it lies in the folder of a dependency or a test framework."""
     return bool(re.search(_BUNDLED, path))
+
+
+def is_compiler(process_name: str) -> bool:
+    """Whether it is a compiler or a linker, and not a tool such as clangd or clang-tidy."""
+    return bool(re.fullmatch(_COMPILER, process_name))

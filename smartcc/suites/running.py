@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping
@@ -13,10 +12,11 @@ from pathlib import Path
 
 import psutil
 
-from smartcc.measure import orphans, processes
+from smartcc.measure import guard, orphans, processes
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.processes import Child, Launch, Limits
 from smartcc.suites import console, reports
+from smartcc.suites.names import is_compiler
 from smartcc.suites.reports import RunnerReport
 from smartcc.suites.suite import Suite
 from smartcc.suites.verdicts import SuiteRun as SuiteRun
@@ -27,10 +27,6 @@ _POLL_SECONDS = 0.25
 _KNOWN_TO_HANG = 2.0  # seconds
 _SHARE_TO_WAIT = 0.5
 _IDLE_SHARE = 0.02  # of a core
-_COMPILER = re.compile(
-    r"cc1(plus|obj)?|lto1\S*|(g?cc|[cg]\+\+|clang(\+\+)?)(-\d+)?"
-    r"|ld(\.(bfd|gold|lld))?|smartc(c|\+\+)"
-)
 _Command = tuple[str, ...]
 
 
@@ -61,7 +57,8 @@ class SuiteRunner:
     """
 
     def __init__(self, suite: Suite, environment: Mapping[str, str], scratch: Path) -> None:
-        self.suite, self._environment = suite, {**environment, **suite.variables}
+        mark = {guard.MARK: str(scratch)}  # by which a test's daemon is found if smartcc is killed
+        self.suite, self._environment = suite, {**environment, **suite.variables, **mark}
         self._streams = scratch / "stdout", scratch / "stderr"
         self._report_folder = scratch / "report"
         self.hanging: dict[_Command, int] = {}
@@ -166,7 +163,7 @@ def _innermost(lasting: set[psutil.Process]) -> dict[psutil.Process, _Command]:
 
 def _is_compiler(process: psutil.Process) -> bool:
     with contextlib.suppress(psutil.Error):
-        return bool(_COMPILER.fullmatch(process.name()))
+        return is_compiler(process.name())
     return False
 
 

@@ -138,6 +138,17 @@ def test_the_worker_waits_while_the_machine_is_busy_and_goes_on_after_a_kill(bui
     assert "smartcc.lock comes before this result" in state(box)
 
 
+def test_a_workload_has_a_home_of_its_own_and_a_plain_build_gets_its_result(built):
+    box = built
+    (user := box.base / "user").mkdir(exist_ok=True)
+    box.run([*ADD.split(), "--trials", "1", "--run", "touch ~/saved && {exe}", "--", "./app"])
+    box.run("make -B CC=smartcc")
+    assert wait_for_the_worker(box).startswith("done: later builds are")
+    assert not (user / "saved").exists()
+    box.run("make CC=smartcc")
+    assert box.json("smartcc status --json")["programs"][0]["applied"]
+
+
 def test_the_clock_stands_still_on_battery(box, monkeypatch):
     battery = SimpleNamespace(power_plugged=False)
     monkeypatch.setattr(psutil, "sensors_battery", lambda: battery)
