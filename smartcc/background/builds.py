@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,16 +10,12 @@ from pathlib import Path
 
 import psutil
 
+from smartcc.commands import own_code
 from smartcc.errors import complaint
-from smartcc.kd.home import PACKAGE
 from smartcc.suites.names import is_compiler
 
 _BUILD_TOOLS = ("make", "gmake", "bmake", "remake", "ninja", "ninja-build", "samu")
 _POLL_SECONDS, _LONGEST_PAUSE, _LONGEST_BUILD = 0.3, 10.0, 3600.0
-_SMARTCC = (
-    "import sys; sys.path.append(sys.argv.pop(1)); from smartcc.launch import main; "
-    "sys.exit(main(['smartcc', *sys.argv[1:]]))"
-)
 
 
 def wait_for_the_build(folder: str, on_waiting: Callable[[], None] = lambda: None) -> None:
@@ -58,7 +52,7 @@ def mark_out_of_date(folder: str, program: str, say: Callable[[str], None]) -> N
     That is for one ``program``, or for all under the ``folder`` if the name is empty.
     """
     wait_for_the_build(folder)
-    argv = [sys.executable, "-P", "-c", _SMARTCC, os.path.dirname(PACKAGE), "apply"]
+    argv = [*own_code.command("smartcc.launch", "['smartcc', *sys.argv[1:]]"), "apply"]
     argv += [program] if program else []
     done = subprocess.run(argv, cwd=folder, input=b"", capture_output=True, check=False)
     if done.returncode:

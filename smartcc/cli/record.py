@@ -6,21 +6,14 @@ import argparse
 import math
 import os
 import signal
-import sys
 import time
 
 from smartcc.cli import output
-from smartcc.commands import process
+from smartcc.commands import own_code, process
 from smartcc.errors import SmartccError
 from smartcc.kd import recordings
-from smartcc.kd.home import PACKAGE
 from smartcc.settings.lookup import Settings
 from smartcc.whole import collecting
-
-_COLLECT = (
-    "import sys; sys.path.append(sys.argv[1]); "
-    "from smartcc.driver.after_recording import main; main()"
-)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -86,9 +79,15 @@ def _start_collector(name: str, folder: str) -> None:
     """The collector is no child of the command, and keeps only its standard error open."""
     import subprocess
 
-    detached = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-c", _COLLECT]
+    detached = [
+        "/bin/sh",
+        "-c",
+        '"$@" &',
+        "sh",
+        *own_code.command("smartcc.driver.after_recording"),
+    ]
     subprocess.run(
-        [*detached, os.path.dirname(PACKAGE), name, folder],
+        [*detached, name, folder],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         start_new_session=True,

@@ -17,7 +17,7 @@ _NOTHING = "smartcc: nothing was recorded, as the command ran nothing that smart
 
 def main() -> None:
     """Standard error stays open only until the command has ended, for one warning."""
-    home, (name, folder) = Home.find(dict(os.environ)), sys.argv[2:]
+    home, (name, folder) = Home.find(dict(os.environ)), sys.argv[1:]
     (recording,) = (each for each in recordings.of_project(home, folder) if each.name == name)
     while collecting.is_command_running(recording.place(home)):
         time.sleep(_POLL_SECONDS)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import _signal
 import fcntl
 import os
-import sys
 
-from smartcc.commands import process
+from smartcc.commands import own_code, process
 from smartcc.kd import wakeup
 from smartcc.kd.file_store import write_whole
-from smartcc.kd.home import PACKAGE, Home
+from smartcc.kd.home import Home
 
 _KEPT = (
     "HOME",
@@ -20,9 +19,6 @@ _KEPT = (
     "XDG_CONFIG_HOME",
     "SMARTCC_DISK_LIMIT",
     "SMARTCC_TEST_SILENCE",
-)
-_START = (
-    "import sys; sys.path.append(sys.argv[1]); from smartcc.background.worker import main; main()"
 )
 
 
@@ -66,8 +62,6 @@ def _detach(lock: int, environment: dict[str, str]) -> None:
         else:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
             _signal.signal(_signal.SIGTERM, _signal.SIG_DFL)
-            process.become(
-                [sys.executable, "-P", "-c", _START, os.path.dirname(PACKAGE)], environment
-            )
+            process.become(own_code.command("smartcc.background.worker"), environment)
     finally:
         os._exit(0)
