@@ -57,11 +57,11 @@ def _quick(case: Case) -> Path:
         return case.through_smartcc("quick").products()
 
 
-def _other_release(case: Case) -> Path:
+def path_to_other_release() -> str:
+    """A value of PATH with which ``smartcc`` is the other release."""
     if not shutil.which("smartcc", path=(folder := os.environ.get("OTHER_RELEASE", ""))):
         raise BenchError("set OTHER_RELEASE to the folder that has the other release's smartcc.")
-    path = f"{os.path.abspath(folder)}{os.pathsep}{os.environ['PATH']}"
-    return tuned_tree(case, OTHER, PATH=path).products()
+    return f"{os.path.abspath(folder)}{os.pathsep}{os.environ['PATH']}"
 
 
 CONTENDERS: dict[str, Callable[[Case], Path]] = {
@@ -70,7 +70,7 @@ CONTENDERS: dict[str, Callable[[Case], Path]] = {
     "predicted": lambda case: case.through_smartcc("predicted").products(),
     "high": lambda case: case.through_smartcc("high", SMARTCC_EFFORT="high").products(),
     HAND: lambda case: Expert(case).build(),
-    OTHER: _other_release,
+    OTHER: lambda case: tuned_tree(case, OTHER, PATH=path_to_other_release()).products(),
     "opentuner": opentuner.search,
     "random": lambda case: tuned_tree(case, "random", "--strategy=random").products(),
     "quick": _quick,

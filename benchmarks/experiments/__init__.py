@@ -27,6 +27,7 @@ from benchmarks.experiments import (
     trials,
     trust,
     untuned,
+    upgrade,
     whole,
     workers,
 )
@@ -142,6 +143,12 @@ EXPERIMENTS = {
         _REAL,
         Settings(12, (OTHER, TUNED), trials=1),
         _ANY,
+    ),
+    "upgrade": Experiment(
+        "whole projects, tuned from tests and a recording by this smartcc and by $OTHER_RELEASE's",
+        upgrade.measure,
+        upgrade.ROWS,
+        _ONE_TRIAL,
     ),
     "sharing": Experiment(
         "two programs of one library, tuned in turn and installed, beside each tuned alone",
