@@ -20,7 +20,8 @@ from smartcc.toolchain.unit import Unit
 def weights(unit: Unit, recipe: Recipe, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:
     """The counts of each function that fits, and the sum of all. May raise AnalysisFailed."""
     early = unit.fit(recipe.only(knobs.LEVEL, knobs.DIRECT_CALLS))
-    treatment = treating.treatment(unit, early, "", analyst, guards.of(unit, analyst))
+    counting = treating.Counting(guards.of(unit, analyst), treating.was_counted_unwinding(path))
+    treatment = treating.treatment(unit, early, "", analyst, counting)
     if unit.compiler.family == GCC:
         return _for_gcc(treatment, path, analyst)
     return _for_clang(treatment, path, analyst)
@@ -56,7 +57,7 @@ def _for_clang(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[
 def _hashes(treatment: Treatment, tools: Tools) -> bytes:
     """The lines of clang's listing that have each function's hash."""
     unit, listing = treatment.unit, tools.scratch.path("counters.ll")
-    words = [*unit.option_words(), *profile.hashing_flags(unit, listing), *unit.source_words()]
+    words = [*treatment.input_words(), *profile.hashing_flags(unit, listing)]
     if tools.scratch.run(treatment.around(words)).status:
         raise AnalysisFailed(f"{unit.source.value} does not compile")
     with open(listing, "rb") as file:

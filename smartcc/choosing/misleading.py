@@ -45,8 +45,8 @@ def functions(
 
     def compiled_without(names: Collection[str]) -> _Functions:
         treatment.profile = profile_without(names)
-        words = [*unit.option_words(), "-w", "-fno-lto", "-g0", "-g1", "-c"]
-        done = scratch.run(treatment.around([*words, *treatment.source_words(), "-o", path]))
+        words = [*treatment.input_words(), "-w", "-fno-lto", "-g0", "-g1", "-c"]
+        done = scratch.run(treatment.around([*words, "-o", path]))
         return {} if done.status else loops.functions(listing())
 
     with open(path, "wb") as file:

@@ -66,7 +66,7 @@ def layout_of(treatment: Treatment, analyst: Analyst, counting: tuple[bytes, ...
     tools, early = analyst.tools, _early(treatment)
 
     def work_out() -> Layout:
-        if counting:
+        if counting and not profile.splits_debug_information(early.unit):
             return layout.of_object(*counting)
         write_whole(dump := tools.scratch.path("counters.dump"), b"")  # no code, no dump
         notes = notes_of(early, tools, more=[f"-fdump-ipa-profile={dump}"])
@@ -81,8 +81,8 @@ def notes_of(
 ) -> bytes:
     """How gcc now knows the unit's functions. The treatment must have no profile."""
     unit, notes = treatment.unit, tools.scratch.path(profile.NOTES)
-    words = [*unit.option_words(), *profile.noting_flags(unit, notes, naming), *more]
-    if (result := tools.scratch.run(treatment.around(words + treatment.source_words()))).status:
+    words = [*treatment.input_words(), *profile.noting_flags(unit, notes, naming), *more]
+    if (result := tools.scratch.run(treatment.around(words))).status:
         raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
     return files.content(notes)
 
@@ -95,7 +95,8 @@ def _early(treatment: Treatment) -> Treatment:
 
 
 def _key(early: Treatment) -> list[str]:
-    return [*early.unit.key(), profile.spelling(early.unit), *early.around(early.source_words())]
+    unit, text = early.unit, "rewritten" if early.preprocessed else "as it is"
+    return [*unit.key(), profile.spelling(unit), profile.base_name(unit), *early.around([text])]
 
 
 def _work_out(early: Treatment, path: str, analyst: Analyst) -> str:
@@ -115,6 +116,9 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> str:
         if not stamp(written := os.path.join(folder, *path.split(os.sep)[-2:])):
             os.makedirs(os.path.dirname(written), exist_ok=True)
             write_whole(written, content)
+        if not stamp(sought := profile.sought_at(unit, written)):
+            os.makedirs(os.path.dirname(sought), exist_ok=True)
+            write_whole(sought, content)
         return written
 
     guided = early.ordinary()

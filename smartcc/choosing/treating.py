@@ -2,27 +2,53 @@
 
 from __future__ import annotations
 
-import os
-
-from smartcc.inspection import guards
-from smartcc.inspection.analysis import Analyst
-from smartcc.toolchain import files, knobs
+from smartcc.inspection import definitions, guards, unwinding
+from smartcc.inspection.analysis import AnalysisFailed, Analyst
+from smartcc.toolchain import knobs
+from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from smartcc.toolchain.insertions import Insertion
+
+
+class Counting:
+    """What a compile needs whose control flow must be that of a later compile with a profile.
+
+    gcc's flow changes if C code ``unwinds``, so only a project that has C++ too counts in that way.
+    """
+
+    def __init__(self, guards: guards.Guards, unwinds: bool) -> None:
+        self.guards, self.unwinds = guards, unwinds
+
 
 def treatment(
-    unit: Unit, recipe: Recipe, counts: str, analyst: Analyst, known: guards.Guards | None = None
+    unit: Unit,
+    recipe: Recipe,
+    counts: str,
+    analyst: Analyst,
+    counting: Counting | None = None,
+    may_rewrite: bool = True,
 ) -> Treatment:
-    """It lacks LONG_LOOPS if the source does not allow that. May raise AnalysisFailed."""
+    """The result lacks LONG_LOOPS if the source does not allow that. May raise AnalysisFailed."""
     tools = analyst.tools
     opt = tools.llvm_tool(unit.compiler, "opt") if recipe.passes else ""
     made = Treatment(unit, recipe, "", opt)
-    if known or guards.are_needed(recipe):
-        made.added = (known or guards.of(unit, analyst)).flags_for(recipe)
-    if knobs.LONG_LOOPS in recipe.settings and not _add_long_loops(made, analyst):
-        made.recipe = recipe.without(knobs.LONG_LOOPS)
+    insertions, ending = [], ""
+    if counting or guards.are_needed(recipe):
+        known = counting.guards if counting else guards.of(unit, analyst)
+        # Which functions are opaque changes the control flow, so every profile is taken with them.
+        isolates = bool(counting or counts or knobs.LTO in recipe.settings)
+        made.added = known.flags_for(recipe, isolates)
+        insertions = known.insertions_for(recipe, isolates)
+        if known.stock_symbols and unit.may_be_rewritten():
+            ending = definitions.keeping_text(unit.compiler, known.stock_symbols)
+        _add_unwinding(made, counts, analyst, counting)
+    if may_rewrite:
+        _rewrite(made, insertions, ending, analyst, is_exact=not counting)
     if counts:
         from smartcc.choosing import profile_flags, profiles
 
@@ -31,28 +57,67 @@ def treatment(
     return made
 
 
-def _add_long_loops(made: Treatment, analyst: Analyst) -> bool:
-    unit, tools = made.unit, analyst.tools
-    analysis, key = analyst.analyse(unit), ("without long loops", *unit.key())
-    if not analysis.features["nests"] or tools.memo.get(key) == analysis.content:
-        return False
-    from smartcc.kd.file_store import write_whole
+def twin_unwinds(unit: Unit, counts: str, analyst: Analyst) -> bool:
+    """Whether the unit's LTO object with this profile allows for exceptions."""
+    made = Treatment(unit, Recipe({knobs.LTO: "on"}))
+    _add_unwinding(made, counts, analyst, None)
+    return made.unwinds
+
+
+def was_counted_unwinding(counts: str) -> bool:
+    from smartcc.choosing import profiles
+
+    return bool((profiles.listed(counts) or {}).get("unwinds"))
+
+
+def _add_unwinding(
+    made: Treatment, counts: str, analyst: Analyst, counting: Counting | None
+) -> None:
+    if made.unit.compiler.family == GCC and (counting or counts):
+        if counting.unwinds if counting else was_counted_unwinding(counts):
+            made.added = made.added + unwinding.flags(made.unit, analyst)
+    elif made.has_twin:
+        made.for_twin = unwinding.flags(made.unit, analyst)
+
+
+def _rewrite(
+    made: Treatment, insertions: list[Insertion], ending: str, analyst: Analyst, is_exact: bool
+) -> None:
+    """Give the treatment a preprocessed copy of its source, if anything must change in that.
+
+    A test's own compile of a source is counted like the project's, and may lack some of its lines.
+    """
+    unit, recipe = made.unit, made.recipe
+    made.recipe = (
+        recipe.without(knobs.LONG_LOOPS) if knobs.LONG_LOOPS in recipe.settings else recipe
+    )
+    tries_long_loops = made.recipe is not recipe and _may_have_long_loops(unit, analyst)
+    if not (insertions or ending or tries_long_loops):
+        return
+    from smartcc.toolchain.insertions import applied
+
+    # A recipe's options can define macros, as an instruction set does.
+    text = analyst.preprocessed(unit, made.ordinary().flags(), made.level_flags())
+    text, is_whole = applied(text, insertions)
+    if is_exact and not is_whole:
+        raise AnalysisFailed(f"{unit.source.value} has other text with its recipe")
+    if tries_long_loops and (rewritten := _with_long_loops(unit, text, analyst)):
+        made.recipe, made.added, text = recipe, made.added + rewritten[1], rewritten[0]
+    elif not (insertions or ending):
+        return
+    made.preprocessed = analyst.written(unit, text + ending)
+
+
+def _may_have_long_loops(unit: Unit, analyst: Analyst) -> bool:
+    analysis = analyst.analyse(unit)
+    has_failed = analyst.tools.memo.get(("without long loops", *unit.key())) == analysis.content
+    return bool(analysis.features["nests"]) and unit.may_be_rewritten() and not has_failed
+
+
+def _with_long_loops(unit: Unit, text: str, analyst: Analyst) -> tuple[str, list[str]] | None:
     from smartcc.toolchain import long_loops
 
-    text = tools.scratch.path("preprocessed")
-    words = [*unit.option_words(), "-w", "-E", *unit.source_words(), "-o", text]
-    if tools.scratch.run([unit.compiler.path, *words]).status:
-        return False
-    source = os.fsdecode(files.content(text))
-    if not (rewritten := long_loops.rewrite(unit, source, analysis.features["nests"])):
-        tools.memo.put(key, analysis.content)
-        return False
-    try:
-        folder = tools.memo.folder_for(key)
-        write_whole(
-            path := os.path.join(folder, os.path.basename(unit.path)), os.fsencode(rewritten[0])
-        )
-    except OSError:
-        return False
-    made.preprocessed, made.added = path, made.added + rewritten[1]
-    return True
+    analysis = analyst.analyse(unit)
+    if not (rewritten := long_loops.rewrite(unit, text, analysis.features["nests"])):
+        analyst.tools.memo.put(("without long loops", *unit.key()), analysis.content)
+    return rewritten

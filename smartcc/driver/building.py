@@ -17,14 +17,16 @@ from smartcc.driver.planning import Choices, Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
 from smartcc.driver.verdicts import Verdicts
+from smartcc.inspection import definitions, guards
 from smartcc.inspection.analysis import Analysis, AnalysisFailed
 from smartcc.kd import overrides
-from smartcc.toolchain import diagnostics, dumps, files, includes, options, reasons
+from smartcc.toolchain import diagnostics, dumps, files, includes, knobs, options, reasons, steps
 from smartcc.toolchain.unit import Unit
 
 # A predicted recipe may take this many times stock's CPU time, and this many seconds more.
 SLOWEST_PREDICTED, SPARE_SECONDS = 5, 2
 _TICK = 0.1
+_STEM = "unit"  # of the scratch files that pass between the steps
 
 
 class _StockFailed(Exception):
@@ -97,7 +99,7 @@ class Build:
         verdicts = Verdicts(plan, planner.analyst)
         if self._stock:
             verdicts.note_stock(self._stock)
-        outcome = plan.outcome(stem := self._scratch.path("unit"))
+        outcome = plan.outcome(stem := self._scratch.path(_STEM))
         if reason := outcome.reason or verdicts.declined:
             if plan.leader and (found := planner.analyst.remembered(plan.leader.treatment.unit)):
                 self._known.note(reason, found.inputs)
@@ -115,6 +117,12 @@ class Build:
             except _Declined as declined:
                 verdicts.note_recipes(str(declined))
                 return Outcome.stock(request, str(declined)), self._end_as_stock()
+            except definitions.LinksOtherwise as difference:
+                status, reason = self._end_as_stock(), difference.reason
+                if status or request.command.links or not plan.has_more_steps:
+                    verdicts.note_recipes(reason)
+                    return Outcome.stock(request, reason, f"the symbol is {difference}"), status
+                outcome.error = f"only the twin has the recipe, because of the symbol {difference}"
         outcome.reason = plan.obstacle
         if plan.has_more_steps:
             from smartcc.driver.finishing import finish
@@ -157,7 +165,7 @@ class Build:
         product = plan.products.get(False)
         is_kept = product and product.is_likely
         if not (self._stock or plan.needs_stock or is_kept or verdicts.is_in_doubt):
-            result = self._make_outputs(outcome.commands)
+            result = self._make_outputs(plan, outcome.commands)
             if not (result.status or diagnostics.may_depend_on_recipe(result.stderr)):
                 _show(result)
                 return
@@ -190,13 +198,13 @@ class Build:
         limit = SLOWEST_PREDICTED * self._stock_seconds + SPARE_SECONDS
         self._scratch.cpu_limit = limit if is_limited else None
         try:
-            result = self._make_outputs(outcome.commands)
+            result = self._make_outputs(plan, outcome.commands)
             if result.status and is_limited and self._seconds > limit - _TICK:
                 raise _Declined(reasons.SLOW_COMPILE)
             if result.status and not diagnostics.breaks_a_limit(result.stderr):
                 compiler = plan.call.compiler.path
                 outcome.commands = [s + ["-w"] * (compiler in s) for s in outcome.commands]
-                result = self._make_outputs(outcome.commands)
+                result = self._make_outputs(plan, outcome.commands)
         finally:
             self._scratch.cpu_limit = None
         if diagnostics.breaks_a_limit(result.stderr):
@@ -212,7 +220,9 @@ class Build:
         from smartcc.linking import fidelity
 
         is_recognised = any(each.origin == choice.RECOGNISED for each in plan.choices)
-        may_use_memory = is_recognised or any(each.preprocessed for each in plan.treatments)
+        may_use_memory = is_recognised or any(
+            knobs.LONG_LOOPS in each.recipe.settings for each in plan.treatments
+        )
         for path, stock in self._stock_outputs.items():
             new = fidelity.new_library_calls(stock, files.content(path))
             new -= fidelity.exact_maths_beside(stock) if is_recognised else set()
@@ -225,13 +235,37 @@ class Build:
 
     def _put_back(self, outputs: dict[str, bytes]) -> None:
         for path, content in outputs.items():
+            _make_room(path)
             with open(path, "wb") as file:
                 file.write(content)
 
-    def _make_outputs(self, commands: list[list[str]]) -> Completed:
+    def _make_outputs(self, plan: Choices, commands: list[list[str]]) -> Completed:
+        """Run the recipes' commands. May raise LinksOtherwise."""
         self._outputs_are_stock = False
-        result, self._seconds = self._run_timed(commands)
+        if self._stock:
+            for path in filter(os.path.islink, self._request.command.outputs()):
+                _make_room(path)
+        link = commands[-1:] if plan.compiles_apart else []
+        result, self._seconds = self._run_timed(commands[: len(commands) - len(link)])
+        if not result.status and (link or not self._request.command.links):
+            self._conform_objects(plan)
+        if link and not result.status:
+            linked, seconds = self._run_timed(link)
+            self._seconds += seconds
+            return Completed(
+                linked.status, result.stdout + linked.stdout, result.stderr + linked.stderr
+            )
         return result
+
+    def _conform_objects(self, plan: Choices) -> None:
+        objects = steps.object_paths(plan.call, self._scratch.path(_STEM))
+        for each in plan.treatments:
+            if guards.are_needed(each.ordinary().recipe) and (
+                symbols := guards.of(each.unit, self._planner.analyst).stock_symbols
+            ):
+                content = files.content(path := objects[each.unit.source])
+                if (conformed := definitions.conformed(content, symbols, each.unit)) != content:
+                    self._put_back({path: conformed})
 
     def _run_timed(self, commands: list[list[str]]) -> tuple[Completed, float]:
         before = process.children_seconds()
@@ -267,6 +301,17 @@ class Build:
         self._seconds = process.children_seconds() - before
         self._stock, self._outputs_are_stock = Completed(status, b"", b""), not status
         return status
+
+
+def _make_room(path: str) -> None:
+    """Prepare to write an output again, as the compiler wrote it the first time.
+
+    Where it wrote through a symbolic link, that stays. Any other file may be a cache's hard link.
+    """
+    if os.path.islink(path):
+        os.truncate(path, 0)
+    elif not os.access(path, os.X_OK) and os.stat(path).st_nlink > 1:
+        os.unlink(path)
 
 
 def _show(result: Completed) -> None:

@@ -57,7 +57,7 @@ def _make_twins(
         outcome.commands += commands
         try:
             content = _twin_content(plan, commands, output, run) if run else b""
-            twin = Twin.of(maker.unit, maker.profile, content)
+            twin = Twin.of(maker.unit, maker.profile, content, maker.unwinds)
             if run and not links:
                 home = plan.request.invocation.settings.home
                 Twins(home, maker.unit.compiler).keep(path, files.content(path), twin)

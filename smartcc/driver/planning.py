@@ -94,8 +94,13 @@ class Choices:
         return outcome
 
     def wrapped(self, commands: list[list[str]]) -> list[list[str]]:
+        """A cache has no use for the compile of a preprocessed copy, whose name never recurs."""
         wrappers, compiler = self.request.invocation.wrappers, self.call.compiler.path
-        return [[*wrappers, *step] if step[0] == compiler else step for step in commands]
+        copies = {(each.guest or each).preprocessed for each in self.treatments} - {""}
+        return [
+            [*wrappers, *step] if step[0] == compiler and copies.isdisjoint(step) else step
+            for step in commands
+        ]
 
 
 def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Recipe:

@@ -125,6 +125,10 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
             lacking=outcome.lacking,
         )
         Journal(invocation.settings.home).record(entry)
+        if not command.links and command.instruction_sets():
+            from smartcc.linking import instruction_sets
+
+            instruction_sets.note(invocation.settings.home, entry.output)
 
 
 def _build() -> str:

@@ -70,9 +70,10 @@ class Relink:
     ) -> None:
         """If this raises anything, the output is as it was."""
         self._link.plain = self._output
-        for source, path in objects.items():
-            twin = twins.get(path) if self._has_lto else None
-            self._swap.add(self._sources[source], path, files.content(path), twin)
+        if objects:
+            own = {self._sources[source]: path for source, path in objects.items()}
+            self._swap.add(own, twins if self._has_lto else {})
+            self._link.twins, self._link.objects = self._swap.twins, self._swap.objects
         if self._has_lto:
             self._outcome.lacking = sorted(self._swap.lacking)
         plain, product = files.content(self._output), self._product()

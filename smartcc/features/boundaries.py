@@ -1,8 +1,9 @@
-"""Code that does its job only while other units cannot see into it, and so must stay out of LTO."""
+"""Functions that do their job only while other units cannot see into them."""
 
 from __future__ import annotations
 
 from smartcc.features import model, risks
+from smartcc.features.gimple.symbols import symbol
 from smartcc.features.text import split_operands, words
 
 TYPE_CHECKING = False
@@ -21,27 +22,32 @@ _FILL, _CALL, _OTHER_WRITE = range(3)
 _Write = tuple[int, str, list[str]]  # its kind, the callee, and the words of the address
 
 
-def found_in(family: str, lines: Iterable[str], unit: model.UnitFacts) -> list[str]:
-    """Their names in ``risks``."""
-    found, bodies, body = set(), dict[str, list[str]](), list[str]()
+def found_in(family: str, lines: Iterable[str], unit: model.UnitFacts) -> dict[str, str]:
+    """Return each such function with the name of its risk, as ``risks`` has it."""
+    bodies, body = dict[str, list[str]](), list[str]()
+    found, variables, referring = dict[str, str](), set[str](), list[str]()
     for line in lines:
         if line.startswith((";; Function ", "define ")):
             body = bodies[_name(line)] = [line]
         elif line.startswith(("}", "Symbol table:")):
             body = []
-        elif (line[:1] == "@" and " thread_local" in line) or (
-            line.startswith("  Varpool flags:") and " tls-" in line
-        ):
-            found.add(risks.THREAD_LOCAL)
+        elif line[:1] == "@" and " thread_local" in line:
+            variables.add(line.partition(" = ")[0])
+        elif line.startswith("  Referring:"):  # gcc lists the users of a variable, then its flags
+            referring = [symbol(word.rpartition("/")[0]) for word in line.split() if "/" in word]
+        elif line.startswith("  Varpool flags:") and " tls-" in line:
+            found |= dict.fromkeys(bodies.keys() & referring, risks.THREAD_LOCAL)
         elif body:
             body.append(line.strip())
-    exported = [name for name in bodies if _is_exported(name, unit)]
-    for name in exported:
-        calls = [x for x in bodies[name] if "gimple_call <" in x or "call " in x]
+    for name, body in bodies.items():
+        calls = [line for line in body if "gimple_call <" in line or "call " in line]
+        is_accessor = len(calls) == 1 and _OF_THE_THREAD & {w.lstrip("@") for w in words(calls[0])}
         if any(mark in call for call in calls for mark in _OF_THE_CALLER):
-            found.add(risks.CALLER)
-        if len(calls) == 1 and _OF_THE_THREAD & {w.lstrip("@") for w in words(calls[0])}:
-            found.add(risks.THREAD_LOCAL)
+            found[name] = risks.CALLER
+        elif (is_accessor and _is_entry(name, unit)) or (
+            variables and not variables.isdisjoint(words(" ".join(body)))
+        ):
+            found[name] = risks.THREAD_LOCAL
     last_write = _last_in_gimple if family == "gcc" else _last_in_llvm
     wipers: dict[str, bool] = {}
 
@@ -53,9 +59,28 @@ def found_in(family: str, lines: Iterable[str], unit: model.UnitFacts) -> list[s
             wipers[name] = fills and not _from_parameters(bodies[name]).isdisjoint(address)
         return wipers.get(name, False)
 
-    if any(map(wipes, exported)):
-        found.add(risks.WIPE)
-    return sorted(found)
+    return found | {name: risks.WIPE for name in bodies if _is_entry(name, unit) and wipes(name)}
+
+
+def with_callers(
+    found: dict[str, str], unit: model.UnitFacts
+) -> dict[str, tuple[str, bool, list[str]]]:
+    """Return the functions that were found, and all that call them, directly or not.
+
+    Each has its risk, whether every unit that calls it has a copy of its own, and its callers.
+    """
+    callers: dict[str, list[str]] = {}
+    for caller, callees in unit.calls.items() if found else ():
+        for callee in callees:
+            callers.setdefault(unit.aliases.get(callee, callee), []).append(caller)
+    reached, waiting = {}, list(found.items())
+    while waiting:
+        name, risk = waiting.pop()
+        if name not in reached:
+            is_shared = unit.linkage.get(name) in (model.SHARED, model.INLINE_ONLY)
+            reached[name] = risk, is_shared, sorted(callers.get(name, ()))
+            waiting += [(caller, risk) for caller in reached[name][2]]
+    return reached
 
 
 def _name(head: str) -> str:
@@ -64,9 +89,11 @@ def _name(head: str) -> str:
     return head.partition(", funcdef_no=")[0].rpartition(" (")[2].removeprefix("*")
 
 
-def _is_exported(name: str, unit: model.UnitFacts) -> bool:
-    is_own = unit.linkage.get(name, model.EXPORTED) == model.EXPORTED
-    return name != "main" and (is_own or name in unit.aliases.values())
+def _is_entry(name: str, unit: model.UnitFacts) -> bool:
+    """Whether other units can call a function of which they have no copy."""
+    linkage = unit.linkage.get(name, model.EXPORTED)
+    is_callback = linkage == model.LOCAL and name in unit.address_taken
+    return name != "main" and (linkage == model.EXPORTED or is_callback)
 
 
 def _call(callee: str, arguments: list[str]) -> _Write | None:

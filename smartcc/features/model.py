@@ -99,6 +99,7 @@ class UnitFacts:
         self.address_taken: set[str] = set()
         self.defined: set[str] = set()
         self.callees: set[str] = set()
+        self.calls: dict[str, list[str]] = {}  # the callees of each function
         self.built_in: set[str] = set()  # those that gcc was also given as __builtin_NAME
         self.uses_floats = self.has_assembly = False
 

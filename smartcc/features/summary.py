@@ -32,7 +32,8 @@ class Summary:
         self._family, self.facts = family, (facts := UnitFacts())
         profiles = {function.name: _Profile(function) for function in read(family, lines, facts)}
         facts.defined.update(profiles)
-        facts.callees.update(*(profile.calls for profile in profiles.values()))
+        facts.calls = {name: list(profile.calls) for name, profile in profiles.items()}
+        facts.callees.update(*facts.calls.values())
         self.uses_floats, self.has_assembly = facts.uses_floats, facts.has_assembly
 
         runs, recursive = call_frequencies({n: p.calls for n, p in profiles.items()}, facts)

@@ -43,7 +43,9 @@ class Analysis:
 
     It also has whether the hot function ``is_dense`` or any ``has_dense_loops``, the ``nests`` that
     may get a version for long loops, the unit's ``float_risks`` and ``inexact`` operations, its
-    ``boundaries``, what it ``defines_of_libc``, and if it ``calls_malloc`` or ``reads_stream``.
+    ``boundaries`` and the functions ``near_boundaries``, its ``fortified`` calls, and what it
+    ``defines_of_libc``. The rest tell if it ``calls_malloc``, ``points_to_maths`` or
+    ``reads_stream``.
     """
 
     def __init__(self, features: dict[str, Any], inputs: list[str], content: str) -> None:
@@ -102,6 +104,40 @@ class Analyst:
         self._run(unit, [[unit.compiler.path, *words]])
         return files.content(path)
 
+    def preprocessed(self, unit: Unit, before: list[str], after: list[str]) -> str:
+        """Return the unit's text, as it is with these options around the user's own."""
+        from smartcc.toolchain import insertions
+
+        path = self.tools.scratch.path(f"{os.urandom(4).hex()}.text")
+        words = [*before, *unit.option_words(), "-w", "-E", *unit.source_words(), *after]
+        self._run(unit, [[unit.compiler.path, *words, "-o", path]])
+        text = files.content(path).decode(insertions.ENCODING)
+        os.unlink(path)
+        return text
+
+    def written(self, unit: Unit, text: str) -> str:
+        """Return the path of a new scratch file with a preprocessed text of the unit.
+
+        By its suffix, compilers and ccache know to name the source as its first line does.
+        """
+        from smartcc.toolchain import insertions
+
+        path = self.tools.scratch.path(f"{os.urandom(4).hex()}.{'ii' if unit.is_cxx else 'i'}")
+        with open(path, "wb") as file:
+            file.write(text.encode(insertions.ENCODING))
+        return path
+
+    def compiled(self, unit: Unit, text: str, flags: list[str]) -> bytes:
+        """Return the object that stock's options and these flags make of a preprocessed text."""
+        source = self.written(unit, text)
+        words = [*unit.words_for_preprocessed(), "-w", "-g0", "-fno-lto", *flags, "-c", source]
+        try:
+            self._run(unit, [[unit.compiler.path, *words, "-o", f"{source}.o"]])
+            return files.content(f"{source}.o")
+        finally:
+            for path in filter(os.path.exists, (source, f"{source}.o")):
+                os.unlink(path)
+
     def _extract(self, unit: Unit) -> Analysis:
         """Analyse a unit anew, with commands that write nothing outside scratch."""
         compiler, (dump, dependencies) = unit.compiler, self._paths()
@@ -125,7 +161,7 @@ class Analyst:
             raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
 
     def _read(self, unit: Unit, dump: str, dependencies: str) -> Analysis:
-        from smartcc.features import boundaries, library
+        from smartcc.features import boundaries, library, rounding
         from smartcc.features.rounding.detection import float_risks
         from smartcc.features.summary import Summary
 
@@ -138,10 +174,9 @@ class Analyst:
 
             facts = (summary := Summary(family, lines())).facts
             risks, inexact = float_risks(family, lines(), facts, unit.may_fuse())
-            features = {name: getattr(summary, name) for name in _FIELDS} | {
-                "nests": summary.with_long_loops(lines),
-                "boundaries": boundaries.found_in(family, lines(), facts),
-            }
+            features = {name: getattr(summary, name) for name in _FIELDS}
+            features["nests"] = summary.with_long_loops(lines)
+            features["boundaries"] = boundaries.found_in(family, lines(), facts)
         os.unlink(dump)
         inputs = depfile.read(dependencies) or [unit.source.value]
         features |= {
@@ -151,6 +186,9 @@ class Analyst:
             "inexact": inexact,
             "calls_malloc": not facts.callees.isdisjoint(("malloc", "__builtin_malloc", "realloc")),
             "defines_of_libc": library.defined_in(facts),
+            "fortified": library.fortified_in(facts),
+            "points_to_maths": not rounding.INEXACT_MATHS.isdisjoint(facts.address_taken),
+            "near_boundaries": boundaries.with_callers(features["boundaries"], facts),
             "reads_stream": _reads_stream(unit, inputs),
         }
         analysis = Analysis(features, inputs, digests.of_files(unit.call.folder, inputs))

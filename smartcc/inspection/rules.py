@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from smartcc.features import risks
+from smartcc.features import risks, rounding
+from smartcc.inspection import hiding, opaque
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
+from smartcc.inspection.definitions import Symbols
+from smartcc.inspection.guard_set import Guards
 from smartcc.toolchain import elf, folding, lto_options, machine_code
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Unit
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 MOST_INLINED_BYTES, _GCC_FRAME_GROWTH = 64, 50  # the second in percent
 _FIRST_CLANG_THAT_LIMITS_FRAMES = 16
 _FOLDS = "has floating-point operations that the compiler might evaluate, and round otherwise"
+_FORTIFIED = "has a fortified call, which inlining could make abort"
 
 
 class Inspection:
@@ -23,26 +27,55 @@ class Inspection:
         self._unit, self._features, self._analyst = unit, features, analyst
         self._stock = b""
 
-    def guards(self, replaced: set[str]) -> dict[str, Any]:
-        """The arguments of ``Guards``. Some output defines or wraps the ``replaced`` functions."""
-        guards: dict[str, Any] = {"flags": [*self._small_frames(), *self._no_calloc()]}
-        guards |= {"float_flags": [], "for_overrides": self._overridable()}
-        if self._unit.may_be_interposed() and self._may_be_replaced(replaced):
-            guards["for_direct_calls"] = guards["for_overrides"]
-        elif self._unit.compiler.family == GCC and self._unit.may_be_interposed():
+    def guards(self, replaced: set[str]) -> Guards:
+        """Some output defines or wraps the ``replaced`` functions."""
+        unit, guards = self._unit, Guards()
+        guards.flags = [*self._small_frames(), *self._no_calloc()]
+        guards.for_overrides = self._overridable()
+        if unit.may_be_interposed() and self._may_be_replaced(replaced):
+            guards.for_direct_calls = guards.for_overrides
+        elif unit.compiler.family == GCC and unit.may_be_interposed():
             # With this option clang would also take a function's address in the library itself.
-            guards["for_direct_calls"] = ["-fno-semantic-interposition"]
+            guards.for_direct_calls = ["-fno-semantic-interposition"]
         if names := self._features["defines_of_libc"]:
-            guards["no_recipe"] = f"defines {names[0]}, which the optimiser itself may call"
+            guards.no_recipe = f"defines {names[0]}, which the optimiser itself may call"
         elif self._features["reads_stream"]:
-            guards["no_recipe"] = "includes a pipe"
+            guards.no_recipe = "includes a pipe"
         else:
             self._keep_rounding(guards)
-        if found := self._features["boundaries"]:
-            guards["no_lto"] = risks.BOUNDARIES[found[0]]
-        elif option := lto_options.lost(self._unit, self._kept_by_gcc):
-            guards["no_lto"] = f"has {option}, which a link with LTO would not honour"
+            self._keep_opaque(guards, self._keep_fortified_checks(guards))
+            if not unit.command.asks_for_lto and elf.is_object(self._stock_object()):
+                guards.symbols = vars(Symbols.of(self._stock_object()))
+        if option := lto_options.lost(unit, self._kept_by_gcc):
+            guards.no_lto = f"has {option}, which a link with LTO would not honour"
         return guards
+
+    def _keep_fortified_checks(self, guards: Guards) -> set[str]:
+        """Hide the buffers whose size stock does not know. Return the functions to keep opaque."""
+        if not (fortified := self._features["fortified"]):
+            return set()
+        try:
+            guards.insertions, functions = hiding.buffers(self._unit, fortified, self._analyst)
+        except AnalysisFailed:
+            guards.no_recipe = _FORTIFIED
+            return set()
+        if guards.insertions and not self._unit.may_be_rewritten():
+            guards.no_recipe = _FORTIFIED
+        return functions - {"main"}
+
+    def _keep_opaque(self, guards: Guards, fortified: set[str]) -> None:
+        """Only where a function cannot be made opaque does its whole unit stay out of LTO."""
+        unit, near = self._unit, self._features["near_boundaries"]
+        found = opaque.outermost(self._features["boundaries"], near, self._stock_object())
+        why = {name: risks.BOUNDARIES[risk] for name, risk in found.items()}
+        if not (why := dict.fromkeys(fortified, _FORTIFIED) | why):
+            return
+        if unit.compiler.family != GCC:
+            guards.opacity_flags = opaque.flags_for_clang(unit.compiler, why)
+        elif unit.may_be_rewritten():
+            guards.opacity_insertions = opaque.insertions_for_gcc(unit, why, self._analyst)
+        if not (guards.opacity_flags or guards.opacity_insertions):
+            guards.no_lto = why[min(why)]
 
     def _stock_object(self) -> bytes:
         self._stock = self._stock or self._analyst.machine_code(self._unit, [])
@@ -101,7 +134,7 @@ class Inspection:
             }
         )
 
-    def _keep_rounding(self, guards: dict[str, Any]) -> None:
+    def _keep_rounding(self, guards: Guards) -> None:
         """Without LTO, only the operations that the unit's own constants reach need a guard."""
         unit, operations = self._unit, dict(self._features["inexact"])
         if unit.has_fast_math():
@@ -115,11 +148,29 @@ class Inspection:
         # Two calls in the place of one cost more than LTO gains.
         merges = [folding.may_merge_calls(unit, each) for each in (reachable, local)]
         is_costly = merges == [True, False] and not unit.command.asks_for_lto
-        if (flags := None if is_costly else self._forbidding(reachable)) is None:
-            guards["no_lto"] = _FOLDS
+        flags = None if is_costly else self._forbidding(reachable)
+        if flags is None and (flags := self._hiding_operands(guards, reachable)) is None:
+            guards.no_lto = _FOLDS
             is_open = local != reachable and not unit.command.asks_for_lto
             flags = self._forbidding(local) if is_open else None
-        guards.update(float_flags=flags or [], needs_fast_math=_FOLDS * (flags is None))
+        guards.float_flags, guards.needs_fast_math = flags or [], _FOLDS if flags is None else ""
+
+    def _hiding_operands(
+        self, guards: Guards, operations: dict[str, list[str]]
+    ) -> list[str] | None:
+        """Guard each call of libm by itself. Return the flags for the other operations."""
+        calls = {
+            name: kinds
+            for name, kinds in operations.items()
+            if rounding.plain_name(name) in rounding.INEXACT_MATHS
+        }
+        if not calls or self._features["points_to_maths"] or not self._unit.may_be_rewritten():
+            return None
+        flags = self._forbidding({name: operations[name] for name in operations.keys() - calls})
+        if flags is not None:
+            stock = self._stock_object()
+            guards.float_insertions = hiding.numbers(self._unit, calls, stock, self._analyst)
+        return flags if guards.float_insertions else None
 
     def _forbidding(self, operations: dict[str, list[str]]) -> list[str] | None:
         """The flags, if they change none of stock's results."""

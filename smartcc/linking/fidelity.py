@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from smartcc.features import library, rounding
+from smartcc.inspection import definitions
 from smartcc.linking import archive, bitcode, constructors, inputs, linker_options, own_lto
 from smartcc.linking.linker_options import OptionNames
 from smartcc.toolchain import elf, files, folding, machine_code, options, reasons
@@ -169,16 +170,15 @@ def keeps_own_library(plain: str, optimised: str, objects: list[bytes]) -> bool:
 def same_exports(plain: str, optimised: str, objects: list[bytes]) -> bool:
     """Whether two linked files agree on the dynamic symbols that these objects define.
 
-    C++'s inline functions and templates aside, which come and go with any optimisation. A symbol
-    that only assembly mentions may be lost, and a library then leaves it to the loader.
+    There may be more of C++'s inline functions and templates, and fewer of the C++ library's. A
+    symbol that only assembly mentions may be lost, and a library then leaves it to the loader.
     """
     names = {
         symbol.name.partition("@")[0]
         for content in objects
         for symbol in elf.symbols(content)
-        if symbol.section != elf.UNDEFINED
-        and not (symbol.binding in (elf.WEAK, elf.UNIQUE) and symbol.name.startswith("_Z"))
-    }
+        if symbol.section != elf.UNDEFINED and not definitions.is_instance(symbol)
+    } | exported_instances(plain, objects)
 
     def dynamic(path: str) -> set[tuple[str, str, bool]]:
         return {
@@ -190,6 +190,15 @@ def same_exports(plain: str, optimised: str, objects: list[bytes]) -> bool:
     return dynamic(plain) == dynamic(optimised)
 
 
+def exported_instances(plain: str, objects: list[bytes]) -> set[str]:
+    """Return the project's own templates and inline functions, if the linked file exports them."""
+    exported = (symbol for symbol, _ in elf.dynamic_symbols(files.content(plain)))
+    names = {each.name for each in exported if definitions.is_instance(each)}
+    kept = (definitions.Symbols.of(content) for content in objects if names)
+    found = names.intersection(name for each in kept for name in each.functions + each.variables)
+    return {name for name in found if not definitions.is_standard(name)}
+
+
 def reporting_flags(link: Call) -> list[str]:
     """With these, a library's link names its undefined symbols, and makes the same bytes."""
     words = linker_options.of_link(link) or []
@@ -199,18 +208,21 @@ def reporting_flags(link: Call) -> list[str]:
     return [_REPORT_UNDEFINED] if link.command.makes_library and not is_strict else []
 
 
-def lost_symbols(messages: bytes, objects: list[bytes]) -> set[str]:
-    """Those of these objects that a link with ``reporting_flags`` found undefined.
+def lost_symbols(messages: bytes, objects: list[bytes], plain: str = "") -> set[str]:
+    """Return what a link with ``reporting_flags`` found undefined, and the ``plain`` one did not.
 
     LTO drops a function that only inline assembly mentions. If a version script makes it local,
-    the linker says nothing of that by itself, and the call goes astray.
+    the linker says nothing of that by itself, and the call goes astray. LTO may also leave a call
+    that stock inlined, to a function that is defined nowhere.
     """
     import re
 
     linkers = re.sub(_FROM_THE_COMPILER, "", messages.decode(errors="replace"))
     named = set(re.findall(_UNDEFINED, linkers))
     symbols = (symbol for content in objects if named for symbol in elf.symbols(content))
-    return named.intersection(each.name for each in symbols if each.section != elf.UNDEFINED)
+    lost = named.intersection(each.name for each in symbols if each.section != elf.UNDEFINED)
+    new = named - machine_code.imported(files.content(plain)) if plain and named else set()
+    return lost | {name for name in new if not definitions.is_sure_to_link(name)}
 
 
 def shows_disagreement(messages: bytes) -> bool:

@@ -14,14 +14,17 @@ def words(link: LinkRequest) -> list[str]:
         raise Unfit(LTO, obstacle)
     if not link.twins:
         raise Unfit(LTO, reasons.NO_TWINS)
-    return list(dict.fromkeys(word for twin in link.twins for word in twin.words))
+    options = list(dict.fromkeys(word for twin in link.twins for word in twin.words))
+    # LTO would keep an instance of a template to itself, though a user of the file may need it.
+    kept = fidelity.exported_instances(link.plain, link.objects) if link.plain else ()
+    return options + [f"-Wl,-u,{name}" for name in sorted(kept)]
 
 
 def check(link: LinkRequest, output: str, messages: bytes) -> None:
     if fidelity.shows_disagreement(messages):
         said = messages.decode(errors="replace")
         raise Unfit(LTO, reasons.LTO_FAILED, f"its units disagree on a type: {said}")
-    if lost := fidelity.lost_symbols(messages, link.objects):
+    if lost := fidelity.lost_symbols(messages, link.objects, link.plain):
         raise Unfit(LTO, reasons.LTO_FAILED, f"LTO left {', '.join(sorted(lost))} undefined")
     if link.plain and (difference := fidelity.difference(link.plain, output, link.objects)):
         raise Unfit(LTO, reasons.LTO_DIFFERS, f"with LTO it {difference}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.linking import archive, bitcode, fidelity, inputs
+from smartcc.linking import archive, bitcode, fidelity, inputs, instruction_sets, selection
 from smartcc.linking.twins import Twin, Twins
 from smartcc.toolchain import elf, files
 from smartcc.toolchain.command import Argument
@@ -13,6 +13,18 @@ from smartcc.toolchain.unit import Call
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+
+class _Object(selection.Input):
+    """The object at ``path``, or the ``member`` with this number of the archive there.
+
+    It ``is_converted`` if the link's compiler cannot read the file as it is.
+    """
+
+    path: str
+    member: int | None
+    is_converted: bool
+    found: Twin | None
 
 
 class Swap:
@@ -37,69 +49,79 @@ class Swap:
         self.twins: list[Twin] = []
         self.objects: list[bytes] = []
         self.originals: dict[str, str] = {}
-        self._contents: dict[str, bytes | dict[int, bytes]] = {}
-        stand_ins: dict[str, str | None] = {}
-        for argument in link.command.arguments:
-            if (
-                twins
-                and argument.name in ("", "-l")
-                and (path := inputs.input_file(link, argument))
-            ):
-                if path not in stand_ins:
-                    stand_ins[path] = self._stand_in(path, twins)
-                if found := stand_ins[path]:
-                    self.replaced[argument] = found
+        self._contents: dict[str, dict[int | None, bytes]] = {}
+        self._inputs: list[_Object] = []
+        self._paths: dict[Argument, str] = {}
+        if twins:
+            named = (each for each in link.command.arguments if each.name in ("", "-l"))
+            self._paths = {a: path for a in named if (path := inputs.input_file(link, a))}
+            for path in dict.fromkeys(self._paths.values()):
+                self._read(path, twins)
+            self._choose()
 
-    def add(self, source: Argument, path: str, ordinary: bytes, twin: Twin | None) -> None:
-        """A source of the link's own, whose ordinary object is at ``path``."""
-        content = self._other_content(ordinary, twin)
-        self.replaced[source] = self._place(path, content) if content else path
+    def add(self, sources: dict[Argument, str], twins: dict[str, Twin]) -> None:
+        """Take the link's own sources, by the paths of their ordinary objects, as ``twins`` go."""
+        for path in sources.values():
+            widening = self._link.command.instruction_sets()
+            self._note(path, None, files.content(path), twins.get(path), widening)
+        self._paths |= sources
+        self._choose()
+        self.replaced |= {source: sources[source] for source in sources.keys() - self.replaced}
 
     def write(self) -> None:
-        for path, content in self._contents.items():
+        for path, contents in self._contents.items():
             os.mkdir(os.path.dirname(path))
-            if isinstance(content, dict):
-                archive.rewrite(self.originals[path], content, path)
-            else:
+            if None in contents:
                 with open(path, "wb") as file:
-                    file.write(content)
+                    file.write(contents[None])
+            else:
+                members = {at: content for at, content in contents.items() if at is not None}
+                archive.rewrite(self.originals[path], members, path)
 
-    def _stand_in(self, path: str, twins: Twins) -> str | None:
-        start = inputs.first_bytes(path)
+    def _read(self, path: str, twins: Twins) -> None:
+        start, home = inputs.first_bytes(path), twins.home
         if elf.is_object(start) or start.startswith(bitcode.MAGIC):
-            ordinary = files.content(path)
-            content = self._other_content(ordinary, twins.find(ordinary, path))
-            return self._place(path, content) if content else None
-        if not start.startswith((archive.MAGIC, archive.THIN_MAGIC)):
-            return None
-        try:
-            members = archive.members(path)
-        except ValueError:
-            return None
-        contents = {
-            number: content
-            for number, (_, ordinary) in enumerate(members)
-            if (content := self._other_content(ordinary, twins.find(ordinary)))
-        }
-        return self._place(path, contents) if contents else None
+            content = files.content(path)
+            widening = instruction_sets.of_object(home, path, content)
+            self._note(path, None, content, twins.find(content, path), widening)
+        elif start.startswith((archive.MAGIC, archive.THIN_MAGIC)):
+            try:
+                members = archive.members(path)
+            except ValueError:
+                return
+            for number, (name, content) in enumerate(members):
+                widening = instruction_sets.of_object(home, name, content)
+                self._note(path, number, content, twins.find(content), widening)
 
-    def _other_content(self, ordinary: bytes, twin: Twin | None) -> bytes | None:
-        readable = self._readable(ordinary)
-        if twin and self._takes(readable, twin):
-            return twin.content
-        return readable if readable != ordinary else None
+    def _note(
+        self,
+        path: str,
+        member: int | None,
+        content: bytes,
+        twin: Twin | None,
+        widening: frozenset[str],
+    ) -> None:
+        self._inputs.append(noted := _Object(self._readable(content), b"", widening))
+        noted.path, noted.member, noted.found = path, member, twin
+        noted.is_converted = noted.ordinary != content
+        if twin:
+            self.lacking.difference_update(twin.sources)
+            is_allowed = self._allowed is None or not self._allowed.isdisjoint(twin.sources)
+            if is_allowed and fidelity.can_stand_in(self._link, noted.ordinary, twin.content):
+                noted.twin, noted.unwinds = twin.content, twin.unwinds
 
-    def _takes(self, ordinary: bytes, twin: Twin) -> bool:
-        self.lacking.difference_update(twin.sources)
-        is_allowed = self._allowed is None or not self._allowed.isdisjoint(twin.sources)
-        if not (is_allowed and fidelity.can_stand_in(self._link, ordinary, twin.content)):
-            return False
-        self.objects.append(ordinary)
-        self.twins.append(twin)
-        return True
-
-    def _place(self, original: str, content: bytes | dict[int, bytes]) -> str:
-        """A stand-in keeps the file's name, which --exclude-libs goes by."""
-        path = os.path.join(self._folder, str(len(self._contents)), os.path.basename(original))
-        self._contents[path], self.originals[path] = content, original
-        return path
+    def _choose(self) -> None:
+        taken = selection.for_lto(self._inputs)
+        self.twins = [each.found for each in taken if each.found]
+        self.objects = [each.ordinary for each in taken]
+        changed = {each: each.ordinary for each in self._inputs if each.is_converted}
+        changed |= {each: each.twin for each in taken}
+        places: dict[str, str] = {}
+        self._contents, self.originals = {}, {}
+        for each in filter(changed.__contains__, self._inputs):
+            # A stand-in keeps the file's name, which --exclude-libs goes by.
+            place = os.path.join(self._folder, str(len(places)), os.path.basename(each.path))
+            place = places.setdefault(each.path, place)
+            self._contents.setdefault(place, {})[each.member] = changed[each]
+            self.originals[place] = each.path
+        self.replaced = {a: places[path] for a, path in self._paths.items() if path in places}

@@ -17,18 +17,24 @@ class Twin:
     """The link may need the unit's ``profile``, and some of its options, the ``words``.
 
     ``sources`` are the real paths of all that have compiled to its ordinary object.
+    It ``unwinds`` if it was compiled to allow for exceptions.
     """
 
-    def __init__(self, content: bytes, words: list[str], profile: str, sources: list[str]) -> None:
+    def __init__(
+        self, content: bytes, words: list[str], profile: str, sources: list[str], unwinds: bool
+    ) -> None:
         self.content, self.words, self.profile, self.sources = content, words, profile, sources
+        self.unwinds = unwinds
 
     @classmethod
-    def of(cls, unit: Unit, profile: str, content: bytes = b"") -> Twin:
-        return cls(content, lto_options.for_the_link(unit), profile, _sources_of(unit.original))
+    def of(cls, unit: Unit, profile: str, content: bytes = b"", unwinds: bool = False) -> Twin:
+        sources = _sources_of(unit.original)
+        return cls(content, lto_options.for_the_link(unit), profile, sources, unwinds)
 
 
 class Twins:
     def __init__(self, home: Home, compiler: Compiler) -> None:
+        self.home = home
         self._store, self._journal = FileStore(home, "twins"), Journal(home)
         self._maker = builds.name(home), compiler.label
         self.compile_times: list[float] = []  # when each twin that was found was compiled

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.linking import fidelity
+from smartcc.linking import fidelity, selection
 from smartcc.linking.request import LinkRequest
 from smartcc.linking.twins import Twin
 from smartcc.measure import builds
@@ -102,7 +102,7 @@ class Builder:
             choices, output = plan.choices(link), builds.path_of(main, number)
             twins = [unit for unit in link.units if _is_twin(orders[unit])]
             takes_twins = twins and choices.generates_code
-            swapped = self._faithful(link, twins, objects, deadline) if takes_twins else {}
+            swapped = self._faithful(link, orders, deadline) if takes_twins else {}
             is_guests = self._host and not (plan.stand_in or extras.variants)
             unfit = {
                 unit: Order(unit) if is_guests else _ordinary(orders[unit])
@@ -143,8 +143,7 @@ class Builder:
         orders, links, linked = self.orders(plan, extras), dict(plan.links), set()
         for link, choices in plan.links.items():
             if knobs.LTO in choices.settings:
-                twins = {unit: orders[unit] for unit in link.units if _is_twin(orders[unit])}
-                if self._faithful(link, [*twins], self.compile(twins, deadline), deadline):
+                if self._faithful(link, orders, deadline):
                     linked.update(link.units)
                 else:
                     links[link] = choices.standalone
@@ -177,15 +176,22 @@ class Builder:
         )
 
     def _faithful(
-        self, link: Link, units: list[Unit], twins: Mapping[Unit, Object], deadline: Deadline
+        self, link: Link, orders: Mapping[Unit, Order], deadline: Deadline
     ) -> dict[Unit, bytes]:
         """The stock object of each unit whose twin the driver would swap into this link."""
-        plain = self.compile({unit: Order(unit) for unit in units}, deadline)
-        return {
-            unit: plain[unit].content
-            for unit in units
-            if fidelity.can_stand_in(link.call, plain[unit].content, twins[unit].content)
-        }
+        twins = self.compile({u: orders[u] for u in link.units if _is_twin(orders[u])}, deadline)
+        plain = self.compile({unit: Order(unit) for unit in link.units}, deadline)
+        inputs = {}
+        for unit in link.units:
+            each = selection.Input(plain[unit].content, b"", unit.command.instruction_sets())
+            if unit in twins and fidelity.can_stand_in(
+                link.call, each.ordinary, twins[unit].content
+            ):
+                each.twin = twins[unit].content
+                if any(other.is_cxx for other in link.units):
+                    each.unwinds = self.objects.twin_unwinds(orders[unit])
+            inputs[each] = unit
+        return {inputs[each]: each.ordinary for each in selection.for_lto(list(inputs))}
 
 
 def _is_twin(order: Order) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from smartcc.choosing import profiles, treating
 from smartcc.errors import SmartccError
-from smartcc.inspection import guards
+from smartcc.inspection import definitions, guards
 from smartcc.inspection.analysis import AnalysisFailed, Analyst
 from smartcc.inspection.guards import Guards
 from smartcc.kd import decisions
@@ -26,6 +26,7 @@ from smartcc.rebuild.costs import Costs
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
+from smartcc.suites.names import is_for_tests
 from smartcc.toolchain import diagnostics, digests, knobs, steps
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
@@ -92,6 +93,7 @@ class Objects:
         self._bytes, self._lock = 0, threading.Lock()
         self._locks: dict[Order, threading.Lock] = {}
         self._guards: dict[Unit, Guards] = {}
+        self._beside_cxx = _sources_linked_with_cxx(project)
         # These are taken at once, as the user may build again at any moment.
         self.reused = {u: found for u in project.units if (found := self._users_own(u))}
 
@@ -137,6 +139,11 @@ class Objects:
         """For another compile of the model's source, whose counts are to fit the model."""
         self._guards[unit] = self.guards(model)
 
+    def twin_unwinds(self, order: Order) -> bool:
+        """Whether the LTO object of this order allows for exceptions."""
+        unit = self._sources.as_it_was(order.unit)
+        return treating.twin_unwinds(unit, order.profile, Analyst(self._replay.tools_of(unit.call)))
+
     def limits(self, units: list[Unit]) -> Limits:
         """For generating these units' code; generous until a compile has shown what that takes."""
         slack = 5 if all(map(self.costs.is_measured, units)) else _SECONDS_OF_DOUBT
@@ -171,6 +178,7 @@ class Objects:
         words = Treatment(unit, order.recipe).flags() + order.variant.flags(unit, "")
         words += diagnostics.limits_on_frames(unit.command) if order.recipe else []
         words += sorted(order.variant.unoptimised)
+        words += ["unwinds"] if order.variant.counts and unit.path in self._beside_cxx else []
         if knobs.DIRECT_CALLS in order.recipe.settings:
             words += self.guards(unit).for_direct_calls
         return (
@@ -183,6 +191,7 @@ class Objects:
     def _compile(self, order: Order, deadline: Deadline) -> Object:
         path = self._replay.new_path(".o")
         notes, text = path.with_suffix(".gcno"), path.with_suffix(".text")
+        unwinds = order.unit.path in self._beside_cxx
 
         def compile_(unit: Unit) -> None:
             analyst = Analyst(self._replay.tools_of(unit.call))
@@ -190,8 +199,11 @@ class Objects:
                 analyst.stock_objects[unit] = lambda: self.reused[order.unit].content
             is_guarded = order.variant.counts or guards.are_needed(order.recipe)
             known = self.guards(order.unit) if is_guarded else None
+            counting = None
+            if known and order.variant.counts:
+                counting = treating.Counting(known, unwinds)
             try:
-                treatment = treating.treatment(unit, order.recipe, order.profile, analyst, known)
+                treatment = treating.treatment(unit, order.recipe, order.profile, analyst, counting)
             except AnalysisFailed as error:
                 raise Rejected(BUILD_FAILED, f"failed to build ({error})") from None
             if names := order.variant.unoptimised:
@@ -206,10 +218,14 @@ class Objects:
             done = self._replay.run(unit.call, commands, deadline, limits)
             if notes.exists():  # this spares the compiles with a profile a run of gcc
                 profiles.layout_of(treatment, analyst, (notes.read_bytes(), path.read_bytes()))
+            if treatment.preprocessed:
+                os.unlink(treatment.preprocessed)
             if diagnostics.breaks_a_limit(done.messages):  # the driver then keeps stock's too
                 path.write_bytes(analyst.machine_code(unit, []))
             elif not (treatment.has_twin or names):
                 self.costs.note(order.unit, done.seconds)
+                if known and not order.variant.name:
+                    _conform(path, unit, known, analyst)
 
         unit = self._sources.as_it_was(order.unit)
         try:
@@ -220,7 +236,7 @@ class Objects:
         if unit is not (unit := self._sources.as_it_was(order.unit)):  # a file was saved meanwhile
             compile_(unit)
         noted = notes.read_bytes() if notes.exists() else b""
-        found = Object(path.read_bytes(), noted and profile.listing(unit, noted), noted)
+        found = Object(path.read_bytes(), noted and profile.listing(unit, noted, unwinds), noted)
         for each in (path, notes, text, Path(f"{path}.bc"), Path(f"{path}.opt.bc")):
             each.unlink(missing_ok=True)
         return found
@@ -231,3 +247,19 @@ class Objects:
             self._recent[order] = found
             while self._bytes > _KEPT_BYTES:
                 self._bytes -= len(self._recent.pop(next(iter(self._recent))).content)
+
+
+def _sources_linked_with_cxx(project: Project) -> set[str]:
+    """Tests do not count, so that a recording and the tests count the same control flow."""
+    shipped = (k for k in project.links if not is_for_tests(os.path.basename(k.path)))
+    mixed = (link for link in shipped if any(unit.is_cxx for unit in link.units))
+    return {unit.path for link in mixed for unit in link.units if not unit.is_cxx}
+
+
+def _conform(path: Path, unit: Unit, known: Guards, analyst: Analyst) -> None:
+    """Give an object stock's symbols as the driver does, or else put stock's in its place."""
+    if symbols := known.stock_symbols:
+        try:
+            path.write_bytes(definitions.conformed(path.read_bytes(), symbols, unit))
+        except definitions.LinksOtherwise:
+            path.write_bytes(analyst.machine_code(unit, []))

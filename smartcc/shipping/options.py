@@ -15,6 +15,7 @@ from smartcc.choosing.queries import BulkQueries
 from smartcc.commands.recorded import Recorded
 from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError
+from smartcc.inspection import guards
 from smartcc.inspection.analysis import Analyst
 from smartcc.kd import reading
 from smartcc.kd.file_store import Memo
@@ -124,9 +125,19 @@ def _add_unit(
         recipe = recipe.without(knobs.LTO)
     if knobs.LONG_LOOPS in recipe.settings:
         found.losses.add("a version for long loops")
-    treatment = treating.treatment(
-        unit, recipe.without(knobs.LONG_LOOPS, PASSES_KEY), "", Analyst(tools)
-    )
+    analyst = Analyst(tools)
+    known = guards.of(unit, analyst)
+    if known.insertions_for(recipe, isolates=False):
+        found.losses.add(f"the recipe of {name}, which is safe only with a change to its source")
+        return
+    if known.opacity_insertions and knobs.LTO in recipe.settings:
+        found.losses.add(f"LTO for {name}, in which a function must stay opaque")
+        recipe = recipe.without(knobs.LTO)
+    counting = None
+    if knobs.PGO in recipe.settings:
+        counting = treating.Counting(known, treating.was_counted_unwinding(choice.counts))
+    recipe = recipe.without(knobs.LONG_LOOPS, PASSES_KEY)
+    treatment = treating.treatment(unit, recipe, "", analyst, counting, may_rewrite=False)
     if recipe.is_for_this_processor:
         here = tools.processor(unit.compiler)
         treatment.portable = given.portable or processor.spelled_out(

@@ -63,6 +63,11 @@ class Command:
         given = self.having(options.CODE, options.OTHER)
         return [word for each in given if options.is_about_target(each.name) for word in each.words]
 
+    def instruction_sets(self) -> frozenset[str]:
+        """The options that may let the compiler use more instructions than by default."""
+        given = (each.words[0] for each in self.having(options.CODE, options.OTHER))
+        return frozenset(filter(options.may_widen_instruction_set, given))
+
     def object_of(self, source: Argument) -> str:
         """The file that ``-c`` writes for this source."""
         return self.output or os.path.splitext(os.path.basename(source.value))[0] + ".o"

@@ -8,12 +8,12 @@ if TYPE_CHECKING:
 
 MAGIC = b"\x7fELF\x02\x01"
 PROGBITS, _SYMTAB, _RELA, _NOBITS, _DYNSYM, INIT_ARRAY, FINI_ARRAY = 1, 2, 4, 8, 11, 14, 15
-_DYNAMIC, _SYMTAB_SHNDX, _VERDEF, _VERSYM = 6, 18, 0x6FFFFFFD, 0x6FFFFFFF
+_DYNAMIC, _GROUP, _SYMTAB_SHNDX, _VERDEF, _VERSYM = 6, 17, 18, 0x6FFFFFFD, 0x6FFFFFFF
 _NEEDED = 1
 _ALLOCATED = 2
-OBJECT, FUNC, SECTION, FILE, INDIRECT_FUNC = 1, 2, 3, 4, 10
+OBJECT, FUNC, SECTION, FILE, THREAD_LOCAL, INDIRECT_FUNC = 1, 2, 3, 4, 6, 10
 LOCAL, GLOBAL, WEAK, UNIQUE = 0, 1, 2, 10
-DEFAULT = 0  # a visibility
+DEFAULT, _HIDDEN = 0, 2  # visibilities
 UNDEFINED, _ELSEWHERE, _HIDDEN_VERSION = 0, 0xFFFF, 0x8000
 _SECTION_HEADER = "<IIQQQQII16x"
 
@@ -107,6 +107,37 @@ def needed(content: bytes) -> list[str]:
         for tag, name in _rows("<qQ", section.read(content))
         if tag == _NEEDED
     ]
+
+
+def groups(content: bytes) -> list[tuple[int, list[int]]]:
+    """Return, for each group of an object, the index of the symbol that names it and its sections.
+
+    Of the groups with one name, a linker keeps the first.
+    """
+    return [
+        (section.info, [index for (index,) in _rows("<I", section.read(content)[4:])])
+        for section in sections(content)
+        if section.kind == _GROUP
+    ]
+
+
+def with_hidden_names(content: bytes, names: dict[int, str]) -> bytes:
+    """Return the object with new names for the symbols at these indices, which none exports."""
+    if not names:
+        return content
+    import struct
+
+    table, changed = sections(content), bytearray(content)
+    listing = next(each for each in table if each.kind == _SYMTAB)
+    strings = bytearray(table[listing.link].read(content))
+    for index, name in sorted(names.items()):
+        entry = listing.offset + 24 * index
+        struct.pack_into("<I", changed, entry, len(strings))
+        changed[entry + 5] = changed[entry + 5] & ~3 | _HIDDEN
+        strings += name.encode(errors="surrogateescape") + b"\0"
+    header = _number(content, 40, 8) + 64 * listing.link
+    struct.pack_into("<QQ", changed, header + 24, len(content), len(strings))
+    return bytes(changed + strings)
 
 
 def relocations(content: bytes, table: list[Section], patched: int) -> list[Relocation]:

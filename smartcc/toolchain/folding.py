@@ -68,7 +68,7 @@ def may_split_calls() -> bool:
 def evaluated_none(stock: bytes, forbidden: bytes, flags: list[str]) -> bool:
     """Whether stock's code does at run time all that the code with these flags does."""
     names = {flag.removeprefix(_NO_BUILTIN) for flag in flags if flag.startswith(_NO_BUILTIN)}
-    if names and _calls(stock, names) != _calls(forbidden, names):
+    if names and calls(stock, names) != calls(forbidden, names):
         return False
     if knobs.NO_FUSING not in flags:
         return True
@@ -87,7 +87,8 @@ def with_parts(names: Collection[str]) -> set[str]:
     return {*names, *(part for name in names for part in _MERGED.get(name, ()))}
 
 
-def _calls(content: bytes, names: set[str]) -> list[str]:
+def calls(content: bytes, names: set[str]) -> list[str]:
+    """Return one of these names for each call to it in an object."""
     called = (symbol.name.partition("@")[0] for symbol in machine_code.references(content))
     return sorted(each for name in called for each in _MERGED.get(name, [name]) if each in names)
 

@@ -40,6 +40,26 @@ def references(content: bytes) -> Iterator[elf.Symbol]:
             yield from (symbols[each.symbol] for each in elf.relocations_in(content, section))
 
 
+def references_by_function(content: bytes) -> dict[str, list[str]]:
+    """Return the names that each function of an object refers to, once for each use."""
+    from bisect import bisect
+
+    table, symbols = elf.sections(content), elf.symbols(content)
+    starts = sorted((s.section, s.value, s.name) for s in symbols if s.kind == elf.FUNC)
+    found: dict[str, list[str]] = {}
+    for listing in (each for each in table if each.name.startswith(".rela.text")):
+        for use in elf.relocations_in(content, listing):
+            place = bisect(starts, (listing.info, use.offset + 1))
+            function = source_function(starts[place - 1][2]) if place else ""
+            found.setdefault(function, []).append(symbols[use.symbol].name)
+    return found
+
+
+def source_function(symbol: str) -> str:
+    """Return the function of which a symbol such as ``parse.isra.0`` is a copy or a part."""
+    return symbol.partition(".")[0]
+
+
 def loader_relocations(content: bytes) -> Iterator[elf.Relocation]:
     """Those of a linked file that name one of its dynamic symbols."""
     table = elf.sections(content)

@@ -150,12 +150,13 @@ PROBE_MARKS = (
     "/CompilerIdCXX/",
     "/meson-private/",
 )
-# These side files tell of the command or the source, so stock's will do for any code. An object
-# that is made without -gsplit-dwarf holds its debug information itself.
+SPLITS_DEBUG_INFORMATION = "-gsplit-dwarf"
+# A recipe's compile splits its own debug information. The others tell of the command or the source,
+# so stock's will do for any code.
 SEPARABLE_SIDE_FILES = (
-    *("-gsplit-dwarf", "-MJ", "-gen-cdb-fragment-path", "-aux-info", "-ftime-trace", "-dumpbase"),
+    SPLITS_DEBUG_INFORMATION,
+    *("-MJ", "-gen-cdb-fragment-path", "-aux-info", "-ftime-trace"),
     *("-serialize-diagnostics", "--serialize-diagnostics", "-fdiagnostics-", "-fproc-stat-report"),
-    *("-dumpdir", "--dumpbase", "--dumpdir"),
 )
 SEARCH_PATHS = ("-I", "-isystem", "-iquote", "-idirafter")
 FORCED_HEADERS = ("-include", "-imacros", "--include", "--imacros")
@@ -164,6 +165,10 @@ _TARGET = (
     *("-m", "--target=", "-target", "-arch", "-EB", "-EL", "--sysroot", "-isysroot", "-B"),
     *("-specs", "--specs", "--gcc-", "-gcc-toolchain", "-ccc-", "--no-default-config"),
     *("-fintegrated-as", "-fno-integrated-as", "-integrated-as", "-no-integrated-as"),
+)
+_WIDENING_NOTHING = (
+    *("-mno-", "-mtune=", "-mllvm", "-m32", "-m64", "-mx32", "-mabi=", "-mcmodel=", "-momit-leaf"),
+    *("-mfpmath=", "-mprefer-", "-mbranch", "-mtls-", "-mstack", "-mindirect-", "-mfunction-"),
 )
 _DESCRIBING = (
     *("-g", "-pipe", "-ffile-prefix-map=", "-fdebug-prefix-map=", "-fmacro-prefix-map="),
@@ -187,6 +192,10 @@ def replay_variables(environment: dict[str, str], folder: str) -> dict[str, str]
 
 def is_about_target(name: str) -> bool:
     return name.startswith(_TARGET) and not name.startswith(("-mllvm", "-meabi", "-mthread-model"))
+
+
+def may_widen_instruction_set(word: str) -> bool:
+    return word.startswith("-m") and not word.startswith(_WIDENING_NOTHING)
 
 
 def leaves_code_alone(word: str) -> bool:

@@ -30,6 +30,7 @@ DEFINES_LIBC = "defines_libc"
 NO_GAIN_EXPECTED = "no_gain_expected"
 SLOW_COMPILE = "slow_compile"
 NEW_CALL = "new_call"
+LOST_DEFINITION = "lost_definition"
 FRAME_LIMIT = "frame_limit"
 PINNED = "pinned"
 OWN_LTO = "own_lto"
@@ -76,7 +77,8 @@ MEANINGS = {
     DEFINES_LIBC: "the unit defines a function that the optimiser itself may call, such as memset",
     NO_GAIN_EXPECTED: "no vetted recipe is expected to pay for its risk",
     SLOW_COMPILE: "the predicted recipe took far longer to compile than stock",
-    NEW_CALL: "the predicted code called a library function that stock's does not",
+    NEW_CALL: "with its recipe, the code called a function that stock's does not",
+    LOST_DEFINITION: "with its recipe, the object lacked a definition that stock's has",
     FRAME_LIMIT: "with its recipe, a function had a larger stack frame than the options allow",
     PINNED: "tuning found that this unit is best left as it is, or takes no time",
     OWN_LTO: "the command has its own -flto, or the link has -fno-lto",

@@ -37,29 +37,34 @@ class Treatment:
     With LTO it makes the unit's twin, which holds no machine code; ``ordinary`` makes the object.
     ``portable`` maps flags that mean something else on each machine to what they mean for a lock.
     Where a ``guest`` makes the twin, as for another compiler's recipe, the object is stock.
-    ``added`` flags are those that this very unit needs with the recipe, and a ``preprocessed`` file
-    takes the place of its source.
+    ``added`` flags are those that this very unit needs with the recipe, and ``for_twin`` those that
+    only its twin needs. A ``preprocessed`` file takes the place of its source.
     """
-
-    __slots__ = ("added", "guest", "opt", "portable", "preprocessed", "profile", "recipe", "unit")
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
         self.unit, self.recipe, self.profile, self.opt = unit, recipe, profile, opt
         self.portable: dict[str, list[str]] = {}
         self.guest: Treatment | None = None
         self.added: list[str] = []
+        self.for_twin: list[str] = []
         self.preprocessed = ""
 
     @property
     def writes_only_code(self) -> bool:
-        """Whether its commands lack the unit's side files and depfile, which stock must write."""
+        """Whether stock must write the unit's depfile, and the side files about its source."""
         has_side_files = self.profile and self.unit.command.having(options.SIDE_FILE)
         return bool(self.preprocessed or has_side_files) and not self.guest
 
-    def source_words(self) -> list[str]:
+    @property
+    def unwinds(self) -> bool:
+        return self.unit.has_exceptions() or "-fexceptions" in self.added + self.for_twin
+
+    def input_words(self) -> list[str]:
+        """The options that decide the code, and the file to compile."""
         if not self.preprocessed:
-            return self.unit.source_words()
-        return ["-w", "-x", "c++-" * self.unit.is_cxx + "cpp-output", self.preprocessed]
+            return [*self.unit.option_words(), *self.unit.source_words()]
+        quiet = [_IGNORE_UNUSED] if self.unit.compiler.family == CLANG else []
+        return [*self.unit.words_for_preprocessed(), *quiet, "-w", self.preprocessed]
 
     @property
     def has_twin(self) -> bool:
@@ -82,6 +87,7 @@ class Treatment:
         recipe = self.recipe.without(*knobs.FOR_LINKS) if self.has_twin else self.ordinary().recipe
         flags = knob_flags(family, recipe.settings)
         flags = [word for flag in flags for word in self.portable.get(flag, [flag])] + self.added
+        flags += self.for_twin if self.has_twin else []
         if family == GCC and self.unit.command.level == "1" and self.level_flags():
             flags += _AS_AT_LEVEL_1
         if family == CLANG and knobs.PADDING in recipe.settings and self.profile:
@@ -174,9 +180,8 @@ def object_steps(
     """Compile one unit to ``output``. Only the ``extra`` options write any other lasting file."""
     unit, recipe = treatment.unit, treatment.recipe
     # A linking command's options are handed to steps that have no use for some of them.
-    has_unused = unit.command.links or treatment.preprocessed
-    quiet = [_IGNORE_UNUSED] if unit.compiler.family == CLANG and has_unused else []
-    front = [*unit.option_words(), *quiet, *extra, "-c", *treatment.source_words()]
+    quiet = [_IGNORE_UNUSED] if unit.compiler.family == CLANG and unit.command.links else []
+    front = [*treatment.input_words(), *quiet, *extra, "-c"]
     if not recipe.passes:
         return [treatment.around([*front, "-o", output])]
     raw, optimised = f"{scratch}.bc", f"{scratch}.opt.bc"
@@ -220,6 +225,8 @@ def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:
         return False
     if command.links and command.asks_for_lto:
         return False  # the flags would reach the link-time optimiser too
+    if command.links and (command.makes_library or any(each.unit.is_cxx for each in treatments)):
+        return False  # its objects' symbols are compared with stock's before the link
     is_own = first.profile or first.recipe.only(knobs.FAST_MATH, knobs.UNSAFE_MATH)
     return not is_own or not (command.links or len(treatments) > 1)
 
@@ -259,7 +266,7 @@ def _writing_options(treatment: Treatment, output: str) -> list[str]:
     """What ``option_words`` leaves out, still naming the object in a step that makes bitcode."""
     command = treatment.unit.command
     if treatment.writes_only_code:
-        return []
+        return [w for w in command.words if w.startswith(options.SPLITS_DEBUG_INFORMATION)]
     words = [word for each in command.having(*WRITING_ROLES, options.LINKER) for word in each.words]
     if treatment.recipe.passes and depfile.is_requested(command):
         words += depfile.pinned_to(command, output)

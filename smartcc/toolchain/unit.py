@@ -23,6 +23,7 @@ _LOOSE_FLOATS = (
     *("-ffp-eval-method=", "-fdenormal-fp-math", "-mdaz-ftz", "-ftree-parallelize-loops"),
 )
 _FAST_MATH = ("-ffast-math", "-funsafe-math-optimizations", "-ffp-model=fast", "-fapprox-func")
+_READ_BY_THE_PARSER = ("-std", "--std", "-ansi", "-fmacro-prefix-map")
 _MAY_FUSE = ("-march=", "-mcpu=", "-mfma", "-mavx512", "-mavx10", "-mamx-avx512", "-mxop")
 _BASELINE_TARGETS = ("-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2")
 
@@ -69,6 +70,28 @@ class Unit:
     def option_words(self) -> list[str]:
         """The options that decide the code, free of any that write a file."""
         return self.command.words_without(*FILE_ROLES, *WRITING_ROLES, options.LINKER)
+
+    def words_for_preprocessed(self) -> list[str]:
+        """Return the options for compiling a preprocessed text, which has all its headers."""
+        words, is_operand = list[str](), False
+        for each in self.command.arguments:
+            if each.role in (*FILE_ROLES, *WRITING_ROLES, options.LINKER):
+                continue
+            if each.role == options.PREPROCESSOR and not each.name.startswith(_READ_BY_THE_PARSER):
+                continue
+            # CMake gives clang a precompiled header as `-Xclang -include-pch -Xclang FILE`.
+            is_header = each.name == "-Xclang" and each.value in ("-include", "-include-pch")
+            if not (is_header or is_operand or each.name == "-include-pch"):
+                words += each.words
+            is_operand = is_header
+        return words
+
+    def may_be_rewritten(self) -> bool:
+        """Whether compiling a preprocessed copy leaves no trace of the copy in any output."""
+        is_recorded = self.compiler.family == CLANG and any(
+            word.startswith(("-frecord-", "-grecord-")) for word in self.command.words
+        )
+        return not (is_recorded or self.command.describes_its_code)
 
     def key(self) -> tuple[str, ...]:
         """What makes two compiles the same unit: not their outputs, warnings or linking."""
@@ -117,6 +140,11 @@ class Unit:
     def fuses_at_run_time(self) -> bool:
         given = (word for word in self.option_words() if word not in _BASELINE_TARGETS)
         return not self.compiler.rounds_exactly or any(w.startswith(_MAY_FUSE) for w in given)
+
+    def has_exceptions(self) -> bool:
+        """Whether the compiler allows for an exception that passes through the unit's code."""
+        given = [w for w in self.command.words if w in ("-fexceptions", "-fno-exceptions")]
+        return given[-1] == "-fexceptions" if given else self.is_cxx
 
     def may_be_interposed(self) -> bool:
         """Whether the code may go into a library whose functions a program overrides."""

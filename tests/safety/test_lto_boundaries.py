@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from sandbox import CLANGS, Sandbox, installed
 
 from smartcc.toolchain.compiler import IDENTITY_QUERY, read_identity
 
@@ -19,9 +20,11 @@ HEADERS = "".join(f"#include <{name}.h>\n" for name in "errno math stdio stdlib 
 def compare(box, sources, options="-O2", link="", output="app", run="./app", is_at_risk=True):
     """Build as stock, with the compiler's own LTO, and from a lock with LTO.
 
-    The lock's build must print what stock's does, and the hot loop must have gained.
+    The lock's build must print what stock's does. Returns whether the hot loop has gained, which
+    it does only if the unit of ``step`` took part in LTO.
     """
-    sources = {"step.c": STEP, "hot.c": HOT} | {n: HEADERS + text for n, text in sources.items()}
+    usual = {"hot.c": HOT} if "step.cc" in sources else {"step.c": STEP, "hot.c": HOT}
+    sources = usual | {name: HEADERS + text for name, text in sources.items()}
     family, version, _ = read_identity(box.run([box.cc.c, *IDENTITY_QUERY]).stdout)
     entry = f'compiler = "{family} {version}"\nrecipe = "level=3 lto=on"\n'
     lock = f'format = 1\n[[link]]\noutput = "{output}"\n{entry}'
@@ -70,9 +73,38 @@ WIPES = {
 @pytest.mark.parametrize("kind", WIPES)
 def test_a_wipe_in_another_unit_stays(family_box, kind):
     wipe = "struct key { char text[200]; int length; };\n" + WIPES[kind]
-    assert compare(family_box, {"main.c": LEAK, "wipe.c": wipe}, is_at_risk=kind == "memset")
-    twins = [line["commands"] for line in family_box.log() if line["source"] == "wipe.c"]
-    assert "-flto" not in str(twins)
+    sources = {"main.c": LEAK, "step.c": STEP + wipe}
+    assert compare(family_box, sources, is_at_risk=kind == "memset")
+    assert "<wipe>" in family_box.run("objdump --disassemble=main app").stdout
+
+
+def test_a_wipe_in_a_destructor_stays(family_box):
+    key = "struct key { char text[200]; ~key(); };\n"
+    main = """#include <fcntl.h>
+    #include <unistd.h>
+    int main(int argc, char **) {
+        key *secret = (key *)malloc(sizeof(key));
+        volatile long at = (long)secret + 64;
+        char left[8] = "";
+        snprintf(secret->text + 64, 8, "s%d", argc);
+        secret->~key();
+        free(secret);
+        pread(open("/proc/self/mem", O_RDONLY), left, 7, at);
+        printf("[%s]", left);
+    }"""
+    step = f'extern "C" {STEP} {key} key::~key() {{ memset(text, 0, sizeof text); }}'
+    sources = {"main.cc": key + main, "step.cc": step}
+    assert compare(family_box, sources, "-O2 -fno-exceptions", is_at_risk=False)
+    assert "keyD" in family_box.run("objdump --disassemble=main app").stdout
+
+
+def test_an_old_clang_keeps_the_whole_unit_of_a_wipe_out_of_lto(tmp_path):
+    box = Sandbox(tmp_path, installed(CLANGS[0]))
+    wipe = "struct key { char text[200]; int length; };\n" + WIPES["memset"]
+    assert compare(box, {"main.c": LEAK, "wipe.c": wipe}, is_at_risk=False)
+    assert "-flto" not in str(
+        [line["commands"] for line in box.log() if line["source"] == "wipe.c"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,7 +119,9 @@ def test_a_wipe_in_another_unit_stays(family_box, kind):
 def test_what_is_no_wipe_keeps_its_twin(family_box, code):
     family_box.write("a.c", HEADERS + code)
     family_box.run("smartcc -O2 -c a.c", SMARTCC_EFFORT="high")
-    assert "-flto" in str(family_box.log()[-1]["commands"])
+    commands = str(family_box.log()[-1]["commands"])
+    assert ("-flto" in commands, "'a.c'" in commands.partition("-flto")[2]) == (True, True)
+    assert "noinline" not in commands
 
 
 FIBER = """
@@ -114,18 +148,24 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize("own", ["static __thread int own;", "#define own errno\n"])
-def test_a_fiber_finds_each_threads_own_data(family_box, own):
-    assert compare(
-        family_box, {"main.c": FIBER, "slot.c": f"{own} int *slot(void) {{ return &own; }}"}
-    )
+OWN_DATA = {
+    "variable": "static __thread int own; int *slot(void) { return &own; }",
+    "errno": "int *slot(void) { return &errno; }",
+    "helper": """static __thread int own; static int *find(void) { return &own; }
+        int *slot(void) { return find(); }""",
+}
+
+
+@pytest.mark.parametrize("code", OWN_DATA.values(), ids=OWN_DATA)
+def test_a_fiber_finds_each_threads_own_data(family_box, code):
+    assert compare(family_box, {"main.c": FIBER, "step.c": STEP + code})
 
 
 def test_a_function_that_asks_for_its_caller_keeps_it(family_box):
     main = """void *caller(void); int main(void) {
         printf("%d", (unsigned long)((char *)caller() - (char *)main) < 200); }"""
     who = "void *caller(void) { return __builtin_return_address(0); }"
-    assert compare(family_box, {"main.c": main, "who.c": who})
+    assert compare(family_box, {"main.c": main, "step.c": STEP + who})
 
 
 @pytest.mark.parametrize("together", [False, True])
@@ -199,6 +239,82 @@ def test_a_unit_with_libm_still_gains_from_lto(family_box):
     hot = HOT + "double far(double x) { return cbrt(x); }"
     assert compare(box, {"main.c": SIDE, "side.c": side, "hot.c": hot}, is_at_risk=False)
     assert "-fno-builtin-cbrt" in str(box.log()[-2]["commands"][-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("step.c", "double side(int n) { return cbrt(n) - cbrt(27.0); }"),
+        ("step.c", "double side(int n) { return __builtin_cbrt(n); }"),
+        ("step.c", "double side(int n) { return cbrt(n) + sin(n) * cos(n); }"),
+        ("step.cc", "double side(int n) { return std::cbrt(n) / std::cbrt(8.0); }"),
+    ],
+)
+def test_a_call_that_no_option_can_guard_costs_its_unit_nothing(box, name, code):
+    code = STEP + code if name == "step.c" else f'#include <cmath>\nextern "C" {{ {STEP} {code} }}'
+    assert compare(box, {"main.c": SIDE, name: code})
+    assert ("sin" in code) == ("sincos" in box.run("nm app").stdout)
+
+
+THROWER = """extern "C" int each(int, int (*)(int));
+static int bad = -1;
+static int item(int i) { if (i == bad) throw i; return i; }
+int main(int argc, char **) {
+    bad = argc + 1;
+    try { each(argc + 4, item); } catch (int i) { printf("caught %d", i); }
+}"""
+EACH = "int each(int n, int (*f)(int)) { %s int s = 0; while (n--) s += f(n); return s; }"
+
+
+def test_an_exception_passes_through_c(each_box):
+    assert compare(each_box, {"main.cc": THROWER, "step.c": STEP + EACH % ""}, link="-lstdc++")
+
+
+def test_an_exception_runs_no_cleanup_of_c_that_stock_does_not(family_box):
+    each = 'static void done(int *p) { printf("done"); }\n'
+    each += EACH % "int held __attribute__((cleanup(done))) = 0;"
+    sources = {"main.cc": THROWER, "each.c": each}
+    assert compare(family_box, sources, link="-lstdc++", is_at_risk=False)
+
+
+LABELS = {
+    "parameter": (
+        'void label(char *to, int n) { snprintf(to, 256, "n%d", n); }',
+        "void label(char *, int); int main(int c, char **v) { char s[16]; label(s, c); puts(s); }",
+    ),
+    "result": (
+        'char *room(void); void label(int n) { snprintf(room(), 256, "n%d", n); }',
+        """void label(int); static char s[16]; char *room(void) { return s; }
+        int main(int c, char **v) { label(c); puts(s); }""",
+    ),
+    "array": (
+        "extern char s[]; void label(FILE *from) { if (fgets(s, 256, from)) puts(s); }",
+        """void label(FILE *); char s[16];
+        int main(void) { label(fmemopen("line", 4, "r")); }""",
+    ),
+    "inlined in its own unit too": (
+        """void label(char *to, int n) { snprintf(to, 256, "n%d", n); }
+        void own(int n) { char s[300]; label(s, n); puts(s); }""",
+        "void label(char *, int); int main(int c, char **v) { char s[16]; label(s, c); puts(s); }",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", LABELS)
+def test_a_generous_limit_does_not_abort_a_fortified_program(family_box, kind):
+    sources = {"main.c": LABELS[kind][1], "step.c": STEP + LABELS[kind][0]}
+    is_at_risk = family_box.cc.family == "gcc" and kind != "array"  # gcc 12 misses that size
+    assert compare(family_box, sources, "-O2 -D_FORTIFY_SOURCE=2", is_at_risk=is_at_risk)
+
+
+def test_a_fortified_check_that_stock_makes_is_still_made(family_box):
+    step = """static void put(char *to, const char *from) { strcpy(to, from); }
+    void greet(const char *name) { char s[4]; put(s, name); puts(s); }
+    void label(char *to) { snprintf(to, 256, "%d", rand()); }"""
+    main = "void greet(const char *); int main(int c, char **v) { greet(v[1]); }"
+    sources, run = {"main.c": main, "step.c": STEP + step}, "./app far-too-long; echo $?"
+    assert compare(family_box, sources, "-O2 -D_FORTIFY_SOURCE=2", run=run, is_at_risk=False)
+    assert family_box.run(["sh", "-c", run]).stdout == "134\n"
 
 
 OWN_CONSTANTS = {

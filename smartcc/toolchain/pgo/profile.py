@@ -51,17 +51,39 @@ TRACING_FLAGS = [
 ]
 
 
-def _naming(unit: Unit) -> list[str]:
+def splits_debug_information(unit: Unit) -> bool:
+    """Whether gcc writes a ``.dwo`` file, which it names after the same base as the profile."""
+    is_asked = any(word.startswith(options.SPLITS_DEBUG_INFORMATION) for word in unit.command.words)
+    return is_asked and unit.compiler.family == GCC and not unit.command.links
+
+
+def base_name(unit: Unit) -> str:
+    """Return what gcc names the side files after, in a compile that reads a profile."""
+    if not splits_debug_information(unit):
+        return _BASE
+    return os.path.splitext(unit.command.object_of(unit.source))[0]
+
+
+def sought_at(unit: Unit, path: str) -> str:
+    """Return where the compiler looks for the profile that ``using_flags`` gives it as ``path``."""
+    if not splits_debug_information(unit):
+        return path
+    if not os.path.isabs(base := base_name(unit)):
+        base = "#".join("^" if part == os.pardir else part for part in base.split(os.sep))
+    return f"{os.path.dirname(path)}/{base}.gcda"
+
+
+def _naming(unit: Unit, base: str = "") -> list[str]:
     if unit.compiler.family == CLANG:  # a static function goes by its file's name, not its path
         return ["-mllvm", "-static-func-full-module-prefix=false"]
     # gcc mixes the output's name into the profile's name and into each static function's id.
     folder = paths.as_entered(unit.call.folder, unit.call.variables)
-    return ["-dumpdir", "", "-dumpbase", _BASE, f"-fprofile-prefix-path={folder}"]
+    return ["-dumpdir", "", "-dumpbase", base or base_name(unit), f"-fprofile-prefix-path={folder}"]
 
 
 def recording_flags(unit: Unit, notes: str) -> list[str]:
     """Atomic counters, which gcc takes for -pthread, make threads a hundred times slower."""
-    flags = [f"-fprofile-generate={_NOWHERE}/{unit.original.digest()}", *_naming(unit)]
+    flags = [f"-fprofile-generate={_NOWHERE}/{unit.original.digest()}", *_naming(unit, _BASE)]
     flags += ["-fprofile-update=single", "-fno-lto", "-g0"]
     return flags + _notes(notes) if unit.compiler.family == GCC else flags
 
@@ -77,13 +99,14 @@ def counts_path(unit: Unit, folder: str) -> str:
     return f"{folder}/{unit.original.digest()}/{FILE_NAMES[GCC]}"
 
 
-def listing(unit: Unit, notes: bytes) -> bytes:
-    """The content of FUNCTIONS."""
+def listing(unit: Unit, notes: bytes, unwinds: bool = False) -> bytes:
+    """The content of FUNCTIONS. It tells if C code was counted as code that ``unwinds``."""
     import json
 
     from smartcc.toolchain.pgo import gcda
 
-    found = {"spelling": spelling(unit), "functions": gcda.function_ids(notes)}
+    found: dict[str, object] = {"spelling": spelling(unit), "functions": gcda.function_ids(notes)}
+    found |= {"unwinds": True} if unwinds else {}
     return json.dumps(found, indent=0, sort_keys=True).encode()
 
 
