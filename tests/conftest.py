@@ -1,19 +1,10 @@
 import os
 import shutil
 import signal
-from collections import Counter
 
 import pytest
 from hypothesis import settings
 from sandbox import CLANGS, GCC, LOOP, Sandbox, installed
-
-_TAKING_TURNS = tuple(
-    f"test_{start}"
-    for start in """
-    tune lock build ship docs effort apply twins allowed lto predicted long plans whole record
-    reuse recognition direct messages
-    """.split()
-)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,40 +14,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
-    parser.addoption("--brief", action="store_true", help="leave out lengthy tests, and many cases")
+    parser.addoption(
+        "--every-compiler", action="store_true", help="give each command to gcc and to clang"
+    )
     parser.addoption("--csmith", type=int, default=2, help="random programs for each compiler")
     parser.addoption("--kills", type=int, default=4, help="moments at which to kill smartcc")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "lengthy: takes several seconds, and --brief leaves it out")
-
-
-def pytest_collection_modifyitems(config, items):
-    """With --brief, slow tests take turns among the compilers, and a search gets one case."""
-    turns, taken = {}, Counter()
-
-    def is_wanted(item):
-        cases = dict(getattr(getattr(item, "callspec", None), "params", {}))
-        compiler = cases.pop("cc", None) or cases.pop("family_box", None)
-        if item.get_closest_marker("lengthy"):
-            return False
-        if item.originalname in ("test_command", "test_random_mix"):
-            among = [GCC, *CLANGS]
-        elif compiler and item.path.name.startswith(_TAKING_TURNS):
-            among = [GCC, CLANGS[-1]]
-        else:
-            among = [compiler]
-        turn = turns.setdefault((item.originalname, repr(cases)), len(turns)) if among[1:] else 0
-        if among[turn % len(among)] != compiler:
-            return False
-        taken[item.originalname] += 1
-        return not item.path.name.startswith("test_tune") or taken[item.originalname] == 1
-
-    if config.getoption("--brief"):
-        wanted = {item: is_wanted(item) for item in items}
-        config.hook.pytest_deselected(items=[item for item in items if not wanted[item]])
-        items[:] = filter(wanted.get, items)
+    config.addinivalue_line("markers", "lengthy: takes several seconds")
 
 
 def pytest_generate_tests(metafunc):

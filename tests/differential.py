@@ -75,6 +75,7 @@ FILES = {
     "inc/in.rsp": "-c\r\nw.c -o\\ escaped.o\r\n",
     "self.rsp": "@self.rsp\n",
     "old.o": "left alone",
+    "target.o": "",
 }
 _BINARY_SUFFIXES = (
     ".o",
@@ -93,11 +94,12 @@ _BINARY_SUFFIXES = (
 _PASSING_NAME = re.compile(r"(/tmp)/(cc\w{6}|[\w.]+-[0-9a-f]{6})\b")
 
 
-def observe(box, compiler, arguments, stdin=""):
+def observe(box, compiler, arguments, stdin="", files=FILES):
     """Exit status, both streams, the files with their modes, text files' contents, and output."""
     shutil.rmtree(box.folder)
-    for name, text in FILES.items():
+    for name, text in files.items():
         box.write(name, text)
+    (box.folder / "link.o").symlink_to("target.o")
     for earlier in arguments.split(" && ")[:-1]:
         box.run(f"{compiler} {earlier}")
     done = box.run(f"{compiler} {arguments.split(' && ')[-1]}", check=False, stdin=stdin)
@@ -108,10 +110,21 @@ def observe(box, compiler, arguments, stdin=""):
         is_text = not name.endswith(_BINARY_SUFFIXES) and not content.startswith(b"\x7fELF")
         is_report = re.search(r"\.\d+[tri]\.|\.(map|yaml|dia)$", name)
         seen[name] = stat.S_IMODE(path.stat().st_mode), content if is_text and not is_report else ""
+        seen[f"{name} is a link"] = path.is_symlink()
+        places = f"{box.scratch}/smartcc", box.environment["SMARTCC_HOME"]
+        if not name.endswith(".map"):  # stock's names passing files too
+            seen[f"smartcc's paths in {name}"] = [p for p in places if p.encode() in content]
         if content.startswith(b"\x7fELF"):
             seen[f"output of {name}"] = _output(box, path, content)
+            seen[f"split from {name}"] = _split_files(content)
     assert not list(box.scratch.iterdir())
     return seen
+
+
+def _split_files(content):
+    """Return the names of the files that hold an object's debug information."""
+    texts = content.split(b"\0") if b".dwo\0" in content else ()
+    return {text for text in texts if text.endswith(b".dwo") and b".debug" not in text}
 
 
 def _output(box, path, content):
