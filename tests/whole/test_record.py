@@ -103,7 +103,9 @@ def test_a_daemon_counts_until_it_ends_and_files_beside_it_reach_the_user(box):
 
 
 def coverage(box):
-    return [each["coverage"] for each in box.json("smartcc tune --json --trials 1")["outputs"]]
+    """Of each output that a tune adopts."""
+    outputs = box.json("smartcc tune --json --trials 1")["outputs"]
+    return [each["coverage"] for each in outputs if each["adopted"]]
 
 
 def test_only_the_code_that_was_built_runs(box):
