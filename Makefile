@@ -49,6 +49,7 @@ test: $(VENV)/installed-dev
 soak: $(VENV)/installed-dev
 	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak.py --csmith 1000 --kills 200
 	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak_floats.py tests/test_soak_passes.py --csmith 30
+	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/driver/test_every_path.py --every-compiler
 	$(BENCH) check $(WITH_EACH)
 
 completions: $(VENV)/installed-dev
@@ -92,6 +93,7 @@ bench-sharing: $(VENV)/installed-dev
 # OTHER_RELEASE is the folder that has another release's smartcc.
 bench-releases: $(VENV)/installed-dev
 	$(BENCH) releases $(WITH_EACH)
+	$(BENCH) upgrade $(WITH_EACH)
 
 bench-trust: $(VENV)/installed-dev
 	$(BENCH) trust $(BENCH_ARGS)

@@ -86,7 +86,9 @@ class Chooser:
         if not (namesakes := self._queries.namesakes(unit)) or analysis.is_too_large(unit):
             return None
         is_uncheckable = unit.command.level == "1" or unit.command.asks_for_lto
-        if is_uncheckable or hazards.reason_for_stock(unit, self._analyst):
+        if is_uncheckable or not self._tools.is_for_this_machine(unit.compiler):
+            return None
+        if hazards.reason_for_stock(unit, self._analyst):
             return None
         content, home = self._analyst.analyse(unit).content, self._queries.home
         paths = [home.path(each.profile) if each.profile else "" for each in namesakes]

@@ -142,6 +142,16 @@ class Tools:
             lambda: compilers.llvm_major(self.scratch.run(query).stdout.decode(errors="replace")),
         )
 
+    def is_for_this_machine(self, compiler: Compiler) -> bool:
+        """Whether the compiler makes code for this machine's architecture."""
+        target = target_of(compiler)
+
+        def ask() -> bytes:
+            return self.scratch.run([compiler.path, *target, "-dumpmachine"]).stdout
+
+        triple = self.memo.recall(("machine", compiler.identity, *target), ask)
+        return triple.startswith(os.fsencode(os.uname().machine))
+
     def processor(self, compiler: Compiler) -> dict[str, Any]:
         # The unit's own choice of instructions says nothing of what this processor has.
         target = [

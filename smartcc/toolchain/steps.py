@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.toolchain import depfile, knobs, options
+from smartcc.toolchain import depfile, diagnostics, knobs, options
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 from smartcc.toolchain.pgo import profile
@@ -64,7 +64,11 @@ class Treatment:
         if not self.preprocessed:
             return [*self.unit.option_words(), *self.unit.source_words()]
         quiet = [_IGNORE_UNUSED] if self.unit.compiler.family == CLANG else []
-        return [*self.unit.words_for_preprocessed(), *quiet, "-w", self.preprocessed]
+        # Expanded macros get warnings that the source does not. Only a frame's size must be heard.
+        command = self.unit.command
+        has_limit = diagnostics.limits_on_frames(command)
+        quiet += diagnostics.without_errors(command) if has_limit else ["-w"]
+        return [*self.unit.words_for_preprocessed(), *quiet, self.preprocessed]
 
     @property
     def has_twin(self) -> bool:

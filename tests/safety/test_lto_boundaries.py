@@ -270,6 +270,19 @@ def test_an_exception_passes_through_c(each_box):
     assert compare(each_box, {"main.cc": THROWER, "step.c": STEP + EACH % ""}, link="-lstdc++")
 
 
+def test_an_exception_passes_through_c_that_has_a_profile(family_box):
+    """gcc's counts fit only code that was counted with the same options for exceptions."""
+    box = family_box
+    hot = 'extern "C" unsigned step(unsigned, unsigned); volatile unsigned s;'
+    loop = "for (unsigned i = 0; i < 99999; i++) s = step(s + i, 8);\n    bad = 4 - argc;"
+    box.write("main.cc", HEADERS + hot + THROWER.replace("bad = argc + 1;", loop))
+    box.write("each.c", STEP + EACH % "")
+    build = "smartcc -O2 -c each.c && smartc++ -O2 -c main.cc && smartc++ main.o each.o -o app"
+    box.run(["sh", "-c", f"{build} && smartcc tune --trials 1 --test ./app && {build}"])
+    assert (box.last(), box.run("./app thrown").stdout) == ("tuned", "caught 2")
+    assert "step" not in box.run("objdump --disassemble=main app").stdout
+
+
 def test_an_exception_runs_no_cleanup_of_c_that_stock_does_not(family_box):
     each = 'static void done(int *p) { printf("done"); }\n'
     each += EACH % "int held __attribute__((cleanup(done))) = 0;"
