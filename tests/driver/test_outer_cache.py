@@ -40,7 +40,7 @@ def counted(box, kind="hit"):
 
 
 def with_a_loop(box):
-    box.predict("level=3")
+    box.predict("align_functions=64 level=3")
     box.write("a.c", LOOP)
     box.run("touch -d 2001-01-01 a.c")  # ccache does not trust a file that is very new
     box.environment["CCACHE_SLOPPINESS"] = "include_file_ctime"
