@@ -19,11 +19,12 @@ _DECIDING_STRING_CALLS = (
 _NO_PEELING = ("-fno-peel-loops", "--param=max-peel-branches=0")
 
 
-def flags(unit: Unit, tools: Tools) -> list[str]:
+def flags(unit: Unit, tools: Tools, may_unroll: bool = True) -> list[str]:
+    """Any profile makes gcc unroll loops, which pays only where counts guide it."""
     if unit.compiler.family != GCC:
         return []
     peeling = () if unit.command.level in ("3", "fast") else _NO_PEELING
-    return [*_string_calls(unit, tools), *peeling]
+    return [*_string_calls(unit, tools), *peeling, *([] if may_unroll else ["-fno-unroll-loops"])]
 
 
 def _string_calls(unit: Unit, tools: Tools) -> list[str]:

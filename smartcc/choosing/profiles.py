@@ -31,8 +31,11 @@ if TYPE_CHECKING:
 _SPARE_SITES = 64
 
 
-def usable(treatment: Treatment, path: str, analyst: Analyst) -> str:
-    """The path of those counts, for a treatment that has none yet. May raise AnalysisFailed."""
+def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list[str]]:
+    """The path of those counts, and the flags that the unit needs with them.
+
+    The treatment must have no profile yet. May raise AnalysisFailed.
+    """
     memo, early = analyst.tools.memo, _early(treatment)
     # The tuner, the KD and a lock hold one profile at different paths, and share the answer.
     digest = memo.recall(
@@ -40,10 +43,12 @@ def usable(treatment: Treatment, path: str, analyst: Analyst) -> str:
     )
     key = ("usable profile", *path.split(os.sep)[-2:], *_key(early))
     basis = analyst.analyse(early.unit).content, digest
-    found, known_basis = memo.get(key) or ("", None)
+    found, has_counts, known_basis = memo.get(key) or ("", False, None)
     if known_basis != basis or not os.path.exists(found):
-        memo.put(key, (found := _work_out(early, path, analyst), basis))
-    return found
+        found, has_counts = _work_out(early, path, analyst)
+        memo.put(key, (found, has_counts, basis))
+    may_unroll = has_counts or "unroll" in treatment.recipe.settings
+    return found, profile_flags.flags(early.unit, analyst.tools, may_unroll)
 
 
 def listed(path: str) -> dict[str, Any] | None:
@@ -99,7 +104,8 @@ def _key(early: Treatment) -> list[str]:
     return [*unit.key(), profile.spelling(unit), profile.base_name(unit), *early.around([text])]
 
 
-def _work_out(early: Treatment, path: str, analyst: Analyst) -> str:
+def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]:
+    """The copy's path, and whether any function has counts in it."""
     from smartcc.choosing import misleading
     from smartcc.toolchain.recipe import Recipe
 
@@ -125,7 +131,8 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> str:
     guided.recipe = Recipe(early.recipe.settings | {knobs.PGO: "on"})
     guided.added = early.added + profile_flags.flags(unit, tools)
     ran = {name for name, count in busiest.items() if count}
-    return path_without(misleading.functions(guided, ran, ran - brief, path_without, analyst))
+    misled = misleading.functions(guided, ran, ran - brief, path_without, analyst)
+    return path_without(misled), bool(ran - brief - misled)
 
 
 def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:

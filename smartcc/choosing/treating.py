@@ -50,10 +50,10 @@ def treatment(
     if may_rewrite:
         _rewrite(made, insertions, ending, analyst, is_exact=not counting)
     if counts:
-        from smartcc.choosing import profile_flags, profiles
+        from smartcc.choosing import profiles
 
-        made.profile = profiles.usable(made, counts, analyst)
-        made.added = made.added + profile_flags.flags(unit, tools)
+        made.profile, flags = profiles.usable(made, counts, analyst)
+        made.added = made.added + flags
     return made
 
 

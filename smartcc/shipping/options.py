@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
-from smartcc.choosing import profile_flags, profiles, treating
+from smartcc.choosing import profiles, treating
 from smartcc.choosing.choice import Choice, Chooser
 from smartcc.choosing.queries import BulkQueries
 from smartcc.commands.recorded import Recorded
@@ -145,10 +145,11 @@ def _add_unit(
         )
     flags, path = [*treatment.flags(), *[_FAT] * treatment.has_twin], ""
     if knobs.PGO in recipe.settings:
-        counts = _counts(treatment, choice.counts, tools)
+        usable, needed = profiles.usable(treatment, choice.counts, Analyst(tools))
+        counts = _counts(treatment, usable, tools)
         path = f"{digests.of_bytes(counts).hex()}/{os.path.basename(choice.counts)}"
         found.files[path] = counts
-        flags += [*profile_flags.flags(unit, tools), *knobs.for_other_inputs(unit.compiler)]
+        flags += [*needed, *knobs.for_other_inputs(unit.compiler)]
         flags += profile.shipped_flags(unit, f"{FILES}/{path}")
     if treatment.has_twin:
         found.twins.append(twin := Twin.of(unit, path and f"{FILES}/{path}"))
@@ -176,7 +177,7 @@ def _may_join(unit: Unit, links: list[Call], tools: Tools) -> bool:
 
 def _counts(treatment: Treatment, path: str, tools: Tools) -> bytes:
     analyst, naming = Analyst(tools), profile.shipped_naming(treatment.unit)
-    counts = Path(profiles.usable(treatment, path, analyst)).read_bytes()
+    counts = Path(path).read_bytes()
     if treatment.unit.compiler.family != GCC:
         return counts
     then = {name: number for name, (number, _, _) in profiles.layout_of(treatment, analyst).items()}

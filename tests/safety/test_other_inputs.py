@@ -125,6 +125,17 @@ def test_so_does_every_other_way_to_the_profile(tmp_path, compiler, level):
         assert shape(box, f"{folder}/text.o") == shape(box, f"{folder}/libtext.so") == wanted
 
 
+def test_gcc_unrolls_nothing_in_a_unit_that_only_ran_briefly(box):
+    brief = TEST.replace("3000", "3")
+    for name, text in (("text.c", LIBRARY), ("test_text.c", brief), ("Makefile", MAKEFILE % 2)):
+        box.write(name, text)
+    box.run("make CC=smartcc")
+    assert box.json("smartcc tune --json --trials 1")["adopted"]
+    box.run("make -B CC=smartcc")
+    assert box.run("objdump --disassemble=residue libtext.so").stdout.count("cmov") == 1
+    assert shape(box, "libtext.so")["whole vectors"]
+
+
 ASSEMBLY = """
 wide:
 1:  movdqu (%rdi,%rax), %xmm0; paddb %xmm1, %xmm0; add $16, %rax; cmp %rax, %rsi; jne 1b; ret
