@@ -17,7 +17,7 @@ step() {
 
 step env CC=smartcc make -B
 step ./words 30
-step smartcc tune --budget "${DEMO_BUDGET:-45s}"
+step smartcc tune
 step smartcc apply
 step env CC=smartcc make
 step ./words 30

@@ -1,8 +1,8 @@
 /* Makes a workload use the files under trial in place of the user's, without touching those.
  *
  * glibc loads this into each process through LD_AUDIT. SMARTCC_FROM_n names an original and
- * SMARTCC_TO_n its replacement. The file SMARTCC_USED is made when the first one is replaced, and
- * SMARTCC_LOADS gets the path of each program and library. Neither need be set.
+ * SMARTCC_TO_n its replacement. The file SMARTCC_USED is made when the first one is replaced, if
+ * that variable is set.
  *
  * A recording also sets SMARTCC_ROOT, the folder under which each replacement has its original's
  * path, and SMARTCC_STAMP_n. A library is then told its original's path, and an original that has
@@ -64,21 +64,11 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
     return (char *)(other ? other : name);
 }
 
-static void note_load(const char *name) {
-    const char *log = getenv("SMARTCC_LOADS");
-    char path[PATH_MAX];
-    if (!log || !realpath(*name ? name : "/proc/self/exe", path)) return;
-    int file = open(log, O_WRONLY | O_APPEND);
-    write(file, path, strlen(path) + 1);
-    close(file);
-}
-
 /* dladdr and dl_iterate_phdr give this name, by which a plug-in finds the files beside it. */
 unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie) {
     char *name = object->l_name;
     size_t root = root_in(name);
     (void)space, (void)cookie;
-    note_load(name);
     if (root) memmove(name, name + root, strlen(name + root) + 1);
     return 0;
 }

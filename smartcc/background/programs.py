@@ -6,7 +6,7 @@ import math
 import os
 import shutil
 from contextlib import closing
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 from smartcc.background import builds
 from smartcc.background.task import Task
@@ -18,8 +18,7 @@ from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
 from smartcc.toolchain import digests
-from smartcc.tune.report import Report
-from smartcc.tune.stages import tune
+from smartcc.tune.pipeline import tune
 
 
 def take_snapshot(task: Task) -> None:
@@ -64,16 +63,8 @@ def tune_snapshot(task: Task) -> None:
         if task.registration["output"]:
             shutil.copy(report.executable, task.registration["output"])
     basis = report.basis if report.settled else None
-    task.registry.note(job.program, basis=basis, found=_found(report))
+    task.registry.note(job.program, basis=basis, found=report.summary)
     shutil.rmtree(folder)
     if report.adopted and os.path.exists(job.program):
         builds.mark_out_of_date(os.path.dirname(job.program), job.program, task.log)
-    task.tell(". ".join([f"done: {_found(report)}", *report.obstacles()]))
-
-
-def _found(report: Report) -> str:
-    if not report.adopted:
-        return f"no gain was confirmed in {report.trials} trials"
-    return "later builds are {:.3f}x as fast, 95% interval {:.3f} to {:.3f}".format(
-        *astuple(report.estimate)
-    )
+    task.tell(". ".join([f"done: {report.summary}", *report.obstacles()]))

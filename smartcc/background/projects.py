@@ -18,8 +18,8 @@ from smartcc.kd import journal
 from smartcc.measure import orphans
 from smartcc.measure.clock import Clock
 from smartcc.rebuild.replay import Replay
-from smartcc.whole import stages as whole
-from smartcc.whole.layout import Layout, source_of
+from smartcc.tune import pipeline
+from smartcc.tune.layout import Layout, source_of
 
 _PR_SET_PDEATHSIG = 1
 
@@ -88,7 +88,7 @@ def _tune(layout: Layout, worker: int, task: Task) -> None:
     orphans.adopt()
     try:
         with task.job() as job:
-            report = whole.tune(job)
+            report = pipeline.tune(job)
     except SmartccError:
         task.registry.note(layout.folder, **failure)
         raise

@@ -9,7 +9,7 @@ from smartcc.applying import ageing, outdated
 from smartcc.kd import database, decisions, plans, recordings
 from smartcc.kd.home import Home
 from smartcc.toolchain import digests
-from smartcc.whole.layout import Layout
+from smartcc.tune.layout import Layout
 
 
 def basis(layout: Layout, home: Home, with_sources: bool) -> str:

@@ -71,7 +71,7 @@ def _switch_on(arguments: argparse.Namespace, settings: Settings, registry: Regi
     from smartcc.driver import spawn
     from smartcc.measure.clock import Clock
     from smartcc.rebuild.replay import Replay
-    from smartcc.whole.survey import Material
+    from smartcc.tune.survey import Material
 
     folder, registration = _registration(arguments, settings)
     if not is_project(registration):

@@ -33,8 +33,7 @@ from smartcc.toolchain.pgo import profile
 _COUNTING = "int main(void) { volatile int n; for (n = 0; n < 15000000; n++) {} return 0; }\n"
 _MUCH_NOISE = 0.05
 _FOR_TUNING = (
-    "smartcc.tune.stages",
-    "scipy.special",
+    "smartcc.tune.pipeline",
     "scipy.sparse.linalg",
     "sklearn.svm",
     "pandas",

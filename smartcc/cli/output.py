@@ -45,4 +45,6 @@ def count(number: int, noun: str) -> str:
 
 
 def speedup(value: float, low: float, high: float) -> str:
-    return f"{value:.3f}x (95% interval {low:.3f} to {high:.3f})"
+    from smartcc.measure.statistics import Estimate
+
+    return str(Estimate(value, low, high))

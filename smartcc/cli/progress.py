@@ -28,7 +28,8 @@ def of_tuning(progress: Progress) -> Iterator[None]:
 
     def news() -> str:
         text, left = progress.step, progress.step_ends - clock.spent
-        text += f", about {left:.0f} s left" * (left >= 1)
+        if left >= 1:
+            text += f", about {left:.0f} s left"
         trials = f"{output.count(progress.trials, 'trial')}, best so far {progress.best:.2f}x"
         return f"{trials} (unconfirmed); {text}" if progress.trials else text
 

@@ -13,7 +13,7 @@ from smartcc.commands import own_code, process
 from smartcc.errors import SmartccError
 from smartcc.kd import recordings
 from smartcc.settings.lookup import Settings
-from smartcc.whole import collecting
+from smartcc.tune.recording import collecting
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -58,13 +58,13 @@ def _record(arguments: argparse.Namespace, settings: Settings) -> None:
     from smartcc.strategies.options import Options
     from smartcc.toolchain import knobs
     from smartcc.tune.job import Budget
-    from smartcc.whole import recording
+    from smartcc.tune.recording import preparing
 
     workload = Workload(arguments.words, os.getcwd())
     allow = tune.allowed(settings) & {knobs.ALLOWS_DIRECT_CALLS}
     options = Options(jobs=arguments.jobs, allow=allow)
     with tune.started(workload.folder, workload, options, Budget(Clock(math.inf)), settings) as job:
-        ready = recording.prepare(job)
+        ready = preparing.prepare(job)
     output.say("recording; afterwards, run `smartcc tune`")
     _start_collector(ready.recording.name, workload.folder)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores

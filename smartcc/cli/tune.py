@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from smartcc.cli import output, progress, project_report, tune_report
+from smartcc.cli import output, progress, tune_report
 from smartcc.errors import SmartccError
 from smartcc.kd import database, housekeeping
 from smartcc.measure import orphans
@@ -28,9 +28,8 @@ from smartcc.strategies.options import Options
 from smartcc.toolchain import knobs, processor
 from smartcc.trials.cluster import Cluster
 from smartcc.tune.job import Budget, Job
+from smartcc.tune.pipeline import tune
 from smartcc.tune.progress import Progress
-from smartcc.tune.stages import tune
-from smartcc.whole import stages as whole
 
 # The options that only a workload gives a meaning to, with their defaults.
 _FOR_WORKLOADS = dict.fromkeys("output input prepare check ready maximize minimize".split()) | {
@@ -44,19 +43,16 @@ _FOR_WORKLOADS = dict.fromkeys("output input prepare check ready maximize minimi
 def run(arguments: argparse.Namespace) -> int:
     settings = Settings(dict(os.environ))
     program, workload, options = wishes(arguments, settings)
+    if not (workload.argv or arguments.trials or arguments.budget):  # nothing asks for a search
+        options = replace(options, trials=1)
     clock = Clock(math.inf, arguments.started)
     budget = Budget(clock, arguments.budget, True) if arguments.budget else Budget(clock)
     orphans.adopt()
     with started(program, workload, options, budget, settings, arguments.scheduler) as job:
         if arguments.dry_run:
-            output.result(arguments, *project_report.dry_run(job))
-        elif workload.argv:
-            _on_a_workload(arguments, job)
+            output.result(arguments, *tune_report.dry_run(job))
         else:
-            with progress.of_tuning(job.progress):
-                report = whole.tune(job)
-            data = report.as_json() | tune_report.costs(job)
-            output.result(arguments, data, project_report.lines(job, report))
+            _tune(arguments, job)
     return 0
 
 
@@ -84,13 +80,14 @@ def started(
         housekeeping.keep_within(home, limit)
 
 
-def _on_a_workload(arguments: argparse.Namespace, job: Job) -> None:
-    job = replace(job, workload=_with_standard_input(job.workload, job.replay))
+def _tune(arguments: argparse.Namespace, job: Job) -> None:
+    if job.workload.argv:
+        job = replace(job, workload=_with_standard_input(job.workload, job.replay))
     with progress.of_tuning(job.progress):
         report = tune(job)
     if arguments.output:
         shutil.copy(report.executable, arguments.output)
-    output.result(arguments, tune_report.data(job, report), tune_report.lines(job, report))
+    output.result(arguments, tune_report.data(report), tune_report.lines(report))
 
 
 def _with_standard_input(workload: Workload, replay: Replay) -> Workload:

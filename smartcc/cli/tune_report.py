@@ -5,24 +5,71 @@ from __future__ import annotations
 import os
 import resource
 import shlex
+import textwrap
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import astuple
 
 from smartcc.applying import marking
 from smartcc.cli import output
+from smartcc.errors import some_of
+from smartcc.kd import plans
 from smartcc.measure.scoring import SIZE, size_of
-from smartcc.tune import estimates, verdict
+from smartcc.tune import estimates, finding, installed, storing
+from smartcc.tune.blending import RECORDING
 from smartcc.tune.job import Job
-from smartcc.tune.report import Report
+from smartcc.tune.report import Report, timed_names
+from smartcc.tune.runs import tests
+from smartcc.tune.search import summary
+from smartcc.tune.search.stages import Searched
+from smartcc.tune.survey import Material
+
+_MOST_OUTPUTS, _MOST_TESTS = 12, 5
+_LEFT_OUT = {
+    tests.FAILS: "Failed with stock too, so no check",
+    tests.FLAKY: "Passed only in some runs, so no check",
+    tests.HANGS: "Hung, and so was ended",
+    tests.NOT_BUILT: "Not built, so no check (build the tests, then tune again)",
+    tests.UNUSED: "Ran none of the new code, so no check",
+}
 
 
-def data(job: Job, report: Report) -> dict[str, object]:
-    size = {"stock": size_of(report.stock), "tuned": size_of(report.executable)}
-    runs = [{"kind": "workload", "command": each} for each in job.workload.commands]
-    return report.as_json() | costs(job) | {"size": size, "learned_from": runs}
+def dry_run(job: Job) -> tuple[dict[str, object], list[str]]:
+    workload, jobs = job.workload, job.options.jobs
+    material = Material.find(workload.folder, workload.tests, job.replay, output.say)
+    paths = (each.path for each in finding.outputs_of(material.layout))
+    facts: dict[str, object] = {
+        "adopted": False,
+        "outputs": [{"path": path, "adopted": False, "coverage": 0.0} for path in paths],
+        "learned_from": [{"kind": kind, "command": text} for kind, text in material.sources],
+        "speedup": None,
+        "interval": None,
+        "build_seconds": round(material.seconds_to_build(job.replay, jobs), 1),
+    }
+    said = (f"{line[0].upper()}{line[1:]}" for line in material.described(job.replay, jobs, None))
+    return facts, [*said, "To do that, run: smartcc tune"]
 
 
-def costs(job: Job) -> dict[str, object]:
+def data(report: Report) -> dict[str, object]:
+    facts = report.as_json() | _costs(report.job)
+    if workload := report.found.workload:
+        sizes = size_of(workload.harness.stock), size_of(report.executable)
+        facts["size"] = dict(zip(("stock", "tuned"), sizes, strict=True))
+    return facts
+
+
+def lines(report: Report) -> Iterator[str]:
+    if report.found.workload and report.searched:
+        yield from _of_a_workload(report, report.searched)
+    else:
+        yield from _of_a_project(report)
+    yield from _left_out(report)
+    yield from _earlier_results(report)
+    for option, estimate in report.searched.advice.items() if report.searched else ():
+        yield f"`{option}` would add {estimate}."
+    yield from _next_steps(report)
+
+
+def _costs(job: Job) -> dict[str, object]:
     own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     building, progress = sum(job.replay.build_seconds), job.progress
     cpu = {
@@ -39,74 +86,145 @@ def costs(job: Job) -> dict[str, object]:
     }
 
 
-def lines(job: Job, report: Report) -> Iterator[str]:
-    objective, hint = job.options.objective, marking.rebuild_hint(job.replay.home, report.program)
-    if report.adopted:
-        yield from _adopted(report, objective)
+def _of_a_project(report: Report) -> Iterator[str]:
+    if not report.adopted:
+        yield f"Nothing was adopted, as {report.refusal}."
     else:
-        better = "smaller" if objective == SIZE else "faster"
+        yield f"Tuned {len(report.adopted)} of {output.count(len(report.outputs), 'output')}."
+    if report.profile:
+        yield from _outputs(report)
+    for timing in report.timings:
+        names = timed_names(timing)
+        shown = some_of([f"`{name}`" for name in names], _MOST_TESTS)
+        yield f"Speed-up over stock on {shown}: {timing.overall}"
+        for name in names[:_MOST_OUTPUTS] if names[1:] else ():
+            yield f"  {timing.each[name, '']}  {name}"
+    if report.adopted and not report.timings:
+        yield "The speed was not measured, as no benchmark or test could be timed."
+    if report.adopted:
+        yield "Learned from: " + ", ".join(f"`{text}` ({kind})" for kind, text in report.sources)
+
+
+def _outputs(report: Report) -> Iterator[str]:
+    assert report.profiled
+    kept, unchecked = storing.kept_by_workloads(report.profiled.scope), report.unchecked
+    having_results = {each.program for _, each in plans.results(report.job.connection)}
+
+    def state(path: str) -> str:
+        if path in report.adopted:
+            return "tuned, but no test checked it" if path in unchecked else "tuned"
+        if path in kept:
+            return "keeps its workload's result"
+        return "keeps its earlier result" if path in having_results else "not tuned"
+
+    rows = sorted(report.outputs, key=lambda row: not row["adopted"])
+    for row in rows[:_MOST_OUTPUTS]:
+        name = os.path.relpath(row["path"])
+        yield f"  {name}: {state(row['path'])}; {row['coverage']:.0%} of its functions ran"
+    if rest := rows[_MOST_OUTPUTS:]:
+        yield f"  and {len(rest)} more, which --json lists"
+
+
+def _of_a_workload(report: Report, searched: Searched) -> Iterator[str]:
+    job, harness = report.job, searched.entrant.prepared.bench.meter.harness
+    if report.adopted:
+        yield from _figures(report)
+        yield from _choices(report, searched)
+    else:
+        better = "smaller" if job.options.objective == SIZE else "faster"
         yield f"No {better} build of {job.program} was confirmed."
     yield (
-        f"Tried {output.count(report.trials, 'recipe')} in {job.replay.clock.spent:.0f} s with "
-        f"{report.method} timing, and rejected {report.rejected}."
+        f"Tried {output.count(job.progress.trials, 'recipe')} in {job.replay.clock.spent:.0f} s "
+        f"with {harness.method} timing, and rejected {len(summary.rejected(searched))}."
     )
-    if report.is_unmoved:
+    if summary.runs_for_a_fixed_time(searched):
         yield (
             "Its time did not depend on the build; if it runs for a fixed time, score the figure "
             "that it prints, with --maximize or --minimize."
         )
-    if report.verdict == verdict.KEPT:
-        yield "The result of the earlier tuning stays in force."
-    if report.verdict == verdict.PINNED:
-        yield f"The predicted build {report.why_pinned}, so it stays stock from now on."
-    for option, estimate in report.advice.items():
-        yield f"`{option}` would add {output.speedup(*astuple(estimate))}."
-    for path in map(os.path.relpath, report.installed):
-        yield (
-            f"It loads {path}, a copy of a library that smartcc built, which was not tuned. "
-            f"If the time goes there, tune again with: --target {shlex.quote(path)}"
-        )
-    if not report.settled:
-        yield f"The budget ran out too soon to tell, and the work is kept; {estimates.advice(job)}"
-    yield from report.obstacles()
-    if report.verdict in (verdict.ADOPTED, verdict.PINNED):
-        yield f"To use it, run `smartcc apply`, then: {hint}"
-    elif report.settled and not report.installed:
-        yield "To see what was tried, run: smartcc report"
 
 
-def _adopted(report: Report, objective: str) -> Iterator[str]:
-    if objective == SIZE:
-        yield f"Code and data: {size_of(report.executable):,} bytes, from {size_of(report.stock):,}"
-    yield f"Speed-up over stock: {output.speedup(*astuple(report.estimate))}"
-    for each in report.workloads:
-        if len(report.workloads) > 1:
-            command = "held out: " * each.holdout + each.command
-            yield f"  {output.speedup(*astuple(each.estimate))}  {command}"
-        for name, estimate in each.cases:
-            yield f"    {output.speedup(*astuple(estimate))}  {name}"
+def _figures(report: Report) -> Iterator[str]:
+    if report.job.options.objective == SIZE and report.found.workload:
+        stock = size_of(report.found.workload.harness.stock)
+        yield f"Code and data: {size_of(report.executable):,} bytes, from {stock:,}"
+    yield f"Speed-up over stock: {report.estimate}"
+    has_several = sum(len(timed_names(each)) for each in report.timings) > 1
+    for timing in report.timings:
+        for command in timed_names(timing):
+            if has_several:
+                role = "" if timing.run.teaches else "held out: "
+                yield f"  {timing.each[command, '']}  {role}{command}"
+            for (name, case), estimate in timing.each.items():
+                if case and name == command:
+                    yield f"    {estimate}  {case}"
+
+
+def _choices(report: Report, searched: Searched) -> Iterator[str]:
     yield f"Compiler: {report.compiler}"
-    for recipe in dict.fromkeys(report.recipes.values()):
-        sharing = sum(recipe == each for each in report.recipes.values())
+    for recipe, sharing in Counter(report.recipes.values()).items():
         yield f"Recipe for {output.count(sharing, 'unit')}: {recipe}"
-    if allocator := report.allocator:
+    if allocator := summary.allocator(searched):
         needs = "".join(f"; the program now needs {each}" for each in allocator.libraries)
         yield (
             f"Allocator: {allocator.name}, with a peak of {allocator.memory / 1e6:.0f} MB for "
             f"stock's {allocator.stock_memory / 1e6:.0f} MB{needs}."
         )
-    if report.contributions:
+    if contributions := summary.contributions(searched, report.estimate):
         yield "What each choice adds to the others:"
-    for name, added in sorted(report.contributions.items(), key=lambda pair: -pair[1].speedup):
-        gain = (
-            f"{added.speedup:.3f}x smaller"
-            if objective == SIZE
-            else output.speedup(*astuple(added))
-        )
-        yield f"  {name:<21} {gain}"
-    if report.coverage is not None and report.branches is not None:
-        rest = "; the rest were neither checked nor timed" * (report.coverage * report.branches < 1)
+    for name, added in sorted(contributions.items(), key=lambda pair: -pair[1].speedup):
+        is_size = report.job.options.objective == SIZE
+        yield f"  {name:<21} {f'{added.speedup:.3f}x smaller' if is_size else added}"
+    if profile := report.profile:
+        ran_all = profile.coverage * profile.branches == 1
+        rest = "" if ran_all else "; the rest were neither checked nor timed"
         yield (
-            f"The workload ran {report.coverage:.0%} of the program's functions, and "
-            f"{report.branches:.0%} of the branches in those{rest}."
+            f"The workload ran {profile.coverage:.0%} of the program's functions, and "
+            f"{profile.branches:.0%} of the branches in those{rest}."
         )
+
+
+def _left_out(report: Report) -> Iterator[str]:
+    for reason, heading in _LEFT_OUT.items():
+        if names := [
+            f"`{textwrap.shorten(name, 100, placeholder=' ...')}`"
+            for name, why in report.left_out
+            if why == reason
+        ]:
+            yield f"{heading}: {some_of(names, _MOST_TESTS)}"
+
+
+def _earlier_results(report: Report) -> Iterator[str]:
+    review = report.review
+    if review.stays:
+        yield "The result of the earlier tuning stays in force."
+    for fault in dict.fromkeys(review.withdrawn.values()):
+        names = [os.path.relpath(path) for path, why in review.withdrawn.items() if why == fault]
+        yield (
+            f"The earlier result of {some_of(names, _MOST_TESTS)} is withdrawn, as it {fault}. "
+            "The next build goes without it."
+        )
+    if review.why_pinned:
+        yield f"The predicted build {review.why_pinned}, so it stays stock from now on."
+
+
+def _next_steps(report: Report) -> Iterator[str]:
+    job, found, home = report.job, report.found, report.job.replay.home
+    copies = installed.copies(found.project, job.replay) if found.workload else []
+    for path in map(os.path.relpath, copies):
+        yield (
+            f"It loads {path}, a copy of a library that smartcc built, which was not tuned. "
+            f"If the time goes there, tune again with: --target {shlex.quote(path)}"
+        )
+    if found.workload and not report.settled:
+        yield f"The budget ran out too soon to tell, and the work is kept; {estimates.advice(job)}"
+    kinds = {kind for kind, _ in report.sources}
+    if report.adopted and not found.workload and RECORDING not in kinds:
+        yield "A recording of real use would do better: smartcc record -- COMMAND"
+    yield from report.obstacles()
+    if report.adopted or report.review.why_pinned:
+        paths = report.adopted or [found.project.path]
+        hint = next(filter(None, (marking.build_command(home, path) for path in paths)), None)
+        yield f"To use it, run `smartcc apply`, then: {hint or marking.rebuild_hint(home, '')}"
+    elif found.workload and report.settled and not copies:
+        yield "To see what was tried, run: smartcc report"

@@ -9,7 +9,7 @@ import time
 from smartcc.driver import spawn
 from smartcc.kd import recordings, wakeup
 from smartcc.kd.home import Home
-from smartcc.whole import collecting
+from smartcc.tune.recording import collecting
 
 _POLL_SECONDS, _LONGEST_POLL = 0.05, 5.0
 _NOTHING = "smartcc: nothing was recorded, as the command ran nothing that smartcc has built here."

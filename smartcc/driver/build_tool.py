@@ -18,12 +18,20 @@ _BARE_LETTERS = "BbdeikLmrRsSvw"  # make's options that take no value, which may
 
 
 def command() -> str:
-    """That of the outermost build tool above this process; empty if there is none."""
+    """That of the outermost build tool above this process; empty if there is none.
+
+    A make that was started without MAKELEVEL is a build of its own, whichever make is above it.
+    """
     found = folder = ""
+    has_top_make = False
     pid = os.getppid()
     try:
         while argv := _argv(pid):
             name, words = os.path.basename(argv[0]), argv[1:]
+            if name in _MAKES:
+                if has_top_make:
+                    break
+                has_top_make = "\0MAKELEVEL=" not in "\0" + ancestry.read(pid, "environ")
             if name in _MAKES + _NINJAS:
                 folder = os.readlink(f"/proc/{pid}/cwd")  # which is where -C has led
                 kept = _plain(words, "-C", "--directory")

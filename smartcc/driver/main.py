@@ -33,10 +33,7 @@ def main(name: str, words: list[str]) -> NoReturn:
         request = Request(invocation)
         if request.faults:
             print(request.warnings(), end="", file=sys.stderr, flush=True)
-        if request.reason and not request.is_awaited:
-            records.keep(request, records.Outcome.stock(request, request.reason), None)
-        else:
-            build = _build(request)
+        build = _link_under_test(request) or _build_or_record(request)
     except Exception:  # such as a working folder that is gone: the compiler may still manage
         build = None
     if build:
@@ -49,7 +46,20 @@ def main(name: str, words: list[str]) -> NoReturn:
         )
 
 
-def _build(request: Request) -> Callable[[], int]:
+def _link_under_test(request: Request) -> Callable[[], int] | None:
+    invocation, command = request.invocation, request.command
+    if "SMARTCC_UNDER_TEST" not in invocation.environment or invocation.nested:
+        return None
+    from smartcc.commands import under_test
+
+    return under_test.link(invocation, command.outputs()[0]) if command.links else None
+
+
+def _build_or_record(request: Request) -> Callable[[], int] | None:
+    """None for a call that the real compiler takes over as it is."""
+    if request.reason and not request.is_awaited:
+        records.keep(request, records.Outcome.stock(request, request.reason), None)
+        return None
     from smartcc.driver.known import KnownStock
 
     known = KnownStock(request)

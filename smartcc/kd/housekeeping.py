@@ -16,7 +16,7 @@ from smartcc.kd.home import Home
 from smartcc.kd.journal import Journal
 from smartcc.kd.reports import Reports
 
-_EVICTED_IN_TURN = ("cache", "memo-*", "evaluation", "twins", "journal-*")
+_EVICTED_IN_TURN = ("cache", "memo-*", "evaluation", "twins")
 _SHARE_AFTER_EVICTION = 0.8
 _SECONDS_TO_ADOPT = 3600  # a profile is stored before the decision that names it
 
@@ -26,17 +26,30 @@ def size(folder: str | Path) -> int:
 
 
 def keep_within(home: Home, limit: float) -> None:
-    """Past the limit, what a build can make again goes, oldest first."""
+    """Past the limit, what a build can make again goes, oldest first.
+
+    The journal goes last, since only a clean build brings it back. It stays if the results alone
+    pass the limit, as losing it would not help.
+    """
     if (total := size(home.folder)) <= limit:
         return
     for pattern in _EVICTED_IN_TURN:
-        for _, length, path in sorted(
-            f for each in Path(home.folder).glob(pattern) for f in _files(each)
-        ):
-            if total <= limit * _SHARE_AFTER_EVICTION:
-                return
-            path.unlink(missing_ok=True)
-            total -= length
+        total -= _evict(home, pattern, total - limit * _SHARE_AFTER_EVICTION)
+    journal = sum(map(size, Path(home.folder).glob("journal-*")))
+    if total - journal <= limit:
+        _evict(home, "journal-*", total - limit)
+
+
+def _evict(home: Home, pattern: str, wanted: float) -> int:
+    """Remove the oldest files in these folders until so many bytes are free. Returns how many."""
+    freed = 0
+    files = (file for folder in Path(home.folder).glob(pattern) for file in _files(folder))
+    for _, length, path in sorted(files) if wanted > 0 else ():
+        if freed >= wanted:
+            break
+        path.unlink(missing_ok=True)
+        freed += length
+    return freed
 
 
 def prune(connection: Connection, home: Home) -> list[str]:

@@ -21,6 +21,15 @@ def files(main: Path) -> list[Path]:
     return found
 
 
+def join(parts: Sequence[Path], folder: Path) -> Path:
+    """Copy these files into an empty folder as one build, and return its main file."""
+    main = folder / parts[0].name
+    for number, file in enumerate(parts):
+        with STARTING:
+            shutil.copy(file, path_of(main, number))
+    return main
+
+
 def install(main: Path, places: Sequence[Path]) -> None:
     """Where a file's pages lie in memory biases its time, so each run gets new copies."""
     for file, place in zip(files(main), places, strict=True):

@@ -16,7 +16,7 @@ from smartcc.measure.clock import Deadline
 from smartcc.measure.figures import Figure
 from smartcc.measure.harness import AUTO, PAIRED, SOLO, Harness, Refused, most_seconds, require_use
 from smartcc.measure.processes import Finished, Limits
-from smartcc.measure.running import Run, Runner
+from smartcc.measure.running import Execution, Runner
 from smartcc.measure.workload import PORT, TMP, Workload
 
 _LESS_WORK = 0.7  # of its CPU time alone, for a program that has to share a core
@@ -38,18 +38,18 @@ def calibrate(
             "paired timing is impossible when --prepare is given; use --timing solo."
         )
 
-    def run(count: int = 1, one_core: bool = False, watch: bool = False) -> list[Run]:
+    def run(count: int = 1, one_core: bool = False, watch: bool = False) -> list[Execution]:
         runs = runner.run([stock] * count, limits, deadline, None, one_core, watch)
         require_use(runs, workload)
         return runs
 
-    def learn(runs: list[Run]) -> Run:
+    def learn(runs: list[Execution]) -> Execution:
         for each in runs:
             check.learn(each, deadline)
         return runs[0]
 
     try:
-        with _first_run(workload, ignored):
+        with _first_run(workload, ignored) as touched:
             if workload.is_test_suite:
                 run()
             (first,) = run(watch=True)
@@ -57,7 +57,7 @@ def calibrate(
         learn([first])
         again = None
         is_by_clock = figure and google_benchmark.has_wall_times(first.printed(0))
-        if method == AUTO and not is_by_clock and _suits_pairs(workload, first):
+        if method == AUTO and not (is_by_clock or touched) and _suits_pairs(workload, first):
             with contextlib.suppress(Rejected):  # it cannot run twice at once
                 again, method = learn(run(2)), PAIRED
         again = again or learn(run())
@@ -71,7 +71,7 @@ def calibrate(
     return Harness(runner, check, figure, stock, limits, method, min(first.wall, again.wall))
 
 
-def _figure(workload: Workload, run: Run) -> Figure | None:
+def _figure(workload: Workload, run: Execution) -> Figure | None:
     printed = [run.printed(number) for number in range(len(run.parts))]
     if not workload.figure:
         found = list(map(figures.recognised, printed))
@@ -86,7 +86,7 @@ def _figure(workload: Workload, run: Run) -> Figure | None:
     return figure
 
 
-def _refuse_a_fixed_time(workload: Workload, alone: Run, sharing: Run) -> None:
+def _refuse_a_fixed_time(workload: Workload, alone: Execution, sharing: Execution) -> None:
     """A loop that watches the clock does less work when it has to share a core."""
     if (
         alone.cpu > _LONG_ENOUGH_TO_TELL
@@ -100,12 +100,17 @@ def _refuse_a_fixed_time(workload: Workload, alone: Run, sharing: Run) -> None:
 
 
 @contextlib.contextmanager
-def _first_run(workload: Workload, ignored: Collection[str]) -> Iterator[None]:
-    """Refuse a program for another machine, and a workload that changes the files around it."""
+def _first_run(workload: Workload, ignored: Collection[str]) -> Iterator[list[str]]:
+    """Refuse a program for another machine, and a workload that changes the files around it.
+
+    Afterwards the list has what the workload touched and then put back. Two copies of such a
+    workload must not run at once, as they might set the same file aside and so lose it.
+    """
+    touched: list[str] = []
     may_write = workload.prepare or workload.is_test_suite
     before = None if may_write else tree.snapshot(workload.folder, ignored)
     try:
-        yield
+        yield touched
     except OSError as error:
         if error.errno != errno.ENOEXEC:
             raise
@@ -113,14 +118,16 @@ def _first_run(workload: Workload, ignored: Collection[str]) -> Iterator[None]:
         raise SmartccError(f"{name} cannot run on this machine; tune a native build.") from None
     if before is None:
         return
-    if changed := tree.changes(before, tree.snapshot(workload.folder, ignored)):
+    after = tree.snapshot(workload.folder, ignored)
+    touched += tree.touched(before, after)
+    if changed := tree.changes(before, after):
         raise SmartccError(
             f"the workload changed {some_of(changed, 5)}; send its output to {{out}} or "
             "{tmp}, or reset the files with --prepare."
         )
 
 
-def _suits_pairs(workload: Workload, run: Run) -> bool:
+def _suits_pairs(workload: Workload, run: Execution) -> bool:
     """A figure by the wall clock would flatter whichever build is left alone at the end."""
     if workload.prepare or workload.figure or workload.is_test_suite:
         return False

@@ -10,7 +10,7 @@ from smartcc.measure.clock import Deadline
 from smartcc.measure.expected import Expected
 from smartcc.measure.figures import Figure
 from smartcc.measure.processes import Limits
-from smartcc.measure.running import Run
+from smartcc.measure.running import Execution
 from smartcc.measure.slot import STDERR, STDOUT
 from smartcc.measure.workload import Workload
 
@@ -28,7 +28,7 @@ class Rejected(Exception):
         self.outcome, self.build = outcome, build
 
 
-def require_success(runs: list[Run]) -> None:
+def require_success(runs: list[Execution]) -> None:
     for run in runs:
         if run.failure:
             raise Rejected(*run.failure, run.build)
@@ -42,12 +42,12 @@ class ByCommand:
     def __init__(self, command: str) -> None:
         self._command, self.left_out = command, list[bytes]()
 
-    def learn(self, run: Run, deadline: Deadline) -> None:
+    def learn(self, run: Execution, deadline: Deadline) -> None:
         job = run.slot.shell_job(self._command, "check", str(run.slot.whole_stdout()))
         if processes.run([job], Limits(), deadline)[0].status:
             raise Rejected(WRONG_OUTPUT, "failed --check", run.build)
 
-    def judge(self, run: Run, deadline: Deadline, learn_more: Callable[[], object]) -> None:
+    def judge(self, run: Execution, deadline: Deadline, learn_more: Callable[[], object]) -> None:
         self.learn(run, deadline)
 
 
@@ -72,7 +72,7 @@ class SameOutput:
         """The lines of output that are not wholly compared."""
         return [line for each in self._results() for line in each.left_out]
 
-    def learn(self, run: Run, deadline: Deadline) -> None:
+    def learn(self, run: Execution, deadline: Deadline) -> None:
         """Take in a run of stock. Raises Rejected if even that is wrong."""
         outputs = self._outputs(run)
         self._expected = self._expected or {
@@ -84,7 +84,7 @@ class SameOutput:
             detail = "gave different output from one run to the next"
             raise Rejected(WRONG_OUTPUT, detail, run.build)
 
-    def judge(self, run: Run, deadline: Deadline, learn_more: Callable[[], object]) -> None:
+    def judge(self, run: Execution, deadline: Deadline, learn_more: Callable[[], object]) -> None:
         """Raises Rejected if the run is wrong.
 
         Where stock's output varies, its few runs may not have shown all that does, so
@@ -103,7 +103,7 @@ class SameOutput:
     def _results(self) -> list[Expected]:
         return [each for name, each in self._expected.items() if not name.endswith(STDERR)]
 
-    def _outputs(self, run: Run) -> dict[str, bytes]:
+    def _outputs(self, run: Execution) -> dict[str, bytes]:
         figure, streams = self._figure, (STDOUT, STDERR)
         return {
             name: figure.without(content) if figure and name.endswith(streams) else content

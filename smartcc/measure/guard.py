@@ -1,4 +1,5 @@
-"""A process that outlives a killed tuner just long enough to end its jobs and remove its scratch.
+"""A process that outlives a killed tuner: it ends its jobs, puts back the user's files that were
+swapped for a test, and removes the scratch folder.
 
 It hears of each process group on standard input, and acts when that closes. What a workload has
 detached is known by the variable MARK, whose value lies in the scratch folder.
@@ -7,6 +8,7 @@ detached is known by the variable MARK, whose value lies in the scratch folder.
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -14,6 +16,7 @@ import subprocess
 import sys
 
 MARK = "SMARTCC_RUN"
+SWAPPED = "swapped"  # in the scratch folder, a link to the folder that ``put_back`` takes
 
 
 class Guard:
@@ -37,6 +40,50 @@ class Guard:
         self._process.communicate()
 
 
+def put_back(folder: str, keeps_rebuilt: bool) -> None:
+    """Return the files in a folder of tune/runs/swapping.py to their places, and remove it.
+
+    Each has a note with its path and the identity of the file that took its place. A note without
+    an identity is for a path that had no file.
+    """
+    for name in (each for each in os.listdir(folder) if each.endswith(".json")):
+        saved = os.path.join(folder, name.removesuffix(".json"))
+        with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
+            with open(os.path.join(folder, name)) as note:
+                path, placed = json.load(note)
+            if keeps_rebuilt and placed != identity(path):
+                continue
+            if placed is None:
+                os.unlink(path)
+                continue
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            try:
+                os.replace(saved, path)
+            except OSError:  # it is on another file system
+                copy_exactly(saved, path)
+    shutil.rmtree(folder)
+
+
+def copy_exactly(source: str, target: str) -> None:
+    """With its date, mode and owner. No process sees a part of the new file."""
+    status, temporary = os.stat(source), beside(target)
+    shutil.copyfile(source, temporary)
+    with contextlib.suppress(OSError):
+        os.chown(temporary, status.st_uid, status.st_gid)
+    shutil.copystat(source, temporary)
+    os.replace(temporary, target)
+
+
+def beside(path: str) -> str:
+    """A temporary name from which a rename leads to this path."""
+    return os.path.join(os.path.dirname(path), f".smartcc-{os.getpid()}")
+
+
+def identity(path: str) -> list[int]:
+    status = os.stat(path)
+    return [status.st_ino, status.st_size, status.st_mtime_ns]
+
+
 def _watch(scratch: str) -> None:
     running: set[int] = set()
     for line in sys.stdin:
@@ -50,6 +97,8 @@ def _watch(scratch: str) -> None:
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as variables:
             if mark in b"\0" + variables.read():
                 os.kill(int(pid), signal.SIGKILL)
+    if os.path.isdir(swapped := os.path.join(scratch, SWAPPED)):
+        put_back(os.path.realpath(swapped), keeps_rebuilt=True)
     shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -12,7 +12,7 @@ from smartcc.measure.checking import Check, Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.figures import Figure
 from smartcc.measure.processes import Limits
-from smartcc.measure.running import Run, Runner
+from smartcc.measure.running import SERVER_FAILED, Execution, Runner
 from smartcc.measure.workload import Workload
 
 AUTO, PAIRED, SOLO = "auto", "paired", "solo"
@@ -29,7 +29,7 @@ class Refused(SmartccError):
             if workload.check
             else "make its output repeatable, or judge it with --check",
         }.get(rejection.outcome, "give a workload that succeeds")
-        if str(rejection).startswith("has a server"):
+        if rejection.outcome == SERVER_FAILED:
             advice = "check --serve, and that it listens on {port} or that --ready succeeds"
         super().__init__(f"the workload `{workload}` {rejection}; {advice}.")
         self.rejection = rejection
@@ -47,7 +47,7 @@ class Harness:
     method: str
     seconds: float
 
-    def run(self, programs: Sequence[Path], deadline: Deadline) -> list[Run]:
+    def run(self, programs: Sequence[Path], deadline: Deadline) -> list[Execution]:
         """Run one build, or two on one core. Raises Rejected unless each does what stock does."""
         runs = self.runner.run(programs, self.limits, deadline, one_core=len(programs) > 1)
 
@@ -74,7 +74,9 @@ class Harness:
             raise
         return runs
 
-    def run_untimed(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> Run:
+    def run_untimed(
+        self, build: Path, deadline: Deadline, variables: Mapping[str, str]
+    ) -> Execution:
         """Run a build for what it records of itself. Raises Rejected only if it fails."""
         limits = replace(self.limits, seconds=3 * self.limits.seconds)  # counters cost time
         checking.require_success(runs := self.runner.run([build], limits, deadline, variables))
@@ -97,11 +99,11 @@ class Harness:
         return replace(harness, limits=limits, seconds=run.wall)
 
 
-def most_seconds(stock: Run) -> float:
+def most_seconds(stock: Execution) -> float:
     return 10 * stock.wall + 2
 
 
-def require_use(runs: list[Run], workload: Workload) -> None:
+def require_use(runs: list[Execution], workload: Workload) -> None:
     checking.require_success(runs)
     if not all(run.slot.used_the_build() for run in runs):
         raise SmartccError(

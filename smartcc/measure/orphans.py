@@ -24,9 +24,7 @@ def adopt() -> None:
 
 def end() -> None:
     """No job may start meanwhile. The children of one that is ended are orphans in their turn."""
-    while _adopting and (
-        found := [each for each in psutil.Process().children() if _is_stray(each)]
-    ):
+    while _adopting and (found := [each for each in _children() if _is_stray(each)]):
         others = [each for each in found if not _writes_counts(each)]
         for orphan in others or found:
             try:
@@ -41,10 +39,24 @@ def end() -> None:
 
 def reap() -> None:
     """As init would, for a job that waits until a daemon of its own is gone."""
-    for child in psutil.Process().children() if _adopting else ():
+    for child in _children() if _adopting else ():
         with contextlib.suppress(ChildProcessError):
             if child.pid not in OURS:
                 os.waitpid(child.pid, os.WNOHANG)
+
+
+def _children() -> list[psutil.Process]:
+    """Empty if all are ours. psutil reads every process to find them, so that is avoided."""
+    with contextlib.suppress(OSError):  # a kernel without these lists, or a thread that has ended
+        threads = os.listdir("/proc/self/task")
+        if not any(set(_listed(thread)) - OURS for thread in threads):
+            return []
+    return psutil.Process().children()
+
+
+def _listed(thread: str) -> list[int]:
+    with open(f"/proc/self/task/{thread}/children") as file:
+        return list(map(int, file.read().split()))
 
 
 def _writes_counts(child: psutil.Process) -> bool:

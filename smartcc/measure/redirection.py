@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-LOADS = "SMARTCC_LOADS"  # names a file that gets the path of each program and library that is used
 # Under LD_AUDIT, glibc sets too little aside for a library such as jemalloc.
 _MORE_STATIC_TLS = "glibc.rtld.optional_static_tls=65536"
 

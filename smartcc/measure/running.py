@@ -14,11 +14,11 @@ from smartcc.measure.processes import Finished, Limits
 from smartcc.measure.slot import STDERR, STDOUT, Slot
 from smartcc.measure.workload import Workload
 
-CRASHED = "crashed"
+CRASHED, SERVER_FAILED = "crashed", "server_failed"
 
 
 @dataclass
-class Run:
+class Execution:
     """``parts`` has how each command ended; a client's CPU time and memory are its server's.
 
     A ``failure`` is a short fixed name, and the predicate of a sentence. The ``slot`` holds what
@@ -58,9 +58,14 @@ class Runner:
         variables: Mapping[str, str] | None = None,
         one_core: bool = False,
         watch: bool = False,
-    ) -> list[Run]:
-        """All end at the first failure of any."""
-        runs, given = list(map(Run, programs, self._slots)), variables or {}
+    ) -> list[Execution]:
+        """The first failure of any ends them all.
+
+        A test suite that has begun may pass the deadline, since it must clean up after itself.
+        """
+        if self.workload.is_test_suite and deadline.left > 0:
+            deadline = Deadline(deadline.clock)
+        runs, given = list(map(Execution, programs, self._slots)), variables or {}
         with contextlib.ExitStack() as stack:
             stack.callback(_end_orphans)
             for run in runs:
@@ -91,9 +96,9 @@ class Runner:
         return runs
 
     @staticmethod
-    def _has_failed(runs: list[Run], servers: list[serving.Server]) -> bool:
+    def _has_failed(runs: list[Execution], servers: list[serving.Server]) -> bool:
         for run, server in zip(runs, servers, strict=False):
-            run.failure = (CRASHED, fault) if (fault := server.fault()) else run.failure
+            run.failure = (SERVER_FAILED, fault) if (fault := server.fault()) else run.failure
         return any(run.failure for run in runs)
 
     def _prepare(self, slot: Slot, deadline: Deadline) -> None:

@@ -12,7 +12,7 @@ from smartcc.measure import builds
 from smartcc.measure.checking import WRONG_OUTPUT, Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import PAIRED, SOLO, Harness
-from smartcc.measure.running import Run
+from smartcc.measure.running import Execution
 from smartcc.measure.statistics import Sample
 from smartcc.toolchain import elf
 
@@ -48,7 +48,7 @@ class Score:
     def sample(self, build: Path, rival: Path, deadline: Deadline) -> Sample:
         return self.combine(self.parts(build, rival, deadline))
 
-    def _runs(self, build: Path, rival: Path, deadline: Deadline) -> list[Run]:
+    def _runs(self, build: Path, rival: Path, deadline: Deadline) -> list[Execution]:
         """The rival's and the build's, at once or in random order."""
         harness, way = self._harness, self._random.choice((1, -1))
         pair = (rival, build)[::way]
@@ -111,7 +111,7 @@ class Printed(Score):
                 raise Rejected(WRONG_OUTPUT, "did not print all of its figures", file)
         return {part: (theirs[part] / scale, ours[part] / scale) for part, scale in scales.items()}
 
-    def _costs(self, run: Run) -> dict[Part, float]:
+    def _costs(self, run: Execution) -> dict[Part, float]:
         assert self._harness.figure
         found = (self._harness.figure.costs(run.printed(n)) for n in range(len(run.parts)))
         return {(n, case): cost for n, costs in enumerate(found) for case, cost in costs.items()}

@@ -54,7 +54,7 @@ class Server:
         said = complaint(child.job.stderr.read_bytes() or child.job.stdout.read_bytes())
         if not has_ended:
             return f"has a server that was not ready after {SECONDS_TO_COME_UP:.0f} s{said}"
-        early = " before it was ready; it must stay in the foreground" * (not self.is_up)
+        early = "" if self.is_up else " before it was ready; it must stay in the foreground"
         return f"has a server that {processes.describe(child.result)}{said}{early}"
 
 

@@ -7,17 +7,26 @@ import os
 import stat
 from collections import deque
 from collections.abc import Collection
+from typing import NamedTuple
 
 MAX_ENTRIES = 100_000
 
 
-def snapshot(folder: str, ignored: Collection[str]) -> dict[str, tuple[int, int]]:
-    """Size and time of the files under a folder, nearest first, up to MAX_ENTRIES.
+class FileState(NamedTuple):
+    """``touched`` is the time of the last change of any kind, such as a rename."""
+
+    size: int
+    modified: int
+    touched: int
+
+
+def snapshot(folder: str, ignored: Collection[str]) -> dict[str, FileState]:
+    """The files under a folder by their relative paths, nearest first, up to MAX_ENTRIES.
 
     The files that this process's own output is redirected to are left out.
     """
     own = {os.fstat(descriptor)[1:3] for descriptor in (1, 2)}
-    files: dict[str, tuple[int, int]] = {}
+    files: dict[str, FileState] = {}
     pending, seen = deque([folder]), 0
     while pending and seen < MAX_ENTRIES:
         with contextlib.suppress(OSError):  # unreadable, or removed meanwhile
@@ -29,9 +38,20 @@ def snapshot(folder: str, ignored: Collection[str]) -> dict[str, tuple[int, int]
                 if stat.S_ISDIR(status.st_mode):
                     pending.append(entry.path)
                 elif stat.S_ISREG(status.st_mode):
-                    files[os.path.relpath(entry.path, folder)] = status.st_size, status.st_mtime_ns
+                    state = FileState(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                    files[os.path.relpath(entry.path, folder)] = state
     return files
 
 
-def changes(before: dict[str, tuple[int, int]], after: dict[str, tuple[int, int]]) -> list[str]:
+def changes(before: dict[str, FileState], after: dict[str, FileState]) -> list[str]:
+    """The files that were made, written or removed."""
+    return [
+        name
+        for name in touched(before, after)
+        if name not in before or name not in after or before[name][:2] != after[name][:2]
+    ]
+
+
+def touched(before: dict[str, FileState], after: dict[str, FileState]) -> list[str]:
+    """The changed files, and those that were moved away and back."""
     return sorted({name for name, _ in before.items() ^ after.items()})

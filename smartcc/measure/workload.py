@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields, replace
 
 EXE, OUT, PORT, TMP = "{exe}", "{out}", "{port}", "{tmp}"
 _TEST_RUNNERS = ("ctest", "make", "gmake", "ninja", "meson", "pytest", "prove")
-_OF_THE_MACHINE = ("environment", "originals", "redirector")
+_OF_THE_MACHINE = ("environment", "originals", "redirector", "is_suite")
 _SCRIPTS, _SCRIPT_LISTS = ("prepare", "check", "serve", "ready"), ("scripts", "holdouts", "tests")
 
 
@@ -43,6 +43,7 @@ class Workload:
     weights: Sequence[float] = ()
     holdouts: Sequence[str] = ()
     tests: Sequence[str] = ()
+    is_suite: bool = False  # known to be one, whatever its command
 
     def __str__(self) -> str:
         return "; ".join([*filter(None, [self.serve]), *self.commands])
@@ -53,7 +54,9 @@ class Workload:
 
     @property
     def is_test_suite(self) -> bool:
-        """Then it is its business to write logs and results, and it may build on its first run."""
+        """A suite may write logs and build on its first run, and never runs twice at once."""
+        if self.is_suite:
+            return True
         if not (self.indirect or self.scripts):  # the program under trial may be a build tool
             return False
         firsts = (next(iter(command.split()), "") for command in self.commands)

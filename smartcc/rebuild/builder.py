@@ -20,7 +20,7 @@ from smartcc.measure.processes import Limits
 from smartcc.rebuild import threads
 from smartcc.rebuild.cache import Cache
 from smartcc.rebuild.links import Linker, LinkExtras, LinkOrder
-from smartcc.rebuild.objects import PLAIN, STAND_IN, Object, Objects, Order, Variant
+from smartcc.rebuild.objects import NO_LTO, PLAIN, Object, Objects, Order, Variant
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
@@ -28,6 +28,17 @@ from smartcc.rebuild.sources import Sources
 from smartcc.toolchain import knobs
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
+
+
+class StockFailed(SmartccError):
+    """The user's own commands no longer make a link."""
+
+    def __init__(self, link: Link, rejection: Rejected) -> None:
+        super().__init__(
+            f"{link.path} {rejection} from the commands that made it; make sure that it builds, "
+            "then tune again."
+        )
+        self.rejection = rejection
 
 
 @dataclass(frozen=True)
@@ -69,28 +80,32 @@ class Builder:
             self._linker.take_users_own(
                 link, {u: o.content for u, o in self.objects.reused.items()}
             )
-        self._stock: Path | None = None
-        self._stock_lock = threading.Lock()
+        self._stock_files: dict[Link, Path] = {}
+        self._stock_locks = {link: threading.Lock() for link in project.links}
 
     def part(self, project: Project) -> Builder:
-        """For some of the project's links. All that is compiled serves both."""
+        """A builder for some of the project's links. The two share all that they make."""
         other = copy.copy(self)
-        other.project, other._stock, other._stock_lock = project, None, threading.Lock()
+        other.project = project
         return other
 
     def stock(self, deadline: Deadline) -> Path:
-        """It is made once. It gives way to one with counters."""
-        if self._host:
-            return self._host.stock(deadline)
-        with self._stock_lock:
-            try:
-                self._stock = self._stock or self.build(Plan(), deadline, Extras(rank=1))
-            except Rejected as rejection:
-                raise SmartccError(
-                    f"{self.project.path} {rejection} from the commands that made it; "
-                    "make sure that it builds, then tune again."
-                ) from None
-            return self._stock
+        """The main file of a new copy of the stock build."""
+        files = [self.stock_file(link, deadline) for link in self.project.links]
+        return builds.join(files, self.replay.new_folder())
+
+    def stock_file(self, link: Link, deadline: Deadline) -> Path:
+        """What the user's own commands make from the sources as they are. It is linked once."""
+        if self._host and link.host:
+            return self._host.stock_file(link.host, deadline)
+        with self._stock_locks[link]:
+            if link not in self._stock_files:
+                alone = self.part(replace(self.project, links=[link]))
+                try:
+                    self._stock_files[link] = alone.build(Plan(), deadline, Extras(rank=1))
+                except Rejected as rejection:
+                    raise StockFailed(link, rejection) from None
+            return self._stock_files[link]
 
     def build(self, plan: Plan, deadline: Deadline, extras: Extras | None = None) -> Path:
         """The main file of a new build. Raises Rejected if there is none."""
@@ -103,7 +118,7 @@ class Builder:
             twins = [unit for unit in link.units if _is_twin(orders[unit])]
             takes_twins = twins and choices.generates_code
             swapped = self._faithful(link, orders, deadline) if takes_twins else {}
-            is_guests = self._host and not (plan.stand_in or extras.variants)
+            is_guests = self._host and not (plan.without_own_lto or extras.variants)
             unfit = {
                 unit: Order(unit) if is_guests else _ordinary(orders[unit])
                 for unit in (link.units if is_guests else twins)
@@ -112,15 +127,14 @@ class Builder:
             taken = objects | self.compile(unfit, deadline, extras.rank)
             if not swapped and not link.call.command.asks_for_lto:
                 choices = choices.standalone
-            # A stand-in's objects make the link quick, whatever its options.
-            more = replace(extras.link, keep_symbols=True) if plan.stand_in else extras.link
+            more = replace(extras.link, keep_symbols=True) if plan.without_own_lto else extras.link
             is_experiment = choices.without(knobs.LEVEL, knobs.LTO).generates_code
             limits = self.objects.limits(link.units) if is_experiment else Limits()
             is_changed = any(map(plan.recipe, link.units)) and not (
-                plan.stand_in or extras.variants
+                plan.without_own_lto or extras.variants
             )
             is_checked = not more.flags and (choices or is_changed)
-            stock = str(builds.path_of(self.stock(deadline), number)) if is_checked else ""
+            stock = str(self.stock_file(link, deadline)) if is_checked else ""
             request = LinkRequest(link.call, choices, self.replay.tools_of(link.call), stock)
             request.twins = [Twin.of(unit, orders[unit].profile) for unit in swapped]
             request.objects = list(swapped.values())
@@ -153,10 +167,7 @@ class Builder:
 
     def orders(self, plan: Plan, extras: Extras) -> dict[Unit, Order]:
         def order(unit: Unit) -> Order:
-            is_new = plan.recipe(unit) or unit.command.asks_for_lto
-            usual = STAND_IN if plan.stand_in and is_new else PLAIN
-            if names := plan.unoptimised.get(unit):
-                usual = replace(usual, unoptimised=names)
+            usual = NO_LTO if plan.without_own_lto and unit.command.asks_for_lto else PLAIN
             profile = plan.profiles.get(unit) or extras.profiles.get(unit, "")
             return Order(unit, plan.recipe(unit), profile, extras.variants.get(unit, usual))
 

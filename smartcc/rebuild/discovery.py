@@ -71,8 +71,11 @@ class Finder:
     def link_of(self, entry: Entry) -> Link | None:
         """None unless it made the program or shared library that is there now."""
         is_link = Command(entry.words).links and "-r" not in entry.words
-        is_there = is_link and os.path.isdir(entry.folder) and entry.made_the_file()
-        return self._link(entry, entry.output) if is_there else None
+        if not (is_link and os.path.isdir(entry.folder) and os.path.isfile(entry.output)):
+            return None
+        # The file's date says nothing once ``apply`` has set it back.
+        is_current = entry.made_the_file() or (not entry.code and self._made_this(entry))
+        return self._link(entry, entry.output) if is_current else None
 
     @property
     def advice(self) -> str:

@@ -20,7 +20,6 @@ from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
 from smartcc.measure.processes import Limits
-from smartcc.rebuild import unoptimised
 from smartcc.rebuild.cache import Cache, Key
 from smartcc.rebuild.costs import Costs
 from smartcc.rebuild.project import Project
@@ -45,10 +44,9 @@ class Variant:
     name: str = ""
     flags: Callable[[Unit, str], list[str]] = field(default=lambda unit, notes: [], compare=False)
     counts: bool = False  # for a profile, which fits only code with the same guards
-    unoptimised: frozenset[str] = frozenset()  # the names of functions
 
 
-PLAIN, STAND_IN = Variant(), Variant("stand-in", lambda unit, notes: ["-fno-lto", "-g0"])
+PLAIN, NO_LTO = Variant(), Variant("no lto", lambda unit, notes: ["-fno-lto", "-g0"])
 
 
 @dataclass(frozen=True)
@@ -177,7 +175,6 @@ class Objects:
         unit, source = order.unit, self._sources[order.unit]
         words = Treatment(unit, order.recipe).flags() + order.variant.flags(unit, "")
         words += diagnostics.limits_on_frames(unit.command) if order.recipe else []
-        words += sorted(order.variant.unoptimised)
         words += ["unwinds"] if order.variant.counts and unit.path in self._beside_cxx else []
         if knobs.DIRECT_CALLS in order.recipe.settings:
             words += self.guards(unit).for_direct_calls
@@ -190,7 +187,7 @@ class Objects:
 
     def _compile(self, order: Order, deadline: Deadline) -> Object:
         path = self._replay.new_path(".o")
-        notes, text = path.with_suffix(".gcno"), path.with_suffix(".text")
+        notes = path.with_suffix(".gcno")
         unwinds = order.unit.path in self._beside_cxx
 
         def compile_(unit: Unit) -> None:
@@ -206,8 +203,6 @@ class Objects:
                 treatment = treating.treatment(unit, order.recipe, order.profile, analyst, counting)
             except AnalysisFailed as error:
                 raise Rejected(BUILD_FAILED, f"failed to build ({error})") from None
-            if names := order.variant.unoptimised:
-                unoptimised.leave(names, treatment, text, self._replay, deadline)
             frames = diagnostics.limits_on_frames(unit.command) if order.recipe else []
             is_limited = frames and not order.variant.name
             quiet = diagnostics.without_errors(unit.command) if is_limited else ["-w"]
@@ -222,7 +217,7 @@ class Objects:
                 os.unlink(treatment.preprocessed)
             if diagnostics.breaks_a_limit(done.messages):  # the driver then keeps stock's too
                 path.write_bytes(analyst.machine_code(unit, []))
-            elif not (treatment.has_twin or names):
+            elif not treatment.has_twin:
                 self.costs.note(order.unit, done.seconds)
                 if known and not order.variant.name:
                     _conform(path, unit, known, analyst)
@@ -237,7 +232,7 @@ class Objects:
             compile_(unit)
         noted = notes.read_bytes() if notes.exists() else b""
         found = Object(path.read_bytes(), noted and profile.listing(unit, noted, unwinds), noted)
-        for each in (path, notes, text, Path(f"{path}.bc"), Path(f"{path}.opt.bc")):
+        for each in (path, notes, Path(f"{path}.bc"), Path(f"{path}.opt.bc")):
             each.unlink(missing_ok=True)
         return found
 

@@ -13,11 +13,10 @@ from smartcc.kd import profiles
 from smartcc.kd.home import Home
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
-from smartcc.rebuild import counting, preload
+from smartcc.rebuild import counting
 from smartcc.rebuild.builder import Builder, Extras
 from smartcc.rebuild.cache import Key
 from smartcc.rebuild.counting import Counted, Profile
-from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import early_part
 from smartcc.rebuild.shared import Shared, Weights
@@ -64,8 +63,6 @@ class Profiles:
         settings = {n: v for unit in free for n, v in plan.recipe(unit).settings.items()}
         found = self.record(Recipe(settings), units, deadline)
         paths = {unit: found.paths[unit] for unit in units if unit in found.paths}
-        if paths and knobs.CS_PGO in plan.link_choices.settings:
-            paths = dict.fromkeys(paths, self._in_context(plan, paths, deadline))
         for unit in paths.keys() & found.own.keys():
             is_alone = found.own[unit] == found.paths[unit]
             self.own[unit, paths[unit]] = paths[unit] if is_alone else found.own[unit]
@@ -111,24 +108,6 @@ class Profiles:
 
     def _early_of(self, unit: Unit, early: Recipe) -> Recipe:
         return early_part(self._shared.recipes.get(unit, early), unit.compiler.family)
-
-    def _in_context(self, plan: Plan, plain: dict[Unit, str], deadline: Deadline) -> str:
-        """clang's profile with a second set of counts, taken after this very plan's inlining."""
-        builder, replay = self._builder, self._builder.replay
-        unit, path = next(iter(plain.items()))
-        folder, call = replay.new_folder(), unit.call
-        flags = [*profile.runtime_macros(str(folder)), profile.IN_CONTEXT]
-        runtime = preload.object_file("counters", call, flags, replay, deadline)
-        link = LinkExtras([profile.IN_CONTEXT, profile.WRAPPING, runtime])
-        without = plan.with_link_choice(knobs.CS_PGO, "")
-        build = builder.build(without, deadline, Extras(plain, link=link))
-        self.source.run(build, deadline, profile.recording_variables(str(folder)))
-        if not (raw := sorted(map(str, folder.glob("*.profraw")))):
-            raise Rejected(NO_PROFILE, "left no profile in context")
-        tool = replay.tools_of(call).llvm_tool(call.compiler, profile.MERGE_TOOL)
-        both = folder / os.path.basename(path)
-        replay.run(call, profile.context_commands(tool, path, raw, str(both)), deadline)
-        return str(replay.keep_profile({both.name: both.read_bytes()}) / both.name)
 
     def _key(self, early: Recipe, units: Sequence[Unit]) -> Key:
         builder, counted = self._builder, set(units)

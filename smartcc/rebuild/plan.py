@@ -16,16 +16,14 @@ class Plan:
     """A recipe for each unit and choices for each link; one that is left out is stock.
 
     A unit's compiler is that of its own command. ``profiles`` are stored ones, for the units that
-    are not to get a new one. A ``stand_in`` has no LTO, not even the user's: it is quick to build,
-    but is not what the user's build would give. Some functions of a unit may be
-    ``unoptimised`` in it.
+    are not to get a new one. A plan ``without_own_lto`` ignores the user's -flto. It links quickly
+    and keeps its symbols, so it serves for experiments, and is never a result.
     """
 
     recipes: Mapping[Unit, Recipe] = field(default_factory=dict)
     links: Mapping[Link, Recipe] = field(default_factory=dict)
     profiles: Mapping[Unit, str] = field(default_factory=dict)
-    stand_in: bool = False
-    unoptimised: Mapping[Unit, frozenset[str]] = field(default_factory=dict)
+    without_own_lto: bool = False
 
     def __post_init__(self) -> None:
         for name in ("recipes", "links", "profiles"):
@@ -43,16 +41,6 @@ class Plan:
 
     def with_recipe(self, unit: Unit, recipe: Recipe) -> Plan:
         return replace(self, recipes={**self.recipes, unit: recipe})
-
-    def with_link_choice(self, name: str, value: str) -> Plan:
-        """In each link that has LTO. An empty value takes the choice out."""
-        choice = {name: value} if value else {}
-        links = {
-            link: Recipe(each.without(name).settings | choice)
-            for link, each in self.links.items()
-            if knobs.LTO in each.settings
-        }
-        return replace(self, links={**self.links, **links})
 
     @property
     def link_choices(self) -> Recipe:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import itertools
 import os
+import re
 import shlex
 import shutil
 import tempfile
@@ -32,6 +33,8 @@ from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call
 
 BUILD_FAILED = "build_failed"
+# Colons and spaces separate the paths of LD_PRELOAD, and clang expands % in those of profiles.
+_SPECIAL_IN_PATHS = re.compile(r"[:\s%]")
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Replay:
 
     def __init__(self, home: Home | None, clock: Clock) -> None:
         """Without a ``home``, no state outlasts the work."""
-        self.scratch = Path(tempfile.mkdtemp(prefix="smartcc-")).resolve()
+        self.scratch = Path(tempfile.mkdtemp(prefix="smartcc-", dir=_place_for_scratch(home)))
         self.home, self.clock = home or Home(str(self.scratch / "state")), clock
         self._guard = clock.guard = Guard(str(self.scratch))
         self.build_seconds: list[float] = []  # the CPU time of each step
@@ -150,6 +153,26 @@ class Replay:
             f"the compiler '{entry.compiler}', which built {entry.output}, {fault}; "
             "install gcc or clang and rebuild."
         )
+
+
+def _place_for_scratch(home: Home | None) -> str:
+    """TMPDIR, unless programs cannot run from there or the loader cannot be given its path."""
+    places = [tempfile.gettempdir(), "/tmp", "/var/tmp"]
+    for place in map(os.path.realpath, places):
+        if _can_run_from(place):
+            return place
+    if home and _can_run_from(place := os.path.realpath(home.make("scratch"))):
+        return place
+    raise SmartccError(
+        f"programs cannot be run from {places[0]}; set TMPDIR to a folder that is not mounted "
+        "noexec, and whose path has no colon, space or percent sign."
+    )
+
+
+def _can_run_from(folder: str) -> bool:
+    if _SPECIAL_IN_PATHS.search(folder) or not os.access(folder, os.W_OK | os.X_OK):
+        return False
+    return not os.statvfs(folder).f_flag & os.ST_NOEXEC
 
 
 class _Scratch(Scratch):

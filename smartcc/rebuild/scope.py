@@ -27,8 +27,9 @@ class Scope:
     and so the ABI between units. ``partly_run`` units get no choice that could slow the rest of
     them down.
 
-    Every plan but a stand-in has the ``allocator``. Each unit's ``guards`` limit its recipe, and
-    allow none for those that are ``left_stock``. No stand-in optimises the ``cold_functions``.
+    Every plan has the ``allocator``. Each unit's ``guards`` limit its recipe, and allow none for
+    those that are ``left_stock``. The units ``without_profile`` do not compile with theirs; they
+    are added as they are found.
     """
 
     project: Project
@@ -41,7 +42,7 @@ class Scope:
     allocator: str = ""
     guards: Mapping[Unit, Guards] = field(default_factory=dict)
     left_stock: Sequence[Unit] = ()
-    cold_functions: Mapping[Unit, frozenset[str]] = field(default_factory=dict)
+    without_profile: set[Unit] = field(default_factory=set)
 
     @property
     def leading_unit(self) -> Unit:
@@ -54,10 +55,6 @@ class Scope:
 
     def plan(self, recipe: Recipe) -> Plan:
         return self.plan_of(dict.fromkeys(self.hot, recipe))
-
-    def stand_in(self, recipe: Recipe) -> Plan:
-        """Only the hot units change, and nothing is left to the link."""
-        return self._stand_in(dict.fromkeys(self.hot, recipe), recipe)
 
     def plan_of(self, recipes: Mapping[Unit, Recipe]) -> Plan:
         """From the hot units' recipes, of which the first speaks for the program."""
@@ -83,12 +80,7 @@ class Scope:
         recipes = {
             u: Recipe(r.settings | settings, r.passes).without(*names) for u, r in had.items()
         }
-        return self._stand_in(recipes, plan.fullest) if plan.stand_in else self.plan_of(recipes)
-
-    def _stand_in(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
-        plan = self._fitted(wanted, leading)
-        recipes = {unit: each.without(knobs.LTO) for unit, each in plan.recipes.items()}
-        return Plan(recipes, {}, plan.profiles, stand_in=True, unoptimised=self.cold_functions)
+        return self.plan_of(recipes)
 
     def _fitted(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
         """As much of its recipe as each unit can take, and may."""
@@ -99,6 +91,7 @@ class Scope:
         for unit in self.project.units if everywhere else wanted:
             recipe = wanted.get(unit, STOCK).without(*knobs.FOR_LINKS, knobs.NATIVE)
             recipe = recipe if unit in linked else recipe.without(knobs.LTO)
+            recipe = recipe.without(knobs.PGO) if unit in self.without_profile else recipe
             if unit not in fixed:
                 recipe = _harmless(recipe, unit) if unit in self.partly_run else recipe
                 passes = recipe.passes if self.can_order_passes else ()
@@ -141,4 +134,6 @@ def _harmless(recipe: Recipe, unit: Unit) -> Recipe:
     switches = knobs.SWITCHES_OFF[unit.compiler.family]
     risky = [name for name, value in recipe.settings.items() if f"{name}={value}" in switches]
     is_lower = (recipe.settings.get(knobs.LEVEL), unit.command.level) == ("2", "3")
-    return recipe.without(*risky, *[knobs.LEVEL] * (is_lower and knobs.PGO not in recipe.settings))
+    if is_lower and knobs.PGO not in recipe.settings:
+        risky.append(knobs.LEVEL)
+    return recipe.without(*risky)

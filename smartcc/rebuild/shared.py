@@ -25,7 +25,7 @@ class Weights(NamedTuple):
     others: int
 
 
-EQUAL, ONLY_OWN, ONLY_OTHERS = Weights(1, 1), Weights(1, 0), Weights(0, 1)
+EQUAL, ONLY_OTHERS = Weights(1, 1), Weights(0, 1)
 # Between a workload's counts, which were timed, and those of the project's tests and recordings.
 BESIDE_TESTS, BESIDE_WORKLOADS = Weights(8, 1), Weights(1, 8)
 
@@ -70,7 +70,7 @@ class Shared:
 
     def _parts(self, unit: Unit, own: str) -> dict[str, int]:
         """The profiles to add up, each with its weight."""
-        others = self.counts.get(unit, ()) if self.weights.others else ()
+        others = self.counts.get(unit, ())
         parts = dict.fromkeys([own, *others], self.weights.others)
         return parts | {own: self.weights.own if others and self.weights.own else 1}
 

@@ -119,7 +119,7 @@ def _sampling(
 
 def _values(within: Space) -> dict[str, list[str]]:
     return {
-        name: [*values, *[""] * (name not in within.required)]
+        name: [*values] if name in within.required else [*values, ""]
         for name, values in within.choices.items()
     }
 

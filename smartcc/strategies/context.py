@@ -22,8 +22,8 @@ class Context:
     """``features`` are the program's, ``known`` the KD's programs, and ``model`` the driver's.
 
     smartcc's own strategies start from the ``earlier`` recipes, and leave out the choices that have
-    ``failed``. With a ``base``, trials are stand-ins for plans that add to it. ``trace`` gathers
-    the program's dynamic features. A ``network`` over COBAYN's flags need not be learned again.
+    ``failed``. ``trace`` gathers the program's dynamic features. A ``network`` over COBAYN's flags
+    need not be learned again.
     """
 
     scope: Scope
@@ -36,7 +36,6 @@ class Context:
     network: Tables | None = None
     earlier: Sequence[Recipe] = ()
     failed: Collection[str] = ()
-    base: Recipe | None = None
     is_slow: bool = False  # the budget holds only a few builds
 
     @property

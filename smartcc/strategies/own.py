@@ -28,9 +28,9 @@ def guided(context: Context) -> tuple[Space, RandomSearch]:
         [Recipe(each.settings | allowed) for each in (first[0], first[-1])] if allowed else []
     )
     suggested = _suggested(context, _SUGGESTIONS)
-    # Where trials are few, they go to changes in the opening plan rather than to plainer ones.
-    is_tight = context.base or (context.is_slow and knobs.PGO in space.choices)
-    start = _seeds(context, space, [*loosened, *first, *suggested] * (not is_tight))
+    # Where trials are few, they go to changes in the first plan rather than to plainer ones.
+    has_few_trials = context.is_slow and knobs.PGO in space.choices
+    start = _seeds(context, space, [] if has_few_trials else [*loosened, *first, *suggested])
     texts = (*(f"{name}={value}" for name, value in allowed.items()), *seeds.STEPS[family])
     steps = [each.settings for each in _for_this_processor(Recipe.parse(t, family) for t in texts)]
     return space, GuidedSearch(space, start, context.random(), steps)

@@ -20,10 +20,7 @@ _PATIENCE_FOR_NEW_CODE = 25  # proposals without a new binary
 
 
 class Search:
-    """Tries one recipe at a time on all hot units. ``tried`` maps each to its trial.
-
-    With the context's ``base``, each recipe is that with more choices, and its trial a stand-in.
-    """
+    """Tries one recipe at a time on all hot units. ``tried`` maps each to its trial."""
 
     def __init__(
         self,
@@ -37,13 +34,12 @@ class Search:
         self.tried: dict[Recipe, Trial] = {}
 
     def plan(self, recipe: Recipe) -> Plan:
-        scope = self._context.scope
-        return scope.stand_in(recipe) if self._context.base else scope.plan(recipe)
+        return self._context.scope.plan(recipe)
 
     def recall(self, costs: Mapping[Recipe, float]) -> dict[Recipe, float]:
         """Take earlier results as known, and return those that are within this search's space."""
         points = {recipe: point_of(self._space, recipe) for recipe in costs}
-        within = {r: cost for r, cost in costs.items() if self._recipe(points[r]) == r}
+        within = {r: cost for r, cost in costs.items() if recipe_of(points[r]) == r}
         for recipe, cost in within.items():
             self._strategy.tell(points[recipe], cost)
         return within
@@ -66,10 +62,6 @@ class Search:
                 break
             first = ()
 
-    def _recipe(self, point: Point) -> Recipe:
-        recipe, base = recipe_of(point), self._context.base
-        return Recipe(base.settings | recipe.settings) if base else recipe
-
     def _run_until_idle(
         self, most: float, deadline: Deadline, samples: int | None, first: Iterable[Plan]
     ) -> None:
@@ -88,7 +80,7 @@ class Search:
                 if plan is None:
                     if (point := self._strategy.ask()) is None:
                         return
-                    plan = self.plan(self._recipe(point))
+                    plan = self.plan(recipe_of(point))
                 asked.append(point)
                 begun.add(plan)
                 yield plan
@@ -97,11 +89,11 @@ class Search:
         with closing(trials.run(plans(), deadline, samples)) as finished:
             for trial in finished:
                 if point := asked.popleft():
-                    self.tried[self._recipe(point)] = trial
+                    self.tried[recipe_of(point)] = trial
                     self._strategy.revise({p: -t.binary.score for p, t in self._told.items()})
                     self._strategy.tell(point, -trial.binary.score)
                     self._told[point] = trial
-                    self._on_result(self._recipe(point), trial)
+                    self._on_result(recipe_of(point), trial)
                 since_better = 0 if board.leader is not best else since_better + 1
                 since_new = 0 if len(board) > distinct else since_new + 1
                 best, distinct = board.leader, len(board)

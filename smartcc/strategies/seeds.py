@@ -33,8 +33,3 @@ FRUITLESS = {
     """.split(),
 }
 SMALL = ("level=s lto=on", "level=z lto=on", "level=s", "level=z")
-# What only a real build can show, for when the search itself runs on stand-ins.
-ACROSS_UNITS = {
-    GCC: ("inline=more", "lto_partition=one"),
-    CLANG: ("inline=more", "hot_inline=10000"),
-}

@@ -25,25 +25,21 @@ _MAJOR = frozenset(
 
 
 def space_for(context: Context) -> Space:
-    """With a ``base``, the choices that only a real build can make or change are left out."""
-    scope, options, base = context.scope, context.options, context.base
+    scope, options = context.scope, context.options
     compiler, table = scope.leading_unit.compiler, knobs.KNOBS[scope.family]
     left_out = {knobs.LEVEL, knobs.CS_PGO, knobs.LONG_LOOPS, *knobs.ONLY_COBAYN}
     left_out |= {*options.forbidden, *context.failed, *unavailable(scope, context.tools)}
     if options.objective == TIME:
         left_out.update(seeds.FRUITLESS[scope.family])
-    if base:
-        left_out |= {knobs.PGO, knobs.LTO, *knobs.FOR_LINKS, *base.settings}
-        left_out |= {name for name in table if table[name].early}
     if scope.project.guest:  # it always has LTO, and a lock spells the processor as the host does
         left_out |= {knobs.LTO, "tune"}
     offered = {name: _values(context, name) for name in table if name not in left_out}
-    choices = {knobs.LEVEL: [base.settings[knobs.LEVEL]] if base else list(options.levels)}
+    choices = {knobs.LEVEL: list(options.levels)}
     for place in range(max(map(len, offered.values()))):  # a probe holds one value of each knob
         values = {name: values[place] for name, values in offered.items() if place < len(values)}
         for name, value in context.tools.accepted_settings(compiler, values).items():
             choices.setdefault(name, []).append(value)
-    passes = [] if base or scope.project.guest else passes_for(context)
+    passes = [] if scope.project.guest else passes_for(context)
     required, anchor = frozenset([knobs.LEVEL]), knobs.DEFAULT_PIPELINE
     return Space(choices, _MAJOR, required, passes, anchor, MAX_PASSES, NEED_OWN_PIPELINE)
 
@@ -97,7 +93,7 @@ def why_no_lto(link: Link) -> str:
     if reason := reason or fidelity.obstacle(call):
         return reasons.MEANINGS[reason]
     is_mixed = any(unit.compiler.label != call.compiler.label for unit in link.units)
-    return "its units were built by different compilers" * is_mixed
+    return "its units were built by different compilers" if is_mixed else ""
 
 
 def _has_lto(call: Call, replay: Replay, deadline: Deadline) -> bool:

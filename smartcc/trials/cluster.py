@@ -34,6 +34,10 @@ class Cluster:
         self._client = _connect(address) if address else None
         self._say_once = functools.cache(say)
 
+    @property
+    def is_connected(self) -> bool:
+        return self._client is not None
+
     def close(self) -> None:
         if self._client:
             self._client.close()
@@ -87,7 +91,7 @@ class Session:
         self, plan: Plan, board: Leaderboard, samples: int | None, deadline: Deadline
     ) -> Screening | None:
         """What may lead a search is built here too, as only what is measured here can win."""
-        if plan.profiles or plan.unoptimised:  # both come from this machine's profiles
+        if plan.profiles:  # stored profiles are only on this machine
             return None
         texts = remote.texts(plan, self._project)
         if not (result := self._run(deadline, self._assignment, texts, samples or _SAMPLES)):

@@ -20,10 +20,10 @@ _KEPT_EXECUTABLES = 24
 
 
 class Leaderboard:
-    """Builds with the same code are one binary. The ``baseline`` is stock unless one is given."""
+    """Builds with the same code are one binary. The ``baseline`` is stock, here as on a cluster."""
 
-    def __init__(self, meter: Meter, baseline: Binary | None = None) -> None:
-        self.meter, self.baseline = meter, baseline or meter.stock
+    def __init__(self, meter: Meter) -> None:
+        self.meter, self.baseline = meter, meter.stock
         assert self.baseline.path
         self._binaries = {_code(self.baseline.path): self.baseline}
         self._beside_leader: list[tuple[Binary, Binary, list[Sample]]] = []
@@ -84,11 +84,10 @@ class Leaderboard:
         """
         meter, leader, noise = self.meter, self.leader, self.meter.score.noise
         is_direct = meter.harness.method == PAIRED and leader is not self.baseline
-        if not is_direct or self.baseline is meter.stock:  # the KD learns from samples beside stock
-            binary.samples = meter.samples(binary, self.baseline, 1, deadline)
-            binary.standing = binary.gain
-            if not binary.samples or (is_direct and binary.gain < leader.gain - _LOST_IN_ANY_LOAD):
-                return
+        binary.samples = meter.samples(binary, self.baseline, 1, deadline)  # the KD learns from it
+        binary.standing = binary.gain
+        if not binary.samples or (is_direct and binary.gain < leader.gain - _LOST_IN_ANY_LOAD):
+            return
         rival, taken = (leader, list[Sample]()) if is_direct else (self.baseline, binary.samples)
         if is_direct:
             self._beside_leader.append((binary, leader, taken))

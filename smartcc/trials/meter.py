@@ -11,7 +11,7 @@ from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
 from smartcc.measure.harness import PAIRED, Harness
-from smartcc.measure.running import Run
+from smartcc.measure.running import Execution
 from smartcc.measure.scoring import Parts, Score
 from smartcc.measure.statistics import Sample
 from smartcc.rebuild import preload
@@ -32,7 +32,9 @@ class Turns:
         with self._lock, self._cores.take(self._cores.count if is_alone else 1, rank=-1):
             yield
 
-    def run_untimed(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> Run:
+    def run_untimed(
+        self, build: Path, deadline: Deadline, variables: Mapping[str, str]
+    ) -> Execution:
         with self.take(is_timed=False):
             return self.harness.run_untimed(build, deadline, variables)
 
@@ -43,7 +45,7 @@ class Turns:
         replay: Replay,
         deadline: Deadline,
         build: Path | None = None,
-    ) -> tuple[Run, bytes]:
+    ) -> tuple[Execution, bytes]:
         """Run a build, or stock, with this library of share/runtime. Return its log too."""
         harness = self.harness
         library = preload.library(name, project.links[0].call, replay, deadline)

@@ -33,7 +33,7 @@ class FunctionSymbol(NamedTuple):
 
 
 # Stock's code, but without the user's LTO, under which an address tells no unit.
-SAMPLED = Plan(stand_in=True)
+SAMPLED = Plan(without_own_lto=True)
 
 
 def shares(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float]:
@@ -141,7 +141,8 @@ def _functions(content: bytes) -> Iterator[tuple[int, FunctionSymbol]]:
         if symbol.kind == elf.FILE:
             file = os.path.basename(symbol.name)
         elif symbol.kind == elf.FUNC and elf.UNDEFINED < symbol.section < len(sections):
-            section, own = sections[symbol.section], file * (symbol.binding == elf.LOCAL)
+            section = sections[symbol.section]
+            own = file if symbol.binding == elf.LOCAL else ""
             yield (
                 symbol.value - section.address + section.offset,
                 FunctionSymbol(own, symbol.name, symbol.size),

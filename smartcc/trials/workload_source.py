@@ -43,7 +43,7 @@ def _names(harness: Harness) -> Iterator[str]:
     workload = harness.runner.workload
     for text in (workload.stdin, *workload.argv, *workload.scripts, workload.serve or ""):
         for word in (text, *re.split(r"""[\s=,:@<'"]+""", text)):
-            yield from (word, word[2:] * word.startswith("-"))
+            yield from (word, word[2:] if word.startswith("-") else "")
 
 
 def _state(path: str) -> str:

@@ -1,1 +1,1 @@
-"""The stages of one ``smartcc tune``."""
+"""``smartcc tune``: one pipeline from a project's runs to a stored plan. See pipeline.py."""

@@ -6,9 +6,13 @@ import math
 from collections.abc import Sequence
 
 from smartcc.errors import SmartccError
-from smartcc.measure.harness import Harness
 from smartcc.rebuild.builder import Builder, Extras
+from smartcc.rebuild.counting import QUICK_COUNTERS
+from smartcc.rebuild.objects import Order
 from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.scope import Scope, early_part
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 from smartcc.tune.job import Job
 
@@ -33,7 +37,7 @@ def seconds_to_compile(builder: Builder, units: Sequence[Unit]) -> float:
 def work_of(builder: Builder, plan: Plan, hot: Sequence[Unit]) -> float:
     """The core-seconds of one more trial like this plan. With LTO, its link does all again."""
     costs, links = builder.costs, builder.project.links
-    own = [link for link in links if link.call.command.asks_for_lto and not plan.stand_in]
+    own = [link for link in links if link.call.command.asks_for_lto and not plan.without_own_lto]
     again = [
         unit
         for link, choices in plan.links.items()
@@ -45,14 +49,19 @@ def work_of(builder: Builder, plan: Plan, hot: Sequence[Unit]) -> float:
     return _SLOWDOWN * seconds + _SECONDS_TO_LINK
 
 
-def work_of_unit(builder: Builder, unit: Unit) -> float:
-    return _SLOWDOWN * builder.costs.of([unit])
+def seconds_to_build_stock(builder: Builder) -> float:
+    orders = builder.orders(Plan(), Extras())
+    missing = [unit for unit, order in orders.items() if not builder.objects.is_at_hand(order)]
+    return builder.costs.wall(missing, builder.cores.count)
 
 
-def require_a_result(job: Job, harness: Harness, building: float) -> None:
-    """Refuse a budget that cannot hold a first result, or say that the usual one will not."""
+def require_a_result(
+    job: Job, builder: Builder, scope: Scope, expert: Recipe | None, run_seconds: float
+) -> None:
+    """Refuse a budget too short for a workload's first result, or say that the usual one is."""
     budget = job.budget
-    wanted = building + _RUNS_TO_A_RESULT * harness.seconds
+    building = seconds_to_build_stock(builder) + _seconds_for_a_first_trial(builder, scope, expert)
+    wanted = max(building + _RUNS_TO_A_RESULT * run_seconds, 1.0)
     job.progress.first_result = budget.clock.spent + wanted
     if budget.is_fixed and _SURELY * wanted > budget.usual.left:
         raise SmartccError(too_short(job))
@@ -67,14 +76,30 @@ def require_a_result(job: Job, harness: Harness, building: float) -> None:
         )
 
 
+def _seconds_for_a_first_trial(builder: Builder, scope: Scope, expert: Recipe | None) -> float:
+    """With its counters. An earlier tune of the same code has left both builds in the cache."""
+    to_compile = seconds_to_compile(builder, scope.hot)
+    if not (expert and knobs.PGO in expert.settings):
+        return to_compile
+    early = early_part(expert, scope.family)
+    orders = (Order(unit, unit.fit(early), variant=QUICK_COUNTERS) for unit in scope.hot)
+    missing = [order.unit for order in orders if not builder.objects.is_at_hand(order)]
+    return builder.costs.wall(missing, builder.cores.count) + seconds_to_compile(builder, missing)
+
+
 def too_short(job: Job) -> str:
+    if not job.workload.argv:
+        return (
+            f"{job.budget.seconds:g} s is too short to build this project and test it; raise "
+            "--budget or leave it out, or name fewer tests with --test."
+        )
     return (
         f"{job.budget.seconds:g} s is too short to build {job.program} and time it; {advice(job)}"
     )
 
 
 def advice(job: Job) -> str:
-    """What has been built so far is kept, so the time that would do is never longer later."""
+    """What has been built is kept, so a later tune needs no more than this estimate."""
     wanted = max(job.progress.first_result, job.budget.seconds)
     ample = f" to {10 * math.ceil(_AMPLY * wanted / 10)}s" if job.progress.first_result else ""
     return f"raise --budget{ample}, or leave it out."

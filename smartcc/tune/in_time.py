@@ -1,4 +1,4 @@
-"""Work that a result can do without. Only here does running out of time end less than ``tune``."""
+"""Optional steps, which are skipped on a timeout."""
 
 from __future__ import annotations
 

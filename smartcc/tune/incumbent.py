@@ -59,6 +59,7 @@ class Incumbent:
         known = STOCK if self.plan else self.locked
         if self.plan and self.recipes and self.is_stale:
             known = _joined(self.recipes[0], self.plan.link_choices)
+        known = known.without(knobs.CS_PGO)  # a context-sensitive profile is no longer taken
         return known if options.permits(known) and not known.passes else STOCK
 
 
@@ -72,7 +73,7 @@ def find(
     timed = [each for each in results if not each.learned_from]
     ours = [each for each in timed if each.program == project.path and not is_whole]
     others = [each for each in timed if each not in ours]
-    tested *= not is_whole
+    tested = [] if is_whole else tested
     own, fixed, profiles = dict[Unit, Recipe](), dict[Unit, Recipe](), dict[Unit, str]()
     found, searchable, is_stale, is_foreign = set(), set(), False, False
     for unit in project.units:

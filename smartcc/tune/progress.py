@@ -38,10 +38,9 @@ class Progress:
 
 @dataclass(frozen=True)
 class Counter:
-    """Counts trials on a leaderboard whose baseline has this ``gain`` over stock."""
+    """Counts the trials of a leaderboard, and notes the best speed-up so far."""
 
     progress: Progress
-    gain: float = 0.0
 
     def started(self) -> None:
         if self.progress.reach("first_trial_started") and (count := self.progress.earlier_trials):
@@ -51,7 +50,7 @@ class Counter:
         progress = self.progress
         progress.reach("first_trial_finished")
         progress.trials += 1
-        progress.best = round(math.exp(max(self.gain + board.leader.score, 0.0)), 4)
+        progress.best = round(math.exp(max(board.leader.score, 0.0)), 4)
         if not progress.history or progress.history[-1][1] != progress.best:
             progress.history.append((round(progress.clock.spent, 2), progress.best))
         progress.on_trial()

@@ -2,227 +2,249 @@
 
 from __future__ import annotations
 
-import math
 import os
-from dataclasses import astuple, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from smartcc.kd.reports import Reports
-from smartcc.measure.statistics import Estimate
+from smartcc.measure import builds
+from smartcc.measure.harness import SOLO
+from smartcc.measure.statistics import NO_CHANGE, Estimate
+from smartcc.rebuild.counting import Profile
 from smartcc.rebuild.plan import Plan
 from smartcc.settings.keys import LOCK_FILE
 from smartcc.settings.lookup import nearest
-from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.trial import OK, Trial
-from smartcc.tune import acceptance, adoption, installed
-from smartcc.tune.acceptance import Figures
-from smartcc.tune.advice import Advice
-from smartcc.tune.allocator import Allocator
-from smartcc.tune.confirmation import Confirmation
-from smartcc.tune.focus import Focus
+from smartcc.toolchain.unit import Unit
+from smartcc.tune import storing, unreached
+from smartcc.tune.earlier import Review
+from smartcc.tune.finding import Found, Output
 from smartcc.tune.job import Job
-from smartcc.tune.preparation import Prepared
-from smartcc.tune.progress import Progress
-from smartcc.tune.searching import Found
-from smartcc.tune.tournament import Tournament
-from smartcc.tune.verdict import ADOPTED
+from smartcc.tune.judging import Timing
+from smartcc.tune.layout import source_of
+from smartcc.tune.profiling import Profiled
+from smartcc.tune.runs.workload import WorkloadRun
+from smartcc.tune.safe_plan import Accepted
+from smartcc.tune.search import summary
+from smartcc.tune.search.stages import Searched
 
-TOGETHER = "together"
-_UNMOVED = 0.01
 Basis = list[tuple[str, str, list[str], str]]  # a unit's key, folder, inputs and their digest
 
 
-@dataclass(frozen=True)
+@dataclass
 class Report:
-    """``stock`` and ``executable``, the best build, last as long as the scratch folder does.
-
-    ``verdict`` is one of tune/verdict.py's. A workload ``is_unmoved`` if it prints what varies,
-    and yet takes the same time with every build. The result rests on the hot units' ``basis``.
+    """``adopted`` are the paths that have a new result. Without any, there is the ``review`` of the
+    earlier ones, and for a whole project the ``refusal``, which is a clause.
     """
 
-    program: str
-    compiler: str
-    stock: Path
-    executable: Path
-    method: str
-    progress: Progress
-    verdict: str
-    why_pinned: str
-    installed: list[str]  # libraries that might have been tuned instead
-    settled: bool
-    estimate: Estimate
-    plan: Plan
-    workloads: list[Figures]
-    is_unmoved: bool
-    contributions: dict[str, Estimate]
-    shares: dict[str, float]
-    outputs: dict[str, float]  # each one's coverage
-    coverage: float | None
-    branches: float | None
-    rejections: dict[str, str]  # recipe to outcome
-    rejected: int
-    stand_ins: int
-    remote_trials: int
-    was_edited: bool
-    basis: Basis
-    allocator: Allocator | None
-    advice: Advice
+    job: Job
+    found: Found
+    profiled: Profiled | None = None
+    searched: Searched | None = None
+    accepted: Accepted | None = None
+    adopted: list[str] = field(default_factory=list)
+    review: Review = field(default_factory=Review)
+    refusal: str = ""
 
     @property
-    def adopted(self) -> bool:
-        return self.verdict == ADOPTED
+    def profile(self) -> Profile | None:
+        if self.searched and self.found.workload:  # another compiler has its own
+            return self.searched.entrant.prepared.profile
+        return self.profiled.profile if self.profiled else None
 
     @property
-    def trials(self) -> int:
-        return self.progress.trials
+    def plan(self) -> Plan:
+        return self.accepted.candidate.plan if self.accepted else Plan()
 
     @property
     def recipes(self) -> dict[str, Recipe]:
         return {unit.original.path: recipe for unit, recipe in self.plan.recipes.items()}
 
-    def obstacles(self) -> list[str]:
+    @property
+    def timings(self) -> list[Timing]:
+        return self.accepted.timings if self.accepted else []
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """The one figure that stands for the result, if it has one that means something."""
+        if self.found.workload:
+            return self.timings[0].overall if self.timings else NO_CHANGE
+        return next((each.overall for each in self.timings if each.overall.is_informative), None)
+
+    @property
+    def settled(self) -> bool:
+        """False if the budget ran out before a search could tell."""
+        return not self.searched or self.searched.settled
+
+    @property
+    def compiler(self) -> str | None:
+        scope = self.accepted.candidate.scope if self.accepted else None
+        scope = scope or (self.searched.scope if self.searched else None)
+        unit = scope.leading_unit if scope else next(iter(self.found.outputs[0].units), None)
+        return unit.compiler.label if unit else None
+
+    @property
+    def executable(self) -> Path:
+        """The main file of a workload's best build, which lasts as long as the scratch folder."""
+        assert self.found.workload
+        if not self.accepted:
+            return self.found.workload.harness.stock
+        files = [self.accepted.candidate.files[link] for link in self.found.project.links]
+        return builds.join(files, self.job.replay.new_folder())
+
+    @property
+    def basis(self) -> Basis:
+        """The hot units that a search's result rests on."""
+        assert self.searched
+        builder = self.searched.entrant.prepared.bench.builder
+        return [
+            (
+                unit.original.digest(),
+                unit.original.call.folder,
+                storing.inputs_of(builder, unit),
+                builder.sources[unit].content,
+            )
+            for unit in self.searched.scope.hot
+        ]
+
+    @property
+    def sources(self) -> list[tuple[str, str]]:
+        """The kind and the command of each run that was learned from."""
+        if run := self.found.workload:
+            return [(run.kind, command) for command in self.job.workload.commands]
+        return [(run.kind, run.command) for run in self.found.runs if run.parts]
+
+    @property
+    def left_out(self) -> list[tuple[str, str]]:
+        """The tests that check nothing, each with the reason."""
+        return list(dict.fromkeys(pair for run in self.found.runs for pair in run.left_out()))
+
+    @property
+    def outputs(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "path": part.path,
+                "adopted": output.path in self.adopted,
+                "coverage": round(self._coverage_of(part.units), 3),
+            }
+            for output in self.found.outputs
+            for part in [Output(k.path, [k], k.units) for k in output.links] or [output]
+        ]
+
+    @property
+    def unchecked(self) -> list[str]:
+        """The tuned outputs that no run has checked.
+
+        A library counts as checked if each of its tuned sources is in some link that was.
+        """
+        links = {link for run in self.found.runs for link in run.checked}
+        sources = {source_of(unit) for link in links for unit in link.units}
+
+        def is_checked(output: Output) -> bool:
+            if output.links and (output.links[0] in links or not output.links[0].is_library):
+                return output.links[0] in links
+            return sources.issuperset(source_of(u) for u in output.units if self.plan.recipe(u))
+
+        outputs = (each for each in self.found.outputs if each.path in self.adopted)
+        return [each.path for each in outputs if not is_checked(each)]
+
+    @property
+    def summary(self) -> str:
+        """One clause for the background's log."""
+        if self.found.workload:
+            if not self.adopted:
+                return f"no gain was confirmed in {self.job.progress.trials} trials"
+            return f"the speed-up of later builds is {self.estimate}"
+        if not self.adopted:
+            return f"nothing was adopted, as {self.refusal}"
+        tuned = f"{len(self.adopted)} of {len(self.found.outputs)} outputs are tuned"
+        if self.estimate:
+            return f"{tuned}; the speed-up of what was timed is {self.estimate}"
+        return f"{tuned}; the speed was not measured"
+
+    def obstacles(self) -> Iterator[str]:
         """What keeps later builds from using the result."""
-        lock = nearest(LOCK_FILE, *dict.fromkeys(map(os.path.dirname, self.recipes)))
-        advice = [f"{lock} comes before this result; run `smartcc lock` in its folder first."]
-        edit = ["Sources were saved meanwhile; the result is for the code as it was before."]
-        return advice * bool(lock) + edit * (self.was_edited and self.adopted)
+        if lock := nearest(LOCK_FILE, *dict.fromkeys(map(os.path.dirname, self.recipes))):
+            yield f"{lock} comes before this result; run `smartcc lock` in its folder first."
+        if self.accepted and self.accepted.candidate.builder.sources.were_edited:
+            yield "Sources were saved meanwhile; the result is for the code as it was before."
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "adopted": self.adopted,
-            **_figure(self.estimate),
-            "workloads": [
-                {"command": each.command, "holdout": each.holdout, **_figure(each.estimate)}
-                | ({"cases": {name: _figure(e) for name, e in each.cases}} if each.cases else {})
-                for each in self.workloads
-            ],
-            "trials": self.trials,
-            "stand_ins": self.stand_ins,
-            "rejected": self.rejected,
-            "rejections": self.rejections,
-            "remote_trials": self.remote_trials,
-            "seconds": round(self.progress.clock.spent, 2),
+        profile, estimate, workload = self.profile, self.estimate, self.found.workload
+        advice = self.searched.advice if self.searched else {}
+        data = {
+            "adopted": bool(self.adopted),
+            **(_figure(estimate) if estimate else {"speedup": None, "interval": None}),
+            "timing": workload.harness.method if workload else SOLO if estimate else None,
+            "outputs": self.outputs,
+            "unchecked": self.unchecked,
+            "withdrawn": sorted(self.review.withdrawn),
+            "learned_from": [{"kind": kind, "command": text} for kind, text in self.sources],
+            "left_out": [{"test": name, "reason": reason} for name, reason in self.left_out],
             "compiler": self.compiler,
             "recipes": {source: recipe.as_json() for source, recipe in self.recipes.items()},
             "link": {n: v for each in self.plan.links.values() for n, v in each.settings.items()},
-            "libraries": self.allocator.libraries if self.allocator else [],
-            "memory": self.allocator
-            and {"stock": self.allocator.stock_memory, "tuned": self.allocator.memory},
-            "advice": [{"option": name, **_figure(each)} for name, each in self.advice.items()],
-            "timing": self.method,
-            "contributions": {
-                name: {"gain": each.speedup, "interval": [each.low, each.high]}
-                for name, each in self.contributions.items()
-            },
-            "hot_units": {source: round(share, 3) for source, share in self.shares.items()},
-            "outputs": [
-                {"path": path, "adopted": self.adopted, "coverage": round(share, 3)}
-                for path, share in self.outputs.items()
-            ],
-            "coverage": self.coverage and round(self.coverage, 3),
-            "branch_coverage": self.branches and round(self.branches, 3),
-            "history": self.progress.history,
-            "milestones": self.progress.milestones,
+            "coverage": profile and round(profile.coverage, 3),
+            "branch_coverage": profile and round(profile.branches, 3),
+            "advice": [{"option": name, **_figure(each)} for name, each in advice.items()],
+        }
+        if workload and self.searched:
+            return (
+                data | {"workloads": self._workloads()} | summary.as_json(self.searched, estimate)
+            )
+        timing = next((each for each in self.timings if each.overall is estimate), None)
+        return data | {
+            "timed": timed_names(timing) if timing else [],
+            "refusal": self.refusal or None,
+            "test_seconds": round(self.found.test_seconds, 2),
         }
 
+    def keep_for_the_page(self) -> None:
+        """For ``smartcc report``, and for the tune of another program that shares code."""
+        job, reports = self.job, Reports(self.job.replay.home)
+        if self.found.workload:
+            facts: dict[str, object] = {
+                "workload": str(job.workload),
+                "why_pinned": self.review.why_pinned,
+                "replay": not self.found.project.root and job.workload.as_json(),
+            }
+            reports.record(self.found.project.path, self.as_json() | facts)
+        elif self.profiled and self.profile:
+            parts = {each.path: each.units for each in self.found.outputs}
+            missed = unreached.in_each(parts, self.profile, job.replay)
+            kept = self.profiled.scope.shared.programs
+            for row in (each for each in self.outputs if each["path"] not in kept):
+                facts = {"folder": job.workload.folder, "sources": self.sources}
+                facts |= {"coverage": row["coverage"], "unreached": missed[row["path"]]}
+                reports.record(row["path"], reports.of(row["path"]) | {"project": facts})
 
-def record(
-    job: Job,
-    tournament: Tournament,
-    prepared: Prepared,
-    focus: Focus,
-    found: Found,
-    confirmed: Confirmation,
-    verdict: tuple[str, str],
-    advice: Advice,
-) -> Report:
-    """Gather the report, and keep it for ``smartcc report``."""
-    builder, harness, winner = (
-        prepared.bench.builder,
-        prepared.bench.meter.harness,
-        confirmed.winner,
-    )
-    tried = [*tournament.trials.done.values(), *found.stand_ins]
-    rejected = [each for each in tried if each.binary.outcome != OK]
-    remote = tournament.workers.tried if tournament.workers else set()
-    basis: Basis = [
-        (
-            u.original.digest(),
-            u.original.call.folder,
-            adoption.inputs_of(builder, u),
-            builder.sources[u].content,
+    def _coverage_of(self, units: list[Unit]) -> float:
+        if not self.profile:
+            return 0.0
+        originals = {unit.original for unit in units}
+        return self.profile.coverage_of(
+            [u for u in self.profile.functions if u.original in originals]
         )
-        for u in focus.scope.hot
-    ]
-    has_it = winner and winner.plan.allocator == prepared.scope.allocator
-    allocator = prepared.allocator if has_it else None
-    report = Report(
-        program=builder.project.path,
-        compiler=focus.scope.leading_unit.compiler.label,
-        stock=harness.stock,
-        executable=(winner and winner.binary.path) or harness.stock,
-        method=harness.method,
-        progress=job.progress,
-        verdict=verdict[0],
-        why_pinned=verdict[1],
-        installed=[] if builder.project.root else installed.copies(builder.project, job.replay),
-        settled=confirmed.settled,
-        estimate=confirmed.estimate,
-        plan=winner.plan if winner else Plan(),
-        workloads=confirmed.workloads or acceptance.unchanged(job),
-        is_unmoved=not winner
-        and bool(harness.check.left_out)
-        and not harness.figure
-        and _is_unmoved(tried),
-        contributions=_contributions(confirmed, allocator, job.is_timed),
-        shares={unit.original.path: share for unit, share in focus.shares.items()},
-        outputs={
-            link.path: prepared.profile.coverage_of(link.units) if prepared.profile else 0.0
-            for link in builder.project.links
-        },
-        coverage=prepared.profile.coverage if prepared.profile else None,
-        branches=prepared.profile.branches if prepared.profile else None,
-        rejections={str(each.plan.fullest): each.binary.outcome for each in rejected},
-        rejected=len(rejected),
-        stand_ins=len(found.stand_ins),
-        remote_trials=sum(each.plan in remote for each in tried),
-        was_edited=builder.sources.were_edited,
-        basis=basis,
-        allocator=allocator,
-        advice=advice,
-    )
-    is_in_users_tree = not builder.project.root
-    workload = {
-        "workload": str(job.workload),
-        "why_pinned": report.why_pinned,
-        "replay": is_in_users_tree and job.workload.as_json(),
-    }
-    Reports(job.replay.home).record(report.program, report.as_json() | workload)
-    return report
+
+    def _workloads(self) -> list[dict[str, Any]]:
+        figures, rows = {each.run: each.each for each in self.timings}, []
+        for run in (each for each in self.found.runs if isinstance(each, WorkloadRun)):
+            found = figures.get(run, {})
+            for command in run.as_workload().commands:
+                row = {"command": command, "holdout": not run.teaches}
+                cases = {c: _figure(e) for (name, c), e in found.items() if c and name == command}
+                row |= _figure(found.get((command, ""), NO_CHANGE))
+                rows.append(row | ({"cases": cases} if cases else {}))
+        return rows
 
 
-def _contributions(
-    confirmed: Confirmation, allocator: Allocator | None, is_timed: bool
-) -> dict[str, Estimate]:
-    """The last is the rest of the gain, under the choices that were not weighed one by one."""
-    found = confirmed.contributions | ({knobs.MALLOC: allocator.estimate} if allocator else {})
-    if not (confirmed.winner and is_timed):
-        return found
-    weighed = math.prod(each.speedup for each in found.values())
-    others = [name for name in confirmed.winner.plan.fullest.as_json() if name not in found]
-    rest = Estimate(*(figure / weighed for figure in astuple(confirmed.estimate)))
-    is_explained = not others and rest.low <= 1 <= rest.high
-    return found if is_explained else found | {"+".join(others) or TOGETHER: rest}
+def timed_names(timing: Timing) -> list[str]:
+    """The commands or benchmarks that the overall figure is of."""
+    names = [name for name, case in timing.each if not case]
+    return names if timing.run.is_real_use else names[:1]
 
 
 def _figure(estimate: Estimate) -> dict[str, object]:
     return {"speedup": estimate.speedup, "interval": [estimate.low, estimate.high]}
-
-
-def _is_unmoved(tried: list[Trial]) -> bool:
-    gains = [
-        each.binary.gain for each in tried if each.binary.samples and each.binary.outcome == OK
-    ]
-    return bool(gains) and max(map(abs, gains)) < _UNMOVED

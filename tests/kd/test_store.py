@@ -216,6 +216,14 @@ def test_the_cache_goes_first_and_twins_go_just_before_the_journal(tmp_path):
         assert len(left) <= len(in_turn) - gone
 
 
+def test_the_journal_stays_when_the_profiles_alone_pass_the_limit(tmp_path):
+    for name, length in {"profiles/a/counts": 80_000, "journal-2/a": 8192, "cache/a": 8192}.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(os.urandom(length))
+    housekeeping.keep_within(Home(str(tmp_path)), 50_000)
+    assert [(tmp_path / name / "a").exists() for name in ("journal-2", "cache")] == [True, False]
+
+
 def test_paths_that_are_not_utf_8_are_stored_found_and_exported(box):
     folder = os.fsdecode(b"/caf\xe9")
     program, source = f"{folder}/app", f"{folder}/\N{EURO SIGN}.c"

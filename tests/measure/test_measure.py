@@ -16,7 +16,7 @@ from smartcc.measure import builds, processes, ranking, rounding, statistics
 from smartcc.measure.clock import Clock, Deadline, OutOfTime
 from smartcc.measure.processes import Launch, Limits
 from smartcc.measure.workload import Workload
-from smartcc.tune import finals
+from smartcc.tune.search import finals
 
 
 def samples(random, speedup, count, outliers=0.0):

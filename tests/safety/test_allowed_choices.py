@@ -10,7 +10,7 @@ from sandbox import LOOP, need
 from smartcc.commands.recorded import Recorded
 from smartcc.kd.journal import Entry
 from smartcc.toolchain import elf, guests
-from smartcc.tune import layouts
+from smartcc.tune.search import type_layouts
 
 MAIN = "int main(void) { return 0; }\n"
 
@@ -72,7 +72,7 @@ def disagreement(box, name, code, guest):
         place = str(box.folder), {"PATH": box.environment["PATH"]}
         call = recorded.call(Entry("", box.cc.c, ["-O2", "-c", name], *place, ""))
         tools, (unit,) = recorded.tools(call), call.units()
-        return layouts.disagreement(
+        return type_layouts.disagreement(
             unit, guests.unit_for(tools.named_guest(guest, call), unit), tools
         )
 

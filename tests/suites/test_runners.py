@@ -8,7 +8,7 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from sandbox import ROOT, need
+from sandbox import need
 
 from smartcc.measure.clock import Clock, Deadline
 from smartcc.suites import cmake, make, meson
@@ -272,10 +272,3 @@ def test_a_worker_that_hung_late_is_not_ended_early_in_the_next_run(box):
     box.write("worker.py", worker.replace("PAUSE", "3"))
     again = runner.run({}, Patience(50, 50), Deadline(Clock(30)))
     assert (first.passed, again.passed, len(runner.hanging)) == ({"a", "b"}, {"a", "b"}, 1)
-
-
-def test_every_loaded_library_is_seen_though_its_path_starts_like_the_systems(box):
-    redirector, log = box.base / "redirect.so", box.write("loads", "")
-    box.run(["gcc", "-w", "-shared", "-fPIC", ROOT / "share/runtime/redirect.c", "-o", redirector])
-    box.run("/bin/true", LD_AUDIT=str(redirector), SMARTCC_LOADS=str(log))
-    assert any(path.endswith("/libc.so.6") for path in log.read_text().split("\0"))

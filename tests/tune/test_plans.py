@@ -5,13 +5,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import results
-from sandbox import CLANGS, ROOT, installed
+from sandbox import CLANGS, ROOT, Sandbox, installed
 from slow_program import same_code
 
+from smartcc.kd import database
 from smartcc.toolchain.pgo import gcda
 
 # Only a profile or LTO shows the compiler that the divisor is 1.
@@ -108,7 +110,7 @@ def test_counts_with_which_an_earlier_program_goes_wrong_are_left_out(family_box
 
 
 @pytest.mark.lengthy
-def test_programs_whose_counts_clash_get_the_weights_that_lose_least(box):
+def test_a_program_that_loses_speed_by_anothers_counts_is_named(box):
     write(box)
     slightly_faster = MAIN.replace("NAME(2000000, 1)", "NAME(2000000, 3) + NAME(20000, 1)")
     box.write("two.c", slightly_faster.replace("NAME", "one"))
@@ -117,7 +119,7 @@ def test_programs_whose_counts_clash_get_the_weights_that_lose_least(box):
     said = box.run(f"{TUNE} --without lto -- b/tool").stderr
     assert first["adopted"]
     assert "running `a/tool` again" in said
-    assert "keeps about" in said
+    assert "keeps about" in said or "slower than stock with this one's counts" in said
 
 
 SHARED = """
@@ -270,3 +272,16 @@ def test_a_second_program_that_only_catches_up_with_stock_gets_its_result(box):
     shutil.rmtree(box.home.path("cache"))
     second = box.json(f"{TUNE} -- b/tool")
     assert (second["adopted"], second["speedup"] < 1.5) == (True, True)
+
+
+def test_a_stored_context_sensitive_profile_still_builds_and_is_renewed_as_a_plain_one(tmp_path):
+    write(box := Sandbox(tmp_path, installed(CLANGS[-1])))
+    box.run(f"{TUNE} -- a/tool")
+    with closing(database.connect(box.home)) as connection, connection:
+        connection.execute("UPDATE links SET recipe = 'cs_pgo=on ' || recipe")
+    box.run("make -B a/tool CC=smartcc")
+    assert (box.last(), "-fprofile-use=" in str(box.log()[-1]["commands"])) == ("tuned", True)
+    box.write("work.c", (box.folder / "work.c").read_text() + "int added;\n")
+    box.run("make a/tool CC=smartcc")
+    link = box.json(f"{TUNE} -- a/tool")["link"]
+    assert ("lto" in link, "cs_pgo" in link) == (True, False)

@@ -132,16 +132,14 @@ def test_a_budget_is_planned_from_the_journals_times(box, counted):
     assert "Speed-up over stock" in done.stdout
 
 
-def test_where_builds_are_slow_the_search_runs_on_stand_ins_and_a_real_build_wins(family_box):
-    box = family_box
+def test_a_search_compiles_a_slow_unit_that_takes_no_time_only_for_its_first_trial(box):
     slow_program.write(box, mark="-mtune=native")
     compiles = count_compiles(box)
     box.run("make CC=smartcc")
     says_compile_takes(box, "main.o", 8)
     compiles()
-    report = box.json("smartcc tune --json --trials 9 --output ../best -- ./app")
-    assert report["stand_ins"] >= 4
-    assert report["trials"] <= 9
+    report = box.json("smartcc tune --json --trials 6 --output ../best -- ./app")
+    assert (report["stand_ins"], report["trials"] <= 6) == (0, True)
     assert sum("main.c" in line for line in compiles()) == 3  # counters, a twin, the next build's
     shared = {"level": "3", "lto": "on", "pgo": "on"}
     assert report["recipes"][str(box.folder / "main.c")] == shared
@@ -197,9 +195,11 @@ def test_a_trial_under_the_users_own_lto_costs_its_link_and_not_every_compile(bo
     box.run(["sh", "-ec", "smartcc -O2 -flto -w -c main.c work.c; smartcc -flto *.o -o app"])
     with closing(Replay(box.home, Clock(600))) as replay:
         builder = Builder(find_project(app := str(box.folder / "app"), replay), replay, 1)
-        idle = estimates.work_of(builder, Plan(stand_in=True), [])
+        idle = estimates.work_of(builder, Plan(without_own_lto=True), [])
         linking = estimates.work_of(builder, Plan(), []) - idle
-        compiling = estimates.work_of(builder, Plan(stand_in=True), builder.project.units) - idle
+        compiling = (
+            estimates.work_of(builder, Plan(without_own_lto=True), builder.project.units) - idle
+        )
     seconds = [
         Journal(box.home).find(each).seconds for each in (app, *map(str, box.folder.glob("*.o")))
     ]

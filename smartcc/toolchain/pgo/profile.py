@@ -177,14 +177,6 @@ def merge_commands(tool: str, raw_files: list[str], whole: str, sparse: str) -> 
     ]
 
 
-def context_commands(tool: str, plain: str, raw_files: list[str], both: str) -> list[list[str]]:
-    """``both`` gets the plain profile, and the counts in context of the functions that ran."""
-    return [
-        [tool, "merge", "--sparse", "-o", f"{both}.later", *raw_files],
-        [tool, "merge", "-o", both, plain, f"{both}.later"],
-    ]
-
-
 def sum_command(tool: str, weights: dict[str, int], total: str) -> list[str]:
     return [tool, "merge", "-o", total, *(f"--weighted-input={n},{p}" for p, n in weights.items())]
 
@@ -205,14 +197,9 @@ def names(shown: bytes) -> list[bytes]:
     return [name.replace(b";", b":") for name, _, _ in _functions(shown)]
 
 
-def weights(shown: bytes, file: str) -> dict[str, int]:
-    """The sum of each function's counts, with the static ones of this file alone."""
-    found = {}
-    for name, _, weight in _functions(shown):
-        place, _, function = os.fsdecode(name).replace(";", ":").rpartition(":")
-        if place in ("", file):
-            found[function] = weight
-    return found
+def weights(shown: bytes) -> dict[str, int]:
+    """The sum of each function's counts."""
+    return {os.fsdecode(name): weight for name, _, weight in _functions(shown)}
 
 
 def total(shown: bytes) -> int:

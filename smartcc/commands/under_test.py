@@ -1,0 +1,44 @@
+"""How a build under test stays in place when the tests link its files again.
+
+While ``tune`` runs a project's tests on a build, VARIABLE names a folder with that build's files.
+A link of one of them runs as usual, and its output is then replaced.
+"""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.commands import process
+from smartcc.commands.invocation import Invocation
+from smartcc.toolchain import digests
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+VARIABLE = "SMARTCC_UNDER_TEST"
+
+
+def file_for(folder: str, output: str) -> str:
+    return os.path.join(folder, digests.of_words((os.path.realpath(output),)))
+
+
+def mark_for(folder: str, output: str) -> str:
+    """A file that exists once this output has been linked and replaced."""
+    return f"{file_for(folder, output)}.linked"
+
+
+def link(invocation: Invocation, output: str) -> Callable[[], int] | None:
+    """What to do in place of a link; None if its output is not under test."""
+    folder = invocation.environment[VARIABLE]
+
+    def run() -> int:
+        import shutil
+
+        status, _ = process.wait(process.start(invocation.stock, invocation.environment, {}))
+        if not status:
+            shutil.copyfile(file_for(folder, output), output)
+            open(mark_for(folder, output), "w").close()
+        return status
+
+    return run if os.path.exists(file_for(folder, output)) else None

@@ -1,0 +1,112 @@
+"""When no new plan is accepted: whether what builds get now may stay."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+
+from smartcc.applying import marking
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.shared import Shared
+from smartcc.toolchain.unit import Unit
+from smartcc.tune import judging, storing
+from smartcc.tune.candidates import Assembler
+from smartcc.tune.finding import Found
+from smartcc.tune.job import Job
+from smartcc.tune.judging import Judge
+from smartcc.tune.profiling import Profiled
+from smartcc.tune.search.stages import Searched
+
+
+@dataclass
+class Review:
+    """The earlier result ``stays``, or the programs that are ``withdrawn`` have lost theirs.
+
+    Each of those has what its build does wrong, as in "it fails `make check`". ``why_pinned`` says
+    the same of a predicted build, which is then pinned to stock.
+    """
+
+    stays: bool = False
+    withdrawn: dict[str, str] = field(default_factory=dict)
+    why_pinned: str = ""
+
+
+class Reviewer:
+    """Holds the earlier results to the same runs as a new plan."""
+
+    def __init__(
+        self,
+        job: Job,
+        found: Found,
+        profiled: Profiled,
+        assembler: Assembler,
+        judge: Judge,
+        searched: Searched | None,
+    ) -> None:
+        self._job, self._found, self._scope = job, found, profiled.scope
+        self._assembler, self._judge, self._searched = assembler, judge, searched
+        self._incumbent = searched.entrant.incumbent if searched else profiled.incumbent
+        self._review = Review()
+
+    def review(self) -> Review:
+        searched, earlier, review = self._searched, self._incumbent.plan, self._review
+        # A search that has ended replaces a result which its options no longer allow.
+        is_allowed = not (searched and searched.settled) or self._incumbent.rival(self._job.options)
+        fault = self._fault_of(earlier) if earlier and is_allowed else None
+        if earlier and is_allowed and not fault:
+            review.stays = True
+            return review
+        review.why_pinned = searched.fault_of_prediction() if searched else ""
+        others_stay = self._review_others() if review.why_pinned or not searched else True
+        if earlier:
+            kept = set() if searched else storing.kept_by_workloads(self._scope)
+            for path in (each.path for each in self._found.outputs if each.path not in kept):
+                self._withdraw(path, fault)
+        if review.why_pinned:
+            self._pin(others_stay)
+        return review
+
+    def _review_others(self) -> bool:
+        """Whether the results of other programs, which share code with these, may stay."""
+        shared = self._scope.shared
+        fault = self._fault_of(shared.plan) if shared.programs else None
+        if not fault or fault.outcome == judging.SLOWER:  # their own workloads have the last word
+            return True
+        for path in shared.programs:
+            self._job.progress.say(f"dropping the result of {path}: with it, this program {fault}")
+            self._withdraw(path, fault)
+        return False
+
+    def _fault_of(self, plan: Plan) -> Rejected | None:
+        """None if it passes, or if it cannot be judged here or in the time that is left."""
+        if self._searched and (fault := self._searched.fault_of(plan)):
+            return fault
+        is_for_a_guest = self._searched and self._searched.scope.project.guest
+        can_judge = any(run.gives_verdicts for run in self._found.runs)
+        if is_for_a_guest or self._incumbent.is_foreign or not can_judge:
+            return None
+        try:
+            self._judge.judge(self._assembler.build(plan, self._job.budget.latest).files)
+        except Rejected as rejection:
+            return rejection
+        except OutOfTime:
+            return None
+        return None
+
+    def _withdraw(self, path: str, fault: Rejected | None) -> None:
+        """Files with a faulty result are dated back, so that the next build replaces them."""
+        project = self._found.project
+        if storing.withdraw(self._job, path, project) and fault:
+            self._review.withdrawn[path] = str(fault)
+            if not project.root:
+                shipped = storing.files_of(replace(project, links=self._found.shipped))
+                objects = [*map(Unit.output, self._found.units)]
+                files = [*filter(os.path.exists, (path, *shipped, *objects))]
+                marking.backdate(files, [unit.path for unit in self._found.units])
+
+    def _pin(self, others_stay: bool) -> None:
+        scope = self._scope if others_stay else replace(self._scope, shared=Shared())
+        pinned = self._assembler.build(scope.shared.plan, Deadline(self._job.replay.clock))
+        storing.store(self._job, self._found, replace(pinned, scope=scope), [], self._incumbent)

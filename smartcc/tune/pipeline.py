@@ -1,0 +1,78 @@
+"""``smartcc tune``, with or without a workload, as the list of its stages.
+
+    find → profile → build → check → time → search, if asked → store, once → report
+
+Each rule that protects the user is held in one place:
+
+- The baseline is stock, built from the same sources: profiling.py.
+- Tests run on the files that would ship, and count only if they used them: runs/tree.py. The
+  tests of an output's code get its LTO: candidates.py.
+- Every timed run is judged by itself: judging.py.
+- A plan is stored once, after the last check: here. One that is shown to be wrong or slower is
+  withdrawn: earlier.py.
+"""
+
+from __future__ import annotations
+
+import contextlib
+
+from smartcc.errors import SmartccError
+from smartcc.measure.clock import OutOfTime
+from smartcc.rebuild.project import Project
+from smartcc.tune import estimates, finding, handover, profiling, safe_plan, storing
+from smartcc.tune.candidates import Assembler
+from smartcc.tune.earlier import Reviewer
+from smartcc.tune.finding import Found
+from smartcc.tune.job import Job
+from smartcc.tune.judging import Judge
+from smartcc.tune.report import Report
+from smartcc.tune.safe_plan import Accepted
+from smartcc.tune.search import stages as search
+
+
+def tune(job: Job, project: Project | None = None) -> Report:
+    """A workload's ``project`` is looked up in the journal unless it is given."""
+    try:
+        with finding.find(job, project) as found:
+            report = _stages(job, found) if found.project.links else _without_runs(job, found)
+    except OutOfTime:
+        raise SmartccError(estimates.too_short(job)) from None
+    report.keep_for_the_page()
+    return report
+
+
+def _stages(job: Job, found: Found) -> Report:
+    profiled = profiling.profile(job, found)
+    report = Report(job, found, profiled)
+    assembler, judge = Assembler(job, found, profiled), Judge(job, found.runs)
+    best = None
+    if not found.workload:  # a workload's result must show its gain, in the search's first trial
+        outcome = safe_plan.first_accepted(job, found, profiled, assembler, judge)
+        best, report.refusal = (outcome, "") if isinstance(outcome, Accepted) else (None, outcome)
+    report.searched = searched = search.if_asked(job, found, profiled, judge, best)
+    if searched:
+        best = searched.first_accepted(assembler, judge, best) or best
+    if not best:
+        report.review = Reviewer(job, found, profiled, assembler, judge, searched).review()
+    with contextlib.suppress(OutOfTime):
+        for run in found.runs:
+            run.finish(job.budget.latest)
+    if best:
+        incumbent = searched.entrant.incumbent if searched else profiled.incumbent
+        report.accepted = best
+        report.adopted = storing.store(job, found, best.candidate, best.timings, incumbent)
+    try:
+        if best:
+            deadline = job.budget.usual if searched else job.budget.latest
+            handover.hand_over(job, best.candidate.builder, best.candidate.plan, deadline)
+        if searched:
+            searched.teach()
+    except KeyboardInterrupt:
+        if best:
+            job.progress.say("the result had passed every check, and is stored")
+        raise
+    return report
+
+
+def _without_runs(job: Job, found: Found) -> Report:
+    return Report(job, found, refusal=safe_plan.NO_TESTS)

@@ -1,0 +1,1 @@
+"""``smartcc record``: one real run of a command, on builds that count."""

@@ -1,0 +1,1 @@
+"""Tests, benchmarks, recordings and workloads, behind the one interface of run.py."""

@@ -1,0 +1,29 @@
+"""A recording as a run. It gives counts only, since real use is never repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from smartcc.kd.home import Home
+from smartcc.kd.recordings import Recording
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild.project import Link
+from smartcc.tune.blending import RECORDING, Counts
+from smartcc.tune.counters import Counters
+from smartcc.tune.runs.run import Run
+
+
+class RecordedRun(Run):
+    def __init__(self, recording: Recording, outputs: Iterable[Link], home: Home) -> None:
+        links = {link for link in outputs if link.path in recording.outputs}
+        super().__init__(RECORDING, recording.command, links)
+        self._counts = Counts(
+            RECORDING, recording.counts(home), recording.sources, recording.functions
+        )
+
+    @property
+    def sources(self) -> set[str]:
+        return set(self._counts.sources.values())
+
+    def count(self, counters: Counters, deadline: Deadline) -> list[Counts]:
+        return [self._counts]

@@ -1,0 +1,74 @@
+"""The plan that needs no search: -O3, the profile and LTO, which the guards make safe."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from smartcc.measure.checking import Rejected
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.tune import judging, storing
+from smartcc.tune.blending import RECORDING
+from smartcc.tune.candidates import Assembler, Candidate, ever_plainer
+from smartcc.tune.finding import Found
+from smartcc.tune.job import Job
+from smartcc.tune.judging import Judge, Timing
+from smartcc.tune.profiling import Profiled
+from smartcc.tune.survey import HOW_TO_TEACH
+
+NO_TESTS = f"no test that passes runs this project's code; {HOW_TO_TEACH}"
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """A candidate that every run has passed. ``recipe`` is the one that its plan came from."""
+
+    candidate: Candidate
+    timings: list[Timing]
+    recipe: Recipe
+
+
+def first_accepted(
+    job: Job, found: Found, profiled: Profiled, assembler: Assembler, judge: Judge
+) -> Accepted | str:
+    """The fullest such plan that passes, or else why there is none, as a clause."""
+    scope, taken = profiled.scope, profiled.profile
+    if not any(run.gives_verdicts or run.kind == RECORDING for run in found.runs):
+        return NO_TESTS
+    too_little = (
+        f"it learned too little: the runs reached {taken.coverage if taken else 0:.0%} of the "
+        f"functions, and none could be timed; {HOW_TO_TEACH}"
+    )
+    if not (taken and profiled.expert and scope.hot):
+        return too_little
+    needs_a_figure = not judging.is_enough_untimed(found.runs, taken)
+    if needs_a_figure and not any(run.is_worth_timing for run in found.runs):
+        return too_little
+    expert = profiled.expert.without(*job.options.allowed.keys() - {knobs.DIRECT_CALLS})
+    if not storing.outputs_with_results(found, scope, scope.plan(expert)):
+        return _all_is_kept(profiled)
+    refusal = "without a profile and LTO, only a workload can show a gain"
+    for recipe in (each for each in ever_plainer(expert) if each.only(knobs.PGO, knobs.LTO)):
+        try:
+            candidate = assembler.build(scope.plan(recipe), job.budget.latest)
+            timings = judge.judge(candidate.files)
+        except Rejected as rejection:
+            if rejection.outcome == judging.SLOWER:
+                return f"the new build {rejection}; {HOW_TO_TEACH}"
+            job.progress.say(f"a build with {recipe} {rejection}")
+            refusal = f"each build was rejected, and the last {rejection}"
+            continue
+        if needs_a_figure and not any(each.overall.is_informative for each in timings):
+            return too_little
+        job.progress.reach("first_result")
+        return Accepted(candidate, timings, recipe)
+    return refusal
+
+
+def _all_is_kept(profiled: Profiled) -> str:
+    names = " ".join(map(os.path.relpath, profiled.scope.shared.programs))
+    return (
+        "all that ran keeps the result of its workload; to tune it like this, run "
+        f"`smartcc kd forget` on {names}"
+    )

@@ -1,0 +1,68 @@
+"""Choosing the finalists of a search, and teaching the KD what it found."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+
+from smartcc.measure.clock import Deadline
+from smartcc.strategies import learning
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import STOCK
+from smartcc.trials.meter import Meter
+from smartcc.trials.trial import Trial
+from smartcc.tune.in_time import in_time
+from smartcc.tune.incumbent import Incumbent
+from smartcc.tune.job import Job
+from smartcc.tune.search import finals, pruning, schedule
+from smartcc.tune.search.first_trials import Start
+from smartcc.tune.search.focus import Focus
+from smartcc.tune.search.pruning import Pruned
+from smartcc.tune.search.tournament import Tournament
+
+
+def choose(
+    job: Job,
+    meter: Meter,
+    tournament: Tournament,
+    start: Start,
+    incumbent: Incumbent,
+    deadline: Deadline,
+) -> list[Trial]:
+    """The finalists, best first. None if there is no time to build the earlier result."""
+    job.progress.begin("choosing among the leaders", min(deadline.left, 10))
+    if schedule.learns_early(job, meter) and _has_lessons(tournament):
+        threading.Thread(target=importlib.import_module, args=["smartcc.models.ranker"]).start()
+    plans = [incumbent.rival(job.options), start.plan][:: -1 if incumbent.is_stale else 1]
+    holders = in_time(
+        lambda: [tournament.recall(plan, job.budget.latest) for plan in plans if plan]
+    )
+    return [] if holders is None else finals.choose(meter, holders, tournament.ranked(), deadline)
+
+
+def prune(
+    job: Job,
+    tournament: Tournament,
+    focus: Focus,
+    start: Start,
+    winner: Trial,
+    deadline: Deadline,
+) -> Pruned:
+    """The winner without needless choices. Those of the first trial always stay."""
+    if winner.plan.profiles or not schedule.has_spare_time(job):
+        return Pruned(winner)
+    job.progress.begin("weighing each choice", deadline.left)
+    room = pruning.Room(job.options.trials - job.progress.trials, focus.work, deadline)
+    kept = (start.recipe or STOCK).without(*job.options.allowed).settings
+    return pruning.prune(tournament.trials, focus.scope, winner, room, kept)
+
+
+def teach(job: Job, tournament: Tournament, focus: Focus) -> None:
+    tournament.log.teach(focus.survey)  # the finalists have more samples by now
+    if schedule.teaches(job) and _has_lessons(tournament):
+        learning.retrain(job.connection, focus.survey.family)
+
+
+def _has_lessons(tournament: Tournament) -> bool:
+    """Prediction has no profile and no LTO, so it learns only from recipes without them."""
+    return any(not recipe.only(knobs.PGO, knobs.LTO) for recipe in tournament.log.tried)

@@ -1,0 +1,51 @@
+"""Each trial is stored as it ends, so that a search which is cut short, or run again, goes on."""
+
+from __future__ import annotations
+
+from smartcc.kd import decisions, programs, searches
+from smartcc.rebuild.scope import Scope
+from smartcc.strategies.survey import Survey
+from smartcc.toolchain import digests
+from smartcc.toolchain.recipe import Recipe
+from smartcc.trials.bench import Bench
+from smartcc.trials.trial import Trial
+from smartcc.tune.job import Job
+
+_NO_FULL_BUILD = "stand-in "  # release 1.0 also stored trials without LTO, which are not comparable
+
+
+class TrialLog:
+    """``past`` has the costs that earlier searches found for this code and workload, best first."""
+
+    def __init__(self, job: Job, bench: Bench, scope: Scope, host: TrialLog | None = None) -> None:
+        """A guest's trials are kept with those of its ``host``."""
+        self._job, self._bench, self._program = job, bench, scope.project.path
+        self._guest, family = scope.project.guest, scope.leading_unit.original.compiler.family
+        workload, sources = job.workload, bench.builder.sources
+        facts = [decisions.this_cpu(), str(job.is_timed), *bench.profiles.source.key]
+        facts += [str(workload.weights), scope.allocator, *scope.shared.profiles.values()]
+        for unit in scope.project.units:
+            facts += [*unit.original.key(), sources[unit].content]
+        self._basis: str = host._basis if host else digests.of_words(tuple(facts))
+        self._is_alone = not (self._guest or scope.shared.recipes)
+        self.past: dict[Recipe, float] = {}
+        self.tried: dict[Recipe, Trial] = {}
+        for text, cost in searches.resume(job.connection, self._program, self._basis).items():
+            if text.startswith(_NO_FULL_BUILD):
+                continue
+            if (recipe := Recipe.parse(text, family)).guest == self._guest:
+                self.past[recipe.for_guest("")] = cost
+
+    def add(self, recipe: Recipe, trial: Trial) -> None:
+        text = recipe.for_guest(self._guest).text
+        searches.add(self._job.connection, self._program, self._basis, text, -trial.binary.score)
+        self.tried[recipe] = trial
+
+    def teach(self, survey: Survey) -> None:
+        """Give the KD the measurements so far, for predicting and tuning other programs.
+
+        Not where another program's recipes have a part in each gain.
+        """
+        if self.tried and self._job.is_timed and self._is_alone:
+            record = survey.record(self._program, self._bench.meter, self.tried)
+            programs.store(self._job.connection, record)

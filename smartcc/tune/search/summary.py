@@ -1,0 +1,78 @@
+"""The part of a report that describes a search."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import astuple
+from typing import Any
+
+from smartcc.measure.statistics import Estimate
+from smartcc.toolchain import knobs
+from smartcc.trials.trial import OK, Trial
+from smartcc.tune.search.allocator import Allocator
+from smartcc.tune.search.stages import Searched
+
+TOGETHER = "together"
+_UNMOVED = 0.01
+
+
+def as_json(searched: Searched, estimate: Estimate | None) -> dict[str, Any]:
+    progress, workers = searched.job.progress, searched.entrant.tournament.workers
+    chosen, failed = allocator(searched), rejected(searched)
+    return {
+        "trials": progress.trials,
+        "stand_ins": 0,  # every trial is a full build
+        "rejected": len(failed),
+        "rejections": {str(each.plan.fullest): each.binary.outcome for each in failed},
+        "remote_trials": sum(t.plan in workers.tried for t in _tried(searched)) if workers else 0,
+        "seconds": round(progress.clock.spent, 2),
+        "libraries": chosen.libraries if chosen else [],
+        "memory": chosen and {"stock": chosen.stock_memory, "tuned": chosen.memory},
+        "contributions": {
+            name: {"gain": each.speedup, "interval": [each.low, each.high]}
+            for name, each in contributions(searched, estimate).items()
+        },
+        "hot_units": {u.original.path: round(s, 3) for u, s in searched.focus.shares.items()},
+        "history": progress.history,
+        "milestones": progress.milestones,
+    }
+
+
+def rejected(searched: Searched) -> list[Trial]:
+    return [each for each in _tried(searched) if each.binary.outcome != OK]
+
+
+def allocator(searched: Searched) -> Allocator | None:
+    """The one that the winner has."""
+    prepared, winner = searched.entrant.prepared, searched.winner
+    has_it = winner and winner.trial.plan.allocator == prepared.scope.allocator
+    return prepared.allocator if has_it else None
+
+
+def contributions(searched: Searched, estimate: Estimate | None) -> dict[str, Estimate]:
+    """What each choice adds. The rest of the gain is named after those that were not measured."""
+    if not (winner := searched.winner):
+        return {}
+    found = dict(winner.contributions)
+    if chosen := allocator(searched):
+        found[knobs.MALLOC] = chosen.estimate
+    if not (estimate and searched.job.is_timed):
+        return found
+    measured = math.prod(each.speedup for each in found.values())
+    others = [name for name in winner.trial.plan.fullest.as_json() if name not in found]
+    rest = Estimate(*(figure / measured for figure in astuple(estimate)))
+    is_explained = not others and rest.low <= 1 <= rest.high
+    return found if is_explained else found | {"+".join(others) or TOGETHER: rest}
+
+
+def runs_for_a_fixed_time(searched: Searched) -> bool:
+    """Whether the workload prints something that varies, and takes the same time with any build."""
+    harness = searched.entrant.prepared.bench.meter.harness
+    binaries = (each.binary for each in _tried(searched))
+    gains = [each.gain for each in binaries if each.samples and each.outcome == OK]
+    is_unmoved = bool(gains) and max(map(abs, gains)) < _UNMOVED
+    return is_unmoved and not (searched.winner or harness.figure) and bool(harness.check.left_out)
+
+
+def _tried(searched: Searched) -> list[Trial]:
+    return list(searched.entrant.tournament.trials.done.values())

@@ -1,0 +1,51 @@
+"""The builds of one search, all on one leaderboard."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild.plan import Plan
+from smartcc.trials.bench import Bench
+from smartcc.trials.cluster import Session
+from smartcc.trials.leaderboard import Leaderboard
+from smartcc.trials.loop import Trials
+from smartcc.trials.trial import Trial
+from smartcc.tune.progress import Counter, Progress
+from smartcc.tune.search.resume import TrialLog
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """A known plan, such as an earlier result, is built ``again``. That is not a trial."""
+
+    log: TrialLog
+    workers: Session | None
+    trials: Trials
+    again: Trials
+
+    @classmethod
+    def start(
+        cls, bench: Bench, log: TrialLog, workers: Session | None, progress: Progress
+    ) -> Tournament:
+        progress.earlier_trials = len(log.past)
+        board = Leaderboard(bench.meter)
+        trials = Trials(bench, board, workers, Counter(progress))
+        return cls(log, workers, trials, Trials(bench, board))
+
+    def for_guest(self, bench: Bench, log: TrialLog, progress: Progress) -> Tournament:
+        """Another compiler's builds are ranked apart, and are not sent to a cluster."""
+        earlier, guests = progress.earlier_trials, self.start(bench, log, None, progress)
+        progress.earlier_trials += earlier
+        return guests
+
+    def find(self, plan: Plan | None) -> Trial | None:
+        return self.trials.done.get(plan) or self.again.done.get(plan) if plan else None
+
+    def recall(self, plan: Plan, deadline: Deadline) -> Trial:
+        return self.find(plan) or self.again.one(plan, deadline, 1)
+
+    def ranked(self) -> list[Trial]:
+        """One trial for each working binary other than stock's, best first."""
+        first = {each.binary: each for each in (*self.again.ranked(), *self.trials.ranked())}
+        return sorted(first.values(), key=lambda trial: -trial.binary.score)
