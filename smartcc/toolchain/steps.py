@@ -52,8 +52,11 @@ class Treatment:
     @property
     def writes_only_code(self) -> bool:
         """Whether stock must write the unit's depfile, and the side files about its source."""
-        has_side_files = self.profile and self.unit.command.having(options.SIDE_FILE)
-        return bool(self.preprocessed or has_side_files) and not self.guest
+        command = self.unit.command
+        # gcc would name these files after the profile: a depfile only where there is no -o.
+        named = (options.SIDE_FILE,) if command.output else WRITING_ROLES
+        is_renamed = self.profile and command.having(*named)
+        return bool(self.preprocessed or is_renamed) and not self.guest
 
     @property
     def unwinds(self) -> bool:

@@ -92,6 +92,13 @@ def got_the_path(path, line):
     return line["origin"] == PATHS[path] and (is_rewritten or path != "rewritten")
 
 
+def comparable(seen, words):
+    """ccache reorders a depfile's targets on a hit, and gcc's bytecode records all its options."""
+    if "-MQ" in words:
+        return seen | {"w.d": sorted(seen["w.d"][1].replace(b":", b" :").split())}
+    return seen | {"smartcc's paths in w.o": None} if "-flto" in words else seen
+
+
 @pytest.mark.parametrize("wrapper", ["", "ccache"])
 @pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("toolchain", [GCC, CLANGS[-1]], ids=lambda each: each.c)
@@ -117,7 +124,7 @@ def test_every_command(tuned, expectations, request, toolchain, path, wrapper):
         for _ in range(2 if path == "cached" else 1):
             box.log_file.unlink(missing_ok=True)
             seen = observe(box, "smartc++" if is_cxx else "smartcc", words, FILES["m.c"], files)
-        if seen != (expected := expectations[key]):
+        if (seen := comparable(seen, words)) != (expected := comparable(expectations[key], words)):
             differing = (name for name in seen | expected if seen.get(name) != expected.get(name))
             wrong[arguments] = {name: (seen.get(name), expected.get(name)) for name in differing}
         elif box.last() == "fallback":
