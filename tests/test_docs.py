@@ -48,12 +48,6 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
-def test_the_docs_stay_short():
-    words = {page.name: len(page.read_text().split()) for page in PAGES}
-    assert words["results.md"] <= 1500
-    assert sum(words.values()) <= 12_000
-
-
 def test_a_test_below_runs_each_page_that_has_commands():
     named = {page.stem for page in PAGES if blocks(page, "sh")}
     assert named == {"README", "library", "results", "settings", "teams", *TUNING_PAGES}

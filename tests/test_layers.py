@@ -28,7 +28,7 @@ PACKAGES = {
     "rebuild": "",
     "trials": "distributed",
     "strategies": "",
-    "tune": "threadpoolctl psutil",
+    "tune": "elftools threadpoolctl psutil",
     "corpus": "",
     "background": "psutil",
     "report": "jinja2 markupsafe matplotlib numpy networkx",

@@ -8,7 +8,6 @@ from smartcc.commands import process
 from smartcc.errors import SmartccError
 from smartcc.settings.keys import DEFAULTS
 from smartcc.settings.lookup import Settings
-from smartcc.toolchain import files
 
 OWN_NAMES = {"smartcc": "cc", "smartc++": "cxx"}  # with the setting that names the real one
 CCACHE = "ccache"
@@ -62,10 +61,8 @@ class Invocation:
 
     @property
     def may_be_cached(self) -> bool:
-        """Whether a wrapper runs the compiler: by its own name, as a symlink or from a script."""
-        if self.wrappers or os.path.basename(os.path.realpath(self.file)) in WRAPPERS:
-            return True
-        return self.is_indirect and CCACHE.encode() in files.content(self.file)
+        """Whether a wrapper runs the compiler, by its own name or as a symlink."""
+        return bool(self.wrappers) or os.path.basename(os.path.realpath(self.file)) in WRAPPERS
 
     @property
     def stock(self) -> list[str]:

@@ -7,11 +7,11 @@ import shlex
 import sys
 from pathlib import Path
 
+from smartcc.commands import own_code
 from smartcc.commands.invocation import CHAIN, OWN_NAMES
 from smartcc.corpus import fetching
 from smartcc.corpus.manifest import PackagedProgram
 from smartcc.errors import SmartccError, complaint
-from smartcc.kd.home import PACKAGE
 from smartcc.measure import processes
 from smartcc.measure.processes import Launch, Limits
 from smartcc.rebuild import discovery
@@ -19,9 +19,6 @@ from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
 from smartcc.settings.lookup import Settings
 
-_START = (
-    "import sys; sys.path.append(sys.argv[1]); from smartcc.launch import main; main(sys.argv[2:])"
-)
 _STEERING = (CHAIN, "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CPPFLAGS", "LDFLAGS", "LDLIBS", "LIBS")
 
 
@@ -59,8 +56,9 @@ def _environment(
 ) -> dict[str, str]:
     """``$CC`` and ``$CXX`` are this very smartcc, which only records what the compiler does."""
     launchers, variables = replay.new_folder(), {}
+    python, *words = own_code.command("smartcc.launch", "sys.argv[1:]")
     for name, key in OWN_NAMES.items():
-        start = shlex.join([sys.executable, "-E", "-P", "-c", _START, os.path.dirname(PACKAGE)])
+        start = shlex.join([python, "-E", *words])
         (launchers / name).write_text(f'#!/bin/sh\nexec {start} {name} "$@"\n')
         (launchers / name).chmod(0o755)
         real = settings.look_up(key)[0]

@@ -149,12 +149,14 @@ class Build:
                 self._take_stock(result)
                 return analyse()
         listing = self._scratch.path("includes")
-        variables = includes.listing_variables(unit.call, listing)
-        if self._request.invocation.may_be_cached:
-            # Given gcc's variable, ccache 4.7 exits 0 and writes nothing. A cache reads each
-            # header twice itself, so none can be a pipe.
-            variables = {}
-        self._take_stock(self._run_own([stock], variables))
+        # A cache reads each header twice itself, so none can be a pipe.
+        is_cached = self._request.invocation.may_be_cached
+        variables = {} if is_cached else includes.listing_variables(unit.call, listing)
+        result = self._run_own([stock], variables)
+        if variables and not (result.status or includes.was_listed(unit.call, listing)):
+            # A script may lead to ccache 4.7, which then exits 0 and compiles nothing.
+            result = self._run_own([stock])
+        self._take_stock(result)
         if stream := includes.stream_among(unit.call, listing):
             raise AnalysisFailed(f"{stream} is a stream", reasons.STDIN)
         return None

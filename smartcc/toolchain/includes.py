@@ -22,6 +22,11 @@ def listing_variables(call: Call, path: str) -> dict[str, str]:
     return {} if " " in path else {"SUNPRO_DEPENDENCIES": f"{path} unit"}
 
 
+def was_listed(call: Call, listing: str) -> bool:
+    """Whether a command with those variables has run the compiler. gcc always writes the file."""
+    return call.compiler.family != GCC or os.path.exists(listing)
+
+
 def stream_among(call: Call, listing: str) -> str:
     """One that the command has read, if there is any."""
     read = [each for path in (listing, *_depfiles(call)) for each in depfile.read(path, True)]

@@ -66,7 +66,7 @@ def test_a_library_that_only_the_link_can_find_is_looked_into(box):
 
 
 def disagreement(box, name, code, guest):
-    need(guest, "readelf")
+    need(guest)
     box.write(name, code)
     with closing(Recorded(box.home)) as recorded:
         place = str(box.folder), {"PATH": box.environment["PATH"]}

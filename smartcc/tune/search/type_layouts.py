@@ -2,84 +2,57 @@
 
 from __future__ import annotations
 
-import re
+import io
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from elftools.dwarf.die import DIE
+from elftools.elf.elffile import ELFFile
 
 from smartcc.commands.tools import Tools
 from smartcc.errors import complaint
+from smartcc.toolchain import files
 from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.unit import Unit
 
-_ENTRY = re.compile(r" *<(\d+)><([0-9a-f]+)>: Abbrev Number: \d+ \(DW_TAG_(\w+)\)")
-_ATTRIBUTE = re.compile(r" *<[0-9a-f]+> +DW_AT_(\w+) *: (?:\(.*?\): )?(.*)")
 _RECORDS = ("structure_type", "class_type", "union_type")
-_PLACES = ("data_member_location", "data_bit_offset")
+_OTHER_NAMES = ("typedef", "const_type", "volatile_type", "formal_parameter")
+_SCOPES = ("compile_unit", "namespace")
+_OFFSET = "DW_AT_data_member_location"
 _FIRST_CLANG_THAT_PASSES_INT128_AS_GCC = 18
-_LONGEST_CHAIN = 64
+
+_Layout = tuple[int, frozenset[tuple[str, int]]]  # the size, and the members with their offsets
 
 
 class Unreadable(Exception):
-    pass
-
-
-@dataclass
-class _Entry:
-    tag: str
-    parent: _Entry | None
-    attributes: dict[str, str] = field(default_factory=dict)
-    children: list[_Entry] = field(default_factory=list)
+    """A compiler gave no debug information for the unit."""
 
 
 class Layouts:
     """``layouts`` has, for each type's name and line, the sizes and offsets that it comes with."""
 
     def __init__(self, unit: Unit, tools: Tools) -> None:
-        self._entries = _read(_dump(unit, tools))
-        self.layouts: dict[tuple[str, str], set[tuple[str, ...]]] = {}
-        for entry in self._entries.values():
-            name, line = (entry.attributes.get(each, "") for each in ("name", "decl_line"))
-            is_free = entry.parent and entry.parent.tag in ("compile_unit", "namespace")
-            is_type = entry.tag in _RECORDS or (entry.tag == "typedef" and is_free)
-            if name and is_type and (layout := self._layout(entry)):
-                self.layouts.setdefault((name, line), set()).add(layout)
+        self._entries = _debug_entries(unit, tools)
+        self.layouts: dict[tuple[str, int], set[_Layout]] = {}
+        for entry in self._entries:
+            is_free = _tag(entry) == "typedef" and _tag(entry.get_parent()) in _SCOPES
+            is_type = is_free or _tag(entry) in _RECORDS
+            if is_type and (name := _name(entry)) and (layout := _layout(entry)):
+                key = name, _number(entry, "DW_AT_decl_line")
+                self.layouts.setdefault(key, set()).add(layout)
 
     def passing_int128(self) -> Iterator[str]:
-        """The functions for other units that have such a parameter."""
-        for entry in self._entries.values():
-            is_parameter = entry.tag == "formal_parameter" and entry.parent
-            if is_parameter and "__int128" in self._resolved(entry).attributes.get("name", ""):
-                assert entry.parent
-                function = entry.parent.attributes
-                if "external" in function or entry.parent.tag == "subroutine_type":
-                    yield function.get("name", "a function")
-
-    def _layout(self, entry: _Entry) -> tuple[str, ...]:
-        """Empty for a type that is only declared. Compilers describe bit fields differently."""
-        if not (size := (entry := self._resolved(entry)).attributes.get("byte_size")):
-            return ()
-        if entry.tag not in (*_RECORDS, "base_type", "enumeration_type"):
-            return ()
-        members = [each.attributes for each in entry.children if each.tag == "member"]
-        placed = (each for each in members if "bit_size" not in each and "artificial" not in each)
-        offsets = (
-            f"{m.get('name', '')} {m[_PLACES[0]]}" for m in placed if m.get(_PLACES[0], "0") != "0"
-        )
-        return size, *sorted(offsets)
-
-    def _resolved(self, entry: _Entry) -> _Entry:
-        """Past typedefs and qualifiers."""
-        for _ in range(_LONGEST_CHAIN):
-            is_name = entry.tag in ("typedef", "const_type", "volatile_type", "formal_parameter")
-            target = entry.attributes.get("type", "").partition(">")[0].removeprefix("<0x")
-            if not (is_name and target in self._entries):
-                break
-            entry = self._entries[target]
-        return entry
+        """Yield the functions with such a parameter that other units can call."""
+        for entry in self._entries:
+            if _tag(entry) == "formal_parameter" and "__int128" in _name(_resolved(entry)):
+                function = entry.get_parent()
+                assert function
+                if "DW_AT_external" in function.attributes or _tag(function) == "subroutine_type":
+                    yield _name(function) or "a function"
 
 
 def disagreement(own: Unit, guest: Unit, tools: Tools) -> str:
-    """How their code would misunderstand each other, as a clause; empty if in no way."""
+    """Return how their code would misunderstand each other, as a clause; empty if in no way."""
     ours, theirs = Layouts(own, tools), Layouts(guest, tools)
     for key in sorted(ours.layouts.keys() & theirs.layouts.keys()):
         if ours.layouts[key].isdisjoint(theirs.layouts[key]) and not key[0].startswith("_"):
@@ -93,43 +66,52 @@ def disagreement(own: Unit, guest: Unit, tools: Tools) -> str:
     return ""
 
 
-def _dump(unit: Unit, tools: Tools) -> str:
-    path = tools.scratch.path("types.o")
-    whole = ["-fstandalone-debug"] if unit.compiler.family == CLANG else []
-    words = [
-        *unit.option_words(),
-        "-w",
-        "-O0",
-        "-D__OPTIMIZE__",
-        "-gdwarf-4",
-        "-g2",
-        "-gz=none",
-        "-fno-lto",
-        *whole,
-    ]
-    result = tools.scratch.run_all(
-        [
-            [unit.compiler.path, *words, "-c", *unit.source_words(), "-o", path],
-            ["readelf", "--debug-dump=info", path],
-        ]
+def _layout(entry: DIE) -> _Layout | None:
+    """Return None for a type that is only declared. Compilers describe bit fields differently."""
+    entry = _resolved(entry)
+    size = _number(entry, "DW_AT_byte_size")
+    if not size or _tag(entry) not in (*_RECORDS, "base_type", "enumeration_type"):
+        return None
+    offsets = frozenset(
+        (_name(member), _number(member, _OFFSET))
+        for member in entry.iter_children()
+        if _tag(member) == "member" and _number(member, _OFFSET)
+        if not {"DW_AT_bit_size", "DW_AT_artificial"} & member.attributes.keys()
     )
+    return size, offsets
+
+
+def _resolved(entry: DIE) -> DIE:
+    """Follow typedefs and qualifiers to the type itself."""
+    while _tag(entry) in _OTHER_NAMES and "DW_AT_type" in entry.attributes:
+        entry = entry.get_DIE_from_attribute("DW_AT_type")
+    return entry
+
+
+def _tag(entry: DIE | None) -> str:
+    return str(entry.tag).removeprefix("DW_TAG_") if entry else ""
+
+
+def _name(entry: DIE) -> str:
+    name = entry.attributes.get("DW_AT_name")
+    return os.fsdecode(name.value) if name else ""
+
+
+def _number(entry: DIE, attribute: str) -> int:
+    found = entry.attributes.get(attribute)
+    return found.value if found and isinstance(found.value, int) else 0
+
+
+def _debug_entries(unit: Unit, tools: Tools) -> list[DIE]:
+    path = tools.scratch.path("types.o")
+    words = [*unit.option_words(), "-w", "-O0", "-D__OPTIMIZE__", "-fno-lto"]
+    words += ["-gdwarf-4", "-g2", "-gz=none", "-fno-debug-types-section"]
+    words += ["-fstandalone-debug"] if unit.compiler.family == CLANG else []
+    result = tools.scratch.run([unit.compiler.path, *words, "-c", *unit.source_words(), "-o", path])
     if result.status:
         raise Unreadable(
             f"its types cannot be compared with {unit.path}'s{complaint(result.stderr)}"
         )
-    return result.stdout.decode(errors="replace")
-
-
-def _read(dump: str) -> dict[str, _Entry]:
-    entries: dict[str, _Entry] = {}
-    above: list[_Entry] = []
-    for line in dump.splitlines():
-        if found := _ENTRY.match(line):
-            del above[int(found[1]) :]
-            entry = entries[found[2]] = _Entry(found[3], above[-1] if above else None)
-            if entry.parent:
-                entry.parent.children.append(entry)
-            above.append(entry)
-        elif above and (found := _ATTRIBUTE.match(line)):
-            above[-1].attributes[found[1]] = found[2].strip()
-    return entries
+    file = ELFFile(io.BytesIO(files.content(path)))
+    units = file.get_dwarf_info().iter_CUs() if file.has_dwarf_info(strict=True) else ()
+    return [entry for each in units for entry in each.iter_DIEs()]
