@@ -21,7 +21,7 @@ TUNED, HAND, O3, OTHER = "tuned", "hand-made", "O3", "other-release"
 _TOO_SHORT = "raise --budget"  # the advice with which tune refuses a budget
 _STORED = """
     adopted speedup interval trials rejected seconds timing milestones coverage peak_memory cpu
-    history link stand_ins advice compiler memory
+    history link advice compiler memory
 """.split()
 
 

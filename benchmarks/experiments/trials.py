@@ -18,4 +18,4 @@ def measure(job: Job) -> Figures:
         words = case.words_for_tune()
         tree.smartcc("tune", "--trials=1", *(w for w in words if not w.startswith("--budget")))
     report = job.reports["tuned"] = summary(case.tune(tree))
-    return {"in the budget": {"trials": report["trials"], "stand-ins": report["stand_ins"]}}
+    return {"in the budget": {"trials": report["trials"]}}

@@ -11,6 +11,7 @@ import signal
 from contextlib import closing
 from functools import partial
 
+from smartcc.applying import marking
 from smartcc.background import builds, private_tree, renewal
 from smartcc.background.task import Task
 from smartcc.errors import SmartccError
@@ -57,6 +58,8 @@ def look_after(task: Task) -> None:
         task.tell(f"failed: its process ended with status {child.exitcode}")
     elif task.registry.notes(folder).get("adopted"):
         builds.mark_out_of_date(folder, "", task.log)
+    elif marked := task.registry.notes(folder).get("marked"):  # a withdrawal reached only the copy
+        marking.backdate(marked, [unit.path for unit in layout.units])
 
 
 def _end_with(worker: int) -> None:
@@ -74,6 +77,7 @@ def _tune(layout: Layout, worker: int, task: Task) -> None:
     failure = {
         "basis": bases[1],
         "adopted": [],
+        "marked": [],
         "found": "nothing; see `smartcc background log`",
     }
     folders = private_tree.folders_of(layout.folder, paths)
@@ -96,4 +100,5 @@ def _tune(layout: Layout, worker: int, task: Task) -> None:
     task.registry.note(
         layout.folder, basis=bases[not report.adopted], adopted=report.adopted, found=found
     )
+    task.registry.note(layout.folder, marked=report.review.marked)
     task.tell(f"done: {found}")

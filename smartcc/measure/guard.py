@@ -8,6 +8,7 @@ detached is known by the variable MARK, whose value lies in the scratch folder.
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -43,15 +44,16 @@ class Guard:
 def put_back(folder: str, keeps_rebuilt: bool) -> None:
     """Return the files in a folder of tune/runs/swapping.py to their places, and remove it.
 
-    Each has a note with its path and the identity of the file that took its place. A note without
-    an identity is for a path that had no file.
+    Each has a note with its path, and the identity and digest of the file that took its place. A
+    note without an identity is for a path that had no file. With ``keeps_rebuilt``, a path is left
+    alone if it has neither that file nor a copy of it.
     """
     for name in (each for each in os.listdir(folder) if each.endswith(".json")):
         saved = os.path.join(folder, name.removesuffix(".json"))
         with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
             with open(os.path.join(folder, name)) as note:
-                path, placed = json.load(note)
-            if keeps_rebuilt and placed != identity(path):
+                path, placed, content = json.load(note)
+            if keeps_rebuilt and placed != identity(path) and content != digest(path):
                 continue
             if placed is None:
                 os.unlink(path)
@@ -82,6 +84,11 @@ def beside(path: str) -> str:
 def identity(path: str) -> list[int]:
     status = os.stat(path)
     return [status.st_ino, status.st_size, status.st_mtime_ns]
+
+
+def digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _watch(scratch: str) -> None:

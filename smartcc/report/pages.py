@@ -19,6 +19,7 @@ from smartcc.kd.home import Home, shared
 from smartcc.kd.plans import Result, StoredPlan
 from smartcc.kd.programs import Program
 from smartcc.kd.reports import Reports
+from smartcc.measure.statistics import Estimate
 from smartcc.models import factors
 from smartcc.report import commands
 from smartcc.strategies import cobayn, learning
@@ -89,10 +90,11 @@ def _search(name: str, search: dict[str, Any]) -> dict[str, Any]:
 
 def _result(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
     figures = dict(zip(("speedup", "low", "high"), result.speedup, strict=True))
-    link = plan.links.get(result.program)
+    link, estimate = plan.links.get(result.program), Estimate(*result.speedup)
     return {
         "result": figures
         | {"objective": result.objective, "timing": result.method}
+        | {"vaguely": "" if estimate.is_precise else str(estimate)}
         | {"is_measured": result.is_measured, "learned_from": result.learned_from},
         "stale": plan.is_stale(result, home),
         "recipes": Counter(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field, replace
 
 from smartcc.applying import marking
@@ -25,12 +24,14 @@ class Review:
     """The earlier result ``stays``, or the programs that are ``withdrawn`` have lost theirs.
 
     Each of those has what its build does wrong, as in "it fails `make check`". ``why_pinned`` says
-    the same of a predicted build, which is then pinned to stock.
+    the same of a predicted build, which is then pinned to stock. The ``marked`` files were dated
+    back.
     """
 
     stays: bool = False
     withdrawn: dict[str, str] = field(default_factory=dict)
     why_pinned: str = ""
+    marked: list[str] = field(default_factory=list)
 
 
 class Reviewer:
@@ -97,14 +98,13 @@ class Reviewer:
 
     def _withdraw(self, path: str, fault: Rejected | None) -> None:
         """Files with a faulty result are dated back, so that the next build replaces them."""
-        project = self._found.project
-        if storing.withdraw(self._job, path, project) and fault:
+        found = self._found
+        if storing.withdraw(self._job, path, found.project) and fault:
             self._review.withdrawn[path] = str(fault)
-            if not project.root:
-                shipped = storing.files_of(replace(project, links=self._found.shipped))
-                objects = [*map(Unit.output, self._found.units)]
-                files = [*filter(os.path.exists, (path, *shipped, *objects))]
-                marking.backdate(files, [unit.path for unit in self._found.units])
+            units = [unit.original for unit in found.units]
+            shipped = storing.files_of(replace(found.project, links=found.shipped))
+            files = [path, *shipped, *map(Unit.output, units)]
+            self._review.marked += marking.backdate(files, [unit.path for unit in units])
 
     def _pin(self, others_stay: bool) -> None:
         scope = self._scope if others_stay else replace(self._scope, shared=Shared())

@@ -64,16 +64,16 @@ class Incumbent:
 
 
 def find(
-    project: Project, replay: Replay, connection: Connection, is_whole: bool = False
+    project: Project, replay: Replay, connection: Connection, has_no_workload: bool = False
 ) -> Incumbent:
-    """For a tune of the whole project, each result of a workload is another program's."""
+    """A tune without a workload treats every workload's result as another program's."""
     queries, home = Queries(replay.home), replay.home
     results = _results(project, connection)
     tested = [each for each in results if each.learned_from]
     timed = [each for each in results if not each.learned_from]
-    ours = [each for each in timed if each.program == project.path and not is_whole]
+    ours = [each for each in timed if each.program == project.path and not has_no_workload]
     others = [each for each in timed if each not in ours]
-    tested = [] if is_whole else tested
+    tested = [] if has_no_workload else tested
     own, fixed, profiles = dict[Unit, Recipe](), dict[Unit, Recipe](), dict[Unit, str]()
     found, searchable, is_stale, is_foreign = set(), set(), False, False
     for unit in project.units:
@@ -108,7 +108,7 @@ def find(
         {k: links.get(k, STOCK) for k in project.links if any(k.path in r.outputs for r in others)},
         {unit: path for unit, path in profiles.items() if unit in fixed},
         {unit: _counts(unit, others + tested, home) for unit in project.units},
-        BESIDE_WORKLOADS if is_whole else EQUAL if programs else BESIDE_TESTS,
+        BESIDE_WORKLOADS if has_no_workload else EQUAL if programs else BESIDE_TESTS,
         frozenset(searchable),
     )
     plan = Plan(fixed | own, links, profiles)

@@ -57,7 +57,9 @@ def profile(job: Job, found: Found) -> Profiled:
     deadline, project = job.budget.latest, found.project
     whole = Builder(project, job.replay, job.options.jobs, job.room)
     builder = LinkBuilder(whole, job.options.allowed)
-    incumbent = incumbents.find(project, job.replay, job.connection, is_whole=not found.workload)
+    incumbent = incumbents.find(
+        project, job.replay, job.connection, has_no_workload=not found.workload
+    )
     shared = incumbent.shared.freed(project.units)
     scope = scoping.widest_scope(job, whole, shared, deadline, found.units)
     scope = replace(scope, lto_links=[link for link in scope.lto_links if link in found.worth_lto])

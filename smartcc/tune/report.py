@@ -152,7 +152,11 @@ class Report:
 
     @property
     def summary(self) -> str:
-        """One clause for the background's log."""
+        """For the background's log."""
+        names = ", ".join(map(os.path.basename, self.review.withdrawn))
+        return self._gain() + (f"; the earlier result of {names} is withdrawn" if names else "")
+
+    def _gain(self) -> str:
         if self.found.workload:
             if not self.adopted:
                 return f"no gain was confirmed in {self.job.progress.trials} trials"

@@ -71,7 +71,8 @@ def rebuilt(box):
     return box.run("./app").stdout.strip()
 
 
-def dated(box, names=("app", "main.o", "lib.o")):
+def dated(box):
+    names = "app", "main.o", "lib.o"
     return {n: ((box.folder / n).read_bytes(), (box.folder / n).stat().st_mtime_ns) for n in names}
 
 
@@ -173,10 +174,10 @@ def test_an_earlier_result_that_still_passes_stays_when_nothing_is_adopted(box):
 
 
 @contextmanager
-def held_in_a_check(box, kind):
+def held_in_a_check(box, kind, first=""):
     """A tune whose test is waiting, with the new build in the place of the user's."""
     waiting = box.base / "waiting"
-    command = f"./app x | grep -q -e stock -e counters || {{ touch {waiting}; sleep 999; }}"
+    command = f"{first} ./app x | grep -q -e stock -e counters || {{ touch {waiting}; sleep 999; }}"
     argv = [*TUNE.split(), *KINDS[kind](command)]
     with subprocess.Popen(argv, stderr=subprocess.DEVNULL, **box.popen_options()) as tuner:
         wait_until(lambda: waiting.exists() or tuner.poll() is not None)
@@ -197,6 +198,14 @@ def test_an_interruption_leaves_the_users_files_and_the_earlier_result(box, kind
     wait_until(lambda: all(map(is_gone, children)))
     assert "another `smartcc tune` is running the tests" in other.stderr
     assert (dated(box), [result for _, result in results.stored(box.home)]) == before
+
+
+def test_a_kill_leaves_no_build_under_test_where_the_tests_have_linked_it_again(box):
+    build(box)
+    with held_in_a_check(box, "test", "rm app; make CC=smartcc;") as (tuner, children):
+        tuner.kill()
+    wait_until(lambda: all(map(is_gone, children)))
+    assert box.run("./app").stdout == " stock\n"
 
 
 def test_files_that_a_power_cut_left_swapped_are_put_back_by_the_next_tune(box):

@@ -60,8 +60,9 @@ def recover(home: Home) -> None:
 def _swap(path: str, file: Path, saved: Path, date: int | None) -> None:
     """The note that ``guard.put_back`` reads is written before the user's file is replaced."""
     note = saved.with_suffix(".json")
+    content = None if file == Path(path) else guard.digest(str(file))  # the tests may link it again
     if not os.path.isfile(path):  # if the tests link it, it is removed again
-        note.write_text(json.dumps([path, None]))
+        note.write_text(json.dumps([path, None, content]))
         return
     try:
         os.link(path, saved)
@@ -73,7 +74,7 @@ def _swap(path: str, file: Path, saved: Path, date: int | None) -> None:
             shutil.copyfile(file, temporary)
         shutil.copymode(path, temporary)
         os.utime(temporary, ns=(before.st_atime_ns, date or before.st_mtime_ns))
-        note.write_text(json.dumps([path, guard.identity(temporary)]))
+        note.write_text(json.dumps([path, guard.identity(temporary), content]))
         os.replace(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)

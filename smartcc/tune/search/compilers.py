@@ -67,16 +67,16 @@ def race(job: Job, own: Entrant, deadline: Deadline) -> Entrant:
     return leader
 
 
-def _better(job: Job, holder: Entrant, challenger: Entrant, deadline: Deadline) -> Entrant:
-    meter = holder.prepared.bench.meter
-    theirs, ours = (_champion(job, each, deadline) for each in (holder, challenger))
+def _better(job: Job, current: Entrant, challenger: Entrant, deadline: Deadline) -> Entrant:
+    meter = current.prepared.bench.meter
+    theirs, ours = (_best_binary(job, each, deadline) for each in (current, challenger))
     until = deadline.within(job.budget.seconds / 10)
-    is_risky = challenger.prepared.scope.partly_run and not holder.prepared.scope.project.guest
+    is_risky = challenger.prepared.scope.partly_run and not current.prepared.scope.project.guest
     by = _WORTH_A_RISK if is_risky else 1
-    return challenger if finals.deposes(meter, ours, theirs, until, deadline, by) else holder
+    return challenger if finals.beats(meter, ours, theirs, until, deadline, by) else current
 
 
-def _champion(job: Job, entrant: Entrant, deadline: Deadline) -> Binary:
+def _best_binary(job: Job, entrant: Entrant, deadline: Deadline) -> Binary:
     plan = entrant.incumbent.rival(job.options)
     plan = entrant.start.plan if entrant.incumbent.is_stale or not plan else plan
     return (

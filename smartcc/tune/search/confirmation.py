@@ -69,4 +69,4 @@ def _beats_shared(
         unchanged = Binary(bench.builder.build(scope.shared.plan, latest))
     except Rejected:
         return True
-    return finals.deposes(bench.meter, binary, unchanged, deadline, latest)
+    return finals.beats(bench.meter, binary, unchanged, deadline, latest)

@@ -34,10 +34,14 @@ def choose(
     if schedule.learns_early(job, meter) and _has_lessons(tournament):
         threading.Thread(target=importlib.import_module, args=["smartcc.models.ranker"]).start()
     plans = [incumbent.rival(job.options), start.plan][:: -1 if incumbent.is_stale else 1]
-    holders = in_time(
+    known_good = in_time(
         lambda: [tournament.recall(plan, job.budget.latest) for plan in plans if plan]
     )
-    return [] if holders is None else finals.choose(meter, holders, tournament.ranked(), deadline)
+    return (
+        []
+        if known_good is None
+        else finals.choose(meter, known_good, tournament.ranked(), deadline)
+    )
 
 
 def prune(

@@ -1,6 +1,6 @@
 """Choosing among the leaders and confirming the winner, on runs that the search never saw.
 
-The best of many noisy trials is flattered, so nothing that the search measured is reported.
+The best of many noisy trials was partly lucky, so nothing that the search measured is reported.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from smartcc.tune.in_time import each_in_time
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 30
-_FINALISTS, _ROUNDS_PER_CUT, SAMPLES_TO_DEPOSE = 6, 4, 16
+_FINALISTS, _ROUNDS_PER_CUT, SAMPLES_TO_COMPARE = 6, 4, 16
 _RACE_SAMPLES = _ROUNDS_PER_CUT * (5 + 2 + 1)
 
 
@@ -29,7 +29,7 @@ def seconds_to_race(meter: Meter) -> float:
 def race(meter: Meter, ranked: Sequence[Trial], deadline: Deadline) -> list[Trial]:
     """The trials that may beat the baseline, best first. The field is halved every few rounds.
 
-    All run beside the search's leader, as near equals meet the host's load alike.
+    All run beside the search's leader, since two similar builds are affected alike by load.
     """
     leaders = [each for each in ranked if each.binary.can_run and each.binary.score > 0]
     leaders, each_round = leaders[:_FINALISTS], _ROUNDS_PER_CUT * meter.score.sample_seconds
@@ -55,42 +55,42 @@ def race(meter: Meter, ranked: Sequence[Trial], deadline: Deadline) -> list[Tria
 
 
 def choose(
-    meter: Meter, holders: Sequence[Trial], ranked: Sequence[Trial], deadline: Deadline
+    meter: Meter, known_good: Sequence[Trial], ranked: Sequence[Trial], deadline: Deadline
 ) -> list[Trial]:
     """The winner, then those that take its place if it misbehaves.
 
-    The first of the ``holders`` keeps the title until the next, or the best of the search, is
-    confirmed to be better. So the result is never below what is known to be good.
+    The first of the ``known_good`` trials wins, unless the next one or the best of the search is
+    confirmed to be better.
     """
     standing: dict[Binary, Trial] = {}
-    for each in holders:
+    for each in known_good:
         standing.setdefault(each.binary, each)
     line = [each for each in standing.values() if each.binary.can_run]
-    to_depose = len(line) * SAMPLES_TO_DEPOSE * meter.score.sample_seconds
+    to_compare = len(line) * SAMPLES_TO_COMPARE * meter.score.sample_seconds
     others = [each for each in ranked if each.binary not in standing]
-    best = race(meter, others, deadline.sooner(min(to_depose, deadline.left * 3 / 4)))
+    best = race(meter, others, deadline.sooner(min(to_compare, deadline.left * 3 / 4)))
     line += best[:1]
     for left in range(len(line) - 1, 0, -1):
-        holder, challenger = line[0].binary, line[-left].binary
+        current, challenger = line[0].binary, line[-left].binary
         until = deadline.within(deadline.left / left)
-        if deposes(meter, challenger, holder, until, until):
+        if beats(meter, challenger, current, until, until):
             line[0], line[-left] = line[-left], line[0]
     working = (each for each in (*line, *best[1:]) if each.binary.can_run)
     return [each for each in working if each.binary is not meter.stock]
 
 
-def deposes(
+def beats(
     meter: Meter,
     challenger: Binary,
-    holder: Binary,
+    current: Binary,
     deadline: Deadline,
     latest: Deadline,
     by: float = 1,
 ) -> bool:
-    """Whether fresh samples confirm that it is better ``by`` a factor, or the holder misbehaves."""
-    fresh = _fresh(meter, challenger, holder, SAMPLES_TO_DEPOSE, deadline, latest)
+    """Whether fresh samples confirm that it is better ``by`` a factor, or the other misbehaves."""
+    fresh = _fresh(meter, challenger, current, SAMPLES_TO_COMPARE, deadline, latest)
     samples = list(map(meter.score.combine, fresh))
-    return not holder.can_run or (bool(samples) and statistics.estimate(samples).low > by)
+    return not current.can_run or (bool(samples) and statistics.estimate(samples).low > by)
 
 
 def confirm(
@@ -98,8 +98,8 @@ def confirm(
 ) -> list[Parts]:
     """Fresh samples beside stock; none if the binary misbehaves or time runs out too soon.
 
-    How many are taken depends on the clock and on the number of ``trials``, which they should not
-    dwarf; never on how they come out. The first few may go on until ``latest``.
+    Their number depends on the time left and on how many ``trials`` there were, never on their
+    results. The first few may go on until ``latest``.
     """
     wanted = min(2 * (FEWEST_SAMPLES + trials), MOST_SAMPLES)
     fresh = _fresh(meter, binary, meter.stock, wanted, deadline, latest)

@@ -50,7 +50,7 @@ def plan(
     to_rebuild = estimates.seconds_to_build(builder, earlier) if earlier else 0.0
     to_confirm = _seconds_to_confirm(job, meter)
     to_race = finals.seconds_to_race(meter)
-    to_choose = min(to_race + finals.SAMPLES_TO_DEPOSE * each, _SHARE_TO_CHOOSE * seconds)
+    to_choose = min(to_race + finals.SAMPLES_TO_COMPARE * each, _SHARE_TO_CHOOSE * seconds)
     to_prune = seconds * (_SHARE_TO_WEIGH if is_slow(job, focus.work) else PRUNING_SHARE)
     to_import = _SECONDS_TO_IMPORT - (to_confirm if learns_early(job, meter) else 0.0)
     to_learn = min(_SECONDS_TO_LEARN + max(to_import, 0.0), seconds / 5)
