@@ -14,17 +14,17 @@ _DECIDING_STRING_CALLS = (
     *("-mstringop-strategy", "-mmemcpy-strategy", "-mmemset-strategy"),
     *("-minline-all-stringops", "-minline-stringops", "-ffreestanding", "-fno-hosted"),
 )
-# Below -O3, stock peels no loop. Peeling goes by the trips that a test made, and once a loop such
-# as a CRC's is unrolled completely, its conditional moves become branches.
-_NO_PEELING = ("-fno-peel-loops", "--param=max-peel-branches=0")
+# Below -O3, stock peels no loop and splits no path. Peeling goes by the trips that a test made.
+# Splitting a path turns a conditional move into a branch, as does fully unrolling a CRC's loop.
+_AS_BELOW_LEVEL_3 = ("-fno-peel-loops", "-fno-split-paths", "--param=max-peel-branches=0")
 
 
 def flags(unit: Unit, tools: Tools, may_unroll: bool = True) -> list[str]:
     """Any profile makes gcc unroll loops, which pays only where counts guide it."""
     if unit.compiler.family != GCC:
         return []
-    peeling = () if unit.command.level in ("3", "fast") else _NO_PEELING
-    return [*_string_calls(unit, tools), *peeling, *([] if may_unroll else ["-fno-unroll-loops"])]
+    as_stock = () if unit.command.level in ("3", "fast") else _AS_BELOW_LEVEL_3
+    return [*_string_calls(unit, tools), *as_stock, *([] if may_unroll else ["-fno-unroll-loops"])]
 
 
 def _string_calls(unit: Unit, tools: Tools) -> list[str]:

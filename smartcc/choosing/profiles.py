@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 # `smartcc flags` hands a profile to builds in which smartcc sees no edit.
 _SPARE_SITES = 64
+_BUSY_COUNT = 100 * profile.LEAST_TELLING_COUNT
 
 
 def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list[str]]:
@@ -43,11 +44,11 @@ def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list
     )
     key = ("usable profile", *path.split(os.sep)[-2:], *_key(early))
     basis = analyst.analyse(early.unit).content, digest
-    found, has_counts, known_basis = memo.get(key) or ("", False, None)
+    found, is_busy, known_basis = memo.get(key) or ("", False, None)
     if known_basis != basis or not os.path.exists(found):
-        found, has_counts = _work_out(early, path, analyst)
-        memo.put(key, (found, has_counts, basis))
-    may_unroll = has_counts or "unroll" in treatment.recipe.settings
+        found, is_busy = _work_out(early, path, analyst)
+        memo.put(key, (found, is_busy, basis))
+    may_unroll = is_busy or "unroll" in treatment.recipe.settings
     return found, profile_flags.flags(early.unit, analyst.tools, may_unroll)
 
 
@@ -105,7 +106,7 @@ def _key(early: Treatment) -> list[str]:
 
 
 def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]:
-    """The copy's path, and whether any function has counts in it."""
+    """The copy's path, and whether its counts are high enough to guide unrolling."""
     from smartcc.choosing import misleading
     from smartcc.toolchain.recipe import Recipe
 
@@ -132,7 +133,7 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
     guided.added = early.added + profile_flags.flags(unit, tools)
     ran = {name for name, count in busiest.items() if count}
     misled = misleading.functions(guided, ran, ran - brief, path_without, analyst)
-    return path_without(misled), bool(ran - brief - misled)
+    return path_without(misled), any(busiest[name] >= _BUSY_COUNT for name in ran - misled)
 
 
 def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:

@@ -115,7 +115,7 @@ _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-mat
 _GCC_PARTIAL = "-fprofile-partial-training -fno-inline-functions-called-once"
 # Counts do not tell how well a branch is predicted on other input. Each of these keeps gcc from
 # turning a conditional move into a branch.
-_GCC_KEEPING_SELECTS = "-fno-tracer -fno-split-paths --param=predictable-branch-outcome=0"
+_GCC_KEEPING_SELECTS = "-fno-tracer --param=predictable-branch-outcome=0"
 # With a profile, both compilers optimise for size what ran little, and another input then runs
 # several times slower than stock. For gcc, toolchain/pgo/untaken.py also gives each branch a count.
 _NOTHING_IS_COLD = {

@@ -125,15 +125,15 @@ def test_so_does_every_other_way_to_the_profile(tmp_path, compiler, level):
         assert shape(box, f"{folder}/text.o") == shape(box, f"{folder}/libtext.so") == wanted
 
 
-def test_gcc_unrolls_nothing_in_a_unit_that_only_ran_briefly(box):
-    brief = TEST.replace("3000", "3")
+def test_gcc_unrolls_nothing_in_a_unit_that_ran_little(box):
+    brief = TEST.replace("3000", "600")
     for name, text in (("text.c", LIBRARY), ("test_text.c", brief), ("Makefile", MAKEFILE % 2)):
         box.write(name, text)
     box.run("make CC=smartcc")
     assert box.json("smartcc tune --json --trials 1")["adopted"]
     box.run("make -B CC=smartcc")
     assert box.run("objdump --disassemble=residue libtext.so").stdout.count("cmov") == 1
-    assert shape(box, "libtext.so")["whole vectors"]
+    assert shape(box, "libtext.so")["inlines the hot target"]
 
 
 ASSEMBLY = """
