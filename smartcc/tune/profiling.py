@@ -189,7 +189,7 @@ class BlendedProfiles(Profiles):
             if counted[2][0]:
                 taken = Profile.of(counted, [*counters.objects], self._shared, replay, deadline)
         for run in runs:
-            run.note_profile(taken.own.keys() if taken else set())
+            run.note_profile(counters.objects.keys(), taken.own.keys() if taken else set())
         if not taken:
             raise Rejected(NO_PROFILE, "left no counts")
         return replace(taken, coverage=taken.coverage_of(units))

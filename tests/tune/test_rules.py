@@ -118,7 +118,9 @@ def test_a_test_beside_a_workload_runs_the_winner_or_is_named(box):
 
 def test_what_checks_nothing_is_named_and_an_unchecked_output_too(box):
     box.write("test_main.c", MAIN)
-    rules = "check: once.ok test_lib\n\t./test_lib\ntest_lib: test_main.o lib.o\n\t$(CC) $^ -o $@\n"
+    box.write("test_other.c", MAIN)
+    rules = "check: once.ok test_other\n\t./test_lib && ./test_other\n"
+    rules += "test_lib: test_main.o lib.o\n\t$(CC) $^ -o $@\ntest_other: test_other.o lib.o\n"
     build(box, rules + "once.ok: | test_lib\n\t./test_lib && echo PASS: once && touch $@\n")
     tests = ["--test", "make CC=smartcc check", "--test", "cp app ../copy"]
     said = box.run(["smartcc", "tune", *tests]).stdout

@@ -65,8 +65,8 @@ class Run:
     def count(self, counters: Counters, deadline: Deadline) -> list[Counts]:
         return []
 
-    def note_profile(self, units: Set[Unit]) -> None:
-        """Hear which units have counts from any run."""
+    def note_profile(self, counted: Set[Unit], ran: Set[Unit]) -> None:
+        """Hear which units had counters, and which of those were executed by any run."""
 
     def check(self, files: Files, deadline: Deadline) -> None:
         """Raise Rejected if this build does worse than stock."""

@@ -106,12 +106,13 @@ class TestsRun(Run):
         self.links = self._used
         return counters.take(self.kind, self._job.replay.new_path())
 
-    def note_profile(self, units: Set[Unit]) -> None:
-        """A file may be opened only to be copied or linked against, so its code must count too."""
+    def note_profile(self, counted: Set[Unit], ran: Set[Unit]) -> None:
+        """A program may be opened only to be copied, so code that is its own must have run too."""
 
         def has_run(link: Link) -> bool:
             others = {unit for each in self.links - {link} for unit in each.units}
-            return not units.isdisjoint(set(link.units) - others or link.units)
+            own = [unit for unit in link.units if unit in counted and unit not in others]
+            return not ran.isdisjoint(own or link.units)
 
         self.links = {k for k in self.links if self.parts and (k.is_library or has_run(k))}
 
