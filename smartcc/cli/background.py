@@ -71,7 +71,7 @@ def _switch_on(arguments: argparse.Namespace, settings: Settings, registry: Regi
     from smartcc.driver import spawn
     from smartcc.measure.clock import Clock
     from smartcc.rebuild.replay import Replay
-    from smartcc.tune.survey import Material
+    from smartcc.tune.inventory import Inventory
 
     folder, registration = _registration(arguments, settings)
     if not is_project(registration):
@@ -79,14 +79,14 @@ def _switch_on(arguments: argparse.Namespace, settings: Settings, registry: Regi
     if not private_tree.is_possible():
         raise SmartccError(f"{private_tree.NO_NAMESPACES}.")
     with closing(Replay(settings.home, Clock(math.inf))) as replay:
-        material = Material.find(folder, arguments.test, replay, output.say, may_be_empty=True)
-    if not (outputs := material.layout.links_to_watch):
+        inventory = Inventory.find(folder, arguments.test, replay, output.say, may_be_empty=True)
+    if not (outputs := inventory.layout.links_to_watch):
         raise SmartccError(f"nothing has been linked under {folder}; build its tests first.")
-    commands = "; ".join(command for _, command in material.sources)
+    commands = "; ".join(command for _, command in inventory.sources)
     registry.register(registration | {"program": folder, "outputs": outputs, "command": commands})
     spawn.wake(settings.home, outputs[0], settings.environment)
     where = "in a copy of the tree and with an empty home folder"
-    runs = [f"  it runs `{each.as_typed_in(folder)}`, {where}" for each in material.suites]
+    runs = [f"  it runs `{each.as_typed_in(folder)}`, {where}" for each in inventory.suites]
     return {"program": folder}, [
         f"{folder} is now tuned in the background, and again when its profile needs renewing.",
         *(runs or ["  it has no tests, so it waits for `smartcc record -- COMMAND`"]),

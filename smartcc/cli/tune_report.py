@@ -16,12 +16,12 @@ from smartcc.kd import plans
 from smartcc.measure.scoring import SIZE, size_of
 from smartcc.tune import estimates, finding, installed, storing
 from smartcc.tune.blending import RECORDING
+from smartcc.tune.inventory import Inventory
 from smartcc.tune.job import Job
 from smartcc.tune.report import Report, timed_names
 from smartcc.tune.runs import tests
 from smartcc.tune.search import summary
 from smartcc.tune.search.stages import Searched
-from smartcc.tune.survey import Material
 
 _MOST_OUTPUTS, _MOST_TESTS = 12, 5
 _LEFT_OUT = {
@@ -35,17 +35,17 @@ _LEFT_OUT = {
 
 def dry_run(job: Job) -> tuple[dict[str, object], list[str]]:
     workload, jobs = job.workload, job.options.jobs
-    material = Material.find(workload.folder, workload.tests, job.replay, output.say)
-    paths = (each.path for each in finding.outputs_of(material.layout))
+    inventory = Inventory.find(workload.folder, workload.tests, job.replay, output.say)
+    paths = (each.path for each in finding.outputs_of(inventory.layout))
     facts: dict[str, object] = {
         "adopted": False,
         "outputs": [{"path": path, "adopted": False, "coverage": 0.0} for path in paths],
-        "learned_from": [{"kind": kind, "command": text} for kind, text in material.sources],
+        "learned_from": [{"kind": kind, "command": text} for kind, text in inventory.sources],
         "speedup": None,
         "interval": None,
-        "build_seconds": round(material.seconds_to_build(job.replay, jobs), 1),
+        "build_seconds": round(inventory.seconds_to_build(job.replay, jobs), 1),
     }
-    said = (f"{line[0].upper()}{line[1:]}" for line in material.described(job.replay, jobs, None))
+    said = (f"{line[0].upper()}{line[1:]}" for line in inventory.described(job.replay, jobs, None))
     return facts, [*said, "To do that, run: smartcc tune"]
 
 

@@ -84,9 +84,6 @@ class Profiles:
         }
         return other
 
-    def is_at_hand(self, recipe: Recipe, units: Sequence[Unit]) -> bool:
-        return self._builder.cache.has(self._key(_early(recipe, units), units))
-
     def record(self, recipe: Recipe, units: Sequence[Unit], deadline: Deadline) -> Profile:
         """The first call for a recipe's early part settles the units. May raise Rejected."""
         early = _early(recipe, units)

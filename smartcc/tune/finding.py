@@ -10,6 +10,7 @@ from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.project import Link, Project
 from smartcc.suites.suite import Suite
 from smartcc.toolchain.unit import Unit
+from smartcc.tune.inventory import Inventory
 from smartcc.tune.job import Job
 from smartcc.tune.layout import Layout, source_of
 from smartcc.tune.runs import swapping
@@ -18,7 +19,6 @@ from smartcc.tune.runs.run import Run
 from smartcc.tune.runs.tests import RequiredTest, TestsRun
 from smartcc.tune.runs.tree import ProjectTree
 from smartcc.tune.runs.workload import WorkloadRun
-from smartcc.tune.survey import Material
 
 
 @dataclass(frozen=True)
@@ -102,22 +102,22 @@ def _on_a_workload(job: Job, project: Project, stack: contextlib.ExitStack) -> F
 
 def _in_a_folder(job: Job, stack: contextlib.ExitStack) -> Found:
     say, folder, home = job.progress.say, job.workload.folder, job.replay.home
-    material = Material.find(folder, job.workload.tests, job.replay, say)
-    for line in material.described(job.replay, job.options.jobs):
+    inventory = Inventory.find(folder, job.workload.tests, job.replay, say)
+    for line in inventory.described(job.replay, job.options.jobs):
         say(line)
-    layout, suites, tree = material.layout, list[TestsRun](), None
-    if material.suites:
+    layout, suites, tree = inventory.layout, list[TestsRun](), None
+    if inventory.suites:
         tree = ProjectTree(
-            [folder, *(s.folder for s in material.suites)], layout.outputs, job.replay
+            [folder, *(s.folder for s in inventory.suites)], layout.outputs, job.replay
         )
         stack.callback(tree.close)
         tree.users_build.paths |= layout.copies_in_the_folder().keys()
-        suites = [_explored(job, suite, layout, tree) for suite in material.suites]
+        suites = [_explored(job, suite, layout, tree) for suite in inventory.suites]
         tree.users_build.paths |= layout.places.keys()
         for run in suites:
             run.places = layout.places
     layout.require_units()
-    recorded = [RecordedRun(each, layout.outputs, home) for each in material.recordings]
+    recorded = [RecordedRun(each, layout.outputs, home) for each in inventory.recordings]
     runs: list[Run] = [*suites, *recorded]
     reached = {source for run in runs for source in run.sources}
     every = layout.project

@@ -49,8 +49,6 @@ class Layout:
                 f"smartcc has built nothing under {folder}; build there with CC=smartcc first, or "
                 "go to the build folder."
             )
-        newest = max(self._entries.values(), key=lambda each: each.started, default=None)
-        self.any_call = replay.call(newest) if newest and not found else found[0].call
         found = list({link.path: link for link in found}.values())
         labels = [link.call.compiler.label for link in sorted(found, key=self._age)]
         self.other_compilers = set(labels) - set(labels[-1:])

@@ -12,10 +12,10 @@ from smartcc.tune import judging, storing
 from smartcc.tune.blending import RECORDING
 from smartcc.tune.candidates import Assembler, Candidate, ever_plainer
 from smartcc.tune.finding import Found
+from smartcc.tune.inventory import HOW_TO_TEACH
 from smartcc.tune.job import Job
 from smartcc.tune.judging import Judge, Timing
 from smartcc.tune.profiling import Profiled
-from smartcc.tune.survey import HOW_TO_TEACH
 
 NO_TESTS = f"no test that passes runs this project's code; {HOW_TO_TEACH}"
 

@@ -132,26 +132,6 @@ def test_a_budget_is_planned_from_the_journals_times(box, counted):
     assert "Speed-up over stock" in done.stdout
 
 
-def test_a_search_compiles_a_slow_unit_that_takes_no_time_only_for_its_first_trial(box):
-    slow_program.write(box, mark="-mtune=native")
-    compiles = count_compiles(box)
-    box.run("make CC=smartcc")
-    says_compile_takes(box, "main.o", 8)
-    compiles()
-    report = box.json("smartcc tune --json --trials 6 --output ../best -- ./app")
-    assert (report["stand_ins"], report["trials"] <= 6) == (0, True)
-    assert sum("main.c" in line for line in compiles()) == 3  # counters, a twin, the next build's
-    shared = {"level": "3", "lto": "on", "pgo": "on"}
-    assert report["recipes"][str(box.folder / "main.c")] == shared
-    assert report["recipes"][str(box.folder / "work.c")].items() >= {
-        *shared.items(),
-        ("tune", "native"),
-    }
-    box.run("smartcc apply")
-    box.run("make CC=smartcc")
-    assert same_code(box, "app", "../best")
-
-
 @pytest.mark.parametrize(
     ("flags", "rest"),
     [

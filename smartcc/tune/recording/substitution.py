@@ -18,8 +18,6 @@ from smartcc.rebuild.project import Link
 from smartcc.rebuild.replay import Replay
 from smartcc.toolchain.unit import Call
 
-Files = Mapping[Link, Path]
-
 
 def redirector(call: Call, replay: Replay) -> str:
     try:
@@ -31,7 +29,7 @@ def redirector(call: Call, replay: Replay) -> str:
 
 
 def variables(
-    redirector: str, places: Mapping[str, Link], files: Files, root: Path
+    redirector: str, places: Mapping[str, Link], files: Mapping[Link, Path], root: Path
 ) -> dict[str, str]:
     """Each file is copied to its link's places, in a new tree under ``root``."""
     originals = [path for path, link in places.items() if link in files]

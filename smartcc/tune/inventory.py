@@ -24,7 +24,7 @@ _BUILDS = 4  # to look at each unit, with counters, and with the plan, whose lin
 
 
 @dataclass(frozen=True)
-class Material:
+class Inventory:
     layout: Layout
     suites: list[Suite]
     recordings: list[Recording]
@@ -37,7 +37,7 @@ class Material:
         replay: Replay,
         say: Callable[[str], None],
         may_be_empty: bool = False,
-    ) -> Material:
+    ) -> Inventory:
         """The ``tests`` are commands, in place of those that could be found."""
         found = recordings.of_project(replay.home, folder)
         for each in found:
