@@ -24,12 +24,11 @@ if TYPE_CHECKING:
 
     from smartcc.toolchain.pgo.layout import Layout
 
-    # Each function's highest count, and what gives the profile's content without some functions.
-    _Counts = tuple[dict[str, int], Callable[[Collection[str]], bytes]]
+    # Each function's highest count, the brief ones, and what gives the content without some.
+    _Counts = tuple[dict[str, int], set[str], Callable[[Collection[str]], bytes]]
 
 # `smartcc flags` hands a profile to builds in which smartcc sees no edit.
 _SPARE_SITES = 64
-_BUSY_COUNT = 100 * profile.LEAST_TELLING_COUNT
 
 
 def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list[str]]:
@@ -111,10 +110,9 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
     from smartcc.toolchain.recipe import Recipe
 
     unit, tools = early.unit, analyst.tools
-    busiest, content_without = (_for_gcc if unit.compiler.family == GCC else _for_clang)(
+    busiest, brief, content_without = (_for_gcc if unit.compiler.family == GCC else _for_clang)(
         early, path, analyst
     )
-    brief = {name for name, count in busiest.items() if count < profile.LEAST_TELLING_COUNT}
 
     def path_without(names: Collection[str]) -> str:
         content = content_without(brief.union(names))
@@ -133,7 +131,14 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
     guided.added = early.added + profile_flags.flags(unit, tools)
     ran = {name for name, count in busiest.items() if count}
     misled = misleading.functions(guided, ran, ran - brief, path_without, analyst)
-    return path_without(misled), any(busiest[name] >= _BUSY_COUNT for name in ran - misled)
+    return path_without(misled), any(busiest[name] >= profile.BUSY_COUNT for name in ran - misled)
+
+
+def _brief(busiest: dict[str, int], of_program: int) -> set[str]:
+    """The functions that ran too little for their counts to be used."""
+    if of_program >= profile.BUSY_COUNT:
+        return set()
+    return {name for name, count in busiest.items() if count < profile.LEAST_TELLING_COUNT}
 
 
 def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:
@@ -144,9 +149,11 @@ def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:
     if (then := listed(path)) and then["functions"] != ids:
         counts = gcda.relocated(counts, then["functions"], ids)
     counts = layout.fitted(counts, expected, _SPARE_SITES)
-    busiest = gcda.busiest(counts)
+    by_id = gcda.busiest(counts)
+    busiest = {name: by_id[number] for name, number in ids.items() if number in by_id}
     return (
-        {name: busiest[number] for name, number in ids.items() if number in busiest},
+        busiest,
+        _brief(busiest, gcda.busiest_of_program(counts)),
         lambda names: gcda.without(counts, {ids[name] for name in names}),
     )
 
@@ -158,8 +165,9 @@ def _for_clang(early: Treatment, path: str, analyst: Analyst) -> _Counts:
     counts, prefix = files.content(path), f"{os.path.basename(early.unit.path)}:"
     busiest = profdata.busiest(counts)
     stored_names = {name.removeprefix(prefix): name for name in sorted(busiest, key=len)}
-    brief = {name for name, count in busiest.items() if count < profile.LEAST_TELLING_COUNT}
+    brief = _brief(busiest, max(busiest.values(), default=0))
     return (
         {name: busiest[stored] for name, stored in stored_names.items()},
+        {name for name, stored in stored_names.items() if stored in brief},
         lambda names: profdata.without(counts, brief.union(stored_names[n] for n in names)),
     )

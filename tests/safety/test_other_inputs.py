@@ -72,7 +72,6 @@ def shape(box, path):
         "branches on bits": bool(re.search(r"\tjn?s ", bits)) or "cmov" not in bits,
         "selects": "cmov" in code["residue"],
         "inlines the hot target": "0x4321abc" in code["hot"],
-        "inlines the brief target": "0x8765def" in code["brief"],
     }
 
 
@@ -104,6 +103,8 @@ def test_the_unit_and_the_link_keep_stocks_loops_and_still_gain(tmp_path, compil
     box, wanted = tuned(tmp_path, compiler, level)
     assert shape(box, "text.o") == shape(box, "libtext.so") == wanted
     assert level == 3 or not wanted["branches on bits"]
+    if box.cc.family == "gcc":  # in a busy program, a function that ran once keeps its counts too
+        assert "0x8765def" in box.run("objdump --disassemble=brief libtext.so").stdout
 
 
 @pytest.mark.parametrize(("compiler", "level"), [(GCC.c, 3), ("clang-19", 2)])
@@ -134,6 +135,7 @@ def test_gcc_unrolls_nothing_in_a_unit_that_ran_little(box):
     box.run("make -B CC=smartcc")
     assert box.run("objdump --disassemble=residue libtext.so").stdout.count("cmov") == 1
     assert shape(box, "libtext.so")["inlines the hot target"]
+    assert "0x8765def" not in box.run("objdump --disassemble=brief libtext.so").stdout
 
 
 ASSEMBLY = """

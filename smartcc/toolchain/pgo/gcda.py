@@ -143,6 +143,12 @@ def assembled(
     return bytes(content) + bytes(4)
 
 
+def busiest_of_program(counts: bytes) -> int:
+    """The highest count in one run, among all the program's units."""
+    _, _, runs, most, *_ = summary(counts)
+    return most // max(runs, 1)
+
+
 def busiest(counts: bytes) -> dict[int, int]:
     """Each function's highest count in one run, by its id."""
     runs = max(summary(counts)[2], 1)

@@ -14,6 +14,9 @@ NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/pgo/gcda.p
 # A function with no count this high in a run has shown too little of how it is used. The counts of
 # tests have a weight of four or more, so this stands for at most 500 passes through any block.
 LEAST_TELLING_COUNT = 2000
+# A program with a count this high is busy. Even its brief functions keep their counts, because gcc
+# gives none to its copy of a hot function for a caller that has none.
+BUSY_COUNT = 100 * LEAST_TELLING_COUNT
 # For share/runtime/counters.c.
 _WRAPPED = "_exit _Exit quick_exit execl execle execlp execv execve execvp execvpe"
 WRAPPING = "-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED.split())

@@ -18,6 +18,7 @@ _FUNCTION, _ARCS = 0x01000000, 0x01430000
 _ON_TREE, _FAKE, _FALLS_THROUGH = 1, 2, 4
 _ENTRY, _EXIT = 0, 1
 _VISITS, _TRIPS = 64, 32  # for each untaken branch in each run; and for each loop that never ran
+_BRIEF = 100  # times in each run, for a function's busiest branch
 _MOST_TRIPS = _VISITS * _TRIPS**2
 Arc = tuple[int, int, int]  # from, to, flags
 
@@ -38,17 +39,17 @@ def flow_graphs(notes: bytes) -> dict[int, list[Arc]]:
 
 
 def with_counts(counts: bytes, notes: bytes) -> bytes:
-    graphs = flow_graphs(notes)
+    graphs, is_busy = flow_graphs(notes), gcda.busiest_of_program(counts) >= profile.BUSY_COUNT
 
     def raised(function: int, counters: list[int], runs: int) -> list[int]:
         if not (graph := _Graph.of(graphs.get(function, []), counters)):
             return counters
-        # A function that ran briefly must stay so, as choosing/profiles.py then drops its counts.
+        # Unless the program is busy, a brief function stays so, and choosing/profiles.py drops it.
         runs = max(runs, 1)
         telling = profile.LEAST_TELLING_COUNT * runs
-        if max(counters) < telling and max(least := graph.with_flow(runs, 0)) < telling:
+        if not is_busy and max(least := graph.with_flow(runs, 0)) < telling:
             return least
-        return graph.with_flow(_VISITS * runs, _TRIPS)
+        return graph.with_flow(_VISITS * runs, _TRIPS, max(counters) <= _BRIEF * runs)
 
     return gcda.with_arcs(counts, raised)
 
@@ -98,10 +99,11 @@ class _Graph:
         ways = ([n for n in self._out[block] if not self._is_abnormal[n]] for block in usual)
         return [number for each in ways if len(each) > 1 for number in each]
 
-    def with_flow(self, visits: int, trips: int) -> list[int]:
+    def with_flow(self, visits: int, trips: int, is_brief: bool = False) -> list[int]:
         """The counters, with so many visits to each untaken branch and trips of each unrun loop.
 
-        Cycles go through the busiest block, where they change the odds least.
+        Cycles go through the busiest block, where they change the odds least. The few trips in a
+        brief function say nothing of other inputs, so its loops get more too.
         """
         arcs, added = self._arcs, [0] * len(self._arcs)
         root = max(range(len(self._in)), key=lambda block: self._into(block, self.flow))
@@ -120,9 +122,10 @@ class _Graph:
                     added[each] += visits
         for back in self._back_arcs():
             latch, header, _ = arcs[back]
-            if trips and self._into(header, self.flow) <= 0:
+            ran = max(self._into(header, self.flow), 0)
+            if trips and (is_brief or not ran):
                 inside = self._tree(header, self._out, 1, goal=latch)
-                more = min(trips * self._into(header, added), _MOST_TRIPS)
+                more = min(trips * (ran + self._into(header, added)), _MOST_TRIPS)
                 for each in (back, *self._path(latch, inside, 0)) if latch in inside else ():
                     added[each] += more
         return [self.flow[number] + added[number] for number in self.counted]
