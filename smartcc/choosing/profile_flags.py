@@ -14,17 +14,19 @@ _DECIDING_STRING_CALLS = (
     *("-mstringop-strategy", "-mmemcpy-strategy", "-mmemset-strategy"),
     *("-minline-all-stringops", "-minline-stringops", "-ffreestanding", "-fno-hosted"),
 )
-# Below -O3, stock peels no loop and splits no path. Peeling goes by the trips that a test made.
-# Splitting a path turns a conditional move into a branch, as does fully unrolling a CRC's loop.
-_AS_BELOW_LEVEL_3 = ("-fno-peel-loops", "-fno-split-paths", "--param=max-peel-branches=0")
+# Stock does neither below -O3. Splitting a path turns a conditional move into a branch, and so does
+# fully unrolling a loop such as a CRC's.
+_AS_BELOW_LEVEL_3 = ("-fno-split-paths", "--param=max-peel-branches=0")
 
 
-def flags(unit: Unit, tools: Tools, may_unroll: bool = True) -> list[str]:
-    """Any profile makes gcc unroll loops, which pays only where counts guide it."""
+def flags(unit: Unit, tools: Tools, is_busy: bool = True) -> list[str]:
+    """Any profile makes gcc unroll and peel loops, which pays only where high counts guide it."""
     if unit.compiler.family != GCC:
         return []
-    as_stock = () if unit.command.level in ("3", "fast") else _AS_BELOW_LEVEL_3
-    return [*_string_calls(unit, tools), *as_stock, *([] if may_unroll else ["-fno-unroll-loops"])]
+    found = _string_calls(unit, tools) + ([] if is_busy else ["-fno-unroll-loops"])
+    if unit.command.level not in ("3", "fast"):
+        found += [*_AS_BELOW_LEVEL_3, *([] if is_busy else ["-fno-peel-loops"])]
+    return found
 
 
 def _string_calls(unit: Unit, tools: Tools) -> list[str]:

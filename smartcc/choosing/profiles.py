@@ -47,8 +47,8 @@ def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list
     if known_basis != basis or not os.path.exists(found):
         found, is_busy = _work_out(early, path, analyst)
         memo.put(key, (found, is_busy, basis))
-    may_unroll = is_busy or "unroll" in treatment.recipe.settings
-    return found, profile_flags.flags(early.unit, analyst.tools, may_unroll)
+    was_measured = "unroll" in treatment.recipe.settings  # only a search chooses that
+    return found, profile_flags.flags(early.unit, analyst.tools, is_busy or was_measured)
 
 
 def listed(path: str) -> dict[str, Any] | None:
@@ -128,10 +128,11 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
 
     guided = early.ordinary()
     guided.recipe = Recipe(early.recipe.settings | {knobs.PGO: "on"})
-    guided.added = early.added + profile_flags.flags(unit, tools)
+    is_busy = max(busiest.values(), default=0) >= profile.BUSY_COUNT
+    guided.added = early.added + profile_flags.flags(unit, tools, is_busy)
     ran = {name for name, count in busiest.items() if count}
     misled = misleading.functions(guided, ran, ran - brief, path_without, analyst)
-    return path_without(misled), any(busiest[name] >= profile.BUSY_COUNT for name in ran - misled)
+    return path_without(misled), is_busy
 
 
 def _brief(busiest: dict[str, int], of_program: int) -> set[str]:
