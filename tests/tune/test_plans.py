@@ -115,10 +115,10 @@ def test_a_program_that_loses_speed_by_anothers_counts_is_named(box):
     slightly_faster = MAIN.replace("NAME(2000000, 1)", "NAME(2000000, 3) + NAME(20000, 1)")
     box.write("two.c", slightly_faster.replace("NAME", "one"))
     box.run("make CC=smartcc")
-    first = box.json(f"{TUNE} --without lto -- a/tool")
-    said = box.run(f"{TUNE} --without lto -- b/tool").stderr
+    first = box.json(f"{TUNE} --without lto -- b/tool")
+    said = box.run(f"{TUNE} --without lto -- a/tool").stderr
     assert first["adopted"]
-    assert "running `a/tool` again" in said
+    assert "running `b/tool` again" in said
     assert "keeps about" in said or "slower than stock with this one's counts" in said
 
 

@@ -190,7 +190,7 @@ def test_bad_input_is_one_sentence_and_touches_nothing(built, arguments, words):
         ("gcc -O1 main.c work.c -o app", ["did not build ./app"]),
         ("make -B CC=smartcc CFLAGS=-g", ["no unit of ./app", "-O2"]),
         ("rm ../bin/marking-cc", ["marking-cc", "is missing"]),
-        ("sed -i s/return/retrun/ work.c", ["failed to build", "work.c", "retrun"]),
+        ("sed -i s/return/retrun/ work.c", ["work.c does not compile", "retrun"]),
     ],
 )
 def test_a_program_that_cannot_be_rebuilt(built, change, words):
