@@ -45,7 +45,7 @@ def treatment(
         made.added = known.flags_for(recipe, isolates)
         insertions = known.insertions_for(recipe, isolates)
         if known.stock_symbols and unit.may_be_rewritten():
-            ending = definitions.keeping_text(unit.compiler, known.stock_symbols)
+            ending = definitions.keeping_text(unit.compiler.family, known.stock_symbols)
         _add_unwinding(made, counts, analyst, counting)
     if may_rewrite:
         _rewrite(made, insertions, ending, analyst, is_exact=not counting)

@@ -11,13 +11,11 @@ import os
 
 from smartcc.features import library
 from smartcc.toolchain import digests, elf, machine_code, reasons
-from smartcc.toolchain.compiler import CLANG, Compiler
+from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Unit
 
 # Virtual tables, type information, thunks, guards and thread wrappers come with their users.
 _GENERATED = ("_ZT", "_ZG")
-# An older clang crashes on an alias of a constructor or a destructor.
-_FIRST_CLANG_WITH_ANY_ALIAS, _STRUCTORS = 15, ("C1E", "C2E", "C1I", "C2I", "D0E", "D1E", "D2E")
 _STANDARD = ("St", "Sa", "Sb", "Ss", "Si", "So", "Sd", "9__gnu_cxx", "10__cxxabiv1")
 _OF_THE_TOOLCHAIN = ("__", "_Unwind_", "_GLOBAL_OFFSET_TABLE_", *library.NEW_AND_DELETE)
 
@@ -70,21 +68,38 @@ def is_standard(name: str) -> bool:
     return name.startswith("_Z") and name[2:].lstrip("GVTIZNKRO").startswith(_STANDARD)
 
 
-def keeping_text(compiler: Compiler, stock: Symbols) -> str:
-    """Return C++ for the end of a unit, with which the compiler emits all of stock's instances.
+def keeping_text(family: str, stock: Symbols) -> str:
+    """Return C++ for the end of a unit, with which the compiler emits all of stock's instances."""
+    forms = [(name, "void {}()") for name in stock.functions]
+    forms += [(name, "char {}") for name in stock.variables]
+    declared = {f"__smartcc_kept{number}": each for number, each in enumerate(forms)}
+    if not declared:
+        return ""
+    return "\n".join(["", *(_aliases if family == GCC else _references)(declared), ""])
 
-    Each gets an alias that is marked as used, and whose label keeps it out of the symbol table.
-    """
-    declared = [(name, "void {}()") for name in stock.functions]
-    declared += [(name, "char {}") for name in stock.variables]
-    if compiler.family == CLANG and int(compiler.major) < _FIRST_CLANG_WITH_ANY_ALIAS:
-        declared = [each for each in declared if not any(mark in each[0] for mark in _STRUCTORS)]
-    lines = [
-        f'static {form.format(f"__smartcc_kept{number}")} __asm__(".Lsmartcc.{number}") '
-        f'__attribute__((alias("{name}"), used));'
-        for number, (name, form) in enumerate(declared)
+
+def _aliases(declared: dict[str, tuple[str, str]]) -> list[str]:
+    """gcc keeps the target of an alias that is used. The label keeps it out of the symbol table."""
+    return [
+        f'static {form.format(alias)} __asm__(".L{alias}") __attribute__((alias("{name}"), used));'
+        for alias, (name, form) in declared.items()
     ]
-    return "\n".join(["", 'extern "C" {', *lines, "}", ""]) if lines else ""
+
+
+def _references(declared: dict[str, tuple[str, str]]) -> list[str]:
+    """clang keeps what a function refers to by another name, if it has emitted that already.
+
+    It emits the last instance of a template after all else, so the references are in one.
+    """
+    unseen = "__attribute__((nodebug, no_profile_instrument_function))"
+    return [
+        *(f'extern {form.format(n)} __asm__("{name}");' for n, (name, form) in declared.items()),
+        f"template <class T> {unseen} static void __smartcc_refer() {{",
+        *(f'__asm__ volatile("" : : "X"(&{each}));' for each in declared),
+        "}",
+        f"{unseen} __attribute__((used)) static void __smartcc_keep() {{",
+        "__smartcc_refer<int>(); }",
+    ]
 
 
 def conformed(content: bytes, stock: Symbols, unit: Unit) -> bytes:

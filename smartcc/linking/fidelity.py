@@ -12,6 +12,10 @@ from smartcc.toolchain import elf, files, folding, machine_code, options, reason
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Call
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Set
+
 _OBSTACLES = {
     reasons.PARTIAL_LINK: OptionNames("r i Ur relo|catable"),
     reasons.LINKER_SCRIPT: OptionNames("T sc|ript dT default-sc|ript c mri|-script"),
@@ -208,8 +212,10 @@ def reporting_flags(link: Call) -> list[str]:
     return [_REPORT_UNDEFINED] if link.command.makes_library and not is_strict else []
 
 
-def lost_symbols(messages: bytes, objects: list[bytes], plain: str = "") -> set[str]:
-    """Return what a link with ``reporting_flags`` found undefined, and the ``plain`` one did not.
+def lost_symbols(
+    messages: bytes, objects: list[bytes], new_imports: Set[str] = frozenset()
+) -> set[str]:
+    """Return what a link with ``reporting_flags`` found undefined, though stock's link did not.
 
     LTO drops a function that only inline assembly mentions. If a version script makes it local,
     the linker says nothing of that by itself, and the call goes astray. LTO may also leave a call
@@ -221,8 +227,7 @@ def lost_symbols(messages: bytes, objects: list[bytes], plain: str = "") -> set[
     named = set(re.findall(_UNDEFINED, linkers))
     symbols = (symbol for content in objects if named for symbol in elf.symbols(content))
     lost = named.intersection(each.name for each in symbols if each.section != elf.UNDEFINED)
-    new = named - machine_code.imported(files.content(plain)) if plain and named else set()
-    return lost | {name for name in new if not definitions.is_sure_to_link(name)}
+    return lost | {name for name in named & new_imports if not definitions.is_sure_to_link(name)}
 
 
 def shows_disagreement(messages: bytes) -> bool:

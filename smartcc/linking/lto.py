@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from smartcc.linking import fidelity
 from smartcc.linking.request import LinkRequest, Unfit
-from smartcc.toolchain import reasons
+from smartcc.toolchain import files, machine_code, reasons
 from smartcc.toolchain.knobs import LTO
 
 
@@ -24,7 +24,13 @@ def check(link: LinkRequest, output: str, messages: bytes) -> None:
     if fidelity.shows_disagreement(messages):
         said = messages.decode(errors="replace")
         raise Unfit(LTO, reasons.LTO_FAILED, f"its units disagree on a type: {said}")
-    if lost := fidelity.lost_symbols(messages, link.objects, link.plain):
+    new_imports: set[str] = set()
+    if link.plain and messages:
+        before, after = (
+            machine_code.imported(files.content(each)) for each in (link.plain, output)
+        )
+        new_imports = after - before
+    if lost := fidelity.lost_symbols(messages, link.objects, new_imports):
         raise Unfit(LTO, reasons.LTO_FAILED, f"LTO left {', '.join(sorted(lost))} undefined")
     if link.plain and (difference := fidelity.difference(link.plain, output, link.objects)):
         raise Unfit(LTO, reasons.LTO_DIFFERS, f"with LTO it {difference}")

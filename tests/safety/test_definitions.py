@@ -64,6 +64,9 @@ def test_a_library_with_lto_still_exports_its_instances(each_box):
     shape = """struct Shape { Shape(unsigned); virtual ~Shape() {} unsigned n; };
     __attribute__((noinline)) inline Shape::Shape(unsigned a) : n(a) {}
     template <class T> struct Limit { static T most; }; template <class T> T Limit<T>::most = 7;
+    struct Part { ~Part(); }; struct Many { Part parts[9], a, b, c, d, e, f, g, h, i, j, k, l; };
+    template <class T> void drop(T *first, T *second) { first->~T(); second->~T(); }
+    void drop_both(Many *first, Many *second) { drop(first, second); }
     Shape *made() { return new Shape(Limit<unsigned>::most++); }
     """
     box.write("mix.cc", MIX + HOT + shape)
@@ -134,6 +137,14 @@ def test_a_recipe_adds_no_call_to_an_inline_function_of_c_that_is_defined_nowher
     lock(box, {"a.c": ("-O2", "level=3")})
     box.run("smartcc -O2 -c a.c")
     assert (box.last(), "total" in box.run("nm a.o").stdout) == ("new_call", False)
+
+
+def test_lto_leaves_no_such_call_in_a_library(box):
+    box.write("a.c", SHARED + CALLER % "first")
+    lock(box, {"a.c": ("-O2 -fPIC", "level=3 lto=on")}, ["liba.so"])
+    box.run("smartcc -O2 -fPIC -c a.c")
+    box.run("smartcc -shared a.o -o liba.so")
+    assert (box.last(), "total" in box.run("nm liba.so").stdout) == ("lto_failed", False)
 
 
 def test_another_compilers_lto_object_must_name_the_same_variables(box):
