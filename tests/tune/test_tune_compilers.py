@@ -52,6 +52,19 @@ def test_the_faster_compiler_builds_the_program_and_the_users_gives_the_messages
     assert "compiler" not in (box.json("smartcc explain --json work.c")["recipe"] or {})
 
 
+def test_a_search_on_the_tests_can_choose_the_other_compiler(box):
+    build(box, "clang-19")
+    box.write("rounds.h", f"#define ROUNDS {6 * slow_program.rounds()}\n")
+    box.run("make -B CC=smartcc")
+    report = box.json(f"{ONCE} --compilers clang-19 --test './app | grep -q 35'")
+    assert (report["compiler"].split()[0], report["unchecked"]) == ("clang", [])
+    box.run("smartcc apply")
+    box.run("make CC=smartcc")
+    assert (box.last(), "clang" in box.log()[-1]["commands"][-1][0]) == ("tuned", True)
+    (status,) = box.json("smartcc status --json")["programs"]
+    assert (status["applied"], status["learned_from"]) == (True, ["tests"])
+
+
 def build_with_own_lto(box, guest, *constructors):
     """Each constructor has a unit of its own in an archive, beside the unit that does the work."""
     build(box, guest)
