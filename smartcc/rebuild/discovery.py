@@ -77,6 +77,12 @@ class Finder:
         is_current = entry.made_the_file() or (not entry.code and self._made_this(entry))
         return self._link(entry, entry.output) if is_current else None
 
+    def removed_link_of(self, entry: Entry) -> Link | None:
+        """None unless it made a program or shared library that has been removed since."""
+        is_link = Command(entry.words).links and "-r" not in entry.words
+        is_gone = os.path.isdir(entry.folder) and not os.path.exists(entry.output)
+        return self._link(entry, entry.output) if is_link and is_gone else None
+
     @property
     def advice(self) -> str:
         """Why most units were left out."""

@@ -147,6 +147,7 @@ def _explored(job: Job, suite: Suite, layout: Layout, tree: ProjectTree) -> Test
         with tree.users_build.kept(may_update=True):
             used = run.explore(as_new, job.budget.latest)
             layout.add_tests(used)
+        run.removed_programs = used.intersection(layout.removed_programs)
         run.links = {link for path, link in layout.places.items() if path in used}
         if run.links:
             break

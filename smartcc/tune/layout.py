@@ -60,6 +60,7 @@ class Layout:
         self.outputs = [k for k in self._known if k in wanted or k in needed]
         self.places = {link.path: link for link in self.outputs}
         self.test_programs: list[Link] = []
+        self.removed_programs: list[str] = []  # test programs that the tests removed after use
         self.archives = self._archives(self._known)
 
     @property
@@ -117,11 +118,21 @@ class Layout:
         return self._is_installed(link.path, link.call.folder, _direct_units(link) or link.units)
 
     def add_tests(self, loaded: Collection[str]) -> None:
-        """After the tests have been built and run, and have ``loaded`` these files."""
+        """After the tests have been built and run, and have ``loaded`` these files.
+
+        A program that they link, run and remove counts too, if its sources are still there.
+        """
         self._finder.look_again()
         now = self._entries_now()
         new = {path: e for path, e in now.items() if e.started != self._started(path)}
         others = self._links({p: e for p, e in new.items() if p not in self.places})
+        removed = filter(None, (self._finder.removed_link_of(new[p]) for p in loaded if p in new))
+        ours = {source_of(unit) for link in self._known for unit in link.units}
+        for link in (each for each in removed if each.path not in self.places):
+            if link.units and all(os.path.isfile(unit.path) for unit in link.units):
+                others.append(link)
+            if not ours.isdisjoint(map(source_of, link.units)):
+                self.removed_programs.append(link.path)
         links = {link.path: link for link in (*self._known, *others)}
         for path, link in self._copies_among(loaded, links.values()).items():
             meant = (k for k in (link, *self.outputs) if k in self.outputs and _stands_for(link, k))

@@ -1,6 +1,7 @@
 """The rules that tune keeps with every kind of run. test_judging.py has those on time."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -88,6 +89,7 @@ check: more
 more: test_static
 \t./test_static static >> ../seen
 \t$(CC) -O2 test_main.c lib.c -o test_fresh && ./test_fresh recompiled >> ../seen
+\t$(CC) test_main.o lib.o -o test_gone && ./test_gone removed >> ../seen; rm test_gone
 test_static: test_main.o lib.o
 \t$(CC) -static $^ -o $@
 """
@@ -99,10 +101,11 @@ def test_tests_run_the_build_that_ships_however_they_start_it(family_box):
     before, seen = dated(box), box.base / "seen"
     report = tune(box)
     assert (report["adopted"], report["unchecked"], report["left_out"]) == (True, [], [])
-    ways = ("stamp", "copy", "cleared", "static", "recompiled")
+    ways = ("stamp", "copy", "cleared", "static", "recompiled", "removed")
     assert {f"{way} lto" for way in ways} <= set(seen.read_text().splitlines())
     assert dated(box) == before
     assert box.run("./test_fresh").stdout == box.run("./test_static").stdout == " stock\n"
+    assert not (box.folder / "test_gone").exists()
     assert rebuilt(box) == "lto"
 
 
@@ -120,12 +123,13 @@ def test_what_checks_nothing_is_named_and_an_unchecked_output_too(box):
     box.write("test_main.c", MAIN)
     box.write("test_other.c", MAIN)
     rules = "check: once.ok test_other\n\t./test_lib && ./test_other\n"
+    rules += "\tt=temp$$$$; $(CC) test_main.o lib.o -o $$t && ./$$t; rm $$t\n"
     rules += "test_lib: test_main.o lib.o\n\t$(CC) $^ -o $@\ntest_other: test_other.o lib.o\n"
     build(box, rules + "once.ok: | test_lib\n\t./test_lib && echo PASS: once && touch $@\n")
     tests = ["--test", "make CC=smartcc check", "--test", "cp app ../copy"]
     said = box.run(["smartcc", "tune", *tests]).stdout
     assert "app: tuned, but no test checked it" in said
-    assert "Ran none of the new code, so no check: `once`, `cp app ../copy`" in said
+    assert re.search(r"new code, so no check: `temp\d+`, `once`, `cp app ../copy`", said), said
     assert "no test that passes runs" in tune(box, "--test", "./app; false")["refusal"]
 
 

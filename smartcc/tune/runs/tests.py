@@ -50,6 +50,7 @@ class TestsRun(Run):
         super().__init__(suite.kind, suite.as_typed_in(job.workload.folder))
         self.suite, self.is_real_use = suite, suite.kind == BENCHMARK
         self.places: Mapping[str, Link] = {}
+        self.removed_programs: set[str] = set()  # it may link them under other names each time
         self.first: SuiteRun | None = None
         self._job, self._tree = job, tree
         self._runner = SuiteRunner(suite, job.workload.environment, job.replay.new_folder())
@@ -159,6 +160,8 @@ class TestsRun(Run):
         yield from ((name, NOT_BUILT) for name in sorted(unbuilt))
         for names, reason in ((failed, FAILS), (self._flaky, FLAKY), (hanging, HANGS)):
             yield from ((n, reason) for n in sorted(self._most_exact(names) - unbuilt))
+        for path in sorted(self.removed_programs - {link.path for link in self.links}):
+            yield os.path.basename(path), UNUSED
         if self._runs_nothing and not unbuilt:
             yield self.suite.command, UNUSED
         elif self.first and self._new and not self._new.status:  # make may have skipped a test

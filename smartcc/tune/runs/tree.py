@@ -10,6 +10,7 @@ import contextlib
 import fcntl
 import filecmp
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,7 +61,7 @@ class ProjectTree:
 
         Test programs and the files ``as_new`` are dated now, so that make skips no test of them.
         """
-        before, visit = self._binaries(), Visit()
+        before, visit, start = self._binaries(), Visit(), time.time()
         dated = {path: Path(path) for path in (*self._test_programs, *as_new) if path in before}
         with (
             swapping.swapped(dated, self._replay, as_new=True, keeps_rebuilt=True),
@@ -69,6 +70,7 @@ class ProjectTree:
             yield visit
         after = self._binaries()
         visit.used = opened | {path for path, date in after.items() if before.get(path) != date}
+        visit.used |= {path for path in self._links(since=start) if not os.path.exists(path)}
         self._test_programs = self._links_named_as_tests()
         self.users_build.paths |= self._links()
 
@@ -100,9 +102,11 @@ class ProjectTree:
         binaries = (p for p in paths if os.path.isfile(p) and first_bytes(p).startswith(b"\x7fELF"))
         return {path: os.stat(path).st_mtime_ns for path in binaries}
 
-    def _links(self) -> set[str]:
+    def _links(self, since: float = 0.0) -> set[str]:
         entries = Finder(self._replay).entries_under(self._folder)
-        return {each.output for each in entries if Command(each.words).links}
+        return {
+            each.output for each in entries if each.started >= since and Command(each.words).links
+        }
 
     def _links_named_as_tests(self) -> list[str]:
         return [path for path in self._links() if is_for_tests(os.path.relpath(path, self._folder))]
