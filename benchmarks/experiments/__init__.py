@@ -109,7 +109,7 @@ EXPERIMENTS = {
         "kernels that are tuned from a tiny test, beside stock on large random input",
         kernels.measure,
         kernels.ROWS,
-        Settings(6, trials=1),
+        Settings(4, trials=1),
     ),
     "edits": Experiment(
         "the gain from a recording that stays after 50 functions are edited",

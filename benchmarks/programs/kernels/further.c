@@ -1,4 +1,4 @@
-/* These were written after smartcc's handling of profiles, as a check on it. */
+/* Kernels of all five kinds. */
 #include <string.h>
 
 #include "kernels.h"
