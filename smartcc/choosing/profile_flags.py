@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from smartcc.commands.tools import Tools
+from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Unit
 
@@ -14,9 +15,6 @@ _DECIDING_STRING_CALLS = (
     *("-mstringop-strategy", "-mmemcpy-strategy", "-mmemset-strategy"),
     *("-minline-all-stringops", "-minline-stringops", "-ffreestanding", "-fno-hosted"),
 )
-# Stock does neither below -O3. Splitting a path turns a conditional move into a branch, and so does
-# fully unrolling a loop such as a CRC's.
-_AS_BELOW_LEVEL_3 = ("-fno-split-paths", "--param=max-peel-branches=0")
 
 
 def flags(unit: Unit, tools: Tools, is_busy: bool = True) -> list[str]:
@@ -25,7 +23,7 @@ def flags(unit: Unit, tools: Tools, is_busy: bool = True) -> list[str]:
         return []
     found = _string_calls(unit, tools) + ([] if is_busy else ["-fno-unroll-loops"])
     if unit.command.level not in ("3", "fast"):
-        found += [*_AS_BELOW_LEVEL_3, *([] if is_busy else ["-fno-peel-loops"])]
+        found += [*knobs.AS_BELOW_LEVEL_3, *([] if is_busy else ["-fno-peel-loops"])]
     return found
 
 

@@ -47,6 +47,8 @@ def treatment(
         if known.stock_symbols and unit.may_be_rewritten():
             ending = definitions.keeping_text(unit.compiler.family, known.stock_symbols)
         _add_unwinding(made, counts, analyst, counting)
+    if unit.compiler.family == GCC and "-O3" in made.level_flags() and not (counts or counting):
+        made.added = [*made.added, *knobs.AS_BELOW_LEVEL_3]  # a profile's own flags have these
     if may_rewrite:
         _rewrite(made, insertions, ending, analyst, is_exact=not counting)
     if counts:

@@ -116,6 +116,9 @@ _GCC_PARTIAL = "-fprofile-partial-training -fno-inline-functions-called-once"
 # Counts do not tell how well a branch is predicted on other input. Each of these keeps gcc from
 # turning a conditional move into a branch.
 _GCC_KEEPING_SELECTS = "-fno-tracer --param=predictable-branch-outcome=0"
+# gcc does neither below -O3 and without a profile. Splitting a path turns a conditional move into a
+# branch, and so does fully unrolling a loop such as a CRC's.
+AS_BELOW_LEVEL_3 = ("-fno-split-paths", "--param=max-peel-branches=0")
 # With a profile, both compilers optimise for size what ran little, and another input then runs
 # several times slower than stock. For gcc, toolchain/pgo/untaken.py also gives each branch a count.
 _NOTHING_IS_COLD = {

@@ -169,3 +169,18 @@ def test_loops_are_found_by_their_flow_and_told_apart(box):
         "scattered": (1, 1, set()),
         "no_loop": (0, 0, set()),
     }
+
+
+def test_a_predicted_level_keeps_a_conditional_move(box):
+    box.predict("level=3")
+    box.write("text.c", LIBRARY)
+    box.run("gcc -O2 -c text.c -o stock.o")
+    box.run("gcc -O3 -c text.c -o plain.o")
+    box.run("smartcc -O2 -c text.c")
+
+    def jumps(name):
+        listing = box.run(f"objdump --disassemble=check_word {name}").stdout
+        return len(re.findall(r"\tj(?!mp)", listing))
+
+    assert box.last() == "predicted"
+    assert jumps("text.o") <= jumps("stock.o") < jumps("plain.o")
