@@ -160,7 +160,7 @@ class Report:
         if self.found.workload:
             if not self.adopted:
                 return f"no gain was confirmed in {self.job.progress.trials} trials"
-            return f"the speed-up of later builds is {self.estimate}"
+            return f"later builds are tuned, with a speed-up of {self.estimate}"
         if not self.adopted:
             return f"nothing was adopted, as {self.refusal}"
         tuned = f"{len(self.adopted)} of {len(self.found.outputs)} outputs are tuned"
