@@ -23,7 +23,7 @@ from benchmarks.results import Result
 from benchmarks.work import Work
 from smartcc.cli.values import duration
 from smartcc.errors import SmartccError
-from smartcc.kd.decisions import this_cpu
+from smartcc.store.decisions import this_cpu
 
 
 def _budget(text: str) -> str:

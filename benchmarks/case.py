@@ -25,7 +25,7 @@ from benchmarks.job import Job
 from benchmarks.timing import Sample, Side
 from benchmarks.tree import JOBS, SmartTree, Tree
 from benchmarks.work import digest, once
-from smartcc.kd.decisions import this_cpu
+from smartcc.store.decisions import this_cpu
 
 STOCK = "stock"
 MODES = {TIMING: "on another input", UNSEEN: "in a mode that tuning never ran"}

@@ -12,15 +12,15 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.tables import markdown
-from smartcc.choosing.choice import PREDICTED, Chooser
-from smartcc.choosing.queries import Queries
-from smartcc.corpus import manifest, setup
-from smartcc.inspection.analysis import Analyst
-from smartcc.kd.home import Home, shared
+from smartcc.analysis.unit_analysis import Analyst
+from smartcc.driver.choosing.choice import PREDICTED, Chooser
+from smartcc.driver.choosing.queries import Queries
 from smartcc.measure.clock import Clock, Deadline
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies.options import Options
-from smartcc.trials import profiler
+from smartcc.rebuild.trials import profiler
+from smartcc.store.home import Home, shared
+from smartcc.tune.corpus import manifest, setup
+from smartcc.tune.strategies.options import Options
 
 _SECONDS_TO_SAMPLE = 20
 

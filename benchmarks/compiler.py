@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks.commands import BenchError, run
-from smartcc.kd.decisions import this_cpu
+from smartcc.store.decisions import this_cpu
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.toolchain.processor import gains_from_padding

@@ -14,13 +14,13 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.tables import markdown
-from smartcc.choosing import prediction
-from smartcc.corpus import manifest
-from smartcc.kd import programs, starter
-from smartcc.kd.home import shared
-from smartcc.kd.programs import Program
-from smartcc.strategies import learning
+from smartcc.learn import prediction
+from smartcc.store import programs, starter
+from smartcc.store.home import shared
+from smartcc.store.programs import Program
 from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.tune.corpus import manifest
+from smartcc.tune.strategies import learning
 
 _OTHER_VALUES = {
     "SHARPNESS": (0, 4, 8),

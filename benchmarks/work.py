@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.catalogue import FOLDER, Project
 from benchmarks.commands import run, shell
-from smartcc.corpus.fetching import DEBIAN, PYPI, Package, fetch
+from smartcc.tune.corpus.fetching import DEBIAN, PYPI, Package, fetch
 
 PROGRAMS = FOLDER / "programs"
 

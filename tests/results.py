@@ -4,13 +4,13 @@ import os
 import time
 from contextlib import closing
 
+from smartcc.analysis.unit_analysis import Analyst
 from smartcc.commands.recorded import Recorded
-from smartcc.inspection.analysis import Analyst
-from smartcc.kd import database, decisions, plans
-from smartcc.kd.decisions import LinkDecision
-from smartcc.kd.journal import Journal
-from smartcc.kd.plans import Result, StoredPlan, Use
-from smartcc.lock.after_edit import vetted_part
+from smartcc.driver.lock.after_edit import vetted_part
+from smartcc.store import database, decisions, plans
+from smartcc.store.decisions import LinkDecision
+from smartcc.store.journal import Journal
+from smartcc.store.plans import Result, StoredPlan, Use
 from smartcc.toolchain.recipe import Recipe
 
 

@@ -14,10 +14,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from smartcc.choosing import prediction
-from smartcc.features.counts import NAMES
-from smartcc.kd import database, decisions, models
-from smartcc.kd.home import Home
+from smartcc.analysis.features.counts import NAMES
+from smartcc.learn import prediction
+from smartcc.store import database, decisions, models
+from smartcc.store.home import Home
 from smartcc.toolchain.processor import gains_from_padding
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import closing
 from functools import cache
 
-from smartcc.kd import database
+from smartcc.store import database
 from smartcc.toolchain import digests
 
 TUNE = "smartcc tune --json --trials 3 --without pgo,lto"

@@ -8,7 +8,7 @@ import pytest
 import slow_program
 from sandbox import ROOT, SMARTCC, need
 
-from smartcc.background import private_tree
+from smartcc.tune.background import private_tree
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 TUNING_PAGES = ("build-systems", "projects", "tuning")

@@ -11,32 +11,18 @@ from sandbox import ROOT
 # In the order in which data flows, each with the libraries that it may use.
 PACKAGES = {
     "toolchain": "",
-    "features": "",
-    "kd": "platformdirs",
-    "settings": "",
+    "store": "platformdirs",
     "commands": "",
-    "inspection": "",
-    "linking": "",
-    "lock": "tomlkit",
-    "choosing": "",
-    "applying": "",
-    "shipping": "",
-    "models": "numpy sklearn pgmpy pandas networkx joblib",
-    "search": "numpy",
+    "analysis": "",
+    "link": "",
+    "learn": "numpy sklearn pgmpy pandas networkx joblib",
+    "driver": "tomlkit",
     "measure": "psutil scipy",
-    "suites": "psutil",
-    "rebuild": "",
-    "trials": "distributed",
-    "strategies": "",
-    "tune": "elftools threadpoolctl psutil",
-    "corpus": "",
-    "background": "psutil",
-    "report": "jinja2 markupsafe matplotlib numpy networkx",
-    "driver": "",
-    "cli": "tomlkit rich psutil",
+    "rebuild": "distributed",
+    "tune": "elftools psutil threadpoolctl",
+    "cli": "tomlkit rich psutil jinja2 markupsafe matplotlib numpy networkx",
 }
-KNOW_NO_STORE = {"models": set(), "search": {"models"}, "measure": {"toolchain"}}
-KNOW_NO_STORE["suites"] = {"toolchain", "measure"}
+KNOW_NO_STORE = {"learn": {"toolchain"}, "measure": {"toolchain"}}
 
 
 def imported(path):
@@ -59,6 +45,10 @@ def test_imports_point_one_way():
         everywhere = {package, "errors", "__version__", *sys.stdlib_module_names}
         used = {name.removeprefix("smartcc.").partition(".")[0] for name in imported(path)}
         assert used - everywhere <= {*earlier, *PACKAGES[package].split()}, path
+
+
+def test_these_are_all_the_packages():
+    assert {path.parent.name for path in ROOT.glob("smartcc/*/__init__.py")} == PACKAGES.keys()
 
 
 def test_no_modules_import_each_other():

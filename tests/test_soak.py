@@ -13,8 +13,8 @@ import slow_program
 from sandbox import CLANGS, GCC, Sandbox, installed, need, wait_until
 from test_store import write_export
 
-from smartcc.kd import database, programs, starter
-from smartcc.kd.journal import Journal
+from smartcc.store import database, programs, starter
+from smartcc.store.journal import Journal
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 

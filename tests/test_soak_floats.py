@@ -6,7 +6,7 @@ from random import Random
 import pytest
 import random_programs
 
-from smartcc.kd import starter
+from smartcc.store import starter
 from smartcc.toolchain import steps
 
 PROGRAMS_FOR_EACH_SEED = 2

@@ -13,7 +13,7 @@ from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.timing import Sample, Side, at_once, estimate
 from benchmarks.tree import SmartTree, Tree
-from smartcc.kd.home import shared
+from smartcc.store.home import shared
 
 GUN = "/usr/share/doc/zlib1g-dev/examples/gun.c"
 _GTEST = "/usr/src/googletest/googletest"

@@ -15,14 +15,14 @@ from benchmarks.experiments.overhead import GUN, in_state
 from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.timing import at_once, estimate
-from smartcc.kd import database, programs, starter
-from smartcc.kd.home import Home
-from smartcc.kd.journal import Entry, Journal
+from smartcc.store import database, programs, starter
+from smartcc.store.home import Home
+from smartcc.store.journal import Entry, Journal
 
 _RETRAIN = """
 import sys
-from smartcc.kd import database, home
-from smartcc.strategies import learning
+from smartcc.store import database, home
+from smartcc.tune.strategies import learning
 learning.retrain(database.connect(home.Home(sys.argv[1])), sys.argv[2])
 """
 _FUNCTION = """\

@@ -21,7 +21,7 @@ from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.timing import estimate
 from benchmarks.work import PROGRAMS
-from smartcc.kd.home import shared
+from smartcc.store.home import shared
 
 _DEAF_COMPILER = str(PROGRAMS / "trust" / "deaf-cc")
 _AT_RANDOM = ("--without=pgo,lto", "--strategy=random")

@@ -7,12 +7,12 @@ from benchmarks.contenders import CONTENDERS
 from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.timing import estimate
-from smartcc.choosing.prediction import PLAIN
-from smartcc.kd import programs, starter
-from smartcc.kd.decisions import this_cpu
-from smartcc.strategies import learning
+from smartcc.learn.prediction import PLAIN
+from smartcc.store import programs, starter
+from smartcc.store.decisions import this_cpu
 from smartcc.toolchain import knobs, steps
 from smartcc.toolchain.recipe import Recipe
+from smartcc.tune.strategies import learning
 
 _EFFORTS = ("predicted", "high")
 

@@ -17,16 +17,16 @@ from benchmarks.results import Figures
 from benchmarks.timing import estimate
 from benchmarks.tree import SmartTree
 from benchmarks.work import digest
-from smartcc.choosing import fitting
-from smartcc.choosing.choice import Chooser
-from smartcc.choosing.queries import Queries
+from smartcc.analysis.unit_analysis import Analyst
 from smartcc.commands.recorded import Recorded
-from smartcc.inspection.analysis import Analyst
-from smartcc.kd import reading
-from smartcc.kd.home import Home
-from smartcc.kd.journal import Journal
-from smartcc.linking.swap import Swap
-from smartcc.linking.twins import Twins
+from smartcc.driver.choosing import fitting
+from smartcc.driver.choosing.choice import Chooser
+from smartcc.driver.choosing.queries import Queries
+from smartcc.link.swap import Swap
+from smartcc.link.twins import Twins
+from smartcc.store import reading
+from smartcc.store.home import Home
+from smartcc.store.journal import Journal
 from smartcc.toolchain import knobs
 
 ROWS = [*of_kind(WHOLE), "sqlite"]

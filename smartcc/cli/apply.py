@@ -9,17 +9,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from smartcc.applying import marking, outdated, places
 from smartcc.cli import output
 from smartcc.commands.recorded import Recorded
 from smartcc.errors import SmartccError
-from smartcc.kd import database, plans
-from smartcc.kd.home import Home
-from smartcc.kd.journal import Journal
-from smartcc.kd.plans import Result, StoredPlan
-from smartcc.linking.postponing import LastLink
-from smartcc.settings.keys import LOCK_FILE
-from smartcc.settings.lookup import nearest
+from smartcc.link.postponing import LastLink
+from smartcc.rebuild.applying import marking, outdated, places
+from smartcc.store import database, plans
+from smartcc.store.home import Home
+from smartcc.store.journal import Journal
+from smartcc.store.plans import Result, StoredPlan
+from smartcc.store.settings.keys import LOCK_FILE
+from smartcc.store.settings.lookup import nearest
 
 _Results = list[tuple[StoredPlan, Result]]
 

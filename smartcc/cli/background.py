@@ -12,8 +12,8 @@ from typing import Any
 
 from smartcc.cli import output
 from smartcc.errors import SmartccError
-from smartcc.kd.registry import Registration, Registry, is_project
-from smartcc.settings.lookup import Settings
+from smartcc.store.registry import Registration, Registry, is_project
+from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import knobs
 
 _INSTRUCTION_SETS = {name for name, knob in knobs.ON_REQUEST.items() if knob == knobs.NATIVE}
@@ -51,7 +51,7 @@ def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) 
     from smartcc.measure.clock import Clock
     from smartcc.rebuild.discovery import find_project
     from smartcc.rebuild.replay import Replay
-    from smartcc.strategies import table
+    from smartcc.tune.strategies import table
 
     file, registration = _registration(arguments, settings)
     if is_project(registration):
@@ -67,10 +67,10 @@ def _add(arguments: argparse.Namespace, settings: Settings, registry: Registry) 
 
 
 def _switch_on(arguments: argparse.Namespace, settings: Settings, registry: Registry) -> _Result:
-    from smartcc.background import private_tree
     from smartcc.driver import spawn
     from smartcc.measure.clock import Clock
     from smartcc.rebuild.replay import Replay
+    from smartcc.tune.background import private_tree
     from smartcc.tune.inventory import Inventory
 
     folder, registration = _registration(arguments, settings)

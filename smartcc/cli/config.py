@@ -13,10 +13,16 @@ from tomlkit.exceptions import TOMLKitError
 
 from smartcc.cli import output
 from smartcc.errors import SmartccError
-from smartcc.kd.file_store import write_whole
-from smartcc.settings import settings_file, toml
-from smartcc.settings.keys import DEFAULTS, MAX_FILE_BYTES, PROJECT_FILE, PROJECT_KEYS, USER_KEYS
-from smartcc.settings.lookup import Settings
+from smartcc.store.file_store import write_whole
+from smartcc.store.settings import settings_file, toml
+from smartcc.store.settings.keys import (
+    DEFAULTS,
+    MAX_FILE_BYTES,
+    PROJECT_FILE,
+    PROJECT_KEYS,
+    USER_KEYS,
+)
+from smartcc.store.settings.lookup import Settings
 
 
 def run(arguments: argparse.Namespace) -> int:

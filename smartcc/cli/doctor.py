@@ -21,12 +21,12 @@ from smartcc.commands.invocation import Invocation
 from smartcc.commands.scratch import Scratch
 from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError, complaint
-from smartcc.kd import database, housekeeping, starter
-from smartcc.kd.file_store import Memo
-from smartcc.kd.home import Home, shared
-from smartcc.kd.registry import Registry
-from smartcc.linking import allocation, allocators
-from smartcc.settings.lookup import Settings
+from smartcc.link import allocation, allocators
+from smartcc.store import database, housekeeping, starter
+from smartcc.store.file_store import Memo
+from smartcc.store.home import Home, shared
+from smartcc.store.registry import Registry
+from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 from smartcc.toolchain.pgo import profile
 

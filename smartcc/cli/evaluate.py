@@ -12,20 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.cli import output, progress
-from smartcc.corpus import evaluation, manifest, setup
-from smartcc.corpus.evaluation import Method, Row
-from smartcc.corpus.leave_one_out import Fold
-from smartcc.corpus.manifest import CorpusProgram
 from smartcc.errors import SmartccError
-from smartcc.kd import database
-from smartcc.kd.home import Home
 from smartcc.measure.clock import Clock, OutOfTime
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies import learning
-from smartcc.strategies.options import Options
-from smartcc.strategies.table import AUTO, FIXED, PREDICTED
+from smartcc.rebuild.trials.cluster import Cluster
+from smartcc.store import database
+from smartcc.store.home import Home
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.trials.cluster import Cluster
+from smartcc.tune.corpus import evaluation, manifest, setup
+from smartcc.tune.corpus.evaluation import Method, Row
+from smartcc.tune.corpus.leave_one_out import Fold
+from smartcc.tune.corpus.manifest import CorpusProgram
+from smartcc.tune.strategies import learning
+from smartcc.tune.strategies.options import Options
+from smartcc.tune.strategies.table import AUTO, FIXED, PREDICTED
 
 _USUAL = {GCC: ("cobayn.static", "ric"), CLANG: ("H.DHB", "ML.DH", "IC.GA.10")}
 COLUMNS = {
@@ -96,7 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
         f"{data['compiler']}, {output.count(len(listed), 'program')}, each left out of its training"
     )
     if arguments.output:
-        from smartcc.report import pages
+        from smartcc.cli.pages import pages
 
         output.write_page(
             arguments.output, pages.of_evaluation(heading, table(summaries), data["strategies"])

@@ -11,21 +11,21 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from smartcc.choosing import fitting
-from smartcc.choosing.choice import PREDICTED, RECOGNISED, Choice
+from smartcc.analysis import unit_analysis
+from smartcc.analysis.features.counts import NAMES
 from smartcc.cli import output
 from smartcc.commands import process, recorded
 from smartcc.commands.invocation import Invocation
 from smartcc.commands.scratch import Scratch
+from smartcc.driver.choosing import fitting
+from smartcc.driver.choosing.choice import PREDICTED, RECOGNISED, Choice
 from smartcc.driver.finishing import finish
 from smartcc.driver.planning import Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
 from smartcc.errors import SmartccError
-from smartcc.features.counts import NAMES
-from smartcc.inspection import analysis
-from smartcc.kd.home import Home
-from smartcc.kd.journal import Entry, Journal
+from smartcc.store.home import Home
+from smartcc.store.journal import Entry, Journal
 from smartcc.toolchain import reasons
 from smartcc.toolchain.command import Command
 
@@ -96,7 +96,7 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
             plan = planner.plan()
             asked = (each for each in plan.choices if each.treatment.unit.source.value == source)
             plan.leader = next(asked, plan.leader)
-            if plan.leader and not analysis.is_too_large(unit := plan.leader.treatment.unit):
+            if plan.leader and not unit_analysis.is_too_large(unit := plan.leader.treatment.unit):
                 found = planner.analyst.analyse(unit)
                 names = dict.fromkeys(each["name"] for each in planner.queries.ranked(unit, found))
                 facts["hot_function"] = found.features["hot_function"]
@@ -105,7 +105,7 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
                 facts["neighbours"] = list(names)[:_NEIGHBOURS]
                 if counted := _hottest_by_profile(plan.leader, planner.analyst):
                     facts |= {"hot_function": counted, "hot_function_by": "profile"}
-        except analysis.AnalysisFailed as error:
+        except unit_analysis.AnalysisFailed as error:
             raise SmartccError(f"{error}; correct that and ask again.") from None
     outcome = plan.outcome(stem := os.path.join(tempfile.gettempdir(), "smartcc-unit"))
     if plan.has_more_steps and not outcome.reason:
@@ -116,7 +116,7 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
     return outcome, leader
 
 
-def _hottest_by_profile(choice: Choice, analyst: analysis.Analyst) -> str:
+def _hottest_by_profile(choice: Choice, analyst: unit_analysis.Analyst) -> str:
     if not choice.counts:
         return ""
     maker = choice.treatment.guest or choice.treatment

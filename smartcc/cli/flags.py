@@ -8,13 +8,13 @@ import shlex
 from contextlib import closing
 from pathlib import Path
 
+from smartcc.analysis.unit_analysis import AnalysisFailed
 from smartcc.cli import output
+from smartcc.cli.shipping import fragments, options
 from smartcc.errors import SmartccError
-from smartcc.inspection.analysis import AnalysisFailed
-from smartcc.kd import database
-from smartcc.kd.file_store import Memo
-from smartcc.settings.lookup import Settings
-from smartcc.shipping import fragments, options
+from smartcc.store import database
+from smartcc.store.file_store import Memo
+from smartcc.store.settings.lookup import Settings
 
 _USE = {"make": "make -f Makefile -f {}", "cmake": "include({}) in CMakeLists.txt"}
 

@@ -9,11 +9,11 @@ from sqlite3 import Connection
 
 from smartcc.cli import output
 from smartcc.errors import SmartccError
-from smartcc.kd import database, housekeeping, plans, programs, schema, searches, starter
-from smartcc.kd.home import Home
-from smartcc.kd.programs import Program
-from smartcc.kd.reports import Reports
-from smartcc.settings.lookup import Settings
+from smartcc.store import database, housekeeping, plans, programs, schema, searches, starter
+from smartcc.store.home import Home
+from smartcc.store.programs import Program
+from smartcc.store.reports import Reports
+from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain.compiler import CLANG, GCC
 
 
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _export(arguments: argparse.Namespace, home: Home) -> int:
-    from smartcc.kd import exchange
+    from smartcc.store import exchange
 
     output.check_writable(arguments.file)
     with closing(database.connect(home)) as connection:
@@ -49,7 +49,7 @@ def _export(arguments: argparse.Namespace, home: Home) -> int:
 
 
 def _import(arguments: argparse.Namespace, home: Home) -> int:
-    from smartcc.kd import exchange
+    from smartcc.store import exchange
 
     with closing(database.connect(home)) as connection:
         added, families = exchange.merge(connection, home, arguments.file)
@@ -73,7 +73,7 @@ def _prune(arguments: argparse.Namespace, home: Home) -> int:
 
 def _retrain(connection: Connection, families: set[str]) -> None:
     for family in families:
-        from smartcc.strategies import learning
+        from smartcc.tune.strategies import learning
 
         learning.retrain(connection, family)
 

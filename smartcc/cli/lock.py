@@ -7,22 +7,22 @@ import os
 from contextlib import closing, suppress
 from pathlib import Path
 
-from smartcc.choosing.choice import Chooser
-from smartcc.choosing.queries import BulkQueries, Queries
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
 from smartcc.cli import output
 from smartcc.commands.recorded import Recorded
 from smartcc.commands.tools import Tools
+from smartcc.driver.choosing.choice import Chooser
+from smartcc.driver.choosing.queries import BulkQueries, Queries
+from smartcc.driver.lock import lock_file, writing
+from smartcc.driver.lock.lock_file import Tables
+from smartcc.driver.lock.lookup import PROFILES, Lock
+from smartcc.driver.lock.update import Offer, Update, differences
 from smartcc.errors import SmartccError
-from smartcc.inspection.analysis import AnalysisFailed, Analyst
-from smartcc.kd import database, decisions, plans
-from smartcc.kd.file_store import Memo
-from smartcc.kd.home import Home
-from smartcc.lock import lock_file, writing
-from smartcc.lock.lock_file import Tables
-from smartcc.lock.lookup import PROFILES, Lock
-from smartcc.lock.update import Offer, Update, differences
-from smartcc.settings.keys import LOCK_FILE
-from smartcc.settings.lookup import Settings
+from smartcc.store import database, decisions, plans
+from smartcc.store.file_store import Memo
+from smartcc.store.home import Home
+from smartcc.store.settings.keys import LOCK_FILE
+from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import reasons
 from smartcc.toolchain.unit import Unit
 

@@ -12,8 +12,8 @@ import time
 
 from smartcc.cli import output, parser
 from smartcc.errors import SmartccError
-from smartcc.kd import database
-from smartcc.kd.home import Home
+from smartcc.store import database
+from smartcc.store.home import Home
 
 
 def main(name: str, words: list[str]) -> int:

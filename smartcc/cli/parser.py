@@ -9,9 +9,9 @@ from typing import Any
 
 from smartcc.cli import values
 from smartcc.measure import cores
-from smartcc.settings.keys import DEFAULTS
-from smartcc.strategies import table
+from smartcc.store.settings.keys import DEFAULTS
 from smartcc.toolchain.knobs import ON_REQUEST
+from smartcc.tune.strategies import table
 
 _DESCRIPTION = """\
 A drop-in cc that makes C and C++ programs faster.

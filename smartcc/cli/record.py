@@ -11,8 +11,8 @@ import time
 from smartcc.cli import output
 from smartcc.commands import own_code, process
 from smartcc.errors import SmartccError
-from smartcc.kd import recordings
-from smartcc.settings.lookup import Settings
+from smartcc.store import recordings
+from smartcc.store.settings.lookup import Settings
 from smartcc.tune.recording import collecting
 
 
@@ -55,10 +55,10 @@ def _record(arguments: argparse.Namespace, settings: Settings) -> None:
     from smartcc.cli import tune
     from smartcc.measure.clock import Clock
     from smartcc.measure.workload import Workload
-    from smartcc.strategies.options import Options
     from smartcc.toolchain import knobs
     from smartcc.tune.job import Budget
     from smartcc.tune.recording import preparing
+    from smartcc.tune.strategies.options import Options
 
     workload = Workload(arguments.words, os.getcwd())
     allow = tune.allowed(settings) & {knobs.ALLOWS_DIRECT_CALLS}
@@ -84,7 +84,7 @@ def _start_collector(name: str, folder: str) -> None:
         "-c",
         '"$@" &',
         "sh",
-        *own_code.command("smartcc.driver.after_recording"),
+        *own_code.command("smartcc.tune.recording.waiting"),
     ]
     subprocess.run(
         [*detached, name, folder],

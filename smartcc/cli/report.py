@@ -7,13 +7,13 @@ import os
 from contextlib import closing
 
 from smartcc.cli import output
-from smartcc.kd import database
-from smartcc.kd.home import Home
+from smartcc.store import database
+from smartcc.store.home import Home
 
 
 def run(arguments: argparse.Namespace) -> int:
     output.check_writable(arguments.output)
-    from smartcc.report import pages
+    from smartcc.cli.pages import pages
 
     home = Home.find(dict(os.environ))
     with closing(database.connect(home)) as connection:

@@ -7,13 +7,13 @@ import os
 from contextlib import closing
 from typing import Any
 
-from smartcc.applying import ageing, marking, outdated, places
 from smartcc.cli import background, output
-from smartcc.kd import counters, database, decisions, plans
-from smartcc.kd.home import Home
-from smartcc.kd.plans import Result, StoredPlan
-from smartcc.kd.registry import Registry
-from smartcc.linking.postponing import LastLink
+from smartcc.link.postponing import LastLink
+from smartcc.rebuild.applying import ageing, marking, outdated, places
+from smartcc.store import counters, database, decisions, plans
+from smartcc.store.home import Home
+from smartcc.store.plans import Result, StoredPlan
+from smartcc.store.registry import Registry
 from smartcc.toolchain import reasons
 
 _ORIGINS = {

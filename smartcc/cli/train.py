@@ -10,17 +10,17 @@ from contextlib import closing
 from pathlib import Path
 
 from smartcc.cli import output, progress
-from smartcc.corpus import manifest, setup, train, vetting
-from smartcc.corpus.manifest import CorpusProgram, PackagedProgram
-from smartcc.kd import database, programs
-from smartcc.kd.home import Home
-from smartcc.kd.programs import Program
 from smartcc.measure.clock import Clock
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies import learning, table
-from smartcc.strategies.options import Options
+from smartcc.rebuild.trials.cluster import Cluster
+from smartcc.store import database, programs
+from smartcc.store.home import Home
+from smartcc.store.programs import Program
 from smartcc.toolchain.compiler import Compiler
-from smartcc.trials.cluster import Cluster
+from smartcc.tune.corpus import manifest, setup, train, vetting
+from smartcc.tune.corpus.manifest import CorpusProgram, PackagedProgram
+from smartcc.tune.strategies import learning, table
+from smartcc.tune.strategies.options import Options
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -17,19 +17,19 @@ from dataclasses import replace
 
 from smartcc.cli import output, progress, tune_report
 from smartcc.errors import SmartccError
-from smartcc.kd import database, housekeeping
 from smartcc.measure import orphans
 from smartcc.measure.clock import Clock
 from smartcc.measure.workload import EXE, PORT, Workload
 from smartcc.rebuild.replay import Replay
-from smartcc.settings import settings_file
-from smartcc.settings.lookup import Settings
-from smartcc.strategies.options import Options
+from smartcc.rebuild.trials.cluster import Cluster
+from smartcc.store import database, housekeeping
+from smartcc.store.settings import settings_file
+from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import knobs, processor
-from smartcc.trials.cluster import Cluster
 from smartcc.tune.job import Budget, Job
 from smartcc.tune.pipeline import tune
 from smartcc.tune.progress import Progress
+from smartcc.tune.strategies.options import Options
 
 # The options that only a workload gives a meaning to, with their defaults.
 _FOR_WORKLOADS = dict.fromkeys("output input prepare check ready maximize minimize".split()) | {

@@ -9,11 +9,11 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
-from smartcc.applying import marking
 from smartcc.cli import output
 from smartcc.errors import some_of
-from smartcc.kd import plans
 from smartcc.measure.scoring import SIZE, size_of
+from smartcc.rebuild.applying import marking
+from smartcc.store import plans
 from smartcc.tune import estimates, finding, installed, storing
 from smartcc.tune.blending import RECORDING
 from smartcc.tune.inventory import Inventory

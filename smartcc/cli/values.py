@@ -10,8 +10,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from smartcc.settings import amounts
-from smartcc.strategies import table
+from smartcc.store.settings import amounts
+from smartcc.tune.strategies import table
 
 
 class Parser(argparse.ArgumentParser):
@@ -29,7 +29,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def _nearest(word: str, valid: Iterable[str]) -> str:
-    from smartcc.settings.settings_file import nearest
+    from smartcc.store.settings.settings_file import nearest
 
     spellings = {name.lower(): name for name in valid}
     return spellings[nearest(word.lower(), list(spellings))]
@@ -79,7 +79,7 @@ def words(text: str) -> list[str]:
 
 def some_of(*valid: str) -> Callable[[str], frozenset[str]]:
     def listed(text: str) -> frozenset[str]:
-        from smartcc.settings import settings_file
+        from smartcc.store.settings import settings_file
 
         try:
             return settings_file.listed(text, valid)

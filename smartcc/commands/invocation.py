@@ -6,8 +6,8 @@ import os
 
 from smartcc.commands import process
 from smartcc.errors import SmartccError
-from smartcc.settings.keys import DEFAULTS
-from smartcc.settings.lookup import Settings
+from smartcc.store.settings.keys import DEFAULTS
+from smartcc.store.settings.lookup import Settings
 
 OWN_NAMES = {"smartcc": "cc", "smartc++": "cxx"}  # with the setting that names the real one
 CCACHE = "ccache"

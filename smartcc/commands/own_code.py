@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from smartcc.kd.home import PACKAGE
+from smartcc.store.home import PACKAGE
 
 # A checkout goes before any installed smartcc. An installed one stays behind the standard library.
 _START = (

@@ -9,9 +9,9 @@ from smartcc.commands import process
 from smartcc.commands.invocation import CHAIN
 from smartcc.commands.scratch import Completed, Scratch
 from smartcc.commands.tools import Tools
-from smartcc.kd.file_store import Memo
-from smartcc.kd.home import Home
-from smartcc.kd.journal import Entry
+from smartcc.store.file_store import Memo
+from smartcc.store.home import Home
+from smartcc.store.journal import Entry
 from smartcc.toolchain import options
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.unit import Call

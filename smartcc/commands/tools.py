@@ -7,9 +7,9 @@ import os
 from smartcc.commands import process
 from smartcc.commands.invocation import WRAPPERS
 from smartcc.commands.scratch import Completed, Scratch
-from smartcc.kd.decisions import this_cpu
-from smartcc.kd.file_store import Memo, stamp
-from smartcc.kd.overrides import Overrides
+from smartcc.store.decisions import this_cpu
+from smartcc.store.file_store import Memo, stamp
+from smartcc.store.overrides import Overrides
 from smartcc.toolchain import compiler as compilers
 from smartcc.toolchain import knobs, probes, processor
 from smartcc.toolchain.compiler import Compiler
@@ -58,10 +58,10 @@ class Tools:
                 return None
             translator = probes.translator(printed)
             if probes.is_shim(real, facts[0], translator):  # asked each time: anything may sway it
-                from smartcc.kd.shims import Shims
+                from smartcc.store.shims import Shims
 
                 def earlier(key: tuple[str, ...] = ("compiler facts", identity, name)) -> str:
-                    from smartcc.kd import migrations
+                    from smartcc.store import migrations
 
                     return migrations.first_behind_shim(self.memo.home, key)
 

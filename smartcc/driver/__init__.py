@@ -1,1 +1,1 @@
-"""One compiler call, from its arguments to its exit status. Imports here cost every build."""
+"""One compiler call, from its arguments to its exit status. Imports here slow every build."""

@@ -8,18 +8,18 @@ from __future__ import annotations
 
 import os
 
-from smartcc.choosing import choice
+from smartcc.analysis import definitions, guards
+from smartcc.analysis.unit_analysis import Analysis, AnalysisFailed
 from smartcc.commands import process
 from smartcc.commands.scratch import Completed, Scratch
 from smartcc.driver import records
+from smartcc.driver.choosing import choice
 from smartcc.driver.known import KnownStock
 from smartcc.driver.planning import Choices, Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
 from smartcc.driver.verdicts import Verdicts
-from smartcc.inspection import definitions, guards
-from smartcc.inspection.analysis import Analysis, AnalysisFailed
-from smartcc.kd import overrides
+from smartcc.store import overrides
 from smartcc.toolchain import diagnostics, dumps, files, includes, knobs, options, reasons, steps
 from smartcc.toolchain.unit import Unit
 
@@ -219,7 +219,7 @@ class Build:
 
         Nor is recognised code, which has run with its new calls; but those must link here too.
         """
-        from smartcc.linking import fidelity
+        from smartcc.link import fidelity
 
         is_recognised = any(each.origin == choice.RECOGNISED for each in plan.choices)
         may_use_memory = is_recognised or any(

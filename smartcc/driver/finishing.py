@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from smartcc.driver.records import Outcome
-from smartcc.linking.request import Unfit
-from smartcc.linking.twins import Twin, Twins
+from smartcc.link.request import Unfit
+from smartcc.link.twins import Twin, Twins
 from smartcc.toolchain import files, knobs, steps
 
 TYPE_CHECKING = False

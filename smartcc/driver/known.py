@@ -8,8 +8,8 @@ from __future__ import annotations
 from smartcc.commands import process
 from smartcc.driver import records
 from smartcc.driver.request import Request
-from smartcc.kd import reading
-from smartcc.kd.file_store import Memo, stamp
+from smartcc.store import reading
+from smartcc.store.file_store import Memo, stamp
 from smartcc.toolchain import options, reasons
 
 _LASTING = (

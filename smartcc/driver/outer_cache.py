@@ -17,7 +17,7 @@ import os
 
 from smartcc.commands import ancestry
 from smartcc.commands.invocation import CCACHE
-from smartcc.kd.home import Home
+from smartcc.store.home import Home
 
 _NOTES = "outer-ccache"
 

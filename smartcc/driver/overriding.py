@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from smartcc.driver.request import Request
-from smartcc.kd.journal import Journal
-from smartcc.linking import direct_calls, inputs
+from smartcc.link import direct_calls, inputs
+from smartcc.store.journal import Journal
 from smartcc.toolchain import knobs
 
 

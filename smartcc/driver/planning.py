@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from smartcc.choosing import choice
-from smartcc.choosing.choice import Choice, Chooser
-from smartcc.choosing.queries import Queries
+from smartcc.analysis import unit_analysis
 from smartcc.commands.scratch import Scratch
 from smartcc.commands.tools import Tools
+from smartcc.driver.choosing import choice
+from smartcc.driver.choosing.choice import Choice, Chooser
+from smartcc.driver.choosing.queries import Queries
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
-from smartcc.inspection import analysis
-from smartcc.kd.file_store import Memo
-from smartcc.kd.overrides import Overrides
+from smartcc.store.file_store import Memo
+from smartcc.store.overrides import Overrides
 from smartcc.toolchain import depfile, dumps, files, knobs, options, reasons, steps
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import WRITING_ROLES, Call, Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from smartcc.linking.products import Product
+    from smartcc.link.products import Product
 
 
 class Choices:
@@ -111,8 +111,8 @@ def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Rec
     theirs = Recipe.parse(text, call.compiler.family)
     if theirs.guest or knobs.LTO not in theirs.settings:
         return STOCK
-    from smartcc.linking.swap import Swap
-    from smartcc.linking.twins import Twins
+    from smartcc.link.swap import Swap
+    from smartcc.link.twins import Twins
 
     twins = Twins(request.invocation.settings.home, call.compiler)
     if any(each.treatment.has_twin for each in choices) or Swap(call, twins, "", None).twins:
@@ -128,7 +128,7 @@ def _fit_link(call: Call | None, recipe: Recipe) -> tuple[Recipe, str | None]:
     recipe = recipe.safe_for(call.compiler).for_guest(recipe.guest)
     if knobs.LTO not in recipe.settings:
         return recipe if call.command.asks_for_lto else recipe.standalone, None
-    from smartcc.linking import fidelity
+    from smartcc.link import fidelity
 
     obstacle = fidelity.obstacle(call)
     return recipe.standalone if obstacle else recipe, obstacle
@@ -141,7 +141,7 @@ class Planner:
         invocation, home = request.invocation, request.invocation.settings.home
         self._request, self.tools = request, Tools(Memo(home), scratch)
         self.tools.overrides = Overrides(home, request.frozen_overrides)
-        self.queries, self.analyst = Queries(home), analysis.Analyst(self.tools)
+        self.queries, self.analyst = Queries(home), unit_analysis.Analyst(self.tools)
         self.call: Call | None = None
         if compiler := self.tools.identify(invocation.compiler, invocation.file, request.command):
             self.call = Call(compiler, request.command, request.folder, invocation.environment)
@@ -173,7 +173,7 @@ class Planner:
 
     def look_for_products(self, plan: Choices) -> None:
         """For a call that compiles one unit, with a recipe."""
-        from smartcc.linking import products
+        from smartcc.link import products
 
         if not (len(plan.treatments) == 1 and products.can_keep(unit := self._units[0])):
             return

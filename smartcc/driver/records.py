@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from smartcc.driver.request import Request
-from smartcc.kd import counters
+from smartcc.store import counters
 from smartcc.toolchain import options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from smartcc.settings.lookup import Settings
+    from smartcc.store.settings.lookup import Settings
     from smartcc.toolchain.command import Command
     from smartcc.toolchain.recipe import Recipe
     from smartcc.toolchain.steps import Treatment
@@ -68,7 +68,7 @@ def keep(request: Request, outcome: Outcome, status: int | None) -> None:
 
 def _count(settings: Settings, name: str) -> None:
     if counters.add(settings.home, name) % _CALLS_BETWEEN_SWEEPS == 0:
-        from smartcc.kd import housekeeping
+        from smartcc.store import housekeeping
 
         housekeeping.keep_within(settings.home, settings.amount("disk_limit"))
 
@@ -76,7 +76,7 @@ def _count(settings: Settings, name: str) -> None:
 def _wake(request: Request, status: int | None) -> None:
     if status or not (request.is_recorded and request.command.links):
         return
-    from smartcc.kd import wakeup
+    from smartcc.store import wakeup
 
     settings, output = request.invocation.settings, os.path.realpath(request.command.outputs()[0])
     if os.path.exists(wakeup.mark(settings.home, output)):
@@ -97,7 +97,7 @@ def _log(path: str, outcome: Outcome) -> None:
 def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
     if not request.is_recorded or status:
         return
-    from smartcc.kd.journal import Entry, Journal
+    from smartcc.store.journal import Entry, Journal
     from smartcc.toolchain import digests
 
     invocation, command = request.invocation, request.command
@@ -126,7 +126,7 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
         )
         Journal(invocation.settings.home).record(entry)
         if not command.links and command.instruction_sets():
-            from smartcc.linking import instruction_sets
+            from smartcc.link import instruction_sets
 
             instruction_sets.note(invocation.settings.home, entry.output)
 

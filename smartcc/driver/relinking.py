@@ -7,13 +7,13 @@ import re
 import shutil
 from contextlib import suppress
 
-from smartcc.choosing import choice
-from smartcc.linking import command, own_lto, products
-from smartcc.linking.postponing import LastLink
-from smartcc.linking.request import LinkRequest, Unfit
-from smartcc.linking.side_files import Redirection
-from smartcc.linking.swap import Swap
-from smartcc.linking.twins import Twin, Twins
+from smartcc.driver.choosing import choice
+from smartcc.link import command, own_lto, products
+from smartcc.link.postponing import LastLink
+from smartcc.link.request import LinkRequest, Unfit
+from smartcc.link.side_files import Redirection
+from smartcc.link.swap import Swap
+from smartcc.link.twins import Twin, Twins
 from smartcc.toolchain import files, knobs, options, reasons
 from smartcc.toolchain.command import Command
 

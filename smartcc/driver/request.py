@@ -6,17 +6,17 @@ import os
 import time
 
 from smartcc.commands.invocation import Invocation
-from smartcc.kd import counters
-from smartcc.settings.keys import LOCK_FILE
-from smartcc.settings.lookup import nearest
+from smartcc.store import counters
+from smartcc.store.settings.keys import LOCK_FILE
+from smartcc.store.settings.lookup import nearest
 from smartcc.toolchain import options, reasons, unity
 from smartcc.toolchain.command import Argument, Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from smartcc.kd.decisions import LinkDecision
-    from smartcc.kd.file_store import Memo
-    from smartcc.lock.lookup import Lock
+    from smartcc.driver.lock.lookup import Lock
+    from smartcc.store.decisions import LinkDecision
+    from smartcc.store.file_store import Memo
 
 _LOCK_NEAR, _RECOGNISED = "lock near", "recognised"
 
@@ -111,7 +111,7 @@ class Request:
     def _links(self) -> dict[str, LinkDecision]:
         if not self.command.links:
             return {}
-        from smartcc.kd import reading
+        from smartcc.store import reading
 
         settings, output = self.invocation.settings, self.command.outputs()[0]
         lock = next(iter(self.locks.values()), None) or self._lock(
@@ -141,13 +141,13 @@ class Request:
         if mode == "frozen":
             self.frozen_overrides = names | (self.frozen_overrides or set())
         if names:
-            from smartcc.kd.overrides import Overrides
+            from smartcc.store.overrides import Overrides
 
             Overrides(self.invocation.settings.home).add(owner, names)
 
     @property
     def links_a_test(self) -> bool:
-        from smartcc.suites.names import is_for_tests
+        from smartcc.toolchain.naming import is_for_tests
 
         return is_for_tests(os.path.relpath(self.command.outputs()[0]))
 
@@ -155,7 +155,7 @@ class Request:
         """An archive does not count: it may go into dozens of programs, and each would take LTO."""
         if not counters.has(home := self.invocation.settings.home, _RECOGNISED):
             return False
-        from smartcc.kd.journal import Journal
+        from smartcc.store.journal import Journal
 
         inputs = (each.value for each in self.command.having(options.INPUT))
         entries = (Journal(home).find(path) for path in inputs if path.endswith(".o"))
@@ -164,13 +164,13 @@ class Request:
     def _lock(self, path: str) -> Lock | None:
         if not os.path.isfile(path):
             return None
-        from smartcc.lock.lookup import Lock
+        from smartcc.driver.lock.lookup import Lock
 
         folder, name = os.path.split(path)
         return Lock(os.path.join(os.path.realpath(folder), name), self._memo())
 
     def _memo(self) -> Memo:
-        from smartcc.kd.file_store import Memo
+        from smartcc.store.file_store import Memo
 
         return Memo(self.invocation.settings.home)
 
@@ -185,7 +185,7 @@ class Request:
         """
         if not (self.is_recorded and self.reason != reasons.OFF and self.command.links):
             return False
-        from smartcc.kd import overrides
+        from smartcc.store import overrides
 
         return self.command.asks_for_lto or overrides.are_watched(self.invocation.settings.home)
 

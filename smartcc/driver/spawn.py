@@ -7,9 +7,9 @@ import fcntl
 import os
 
 from smartcc.commands import own_code, process
-from smartcc.kd import wakeup
-from smartcc.kd.file_store import write_whole
-from smartcc.kd.home import Home
+from smartcc.store import wakeup
+from smartcc.store.file_store import write_whole
+from smartcc.store.home import Home
 
 _KEPT = (
     "HOME",
@@ -62,6 +62,6 @@ def _detach(lock: int, environment: dict[str, str]) -> None:
         else:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
             _signal.signal(_signal.SIGTERM, _signal.SIG_DFL)
-            process.become(own_code.command("smartcc.background.worker"), environment)
+            process.become(own_code.command("smartcc.tune.background.worker"), environment)
     finally:
         os._exit(0)

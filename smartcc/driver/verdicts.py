@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from smartcc.choosing import choice
+from smartcc.analysis.unit_analysis import Analyst
 from smartcc.commands.scratch import Completed
+from smartcc.driver.choosing import choice
 from smartcc.driver.planning import Choices
-from smartcc.inspection.analysis import Analyst
 from smartcc.toolchain import diagnostics
 
 

@@ -1,1 +1,1 @@
-"""Running programs under limits, comparing what they produce, and timing them."""
+"""Running programs and test suites under limits, comparing their output, and timing them."""

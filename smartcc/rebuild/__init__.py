@@ -1,1 +1,1 @@
-"""From a program to its commands, and from a plan to a program."""
+"""Building a project again from its recorded commands, with any plan."""

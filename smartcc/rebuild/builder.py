@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.linking import fidelity, selection
-from smartcc.linking.request import LinkRequest
-from smartcc.linking.twins import Twin
+from smartcc.link import fidelity, selection
+from smartcc.link.request import LinkRequest
+from smartcc.link.twins import Twin
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline

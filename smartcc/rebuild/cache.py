@@ -6,8 +6,8 @@ import contextlib
 import os
 from typing import Any
 
-from smartcc.kd.file_store import FileStore, cache_name
-from smartcc.kd.home import Home
+from smartcc.store.file_store import FileStore, cache_name
+from smartcc.store.home import Home
 
 Key = tuple[str, ...]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from smartcc.kd.home import Home
-from smartcc.kd.journal import Journal
 from smartcc.rebuild.project import Link, Project
+from smartcc.store.home import Home
+from smartcc.store.journal import Journal
 from smartcc.toolchain.unit import Unit
 
 # For a unit that the journal has no time of.

@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.kd.journal import Entry, Journal
-from smartcc.linking import archive, side_files
-from smartcc.linking.inputs import input_file
+from smartcc.link import archive, side_files
+from smartcc.link.inputs import input_file
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import Replay
-from smartcc.settings.lookup import Settings
+from smartcc.store.journal import Entry, Journal
+from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import digests, options, reasons, steps
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call, Unit

@@ -9,11 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from smartcc.kd.file_store import stamp
-from smartcc.kd.journal import Journal
-from smartcc.linking import archive, command, inputs, side_files
-from smartcc.linking.request import LinkRequest, Unfit
-from smartcc.linking.twins import Twin
+from smartcc.link import archive, command, inputs, side_files
+from smartcc.link.request import LinkRequest, Unfit
+from smartcc.link.twins import Twin
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
@@ -22,6 +20,8 @@ from smartcc.rebuild import mirror
 from smartcc.rebuild.cache import Cache, Key
 from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
+from smartcc.store.file_store import stamp
+from smartcc.store.journal import Journal
 from smartcc.toolchain import digests, elf
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.compiler import GCC

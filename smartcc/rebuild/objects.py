@@ -8,14 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from smartcc.choosing import profiles, treating
+from smartcc.analysis import definitions, guards
+from smartcc.analysis.guards import Guards
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
+from smartcc.driver.choosing import profiles, treating
 from smartcc.errors import SmartccError
-from smartcc.inspection import definitions, guards
-from smartcc.inspection.analysis import AnalysisFailed, Analyst
-from smartcc.inspection.guards import Guards
-from smartcc.kd import decisions
-from smartcc.kd.journal import Journal
-from smartcc.linking import own_lto
+from smartcc.link import own_lto
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
@@ -25,8 +23,10 @@ from smartcc.rebuild.costs import Costs
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import BUILD_FAILED, Replay
 from smartcc.rebuild.sources import Sources
-from smartcc.suites.names import is_for_tests
+from smartcc.store import decisions
+from smartcc.store.journal import Journal
 from smartcc.toolchain import diagnostics, digests, knobs, steps
+from smartcc.toolchain.naming import is_for_tests
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment

@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from smartcc.kd import profiles
-from smartcc.kd.home import Home
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild import counting
@@ -20,6 +18,8 @@ from smartcc.rebuild.counting import Counted, Profile
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import early_part
 from smartcc.rebuild.shared import Shared, Weights
+from smartcc.store import profiles
+from smartcc.store.home import Home
 from smartcc.toolchain import knobs
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from smartcc.errors import SmartccError
-from smartcc.kd.home import shared
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.workload import Workload
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
+from smartcc.store.home import shared
 from smartcc.toolchain.unit import Call
 
 

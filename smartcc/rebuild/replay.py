@@ -19,15 +19,15 @@ from smartcc.commands.invocation import CHAIN
 from smartcc.commands.scratch import Completed, Scratch
 from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError, complaint
-from smartcc.kd import profiles
-from smartcc.kd.file_store import Memo
-from smartcc.kd.home import Home
-from smartcc.kd.journal import Entry
 from smartcc.measure import orphans, processes
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Clock, Deadline
 from smartcc.measure.guard import Guard
 from smartcc.measure.processes import Launch, Limits
+from smartcc.store import profiles
+from smartcc.store.file_store import Memo
+from smartcc.store.home import Home
+from smartcc.store.journal import Entry
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from smartcc.inspection.guards import Guards
-from smartcc.linking import direct_calls
+from smartcc.analysis.guards import Guards
+from smartcc.link import direct_calls
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.shared import Shared

@@ -13,14 +13,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from smartcc.kd.journal import Entry
-from smartcc.linking.inputs import input_file
+from smartcc.link.inputs import input_file
 from smartcc.measure.clock import Deadline
 from smartcc.measure.workload import Workload
 from smartcc.rebuild.mirror import PATH_WORD, Mirror
 from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.sources import inputs_of
+from smartcc.store.journal import Entry
 from smartcc.toolchain import options
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.unit import Call, Unit

@@ -6,15 +6,15 @@ import os
 import threading
 from dataclasses import dataclass
 
+from smartcc.analysis.unit_analysis import Analyst
 from smartcc.errors import SmartccError
-from smartcc.inspection.analysis import Analyst
-from smartcc.kd.file_store import Memo, stamp
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild import mirror, threads
 from smartcc.rebuild.mirror import Mirror
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
+from smartcc.store.file_store import Memo, stamp
 from smartcc.toolchain import depfile, digests
 from smartcc.toolchain.command import is_pipe
 from smartcc.toolchain.unit import Unit

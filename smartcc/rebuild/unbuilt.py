@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from smartcc.kd.journal import Entry, Journal
-from smartcc.linking import inputs
+from smartcc.link import inputs
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.objects import Order
 from smartcc.rebuild.project import Link
+from smartcc.store.journal import Entry, Journal
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 

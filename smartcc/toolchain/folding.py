@@ -29,7 +29,7 @@ _BEFORE_A_DISTANCE = (
 
 
 def forbidding_flags(unit: Unit, operations: Collection[str]) -> list[str] | None:
-    """None if there is no way. Operations are named as in features/rounding.py."""
+    """None if there is no way. Operations are named as in analysis/features/rounding.py."""
     flags = []
     for operation in sorted(operations):
         name = operation.removeprefix(_BUILTIN)

@@ -56,7 +56,7 @@ class Knob:
 class LinkChoice:
     """A choice for a link. ``knobs`` has its values and options for each family that has it.
 
-    ``rules`` names the module of smartcc/linking that says when it is safe, what else it adds to
+    ``rules`` names the module of smartcc/link that says when it is safe, what else it adds to
     the command, and what to check afterwards. ``failure`` is the reason given if the link fails.
     ``allow`` is the word that the user must give. One that ``needs_lto`` goes when LTO does.
     """

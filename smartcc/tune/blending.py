@@ -11,9 +11,9 @@ from pathlib import Path
 
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
+from smartcc.measure.suites.suite import BENCHMARK, TESTS
 from smartcc.rebuild.objects import Object
 from smartcc.rebuild.replay import Replay
-from smartcc.suites.suite import BENCHMARK, TESTS
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, gcda_sum, profile
 from smartcc.toolchain.unit import Call, Unit

@@ -16,7 +16,6 @@ from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import BUILD_FAILED
 from smartcc.rebuild.scope import Scope
-from smartcc.strategies import space
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.recipe import Recipe
@@ -27,6 +26,7 @@ from smartcc.tune.job import Job
 from smartcc.tune.layout import source_of
 from smartcc.tune.profiling import Profiled
 from smartcc.tune.runs.run import Files
+from smartcc.tune.strategies import space
 
 
 @dataclass(frozen=True)

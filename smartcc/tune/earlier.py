@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from smartcc.applying import marking
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.rebuild.applying import marking
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.shared import Shared
 from smartcc.toolchain.unit import Unit

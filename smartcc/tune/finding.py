@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from smartcc.measure.suites.suite import Suite
 from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.project import Link, Project
-from smartcc.suites.suite import Suite
 from smartcc.toolchain.unit import Unit
 from smartcc.tune.inventory import Inventory
 from smartcc.tune.job import Job

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 from dataclasses import replace
 
-from smartcc.choosing.choice import Chooser
-from smartcc.choosing.queries import BulkQueries
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
+from smartcc.driver.choosing.choice import Chooser
+from smartcc.driver.choosing.queries import BulkQueries
 from smartcc.errors import SmartccError
-from smartcc.inspection.analysis import AnalysisFailed, Analyst
-from smartcc.linking import command, fidelity, products
-from smartcc.linking.request import LinkRequest, Unfit
-from smartcc.linking.twins import Twin
+from smartcc.link import command, fidelity, products
+from smartcc.link.request import LinkRequest, Unfit
+from smartcc.link.twins import Twin
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime

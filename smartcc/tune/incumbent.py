@@ -7,26 +7,26 @@ import os
 from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 
-from smartcc.choosing.choice import Chooser
-from smartcc.choosing.queries import Queries
-from smartcc.inspection.analysis import AnalysisFailed, Analyst
-from smartcc.kd import decisions, plans, reading
-from smartcc.kd.file_store import Memo
-from smartcc.kd.home import Home
-from smartcc.kd.plans import Result, Use
-from smartcc.lock.lookup import Lock
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
+from smartcc.driver.choosing.choice import Chooser
+from smartcc.driver.choosing.queries import Queries
+from smartcc.driver.lock.lookup import Lock
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.shared import BESIDE_TESTS, BESIDE_WORKLOADS, EQUAL, Shared
-from smartcc.settings.keys import LOCK_FILE
-from smartcc.settings.lookup import nearest
-from smartcc.strategies.options import Options
+from smartcc.store import decisions, plans, reading
+from smartcc.store.file_store import Memo
+from smartcc.store.home import Home
+from smartcc.store.plans import Result, Use
+from smartcc.store.settings.keys import LOCK_FILE
+from smartcc.store.settings.lookup import nearest
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
+from smartcc.tune.strategies.options import Options
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from smartcc.kd.journal import Journal
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
+from smartcc.store.journal import Journal
 from smartcc.toolchain import digests, paths
 
 _LOADED = re.compile(r"=> (/.*) \(0x")

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from smartcc.errors import SmartccError, some_of
-from smartcc.kd import recordings
-from smartcc.kd.recordings import Recording
+from smartcc.measure.suites.suite import Suite
 from smartcc.rebuild.costs import Costs
 from smartcc.rebuild.replay import Replay
-from smartcc.suites.suite import Suite
+from smartcc.store import recordings
+from smartcc.store.recordings import Recording
 from smartcc.tune.blending import RECORDING
 from smartcc.tune.layout import Layout
 from smartcc.tune.recording import collecting

@@ -10,10 +10,10 @@ from smartcc.measure.clock import Clock, Deadline
 from smartcc.measure.scoring import TIME
 from smartcc.measure.workload import Workload
 from smartcc.rebuild.replay import Replay
-from smartcc.strategies.options import Options
-from smartcc.strategies.table import STRATEGIES, Strategy
-from smartcc.trials.cluster import Cluster
+from smartcc.rebuild.trials.cluster import Cluster
 from smartcc.tune.progress import Progress
+from smartcc.tune.strategies.options import Options
+from smartcc.tune.strategies.table import STRATEGIES, Strategy
 
 USUAL_SECONDS = 300.0
 

@@ -10,17 +10,17 @@ from functools import cached_property
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.kd.journal import Entry
-from smartcc.linking.inputs import first_bytes, input_file
+from smartcc.link.inputs import first_bytes, input_file
 from smartcc.measure import tree
+from smartcc.measure.suites import finding, make
+from smartcc.measure.suites.make import BuildCommand
+from smartcc.measure.suites.suite import Suite
 from smartcc.rebuild.discovery import Finder
 from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import Replay
-from smartcc.suites import finding, make
-from smartcc.suites.make import BuildCommand
-from smartcc.suites.names import is_bundled, is_for_tests
-from smartcc.suites.suite import Suite
+from smartcc.store.journal import Entry
 from smartcc.toolchain import digests
+from smartcc.toolchain.naming import is_bundled, is_for_tests
 from smartcc.toolchain.unit import Unit
 
 _PROBES = re.compile(r"/(CMakeFiles/(\d[^/]*|CMakeTmp|CMakeScratch|_CMake\w*)|meson-private)/")

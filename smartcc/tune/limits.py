@@ -6,8 +6,8 @@ import copy
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from smartcc.analysis.guards import Guards
 from smartcc.errors import some_of
-from smartcc.inspection.guards import Guards
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -18,9 +18,9 @@ from smartcc.rebuild.objects import Variant
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link
 from smartcc.rebuild.scope import Scope
-from smartcc.strategies import space
 from smartcc.toolchain import folding, knobs
 from smartcc.toolchain.unit import Unit
+from smartcc.tune.strategies import space
 
 _MOST_NAMED = 3
 _WITH_RELOCATIONS = LinkExtras(["-Wl,--emit-relocs"], keep_symbols=True)

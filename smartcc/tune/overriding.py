@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from smartcc.errors import some_of
-from smartcc.kd.journal import Journal
-from smartcc.linking import direct_calls
+from smartcc.link import direct_calls
 from smartcc.rebuild.project import Project
+from smartcc.store.journal import Journal
 from smartcc.toolchain.command import Command
 from smartcc.tune.job import Job
 

@@ -16,13 +16,13 @@ from smartcc.rebuild.counting import Profile
 from smartcc.rebuild.pgo import NO_PROFILE, Profiles
 from smartcc.rebuild.scope import Scope
 from smartcc.rebuild.shared import Shared
+from smartcc.rebuild.trials import profiler
+from smartcc.rebuild.trials.bench import Bench
+from smartcc.rebuild.trials.meter import Meter, Turns
+from smartcc.rebuild.trials.workload_source import WorkloadSource
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
-from smartcc.trials import profiler
-from smartcc.trials.bench import Bench
-from smartcc.trials.meter import Meter, Turns
-from smartcc.trials.workload_source import WorkloadSource
 from smartcc.tune import blending, estimates, limits, scoping
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.building import LinkBuilder

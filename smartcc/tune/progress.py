@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from smartcc.measure.clock import Clock
-from smartcc.trials.leaderboard import Leaderboard
+from smartcc.rebuild.trials.leaderboard import Leaderboard
 
 
 class Progress:

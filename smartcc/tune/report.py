@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from smartcc.kd.reports import Reports
 from smartcc.measure import builds
 from smartcc.measure.harness import SOLO
 from smartcc.measure.statistics import NO_CHANGE, Estimate
 from smartcc.rebuild.counting import Profile
 from smartcc.rebuild.plan import Plan
-from smartcc.settings.keys import LOCK_FILE
-from smartcc.settings.lookup import nearest
+from smartcc.store.reports import Reports
+from smartcc.store.settings.keys import LOCK_FILE
+from smartcc.store.settings.lookup import nearest
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 from smartcc.tune import storing, unreached

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from smartcc.kd import decisions
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.scope import Scope
 from smartcc.rebuild.shared import Shared
-from smartcc.strategies import space
+from smartcc.store import decisions
 from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 from smartcc.tune import limits, overriding
 from smartcc.tune.job import Job
+from smartcc.tune.strategies import space
 
 _LTO = Recipe({knobs.LTO: "on"})
 

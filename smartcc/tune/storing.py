@@ -7,11 +7,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
-from smartcc.kd import decisions, plans
-from smartcc.kd.decisions import Decision, LinkDecision
-from smartcc.kd.plans import Result, StoredPlan, Use
-from smartcc.linking import inputs
-from smartcc.lock.after_edit import vetted_part
+from smartcc.driver.lock.after_edit import vetted_part
+from smartcc.link import inputs
 from smartcc.measure.harness import SOLO
 from smartcc.measure.scoring import TIME
 from smartcc.measure.statistics import NO_CHANGE
@@ -20,6 +17,9 @@ from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.scope import Scope
+from smartcc.store import decisions, plans
+from smartcc.store.decisions import Decision, LinkDecision
+from smartcc.store.plans import Result, StoredPlan, Use
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.recipe import Recipe

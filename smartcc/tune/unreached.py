@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from smartcc.inspection.analysis import Analyst
+from smartcc.analysis.unit_analysis import Analyst
 from smartcc.rebuild.counting import Profile
 from smartcc.rebuild.replay import Replay
 from smartcc.toolchain.compiler import GCC

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sandbox import need
 
-from smartcc.applying import marking
 from smartcc.driver import build_tool
+from smartcc.rebuild.applying import marking
 
 HOT = {"work.c": "level=3 unroll=on"}
 WORK = "int work(int n) { int s = 0; while (n--) s = s * 3 + n; return s; }\n"

@@ -9,9 +9,9 @@ from sandbox import LOOP, ROOT, need
 import smartcc
 from smartcc.cli import parser, values
 from smartcc.launch import VERBS
-from smartcc.settings.keys import USER_KEYS
-from smartcc.strategies import table
+from smartcc.store.settings.keys import USER_KEYS
 from smartcc.toolchain import reasons
+from smartcc.tune.strategies import table
 
 TWO_FUNCTIONS = """
 int kernel(int (*a)[64], int n) {

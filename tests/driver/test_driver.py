@@ -16,8 +16,8 @@ import psutil
 import pytest
 from sandbox import LOOP, SMARTCC, wait_until
 
-from smartcc.kd import database
-from smartcc.kd.home import Home
+from smartcc.store import database
+from smartcc.store.home import Home
 
 REAL_GCC = shutil.which("gcc")
 SMALL_FRAMES = ["--param=large-stack-frame=64", "--param=large-stack-frame-growth=50"]

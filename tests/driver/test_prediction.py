@@ -9,17 +9,17 @@ from random import Random
 import pytest
 from sandbox import LOOP, ROOT, padding
 
-from smartcc.choosing import prediction
-from smartcc.corpus import manifest
-from smartcc.kd import decisions, models, programs, starter
-from smartcc.kd.home import shared
-from smartcc.kd.programs import Measurement
-from smartcc.models import ranker
-from smartcc.models.network import Network
-from smartcc.strategies import learning
+from smartcc.learn import prediction
+from smartcc.learn.models import ranker
+from smartcc.learn.models.network import Network
+from smartcc.rebuild.trials import tracing
+from smartcc.store import decisions, models, programs, starter
+from smartcc.store.home import shared
+from smartcc.store.programs import Measurement
 from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials import tracing
+from smartcc.tune.corpus import manifest
+from smartcc.tune.strategies import learning
 
 SKYLAKE, ZEN = "x86_64 6 85 Intel(R) Xeon(R) Processor @ 2.00GHz", "x86_64 25 17 AMD EPYC"
 

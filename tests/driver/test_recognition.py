@@ -8,7 +8,7 @@ import pytest
 import small_project
 from small_project import LIBRARY, STEP
 
-from smartcc.kd import database, plans
+from smartcc.store import database, plans
 
 
 @pytest.fixture

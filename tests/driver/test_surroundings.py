@@ -12,8 +12,8 @@ from sandbox import LOOP, ROOT, need, wait_until
 
 from smartcc.commands.scratch import Scratch
 from smartcc.commands.tools import Tools
-from smartcc.kd.file_store import FileStore, Memo, stamp
-from smartcc.kd.shims import Shims
+from smartcc.store.file_store import FileStore, Memo, stamp
+from smartcc.store.shims import Shims
 from smartcc.toolchain import reasons
 from smartcc.toolchain.command import Command
 

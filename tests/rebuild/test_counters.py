@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smartcc.kd.home import shared
-from smartcc.kd.journal import Entry
 from smartcc.measure.clock import Clock
 from smartcc.rebuild.replay import Replay
+from smartcc.store.home import shared
+from smartcc.store.journal import Entry
 from smartcc.toolchain import knobs
 from smartcc.toolchain.pgo import gcda, profile
 

@@ -14,11 +14,11 @@ from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.scope import Scope
+from smartcc.rebuild.trials.bench import assemble
+from smartcc.rebuild.trials.leaderboard import Leaderboard
+from smartcc.rebuild.trials.loop import Trials
 from smartcc.toolchain import digests
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.bench import assemble
-from smartcc.trials.leaderboard import Leaderboard
-from smartcc.trials.loop import Trials
 
 BUILD = """
     top=$PWD; mkdir -p "out dir/lib"; cd "out dir"

@@ -8,7 +8,7 @@ import results
 from sandbox import LOOP, need
 
 from smartcc.commands.recorded import Recorded
-from smartcc.kd.journal import Entry
+from smartcc.store.journal import Entry
 from smartcc.toolchain import elf, guests
 from smartcc.tune.search import type_layouts
 

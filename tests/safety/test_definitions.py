@@ -6,7 +6,7 @@ import re
 import pytest
 from links import call_of
 
-from smartcc.linking import selection
+from smartcc.link import selection
 
 # A chain of this many steps is too long to inline at -O2, and short enough for `inline=most`.
 _STEPS = " ".join(f"a = (a ^ a >> {n}) / b + a % c;" for n in range(1, 22))

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from sandbox import LOOP
 
-from smartcc.choosing import prediction
-from smartcc.kd import models
+from smartcc.learn import prediction
+from smartcc.store import models
 
 LABEL = """
 int snprintf(char *, unsigned long, const char *, ...);

@@ -13,7 +13,7 @@ from sandbox import ROOT
 
 from smartcc.commands.scratch import Scratch
 from smartcc.commands.tools import Tools
-from smartcc.kd.file_store import Memo
+from smartcc.store.file_store import Memo
 from smartcc.toolchain import depfile, digests, knobs, options, reasons, response, steps
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.compiler import Compiler, read_identity

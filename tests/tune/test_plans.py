@@ -13,7 +13,7 @@ import results
 from sandbox import CLANGS, ROOT, Sandbox, installed
 from slow_program import same_code
 
-from smartcc.kd import database
+from smartcc.store import database
 from smartcc.toolchain.pgo import gcda
 
 # Only a profile or LTO shows the compiler that the divisor is 1.
@@ -216,8 +216,8 @@ def test_a_profile_and_a_search_are_not_reused_once_an_unnamed_input_has_changed
 
 ADD = """
 import os, sys
-from smartcc.kd import database, plans
-from smartcc.kd.home import Home
+from smartcc.store import database, plans
+from smartcc.store.home import Home
 
 kd, left = database.connect(Home(sys.argv[1])), int(sys.argv[2])
 (plan,) = plans.load(kd)

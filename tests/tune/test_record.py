@@ -11,7 +11,7 @@ import small_project
 from sandbox import ROOT, wait_until
 from small_project import adopted, applied, with_make
 
-from smartcc.kd import recordings
+from smartcc.store import recordings
 
 # Each function is called in a process that ends in a way of its own.
 SERVER = """

@@ -13,7 +13,7 @@ import pytest
 import results
 from sandbox import is_gone, need, wait_until
 
-from smartcc.background import private_tree
+from smartcc.tune.background import private_tree
 
 TUNE = "smartcc tune --json --trials 1"
 # With an argument, the program prints which build it is. Its tuned builds do a tenth of the work.

@@ -10,7 +10,7 @@ import slow_program
 from sandbox import LOOP, is_gone, wait_until
 from slow_program import TUNE, origins, same_code
 
-from smartcc.kd import database, programs
+from smartcc.store import database, programs
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 import slow_program
 from slow_program import origins
 
-from smartcc.linking import allocators
+from smartcc.link import allocators
 from smartcc.toolchain import elf, processor
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.unit import Call

@@ -7,12 +7,12 @@ import pytest
 import slow_program
 from slow_program import TUNE, same_code
 
-from smartcc.kd.journal import Journal
 from smartcc.measure.clock import Clock
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.replay import Replay
+from smartcc.store.journal import Journal
 from smartcc.tune import estimates
 
 TWO_ALIKE = """

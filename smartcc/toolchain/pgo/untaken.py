@@ -44,7 +44,8 @@ def with_counts(counts: bytes, notes: bytes) -> bytes:
     def raised(function: int, counters: list[int], runs: int) -> list[int]:
         if not (graph := _Graph.of(graphs.get(function, []), counters)):
             return counters
-        # Unless the program is busy, a brief function stays so, and choosing/profiles.py drops it.
+        # Unless the program is busy, a brief function stays so, and driver/choosing/profiles.py
+        # drops it.
         runs = max(runs, 1)
         telling = profile.LEAST_TELLING_COUNT * runs
         if not is_busy and max(least := graph.with_flow(runs, 0)) < telling:

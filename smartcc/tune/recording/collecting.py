@@ -13,9 +13,9 @@ from pathlib import Path
 
 import psutil
 
-from smartcc.kd import recordings
-from smartcc.kd.home import Home
-from smartcc.kd.recordings import Recording
+from smartcc.store import recordings
+from smartcc.store.home import Home
+from smartcc.store.recordings import Recording
 from smartcc.toolchain.pgo import profile
 
 BUILDS, ROOT, PLACES, RUNNING = "builds", "root", "places", "running"

@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.kd import recordings
-from smartcc.kd.recordings import Recording
 from smartcc.rebuild import preload, unbuilt
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.discovery import Finder
 from smartcc.rebuild.project import Link
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.shared import Shared
+from smartcc.store import recordings
+from smartcc.store.recordings import Recording
 from smartcc.toolchain.pgo import profile
 from smartcc.tune import estimates, scoping
 from smartcc.tune.building import LinkBuilder

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from smartcc.kd.home import Home
-from smartcc.kd.recordings import Recording
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.project import Link
+from smartcc.store.home import Home
+from smartcc.store.recordings import Recording
 from smartcc.tune.blending import RECORDING, Counts
 from smartcc.tune.counters import Counters
 from smartcc.tune.runs.run import Run

@@ -16,10 +16,10 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from smartcc.kd.home import Home
 from smartcc.measure import guard
 from smartcc.measure.processes import STARTING
 from smartcc.rebuild.replay import Replay
+from smartcc.store.home import Home
 
 _FOLDER = "swapped-1"
 

@@ -18,12 +18,12 @@ from smartcc.errors import SmartccError, some_of
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.slot import LOOPBACK
+from smartcc.measure.suites.running import Patience, SuiteRunner
+from smartcc.measure.suites.suite import BENCHMARK, Suite, case_command
+from smartcc.measure.suites.verdicts import SuiteRun
 from smartcc.measure.workload import EXE, OUT, PORT, TMP, Workload
 from smartcc.rebuild.project import Link, Project
-from smartcc.settings.lookup import Settings
-from smartcc.suites.running import Patience, SuiteRunner
-from smartcc.suites.suite import BENCHMARK, Suite, case_command
-from smartcc.suites.verdicts import SuiteRun
+from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain.unit import Unit
 from smartcc.tune.blending import Counts
 from smartcc.tune.building import Built

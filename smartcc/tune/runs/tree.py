@@ -17,14 +17,14 @@ from pathlib import Path
 
 from smartcc.commands import under_test
 from smartcc.errors import SmartccError
-from smartcc.linking.inputs import first_bytes, input_file
+from smartcc.link.inputs import first_bytes, input_file
 from smartcc.measure import tree as listing
 from smartcc.rebuild.discovery import Finder
 from smartcc.rebuild.project import Archive, Link
 from smartcc.rebuild.replay import Replay
-from smartcc.suites.names import is_for_tests
 from smartcc.toolchain import digests
 from smartcc.toolchain.command import Command
+from smartcc.toolchain.naming import is_for_tests
 from smartcc.tune.runs import swapping, watching
 from smartcc.tune.runs.users_build import UsersBuild
 

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from smartcc.kd.journal import Entry, Journal
 from smartcc.measure import guard
 from smartcc.measure.processes import STARTING
 from smartcc.rebuild.replay import Replay
+from smartcc.store.journal import Entry, Journal
 
 
 class _Saved(NamedTuple):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from smartcc.errors import SmartccError
-from smartcc.kd.journal import Journal
 from smartcc.measure import builds, scoring
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import Harness, Refused
@@ -14,8 +13,9 @@ from smartcc.measure.scoring import Parts
 from smartcc.measure.workload import Workload
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.project import Project
+from smartcc.rebuild.trials import bench as benches
+from smartcc.store.journal import Journal
 from smartcc.toolchain.unit import Unit
-from smartcc.trials import bench as benches
 from smartcc.tune.building import Built
 from smartcc.tune.job import Job
 from smartcc.tune.runs.run import OVERALL, Files, Pair, Run

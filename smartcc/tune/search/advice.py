@@ -8,17 +8,16 @@ from dataclasses import astuple, replace
 from functools import partial
 from pathlib import Path
 
-from smartcc.kd import decisions
-from smartcc.linking import direct_calls
+from smartcc.link import direct_calls
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.builder import Extras
-from smartcc.strategies import space
+from smartcc.rebuild.trials.bench import Bench
+from smartcc.rebuild.trials.trial import Binary
+from smartcc.store import decisions
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.bench import Bench
-from smartcc.trials.trial import Binary
 from smartcc.tune import estimates
 from smartcc.tune.in_time import in_time
 from smartcc.tune.job import Job
@@ -26,6 +25,7 @@ from smartcc.tune.search import allocator, changes, schedule
 from smartcc.tune.search.changes import try_change
 from smartcc.tune.search.first_trials import Start
 from smartcc.tune.search.focus import Focus
+from smartcc.tune.strategies import space
 
 Advice = dict[str, Estimate]  # by the option that would allow it
 _SHARE_OF_THE_BUDGET = 0.05

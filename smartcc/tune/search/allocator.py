@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from smartcc.linking import allocation, allocators
+from smartcc.link import allocation, allocators
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -16,10 +16,10 @@ from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Project
+from smartcc.rebuild.trials.meter import Meter
+from smartcc.rebuild.trials.trial import Binary
 from smartcc.toolchain import elf, knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.meter import Meter
-from smartcc.trials.trial import Binary
 from smartcc.tune.in_time import in_time
 from smartcc.tune.job import Job
 from smartcc.tune.search import changes

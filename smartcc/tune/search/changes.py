@@ -11,8 +11,8 @@ from smartcc.measure import statistics
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.statistics import Estimate, Sample
-from smartcc.trials.meter import Meter
-from smartcc.trials.trial import Binary
+from smartcc.rebuild.trials.meter import Meter
+from smartcc.rebuild.trials.trial import Binary
 from smartcc.tune.in_time import each_in_time, in_time
 from smartcc.tune.search import finals
 

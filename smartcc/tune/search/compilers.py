@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from smartcc.analysis import hazards
+from smartcc.analysis.features import risks, rounding
+from smartcc.analysis.unit_analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.errors import SmartccError, complaint
-from smartcc.features import risks, rounding
-from smartcc.inspection import hazards
-from smartcc.inspection.analysis import Analysis, AnalysisFailed, Analyst
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.rebuild import threads
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.objects import Order
 from smartcc.rebuild.project import Project
+from smartcc.rebuild.trials.trial import Binary
 from smartcc.toolchain import elf, knobs, options
 from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.unit import Call, Unit
-from smartcc.trials.trial import Binary
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.in_time import in_time
 from smartcc.tune.incumbent import Incumbent

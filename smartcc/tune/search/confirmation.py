@@ -7,9 +7,9 @@ from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.scoring import Parts
 from smartcc.rebuild.scope import Scope
-from smartcc.trials.bench import Bench
-from smartcc.trials.meter import Meter
-from smartcc.trials.trial import Binary
+from smartcc.rebuild.trials.bench import Bench
+from smartcc.rebuild.trials.meter import Meter
+from smartcc.rebuild.trials.trial import Binary
 from smartcc.tune.job import Job
 from smartcc.tune.search import finals
 

@@ -6,11 +6,10 @@ import importlib
 import threading
 
 from smartcc.measure.clock import Deadline
-from smartcc.strategies import learning
+from smartcc.rebuild.trials.meter import Meter
+from smartcc.rebuild.trials.trial import Trial
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK
-from smartcc.trials.meter import Meter
-from smartcc.trials.trial import Trial
 from smartcc.tune.in_time import in_time
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
@@ -19,6 +18,7 @@ from smartcc.tune.search.first_trials import Start
 from smartcc.tune.search.focus import Focus
 from smartcc.tune.search.pruning import Pruned
 from smartcc.tune.search.tournament import Tournament
+from smartcc.tune.strategies import learning
 
 
 def choose(
@@ -32,7 +32,9 @@ def choose(
     """The finalists, best first. None if there is no time to build the earlier result."""
     job.progress.begin("choosing among the leaders", min(deadline.left, 10))
     if schedule.learns_early(job, meter) and _has_lessons(tournament):
-        threading.Thread(target=importlib.import_module, args=["smartcc.models.ranker"]).start()
+        threading.Thread(
+            target=importlib.import_module, args=["smartcc.learn.models.ranker"]
+        ).start()
     plans = [incumbent.rival(job.options), start.plan][:: -1 if incumbent.is_stale else 1]
     known_good = in_time(
         lambda: [tournament.recall(plan, job.budget.latest) for plan in plans if plan]

@@ -12,8 +12,8 @@ from smartcc.measure import statistics
 from smartcc.measure.clock import Deadline
 from smartcc.measure.scoring import Parts
 from smartcc.measure.statistics import Sample
-from smartcc.trials.meter import Meter
-from smartcc.trials.trial import Binary, Trial
+from smartcc.rebuild.trials.meter import Meter
+from smartcc.rebuild.trials.trial import Binary, Trial
 from smartcc.tune.in_time import each_in_time
 
 ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this

@@ -10,10 +10,9 @@ from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.builder import Extras
 from smartcc.rebuild.plan import Plan
-from smartcc.strategies.survey import Survey
+from smartcc.rebuild.trials.trial import OK
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.trial import OK
 from smartcc.tune import estimates
 from smartcc.tune.candidates import drop_bad_profiles, ever_plainer
 from smartcc.tune.in_time import in_time
@@ -21,6 +20,7 @@ from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
 from smartcc.tune.search.preparation import Prepared
 from smartcc.tune.search.tournament import Tournament
+from smartcc.tune.strategies.survey import Survey
 
 _AT_HAND = 0.2  # seconds to build
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import Scope
-from smartcc.strategies.survey import Survey
+from smartcc.rebuild.trials import profiler
 from smartcc.toolchain.unit import Unit
-from smartcc.trials import profiler
 from smartcc.tune import estimates, profiling
 from smartcc.tune.in_time import in_time
 from smartcc.tune.job import Job
 from smartcc.tune.search.first_trials import Start
 from smartcc.tune.search.preparation import Prepared
+from smartcc.tune.strategies.survey import Survey
 
 _COMPILES_IN_A_BUDGET = 200  # of the hot units, which are chosen to fit that
 

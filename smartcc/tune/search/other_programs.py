@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 
 from smartcc.errors import SmartccError
-from smartcc.kd.reports import Reports
 from smartcc.measure import scoring
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -19,10 +18,11 @@ from smartcc.rebuild.counting import Profile
 from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import Scope
+from smartcc.rebuild.trials import bench as benches
+from smartcc.rebuild.trials.meter import Meter, Turns
+from smartcc.store.reports import Reports
 from smartcc.toolchain.compiler import CLANG
 from smartcc.toolchain.unit import Unit
-from smartcc.trials import bench as benches
-from smartcc.trials.meter import Meter, Turns
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.in_time import in_time
 from smartcc.tune.job import Job

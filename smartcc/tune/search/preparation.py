@@ -20,20 +20,20 @@ from smartcc.rebuild.pgo import Profiles
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.scope import Scope
 from smartcc.rebuild.shared import ONLY_OTHERS, Shared
-from smartcc.strategies.options import Options
+from smartcc.rebuild.trials import bench as benches
+from smartcc.rebuild.trials.bench import Bench
+from smartcc.rebuild.trials.meter import Meter, Turns
+from smartcc.rebuild.trials.workload_source import WorkloadSource
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
-from smartcc.trials import bench as benches
-from smartcc.trials.bench import Bench
-from smartcc.trials.meter import Meter, Turns
-from smartcc.trials.workload_source import WorkloadSource
 from smartcc.tune import estimates, scoping
 from smartcc.tune.finding import Found
 from smartcc.tune.job import Job
 from smartcc.tune.profiling import Profiled
 from smartcc.tune.search import other_programs
 from smartcc.tune.search.allocator import Allocator
+from smartcc.tune.strategies.options import Options
 
 _MOST_SHOWN = 3
 _LEAST_SHARE_TO_SEARCH = 0.1  # of the budget

@@ -11,9 +11,9 @@ from smartcc.measure.clock import Deadline
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import Scope
+from smartcc.rebuild.trials.loop import Trials
+from smartcc.rebuild.trials.trial import Trial
 from smartcc.toolchain import knobs
-from smartcc.trials.loop import Trials
-from smartcc.trials.trial import Trial
 from smartcc.tune.in_time import each_in_time, in_time
 from smartcc.tune.search.changes import try_change
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from smartcc.kd import decisions, programs, searches
 from smartcc.rebuild.scope import Scope
-from smartcc.strategies.survey import Survey
+from smartcc.rebuild.trials.bench import Bench
+from smartcc.rebuild.trials.trial import Trial
+from smartcc.store import decisions, programs, searches
 from smartcc.toolchain import digests
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials.bench import Bench
-from smartcc.trials.trial import Trial
 from smartcc.tune.job import Job
+from smartcc.tune.strategies.survey import Survey
 
 _NO_FULL_BUILD = "stand-in "  # release 1.0 also stored trials without LTO, which are not comparable
 

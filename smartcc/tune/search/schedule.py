@@ -8,7 +8,7 @@ from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import PAIRED
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.plan import Plan
-from smartcc.trials.meter import Meter
+from smartcc.rebuild.trials.meter import Meter
 from smartcc.tune import estimates
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from smartcc.kd import models, programs
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
-from smartcc.strategies import learning, table
-from smartcc.strategies.context import Context
-from smartcc.strategies.search import Search
+from smartcc.rebuild.trials import tracing
+from smartcc.rebuild.trials.bench import Bench
+from smartcc.rebuild.trials.trial import Trial
+from smartcc.store import models, programs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.trials import tracing
-from smartcc.trials.bench import Bench
-from smartcc.trials.trial import Trial
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.in_time import each_in_time, in_time
 from smartcc.tune.incumbent import Incumbent
@@ -20,6 +17,9 @@ from smartcc.tune.search import schedule
 from smartcc.tune.search.first_trials import Start
 from smartcc.tune.search.focus import Focus
 from smartcc.tune.search.tournament import Tournament
+from smartcc.tune.strategies import learning, table
+from smartcc.tune.strategies.context import Context
+from smartcc.tune.strategies.search import Search
 
 _RETRIED, _SHARE_TO_RETRY = 3, 0.05
 _BATCH = 5  # programs, for the hybrid paper's batch feeding

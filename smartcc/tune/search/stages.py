@@ -13,9 +13,9 @@ from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.scope import Scope
+from smartcc.rebuild.trials.cluster import Session
+from smartcc.rebuild.trials.trial import Trial
 from smartcc.toolchain import knobs
-from smartcc.trials.cluster import Session
-from smartcc.trials.trial import Trial
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune import judging
 from smartcc.tune.candidates import Assembler, Candidate

@@ -7,8 +7,8 @@ from dataclasses import astuple
 from typing import Any
 
 from smartcc.measure.statistics import Estimate
+from smartcc.rebuild.trials.trial import OK, Trial
 from smartcc.toolchain import knobs
-from smartcc.trials.trial import OK, Trial
 from smartcc.tune.search.allocator import Allocator
 from smartcc.tune.search.stages import Searched
 

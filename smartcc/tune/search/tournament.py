@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
-from smartcc.trials.bench import Bench
-from smartcc.trials.cluster import Session
-from smartcc.trials.leaderboard import Leaderboard
-from smartcc.trials.loop import Trials
-from smartcc.trials.trial import Trial
+from smartcc.rebuild.trials.bench import Bench
+from smartcc.rebuild.trials.cluster import Session
+from smartcc.rebuild.trials.leaderboard import Leaderboard
+from smartcc.rebuild.trials.loop import Trials
+from smartcc.rebuild.trials.trial import Trial
 from smartcc.tune.progress import Counter, Progress
 from smartcc.tune.search.resume import TrialLog
 

@@ -1,0 +1,66 @@
+"""The library functions that an optimiser calls where the source did not."""
+
+from __future__ import annotations
+
+from smartcc.analysis.features import model, rounding
+
+# Loops become the first of these, malloc with memset becomes calloc, printf becomes puts.
+_CALLED = frozenset(
+    """
+    memset memcpy memmove mempcpy memcmp bcmp memchr memrchr bzero bcopy
+    strlen strnlen wcslen strcpy stpcpy strncpy stpncpy strcat strncat strcmp strncmp strchr strrchr
+    strdup strndup malloc calloc realloc free aligned_alloc
+    printf fprintf sprintf snprintf puts putchar fputs fputc putc fwrite
+    fputs_unlocked fputc_unlocked fwrite_unlocked
+    """.split()
+)
+NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")  # how their symbols start
+# Division of wide integers, bit counts and the like.
+_RUNTIME_ENDINGS = ("si2", "di2", "ti2", "di3", "ti3", "di4", "ti4", "sc3", "dc3", "xc3")
+
+# _FORTIFY_SOURCE can abort these although they write within the object: where a limit is larger
+# than the buffer, or a string runs on into a structure's next member. Each has the place of the
+# buffer among its arguments.
+_FORTIFIED = {
+    name: place
+    for place, names in enumerate(
+        (
+            """
+            snprintf vsnprintf sprintf vsprintf swprintf vswprintf strcpy stpcpy strncpy stpncpy
+            strcat strncat strlcpy strlcat wcscpy wcpcpy wcsncpy wcpncpy wcscat wcsncat fgets fgetws
+            fgets_unlocked fread fread_unlocked getcwd gethostname getdomainname getlogin_r mbstowcs
+            wcstombs mbsrtowcs wcsrtombs mbsnrtowcs wcsnrtombs wcrtomb wctomb poll ppoll
+            """,
+            """
+            read pread pread64 recv recvfrom readlink realpath confstr getgroups ttyname_r ptsname_r
+            """,
+            "readlinkat inet_ntop inet_pton",
+        )
+    )
+    for name in names.split()
+}
+
+
+def fortified_in(unit: model.UnitFacts) -> dict[str, int]:
+    """Return the fortified functions that the unit calls, each with the place of its buffer."""
+    checked = (name.removeprefix("__builtin_") for name in unit.callees if name.endswith("_chk"))
+    names = sorted(name.removeprefix("__").removesuffix("_chk") for name in checked)
+    return {name: _FORTIFIED[name] for name in names if name in _FORTIFIED}
+
+
+def defined_in(unit: model.UnitFacts) -> list[str]:
+    """Those that the unit defines. Optimised further, one may call itself."""
+    own = (n for n in (*unit.defined, *unit.aliases) if unit.linkage.get(n) != model.INLINE_ONLY)
+    return sorted(name for name in own if may_be_called(name))
+
+
+def replaces(symbol: str) -> bool:
+    """Whether a program with this symbol has its own version of a part of the C library."""
+    return symbol.removeprefix("__wrap_") in _CALLED
+
+
+def may_be_called(symbol: str) -> bool:
+    name = symbol.partition("@")[0].removeprefix("__wrap_")
+    if name.startswith("__"):
+        return name.endswith(_RUNTIME_ENDINGS) or (name[-4:] == "_chk" and name[2:-4] in _CALLED)
+    return name in _CALLED or name in rounding.EXACT_MATHS or name in rounding.INEXACT_MATHS

@@ -1,0 +1,59 @@
+"""The guards of one unit, as they are remembered and applied."""
+
+from __future__ import annotations
+
+from smartcc.analysis.definitions import Symbols
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from smartcc.toolchain.insertions import Insertion
+
+_LOOSENING = (knobs.FAST_MATH, knobs.UNSAFE_MATH)
+
+
+class Guards:
+    """The options and the insertions that go with a recipe, and the limits on it.
+
+    ``flags`` and ``insertions`` keep stack frames, calls and fortified checks as stock makes them.
+    Those for floats keep its rounding, and those for opacity keep other units from seeing into some
+    functions. ``for_overrides`` let a program replace a library's function; ``for_direct_calls``
+    take their place where that is allowed. ``no_lto``, ``no_recipe`` and ``needs_fast_math`` are
+    empty, or say why, as the predicate of a sentence.
+    """
+
+    def __init__(self, **fields: Any) -> None:
+        self.flags: list[str] = []
+        self.float_flags: list[str] = []
+        self.opacity_flags: list[str] = []
+        self.for_overrides: list[str] = []
+        self.for_direct_calls: list[str] = []
+        self.insertions: list[Insertion] = []
+        self.float_insertions: list[Insertion] = []
+        self.opacity_insertions: list[Insertion] = []
+        self.no_lto = self.no_recipe = self.needs_fast_math = ""
+        self.symbols: dict[str, Any] = {}
+        vars(self).update(fields)
+
+    @property
+    def stock_symbols(self) -> Symbols | None:
+        """None where the user's own LTO leaves the symbols to the link."""
+        return Symbols(**self.symbols) if self.symbols else None
+
+    def fit(self, recipe: Recipe) -> Recipe:
+        """All of a program's units must agree on the instruction set, so that always stays."""
+        if self.no_recipe or (self.needs_fast_math and not recipe.only(*_LOOSENING)):
+            return recipe.only(knobs.NATIVE)
+        return recipe.without(knobs.LTO) if self.no_lto else recipe
+
+    def flags_for(self, recipe: Recipe, isolates: bool) -> list[str]:
+        calls = self.for_direct_calls if recipe.only(knobs.DIRECT_CALLS) else self.for_overrides
+        floats = [] if recipe.only(*_LOOSENING) else self.float_flags
+        return self.flags + calls + floats + (self.opacity_flags if isolates else [])
+
+    def insertions_for(self, recipe: Recipe, isolates: bool) -> list[Insertion]:
+        floats = [] if recipe.only(*_LOOSENING) else self.float_insertions
+        return floats + self.insertions + (self.opacity_insertions if isolates else [])

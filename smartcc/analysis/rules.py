@@ -1,0 +1,194 @@
+"""Working out a unit's guards, from its analysis and from stock's object."""
+
+from __future__ import annotations
+
+from smartcc.analysis import hiding, opaque
+from smartcc.analysis.definitions import Symbols
+from smartcc.analysis.features import risks, rounding
+from smartcc.analysis.guard_set import Guards
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
+from smartcc.toolchain import elf, folding, lto_options, machine_code
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.unit import Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Inlining moves a callee's variables into each frame of a recursion, which any caller may be in.
+MOST_INLINED_BYTES, _GCC_FRAME_GROWTH = 64, 50  # the second in percent
+_FIRST_CLANG_THAT_LIMITS_FRAMES = 16
+_FOLDS = "has floating-point operations that the compiler might evaluate, and round otherwise"
+_FORTIFIED = "has a fortified call, which inlining could make abort"
+
+
+class Inspection:
+    def __init__(self, unit: Unit, features: dict[str, Any], analyst: Analyst) -> None:
+        self._unit, self._features, self._analyst = unit, features, analyst
+        self._stock = b""
+
+    def guards(self, replaced: set[str]) -> Guards:
+        """Some output defines or wraps the ``replaced`` functions."""
+        unit, guards = self._unit, Guards()
+        guards.flags = [*self._small_frames(), *self._no_calloc()]
+        guards.for_overrides = self._overridable()
+        if unit.may_be_interposed() and self._may_be_replaced(replaced):
+            guards.for_direct_calls = guards.for_overrides
+        elif unit.compiler.family == GCC and unit.may_be_interposed():
+            # With this option clang would also take a function's address in the library itself.
+            guards.for_direct_calls = ["-fno-semantic-interposition"]
+        if names := self._features["defines_of_libc"]:
+            guards.no_recipe = f"defines {names[0]}, which the optimiser itself may call"
+        elif self._features["reads_stream"]:
+            guards.no_recipe = "includes a pipe"
+        else:
+            self._keep_rounding(guards)
+            self._keep_opaque(guards, self._keep_fortified_checks(guards))
+            if not unit.command.asks_for_lto and elf.is_object(self._stock_object()):
+                guards.symbols = vars(Symbols.of(self._stock_object()))
+        if option := lto_options.lost(unit, self._kept_by_gcc):
+            guards.no_lto = f"has {option}, which a link with LTO would not honour"
+        return guards
+
+    def _keep_fortified_checks(self, guards: Guards) -> set[str]:
+        """Hide the buffers whose size stock does not know. Return the functions to keep opaque."""
+        if not (fortified := self._features["fortified"]):
+            return set()
+        try:
+            guards.insertions, functions = hiding.buffers(self._unit, fortified, self._analyst)
+        except AnalysisFailed:
+            guards.no_recipe = _FORTIFIED
+            return set()
+        if guards.insertions and not self._unit.may_be_rewritten():
+            guards.no_recipe = _FORTIFIED
+        return functions - {"main"}
+
+    def _keep_opaque(self, guards: Guards, fortified: set[str]) -> None:
+        """Only where a function cannot be made opaque does its whole unit stay out of LTO."""
+        unit, near = self._unit, self._features["near_boundaries"]
+        found = opaque.outermost(self._features["boundaries"], near, self._stock_object())
+        why = {name: risks.BOUNDARIES[risk] for name, risk in found.items()}
+        if not (why := dict.fromkeys(fortified, _FORTIFIED) | why):
+            return
+        if unit.compiler.family != GCC:
+            guards.opacity_flags = opaque.flags_for_clang(unit.compiler, why)
+        elif unit.may_be_rewritten():
+            guards.opacity_insertions = opaque.insertions_for_gcc(unit, why, self._analyst)
+        if not (guards.opacity_flags or guards.opacity_insertions):
+            guards.no_lto = why[min(why)]
+
+    def _stock_object(self) -> bytes:
+        self._stock = self._stock or self._analyst.machine_code(self._unit, [])
+        return self._stock
+
+    def _may_be_replaced(self, replaced: set[str]) -> bool:
+        symbols = (each for each in elf.symbols(self._stock_object()) if each.kind == elf.FUNC)
+        return any(each.name in replaced or machine_code.is_hook(each) for each in symbols)
+
+    def _kept_by_gcc(self) -> list[str]:
+        tools, compiler = self._analyst.tools, self._unit.compiler
+
+        def ask() -> list[str]:
+            answers = (tools.scratch.run([compiler.path, each]) for each in lto_options.QUERY)
+            return lto_options.listed(b"".join(a.stdout for a in answers).decode(errors="replace"))
+
+        return tools.memo.recall(("kept with LTO", compiler.identity), ask)
+
+    def _small_frames(self) -> list[str]:
+        compiler = self._unit.compiler
+        if compiler.family == GCC:
+            limits = (
+                f"large-stack-frame={MOST_INLINED_BYTES}",
+                f"large-stack-frame-growth={_GCC_FRAME_GROWTH}",
+            )
+            return [f"--param={each}" for each in limits]
+        if int(compiler.major) >= _FIRST_CLANG_THAT_LIMITS_FRAMES:
+            return [f"-finline-max-stacksize={MOST_INLINED_BYTES}"]
+        functions = machine_code.functions(self._stock_object()).items()
+        return _never_inlined(
+            {name for name, code in functions if machine_code.has_large_frame(code)} - {"main"}
+        )
+
+    def _no_calloc(self) -> list[str]:
+        """``malloc`` and ``memset`` become ``calloc``, which a program's own allocator may lack.
+
+        clang inlines a function only into one that has all its bans, so each unit gets the ban.
+        """
+        calls_malloc = self._features["calls_malloc"]
+        if calls_malloc and "calloc" in machine_code.imported(self._stock_object()):
+            return []
+        if self._unit.compiler.family == GCC:
+            return ["-fno-builtin-malloc"] * calls_malloc
+        return ["-fno-builtin-calloc"]
+
+    def _overridable(self) -> list[str]:
+        """Unlike gcc, clang inlines a library's function although a program may override it."""
+        if self._unit.compiler.family == GCC or not self._unit.may_be_interposed():
+            return []
+        return _never_inlined(
+            {
+                each.name
+                for each in machine_code.references(self._stock_object())
+                if (each.kind, each.binding, each.visibility) == (elf.FUNC, elf.GLOBAL, elf.DEFAULT)
+                and each.section != elf.UNDEFINED
+            }
+        )
+
+    def _keep_rounding(self, guards: Guards) -> None:
+        """Without LTO, only the operations that the unit's own constants reach need a guard."""
+        unit, operations = self._unit, dict(self._features["inexact"])
+        if unit.has_fast_math():
+            return
+        if unit.forbids_fusing() or unit.fuses_at_run_time():
+            operations.pop(folding.MULTIPLY_ADD, None)
+        if "-frounding-math" in unit.command.words:
+            operations.pop(risks.ROUNDING_MODE, None)
+        local = {name: kinds for name, kinds in operations.items() if risks.FOLDABLE in kinds}
+        reachable = {name: kinds for name, kinds in operations.items() if kinds != [risks.CONSTANT]}
+        # Two calls in the place of one cost more than LTO gains.
+        merges = [folding.may_merge_calls(unit, each) for each in (reachable, local)]
+        is_costly = merges == [True, False] and not unit.command.asks_for_lto
+        flags = None if is_costly else self._forbidding(reachable)
+        if flags is None and (flags := self._hiding_operands(guards, reachable)) is None:
+            guards.no_lto = _FOLDS
+            is_open = local != reachable and not unit.command.asks_for_lto
+            flags = self._forbidding(local) if is_open else None
+        guards.float_flags, guards.needs_fast_math = flags or [], _FOLDS if flags is None else ""
+
+    def _hiding_operands(
+        self, guards: Guards, operations: dict[str, list[str]]
+    ) -> list[str] | None:
+        """Guard each call of libm by itself. Return the flags for the other operations."""
+        calls = {
+            name: kinds
+            for name, kinds in operations.items()
+            if rounding.plain_name(name) in rounding.INEXACT_MATHS
+        }
+        if not calls or self._features["points_to_maths"] or not self._unit.may_be_rewritten():
+            return None
+        flags = self._forbidding({name: operations[name] for name in operations.keys() - calls})
+        if flags is not None:
+            stock = self._stock_object()
+            guards.float_insertions = hiding.numbers(self._unit, calls, stock, self._analyst)
+        return flags if guards.float_insertions else None
+
+    def _forbidding(self, operations: dict[str, list[str]]) -> list[str] | None:
+        """The flags, if they change none of stock's results."""
+        flags = folding.forbidding_flags(self._unit, operations)
+        if not flags:
+            return flags
+        if folding.may_merge_calls(self._unit, operations) and not folding.may_split_calls():
+            return None
+        has_macros = any(flag.startswith("-D") for flag in flags)
+        if not has_macros and all(kinds == [risks.INEXACT] for kinds in operations.values()):
+            return flags
+        try:
+            forbidden = self._analyst.machine_code(self._unit, flags)
+        except AnalysisFailed:  # such as a call in a constant expression
+            return None
+        return flags if folding.evaluated_none(self._stock_object(), forbidden, flags) else None
+
+
+def _never_inlined(names: set[str]) -> list[str]:
+    plain = sorted(name for name in names if name.replace(".", "_").isidentifier())
+    return [word for name in plain for word in ("-mllvm", f"-force-attribute={name}:noinline")]

@@ -1,0 +1,69 @@
+"""A plan's options as a file for make or CMake to include."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from smartcc.cli.shipping.options import FILES, PlainOptions
+from smartcc.errors import SmartccError
+from smartcc.store.file_store import write_whole
+from smartcc.store.home import shared
+
+NAMES = {"make": "smartcc.mk", "cmake": "smartcc-flags.cmake"}
+FOLDER = "smartcc-flags"
+# make cannot name a file with any other character, and CMake's lists and quotes need these out.
+_PLAIN = re.compile(r"[\w./+@,-]+")
+
+
+def write(options: PlainOptions, tool: str, root: Path, folder: Path) -> Path:
+    """``root`` is the project's top folder, which the file finds from its own place."""
+    top = os.path.relpath(root, folder)
+    for name in (top, *options.units, *options.links):
+        if not _PLAIN.fullmatch(name):
+            raise SmartccError(f"{NAMES[tool]} cannot name {name!r}; rename it, or use the lock.")
+    rows = _for_make(options) if tool == "make" else _for_cmake(options)
+    facts = {"TOP": top, "COMPILER": options.compiler, "FOLDER": FOLDER, "ROWS": "\n".join(rows)}
+    template = Path(shared("fragments", NAMES[tool])).read_text()
+    folder.mkdir(parents=True, exist_ok=True)
+    write_files(options, folder / FOLDER)
+    text = re.sub("@([A-Z]+)@", lambda found: facts[found[1]], template)
+    write_whole(str(folder / NAMES[tool]), text.encode())
+    return folder / NAMES[tool]
+
+
+def write_files(options: PlainOptions, folder: Path) -> None:
+    for name, content in options.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_whole(str(folder / name), content)
+    used = {name.partition("/")[0] for name in options.files}
+    for old in folder.glob("[0-9a-f]" * 32):
+        if old.name not in used and not old.is_symlink():
+            shutil.rmtree(old)
+
+
+def _words(flags: list[str], files: str) -> str:
+    return " ".join(
+        f'"{flag.replace(FILES, files)}"' if FILES in flag else shlex.quote(flag) for flag in flags
+    )
+
+
+def _for_make(options: PlainOptions) -> list[str]:
+    files, rows = "$(smartcc_files)", [f"smartcc_other_links := {' '.join(options.other_links)}"]
+    for name, (flags, level) in sorted(options.units.items()):
+        rows.append(f"smartcc_unit.{name} := {_words(flags, files)}")
+        rows += [f"smartcc_level.{name} := {_words(level, files)}"] * bool(level)
+    return rows + [f"smartcc_link.{n} := {_words(f, files)}" for n, f in options.links.items()]
+
+
+def _for_cmake(options: PlainOptions) -> list[str]:
+    def quoted(flags: list[str]) -> str:
+        return '"' + _words(flags, "${smartcc_files}").replace('"', '\\"') + '"'
+
+    rows = [f"  set(other_links {quoted(options.other_links)})"]
+    for name, (flags, level) in sorted(options.units.items()):
+        rows.append(f'  smartcc_unit("{name}" {quoted(flags + level)})')
+    return rows + [f'  set("link.{n}" {quoted(flags)})' for n, flags in options.links.items()]

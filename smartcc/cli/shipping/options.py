@@ -1,0 +1,213 @@
+"""The tuned or locked plan of a project, as the options that a build without smartcc needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from sqlite3 import Connection
+
+from smartcc.analysis import guards
+from smartcc.analysis.unit_analysis import Analyst
+from smartcc.commands.recorded import Recorded
+from smartcc.commands.tools import Tools
+from smartcc.driver.choosing import profiles, treating
+from smartcc.driver.choosing.choice import Choice, Chooser
+from smartcc.driver.choosing.queries import BulkQueries
+from smartcc.driver.lock.lookup import Lock
+from smartcc.driver.lock.update import Update
+from smartcc.errors import SmartccError
+from smartcc.link import command, fidelity
+from smartcc.link.request import LinkRequest, Unfit
+from smartcc.link.twins import Twin
+from smartcc.store import reading
+from smartcc.store.file_store import Memo
+from smartcc.store.settings.keys import LOCK_FILE
+from smartcc.store.settings.lookup import Settings
+from smartcc.toolchain import digests, knobs, processor
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import gcda, profile
+from smartcc.toolchain.recipe import PASSES_KEY, Recipe
+from smartcc.toolchain.steps import Treatment
+from smartcc.toolchain.unit import Call, Unit
+
+FILES = "{files}"  # in an option: the folder that has the plan's files
+_FAT, _FIRST_CLANG_WITH_FAT_OBJECTS = "-ffat-lto-objects", 18
+
+
+@dataclass
+class PlainOptions:
+    """For the ``compiler`` with this label.
+
+    A source, by its path in the project, has options for before the build's own, and a level for
+    after them. A link goes by its output's name, and any other link needs ``other_links``.
+    A link with LTO needs some of what the ``twins`` had.
+    ``files`` are the profiles, by their paths under FILES, and ``losses`` what cannot be said.
+    """
+
+    compiler: str = ""
+    units: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
+    links: dict[str, list[str]] = field(default_factory=dict)
+    other_links: list[str] = field(default_factory=list)
+    twins: list[Twin] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    losses: set[str] = field(default_factory=set)
+
+
+def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptions:
+    """From the project's last build. May raise AnalysisFailed."""
+    home, found = settings.home, PlainOptions()
+    lock = Lock(str(root / LOCK_FILE), Memo(home))
+    if lock.fault and os.path.exists(lock.path):
+        raise SmartccError(f"{lock.fault}; correct that, or restore the file.")
+    update, queries = (
+        Update(lock, {"unit": [], "link": []}, settings),
+        BulkQueries(home, connection),
+    )
+    with closing(Recorded(home)) as recorded:
+        entries = sorted(update.commands(), key=lambda each: -each.started)
+        calls = list(filter(None, map(recorded.call, entries)))
+        links = list(_links(calls, lock, recorded))
+        for call in calls:
+            tools = recorded.tools(call)
+            chooser = Chooser(queries, Analyst(tools))
+            for unit in update.units(call):
+                choice = chooser.locked(unit, lock) or chooser.tuned(unit)
+                if choice and not choice.reason and lock.name(unit.path) not in found.units:
+                    _add_unit(found, lock.name(unit.path), choice, [k[0] for k in links], tools)
+        for call, recipe, twins in links:
+            _add_link(found, call, recipe, twins, recorded.tools(call))
+        for call in (each for each in calls if each.command.links):
+            if any(lock.name(unit.path) in found.units for unit in call.units()):
+                found.links.setdefault(os.path.basename(call.command.outputs()[0]), [])
+    return found
+
+
+def _links(
+    calls: list[Call], lock: Lock, recorded: Recorded
+) -> Iterator[tuple[Call, Recipe, list[str] | None]]:
+    for call in (each for each in calls if each.command.links):
+        output, compiler = os.path.join(call.folder, call.command.outputs()[0]), call.compiler
+        rows = (*lock.links_of(output), *reading.links_of(recorded.home, output))
+        ours = (each for each in rows if each.compiler in (compiler.label, compiler.identity))
+        if not (row := next(ours, None)) or not (
+            recipe := Recipe.parse(row.recipe, compiler.family)
+        ):
+            continue
+        if linker := recorded.tools(call).guest(recipe.guest, call) if recipe.guest else call:
+            yield linker, recipe.safe_for(linker.compiler), row.twins
+
+
+def _is_for(found: PlainOptions, call: Call) -> bool:
+    """The plan is that of the newest build's compiler."""
+    found.compiler = found.compiler or call.compiler.label
+    return found.compiler == call.compiler.label
+
+
+def _add_unit(
+    found: PlainOptions, name: str, choice: Choice, links: list[Call], tools: Tools
+) -> None:
+    given = choice.treatment.guest or choice.treatment
+    unit, recipe = given.unit, given.recipe
+    if not _is_for(found, unit.call):
+        return
+    is_gcc = unit.compiler.family == GCC
+    if recipe.passes:
+        found.losses.add("an order of passes")
+    if is_gcc and unit.command.links and knobs.PGO in recipe.settings:
+        found.losses.add("gcc's profile, where one command compiles and links")
+        recipe = recipe.without(knobs.PGO)
+    if given.has_twin and not _has_fat_objects(unit.call):
+        found.losses.add(f"LTO with {unit.compiler.label}, whose objects only its own tools read")
+    if given.has_twin and not (_has_fat_objects(unit.call) and _may_join(unit, links, tools)):
+        recipe = recipe.without(knobs.LTO)
+    if knobs.LONG_LOOPS in recipe.settings:
+        found.losses.add("a version for long loops")
+    analyst = Analyst(tools)
+    known = guards.of(unit, analyst)
+    if known.insertions_for(recipe, isolates=False):
+        found.losses.add(f"the recipe of {name}, which is safe only with a change to its source")
+        return
+    if known.opacity_insertions and knobs.LTO in recipe.settings:
+        found.losses.add(f"LTO for {name}, in which a function must stay opaque")
+        recipe = recipe.without(knobs.LTO)
+    counting = None
+    if knobs.PGO in recipe.settings:
+        counting = treating.Counting(known, treating.was_counted_unwinding(choice.counts))
+    recipe = recipe.without(knobs.LONG_LOOPS, PASSES_KEY)
+    treatment = treating.treatment(unit, recipe, "", analyst, counting, may_rewrite=False)
+    if recipe.is_for_this_processor:
+        here = tools.processor(unit.compiler)
+        treatment.portable = given.portable or processor.spelled_out(
+            unit.compiler.family, here, here
+        )
+    flags, path = [*treatment.flags(), *[_FAT] * treatment.has_twin], ""
+    if knobs.PGO in recipe.settings:
+        usable, needed = profiles.usable(treatment, choice.counts, Analyst(tools))
+        counts = _counts(treatment, usable, tools)
+        path = f"{digests.of_bytes(counts).hex()}/{os.path.basename(choice.counts)}"
+        found.files[path] = counts
+        flags += [*needed, *knobs.for_other_inputs(unit.compiler)]
+        flags += profile.shipped_flags(unit, f"{FILES}/{path}")
+    if treatment.has_twin:
+        found.twins.append(twin := Twin.of(unit, path and f"{FILES}/{path}"))
+        twin.words = [word for word in twin.words if "-map=" not in word]
+        found.other_links = ["-fno-lto"] * is_gcc
+    found.units[name] = flags, treatment.level_flags()
+
+
+def _has_fat_objects(call: Call) -> bool:
+    """These hold machine code too, for archivers and for links that were not tuned."""
+    return call.compiler.family == GCC or int(call.compiler.major) >= _FIRST_CLANG_WITH_FAT_OBJECTS
+
+
+def _may_join(unit: Unit, links: list[Call], tools: Tools) -> bool:
+    """Whether the driver's links would take the unit's twin. That need not be optimised."""
+    made = []
+    for more in ([], ["-flto", "-O0"]):
+        words = [*unit.option_words(), "-w", *more, "-c", *unit.source_words()]
+        path = tools.scratch.path("unit.o")
+        if tools.scratch.run([unit.compiler.path, *words, "-o", path]).status:
+            return False
+        made.append(Path(path).read_bytes())
+    return bool(links) and all(fidelity.can_stand_in(link, *made) for link in links)
+
+
+def _counts(treatment: Treatment, path: str, tools: Tools) -> bytes:
+    analyst, naming = Analyst(tools), profile.shipped_naming(treatment.unit)
+    counts = Path(path).read_bytes()
+    if treatment.unit.compiler.family != GCC:
+        return counts
+    then = {name: number for name, (number, _, _) in profiles.layout_of(treatment, analyst).items()}
+    now = gcda.function_ids(profiles.notes_of(treatment, tools, naming))
+    move = gcda.renumbered if profile.BY_NUMBER in naming else gcda.relocated
+    return move(counts, then, now)
+
+
+def _add_link(
+    found: PlainOptions, call: Call, recipe: Recipe, twins: list[str] | None, tools: Tools
+) -> None:
+    if not _is_for(found, call):
+        return
+    link = LinkRequest(call, recipe, tools)
+    link.twins = [t for t in found.twins if twins is None or not set(t.sources).isdisjoint(twins)]
+    while True:
+        try:
+            before, after = command.options(link)
+            break
+        except Unfit as unfit:
+            if unfit.choice == knobs.LTO:
+                link.recipe = link.recipe.standalone
+            else:
+                found.losses.add(f"{link.recipe.name_of(unfit.choice)}, as {unfit}")
+                link.recipe = link.recipe.without(unfit.choice)
+    for built, source in link.runtime.items():
+        found.files[name := os.path.basename(source)] = Path(source).read_bytes()
+        at = before.index(built)
+        before[at : at + 1] = ["-x", "c", f"{FILES}/{name}", "-x", "none"]
+    after += [_FAT] * (knobs.LTO in link.recipe.settings and call.compiler.family != GCC)
+    name = os.path.basename(call.command.outputs()[0])
+    if found.links.setdefault(name, before + after) != before + after:
+        found.losses.add(f"the choices of more than one link named {name}")

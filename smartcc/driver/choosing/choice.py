@@ -1,0 +1,258 @@
+"""What a unit gets: a locked, tuned, recognised or predicted recipe, or a reason for stock."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.analysis import guards, hazards, unit_analysis
+from smartcc.driver.choosing import treating
+from smartcc.driver.choosing.queries import Queries
+from smartcc.toolchain import knobs, processor, reasons
+from smartcc.toolchain.recipe import STOCK, Recipe
+from smartcc.toolchain.steps import Treatment
+from smartcc.toolchain.unit import Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from smartcc.driver.lock.lookup import Lock
+    from smartcc.store.decisions import CheckedRecipe
+
+LOCK, TUNED, RECOGNISED = "lock", "tuned", "recognised"
+PREDICTED, STOCK_ORIGIN = "predicted", "stock"
+_AMALGAMATION = 1 << 20  # bytes of source; a dense loop in it is not worth compiling it all again
+
+
+class Choice:
+    """``content`` is the digest of the files that the unit reads, where that is known."""
+
+    def __init__(self, treatment: Treatment, origin: str, reason: str | None = None) -> None:
+        self.treatment, self.origin, self.reason = treatment, origin, reason
+        self.content: str | None = None
+        self.stale = False
+        self.counts = ""  # the stored profile, before it is fitted
+        self.expected: float | None = None
+
+
+def stock(unit: Unit, reason: str) -> Choice:
+    return Choice(Treatment(unit, STOCK), STOCK_ORIGIN, reason)
+
+
+def _candidates(
+    unit: Unit, found: unit_analysis.Analysis, ranked: list[tuple[str, float]]
+) -> Iterator[tuple[Recipe, float | None]]:
+    """Best first. Counts do not show what a dense nest gains, so a rule comes before the KD."""
+    family, features = unit.compiler.family, found.features
+    offered: list[tuple[Recipe, float | None]] = [
+        (Recipe.parse(text, family), gain) for text, gain in ranked
+    ]
+    raised = [each for each in offered if each[0].settings.get(knobs.LEVEL) == "3"]
+    if features["is_dense"] and features["uses_floats"]:
+        raised += [(Recipe({knobs.LEVEL: "3", knobs.PADDING: "on"}), None)]
+        raised += [(Recipe({knobs.LEVEL: "3"}), None)]
+        offered = [*raised, *offered]
+    if features["nests"] and (features["uses_floats"] or unit.command.level != "3"):
+        for recipe, gain in raised:
+            yield Recipe(recipe.settings | {knobs.LONG_LOOPS: "on"}, recipe.passes), gain
+    yield from offered
+
+
+def _as_checked(unit: Unit, checked: CheckedRecipe) -> Recipe:
+    """For a unit that no unchecked recipe suits, when its options change none of its arithmetic."""
+    recipe = Recipe.parse(checked.recipe, unit.compiler.family)
+    is_bold = recipe.guest or recipe.only(knobs.NATIVE, knobs.FAST_MATH)
+    return STOCK if is_bold or not checked.content or checked.is_stale() else unit.fit(recipe)
+
+
+class Chooser:
+    """With ``direct_calls`` allowed, a library's unit that gets a recipe gets those too."""
+
+    def __init__(
+        self, queries: Queries, analyst: unit_analysis.Analyst, direct_calls: bool = False
+    ) -> None:
+        self._direct_calls = direct_calls
+        self._queries, self._analyst, self._tools = queries, analyst, analyst.tools
+
+    def choose(self, unit: Unit, is_high_effort: bool = False) -> Choice:
+        return (
+            self.tuned(unit)
+            or self.recognised(unit)
+            or (self.for_the_link(unit) if is_high_effort else self.predicted(unit))
+        )
+
+    def recognised(self, unit: Unit) -> Choice | None:
+        """What is safe on untested code, of the recipe of the same code somewhere else."""
+        if not (namesakes := self._queries.namesakes(unit)) or unit_analysis.is_too_large(unit):
+            return None
+        is_uncheckable = unit.command.level == "1" or unit.command.asks_for_lto
+        if is_uncheckable or not self._tools.is_for_this_machine(unit.compiler):
+            return None
+        if hazards.reason_for_stock(unit, self._analyst):
+            return None
+        content, home = self._analyst.analyse(unit).content, self._queries.home
+        paths = [home.path(each.profile) if each.profile else "" for each in namesakes]
+
+        def find() -> int | None:
+            from smartcc.driver.choosing import recognition
+
+            return recognition.best_match(unit, namesakes, paths, self._analyst)
+
+        basis = content, [each.content for each in namesakes], paths, [*map(os.path.exists, paths)]
+        if (at := self._tools.memo.recall(("recognised", unit.digest()), find, basis)) is None:
+            return None
+        recipe = Recipe.parse(namesakes[at].for_other_options, unit.compiler.family)
+        if recipe.settings.get(knobs.LEVEL, "3") not in ("3", unit.command.level):
+            recipe = recipe.without(knobs.LEVEL)  # code may rely on inlining to link
+        if not hazards.may_pad(self._analyst.analyse(unit)):
+            recipe = recipe.without(knobs.PADDING)
+        recipe = recipe if self._direct_calls else recipe.without(knobs.DIRECT_CALLS)
+        if choice := self._stored(unit, unit.fit(recipe), paths[at], RECOGNISED, stale=False):
+            choice.content = content
+        return choice
+
+    def for_the_link(self, unit: Unit) -> Choice:
+        """At high effort: a twin with the predicted recipe, as cold code may hold hot callees.
+
+        An object that is only there for the twin to replace is stock, which compiles faster.
+        """
+        plain = self.predicted(unit, is_free=True)
+        if plain.reason not in (None, reasons.NO_GAIN_EXPECTED):
+            return plain
+        wanted = self._with_calls(unit, Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"}))
+        recipe = unit.fit(guards.of(unit, self._analyst).fit(wanted))
+        if not Treatment(unit, recipe).has_twin:
+            return self.predicted(unit)
+        treatment = self._treat(unit, recipe, "")
+        if not unit.command.links:
+            twin, treatment = treatment, Treatment(unit, recipe)
+            treatment.guest = twin
+        choice = Choice(treatment, PREDICTED)
+        choice.expected, choice.content = plain.expected, self._analyst.analyse(unit).content
+        return choice
+
+    def locked(self, unit: Unit, lock: Lock) -> Choice | None:
+        from smartcc.driver.lock.lookup import Locked, closest, code_options, differ_in_hardening
+
+        entries, compiler, given = lock.entries(unit), unit.compiler, lock.options(unit)
+        entry = closest([each for each in entries if each["compiler"] == compiler.label], given)
+        if entry is None:
+            return stock(unit, reasons.OTHER_COMPILER) if entries else None
+        locked = Locked(entry, lock.root)
+        has_other_options = code_options(entry["options"]) != code_options(given)
+        recipe, stale = self._lasting(unit, locked, has_other_options)
+        if has_other_options and not recipe and differ_in_hardening(entry["options"], given):
+            recipe = _as_checked(unit, locked)
+        if not recipe:
+            return None if stale else stock(unit, reasons.LOCKED_STOCK)
+        if recipe.guest and not self._tools.guest(recipe.guest, unit.call):
+            return stock(unit, reasons.OTHER_COMPILER)
+        portable = {}
+        if processor.lacks_level(recipe.settings.get(knobs.NATIVE, "")):
+            return stock(unit, reasons.OTHER_PROCESSOR)
+        if there := locked.processor:
+            here = self._tools.processor(compiler)
+            if recipe.settings.get(knobs.NATIVE) == "on" and not processor.can_run(there, here):
+                return stock(unit, reasons.OTHER_PROCESSOR)
+            portable = processor.spelled_out(compiler.family, there, here)
+        if knobs.PGO in recipe.settings and not os.path.isfile(locked.profile):
+            return stock(unit, reasons.BAD_LOCK)
+        if not (choice := self._stored(unit, recipe, locked.profile, LOCK, stale)):
+            return stock(unit, reasons.OTHER_COMPILER)
+        (choice.treatment.guest or choice.treatment).portable = portable
+        return choice
+
+    def tuned(self, unit: Unit) -> Choice | None:
+        decision = self._queries.decision(unit)
+        if decision is None:
+            return None
+        if not decision.recipe:  # and not stale, or it would not have been found
+            return stock(unit, reasons.PINNED)
+        recipe, stale = self._lasting(unit, decision, self._queries.has_other_options(unit))
+        if not (recipe or stale):
+            return stock(unit, reasons.PINNED)
+        counts = self._queries.home.path(decision.profile) if decision.profile else ""
+        if counts and not os.path.exists(counts):
+            recipe = recipe.only(knobs.NATIVE)
+        if recipe.guest and not self._tools.guest(recipe.guest, unit.call):
+            return stock(unit, reasons.OTHER_COMPILER)
+        if choice := self._stored(unit, recipe, counts, TUNED, stale):
+            choice.content = None if stale else decision.content
+        return choice
+
+    def _lasting(
+        self, unit: Unit, checked: CheckedRecipe, has_other_options: bool
+    ) -> tuple[Recipe, bool]:
+        """What holds of a stored recipe for the unit as it is, and whether that has changed."""
+        is_edited = checked.is_stale()
+        text = checked.after_edit if is_edited else checked.recipe
+        text = checked.for_other_options if has_other_options else text
+        recipe, stale = Recipe.parse(text, unit.compiler.family), is_edited or has_other_options
+        is_unchecked = stale or not checked.content
+        if recipe.guest:  # no vetted recipe changes the compiler
+            return STOCK if is_unchecked else recipe, stale
+        recipe = unit.fit(recipe)
+        if recipe and is_unchecked and hazards.reason_for_stock(unit, self._analyst):
+            recipe = recipe.only(knobs.NATIVE)  # the program's units must agree on this
+        return recipe, stale
+
+    def _stored(
+        self, unit: Unit, recipe: Recipe, counts: str, origin: str, stale: bool
+    ) -> Choice | None:
+        """None without a recipe, or without the ``opt`` or the guest that it needs."""
+        counts = counts if knobs.PGO in recipe.settings else ""
+        if not recipe.guest:
+            if guards.are_needed(recipe):
+                recipe = unit.fit(guards.of(unit, self._analyst).fit(recipe))
+            treatment = self._treat(unit, recipe, counts * (knobs.PGO in recipe.settings))
+        elif call := self._tools.guest(recipe.guest, unit.call):
+            from smartcc.toolchain import guests
+
+            treatment, theirs = Treatment(unit, recipe, counts), guests.unit_for(call, unit)
+            if knobs.LTO not in guards.of(theirs, self._analyst).fit(recipe).settings:
+                return None
+            treatment.guest = self._treat(theirs, theirs.fit(recipe), counts)
+        else:
+            return None
+        if not recipe or (recipe.passes and not treatment.opt):
+            return None
+        choice = Choice(treatment, origin)
+        choice.stale, choice.counts = stale, counts
+        return choice
+
+    def predicted(self, unit: Unit, is_free: bool = False) -> Choice:
+        if unit_analysis.is_too_large(
+            unit, unit_analysis.MAX_SOURCE_BYTES if is_free else _AMALGAMATION
+        ):
+            return stock(unit, reasons.TOO_LARGE)
+        if unit.command.asks_for_lto:  # its code arises at the link, where nothing checks it
+            return stock(unit, reasons.OWN_LTO)
+        if reason := hazards.reason_for_stock(unit, self._analyst):
+            return stock(unit, reason)
+        found = self._analyst.analyse(unit)
+        ranked = self._queries.worthwhile(unit, found, is_free) if found.features["repeats"] else []
+        for recipe, expected in _candidates(unit, found, ranked):
+            if knobs.PADDING in recipe.settings and not hazards.may_pad(found):
+                continue
+            # Only a whole recipe was vetted and measured, so a part of one will not do.
+            if unit.fit(recipe) != recipe or not self._tools.supports(unit.compiler, recipe):
+                continue
+            recipe = unit.fit(self._with_calls(unit, recipe))
+            if guards.are_needed(recipe) and not guards.of(unit, self._analyst).fit(recipe):
+                return stock(unit, reasons.FLOAT_SENSITIVE)
+            if (treatment := self._treat(unit, recipe, "")).recipe == recipe:
+                choice = Choice(treatment, PREDICTED)
+                choice.expected, choice.content = expected, found.content
+                return choice
+        return stock(unit, reasons.NO_GAIN_EXPECTED)
+
+    def _with_calls(self, unit: Unit, recipe: Recipe) -> Recipe:
+        is_wanted = self._direct_calls and unit.may_be_interposed()
+        return (
+            Recipe(recipe.settings | {knobs.DIRECT_CALLS: "on"}, recipe.passes)
+            if is_wanted
+            else recipe
+        )
+
+    def _treat(self, unit: Unit, recipe: Recipe, counts: str) -> Treatment:
+        return treating.treatment(unit, recipe, counts, self._analyst)

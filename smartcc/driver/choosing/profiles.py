@@ -1,0 +1,174 @@
+"""What a compile gets of a stored profile: the counts that fit its code, and can be trusted.
+
+A function whose counts are left out is compiled as if there were no profile.
+"""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
+from smartcc.commands.tools import Tools
+from smartcc.driver.choosing import profile_flags
+from smartcc.errors import complaint
+from smartcc.store.file_store import stamp, write_whole
+from smartcc.toolchain import digests, files, knobs
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import profile
+from smartcc.toolchain.steps import Treatment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+    from typing import Any
+
+    from smartcc.toolchain.pgo.layout import Layout
+
+    # Each function's highest count, the brief ones, and what gives the content without some.
+    _Counts = tuple[dict[str, int], set[str], Callable[[Collection[str]], bytes]]
+
+# `smartcc flags` hands a profile to builds in which smartcc sees no edit.
+_SPARE_SITES = 64
+
+
+def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list[str]]:
+    """The path of those counts, and the flags that the unit needs with them.
+
+    The treatment must have no profile yet. May raise AnalysisFailed.
+    """
+    memo, early = analyst.tools.memo, _early(treatment)
+    # The tuner, the KD and a lock hold one profile at different paths, and share the answer.
+    digest = memo.recall(
+        ("profile's digest", path), lambda: digests.of_bytes(files.content(path)), stamp(path)
+    )
+    key = ("usable profile", *path.split(os.sep)[-2:], *_key(early))
+    basis = analyst.analyse(early.unit).content, digest
+    found, is_busy, known_basis = memo.get(key) or ("", False, None)
+    if known_basis != basis or not os.path.exists(found):
+        found, is_busy = _work_out(early, path, analyst)
+        memo.put(key, (found, is_busy, basis))
+    was_measured = "unroll" in treatment.recipe.settings  # only a search chooses that
+    return found, profile_flags.flags(early.unit, analyst.tools, is_busy or was_measured)
+
+
+def listed(path: str) -> dict[str, Any] | None:
+    """The ``spelling`` and the ``functions`` that gcc's counts at this path were taken with."""
+    import json
+
+    if not os.path.isfile(listing := os.path.join(os.path.dirname(path), profile.FUNCTIONS)):
+        return None
+    with open(listing, "rb") as file:
+        return dict(json.load(file))
+
+
+def layout_of(treatment: Treatment, analyst: Analyst, counting: tuple[bytes, ...] = ()) -> Layout:
+    """The counters that gcc now expects. The treatment must have no profile.
+
+    The notes and content of its ``counting`` object save a compile, now and for later calls.
+    """
+    from smartcc.toolchain.pgo import layout
+
+    tools, early = analyst.tools, _early(treatment)
+
+    def work_out() -> Layout:
+        if counting and not profile.splits_debug_information(early.unit):
+            return layout.of_object(*counting)
+        write_whole(dump := tools.scratch.path("counters.dump"), b"")  # no code, no dump
+        notes = notes_of(early, tools, more=[f"-fdump-ipa-profile={dump}"])
+        return layout.of_dump(notes, files.content(dump).decode(errors="replace"))
+
+    key = ("layout of counters", *_key(early))
+    return tools.memo.recall(key, work_out, analyst.analyse(early.unit).content)
+
+
+def notes_of(
+    treatment: Treatment, tools: Tools, naming: list[str] | None = None, more: Collection[str] = ()
+) -> bytes:
+    """How gcc now knows the unit's functions. The treatment must have no profile."""
+    unit, notes = treatment.unit, tools.scratch.path(profile.NOTES)
+    words = [*treatment.input_words(), *profile.noting_flags(unit, notes, naming), *more]
+    if (result := tools.scratch.run(treatment.around(words))).status:
+        raise AnalysisFailed(f"{unit.source.value} does not compile{complaint(result.stderr)}")
+    return files.content(notes)
+
+
+def _early(treatment: Treatment) -> Treatment:
+    """With only the choices that decide which counters there are, so recipes share the answers."""
+    early, table = treatment.ordinary(), knobs.KNOBS[treatment.unit.compiler.family]
+    early.recipe = early.recipe.only(*(name for name in early.recipe.settings if table[name].early))
+    return early
+
+
+def _key(early: Treatment) -> list[str]:
+    unit, text = early.unit, "rewritten" if early.preprocessed else "as it is"
+    return [*unit.key(), profile.spelling(unit), profile.base_name(unit), *early.around([text])]
+
+
+def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]:
+    """The copy's path, and whether its counts are high enough to guide unrolling."""
+    from smartcc.driver.choosing import misleading
+    from smartcc.toolchain.recipe import Recipe
+
+    unit, tools = early.unit, analyst.tools
+    busiest, brief, content_without = (_for_gcc if unit.compiler.family == GCC else _for_clang)(
+        early, path, analyst
+    )
+
+    def path_without(names: Collection[str]) -> str:
+        content = content_without(brief.union(names))
+        folder = tools.memo.folder_for(("profile", digests.of_bytes(content).hex()))
+        # The name of its own folder still says which profile this is.
+        if not stamp(written := os.path.join(folder, *path.split(os.sep)[-2:])):
+            os.makedirs(os.path.dirname(written), exist_ok=True)
+            write_whole(written, content)
+        if not stamp(sought := profile.sought_at(unit, written)):
+            os.makedirs(os.path.dirname(sought), exist_ok=True)
+            write_whole(sought, content)
+        return written
+
+    guided = early.ordinary()
+    guided.recipe = Recipe(early.recipe.settings | {knobs.PGO: "on"})
+    is_busy = max(busiest.values(), default=0) >= profile.BUSY_COUNT
+    guided.added = early.added + profile_flags.flags(unit, tools, is_busy)
+    ran = {name for name, count in busiest.items() if count}
+    misled = misleading.functions(guided, ran, ran - brief, path_without, analyst)
+    return path_without(misled), is_busy
+
+
+def _brief(busiest: dict[str, int], of_program: int) -> set[str]:
+    """The functions that ran too little for their counts to be used."""
+    if of_program >= profile.BUSY_COUNT:
+        return set()
+    return {name for name, count in busiest.items() if count < profile.LEAST_TELLING_COUNT}
+
+
+def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:
+    from smartcc.toolchain.pgo import gcda, layout
+
+    expected, counts = layout_of(early, analyst), files.content(path)
+    ids = {name: number for name, (number, _, _) in expected.items()}
+    if (then := listed(path)) and then["functions"] != ids:
+        counts = gcda.relocated(counts, then["functions"], ids)
+    counts = layout.fitted(counts, expected, _SPARE_SITES)
+    by_id = gcda.busiest(counts)
+    busiest = {name: by_id[number] for name, number in ids.items() if number in by_id}
+    return (
+        busiest,
+        _brief(busiest, gcda.busiest_of_program(counts)),
+        lambda names: gcda.without(counts, {ids[name] for name in names}),
+    )
+
+
+def _for_clang(early: Treatment, path: str, analyst: Analyst) -> _Counts:
+    """Its profile is the whole program's, and units that leave nothing else out share a file."""
+    from smartcc.toolchain.pgo import profdata
+
+    counts, prefix = files.content(path), f"{os.path.basename(early.unit.path)}:"
+    busiest = profdata.busiest(counts)
+    stored_names = {name.removeprefix(prefix): name for name in sorted(busiest, key=len)}
+    brief = _brief(busiest, max(busiest.values(), default=0))
+    return (
+        {name: busiest[stored] for name, stored in stored_names.items()},
+        {name for name, stored in stored_names.items() if stored in brief},
+        lambda names: profdata.without(counts, brief.union(stored_names[n] for n in names)),
+    )

@@ -1,0 +1,46 @@
+"""Which of the tuned files with a unit's name is the same code, in this or another version."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
+from smartcc.driver.choosing import fitting
+from smartcc.store.decisions import Decision
+from smartcc.toolchain import digests
+from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.unit import Unit
+
+_ENOUGH = 0.5  # of the profiled work, in functions that have the same name and control flow
+_IN_ANY_PROGRAM = "main"
+
+
+def best_match(
+    unit: Unit, namesakes: list[Decision], profiles: list[str], analyst: Analyst
+) -> int | None:
+    """The place of one with the very same text, or else of the one that fits the most functions.
+
+    The first of equals wins. The unit's functions are listed once, however many namesakes it has.
+    """
+    usable = [at for at, path in enumerate(profiles) if not path or os.path.exists(path)]
+    text = digests.of_files("", [unit.path])
+    for at in usable:
+        if digests.of_files("", [namesakes[at].source]) == text and not namesakes[at].is_stale():
+            return at
+    try:
+        fits = {
+            at: _fitting_functions(unit, namesakes[at], profiles[at], analyst)
+            for at in usable
+            if profiles[at]
+        }
+    except AnalysisFailed:
+        return None
+    return max((at for at in fits if fits[at]), key=fits.__getitem__, default=None)
+
+
+def _fitting_functions(unit: Unit, decision: Decision, counts: str, analyst: Analyst) -> int:
+    """How many get counts from this profile; zero if too little of its work is in them."""
+    recipe = Recipe.parse(decision.after_edit, unit.compiler.family)
+    kept, whole = fitting.weights(unit, recipe, counts, analyst)
+    telling = [name for name, weight in kept.items() if weight and name != _IN_ANY_PROGRAM]
+    return len(telling) if sum(kept.values()) >= _ENOUGH * whole else 0

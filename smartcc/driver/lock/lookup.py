@@ -1,0 +1,175 @@
+"""Looking a unit or a link up in a project's smartcc.lock."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.driver.lock import macros
+from smartcc.store.decisions import CheckedRecipe, LinkDecision
+from smartcc.store.file_store import Memo, stamp
+from smartcc.toolchain import options, paths, unity
+from smartcc.toolchain.pgo import profile
+from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PROFILES = "smartcc.profiles"
+UNITY = "{unity}"  # among the options of a generated unity file, before its other members
+_HARDENING = (
+    *("-fstack-protector", "-fstack-clash-protection", "-fcf-protection"),
+    *("-D_FORTIFY_SOURCE", "-U_FORTIFY_SOURCE"),
+)
+
+
+class Locked(CheckedRecipe):
+    """A unit's entry in the lock file at ``root``; ``processor`` spells out what native means."""
+
+    def __init__(self, entry: dict[str, Any], root: str) -> None:
+        self.family: str = entry["compiler"].partition(" ")[0]
+        self.processor: dict[str, Any] | None = entry.get("processor")
+        name, guest = entry.get("profile"), Recipe.parse(entry["recipe"], self.family).guest
+        counts = profile.FILE_NAMES[guest.partition(" ")[0] or self.family]
+        super().__init__(
+            entry["recipe"],
+            entry.get("after_edit", ""),
+            os.path.join(root, PROFILES, name, counts) if name else "",
+            root,
+            os.fsencode("\0".join(entry.get("inputs", ()))),
+            entry.get("content", ""),
+        )
+
+
+def _origin(unit: Unit) -> str:
+    return unity.origin(unit.path, unit.command, unit.call.folder)
+
+
+def code_options(words: list[str]) -> list[str]:
+    return [word for word in words if not options.leaves_code_alone(word)]
+
+
+def differ_in_hardening(theirs: list[str], ours: list[str]) -> bool:
+    """Whether they differ in nothing else. Packagers also repeat the project's own level."""
+
+    def rest(words: list[str]) -> tuple[list[str], list[str]]:
+        kept = [word for word in code_options(words) if not word.startswith(_HARDENING)]
+        levels = [word for word in kept if word.startswith("-O")]
+        return [word for word in kept if word not in levels], levels[-1:]
+
+    return rest(theirs) == rest(ours)
+
+
+def closest(entries: list[dict[str, Any]], given: list[str]) -> dict[str, Any] | None:
+    """The entry whose options differ least from these."""
+
+    def distance(entry: dict[str, Any]) -> tuple[int, bool, bool]:
+        theirs, ours = code_options(entry["options"]), code_options(given)
+        return len(set(theirs) ^ set(ours)), theirs != ours, entry["options"] != given
+
+    return min(entries, key=distance, default=None)
+
+
+def closest_link(entries: list[dict[str, Any]], path: str) -> dict[str, Any] | None:
+    """Of one compiler's, that whose output has the most names in common with the path's end.
+
+    So another build folder finds it too. None if two that differ are equally close.
+    """
+    names = path.split("/")[::-1]
+    close: dict[int, list[dict[str, Any]]] = {}
+    for entry in entries:
+        pairs = zip(entry["output"].split("/")[::-1], names, strict=False)
+        if common := [*(ours == theirs for ours, theirs in pairs), False].index(False):
+            close.setdefault(common, []).append(entry)
+    first, *others = close[max(close)] if close else [{}]
+    is_clear = all(each | {"output": ""} == first | {"output": ""} for each in others)
+    return first if first and is_clear else None
+
+
+class Lock:
+    """``fault`` says why the file cannot be used. Parsing is slow, so answers are remembered."""
+
+    def __init__(self, path: str, memo: Memo) -> None:
+        self.path, self.root, self._memo = path, os.path.dirname(path), memo
+        self.profiles, self._stamp = os.path.join(self.root, PROFILES), stamp(path)
+        self._names: dict[str, str] = {}
+        self.fault: str
+        self.links: list[dict[str, Any]]
+        self.fault, self.links = memo.recall(("lock", path), self._head, self._stamp)
+        self.overrides = {name for each in self.links for name in each.get("overrides", ())}
+
+    def entries(self, unit: Unit) -> list[dict[str, Any]]:
+        """Those of the unit's source, for any compiler and options.
+
+        Up to format 3, a generated unity file went by its own path.
+        """
+        source, own = self.source(unit), self.name(unit.path)
+        if (found := self._entries(source)) or source == own:
+            return found
+        return [self.renamed(each, unit) for each in self._entries(own)]
+
+    def renamed(self, entry: dict[str, Any], unit: Unit) -> dict[str, Any]:
+        """An entry that goes by a generated unity file's path, as it would be written now."""
+        given = self.options(unit)
+        words = [*entry["options"], *given[given.index(UNITY) :]]
+        return entry | {"source": self.source(unit), "options": words}
+
+    def source(self, unit: Unit) -> str:
+        """A generated unity file goes by its first member, as its own path is the build's."""
+        return self.name(_origin(unit))
+
+    def _entries(self, source: str) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = self._memo.recall(
+            ("lock", self.path, source), lambda: self._whole()["units"].get(source, []), self._stamp
+        )
+        return found
+
+    def links_of(self, output: str) -> list[LinkDecision]:
+        """At most one for each compiler, which goes by its label."""
+        found = []
+        for label in {each["compiler"] for each in self.links}:
+            entries = [each for each in self.links if each["compiler"] == label]
+            if entry := closest_link(entries, self.name(output)):
+                twins = [os.path.realpath(f"{self.root}/{each}") for each in entry.get("twins", ())]
+                found.append(LinkDecision(output, label, entry["recipe"], twins or None))
+        return found
+
+    def name(self, path: str) -> str:
+        if path not in self._names:  # units share most of their headers
+            self._names[path] = paths.name_in(self.root, path)
+        return self._names[path]
+
+    def real(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.root, self.name(path)))
+
+    def options(self, unit: Unit) -> list[str]:
+        """The options that decide the code, without secrets or what differs between checkouts.
+
+        A generated unity file's other members follow them, as they decide the code too.
+        """
+        places = {unit.call.folder: "{build}", self.root: "{root}"}
+        # CMake spells the root as it was given, which may be through a symbolic link.
+        origin = _origin(unit)
+        if (spelled := origin.removesuffix("/" + self.name(origin))) != origin:
+            places[spelled] = "{root}"
+        words: list[str] = []
+        for argument in unit.command.arguments:
+            if argument.role not in UNIMPORTANT_ROLES and argument.name not in options.SEARCH_PATHS:
+                words += argument.words
+        if found := unity.generated(unit.path, unit.command, unit.call.folder):
+            words += [UNITY, *found.members[1:], *filter(None, [found.other_text])]
+        for place in sorted(filter(os.path.basename, places), key=len, reverse=True):
+            words = [word.replace(place, places[place]) for word in words]
+        return macros.without_values(words)
+
+    def _head(self) -> tuple[str, list[dict[str, Any]]]:
+        whole = self._whole()
+        return whole["fault"], whole["links"]
+
+    def _whole(self) -> dict[str, Any]:
+        from smartcc.driver.lock import lock_file
+
+        return self._memo.recall(
+            ("whole lock", self.path), lambda: lock_file.index(self.path), self._stamp
+        )

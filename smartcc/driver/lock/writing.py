@@ -1,0 +1,77 @@
+"""Writing a smartcc.lock and its profiles."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from pathlib import Path
+
+import tomlkit
+
+from smartcc.driver.lock import lock_file, macros
+from smartcc.driver.lock.lock_file import Tables
+from smartcc.driver.lock.lookup import PROFILES, UNITY
+from smartcc.errors import SmartccError
+from smartcc.store.file_store import write_whole
+from smartcc.toolchain import knobs
+
+_HEADING = f"# Written by `smartcc lock`. Commit it, and {PROFILES} if that is there.\n"
+_ORDER = ("source", "output", "compiler", "options", "recipe", "profile", "processor", "after_edit")
+_LINE = 100
+
+
+def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
+    """New profiles come first and old ones go last, so that the lock is whole at each moment."""
+    folder = path.parent / PROFILES
+    if linked := [
+        each for each in (folder, *(folder / name for name in profiles)) if each.is_symlink()
+    ]:
+        raise SmartccError(f"{linked[0]} is a symbolic link; make it a folder.")
+    if len(content := text(tables).encode()) > lock_file.MAX_BYTES:
+        raise SmartccError(
+            f"{path} would be larger than {lock_file.MAX_BYTES >> 20} MiB; lock each part of the "
+            "project in its own folder."
+        )
+    for name, source in profiles.items():
+        for file in source.iterdir() if source != folder / name else ():
+            (folder / name).mkdir(parents=True, exist_ok=True)
+            write_whole(str(folder / name / file.name), file.read_bytes())
+    write_whole(str(path), content)
+    for old in folder.iterdir() if folder.is_dir() else ():
+        if (
+            old.name not in profiles
+            and re.fullmatch("[0-9a-f]{32}", old.name)
+            and not old.is_symlink()
+        ):
+            shutil.rmtree(old)
+
+
+def text(tables: Tables) -> str:
+    lines = [f"{_HEADING}format = {_oldest_format(tables)}"]
+    for kind, entries in tables.items():
+        for entry in entries:
+            lines.append(f"\n[[{kind}]]")
+            for name in sorted(entry, key=lambda each: (*_ORDER, each).index(each)):
+                lines.append(f"{name} = {_value(entry[name])}")
+    return "\n".join(lines) + "\n"
+
+
+def _oldest_format(tables: Tables) -> int:
+    """The oldest that can hold them, so that a team need not upgrade at once."""
+    entries = [entry for each in tables.values() for entry in each]
+    given = [str(entry.get("options")) for entry in entries]
+    if macros.has_digest(given) or any(UNITY in each for each in given):
+        return lock_file.FORMAT
+    if any(knobs.DIRECT_CALLS in str(entry["recipe"]) for entry in entries):
+        return lock_file.FORMAT_WITH_DIRECT_CALLS
+    return lock_file.PLAIN_FORMAT
+
+
+def _value(value: object) -> str:
+    if isinstance(value, dict):
+        (table := tomlkit.inline_table()).update(value)
+        return table.as_string()
+    item = tomlkit.item(value)
+    if isinstance(item, tomlkit.items.Array) and len(item.as_string()) > _LINE:
+        item.multiline(True)
+    return item.as_string()

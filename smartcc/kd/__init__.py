@@ -1,1 +1,0 @@
-"""Everything that smartcc stores: the knowledge database, the journal and derived answers."""

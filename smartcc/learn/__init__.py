@@ -1,0 +1,1 @@
+"""Learning from measurements: prediction, the models behind it, and the search algorithms."""

@@ -1,0 +1,16 @@
+"""The rules of a link that reads the counts which were taken after inlining."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.link.request import LinkRequest, Unfit
+from smartcc.toolchain import knobs, reasons
+
+
+def words(link: LinkRequest) -> list[str]:
+    """Those counts are in the twins' own profile, whose copies are all in folders of one name."""
+    paths = sorted(twin.profile for twin in link.twins if twin.profile)
+    if len({os.path.basename(os.path.dirname(path)) for path in paths}) > 1:
+        raise Unfit(knobs.CS_PGO, reasons.LTO_FAILED, "its units have different profiles")
+    return [f"-fprofile-use={path}" for path in paths[:1]]

@@ -1,0 +1,110 @@
+"""The rules of a shared library whose calls to its own functions skip the loader's table."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.analysis.features import library
+from smartcc.link import linker_options, override_owners
+from smartcc.link.linker_options import OptionNames
+from smartcc.link.request import LinkRequest, Unfit
+from smartcc.store import overrides
+from smartcc.store.home import Home
+from smartcc.store.overrides import Overrides
+from smartcc.toolchain import elf, files, knobs, machine_code, paths, reasons
+from smartcc.toolchain.command import Command
+from smartcc.toolchain.unit import Call
+
+_LINKERS = ("", "bfd", "ld", "ld.bfd", "lld", "ld.lld")  # they can exempt a function from binding
+_OWN_BINDING = OptionNames("""
+    Bsymbolic Bsymbolic-functions Bsymbolic-non-weak Bsymbolic-non-weak-functions Bno-symbolic
+    dynamic-list dynamic-list-data dynamic-list-cpp-new dynamic-list-cpp-typeinfo
+""")
+_WRAP = OptionNames("wr|ap")
+_JUMP_SLOTS = (7, 1026)  # the relocations that only calls use, on x86-64 and on AArch64
+
+
+def obstacle(call: Call) -> str:
+    if not call.command.makes_library:
+        return "it is no shared library"
+    if _OWN_BINDING.values(linker_options.of_link(call) or []):
+        return "the link has its own options for that"
+    is_able = linker_options.linker_name(call).partition("-")[0] in _LINKERS
+    return "" if is_able else "its linker cannot keep a function's address the same everywhere"
+
+
+def words(link: LinkRequest) -> list[str]:
+    if cause := obstacle(link.call):
+        raise Unfit(knobs.DIRECT_CALLS, reasons.NO_DIRECT_CALLS, cause)
+    content = _content(_plain(link))
+    if link.plain:
+        overrides.watch(link.tools.memo.home)
+    exported = _exported(content)
+    kept = _with_address_taken(content) | _names(link.tools.overrides, link.call)
+    kept |= {name for name, symbol in exported.items() if _is_there_to_be_replaced(symbol)}
+    exempt = (f"-Wl,--export-dynamic-symbol={name}" for name in sorted(kept & exported.keys()))
+    return ["-Wl,-Bsymbolic-functions", *exempt]
+
+
+def has_overrides(link: LinkRequest) -> bool:
+    return bool(overridden(link.tools.overrides, link.call, _plain(link)))
+
+
+def overridden(known: Overrides, call: Call, path: str) -> set[str]:
+    """The functions that other outputs replace, in the call's library, which is at this path."""
+    names = _names(known, call)
+    return names and names.intersection(_exported(_content(path)))
+
+
+def note_overrides(home: Home, library: str, names: set[str]) -> set[str]:
+    """Keep direct calls from these functions of a library, and return those that had them."""
+    known, new = Overrides(home), set[str]()
+    owners = override_owners.of_names(home, library, names) if names else {}
+    # The library itself is new in each build folder, and need not have known a name.
+    defining = owners.keys() - {os.path.realpath(library)} or owners.keys()
+    for owner in defining:
+        new |= owners[owner] - known.names([owner])
+    for owner, theirs in owners.items():
+        known.add(owner, theirs)
+    return new
+
+
+def replaced_by(other: Command, folder: str, path: str) -> set[str]:
+    """The functions of the library at this path that another link defines or wraps."""
+    output = os.path.join(folder, other.outputs()[0])
+    if paths.stem(output) == paths.stem(path):  # the same library, or another version of it
+        return set()
+    passed = [word for each in other.arguments for word in linker_options.passed_on(each)]
+    theirs = {*_exported(_content(output)), *(name for _, name in _WRAP.values(passed))}
+    ours = _exported(_content(path)).items()
+    return {name for name, symbol in ours if name in theirs and symbol.binding == elf.GLOBAL}
+
+
+def _names(known: Overrides, call: Call) -> set[str]:
+    return known.names(override_owners.of_link(known.home, call.command, call.folder))
+
+
+def _plain(link: LinkRequest) -> str:
+    return link.call.resolve(link.plain or link.call.command.outputs()[0])
+
+
+def _content(path: str) -> bytes:
+    return files.content(path) if os.path.isfile(path) else b""
+
+
+def _exported(content: bytes) -> dict[str, elf.Symbol]:
+    symbols = (symbol for symbol, _ in elf.dynamic_symbols(content))
+    functions = (each for each in symbols if each.kind in (elf.FUNC, elf.INDIRECT_FUNC))
+    return {each.name: each for each in functions if each.section != elf.UNDEFINED}
+
+
+def _with_address_taken(content: bytes) -> set[str]:
+    """A program without -fPIE has its own address for a function, which the library must get."""
+    symbols = [symbol.name for symbol, _ in elf.dynamic_symbols(content)]
+    found = machine_code.loader_relocations(content)
+    return {symbols[each.symbol] for each in found if each.kind not in _JUMP_SLOTS}
+
+
+def _is_there_to_be_replaced(symbol: elf.Symbol) -> bool:
+    is_standard = library.replaces(symbol.name) or symbol.name.startswith(library.NEW_AND_DELETE)
+    return is_standard or machine_code.is_hook(symbol)

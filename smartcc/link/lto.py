@@ -1,0 +1,36 @@
+"""The rules of a link with LTO."""
+
+from __future__ import annotations
+
+from smartcc.link import fidelity
+from smartcc.link.request import LinkRequest, Unfit
+from smartcc.toolchain import files, machine_code, reasons
+from smartcc.toolchain.knobs import LTO
+
+
+def words(link: LinkRequest) -> list[str]:
+    """The link generates the twins' code, and so needs some of their options."""
+    if obstacle := fidelity.obstacle(link.call):
+        raise Unfit(LTO, obstacle)
+    if not link.twins:
+        raise Unfit(LTO, reasons.NO_TWINS)
+    options = list(dict.fromkeys(word for twin in link.twins for word in twin.words))
+    # LTO would keep an instance of a template to itself, though a user of the file may need it.
+    kept = fidelity.exported_instances(link.plain, link.objects) if link.plain else ()
+    return options + [f"-Wl,-u,{name}" for name in sorted(kept)]
+
+
+def check(link: LinkRequest, output: str, messages: bytes) -> None:
+    if fidelity.shows_disagreement(messages):
+        said = messages.decode(errors="replace")
+        raise Unfit(LTO, reasons.LTO_FAILED, f"its units disagree on a type: {said}")
+    new_imports: set[str] = set()
+    if link.plain and messages:
+        before, after = (
+            machine_code.imported(files.content(each)) for each in (link.plain, output)
+        )
+        new_imports = after - before
+    if lost := fidelity.lost_symbols(messages, link.objects, new_imports):
+        raise Unfit(LTO, reasons.LTO_FAILED, f"LTO left {', '.join(sorted(lost))} undefined")
+    if link.plain and (difference := fidelity.difference(link.plain, output, link.objects)):
+        raise Unfit(LTO, reasons.LTO_DIFFERS, f"with LTO it {difference}")

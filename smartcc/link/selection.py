@@ -1,0 +1,94 @@
+"""Which of a link's LTO objects may be optimised together, where each is fit for LTO by itself."""
+
+from __future__ import annotations
+
+from smartcc.analysis import definitions
+from smartcc.toolchain import elf, machine_code
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T", bound="Input")
+
+_HANDLERS = ".gcc_except_table"
+_READ_ONLY = (".rodata", ".data.rel.ro")
+_TYPE_NAME = "_ZTS"
+
+
+class Input:
+    """One object of a link, with the LTO object that may take its place, if it has a ``twin``.
+
+    ``instruction_sets`` are the options that widen its instruction set. ``unwinds`` tells whether
+    the LTO object allows for exceptions.
+    """
+
+    def __init__(
+        self,
+        ordinary: bytes,
+        twin: bytes = b"",
+        instruction_sets: frozenset[str] = frozenset(),
+        unwinds: bool = True,
+    ) -> None:
+        self.ordinary, self.twin = ordinary, twin
+        self.instruction_sets, self.unwinds = instruction_sets, unwinds
+
+
+def for_lto(inputs: list[T]) -> list[T]:
+    """Return those that go in as LTO objects. The others go in as machine code."""
+    taken = [each for each in inputs if each.twin and _shares_its_data(each)]
+    return _keeping_handlers(_keeping_instruction_sets(taken, inputs))
+
+
+def _shares_its_data(candidate: Input) -> bool:
+    """Two compilers can name a template's variable or type differently, which makes two of it."""
+    table = elf.sections(candidate.ordinary)
+    return all(
+        each.name.encode() in candidate.twin
+        for each in elf.symbols(candidate.ordinary)
+        if definitions.is_instance(each) and each.kind != elf.FUNC and each.section < len(table)
+        if each.name.startswith(_TYPE_NAME) or not table[each.section].name.startswith(_READ_ONLY)
+        if not (each.name.startswith("_ZGV") or definitions.is_standard(each.name))
+    )
+
+
+def _keeping_instruction_sets(taken: list[T], inputs: list[T]) -> list[T]:
+    """No code may get an inline function from a unit with a wider instruction set than in stock.
+
+    An LTO object has a copy of each such function that it has not inlined yet, and the linker
+    keeps the first copy that it sees.
+    """
+    if not any(each.instruction_sets for each in inputs):
+        return taken
+    sharing = [each for each in inputs if b"_Z" in (each.twin or each.ordinary)]
+    mains = [each for each in inputs if "main" in machine_code.defined(each.ordinary)]
+    # A program cannot start on a processor that lacks what its `main` needs.
+    narrowest = mains[:1] or sharing
+    wide = [
+        each
+        for each in sharing
+        if any(each.instruction_sets - other.instruction_sets for other in narrowest)
+    ]
+    theirs = {name for each in wide for name in definitions.Symbols.of(each.ordinary).functions}
+
+    def has_stocks_calls(candidate: Input) -> bool:
+        named = {each.name for each in elf.symbols(candidate.ordinary)}
+        return all((name.encode() in candidate.twin) == (name in named) for name in theirs)
+
+    return [each for each in taken if each not in wide and has_stocks_calls(each)]
+
+
+def _keeping_handlers(taken: list[T]) -> list[T]:
+    """Code that is marked as never throwing must not meet code with handlers.
+
+    The smaller of the two kinds stays machine code.
+    """
+    marked = [each for each in taken if not each.unwinds]
+    handling = [
+        each
+        for each in taken
+        if marked and each.unwinds
+        if any(section.name.startswith(_HANDLERS) for section in elf.sections(each.ordinary))
+    ]
+    left_out = min(marked, handling, key=lambda kind: sum(len(each.twin) for each in kind))
+    return [each for each in taken if each not in left_out]

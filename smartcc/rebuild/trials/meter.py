@@ -1,0 +1,93 @@
+"""Running binaries one at a time, while builds go on around them."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from smartcc.measure.checking import Rejected
+from smartcc.measure.clock import Deadline
+from smartcc.measure.cores import Cores
+from smartcc.measure.harness import PAIRED, Harness
+from smartcc.measure.running import Execution
+from smartcc.measure.scoring import Parts, Score
+from smartcc.measure.statistics import Sample
+from smartcc.rebuild import preload
+from smartcc.rebuild.project import Project
+from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.trials.trial import Binary
+
+
+class Turns:
+    """Builds on other cores disturb both of a pair alike, but would spoil solo timing."""
+
+    def __init__(self, harness: Harness, cores: Cores) -> None:
+        self.harness, self._cores, self._lock = harness, cores, threading.Lock()
+
+    @contextmanager
+    def take(self, is_timed: bool = True) -> Iterator[None]:
+        is_alone = is_timed and self.harness.method != PAIRED
+        with self._lock, self._cores.take(self._cores.count if is_alone else 1, rank=-1):
+            yield
+
+    def run_untimed(
+        self, build: Path, deadline: Deadline, variables: Mapping[str, str]
+    ) -> Execution:
+        with self.take(is_timed=False):
+            return self.harness.run_untimed(build, deadline, variables)
+
+    def preloaded(
+        self,
+        name: str,
+        project: Project,
+        replay: Replay,
+        deadline: Deadline,
+        build: Path | None = None,
+    ) -> tuple[Execution, bytes]:
+        """Run a build, or stock, with this library of share/runtime. Return its log too."""
+        harness = self.harness
+        library = preload.library(name, project.links[0].call, replay, deadline)
+        (log := replay.new_path()).touch()
+        loaded = f"{library} {harness.runner.workload.environment.get('LD_PRELOAD', '')}"
+        variables = {"LD_PRELOAD": loaded, f"SMARTCC_{name.upper()}": str(log)}
+        with self.take(is_timed=False):
+            (run,) = harness.runner.run(
+                [build or harness.stock], harness.limits, deadline, variables, watch=True
+            )
+        return run, log.read_bytes()
+
+
+class Meter:
+    """A binary must be right on the ``others``' workloads too, which are not scored."""
+
+    def __init__(
+        self, harness: Harness, score: Score, turns: Turns, others: Sequence[Harness] = ()
+    ) -> None:
+        self.harness, self.score, self.turns, self.others = harness, score, turns, others
+        self.stock = Binary(harness.stock)
+
+    def check_others(self, build: Path, deadline: Deadline) -> None:
+        for harness in self.others:
+            with self.turns.take(is_timed=False):
+                harness.run([build], deadline)
+
+    def samples(
+        self, binary: Binary, rival: Binary, count: int, deadline: Deadline
+    ) -> list[Sample]:
+        return list(map(self.score.combine, self.parts(binary, rival, count, deadline)))
+
+    def parts(self, binary: Binary, rival: Binary, count: int, deadline: Deadline) -> list[Parts]:
+        """Of a binary beside a rival. None if either is gone or misbehaves, which is then noted."""
+        if not (binary.can_run and rival.can_run):
+            return []
+        assert binary.path
+        assert rival.path
+        try:
+            with self.turns.take():
+                return [self.score.parts(binary.path, rival.path, deadline) for _ in range(count)]
+        except Rejected as rejection:
+            culprit = rival if rejection.build == rival.path else binary
+            culprit.outcome, culprit.fault = rejection.outcome, str(rejection)
+            return []

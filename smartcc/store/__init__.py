@@ -1,0 +1,1 @@
+"""All that is stored: the knowledge database (KD), the journal, settings and caches."""

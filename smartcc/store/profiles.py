@@ -1,0 +1,23 @@
+"""The execution profiles of tuned units, each in a folder that is named by its content."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from smartcc.store.file_store import write_whole
+from smartcc.store.home import Home
+from smartcc.toolchain import digests
+
+FOLDER = "profiles"
+
+
+def store(home: Home, files: dict[str, bytes]) -> str:
+    """Return the folder's path within the state folder."""
+    name = digests.of_bytes(b"".join(files[each] for each in sorted(files))).hex()
+    for file, content in files.items():
+        write_whole(str(Path(home.make(FOLDER, name), file)), content)
+    return f"{FOLDER}/{name}"
+
+
+def load(home: Home, folder: str) -> dict[str, bytes]:
+    return {file.name: file.read_bytes() for file in sorted(Path(home.path(folder)).glob("*"))}

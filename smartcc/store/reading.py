@@ -1,0 +1,81 @@
+"""Reading the KD during a build. Opening it is slow, so answers last until its files change."""
+
+from __future__ import annotations
+
+import os
+
+from smartcc.store.file_store import Memo, stamp
+from smartcc.store.home import Home
+from smartcc.toolchain import paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from sqlite3 import Connection
+    from typing import TypeVar
+
+    from smartcc.store.decisions import LinkDecision
+
+    T = TypeVar("T")
+
+
+def state(home: Home) -> tuple[str, str]:
+    """Take it before any reading, so that a change meanwhile makes the answers out of date.
+
+    A reader leaves an empty write-ahead log, which has no stamp.
+    """
+    return stamp(home.database), stamp(f"{home.database}-wal")
+
+
+def ask(home: Home, question: Callable[[Connection], T]) -> T:
+    import sqlite3
+
+    from smartcc.store import database
+
+    connection = database.connect(home, database.DRIVER_WAIT)
+    try:
+        return question(connection)
+    except sqlite3.DatabaseError as error:
+        if database.is_damage(error):
+            database.set_aside(home)
+        raise
+    finally:
+        connection.close()
+
+
+def links_of(home: Home, output: str) -> list[LinkDecision]:
+    """One for each compiler that it was tuned with here. Most links only read a list of names."""
+    if not os.path.lexists(home.database):
+        return []
+    now, output = state(home), os.path.realpath(output)
+    if output not in _tuned_outputs(home, now):
+        return []
+    from smartcc.store import decisions
+
+    def rows(kd: Connection) -> list[dict[str, object]]:
+        return list(map(vars, decisions.links(kd, "output = ? AND cpu = ?", output, cpu)))
+
+    cpu = decisions.this_cpu()
+    found = Memo(home).recall(("links", output, cpu), lambda: ask(home, rows), now)
+    return [decisions.LinkDecision(**each) for each in found]  # type: ignore[arg-type]
+
+
+def links_named_like(home: Home, output: str) -> dict[str, str]:
+    """By compiler label, the recipe of an output that has its name and was tuned anywhere."""
+    if not os.path.lexists(home.database):
+        return {}
+    now, name = state(home), paths.stem(output)
+    if name not in map(paths.stem, _tuned_outputs(home, now)):
+        return {}
+    from smartcc.store import decisions
+
+    return Memo(home).recall(
+        ("links named", name), lambda: ask(home, lambda kd: decisions.link_recipes(kd, name)), now
+    )
+
+
+def _tuned_outputs(home: Home, now: tuple[str, str]) -> set[str]:
+    def names(kd: Connection) -> set[str]:
+        return {name for (name,) in kd.execute("SELECT output FROM links")}
+
+    return Memo(home, "links-3").recall(("outputs",), lambda: ask(home, names), now)

@@ -1,0 +1,75 @@
+"""Recordings: the counts of real runs, each in a folder with the facts that are needed to use them.
+
+The compilers' own libraries write the counts there, whenever a process of the run ends.
+"""
+
+from __future__ import annotations
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from smartcc.errors import SmartccError
+from smartcc.store.file_store import write_whole
+from smartcc.store.home import Home
+
+FORMAT, FOLDER = 1, "recordings"
+_FACTS = "recording.json"
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The ``command`` ran in ``folder``, with counters in the ``outputs``, and named ``programs``.
+
+    ``compiler`` is a label. ``sources`` has each unit's path by its digest, and ``functions`` the
+    ids that gcc gave its functions.
+    """
+
+    name: str
+    command: str
+    folder: str
+    started: float  # seconds since 1970
+    compiler: str
+    outputs: list[str]
+    programs: list[str]
+    sources: dict[str, str]
+    functions: dict[str, dict[str, int]]
+
+    def place(self, home: Home) -> Path:
+        return Path(home.path(FOLDER, self.name))
+
+    def counts(self, home: Home) -> Path:
+        return self.place(home) / "counts"
+
+    def has_counts(self, home: Home) -> bool:
+        return any(each.is_file() for each in self.counts(home).rglob("*"))
+
+    def is_of(self, folder: str) -> bool:
+        return any(Path(each).is_relative_to(folder) for each in (self.folder, *self.outputs))
+
+
+def store(home: Home, recording: Recording) -> None:
+    text = json.dumps({"format": FORMAT, **asdict(recording)})
+    write_whole(str(recording.place(home) / _FACTS), text.encode())
+
+
+def of_project(home: Home, folder: str) -> list[Recording]:
+    """Oldest first."""
+    found = map(_read, Path(home.path(FOLDER)).glob(f"*/{_FACTS}"))
+    return sorted((each for each in found if each.is_of(folder)), key=lambda each: each.started)
+
+
+def drop(home: Home, recording: Recording) -> None:
+    (recording.place(home) / _FACTS).unlink(missing_ok=True)
+    shutil.rmtree(recording.place(home), ignore_errors=True)
+
+
+def _read(path: Path) -> Recording:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields.pop("format") > FORMAT:
+            raise SmartccError(f"{path} is from a newer smartcc; upgrade smartcc.")
+        return Recording(**fields | {"name": path.parent.name})
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise SmartccError(f"the recording {path.parent} is damaged; remove that folder.") from None

@@ -1,0 +1,207 @@
+"""One program under evaluation. No recipe is measured twice, in this run or in a later one."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from smartcc.learn.models.network import Tables
+from smartcc.measure import statistics
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.scoring import TIME
+from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.trials.cluster import Cluster
+from smartcc.rebuild.trials.leaderboard import Leaderboard
+from smartcc.rebuild.trials.loop import Trials
+from smartcc.rebuild.trials.trial import IDENTICAL, OK, Screening, Trial
+from smartcc.store import database, models, programs, starter
+from smartcc.store.programs import Measurement, Program
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.tune import estimates, incumbent
+from smartcc.tune.corpus import setup
+from smartcc.tune.corpus.manifest import CorpusProgram
+from smartcc.tune.incumbent import Incumbent
+from smartcc.tune.strategies import cobayn, learning, survey
+from smartcc.tune.strategies.context import recipe_of
+from smartcc.tune.strategies.options import Options
+from smartcc.tune.strategies.search import Search
+from smartcc.tune.strategies.table import Strategy
+
+_SAMPLES, _FRESH_SAMPLES = 2, 6
+
+
+@dataclass(frozen=True)
+class Pick:
+    """What a strategy chose. ``gain`` is what the search saw, and ``learned`` all that it tried."""
+
+    plan: Plan
+    gain: float = 0.0
+    trials: int = 0
+    seconds: float = 0.0
+    learned: Program | None = None
+
+
+@dataclass(frozen=True)
+class Models:
+    """What is learned from the KD without one program. ``networks`` go by their strategies."""
+
+    prediction: dict[str, Any] | None
+    networks: dict[str, Tables | None]
+
+    @classmethod
+    def fit(cls, others: list[Program], strategies: list[Strategy], options: Options) -> Models:
+        model = learning.make_model(others, starter.vetted(others[0].family)) if others else None
+        networks = {
+            s.name: cobayn.over_flags(others, setup.for_strategy(options, s.name), **s.arguments)
+            for s in strategies
+            if s.has_network
+        }
+        return cls(model, networks)
+
+
+class Fold:
+    """No model here has seen the program. Each search may take ``budget`` seconds."""
+
+    def __init__(
+        self,
+        program: CorpusProgram,
+        known: list[Program],
+        fitted: Models,
+        store: Path,
+        replay: Replay,
+        options: Options,
+        cluster: Cluster,
+        budget: float,
+    ) -> None:
+        self._replay, self._cluster, self._store = replay, cluster, store
+        self._fitted, self._budget = fitted, budget
+        self._others = [each for each in known if each.name != program.name]
+        options = setup.seeded(options, program)
+        family = setup.compiler_of(program, replay).family
+        path = programs.text_path(store / "trials", family, program.name)
+        earlier = [programs.read_text(path), *known] if path.exists() else known
+        self._bench, self._survey, self._context = setup.set_up(
+            program, replay, options, True, earlier
+        )
+        self._board, self._scope = Leaderboard(self._bench.meter), self._context.scope
+        self._blank = self._survey.record(program.name, self._bench.meter, {})
+        own = [each for each in known if each.identity == self._blank.identity]
+        stored = self._stored("trials").over(own[0] if own else None)
+        self._survey.features.update(stored.features)
+        self._searched = {each.recipe: each for each in stored.measurements}
+        self._fresh = {each.recipe: each for each in self._stored("fresh").measurements}
+
+    def predicted(self) -> Pick:
+        """By the driver's own choice, from a model that has not seen this program."""
+        with closing(database.connect(self._replay.home)) as connection:
+            models.store(connection, self._survey.family, json.dumps(self._fitted.prediction))
+        return Pick(incumbent.predicted(self._scope.project, self._replay, Incumbent()))
+
+    def fixed(self) -> Pick:
+        """The one vetted recipe that does best on the other programs."""
+        family = self._survey.family
+        best = learning.best_fixed(self._others, starter.vetted(family), self._blank.cpu)
+        return Pick(self._scope.plan(Recipe.parse(best, family)))
+
+    def search(self, strategy: Strategy, most: float, fed: list[Program]) -> Pick:
+        known, meter = learning.merged([*self._others, *fed]), self._bench.meter
+        options = setup.for_strategy(self._context.options, strategy.name)
+        model, network = self._fitted.prediction, self._fitted.networks.get(strategy.name)
+        context = replace(self._context, options=options, known=known, model=model, network=network)
+        with self._trials() as trials, contextlib.suppress(OutOfTime):
+            started, deadline = time.monotonic(), self._deadline()
+            search = Search(context, trials)
+            setting_up = time.monotonic() - started
+            search.run(most, deadline, _SAMPLES)
+        tried = list(trials.done.values())
+        # Only smartcc's own strategies would rather keep stock than take a loss.
+        stock = [Trial(Plan(), meter.stock)] * (strategy.is_own or not tried)
+        best = max(tried + stock, key=lambda trial: trial.binary.gain)
+        running = sum(sum(map(sum, each.binary.samples[:_SAMPLES])) for each in tried)
+        building = len(tried) * estimates.work_of(self._bench.builder, Plan(), self._scope.hot)
+        learned = self._survey.record(self._blank.name, meter, search.tried)
+        return Pick(
+            best.plan, best.binary.gain, len(tried), setting_up + running + building, learned
+        )
+
+    @cached_property
+    def all_flags(self) -> dict[Recipe, float]:
+        """The gain of every setting of COBAYN's seven flags; empty if time ran out."""
+        space = cobayn.space(setup.for_strategy(self._context.options, "ric"))
+        recipes = [recipe_of(point) for point in cobayn.every_point(space)]
+        with self._trials() as trials, contextlib.suppress(OutOfTime):
+            finished = trials.run(map(self._scope.plan, recipes), self._deadline(), _SAMPLES)
+            return {
+                recipe: each.binary.gain for recipe, each in zip(recipes, finished, strict=True)
+            }
+        return {}
+
+    def speedup(self, plan: Plan) -> statistics.Estimate | None:
+        """Over stock, on runs that no search has seen; None if the build is wrong."""
+        if not plan.recipes:
+            return statistics.NO_CHANGE
+        if (name := self.name(plan)) not in self._fresh:
+            meter, deadline = self._bench.meter, self._deadline()
+            binary = Trials(self._bench, self._board).one(plan, deadline, 0).binary
+            count = _FRESH_SAMPLES * (binary is not meter.stock)
+            samples = meter.samples(binary, meter.stock, count, deadline)
+            self._fresh[name] = Measurement(name, binary.outcome, meter.harness.method, samples)
+            self._keep("fresh", self._fresh)
+        if (found := self._fresh[name]).outcome != OK:
+            return None
+        return statistics.estimate(found.samples) if found.samples else statistics.NO_CHANGE
+
+    def level(self, level: str) -> statistics.Estimate | None:
+        return self.speedup(self._scope.plan(Recipe({knobs.LEVEL: level})))
+
+    def recipes(self, plan: Plan) -> list[Recipe]:
+        """One recipe for all that ran is just that, whichever units sampling has found."""
+        hot = [plan.recipe(unit) for unit in self._scope.hot]
+        if len(set(hot)) == 1 and plan.recipes.keys() <= set(self._scope.hot):
+            return hot
+        return [plan.recipe(unit) for unit in self._scope.project.units]
+
+    def name(self, plan: Plan) -> str:
+        texts = [recipe.text for recipe in self.recipes(plan)]
+        return texts[0] if len(set(texts)) == 1 else " | ".join(texts)
+
+    def _deadline(self) -> Deadline:
+        return Deadline(self._replay.clock).within(self._budget)
+
+    @contextlib.contextmanager
+    def _trials(self) -> Iterator[Trials]:
+        """A trial that is stored is not run, and one that is run gets stored."""
+
+        def stored(plan: Plan) -> Screening | None:
+            if not (each := self._searched.get(self.name(plan))):
+                return None
+            return Screening(
+                () if each.method == IDENTICAL else (each.recipe,), each.outcome, each.samples
+            )
+
+        with self._cluster.workers(self._bench, TIME) as workers:
+            trials = Trials(self._bench, self._board, workers, stored=stored)
+            try:
+                yield trials
+            finally:
+                for plan, trial in trials.done.items():
+                    if plan.recipes and (name := self.name(plan)) not in self._searched:
+                        self._searched[name] = survey.measurement(name, trial, self._bench.meter)
+                self._keep("trials", self._searched)
+
+    def _stored(self, kind: str) -> Program:
+        path = programs.text_path(self._store / kind, self._blank.family, self._blank.name)
+        return self._blank.over(programs.read_text(path) if path.exists() else None)
+
+    def _keep(self, kind: str, measured: dict[str, Measurement]) -> None:
+        record = self._survey.record(self._blank.name, self._bench.meter, {})
+        programs.write_text(self._store / kind, replace(record, measurements=[*measured.values()]))

@@ -1,0 +1,71 @@
+"""``smartcc train``: run the trial loop on each program of a corpus."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+
+from smartcc.errors import SmartccError
+from smartcc.measure.clock import Deadline, OutOfTime
+from smartcc.measure.scoring import TIME
+from smartcc.rebuild.replay import Replay
+from smartcc.rebuild.trials import tracing
+from smartcc.rebuild.trials.cluster import Cluster
+from smartcc.rebuild.trials.leaderboard import Leaderboard
+from smartcc.rebuild.trials.loop import Trials
+from smartcc.store.programs import Program
+from smartcc.toolchain import knobs
+from smartcc.toolchain.compiler import Compiler
+from smartcc.toolchain.recipe import Recipe
+from smartcc.tune.corpus import setup
+from smartcc.tune.corpus.manifest import CorpusProgram
+from smartcc.tune.strategies import hybrid, table
+from smartcc.tune.strategies.context import recipe_of
+from smartcc.tune.strategies.options import Options
+from smartcc.tune.strategies.search import Search
+
+_COARSE_SAMPLES, _SAMPLES = 3, 2
+
+
+def is_measured(record: Program, compiler: Compiler, strategy: str) -> bool:
+    """Whether an earlier run has done this, so that an interrupted one goes on."""
+    return record.version == compiler.version and _mark(strategy) in record.features
+
+
+def measure(
+    program: CorpusProgram, known: list[Program], replay: Replay, options: Options, cluster: Cluster
+) -> Program:
+    """With ``ga``, every coarse recipe is timed well before the search goes on from them.
+
+    No recipe pads branches, whose gain on one kind of processor would hide all others.
+    """
+    kind, deadline = table.STRATEGIES[options.strategy].kind, Deadline(replay.clock)
+    options = replace(setup.seeded(options, program), without=frozenset([knobs.PADDING]))
+    options = setup.for_strategy(options, options.strategy)
+    try:
+        bench, survey, context = setup.set_up(program, replay, options, kind == table.FLAGS, known)
+        coarse = [Recipe.parse(text, survey.family) for text in knobs.COARSE[survey.family]]
+        if kind == table.FLAGS:
+            survey.features[tracing.KEY] = context.trace()
+        guided = (Recipe.parse(text, survey.family) for text in knobs.GUIDED[survey.family])
+        first = [*coarse, *(each.without(knobs.PADDING) for each in guided)]
+        with cluster.workers(bench, TIME) as workers:
+            trials = Trials(bench, Leaderboard(bench.meter), workers)
+            search = Search(replace(context, earlier=first), trials)
+            if kind == table.OWN:
+                search.run(min(len(coarse), options.trials), deadline, _COARSE_SAMPLES)
+            with contextlib.suppress(OutOfTime):
+                search.run(options.trials, deadline, _SAMPLES)
+                if kind == table.SEQUENCES:
+                    # IC.Best10 must know how the likeliest sequences do on other programs.
+                    best = [*map(recipe_of, hybrid.best_ten(known, hybrid.space(context)))]
+                    finished = trials.run(map(search.plan, best), deadline, _SAMPLES)
+                    search.tried.update(zip(best, finished, strict=True))
+    except OutOfTime:
+        raise SmartccError(f"the budget is too short for {program.name}; raise --budget.") from None
+    record = survey.record(program.name, bench.meter, search.tried)
+    return replace(record, features=record.features | {_mark(options.strategy): len(search.tried)})
+
+
+def _mark(strategy: str) -> str:
+    return f"trials of {strategy}"

@@ -1,0 +1,60 @@
+"""What a strategy may know when it starts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from smartcc.commands.tools import Tools
+from smartcc.learn.models.network import Tables
+from smartcc.learn.search.space import Point, Space
+from smartcc.rebuild.scope import Scope
+from smartcc.store.programs import Program
+from smartcc.toolchain.recipe import Recipe
+from smartcc.tune.strategies import learning
+from smartcc.tune.strategies.options import Options
+
+
+@dataclass(frozen=True)
+class Context:
+    """``features`` are the program's, ``known`` the KD's programs, and ``model`` the driver's.
+
+    smartcc's own strategies start from the ``earlier`` recipes, and leave out the choices that have
+    ``failed``. ``trace`` gathers the program's dynamic features. A ``network`` over COBAYN's flags
+    need not be learned again.
+    """
+
+    scope: Scope
+    tools: Tools
+    options: Options
+    features: dict[str, Any]
+    trace: Callable[[], list[float]]
+    known: Sequence[Program] = ()
+    model: dict[str, Any] | None = None
+    network: Tables | None = None
+    earlier: Sequence[Recipe] = ()
+    failed: Collection[str] = ()
+    is_slow: bool = False  # the budget holds only a few builds
+
+    @property
+    def family(self) -> str:
+        return self.scope.family
+
+    def random(self) -> Random:
+        return Random(self.options.seed)
+
+
+def point_of(space: Space, recipe: Recipe) -> Point:
+    return space.point(recipe.settings, recipe.passes)
+
+
+def recipe_of(point: Point) -> Recipe:
+    return Recipe(dict(point.settings), point.sequence)
+
+
+def results(program: Program) -> Iterator[tuple[Recipe, float]]:
+    """Each measured recipe with its log speed-up."""
+    for each in program.measurements:
+        yield Recipe.parse(each.recipe, program.family), learning.gain_of(each)

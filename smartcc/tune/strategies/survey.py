@@ -1,0 +1,68 @@
+"""A program as the KD knows it: the features of its hottest unit, and what was measured on it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
+from smartcc.errors import SmartccError
+from smartcc.rebuild.builder import Builder
+from smartcc.rebuild.trials import tracing
+from smartcc.rebuild.trials.meter import Meter
+from smartcc.rebuild.trials.trial import IDENTICAL, Trial
+from smartcc.store import decisions
+from smartcc.store.programs import STATIC_FEATURES, Measurement, Program
+from smartcc.toolchain import knobs
+from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.unit import Unit
+
+_MOST_COMPARED = 8  # of the largest
+
+
+@dataclass(frozen=True)
+class Survey:
+    hottest: Unit
+    features: dict[str, Any]
+
+    @classmethod
+    def of(cls, units: Sequence[Unit], builder: Builder) -> Survey:
+        """Of several units, the hottest is found by estimate."""
+        alike = [unit for unit in units if unit.compiler.family == units[0].compiler.family]
+        alike.sort(key=lambda unit: -builder.costs.of([unit]))
+        found = [cls(unit, _features(unit, builder)) for unit in alike[:_MOST_COMPARED]]
+        return max(found, key=lambda each: each.features["heat"])
+
+    @property
+    def family(self) -> str:
+        return self.hottest.compiler.family
+
+    def record(self, name: str, meter: Meter, tried: Mapping[Recipe, Trial]) -> Program:
+        """The program with each recipe that its hottest unit took whole."""
+        unit = self.hottest
+        plain = Recipe({knobs.LEVEL: str(unit.command.level)})
+        measurements = [
+            measurement(recipe.text, trial, meter)
+            for recipe, trial in tried.items()
+            if recipe in (trial.plan.recipe(unit), plain) and not trial.plan.allocator
+        ]
+        kept = (*STATIC_FEATURES, tracing.KEY)
+        features = json.loads(json.dumps({f: self.features[f] for f in kept if f in self.features}))
+        compiler, level = unit.compiler, str(unit.command.level)
+        cpu = decisions.this_cpu()
+        return Program(name, compiler.family, compiler.version, cpu, level, features, measurements)
+
+
+def measurement(recipe: str, trial: Trial, meter: Meter) -> Measurement:
+    method = IDENTICAL if trial.binary is meter.stock else meter.harness.method
+    return Measurement(recipe, trial.binary.outcome, method, list(trial.binary.samples))
+
+
+def _features(unit: Unit, builder: Builder) -> dict[str, Any]:
+    unit = builder.sources.as_it_was(unit)
+    try:
+        return Analyst(builder.replay.tools_of(unit.call)).analyse(unit).features
+    except AnalysisFailed as error:
+        raise SmartccError(f"{error}; make sure that it builds, then tune again.") from None
