@@ -23,8 +23,10 @@ def store(box, program, recipes, link="", names_outputs=True):
                 text = recipes.get(os.path.basename(unit.path), "")
                 rows[unit.digest()] = row = _decision(recorded, unit, text)
                 uses[row.unit] = Use(unit.output() * names_outputs, bool(text), row.content, "")
-    twins = [each.source for each in rows.values() if "lto=" in each.recipe]
-    links = {program: LinkDecision(program, call.compiler.identity, link, twins)} if link else {}
+    lto_objects = [each.source for each in rows.values() if "lto=" in each.recipe]
+    links = (
+        {program: LinkDecision(program, call.compiler.identity, link, lto_objects)} if link else {}
+    )
     facts = (1.5, 1.4, 1.6), "paired", "time", time.time(), call.compiler.label
     result = Result(program, *facts, [program], uses)
     with closing(database.connect(box.home)) as connection:

@@ -22,8 +22,8 @@ from smartcc.commands.recorded import Recorded
 from smartcc.driver.choosing import fitting
 from smartcc.driver.choosing.choice import Chooser
 from smartcc.driver.choosing.queries import Queries
+from smartcc.link.lto_objects import LtoObjects
 from smartcc.link.swap import Swap
-from smartcc.link.twins import Twins
 from smartcc.store import reading
 from smartcc.store.home import Home
 from smartcc.store.journal import Journal
@@ -80,8 +80,10 @@ def _percent_in_lto(tree: SmartTree) -> float:
                 continue
             if f"{knobs.LTO}=" in entry.link:
                 (decision,) = reading.links_of(home, entry.output)
-                swap = Swap(call, Twins(home, call.compiler), "", decision.twins)
-                in_lto.update(source for twin in swap.twins for source in twin.sources)
+                swap = Swap(call, LtoObjects(home, call.compiler), "", decision.lto_objects)
+                in_lto.update(
+                    source for lto_object in swap.lto_objects for source in lto_object.sources
+                )
                 in_lto.update(
                     os.path.realpath(source)
                     for source, got in entry.treated.items()

@@ -79,29 +79,35 @@ class Tools:
         compiler.target = target
         return compiler
 
-    def guest(self, label: str, call: Call) -> Call | None:
+    def second_compiler(self, label: str, call: Call) -> Call | None:
         """The call as the compiler with this label would make it; None if that is not here."""
-        from smartcc.toolchain import guests
+        from smartcc.toolchain import second_compilers
 
-        for name in filter(None, (self.memo.get(("guest", label)), *guests.names(label))):
-            if (found := self.named_guest(name, call)) and found.compiler.label == label:
+        for name in filter(
+            None, (self.memo.get(("second compiler", label)), *second_compilers.names(label))
+        ):
+            if (found := self.named_second_compiler(name, call)) and found.compiler.label == label:
                 return found
         return None
 
-    def named_guest(self, name: str, call: Call) -> Call | None:
-        from smartcc.toolchain import guests
+    def named_second_compiler(self, name: str, call: Call) -> Call | None:
+        from smartcc.toolchain import second_compilers
 
         for file in process.find_all(
-            guests.driver_for(name, call.compiler), self.scratch.environment
+            second_compilers.driver_for(name, call.compiler), self.scratch.environment
         ):
             if "smartc" not in os.path.basename(os.path.realpath(file)):
                 compiler = self.identify(file, file, call.command)
-                return guests.call_for(compiler, call, self._standard(call)) if compiler else None
+                return (
+                    second_compilers.call_for(compiler, call, self._standard(call))
+                    if compiler
+                    else None
+                )
         return None
 
     def _standard(self, call: Call) -> list[str]:
         """The host's default, spelled out, as a type's layout may depend on it."""
-        from smartcc.toolchain import guests
+        from smartcc.toolchain import second_compilers
 
         host = call.compiler
         languages = {
@@ -114,7 +120,9 @@ class Tools:
 
         def ask() -> str:
             query = [host.path, "-dM", "-E", "-x", *languages, os.devnull]
-            return guests.default_standard(self.scratch.run(query).stdout.decode(errors="replace"))
+            return second_compilers.default_standard(
+                self.scratch.run(query).stdout.decode(errors="replace")
+            )
 
         return [self.memo.recall(("default standard", host.identity, *languages), ask)]
 

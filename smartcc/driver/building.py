@@ -122,7 +122,9 @@ class Build:
                 if status or request.command.links or not plan.has_more_steps:
                     verdicts.note_recipes(reason)
                     return Outcome.stock(request, reason, f"the symbol is {difference}"), status
-                outcome.error = f"only the twin has the recipe, because of the symbol {difference}"
+                outcome.error = (
+                    f"only the LTO object has the recipe, because of the symbol {difference}"
+                )
         outcome.reason = plan.obstacle
         if plan.has_more_steps:
             from smartcc.driver.finishing import finish

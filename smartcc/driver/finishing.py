@@ -1,10 +1,10 @@
-"""What follows a call's ordinary work: twins for its objects, and a link with its choices."""
+"""What follows a call's ordinary work: LTO objects for its objects, and a link with its choices."""
 
 from __future__ import annotations
 
 from smartcc.driver.records import Outcome
+from smartcc.link.lto_objects import LtoObject, LtoObjects
 from smartcc.link.request import Unfit
-from smartcc.link.twins import Twin, Twins
 from smartcc.toolchain import files, knobs, steps
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ def finish(plan: Choices, outcome: Outcome, scratch: str, run: Run | None = None
     Without ``run``, the commands are only added to the outcome. Passing files start ``scratch``.
     """
     objects = steps.object_paths(plan.call, scratch)
-    twins = _make_twins(
+    lto_objects = _make_lto_objects(
         plan, {objects[t.unit.source]: t for t in plan.treatments}, outcome, scratch, run
     )
     while outcome.link and (knobs.LTO in outcome.link.settings or outcome.link.standalone):
@@ -28,9 +28,9 @@ def finish(plan: Choices, outcome: Outcome, scratch: str, run: Run | None = None
         try:
             relink = Relink(plan, outcome, f"{scratch}.lto")
             if run:
-                relink.replace_output(objects, twins, run)
+                relink.replace_output(objects, lto_objects, run)
             else:
-                relink.foresee(objects, twins)
+                relink.foresee(objects, lto_objects)
             break
         except Unfit as unfit:
             _go_without(outcome, unfit)
@@ -40,35 +40,37 @@ def finish(plan: Choices, outcome: Outcome, scratch: str, run: Run | None = None
     return outcome
 
 
-def _make_twins(
+def _make_lto_objects(
     plan: Choices,
     treatments: dict[str, steps.Treatment],
     outcome: Outcome,
     scratch: str,
     run: Run | None,
-) -> dict[str, Twin]:
+) -> dict[str, LtoObject]:
     """By the paths of their ordinary objects."""
-    made, output, links = {}, f"{scratch}.twin.o", plan.call.command.links
+    made, output, links = {}, f"{scratch}.bytecode.o", plan.call.command.links
     for path, treatment in treatments.items():
-        if not treatment.has_twin or (links and treatment.recipe.guest != plan.link.guest):
+        if not treatment.has_lto_object or (
+            links and treatment.recipe.second_compiler != plan.link.second_compiler
+        ):
             continue
-        maker = treatment.guest or treatment
+        maker = treatment.second_compiler or treatment
         commands = plan.wrapped(steps.object_steps(maker, output, scratch, ["-w"]))
         outcome.commands += commands
         try:
-            content = _twin_content(plan, commands, output, run) if run else b""
-            twin = Twin.of(maker.unit, maker.profile, content, maker.unwinds)
+            content = _lto_object_content(plan, commands, output, run) if run else b""
+            lto_object = LtoObject.of(maker.unit, maker.profile, content, maker.unwinds)
             if run and not links:
                 home = plan.request.invocation.settings.home
-                Twins(home, maker.unit.compiler).keep(path, files.content(path), twin)
-            made[path] = twin
+                LtoObjects(home, maker.unit.compiler).keep(path, files.content(path), lto_object)
+            made[path] = lto_object
         except OSError as error:
-            outcome.error = f"no twin for {treatment.unit.source.value}: {error}"
+            outcome.error = f"no LTO object for {treatment.unit.source.value}: {error}"
             outcome.treatments = [t.ordinary() if t is treatment else t for t in outcome.treatments]
     return made
 
 
-def _twin_content(plan: Choices, commands: list[list[str]], output: str, run: Run) -> bytes:
+def _lto_object_content(plan: Choices, commands: list[list[str]], output: str, run: Run) -> bytes:
     product = plan.products.get(True) if plan.stock_object else None
     if product and (kept := product.get(plan.stock_object)):
         return kept
@@ -87,7 +89,7 @@ def _go_without(outcome: Outcome, unfit: Unfit) -> None:
         outcome.treatments = [each.ordinary() for each in outcome.treatments]
         rest, cause = outcome.link.standalone, str(unfit)
     else:
-        rest = outcome.link.without(unfit.choice).for_guest(outcome.link.guest)
+        rest = outcome.link.without(unfit.choice).for_second_compiler(outcome.link.second_compiler)
         cause = f"no {outcome.link.name_of(unfit.choice)}, as {unfit}"
     outcome.reason, outcome.link, outcome.error = unfit.reason, rest or None, cause or outcome.error
     if not (outcome.treatments or rest):

@@ -2,7 +2,7 @@
 
 In front, ccache would answer without calling smartcc, though the right object also depends on the
 KD, the lock and variables such as SMARTCC_MODE, which ccache cannot be made to watch. A hit would
-also leave no journal entry and no LTO twin.
+also leave no journal entry and no LTO object.
 
 So smartcc declines each call that ccache makes to fill its cache: it fails a preprocessor run or a
 compiler check, and writes no object for a compile in depend mode. ccache then stores nothing, and

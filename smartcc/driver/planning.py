@@ -25,20 +25,20 @@ class Choices:
     """The choice for each unit and for the link. The first unit with a recipe speaks for all.
 
     ``link`` is as much of its recipe as the link can take, and ``obstacle`` says why not more.
-    The ``second_call`` links the ``twins`` of these sources, or of all, and
-    is a guest's if the recipe says so.
+    The ``second_call`` links the ``lto_objects`` of these sources, or of all, and
+    is a second compiler's if the recipe says so.
     """
 
     def __init__(self, request: Request, call: Call, choices: list[Choice], tools: Tools) -> None:
         self.request, self.call, self.choices, self.tools = request, call, choices, tools
         treated = [each for each in choices if each.reason is None]
-        self.products: dict[bool, Product] = {}  # by whether it is the twin
+        self.products: dict[bool, Product] = {}  # by whether it is the LTO object
         self.stock_object = b""  # once it is made, if there are products
         self.leader = next(iter(treated + choices), None)
         locked = request.links.get(call.compiler.label)
         decided = locked or request.links.get(call.compiler.identity)
         self.link_origin = choice.LOCK if locked else choice.TUNED
-        text, self.twins = (decided.recipe, decided.twins) if decided else ("", None)
+        text, self.lto_objects = (decided.recipe, decided.lto_objects) if decided else ("", None)
         wanted = Recipe.parse(text, call.compiler.family)
         is_decided = text or any(each.origin in (choice.LOCK, choice.TUNED) for each in choices)
         if request.is_high_effort_link and not is_decided:
@@ -52,15 +52,17 @@ class Choices:
         if request.may_bind_calls and not decided:
             self.link_origin = self.link_origin if wanted else choice.PREDICTED
             wanted = Recipe(wanted.settings | {knobs.DIRECT_CALLS: "on"})
-        self.second_call = tools.guest(wanted.guest, call) if wanted.guest else call
+        self.second_call = (
+            tools.second_compiler(wanted.second_compiler, call) if wanted.second_compiler else call
+        )
         self.link, self.obstacle = _fit_link(self.second_call, wanted)
         self.swaps = knobs.LTO in self.link.settings
         self.starts_as_stock = not choices and (self.swaps or not self.link.generates_code)
         self.treatments = [each.treatment for each in choices]
         if call.command.links and not self.swaps:
             self.treatments = [each.ordinary() for each in self.treatments]
-        has_twins = any(each.has_twin for each in self.treatments)
-        self.has_more_steps = bool(self.swaps or self.link.standalone or has_twins)
+        has_lto_objects = any(each.has_lto_object for each in self.treatments)
+        self.has_more_steps = bool(self.swaps or self.link.standalone or has_lto_objects)
         self.compiles_apart = bool(
             choices and call.command.links and not steps.is_single_step(self.treatments, self.link)
         )
@@ -96,7 +98,7 @@ class Choices:
     def wrapped(self, commands: list[list[str]]) -> list[list[str]]:
         """A cache has no use for the compile of a preprocessed copy, whose name never recurs."""
         wrappers, compiler = self.request.invocation.wrappers, self.call.compiler.path
-        copies = {(each.guest or each).preprocessed for each in self.treatments} - {""}
+        copies = {(each.second_compiler or each).preprocessed for each in self.treatments} - {""}
         return [
             [*wrappers, *step] if step[0] == compiler and copies.isdisjoint(step) else step
             for step in commands
@@ -104,28 +106,31 @@ class Choices:
 
 
 def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Recipe:
-    """LTO, if some objects have twins, and an output of this name had it or the link is new."""
+    """LTO, if any input has an LTO object, and an output of this name had it or the link is new."""
     is_new = request.bundles or any(each.origin == choice.RECOGNISED for each in choices)
     is_new = is_new and not request.links_a_test  # there may be dozens, and each would take LTO
     text = request.namesakes.get(call.compiler.label, f"{knobs.LTO}=on" * is_new)
     theirs = Recipe.parse(text, call.compiler.family)
-    if theirs.guest or knobs.LTO not in theirs.settings:
+    if theirs.second_compiler or knobs.LTO not in theirs.settings:
         return STOCK
+    from smartcc.link.lto_objects import LtoObjects
     from smartcc.link.swap import Swap
-    from smartcc.link.twins import Twins
 
-    twins = Twins(request.invocation.settings.home, call.compiler)
-    if any(each.treatment.has_twin for each in choices) or Swap(call, twins, "", None).twins:
+    lto_objects = LtoObjects(request.invocation.settings.home, call.compiler)
+    if (
+        any(each.treatment.has_lto_object for each in choices)
+        or Swap(call, lto_objects, "", None).lto_objects
+    ):
         is_raised = theirs.settings.get(knobs.LEVEL) == "3"
         return theirs.only(knobs.LTO, *[knobs.LEVEL] * is_raised)
     return STOCK
 
 
 def _fit_link(call: Call | None, recipe: Recipe) -> tuple[Recipe, str | None]:
-    """Without twins, only a link that asks for LTO itself has any code to generate."""
-    if not call or (recipe.guest and knobs.LTO not in recipe.settings):
+    """Without LTO objects, only a link that asks for LTO itself has any code to generate."""
+    if not call or (recipe.second_compiler and knobs.LTO not in recipe.settings):
         return recipe.standalone, reasons.OTHER_COMPILER
-    recipe = recipe.safe_for(call.compiler).for_guest(recipe.guest)
+    recipe = recipe.safe_for(call.compiler).for_second_compiler(recipe.second_compiler)
     if knobs.LTO not in recipe.settings:
         return recipe if call.command.asks_for_lto else recipe.standalone, None
     from smartcc.link import fidelity
@@ -179,9 +184,9 @@ class Planner:
             return
         if found := self.analyst.remembered(unit):
             (treatment,), home = plan.treatments, self.queries.home
-            for each in (treatment.ordinary(), treatment.guest or treatment):
-                if each.recipe and each.has_twin not in plan.products:
-                    plan.products[each.has_twin] = products.of_unit(home, each, found.content)
+            for each in (treatment.ordinary(), treatment.second_compiler or treatment):
+                if each.recipe and each.has_lto_object not in plan.products:
+                    plan.products[each.has_lto_object] = products.of_unit(home, each, found.content)
 
     def _choose(self, unit: Unit) -> Choice:
         request = self._request

@@ -25,7 +25,8 @@ class Outcome:
     """How a call was, or would be, carried out.
 
     The real compiler took ``seconds`` of CPU time. ``treatments``, of which stock has none, and
-    ``link`` are what the sources and the link got. It found no twin for the ``lacking`` sources.
+    ``link`` are what the sources and the link got. It found no LTO object for the ``lacking``
+    sources.
     """
 
     def __init__(

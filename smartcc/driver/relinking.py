@@ -9,11 +9,11 @@ from contextlib import suppress
 
 from smartcc.driver.choosing import choice
 from smartcc.link import command, own_lto, products
+from smartcc.link.lto_objects import LtoObject, LtoObjects
 from smartcc.link.postponing import LastLink
 from smartcc.link.request import LinkRequest, Unfit
 from smartcc.link.side_files import Redirection
 from smartcc.link.swap import Swap
-from smartcc.link.twins import Twin, Twins
 from smartcc.toolchain import files, knobs, options, reasons
 from smartcc.toolchain.command import Command
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class Relink:
     """With the choices that the ``outcome`` still has. It makes ``folder``, and removes it.
 
-    ``objects`` are the paths of the call's own sources' objects, by which ``twins`` go too.
+    ``objects`` are the paths of the call's own sources' objects, by which ``lto_objects`` go too.
     """
 
     def __init__(self, plan: Choices, outcome: Outcome, folder: str) -> None:
@@ -40,7 +40,7 @@ class Relink:
         self._has_lto = knobs.LTO in outcome.link.settings
         call = (self._has_lto and plan.second_call) or plan.call
         self._home = plan.request.invocation.settings.home
-        twins = self._twins = Twins(self._home, call.compiler)
+        lto_objects = self._lto_objects = LtoObjects(self._home, call.compiler)
 
         def readable(content: bytes) -> bytes:
             is_own = call is plan.call
@@ -48,32 +48,34 @@ class Relink:
                 content if is_own else own_lto.machine_code(content, plan.call, plan.tools.scratch)
             )
 
-        self._swap = Swap(call, twins if self._has_lto else None, folder, plan.twins, readable)
+        self._swap = Swap(
+            call, lto_objects if self._has_lto else None, folder, plan.lto_objects, readable
+        )
         self._plan, self._outcome, self._folder = plan, outcome, folder
         self._link = LinkRequest(call, outcome.link, plan.tools)
-        self._link.twins, self._link.objects = self._swap.twins, self._swap.objects
+        self._link.lto_objects, self._link.objects = self._swap.lto_objects, self._swap.objects
         self._sources = dict(zip(plan.call.command.sources, call.command.sources, strict=True))
         self._output = plan.call.command.outputs()[0]
         self._optimised = os.path.join(folder, "new", os.path.basename(self._output))
         self._descriptions: dict[str, str] = {}
 
-    def foresee(self, objects: dict[Argument, str], twins: dict[str, Twin]) -> None:
+    def foresee(self, objects: dict[Argument, str], lto_objects: dict[str, LtoObject]) -> None:
         for source, path in objects.items():
-            if twin := twins.get(path) if self._has_lto else None:
-                self._link.twins.append(twin)
-            place = os.path.join(self._folder, os.path.basename(path)) if twin else path
+            if lto_object := lto_objects.get(path) if self._has_lto else None:
+                self._link.lto_objects.append(lto_object)
+            place = os.path.join(self._folder, os.path.basename(path)) if lto_object else path
             self._swap.replaced[self._sources[source]] = place
         self._outcome.commands += self._commands(self._optimised)
 
     def replace_output(
-        self, objects: dict[Argument, str], twins: dict[str, Twin], run: Run
+        self, objects: dict[Argument, str], lto_objects: dict[str, LtoObject], run: Run
     ) -> None:
         """If this raises anything, the output is as it was."""
         self._link.plain = self._output
         if objects:
             own = {self._sources[source]: path for source, path in objects.items()}
-            self._swap.add(own, twins if self._has_lto else {})
-            self._link.twins, self._link.objects = self._swap.twins, self._swap.objects
+            self._swap.add(own, lto_objects if self._has_lto else {})
+            self._link.lto_objects, self._link.objects = self._swap.lto_objects, self._swap.objects
         if self._has_lto:
             self._outcome.lacking = sorted(self._swap.lacking)
         plain, product = files.content(self._output), self._product()
@@ -107,7 +109,7 @@ class Relink:
             request.lto_may_wait
             and not is_kept
             and self._plan.link_origin in (choice.TUNED, choice.RECOGNISED)
-            and last.is_followed_by_edit(plain, self._twins.compile_times)
+            and last.is_followed_by_edit(plain, self._lto_objects.compile_times)
         )
         last.note(request.started, plain, is_due)
         if is_due:
@@ -116,7 +118,10 @@ class Relink:
     def _product(self) -> products.Product | None:
         """Not for a link that is quick, or that writes more than its output."""
         call = self._link.call
-        words = [*call.command.words, *(word for twin in self._link.twins for word in twin.words)]
+        words = [
+            *call.command.words,
+            *(word for lto_object in self._link.lto_objects for word in lto_object.words),
+        ]
         has_side_files = Command(words).having(options.SIDE_FILE)
         self._commands(self._optimised)
         if not self._has_lto or has_side_files or self._descriptions:

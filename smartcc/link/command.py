@@ -37,7 +37,7 @@ def options(link: LinkRequest) -> tuple[list[str], list[str]]:
 def commands(
     link: LinkRequest, replaced: dict[Argument, str], output: str, folder: str
 ) -> list[list[str]]:
-    """The last one links. With twins, its warnings are for ``check``, and not for the user.
+    """The last one links. With LTO objects, its warnings are for ``check``, and not for the user.
 
     They work in ``folder``, which ``prepare`` must have seen.
     """

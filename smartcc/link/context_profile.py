@@ -9,8 +9,10 @@ from smartcc.toolchain import knobs, reasons
 
 
 def words(link: LinkRequest) -> list[str]:
-    """Those counts are in the twins' own profile, whose copies are all in folders of one name."""
-    paths = sorted(twin.profile for twin in link.twins if twin.profile)
+    """Those counts are in the LTO objects' own profile, whose copies are all in folders of one
+    name.
+    """
+    paths = sorted(lto_object.profile for lto_object in link.lto_objects if lto_object.profile)
     if len({os.path.basename(os.path.dirname(path)) for path in paths}) > 1:
         raise Unfit(knobs.CS_PGO, reasons.LTO_FAILED, "its units have different profiles")
     return [f"-fprofile-use={path}" for path in paths[:1]]

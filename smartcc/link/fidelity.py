@@ -1,4 +1,4 @@
-"""Where LTO twins may take the place of ordinary objects, and whether the result is the same."""
+"""Where LTO objects may take the place of ordinary objects, and whether the result is the same."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ _BUILT_IN = {*_LIBC.split(), *(name + end for name in _LIBM.split() for end in (
 
 
 def obstacle(link: Call) -> str | None:
-    """Why this link may take no twins, if it may not."""
+    """Why this link may take no LTO objects, if it may not."""
     if link.command.decides_lto:
         return reasons.OWN_LTO
     lacks_plugin = (
@@ -104,10 +104,10 @@ def _has_script_as_input(link: Call) -> bool:
     return False
 
 
-def can_stand_in(link: Call, ordinary: bytes, twin: bytes) -> bool:
+def can_stand_in(link: Call, ordinary: bytes, lto_object: bytes) -> bool:
     """Whether LTO treats this unit faithfully. If not, it goes into the link as machine code."""
     table, symbols = elf.sections(ordinary), elf.symbols(ordinary)
-    if not symbols or not _is_plain_bytecode(twin):
+    if not symbols or not _is_plain_bytecode(lto_object):
         return False
     for section in table[1:]:
         if not f"{section.name}.".startswith(_USUAL_SECTIONS + _DEBUG_SECTIONS):
@@ -133,22 +133,26 @@ def _compiler_may_call(name: str) -> bool:
     return is_reserved or name in _BUILT_IN or name.startswith(library.NEW_AND_DELETE)
 
 
-def _is_plain_bytecode(twin: bytes) -> bool:
+def _is_plain_bytecode(lto_object: bytes) -> bool:
     """Whether it is an LTO object without top-level assembly, whose symbols LTO cannot see."""
-    if twin.startswith(bitcode.MAGIC):
+    if lto_object.startswith(bitcode.MAGIC):
         try:
-            return bitcode.top_level_assembly(twin).strip() in (b"", _STREAMS_ASSEMBLY)
+            return bitcode.top_level_assembly(lto_object).strip() in (b"", _STREAMS_ASSEMBLY)
         except ValueError:
             return False
-    table = [each for each in elf.sections(twin) if each.name.startswith(own_lto.GCC_SECTIONS)]
-    assembly = (each.read(twin) for each in table if each.name.startswith(_GCC_ASSEMBLY))
+    table = [
+        each for each in elf.sections(lto_object) if each.name.startswith(own_lto.GCC_SECTIONS)
+    ]
+    assembly = (each.read(lto_object) for each in table if each.name.startswith(_GCC_ASSEMBLY))
     return bool(table) and all(
         _STREAMS_ASSEMBLY in each and len(each) <= _ITS_BYTES_WITH_GCC for each in assembly
     )
 
 
 def difference(plain: str, optimised: str, objects: list[bytes]) -> str:
-    """How a link with the twins of these objects differs from the ordinary one, as a predicate."""
+    """How a link with the LTO objects of these objects differs from the ordinary one, as a
+    predicate.
+    """
     return next((what for agree, what in _CHECKS if not agree(plain, optimised, objects)), "")
 
 
@@ -238,8 +242,8 @@ def shows_disagreement(messages: bytes) -> bool:
 def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
     """Whether two linked files run the same constructors and destructors in the same order.
 
-    Those of the swapped ``objects`` aside, which only start the streams. A twin may refer to more
-    than its optimised object does, and so draw another member out of an archive.
+    Those of the swapped ``objects`` aside, which only start the streams. An LTO object may refer to
+    more than its optimised object does, and so draw another member out of an archive.
     """
     before, after = files.content(plain), files.content(optimised)
     if not elf.symbols(before):  # then only their number shows

@@ -9,12 +9,14 @@ from smartcc.toolchain.knobs import LTO
 
 
 def words(link: LinkRequest) -> list[str]:
-    """The link generates the twins' code, and so needs some of their options."""
+    """The link generates the LTO objects' code, and so needs some of their options."""
     if obstacle := fidelity.obstacle(link.call):
         raise Unfit(LTO, obstacle)
-    if not link.twins:
-        raise Unfit(LTO, reasons.NO_TWINS)
-    options = list(dict.fromkeys(word for twin in link.twins for word in twin.words))
+    if not link.lto_objects:
+        raise Unfit(LTO, reasons.NO_LTO_OBJECTS)
+    options = list(
+        dict.fromkeys(word for lto_object in link.lto_objects for word in lto_object.words)
+    )
     # LTO would keep an instance of a template to itself, though a user of the file may need it.
     kept = fidelity.exported_instances(link.plain, link.objects) if link.plain else ()
     return options + [f"-Wl,-u,{name}" for name in sorted(kept)]

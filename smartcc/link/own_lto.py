@@ -5,7 +5,7 @@ from __future__ import annotations
 from smartcc.commands.scratch import Scratch
 from smartcc.errors import complaint
 from smartcc.link import bitcode
-from smartcc.toolchain import elf, files, guests, options
+from smartcc.toolchain import elf, files, options, second_compilers
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Call
 
@@ -30,11 +30,11 @@ def machine_code(content: bytes, call: Call, scratch: Scratch) -> bytes:
         file.write(content)
     chosen = call.command.having(options.CODE, options.OTHER)
     words = [word for each in chosen if each.words[0][:2] in ("-f", "-m") for word in each.words]
-    words = guests.without_lto([*call.command.target_words(), *words])
+    words = second_compilers.without_lto([*call.command.target_words(), *words])
     # gcc's bytecode records its level, and clang's LTO takes 2 unless told.
     how = _FROM_BYTECODE if call.compiler.family == GCC else ("-O2", *_FROM_BITCODE)
     commands = [[call.compiler.path, *words, "-w", *how, given, "-o", made]]
-    # The constructor of clang's twin is known by the source's name, which gcc forgets here.
+    # The constructor of clang's LTO object is known by the source's name, which gcc forgets here.
     names = [each.name for each in elf.symbols(content) if each.kind == elf.FILE]
     commands += (["objcopy", f"--add-symbol={name}=0,file,local", made] for name in names[:1])
     result = scratch.run_all(commands)

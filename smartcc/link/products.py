@@ -52,17 +52,24 @@ def can_keep(unit: Unit) -> bool:
 
 
 def of_unit(home: Home, treatment: Treatment, content: str) -> Product:
-    """Its twin if it has one, and else its object. ``content`` is the digest of what it reads."""
+    """Its LTO object if it has one, and else its object.
+
+    ``content`` is the digest of what it reads.
+    """
     unit, recipe = treatment.unit, treatment.recipe
     basis = [content, recipe.text, *treatment.flags(), stamp(treatment.profile)]
     basis += [stamp(treatment.opt), *diagnostics.limits_on_frames(unit.command)]
     basis += [decisions.this_cpu()] * recipe.is_for_this_processor
-    return Product(home, (unit.digest(), "twin" if treatment.has_twin else "object"), basis)
+    return Product(
+        home, (unit.digest(), "LTO object" if treatment.has_lto_object else "object"), basis
+    )
 
 
 def of_link(home: Home, link: LinkRequest, added: list[str]) -> Product:
-    """The file that it makes with its twins, and with the ``added`` options."""
+    """The file that it makes with its LTO objects, and with the ``added`` options."""
     call = link.call
-    twins = sorted(digests.of_bytes(twin.content).hex() for twin in link.twins)
-    basis = [call.compiler.identity, call.folder, *call.command.words, *sorted(added), *twins]
+    lto_objects = sorted(
+        digests.of_bytes(lto_object.content).hex() for lto_object in link.lto_objects
+    )
+    basis = [call.compiler.identity, call.folder, *call.command.words, *sorted(added), *lto_objects]
     return Product(home, (os.path.normpath(call.resolve(call.command.outputs()[0])), "link"), basis)

@@ -5,7 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from smartcc.commands.tools import Tools
-    from smartcc.link.twins import Twin
+    from smartcc.link.lto_objects import LtoObject
     from smartcc.toolchain.recipe import Recipe
     from smartcc.toolchain.unit import Call
 
@@ -21,12 +21,12 @@ class Unfit(Exception):
 class LinkRequest:
     """``plain`` is the file that the link makes without its choices; empty if it is only described.
 
-    The ``twins`` stand in for the ordinary ``objects``. ``runtime`` gets the source of each object
-    of smartcc's own that the rules add.
+    The ``lto_objects`` stand in for the ordinary ``objects``. ``runtime`` gets the source of each
+    object of smartcc's own that the rules add.
     """
 
     def __init__(self, call: Call, recipe: Recipe, tools: Tools, plain: str = "") -> None:
         self.call, self.recipe, self.tools, self.plain = call, recipe, tools, plain
-        self.twins: list[Twin] = []
+        self.lto_objects: list[LtoObject] = []
         self.objects: list[bytes] = []
         self.runtime: dict[str, str] = {}

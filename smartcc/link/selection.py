@@ -17,7 +17,8 @@ _TYPE_NAME = "_ZTS"
 
 
 class Input:
-    """One object of a link, with the LTO object that may take its place, if it has a ``twin``.
+    """One object of a link, with the LTO object that may take its place, if it has a
+    ``lto_object``.
 
     ``instruction_sets`` are the options that widen its instruction set. ``unwinds`` tells whether
     the LTO object allows for exceptions.
@@ -26,17 +27,17 @@ class Input:
     def __init__(
         self,
         ordinary: bytes,
-        twin: bytes = b"",
+        lto_object: bytes = b"",
         instruction_sets: frozenset[str] = frozenset(),
         unwinds: bool = True,
     ) -> None:
-        self.ordinary, self.twin = ordinary, twin
+        self.ordinary, self.lto_object = ordinary, lto_object
         self.instruction_sets, self.unwinds = instruction_sets, unwinds
 
 
 def for_lto(inputs: list[T]) -> list[T]:
     """Return those that go in as LTO objects. The others go in as machine code."""
-    taken = [each for each in inputs if each.twin and _shares_its_data(each)]
+    taken = [each for each in inputs if each.lto_object and _shares_its_data(each)]
     return _keeping_handlers(_keeping_instruction_sets(taken, inputs))
 
 
@@ -44,7 +45,7 @@ def _shares_its_data(candidate: Input) -> bool:
     """Two compilers can name a template's variable or type differently, which makes two of it."""
     table = elf.sections(candidate.ordinary)
     return all(
-        each.name.encode() in candidate.twin
+        each.name.encode() in candidate.lto_object
         for each in elf.symbols(candidate.ordinary)
         if definitions.is_instance(each) and each.kind != elf.FUNC and each.section < len(table)
         if each.name.startswith(_TYPE_NAME) or not table[each.section].name.startswith(_READ_ONLY)
@@ -60,7 +61,7 @@ def _keeping_instruction_sets(taken: list[T], inputs: list[T]) -> list[T]:
     """
     if not any(each.instruction_sets for each in inputs):
         return taken
-    sharing = [each for each in inputs if b"_Z" in (each.twin or each.ordinary)]
+    sharing = [each for each in inputs if b"_Z" in (each.lto_object or each.ordinary)]
     mains = [each for each in inputs if "main" in machine_code.defined(each.ordinary)]
     # A program cannot start on a processor that lacks what its `main` needs.
     narrowest = mains[:1] or sharing
@@ -73,7 +74,7 @@ def _keeping_instruction_sets(taken: list[T], inputs: list[T]) -> list[T]:
 
     def has_stocks_calls(candidate: Input) -> bool:
         named = {each.name for each in elf.symbols(candidate.ordinary)}
-        return all((name.encode() in candidate.twin) == (name in named) for name in theirs)
+        return all((name.encode() in candidate.lto_object) == (name in named) for name in theirs)
 
     return [each for each in taken if each not in wide and has_stocks_calls(each)]
 
@@ -90,5 +91,5 @@ def _keeping_handlers(taken: list[T]) -> list[T]:
         if marked and each.unwinds
         if any(section.name.startswith(_HANDLERS) for section in elf.sections(each.ordinary))
     ]
-    left_out = min(marked, handling, key=lambda kind: sum(len(each.twin) for each in kind))
+    left_out = min(marked, handling, key=lambda kind: sum(len(each.lto_object) for each in kind))
     return [each for each in taken if each not in left_out]

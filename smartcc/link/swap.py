@@ -1,11 +1,11 @@
-"""A link's inputs with twins in the place of the objects that they can stand in for."""
+"""A link's inputs with LTO objects in the place of the objects that they can stand in for."""
 
 from __future__ import annotations
 
 import os
 
 from smartcc.link import archive, bitcode, fidelity, inputs, instruction_sets, selection
-from smartcc.link.twins import Twin, Twins
+from smartcc.link.lto_objects import LtoObject, LtoObjects
 from smartcc.toolchain import elf, files
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.unit import Call
@@ -24,21 +24,21 @@ class _Object(selection.Input):
     path: str
     member: int | None
     is_converted: bool
-    found: Twin | None
+    found: LtoObject | None
 
 
 class Swap:
     """Only those of the ``allowed`` sources, if any are named. ``lacking`` are those without one.
 
-    The ``twins`` that are taken go under ``folder``, once ``write`` is called. ``objects`` are the
-    ordinary ones that give way, and ``originals`` the file of each stand-in. Any object that
-    stays is first made ``readable`` for the link's compiler.
+    The ``lto_objects`` that are taken go under ``folder``, once ``write`` is called. ``objects``
+    are the ordinary ones that give way, and ``originals`` the file of each stand-in. Any object
+    that stays is first made ``readable`` for the link's compiler.
     """
 
     def __init__(
         self,
         link: Call,
-        twins: Twins | None,
+        lto_objects: LtoObjects | None,
         folder: str,
         allowed: list[str] | None,
         readable: Callable[[bytes], bytes] = bytes,
@@ -46,24 +46,26 @@ class Swap:
         self._link, self._folder, self._readable = link, folder, readable
         self._allowed, self.lacking = None if allowed is None else set(allowed), set(allowed or ())
         self.replaced: dict[Argument, str] = {}
-        self.twins: list[Twin] = []
+        self.lto_objects: list[LtoObject] = []
         self.objects: list[bytes] = []
         self.originals: dict[str, str] = {}
         self._contents: dict[str, dict[int | None, bytes]] = {}
         self._inputs: list[_Object] = []
         self._paths: dict[Argument, str] = {}
-        if twins:
+        if lto_objects:
             named = (each for each in link.command.arguments if each.name in ("", "-l"))
             self._paths = {a: path for a in named if (path := inputs.input_file(link, a))}
             for path in dict.fromkeys(self._paths.values()):
-                self._read(path, twins)
+                self._read(path, lto_objects)
             self._choose()
 
-    def add(self, sources: dict[Argument, str], twins: dict[str, Twin]) -> None:
-        """Take the link's own sources, by the paths of their ordinary objects, as ``twins`` go."""
+    def add(self, sources: dict[Argument, str], lto_objects: dict[str, LtoObject]) -> None:
+        """Take the link's own sources, by the paths of their ordinary objects, as ``lto_objects``
+        go.
+        """
         for path in sources.values():
             widening = self._link.command.instruction_sets()
-            self._note(path, None, files.content(path), twins.get(path), widening)
+            self._note(path, None, files.content(path), lto_objects.get(path), widening)
         self._paths |= sources
         self._choose()
         self.replaced |= {source: sources[source] for source in sources.keys() - self.replaced}
@@ -78,12 +80,12 @@ class Swap:
                 members = {at: content for at, content in contents.items() if at is not None}
                 archive.rewrite(self.originals[path], members, path)
 
-    def _read(self, path: str, twins: Twins) -> None:
-        start, home = inputs.first_bytes(path), twins.home
+    def _read(self, path: str, lto_objects: LtoObjects) -> None:
+        start, home = inputs.first_bytes(path), lto_objects.home
         if elf.is_object(start) or start.startswith(bitcode.MAGIC):
             content = files.content(path)
             widening = instruction_sets.of_object(home, path, content)
-            self._note(path, None, content, twins.find(content, path), widening)
+            self._note(path, None, content, lto_objects.find(content, path), widening)
         elif start.startswith((archive.MAGIC, archive.THIN_MAGIC)):
             try:
                 members = archive.members(path)
@@ -91,31 +93,31 @@ class Swap:
                 return
             for number, (name, content) in enumerate(members):
                 widening = instruction_sets.of_object(home, name, content)
-                self._note(path, number, content, twins.find(content), widening)
+                self._note(path, number, content, lto_objects.find(content), widening)
 
     def _note(
         self,
         path: str,
         member: int | None,
         content: bytes,
-        twin: Twin | None,
+        lto_object: LtoObject | None,
         widening: frozenset[str],
     ) -> None:
         self._inputs.append(noted := _Object(self._readable(content), b"", widening))
-        noted.path, noted.member, noted.found = path, member, twin
+        noted.path, noted.member, noted.found = path, member, lto_object
         noted.is_converted = noted.ordinary != content
-        if twin:
-            self.lacking.difference_update(twin.sources)
-            is_allowed = self._allowed is None or not self._allowed.isdisjoint(twin.sources)
-            if is_allowed and fidelity.can_stand_in(self._link, noted.ordinary, twin.content):
-                noted.twin, noted.unwinds = twin.content, twin.unwinds
+        if lto_object:
+            self.lacking.difference_update(lto_object.sources)
+            is_allowed = self._allowed is None or not self._allowed.isdisjoint(lto_object.sources)
+            if is_allowed and fidelity.can_stand_in(self._link, noted.ordinary, lto_object.content):
+                noted.lto_object, noted.unwinds = lto_object.content, lto_object.unwinds
 
     def _choose(self) -> None:
         taken = selection.for_lto(self._inputs)
-        self.twins = [each.found for each in taken if each.found]
+        self.lto_objects = [each.found for each in taken if each.found]
         self.objects = [each.ordinary for each in taken]
         changed = {each: each.ordinary for each in self._inputs if each.is_converted}
-        changed |= {each: each.twin for each in taken}
+        changed |= {each: each.lto_object for each in taken}
         places: dict[str, str] = {}
         self._contents, self.originals = {}, {}
         for each in filter(changed.__contains__, self._inputs):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.link import fidelity, selection
+from smartcc.link.lto_objects import LtoObject
 from smartcc.link.request import LinkRequest
-from smartcc.link.twins import Twin
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -54,8 +54,8 @@ class Extras:
 class Builder:
     """Any number of threads may build at once; together they keep to ``jobs`` cores.
 
-    The state folder's cache grows by at most ``room`` bytes. For a guest's project, all that is
-    stock comes from the ``host``.
+    The state folder's cache grows by at most ``room`` bytes. For a second compiler's project, all
+    that is stock comes from the ``host``.
     """
 
     def __init__(
@@ -115,13 +115,13 @@ class Builder:
         main = self.replay.new_folder() / Path(self.project.links[0].found_at).name
         for number, link in enumerate(self.project.links):
             choices, output = plan.choices(link), builds.path_of(main, number)
-            twins = [unit for unit in link.units if _is_twin(orders[unit])]
-            takes_twins = twins and choices.generates_code
-            swapped = self._faithful(link, orders, deadline) if takes_twins else {}
-            is_guests = self._host and not (plan.without_own_lto or extras.variants)
+            lto_objects = [unit for unit in link.units if _is_lto_object(orders[unit])]
+            takes_lto_objects = lto_objects and choices.generates_code
+            swapped = self._faithful(link, orders, deadline) if takes_lto_objects else {}
+            is_for_second_compiler = self._host and not (plan.without_own_lto or extras.variants)
             unfit = {
-                unit: Order(unit) if is_guests else _ordinary(orders[unit])
-                for unit in (link.units if is_guests else twins)
+                unit: Order(unit) if is_for_second_compiler else _ordinary(orders[unit])
+                for unit in (link.units if is_for_second_compiler else lto_objects)
                 if unit not in swapped
             }
             taken = objects | self.compile(unfit, deadline, extras.rank)
@@ -136,7 +136,7 @@ class Builder:
             is_checked = not more.flags and (choices or is_changed)
             stock = str(self.stock_file(link, deadline)) if is_checked else ""
             request = LinkRequest(link.call, choices, self.replay.tools_of(link.call), stock)
-            request.twins = [Twin.of(unit, orders[unit].profile) for unit in swapped]
+            request.lto_objects = [LtoObject.of(unit, orders[unit].profile) for unit in swapped]
             request.objects = list(swapped.values())
             contents = {unit: taken[unit].content for unit in link.units}
             self._linker.link(
@@ -150,9 +150,9 @@ class Builder:
     def without_idle_lto(
         self, plan: Plan, deadline: Deadline, extras: Extras, kept: Collection[Unit]
     ) -> Plan:
-        """The plan as it is built: a link in which no twin can stand in has no LTO.
+        """The plan as it is built: a link in which no LTO object can stand in has no LTO.
 
-        The ``kept`` units have twins for other programs.
+        The ``kept`` units have LTO objects for other programs.
         """
         orders, links, linked = self.orders(plan, extras), dict(plan.links), set()
         for link, choices in plan.links.items():
@@ -189,24 +189,26 @@ class Builder:
     def _faithful(
         self, link: Link, orders: Mapping[Unit, Order], deadline: Deadline
     ) -> dict[Unit, bytes]:
-        """The stock object of each unit whose twin the driver would swap into this link."""
-        twins = self.compile({u: orders[u] for u in link.units if _is_twin(orders[u])}, deadline)
+        """The stock object of each unit whose LTO object the driver would swap into this link."""
+        lto_objects = self.compile(
+            {u: orders[u] for u in link.units if _is_lto_object(orders[u])}, deadline
+        )
         plain = self.compile({unit: Order(unit) for unit in link.units}, deadline)
         inputs = {}
         for unit in link.units:
             each = selection.Input(plain[unit].content, b"", unit.command.instruction_sets())
-            if unit in twins and fidelity.can_stand_in(
-                link.call, each.ordinary, twins[unit].content
+            if unit in lto_objects and fidelity.can_stand_in(
+                link.call, each.ordinary, lto_objects[unit].content
             ):
-                each.twin = twins[unit].content
+                each.lto_object = lto_objects[unit].content
                 if any(other.is_cxx for other in link.units):
-                    each.unwinds = self.objects.twin_unwinds(orders[unit])
+                    each.unwinds = self.objects.lto_object_unwinds(orders[unit])
             inputs[each] = unit
         return {inputs[each]: each.ordinary for each in selection.for_lto(list(inputs))}
 
 
-def _is_twin(order: Order) -> bool:
-    return Treatment(order.unit, order.recipe).has_twin
+def _is_lto_object(order: Order) -> bool:
+    return Treatment(order.unit, order.recipe).has_lto_object
 
 
 def _ordinary(order: Order) -> Order:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from smartcc.link import archive, command, inputs, side_files
+from smartcc.link.lto_objects import LtoObject
 from smartcc.link.request import LinkRequest, Unfit
-from smartcc.link.twins import Twin
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.cores import Cores
@@ -75,7 +75,9 @@ class Linker:
         link, choices = order.link, order.request.recipe
         has_lto = choices.generates_code or link.call.command.asks_for_lto
         is_slow = has_lto and order.extras == LinkExtras()
-        key = self._key(link, choices, order.objects, order.request.twins) if is_slow else None
+        key = (
+            self._key(link, choices, order.objects, order.request.lto_objects) if is_slow else None
+        )
         if key and (kept := self._cache.get(key)):
             with STARTING:
                 output.write_bytes(kept)
@@ -108,11 +110,15 @@ class Linker:
         return [*first, step]
 
     def _key(
-        self, link: Link, choices: Recipe, objects: Mapping[Unit, bytes], twins: Sequence[Twin] = ()
+        self,
+        link: Link,
+        choices: Recipe,
+        objects: Mapping[Unit, bytes],
+        lto_objects: Sequence[LtoObject] = (),
     ) -> Key:
         call, contents = link.call, (digests.of_bytes(objects[unit]).hex() for unit in link.units)
         words = call.compiler.identity, call.folder, *call.command.words, choices.text
-        read = (os.path.basename(os.path.dirname(each.profile)) for each in twins)
+        read = (os.path.basename(os.path.dirname(each.profile)) for each in lto_objects)
         return "link", *words, self._named[link], *contents, *read
 
     def _copy_other_inputs(self, link: Link) -> dict[Argument, str]:

@@ -137,10 +137,12 @@ class Objects:
         """For another compile of the model's source, whose counts are to fit the model."""
         self._guards[unit] = self.guards(model)
 
-    def twin_unwinds(self, order: Order) -> bool:
+    def lto_object_unwinds(self, order: Order) -> bool:
         """Whether the LTO object of this order allows for exceptions."""
         unit = self._sources.as_it_was(order.unit)
-        return treating.twin_unwinds(unit, order.profile, Analyst(self._replay.tools_of(unit.call)))
+        return treating.lto_object_unwinds(
+            unit, order.profile, Analyst(self._replay.tools_of(unit.call))
+        )
 
     def limits(self, units: list[Unit]) -> Limits:
         """For generating these units' code; generous until a compile has shown what that takes."""
@@ -217,7 +219,7 @@ class Objects:
                 os.unlink(treatment.preprocessed)
             if diagnostics.breaks_a_limit(done.messages):  # the driver then keeps stock's too
                 path.write_bytes(analyst.machine_code(unit, []))
-            elif not treatment.has_twin:
+            elif not treatment.has_lto_object:
                 self.costs.note(order.unit, done.seconds)
                 if known and not order.variant.name:
                     _conform(path, unit, known, analyst)

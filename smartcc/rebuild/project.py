@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from smartcc.toolchain import guests, options
+from smartcc.toolchain import options, second_compilers
 from smartcc.toolchain.command import Argument
 from smartcc.toolchain.unit import Call, Unit
 
@@ -33,7 +33,7 @@ class Link:
     found_at: str
     call: Call
     parts: dict[Argument, Unit | Archive]
-    host: Link | None = None  # the user's own, if this is a guest's
+    host: Link | None = None  # the user's own, if this is a second compiler's
 
     @cached_property
     def units(self) -> list[Unit]:
@@ -52,8 +52,8 @@ class Project:
     """The file to tune, then the shared libraries of its own that it needs.
 
     It is not ``whole`` if smartcc compiled some unit of it that it may not change. If it is a
-    snapshot, its files are under ``root``. As a guest compiler would build it, ``hosts`` has the
-    user's own unit for each.
+    snapshot, its files are under ``root``. As a second compiler compiler would build it, ``hosts``
+    has the user's own unit for each.
     """
 
     links: list[Link]
@@ -62,7 +62,7 @@ class Project:
     hosts: Mapping[Unit, Unit] = field(default_factory=dict)
 
     @property
-    def guest(self) -> str:
+    def second_compiler(self) -> str:
         return self.links[0].call.compiler.label if self.hosts else ""
 
     @property
@@ -78,9 +78,9 @@ class Project:
         calls = [unit.call for unit in self.units] + [link.call for link in self.links]
         return list(dict.fromkeys(calls))
 
-    def for_guest(self, translate: Callable[[Call], Call]) -> Project:
+    def for_second_compiler(self, translate: Callable[[Call], Call]) -> Project:
         calls = {call: translate(call) for call in self.calls}
-        units = {unit: guests.unit_for(calls[unit.call], unit) for unit in self.units}
+        units = {unit: second_compilers.unit_for(calls[unit.call], unit) for unit in self.units}
 
         def moved(part: Unit | Archive) -> Unit | Archive:
             if isinstance(part, Unit):

@@ -58,7 +58,9 @@ class Scope:
 
     def plan_of(self, recipes: Mapping[Unit, Recipe]) -> Plan:
         """From the hot units' recipes, of which the first speaks for the program."""
-        if self.project.guest:  # whose code comes into the user's build only as twins
+        if (
+            self.project.second_compiler
+        ):  # whose code comes into the user's build only as LTO objects
             recipes = {unit: Recipe(each.settings | _LTO) for unit, each in recipes.items()}
         leading = next(iter(recipes.values()), STOCK)
         common = early_part(leading, self.family).settings
@@ -96,7 +98,7 @@ class Scope:
                 recipe = _harmless(recipe, unit) if unit in self.partly_run else recipe
                 passes = recipe.passes if self.can_order_passes else ()
                 recipe = Recipe(recipe.settings | everywhere, passes)
-            elif fixed[unit] and not fixed[unit].passes:  # a twin leaves its object as it is
+            elif fixed[unit] and not fixed[unit].passes:  # an LTO object leaves its object as it is
                 recipe = Recipe(fixed[unit].settings | recipe.only(knobs.LTO).settings)
             else:
                 continue

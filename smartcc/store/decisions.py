@@ -76,7 +76,7 @@ class Decision(CheckedRecipe):
         return f" {knobs.NATIVE}=" in f" {self.recipe}"
 
     @property
-    def has_guest(self) -> bool:
+    def has_second_compiler(self) -> bool:
         return self.recipe.startswith("compiler=")
 
     def still_applies(self, home: Home) -> bool:
@@ -85,10 +85,19 @@ class Decision(CheckedRecipe):
 
 
 class LinkDecision:
-    """A link's recipe, and the sources whose ``twins`` it was checked with; None stands for all."""
+    """A link's recipe, and the sources whose ``lto_objects`` it was checked with; None stands for
+    all.
+    """
 
-    def __init__(self, output: str, compiler: str, recipe: str, twins: list[str] | None) -> None:
-        self.output, self.compiler, self.recipe, self.twins = output, compiler, recipe, twins
+    def __init__(
+        self, output: str, compiler: str, recipe: str, lto_objects: list[str] | None
+    ) -> None:
+        self.output, self.compiler, self.recipe, self.lto_objects = (
+            output,
+            compiler,
+            recipe,
+            lto_objects,
+        )
 
 
 def compiler_stamp(home: Home, file: str) -> str:
@@ -173,6 +182,6 @@ def _select(
 def links(connection: Connection, condition: str, *values: object) -> list[LinkDecision]:
     query = f"SELECT output, compiler, recipe, twins FROM links WHERE {condition} ORDER BY output"
     return [
-        LinkDecision(output, compiler, recipe, twins.split("\0") if twins else [])
-        for output, compiler, recipe, twins in connection.execute(query, values)
+        LinkDecision(output, compiler, recipe, lto_objects.split("\0") if lto_objects else [])
+        for output, compiler, recipe, lto_objects in connection.execute(query, values)
     ]

@@ -119,8 +119,8 @@ def _plan(profiles: dict[str, dict[str, str]], **fields: Any) -> ExportedPlan:
         texts += (result.program, result.method, result.objective, result.compiler, *result.outputs)
         texts += (t for use in result.units.values() for t in (use.output, use.content, use.counts))
     for link in plan.links.values():
-        _require(isinstance(link.twins, list), "a link is wrong")
-        texts += (link.output, link.compiler, link.recipe, *(link.twins or ()))
+        _require(isinstance(link.lto_objects, list), "a link is wrong")
+        texts += (link.output, link.compiler, link.recipe, *(link.lto_objects or ()))
     texts += (value for row in fields["units"] for value in row.values())
     _require(plan.results and _are_texts(*texts), "a tuned result is not text")
     _require({each.cpu for each in plan.units.values()} == {plan.cpu}, "a processor is wrong")

@@ -22,7 +22,7 @@ class Entry:
     The command ``started`` before any source was read, and the real compiler took ``seconds`` of
     CPU time for this output. ``origin`` is as in the log. ``treated`` has, for each source's path,
     the digest of its ``unit`` with the ``recipe`` and ``profile`` that it got; a source that is
-    absent was stock. ``link`` is the link's recipe, which found no twin for the ``lacking``
+    absent was stock. ``link`` is the link's recipe, which found no LTO object for the ``lacking``
     sources. ``build`` is a shell command that repeats the build that ran the link. Zero or an empty
     ``origin`` means that this is not known.
     """

@@ -87,14 +87,17 @@ def _take(connection: Connection, table: str) -> list[Fields]:
 def plan_of(tuning: Fields, others: list[Fields]) -> Fields:
     """From a tuned program of format 1 or 2, in the KD or in an export.
 
-    It was checked with its own units' twins, and a library with those of each program that has it.
+    It was checked with its own units' LTO objects, and a library with those of each program that
+    has it.
     """
     rows, links = tuning["decisions"], []
     for link in tuning["links"]:
         users = (tuning, *(each for each in others if link["output"] in each.get("outputs", ())))
-        twinned = (row for each in users for row in each["decisions"] if "lto=" in row["recipe"])
-        twins = sorted({os.path.realpath(row["source"]) for row in twinned})
-        links.append({name: link[name] for name in link if name != "program"} | {"twins": twins})
+        with_lto = (row for each in users for row in each["decisions"] if "lto=" in row["recipe"])
+        lto_objects = sorted({os.path.realpath(row["source"]) for row in with_lto})
+        links.append(
+            {name: link[name] for name in link if name != "program"} | {"twins": lto_objects}
+        )
     outputs = [*tuning.get("outputs", ()), *(link["output"] for link in links)]
     result = {name: tuning[name] for name in ("program", "speedup", "method", "objective")} | {
         "finished": tuning.get("finished", 0.0),

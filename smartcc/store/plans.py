@@ -104,7 +104,7 @@ class StoredPlan:
         self.links = {path: link for path, link in self.links.items() if path in outputs}
         treated = {os.path.realpath(each.source) for each in self.units.values() if each.recipe}
         for link in self.links.values():
-            link.twins = [source for source in link.twins or () if source in treated]
+            link.lto_objects = [source for source in link.lto_objects or () if source in treated]
 
 
 def load(connection: Connection) -> list[StoredPlan]:
@@ -144,7 +144,7 @@ def add(connection: Connection, new: StoredPlan, common_profile: str = "") -> No
             if gone or is_joined:
                 write(connection, plan)
         for unit in joined.units.values():
-            if common_profile and unit.profile and not unit.has_guest:
+            if common_profile and unit.profile and not unit.has_second_compiler:
                 unit.profile = common_profile
         joined.results += new.results
         joined.units |= new.units
@@ -203,7 +203,7 @@ def write(connection: Connection, plan: StoredPlan) -> None:
                 plan.cpu,
                 k.compiler,
                 k.recipe,
-                os.fsencode("\0".join(k.twins or ())),
+                os.fsencode("\0".join(k.lto_objects or ())),
             )
             for k in plan.links.values()
         ),
@@ -217,7 +217,7 @@ def as_json(plan: StoredPlan) -> dict[str, Any]:
         "units": [
             vars(each) | {"inputs": os.fsdecode(each.inputs)} for each in plan.units.values()
         ],
-        "links": list(map(vars, plan.links.values())),
+        "links": list(map(_link_as_json, plan.links.values())),
     }
 
 
@@ -227,5 +227,16 @@ def from_json(cpu: str, results: list[Any], units: list[Any], links: list[Any]) 
         cpu,
         list(map(Result.from_json, results)),
         {each.unit: each for each in decided},
-        {row["output"]: LinkDecision(**row) for row in links},
+        {row["output"]: _link_from_json(**row) for row in links},
     )
+
+
+def _link_as_json(link: LinkDecision) -> dict[str, Any]:
+    """Stored formats have the key "twins" for the sources of a link's LTO objects."""
+    fields = dict(vars(link))
+    fields["twins"] = fields.pop("lto_objects")
+    return fields
+
+
+def _link_from_json(**fields: Any) -> LinkDecision:
+    return LinkDecision(lto_objects=fields.pop("twins", None), **fields)

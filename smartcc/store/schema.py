@@ -29,7 +29,7 @@ CREATE TABLE links (
     cpu TEXT NOT NULL,
     compiler TEXT NOT NULL,         -- its identity
     recipe TEXT NOT NULL,
-    twins BLOB NOT NULL,            -- the sources whose twins it was checked with, likewise
+    twins BLOB NOT NULL,            -- the sources whose LTO objects it was checked with, likewise
     PRIMARY KEY (output, cpu, compiler)
 );
 """

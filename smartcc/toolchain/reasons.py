@@ -38,7 +38,7 @@ LINKER_LACKS_LTO = "linker_lacks_lto"
 PARTIAL_LINK = "partial_link"
 LINKER_SCRIPT = "linker_script"
 LINKER_OPTION = "linker_option"
-NO_TWINS = "no_twins"
+NO_LTO_OBJECTS = "no_twins"
 LTO_DUE = "lto_due"
 LTO_FAILED = "lto_failed"
 LTO_DIFFERS = "lto_differs"
@@ -86,10 +86,10 @@ MEANINGS = {
     PARTIAL_LINK: "the link makes an object file, which must stay ordinary",
     LINKER_SCRIPT: "a linker script may name files, sections and symbols that LTO changes",
     LINKER_OPTION: "a linker option, such as --defsym, may mean something else under LTO",
-    NO_TWINS: "no input of the link has an LTO twin that can stand in for it",
+    NO_LTO_OBJECTS: "no input of the link has an LTO object that can stand in for it",
     LTO_DUE: "the link followed an edit, and `lto_after_edit` lets LTO wait for `smartcc apply`",
-    LTO_FAILED: "the link failed with LTO twins, so the ordinary one was kept",
-    LTO_DIFFERS: "with LTO twins the link had other dynamic symbols, constructors or library calls",
+    LTO_FAILED: "the link failed with LTO objects, so the ordinary one was kept",
+    LTO_DIFFERS: "with LTO the link had other dynamic symbols, constructors or library calls",
     NO_ALLOCATOR: "the link's allocator is not installed here, so it keeps the C library's",
     OWN_ALLOCATOR: "the program or one of its libraries depends on the C library's allocator",
     NO_DIRECT_CALLS: "the library's linker or options cannot bind its calls safely",

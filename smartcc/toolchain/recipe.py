@@ -14,21 +14,22 @@ class Recipe:
     """Knob values and a sequence of LLVM passes; the empty recipe is stock.
 
     ``text`` is the stored form, such as ``level=3 unroll=on passes=sroa,default``. It starts
-    with ``compiler=clang-19.1.7`` if the choices are those of a ``guest``, which is the label of
-    another compiler than the command's. A recipe that is derived from this one has no guest.
+    with ``compiler=clang-19.1.7`` if the choices are those of a ``second_compiler``, which is the
+    label of another compiler than the command's. A recipe that is derived from this one has no
+    second compiler.
     """
 
-    __slots__ = ("guest", "passes", "settings", "text")
+    __slots__ = ("passes", "second_compiler", "settings", "text")
 
     def __init__(
-        self, settings: dict[str, str], passes: tuple[str, ...] = (), guest: str = ""
+        self, settings: dict[str, str], passes: tuple[str, ...] = (), second_compiler: str = ""
     ) -> None:
-        self.settings, self.guest = dict(sorted(settings.items())), guest
+        self.settings, self.second_compiler = dict(sorted(settings.items())), second_compiler
         plain = passes == (knobs.DEFAULT_PIPELINE,) or not NEED_OWN_PIPELINE.isdisjoint(settings)
         self.passes = () if plain else passes
         words = [f"{name}={value}" for name, value in self.settings.items()]
-        if guest:
-            words.insert(0, f"{COMPILER_KEY}={guest.replace(' ', '-')}")
+        if second_compiler:
+            words.insert(0, f"{COMPILER_KEY}={second_compiler.replace(' ', '-')}")
         if self.passes:
             words.append(f"{PASSES_KEY}={','.join(self.passes)}")
         self.text = " ".join(words)
@@ -38,12 +39,12 @@ class Recipe:
         """Read the stored form, and raise ValueError for anything outside the known space."""
         settings: dict[str, str] = {}
         passes: tuple[str, ...] = ()
-        guest = ""
+        second_compiler = ""
         for place, word in enumerate(text.split()):
             name, _, value = word.partition("=")
             if name == COMPILER_KEY and not place:
                 family, _, version = value.partition("-")
-                guest = f"{family} {version}"
+                second_compiler = f"{family} {version}"
                 valid = family in knobs.KNOBS and all(map(str.isdecimal, version.split(".")))
             elif name == PASSES_KEY and family == CLANG:
                 passes = tuple(value.split(","))
@@ -54,9 +55,9 @@ class Recipe:
                 valid = name in knobs.KNOBS[family] and value in knobs.KNOBS[family][name].values
             if not valid:
                 raise ValueError(f"{word!r} is not a choice that smartcc knows for {family}")
-        return cls(settings, passes, guest)
+        return cls(settings, passes, second_compiler)
 
-    def for_guest(self, label: str) -> Recipe:
+    def for_second_compiler(self, label: str) -> Recipe:
         """Stock stays stock."""
         return Recipe(self.settings, self.passes, label if self.settings else "")
 
@@ -98,7 +99,11 @@ class Recipe:
 
     def as_json(self) -> dict[str, object]:
         passes = {PASSES_KEY: list(self.passes)} if self.passes else {}
-        return {**({COMPILER_KEY: self.guest} if self.guest else {}), **self.settings, **passes}
+        return {
+            **({COMPILER_KEY: self.second_compiler} if self.second_compiler else {}),
+            **self.settings,
+            **passes,
+        }
 
     def __bool__(self) -> bool:
         return bool(self.text)

@@ -34,19 +34,20 @@ _NO_VECTORS = {
 class Treatment:
     """A recipe that fits a unit, with the profile and the ``opt`` that it needs, if any.
 
-    With LTO it makes the unit's twin, which holds no machine code; ``ordinary`` makes the object.
-    ``portable`` maps flags that mean something else on each machine to what they mean for a lock.
-    Where a ``guest`` makes the twin, as for another compiler's recipe, the object is stock.
-    ``added`` flags are those that this very unit needs with the recipe, and ``for_twin`` those that
-    only its twin needs. A ``preprocessed`` file takes the place of its source.
+    With LTO it makes the unit's LTO object, which holds no machine code; ``ordinary`` makes the
+    object. ``portable`` maps flags that mean something else on each machine to what they mean for a
+    lock. Where a ``second_compiler`` makes the LTO object, as for another compiler's recipe, the
+    object is stock. ``added`` flags are those that this very unit needs with the recipe, and
+    ``for_lto_object`` those that only its LTO object needs. A ``preprocessed`` file takes the place
+    of its source.
     """
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
         self.unit, self.recipe, self.profile, self.opt = unit, recipe, profile, opt
         self.portable: dict[str, list[str]] = {}
-        self.guest: Treatment | None = None
+        self.second_compiler: Treatment | None = None
         self.added: list[str] = []
-        self.for_twin: list[str] = []
+        self.for_lto_object: list[str] = []
         self.preprocessed = ""
 
     @property
@@ -56,11 +57,11 @@ class Treatment:
         # gcc would name these files after the profile: a depfile only where there is no -o.
         named = (options.SIDE_FILE,) if command.output else WRITING_ROLES
         is_renamed = self.profile and command.having(*named)
-        return bool(self.preprocessed or is_renamed) and not self.guest
+        return bool(self.preprocessed or is_renamed) and not self.second_compiler
 
     @property
     def unwinds(self) -> bool:
-        return self.unit.has_exceptions() or "-fexceptions" in self.added + self.for_twin
+        return self.unit.has_exceptions() or "-fexceptions" in self.added + self.for_lto_object
 
     def input_words(self) -> list[str]:
         """The options that decide the code, and the file to compile."""
@@ -74,13 +75,13 @@ class Treatment:
         return [*self.unit.words_for_preprocessed(), *quiet, self.preprocessed]
 
     @property
-    def has_twin(self) -> bool:
+    def has_lto_object(self) -> bool:
         """Not where the link would vectorise what the user told clang not to."""
         return knobs.LTO in self.recipe.settings and not _vector_bans(self.unit.call)
 
     def ordinary(self) -> Treatment:
         """The same without LTO."""
-        if self.guest:
+        if self.second_compiler:
             return Treatment(self.unit, STOCK)
         recipe = self.recipe.without(knobs.LTO, *knobs.FOR_LINKS)
         treatment = Treatment(self.unit, recipe, self.profile, self.opt)
@@ -91,10 +92,12 @@ class Treatment:
     def flags(self) -> list[str]:
         """Driver flags. They go before the user's own, so that the user's win."""
         family = self.unit.compiler.family
-        recipe = self.recipe.without(*knobs.FOR_LINKS) if self.has_twin else self.ordinary().recipe
+        recipe = (
+            self.recipe.without(*knobs.FOR_LINKS) if self.has_lto_object else self.ordinary().recipe
+        )
         flags = knob_flags(family, recipe.settings)
         flags = [word for flag in flags for word in self.portable.get(flag, [flag])] + self.added
-        flags += self.for_twin if self.has_twin else []
+        flags += self.for_lto_object if self.has_lto_object else []
         if family == GCC and self.unit.command.level == "1" and self.level_flags():
             flags += _AS_AT_LEVEL_1
         if family == CLANG and knobs.PADDING in recipe.settings and self.profile:
@@ -102,7 +105,7 @@ class Treatment:
         if self.profile:
             flags += knobs.for_other_inputs(self.unit.compiler)
             flags += profile.using_flags(self.unit, self.profile)
-        if family == GCC and self.has_twin:  # without a seed, no two LTO objects are the same
+        if family == GCC and self.has_lto_object:  # without a seed, no two LTO objects are the same
             flags.append(f"-frandom-seed={os.path.basename(self.unit.path)}")
         return flags
 
@@ -241,7 +244,8 @@ def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:
 def call_steps(
     call: Call, treatments: list[Treatment], link: Recipe, scratch: str
 ) -> list[list[str]]:
-    """Do what the call does, with each unit treated but no twins. Passing files start ``scratch``.
+    """Do what the call does, with each unit treated but no LTO objects. Passing files start
+    ``scratch``.
 
     Where a linking call takes several steps, they write neither depfiles nor side files.
     """

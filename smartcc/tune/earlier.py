@@ -84,9 +84,9 @@ class Reviewer:
         """None if it passes, or if it cannot be judged here or in the time that is left."""
         if self._searched and (fault := self._searched.fault_of(plan)):
             return fault
-        is_for_a_guest = self._searched and self._searched.scope.project.guest
+        is_for_second_compiler = self._searched and self._searched.scope.project.second_compiler
         can_judge = any(run.gives_verdicts for run in self._found.runs)
-        if is_for_a_guest or self._incumbent.is_foreign or not can_judge:
+        if is_for_second_compiler or self._incumbent.is_foreign or not can_judge:
             return None
         try:
             self._judge.judge(self._assembler.build(plan, self._job.budget.latest).files)

@@ -10,8 +10,8 @@ from smartcc.driver.choosing.choice import Chooser
 from smartcc.driver.choosing.queries import BulkQueries
 from smartcc.errors import SmartccError
 from smartcc.link import command, fidelity, products
+from smartcc.link.lto_objects import LtoObject
 from smartcc.link.request import LinkRequest, Unfit
-from smartcc.link.twins import Twin
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
@@ -26,12 +26,13 @@ from smartcc.tune.job import Job
 
 
 def hand_over(job: Job, builder: Builder, plan: Plan, deadline: Deadline) -> None:
-    """The plan has its profiles. Its twins and links are at hand, and its objects take one build.
+    """The plan has its profiles. Its LTO objects and links are at hand, and its objects take one
+    build.
 
     Whatever is missing at the deadline, the user's build makes itself.
     """
     project = builder.project
-    if project.root or project.guest or builder.sources.were_edited or not job.room:
+    if project.root or project.second_compiler or builder.sources.were_edited or not job.room:
         return
     ordinary = {u: r.without(knobs.LTO, *knobs.FOR_LINKS) for u, r in plan.recipes.items()}
     plain = replace(plan, recipes=ordinary, links={})
@@ -48,16 +49,18 @@ def hand_over(job: Job, builder: Builder, plan: Plan, deadline: Deadline) -> Non
                 product = products.of_unit(job.replay.home, each, content)
                 product.put(made[0][unit].content, objects[unit].content)
         for link in (k for k in project.links if knobs.LTO in plan.choices(k).settings):
-            twins = {
-                unit: Twin.of(unit, chosen[unit][0].profile, made[2][unit].content)
+            lto_objects = {
+                unit: LtoObject.of(unit, chosen[unit][0].profile, made[2][unit].content)
                 for unit in link.units
-                if unit in chosen and chosen[unit][0].has_twin
+                if unit in chosen and chosen[unit][0].has_lto_object
             }
-            if len(twins) == sum(Treatment(u, plan.recipe(u)).has_twin for u in link.units):
+            if len(lto_objects) == sum(
+                Treatment(u, plan.recipe(u)).has_lto_object for u in link.units
+            ):
                 taken = [
-                    twin
-                    for unit, twin in twins.items()
-                    if fidelity.can_stand_in(link.call, made[0][unit].content, twin.content)
+                    lto_object
+                    for unit, lto_object in lto_objects.items()
+                    if fidelity.can_stand_in(link.call, made[0][unit].content, lto_object.content)
                 ]
                 _hand_over_link(builder.part(Project([link])), link, plain, plan, taken, deadline)
 
@@ -77,11 +80,16 @@ def _as_the_driver_would(
 
 
 def _hand_over_link(
-    builder: Builder, link: Link, plain: Plan, plan: Plan, twins: list[Twin], by: Deadline
+    builder: Builder,
+    link: Link,
+    plain: Plan,
+    plan: Plan,
+    lto_objects: list[LtoObject],
+    by: Deadline,
 ) -> None:
     replay = builder.replay
     before, after = (builds.path_of(builder.build(each, by), 0) for each in (plain, plan))
     request = LinkRequest(link.call, plan.choices(link), replay.tools_of(link.call))
-    request.twins, request.plain = twins, str(before)
+    request.lto_objects, request.plain = lto_objects, str(before)
     added = [word for words in command.options(request) for word in words]
     products.of_link(replay.home, request, added).put(before.read_bytes(), after.read_bytes())

@@ -83,7 +83,7 @@ def find(
         is_shared = _matters(unit, others)
         if not (is_shared or _matters(unit, ours)) and (is_shared := _matters(unit, tested)):
             searchable.add(unit)
-        if not is_shared and stored and stored.guest != project.guest:
+        if not is_shared and stored and stored.second_compiler != project.second_compiler:
             is_foreign = True
             continue
         try:
@@ -92,10 +92,10 @@ def find(
             choice = None
         recipe = choice.treatment.recipe if choice else STOCK
         if is_shared and choice:
-            fixed[unit] = recipe = STOCK if recipe.guest else recipe
+            fixed[unit] = recipe = STOCK if recipe.second_compiler else recipe
         elif stored:
-            own[unit] = recipe.for_guest("")
-            found.add(stored.for_guest(""))
+            own[unit] = recipe.for_second_compiler("")
+            found.add(stored.for_second_compiler(""))
         if stored or _matters(unit, ours):
             is_stale |= not choice or choice.stale
         if knobs.PGO in recipe.settings:
@@ -184,7 +184,11 @@ def _locked(project: Project, replay: Replay) -> Recipe:
         for entry in lock.entries(unit)
         if entry["compiler"] == unit.compiler.label and "profile" in entry
     )
-    ours = (each.for_guest("") for each in recipes if each.guest == project.guest)
+    ours = (
+        each.for_second_compiler("")
+        for each in recipes
+        if each.second_compiler == project.second_compiler
+    )
     fullest = max(ours, key=lambda each: len(each.text), default=STOCK)
     compiler = units[0].compiler
     for row in lock.links_of(project.path) if fullest else ():
@@ -207,7 +211,9 @@ def _links(project: Project, home: Home) -> dict[Link, Recipe]:
         if found.compiler == (own := (link.host or link).call.compiler).identity
     }
     return {
-        link: each.for_guest("") if each.guest == project.guest else each.standalone
+        link: each.for_second_compiler("")
+        if each.second_compiler == project.second_compiler
+        else each.standalone
         for link, each in recipes.items()
     }
 

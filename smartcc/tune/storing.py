@@ -44,7 +44,7 @@ def store(
         stored.results = [r for r in stored.results if r.program not in replaced] + rows.results
         stored.links = {p: k for p, k in stored.links.items() if p not in replaced} | rows.links
         stored.units |= rows.units
-        if each.scope.family == CLANG and not each.scope.project.guest:
+        if each.scope.family == CLANG and not each.scope.project.second_compiler:
             common_profile = next((row.profile for row in rows.units.values() if row.profile), "")
     plans.add(job.connection, stored, common_profile)
     return [result.program for result in stored.results]
@@ -109,14 +109,17 @@ def _rows(
 
     rows = [
         decision(
-            builder, u, plan.recipe(u).for_guest(project.guest), kept[plan.profiles.get(u, "")]
+            builder,
+            u,
+            plan.recipe(u).for_second_compiler(project.second_compiler),
+            kept[plan.profiles.get(u, "")],
         )
         for u in units
         if plan.recipe(u) or u not in scope.shared.recipes
     ]
     linked = {link for output in outputs for link in output.links}
     links = [
-        link_decision(link, plan, project.guest)
+        link_decision(link, plan, project.second_compiler)
         for link in plan.links
         if (link.host or link) in linked
         if plan.choices(link).generates_code or link not in scope.shared.links
@@ -163,13 +166,13 @@ def decision(builder: Builder, unit: Unit, recipe: Recipe, profile: str) -> Deci
     )
 
 
-def link_decision(link: Link, plan: Plan, guest: str) -> LinkDecision:
+def link_decision(link: Link, plan: Plan, second_compiler: str) -> LinkDecision:
     choices, compiler = plan.choices(link), (link.host or link).call.compiler
     has_lto = knobs.LTO in choices.settings
-    twinned = (u for u in link.units if has_lto and Treatment(u, plan.recipe(u)).has_twin)
-    twins = sorted({os.path.realpath(unit.original.path) for unit in twinned})
-    recipe = choices.for_guest(guest if has_lto else "")
-    return LinkDecision(link.path, compiler.identity, recipe.text, twins)
+    with_lto = (u for u in link.units if has_lto and Treatment(u, plan.recipe(u)).has_lto_object)
+    lto_objects = sorted({os.path.realpath(unit.original.path) for unit in with_lto})
+    recipe = choices.for_second_compiler(second_compiler if has_lto else "")
+    return LinkDecision(link.path, compiler.identity, recipe.text, lto_objects)
 
 
 def inputs_of(builder: Builder, unit: Unit) -> list[str]:

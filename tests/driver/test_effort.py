@@ -55,13 +55,13 @@ def test_the_link_optimises_across_units_and_the_objects_stay_stock(family_box):
     assert (build(box, SMARTCC_EFFORT="normal"), is_inlined(box)) == ("link", False)
 
 
-def test_only_the_twin_has_the_predicted_recipe(family_box):
+def test_only_the_lto_object_has_the_predicted_recipe(family_box):
     box = family_box
     box.predict("align_loops=32 level=3")
     box.write("a.c", LOOP)
     box.run("smartcc -O2 -c a.c", SMARTCC_EFFORT="high")
-    ordinary, twin = box.log()[-1]["commands"]
-    assert ("-O3" in ordinary, "-O3" in twin) == (False, True)
+    ordinary, lto_object = box.log()[-1]["commands"]
+    assert ("-O3" in ordinary, "-O3" in lto_object) == (False, True)
     box.run(f"{box.cc.c} -O2 -c a.c -o stock.o")
     assert box.files()["a.o"] == box.files()["stock.o"]
 
@@ -122,7 +122,7 @@ def test_a_unit_with_module_options_and_no_module_gets_its_recipe(box, head, map
     assert box.last() == expected
 
 
-def test_a_twin_takes_a_gain_that_would_not_pay_for_a_compile(box):
+def test_an_lto_object_takes_a_gain_that_would_not_pay_for_a_compile(box):
     box.predict("level=3", gain=0.015)
     copies = (
         f"int f{n}(int *p) {{ int s = 0; while (*p) s += *p++ * {n}; return s; }}\n"

@@ -18,9 +18,9 @@ def compiled(box, words, recipe=LTO):
     """The stock object and the recipe's."""
     (unit,) = call_of(box, f"{words} -c").units()
     box.run(f"{box.cc.c} {words} -c -o plain.o")
-    for step in steps.object_steps(steps.Treatment(unit, recipe), "twin.o", "passing", ["-w"]):
+    for step in steps.object_steps(steps.Treatment(unit, recipe), "lto.o", "passing", ["-w"]):
         box.run(step)
-    return (box.folder / "plain.o").read_bytes(), (box.folder / "twin.o").read_bytes()
+    return (box.folder / "plain.o").read_bytes(), (box.folder / "lto.o").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -86,8 +86,8 @@ def test_units_that_lto_cannot_treat_faithfully_do_not_stand_in(each_box):
     link = call_of(each_box, "u.o -Wl,--wrap -Wl,mocked")
     for expected, words, text in UNITS:
         each_box.write(words.split()[0], text)
-        ordinary, twin = compiled(each_box, f"-O2 {words}")
-        assert fidelity.can_stand_in(link, ordinary, twin) == expected, text
+        ordinary, lto_object = compiled(each_box, f"-O2 {words}")
+        assert fidelity.can_stand_in(link, ordinary, lto_object) == expected, text
         assert not fidelity.can_stand_in(link, ordinary, ordinary)
 
 
@@ -120,7 +120,7 @@ def test_a_level_leaves_clangs_vectorisers_off(clang_box):
     ):
         for recipe in (LTO, LTO.only("level")):
             compiled(box, f"u.c -fPIC {words}", recipe)
-            box.run(steps.link_step(call_of(box, "-shared twin.o"), {}, "u.so", LTO))
+            box.run(steps.link_step(call_of(box, "-shared lto.o"), {}, "u.so", LTO))
             assert ("paddd" in box.run("objdump -d u.so").stdout) == vectorised, (words, recipe)
     box.run(f"{box.cc.c} -O1 -flto -fPIC -c u.c")
     for words, vectorised in (("-O1 -fno-vectorize", False), ("-O1", True)):

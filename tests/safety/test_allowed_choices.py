@@ -9,7 +9,7 @@ from sandbox import LOOP, need
 
 from smartcc.commands.recorded import Recorded
 from smartcc.store.journal import Entry
-from smartcc.toolchain import elf, guests
+from smartcc.toolchain import elf, second_compilers
 from smartcc.tune.search import type_layouts
 
 MAIN = "int main(void) { return 0; }\n"
@@ -65,15 +65,17 @@ def test_a_library_that_only_the_link_can_find_is_looked_into(box):
         assert link_with(box, "mimalloc", "a.c -Wl,--no-as-needed -L. -lb") == expected
 
 
-def disagreement(box, name, code, guest):
-    need(guest)
+def disagreement(box, name, code, second_compiler):
+    need(second_compiler)
     box.write(name, code)
     with closing(Recorded(box.home)) as recorded:
         place = str(box.folder), {"PATH": box.environment["PATH"]}
         call = recorded.call(Entry("", box.cc.c, ["-O2", "-c", name], *place, ""))
         tools, (unit,) = recorded.tools(call), call.units()
         return type_layouts.disagreement(
-            unit, guests.unit_for(tools.named_guest(guest, call), unit), tools
+            unit,
+            second_compilers.unit_for(tools.named_second_compiler(second_compiler, call), unit),
+            tools,
         )
 
 
@@ -94,7 +96,7 @@ int f(std::map<std::string, flags> &all) { return all["x"].size(); }
 
 
 @pytest.mark.parametrize(
-    ("name", "code", "guest", "expected"),
+    ("name", "code", "second_compiler", "expected"),
     [
         ("a.cc", OPTIONS % "__cplusplus >= 201703L", "clang-14", ""),
         ("a.cc", USUAL, "clang-19", ""),
@@ -104,12 +106,14 @@ int f(std::map<std::string, flags> &all) { return all["x"].size(); }
     ],
     ids=["standard", "usual", "macro", "old __int128", "new __int128"],
 )
-def test_compilers_that_would_misunderstand_each_other_are_told(box, name, code, guest, expected):
-    found = disagreement(box, name, code, guest)
+def test_compilers_that_would_misunderstand_each_other_are_told(
+    box, name, code, second_compiler, expected
+):
+    found = disagreement(box, name, code, second_compiler)
     assert (expected in found, bool(found)) == (True, bool(expected))
 
 
-def test_gcc_as_a_guest_gets_clangs_default_standard(clang_box):
+def test_gcc_as_a_second_compiler_gets_clangs_default_standard(clang_box):
     assert not disagreement(clang_box, "a.cc", OPTIONS % "__cplusplus >= 201703L", "gcc")
 
 

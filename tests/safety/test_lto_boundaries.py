@@ -116,7 +116,7 @@ def test_an_old_clang_keeps_the_whole_unit_of_a_wipe_out_of_lto(tmp_path):
         "struct s { int n; }; void f(struct s *p) { p->n = 0; }",
     ],
 )
-def test_what_is_no_wipe_keeps_its_twin(family_box, code):
+def test_what_is_no_wipe_keeps_its_lto_object(family_box, code):
     family_box.write("a.c", HEADERS + code)
     family_box.run("smartcc -O2 -c a.c", SMARTCC_EFFORT="high")
     commands = str(family_box.log()[-1]["commands"])

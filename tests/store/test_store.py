@@ -203,7 +203,7 @@ def test_pruning_and_the_size_limit_spare_a_result_until_its_sources_are_gone(bo
     assert "'lots'" in box.refusal("smartcc kd prune", cwd=box.bin, SMARTCC_DISK_LIMIT="lots")
 
 
-def test_the_cache_goes_first_and_twins_go_just_before_the_journal(tmp_path):
+def test_the_cache_goes_first_and_lto_objects_go_just_before_the_journal(tmp_path):
     in_turn = ["cache/b/old", "cache/a/new", "memo-0/a", "twins/a", "journal-2/a"]
     for name, written in zip(in_turn, (8, 9, 3, 2, 1), strict=True):
         (tmp_path / name).parent.mkdir(parents=True)
@@ -264,7 +264,7 @@ def test_each_stored_format_1_opens_whole(tmp_path):
         assert [each.recipe for each in measured.measurements] == [hot.recipe]
         assert searches.programs(connection) == [program]
         assert (result.compiler, result.units[hot.unit].counts) == ("gcc 12.2.0", hot.profile)
-    assert (plan.links[program].recipe, plan.links[program].twins) == (
+    assert (plan.links[program].recipe, plan.links[program].lto_objects) == (
         "level=3 lto=on",
         [hot.source],
     )
@@ -318,10 +318,15 @@ def test_each_stored_format_3_opens_whole(tmp_path):
     (shared,) = first.units.keys() & second.units.keys()
     profiles = {plan.units[shared].profile, *(each.units[shared].counts for each in plan.results)}
     assert [os.path.isfile(home.path(each)) for each in profiles] == [True] * 3
-    twins = [[*map(os.path.basename, plan.links[each.program].twins)] for each in plan.results]
-    assert twins == [["first.c", "work.c"], ["second.c", "work.c"]]
+    lto_objects = [
+        [*map(os.path.basename, plan.links[each.program].lto_objects)] for each in plan.results
+    ]
+    assert lto_objects == [["first.c", "work.c"], ["second.c", "work.c"]]
     assert Journal(home).find(second.program).lacking == [plan.units[shared].source]
     exported = export_file.read(str(STORED / "3/export.jsonl"))[-1]
     assert plans.as_json(exported.plan) == plans.as_json(plan)
     links = lock_file.read(str(STORED / "3/smartcc.lock"))["link"]
-    assert [(e["output"], e["twins"]) for e in links] == [("a/app", twins[0]), ("b/app", twins[1])]
+    assert [(e["output"], e["twins"]) for e in links] == [
+        ("a/app", lto_objects[0]),
+        ("b/app", lto_objects[1]),
+    ]

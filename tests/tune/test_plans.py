@@ -157,7 +157,7 @@ def test_each_compiler_keeps_its_own_result(box):
         assert box.json("smartcc apply --json")["programs"][0]["applied"]
 
 
-def test_a_lost_twin_is_made_again_and_a_lost_profile_is_named(box):
+def test_a_lost_lto_object_is_made_again_and_a_lost_profile_is_named(box):
     write(box)
     box.run(f"{TUNE} --output ../confirmed -- a/tool")
     assert rebuild(box) == [True]

@@ -12,21 +12,23 @@ __attribute__((constructor)) static void start(void) { puts("NAME"); }
 ROOT = "#include <math.h>\ndouble root(int n) { return cbrt(n); }\n"
 
 
-def build(box, guest, flags="", more=""):
+def build(box, second_compiler, flags="", more=""):
     need("clang-19", "opt-19")
     slow_program.write(box, mark="never")
-    is_guest = "defined(__clang__)" if guest == "clang-19" else "!defined(__clang__)"
-    work = slow_program.WORK.replace("#ifdef FAST", f"#if {is_guest}") % ""
+    is_second_compiler = (
+        "defined(__clang__)" if second_compiler == "clang-19" else "!defined(__clang__)"
+    )
+    work = slow_program.WORK.replace("#ifdef FAST", f"#if {is_second_compiler}") % ""
     box.write("work.c", UNUSED + more + work)
     box.write("Makefile", slow_program.MAKEFILE.replace("-O2", f"-O2 -Wall {flags}"))
     return box.run("make CC=smartcc").stderr
 
 
 def test_the_faster_compiler_builds_the_program_and_the_users_gives_the_messages(family_box):
-    box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
-    messages = build(box, guest)
+    box, second_compiler = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
+    messages = build(box, second_compiler)
     report = box.json(f"{ONCE} --compilers gcc,clang-19 -- ./app")
-    family = guest.partition("-")[0]
+    family = second_compiler.partition("-")[0]
     assert (report["compiler"].split()[0], report["speedup"] > 1.5) == (family, True)
     stock = (box.folder / "work.o").read_bytes()
     box.run("smartcc apply")
@@ -46,7 +48,9 @@ def test_the_faster_compiler_builds_the_program_and_the_users_gives_the_messages
     assert (box.last(), box.run("./app").stdout) == ("other_compiler", "./app 35\n")
     lock.unlink()
 
-    assert box.json(f"{ONCE} --compilers {guest} -- ./app")["compiler"] == report["compiler"]
+    assert (
+        box.json(f"{ONCE} --compilers {second_compiler} -- ./app")["compiler"] == report["compiler"]
+    )
     assert box.json(f"{ONCE} -- ./app")["compiler"] != report["compiler"]
     box.run("make -B CC=smartcc")
     assert "compiler" not in (box.json("smartcc explain --json work.c")["recipe"] or {})
@@ -65,9 +69,9 @@ def test_a_search_on_the_tests_can_choose_the_other_compiler(box):
     assert (status["applied"], status["learned_from"]) == (True, ["tests"])
 
 
-def build_with_own_lto(box, guest, *constructors):
+def build_with_own_lto(box, second_compiler, *constructors):
     """Each constructor has a unit of its own in an archive, beside the unit that does the work."""
-    build(box, guest)
+    build(box, second_compiler)
     for name in constructors:
         box.write(f"{name}.c", CONSTRUCTOR.replace("NAME", name))
     members = " ".join(f"{name}.o" for name in ("work", *constructors))
@@ -81,11 +85,11 @@ def build_with_own_lto(box, guest, *constructors):
     return box.run("./app").stdout
 
 
-def test_a_build_with_its_own_lto_can_have_a_guest(family_box):
-    box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
-    stock = build_with_own_lto(box, guest, "first")
-    report = box.json(f"{ONCE} --compilers {guest} -- ./app")
-    family = guest.partition("-")[0]
+def test_a_build_with_its_own_lto_can_have_a_second_compiler(family_box):
+    box, second_compiler = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
+    stock = build_with_own_lto(box, second_compiler, "first")
+    report = box.json(f"{ONCE} --compilers {second_compiler} -- ./app")
+    family = second_compiler.partition("-")[0]
     assert report["compiler"].startswith(family)
     box.run("smartcc apply")
     box.run("make CC=smartcc")
@@ -119,9 +123,9 @@ def test_own_lto_may_merge_a_constructor_with_one_that_starts_the_streams(box):
     assert box.run("./app").stdout == stock
 
 
-def test_a_guest_takes_a_unit_whose_floats_it_could_evaluate(family_box):
-    box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
-    build(box, guest)
+def test_a_second_compiler_takes_a_unit_whose_floats_it_could_evaluate(family_box):
+    box, second_compiler = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
+    build(box, second_compiler)
     box.write("work.c", ROOT + (box.folder / "work.c").read_text())
     unseen = (
         'double root(int);\n    if (argc > 2) return printf("%a", root(27)) < 0;\n    if (scanf'
@@ -130,8 +134,11 @@ def test_a_guest_takes_a_unit_whose_floats_it_could_evaluate(family_box):
     box.write("Makefile", slow_program.MAKEFILE.replace("$^", "$^ -lm"))
     box.run("make -B CC=smartcc")
     stock = box.run("./app /dev/null root").stdout
-    report = box.json(f"{ONCE} --compilers {guest} -- ./app")
-    assert (report["compiler"].startswith(guest.partition("-")[0]), report["speedup"] > 1.5) == (
+    report = box.json(f"{ONCE} --compilers {second_compiler} -- ./app")
+    assert (
+        report["compiler"].startswith(second_compiler.partition("-")[0]),
+        report["speedup"] > 1.5,
+    ) == (
         True,
         True,
     )
@@ -140,7 +147,7 @@ def test_a_guest_takes_a_unit_whose_floats_it_could_evaluate(family_box):
 
 
 @pytest.mark.lengthy
-def test_one_command_with_cxx_takes_the_guests_cxx_driver(box):
+def test_one_command_with_cxx_takes_the_second_compilers_cxx_driver(box):
     build(box, "clang-19")
     box.write(
         "main.cc",
@@ -170,22 +177,22 @@ def test_a_compiler_that_might_change_results_is_declined(box, flags, more, caus
 
 
 def test_a_constant_that_the_compilers_round_apart_keeps_its_unit_with_the_users(family_box):
-    box, guest = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
-    build(box, guest)
+    box, second_compiler = family_box, "clang-19" if family_box.cc.family == "gcc" else "gcc"
+    build(box, second_compiler)
     box.write("root.h", "#include <math.h>\n#define ROOT cbrt(27.0)\n")
     unseen = 'if (argc > 2) return printf("%a", ROOT) < 0;\n    if (scanf'
     box.write("main.c", '#include "root.h"' + slow_program.MAIN.replace("if (scanf", unseen))
     box.write("Makefile", slow_program.MAKEFILE.replace("$^", "$^ -lm"))
     box.run("make CC=smartcc")
     stock = box.run("./app /dev/null root").stdout
-    report = box.json(f"{ONCE} --compilers {guest} -- ./app")
-    assert report["compiler"].startswith(guest.partition("-")[0])
+    report = box.json(f"{ONCE} --compilers {second_compiler} -- ./app")
+    assert report["compiler"].startswith(second_compiler.partition("-")[0])
     box.run("make -B CC=smartcc")
     assert (box.last(), box.run("./app /dev/null root").stdout) == ("tuned", stock)
 
 
 @pytest.mark.lengthy
-def test_a_guest_that_never_finishes_leaves_time_to_confirm_the_users_result(box):
+def test_a_second_compiler_that_never_finishes_leaves_time_to_confirm_the_users_result(box):
     need("clang-19", "opt-19")
     slow_program.build(box)
     box.script("clang-slow", 'case "$*" in *-fprofile-use*) sleep 999;; esac; exec clang-19 "$@"')
@@ -195,7 +202,7 @@ def test_a_guest_that_never_finishes_leaves_time_to_confirm_the_users_result(box
 
 
 @pytest.mark.lengthy
-def test_a_guests_second_trial_leaves_time_to_confirm_too(box):
+def test_a_second_compilers_second_trial_leaves_time_to_confirm_too(box):
     need("clang-19", "opt-19")
     slow_program.build(box)
     hang = 'case "$*" in *-ffast-math*) ;; *-fprofile-use*) sleep 999;; esac'

@@ -20,8 +20,8 @@ from smartcc.driver.lock.lookup import Lock
 from smartcc.driver.lock.update import Update
 from smartcc.errors import SmartccError
 from smartcc.link import command, fidelity
+from smartcc.link.lto_objects import LtoObject
 from smartcc.link.request import LinkRequest, Unfit
-from smartcc.link.twins import Twin
 from smartcc.store import reading
 from smartcc.store.file_store import Memo
 from smartcc.store.settings.keys import LOCK_FILE
@@ -43,7 +43,7 @@ class PlainOptions:
 
     A source, by its path in the project, has options for before the build's own, and a level for
     after them. A link goes by its output's name, and any other link needs ``other_links``.
-    A link with LTO needs some of what the ``twins`` had.
+    A link with LTO needs some of what the ``lto_objects`` had.
     ``files`` are the profiles, by their paths under FILES, and ``losses`` what cannot be said.
     """
 
@@ -51,7 +51,7 @@ class PlainOptions:
     units: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
     links: dict[str, list[str]] = field(default_factory=dict)
     other_links: list[str] = field(default_factory=list)
-    twins: list[Twin] = field(default_factory=list)
+    lto_objects: list[LtoObject] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     losses: set[str] = field(default_factory=set)
 
@@ -77,8 +77,8 @@ def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptio
                 choice = chooser.locked(unit, lock) or chooser.tuned(unit)
                 if choice and not choice.reason and lock.name(unit.path) not in found.units:
                     _add_unit(found, lock.name(unit.path), choice, [k[0] for k in links], tools)
-        for call, recipe, twins in links:
-            _add_link(found, call, recipe, twins, recorded.tools(call))
+        for call, recipe, lto_objects in links:
+            _add_link(found, call, recipe, lto_objects, recorded.tools(call))
         for call in (each for each in calls if each.command.links):
             if any(lock.name(unit.path) in found.units for unit in call.units()):
                 found.links.setdefault(os.path.basename(call.command.outputs()[0]), [])
@@ -96,8 +96,12 @@ def _links(
             recipe := Recipe.parse(row.recipe, compiler.family)
         ):
             continue
-        if linker := recorded.tools(call).guest(recipe.guest, call) if recipe.guest else call:
-            yield linker, recipe.safe_for(linker.compiler), row.twins
+        if (
+            linker := recorded.tools(call).second_compiler(recipe.second_compiler, call)
+            if recipe.second_compiler
+            else call
+        ):
+            yield linker, recipe.safe_for(linker.compiler), row.lto_objects
 
 
 def _is_for(found: PlainOptions, call: Call) -> bool:
@@ -109,7 +113,7 @@ def _is_for(found: PlainOptions, call: Call) -> bool:
 def _add_unit(
     found: PlainOptions, name: str, choice: Choice, links: list[Call], tools: Tools
 ) -> None:
-    given = choice.treatment.guest or choice.treatment
+    given = choice.treatment.second_compiler or choice.treatment
     unit, recipe = given.unit, given.recipe
     if not _is_for(found, unit.call):
         return
@@ -119,9 +123,9 @@ def _add_unit(
     if is_gcc and unit.command.links and knobs.PGO in recipe.settings:
         found.losses.add("gcc's profile, where one command compiles and links")
         recipe = recipe.without(knobs.PGO)
-    if given.has_twin and not _has_fat_objects(unit.call):
+    if given.has_lto_object and not _has_fat_objects(unit.call):
         found.losses.add(f"LTO with {unit.compiler.label}, whose objects only its own tools read")
-    if given.has_twin and not (_has_fat_objects(unit.call) and _may_join(unit, links, tools)):
+    if given.has_lto_object and not (_has_fat_objects(unit.call) and _may_join(unit, links, tools)):
         recipe = recipe.without(knobs.LTO)
     if knobs.LONG_LOOPS in recipe.settings:
         found.losses.add("a version for long loops")
@@ -143,7 +147,7 @@ def _add_unit(
         treatment.portable = given.portable or processor.spelled_out(
             unit.compiler.family, here, here
         )
-    flags, path = [*treatment.flags(), *[_FAT] * treatment.has_twin], ""
+    flags, path = [*treatment.flags(), *[_FAT] * treatment.has_lto_object], ""
     if knobs.PGO in recipe.settings:
         usable, needed = profiles.usable(treatment, choice.counts, Analyst(tools))
         counts = _counts(treatment, usable, tools)
@@ -151,9 +155,9 @@ def _add_unit(
         found.files[path] = counts
         flags += [*needed, *knobs.for_other_inputs(unit.compiler)]
         flags += profile.shipped_flags(unit, f"{FILES}/{path}")
-    if treatment.has_twin:
-        found.twins.append(twin := Twin.of(unit, path and f"{FILES}/{path}"))
-        twin.words = [word for word in twin.words if "-map=" not in word]
+    if treatment.has_lto_object:
+        found.lto_objects.append(lto_object := LtoObject.of(unit, path and f"{FILES}/{path}"))
+        lto_object.words = [word for word in lto_object.words if "-map=" not in word]
         found.other_links = ["-fno-lto"] * is_gcc
     found.units[name] = flags, treatment.level_flags()
 
@@ -164,7 +168,7 @@ def _has_fat_objects(call: Call) -> bool:
 
 
 def _may_join(unit: Unit, links: list[Call], tools: Tools) -> bool:
-    """Whether the driver's links would take the unit's twin. That need not be optimised."""
+    """Whether the driver's links would take the unit's LTO object. That need not be optimised."""
     made = []
     for more in ([], ["-flto", "-O0"]):
         words = [*unit.option_words(), "-w", *more, "-c", *unit.source_words()]
@@ -187,12 +191,16 @@ def _counts(treatment: Treatment, path: str, tools: Tools) -> bytes:
 
 
 def _add_link(
-    found: PlainOptions, call: Call, recipe: Recipe, twins: list[str] | None, tools: Tools
+    found: PlainOptions, call: Call, recipe: Recipe, lto_objects: list[str] | None, tools: Tools
 ) -> None:
     if not _is_for(found, call):
         return
     link = LinkRequest(call, recipe, tools)
-    link.twins = [t for t in found.twins if twins is None or not set(t.sources).isdisjoint(twins)]
+    link.lto_objects = [
+        t
+        for t in found.lto_objects
+        if lto_objects is None or not set(t.sources).isdisjoint(lto_objects)
+    ]
     while True:
         try:
             before, after = command.options(link)

@@ -61,7 +61,7 @@ def _candidates(
 def _as_checked(unit: Unit, checked: CheckedRecipe) -> Recipe:
     """For a unit that no unchecked recipe suits, when its options change none of its arithmetic."""
     recipe = Recipe.parse(checked.recipe, unit.compiler.family)
-    is_bold = recipe.guest or recipe.only(knobs.NATIVE, knobs.FAST_MATH)
+    is_bold = recipe.second_compiler or recipe.only(knobs.NATIVE, knobs.FAST_MATH)
     return STOCK if is_bold or not checked.content or checked.is_stale() else unit.fit(recipe)
 
 
@@ -112,21 +112,22 @@ class Chooser:
         return choice
 
     def for_the_link(self, unit: Unit) -> Choice:
-        """At high effort: a twin with the predicted recipe, as cold code may hold hot callees.
+        """At high effort: an LTO object with the predicted recipe, as cold code may hold hot
+        callees.
 
-        An object that is only there for the twin to replace is stock, which compiles faster.
+        An object that is only there for the LTO object to replace is stock, which compiles faster.
         """
         plain = self.predicted(unit, is_free=True)
         if plain.reason not in (None, reasons.NO_GAIN_EXPECTED):
             return plain
         wanted = self._with_calls(unit, Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"}))
         recipe = unit.fit(guards.of(unit, self._analyst).fit(wanted))
-        if not Treatment(unit, recipe).has_twin:
+        if not Treatment(unit, recipe).has_lto_object:
             return self.predicted(unit)
         treatment = self._treat(unit, recipe, "")
         if not unit.command.links:
-            twin, treatment = treatment, Treatment(unit, recipe)
-            treatment.guest = twin
+            lto_object, treatment = treatment, Treatment(unit, recipe)
+            treatment.second_compiler = lto_object
         choice = Choice(treatment, PREDICTED)
         choice.expected, choice.content = plain.expected, self._analyst.analyse(unit).content
         return choice
@@ -145,7 +146,9 @@ class Chooser:
             recipe = _as_checked(unit, locked)
         if not recipe:
             return None if stale else stock(unit, reasons.LOCKED_STOCK)
-        if recipe.guest and not self._tools.guest(recipe.guest, unit.call):
+        if recipe.second_compiler and not self._tools.second_compiler(
+            recipe.second_compiler, unit.call
+        ):
             return stock(unit, reasons.OTHER_COMPILER)
         portable = {}
         if processor.lacks_level(recipe.settings.get(knobs.NATIVE, "")):
@@ -159,7 +162,7 @@ class Chooser:
             return stock(unit, reasons.BAD_LOCK)
         if not (choice := self._stored(unit, recipe, locked.profile, LOCK, stale)):
             return stock(unit, reasons.OTHER_COMPILER)
-        (choice.treatment.guest or choice.treatment).portable = portable
+        (choice.treatment.second_compiler or choice.treatment).portable = portable
         return choice
 
     def tuned(self, unit: Unit) -> Choice | None:
@@ -174,7 +177,9 @@ class Chooser:
         counts = self._queries.home.path(decision.profile) if decision.profile else ""
         if counts and not os.path.exists(counts):
             recipe = recipe.only(knobs.NATIVE)
-        if recipe.guest and not self._tools.guest(recipe.guest, unit.call):
+        if recipe.second_compiler and not self._tools.second_compiler(
+            recipe.second_compiler, unit.call
+        ):
             return stock(unit, reasons.OTHER_COMPILER)
         if choice := self._stored(unit, recipe, counts, TUNED, stale):
             choice.content = None if stale else decision.content
@@ -189,7 +194,7 @@ class Chooser:
         text = checked.for_other_options if has_other_options else text
         recipe, stale = Recipe.parse(text, unit.compiler.family), is_edited or has_other_options
         is_unchecked = stale or not checked.content
-        if recipe.guest:  # no vetted recipe changes the compiler
+        if recipe.second_compiler:  # no vetted recipe changes the compiler
             return STOCK if is_unchecked else recipe, stale
         recipe = unit.fit(recipe)
         if recipe and is_unchecked and hazards.reason_for_stock(unit, self._analyst):
@@ -199,19 +204,22 @@ class Chooser:
     def _stored(
         self, unit: Unit, recipe: Recipe, counts: str, origin: str, stale: bool
     ) -> Choice | None:
-        """None without a recipe, or without the ``opt`` or the guest that it needs."""
+        """None without a recipe, or without the ``opt`` or the second compiler that it needs."""
         counts = counts if knobs.PGO in recipe.settings else ""
-        if not recipe.guest:
+        if not recipe.second_compiler:
             if guards.are_needed(recipe):
                 recipe = unit.fit(guards.of(unit, self._analyst).fit(recipe))
             treatment = self._treat(unit, recipe, counts * (knobs.PGO in recipe.settings))
-        elif call := self._tools.guest(recipe.guest, unit.call):
-            from smartcc.toolchain import guests
+        elif call := self._tools.second_compiler(recipe.second_compiler, unit.call):
+            from smartcc.toolchain import second_compilers
 
-            treatment, theirs = Treatment(unit, recipe, counts), guests.unit_for(call, unit)
+            treatment, theirs = (
+                Treatment(unit, recipe, counts),
+                second_compilers.unit_for(call, unit),
+            )
             if knobs.LTO not in guards.of(theirs, self._analyst).fit(recipe).settings:
                 return None
-            treatment.guest = self._treat(theirs, theirs.fit(recipe), counts)
+            treatment.second_compiler = self._treat(theirs, theirs.fit(recipe), counts)
         else:
             return None
         if not recipe or (recipe.passes and not treatment.opt):

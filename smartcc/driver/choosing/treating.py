@@ -59,7 +59,7 @@ def treatment(
     return made
 
 
-def twin_unwinds(unit: Unit, counts: str, analyst: Analyst) -> bool:
+def lto_object_unwinds(unit: Unit, counts: str, analyst: Analyst) -> bool:
     """Whether the unit's LTO object with this profile allows for exceptions."""
     made = Treatment(unit, Recipe({knobs.LTO: "on"}))
     _add_unwinding(made, counts, analyst, None)
@@ -78,8 +78,8 @@ def _add_unwinding(
     if made.unit.compiler.family == GCC and (counting or counts):
         if counting.unwinds if counting else was_counted_unwinding(counts):
             made.added = made.added + unwinding.flags(made.unit, analyst)
-    elif made.has_twin:
-        made.for_twin = unwinding.flags(made.unit, analyst)
+    elif made.has_lto_object:
+        made.for_lto_object = unwinding.flags(made.unit, analyst)
 
 
 def _rewrite(

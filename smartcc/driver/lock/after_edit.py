@@ -19,7 +19,7 @@ def vetted_part(unit: Unit, recipe: Recipe) -> Recipe:
     which all units must agree. Padding changes no instruction and a level for size is the
     compiler's own, so they stay too.
     """
-    if recipe.guest:
+    if recipe.second_compiler:
         return STOCK
     inside = [each for each in _vetted(unit.compiler.family) if recipe.contains(each)]
     best = max(inside, key=lambda each: len(each.text.split()), default=STOCK)

@@ -15,7 +15,7 @@ from smartcc.toolchain.recipe import Recipe
 class BuiltLink:
     """``output`` is its path in the project, and ``sources`` are those of its own objects.
 
-    ``choices`` are its recipe and perhaps its twins, if they are newer than the lock's.
+    ``choices`` are its recipe and perhaps its LTO objects, if they are newer than the lock's.
     """
 
     output: str
@@ -35,14 +35,14 @@ def entries(had: list[Entry], built: list[BuiltLink], units: list[Entry]) -> lis
             old = [
                 e for e in had if (os.path.basename(e["output"]), e["compiler"]) == (name, compiler)
             ]
-            new = _of_one_name(old, group, _twinned(units, compiler))
+            new = _of_one_name(old, group, _with_lto(units, compiler))
             kept = {key: e for key, e in kept.items() if e not in old} | {key_of(e): e for e in new}
-    found = [_lasting(entry, _twinned(units, entry["compiler"])) for entry in kept.values()]
+    found = [_lasting(entry, _with_lto(units, entry["compiler"])) for entry in kept.values()]
     named = {os.path.basename(entry["output"]) for entry in found if entry["recipe"]}
     return [entry for entry in found if os.path.basename(entry["output"]) in named]
 
 
-def _of_one_name(old: list[Entry], group: list[BuiltLink], twinned: set[str]) -> list[Entry]:
+def _of_one_name(old: list[Entry], group: list[BuiltLink], with_lto: set[str]) -> list[Entry]:
     """A link of the same sources in another build folder is the same program."""
     same = {link.sources: link.choices for link in group if link.choices}
     found, elsewhere = [], list(old)
@@ -51,22 +51,24 @@ def _of_one_name(old: list[Entry], group: list[BuiltLink], twinned: set[str]) ->
         elsewhere = [entry for entry in elsewhere if entry is not had]
         choices = link.choices or same.get(link.sources) or had or {"recipe": ""}
         found.append(
-            _lasting(choices | {"output": link.output, "compiler": link.compiler}, twinned)
+            _lasting(choices | {"output": link.output, "compiler": link.compiler}, with_lto)
         )
     short = [entry | {"output": os.path.basename(entry["output"])} for entry in found]
     return short[:1] if not elsewhere and all(e == short[0] for e in short) else elsewhere + found
 
 
-def _twinned(units: list[Entry], compiler: str) -> set[str]:
+def _with_lto(units: list[Entry], compiler: str) -> set[str]:
     ours = (entry for entry in units if entry["compiler"] == compiler)
     return {entry["source"] for entry in ours if f"{knobs.LTO}=" in entry["recipe"]}
 
 
-def _lasting(entry: Entry, twinned: set[str]) -> Entry:
-    """With what the locked units still give it. It names its twins unless it takes all."""
-    twins, rest = twinned.intersection(entry.get("twins", twinned)), dict(entry)
+def _lasting(entry: Entry, with_lto: set[str]) -> Entry:
+    """With what the locked units still give it. It names its LTO objects unless it takes all."""
+    lto_objects, rest = with_lto.intersection(entry.get("twins", with_lto)), dict(entry)
     rest.pop("twins", None)
-    if f"{knobs.LTO}=" not in entry["recipe"] or twins == twinned != set():
+    if f"{knobs.LTO}=" not in entry["recipe"] or lto_objects == with_lto != set():
         return rest
     recipe = Recipe.parse(entry["recipe"], entry["compiler"].partition(" ")[0])
-    return rest | ({"twins": sorted(twins)} if twins else {"recipe": recipe.standalone.text})
+    return rest | (
+        {"twins": sorted(lto_objects)} if lto_objects else {"recipe": recipe.standalone.text}
+    )

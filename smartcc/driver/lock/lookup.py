@@ -30,8 +30,11 @@ class Locked(CheckedRecipe):
     def __init__(self, entry: dict[str, Any], root: str) -> None:
         self.family: str = entry["compiler"].partition(" ")[0]
         self.processor: dict[str, Any] | None = entry.get("processor")
-        name, guest = entry.get("profile"), Recipe.parse(entry["recipe"], self.family).guest
-        counts = profile.FILE_NAMES[guest.partition(" ")[0] or self.family]
+        name, second_compiler = (
+            entry.get("profile"),
+            Recipe.parse(entry["recipe"], self.family).second_compiler,
+        )
+        counts = profile.FILE_NAMES[second_compiler.partition(" ")[0] or self.family]
         super().__init__(
             entry["recipe"],
             entry.get("after_edit", ""),
@@ -131,8 +134,10 @@ class Lock:
         for label in {each["compiler"] for each in self.links}:
             entries = [each for each in self.links if each["compiler"] == label]
             if entry := closest_link(entries, self.name(output)):
-                twins = [os.path.realpath(f"{self.root}/{each}") for each in entry.get("twins", ())]
-                found.append(LinkDecision(output, label, entry["recipe"], twins or None))
+                lto_objects = [
+                    os.path.realpath(f"{self.root}/{each}") for each in entry.get("twins", ())
+                ]
+                found.append(LinkDecision(output, label, entry["recipe"], lto_objects or None))
         return found
 
     def name(self, path: str) -> str:

@@ -131,7 +131,7 @@ class Update:
         self._offered.append((_TUNED if decision else _PREDICTED, entry))
 
     def had_high_effort(self, unit: Unit) -> bool:
-        """Whether its last build gave it a twin by prediction, which takes high effort."""
+        """Whether its last build gave it an LTO object by prediction, which takes high effort."""
         return self._last_origin_with(unit, knobs.LTO) == _BY_PREDICTION
 
     def had_direct_calls(self, unit: Unit) -> bool:
@@ -232,8 +232,10 @@ class Update:
         """What was tuned here, or else what high effort or recognition gave its last build."""
         for each in reading.links_of(self._settings.home, output):
             if each.compiler == link.compiler.identity:
-                twins = [self._names[path] for path in each.twins or () if path in self._names]
-                return {"recipe": each.recipe, "twins": twins}
+                lto_objects = [
+                    self._names[path] for path in each.lto_objects or () if path in self._names
+                ]
+                return {"recipe": each.recipe, "twins": lto_objects}
         entry = self._journal.find(output)
         is_untuned = entry and entry.link and entry.origin in (_BY_PREDICTION, _BY_RECOGNITION)
         return {"recipe": entry.link} if entry and is_untuned else None

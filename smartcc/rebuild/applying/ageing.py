@@ -53,7 +53,7 @@ def share_of(home: Home, plan: StoredPlan, result: Result) -> float | None:
 def _unit(recorded: Recorded, decision: Decision, output: str) -> Unit | None:
     entry = Journal(recorded.home).find(output)
     call = entry and recorded.call(entry)
-    if not call or Recipe.parse(decision.recipe, call.compiler.family).guest:
+    if not call or Recipe.parse(decision.recipe, call.compiler.family).second_compiler:
         return None
     return next((unit for unit in call.units() if unit.path == decision.source), None)
 

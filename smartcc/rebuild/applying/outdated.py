@@ -63,7 +63,7 @@ class _Build:
             is_behind = parts & found or any(made[each] > made[link] for each in parts)
             if is_behind or not ((entry := entries[link]) and entry.made_the_file()):
                 found.add(link)
-            elif lacking := {each for each in parts if self._had_twin(each, entry.lacking)}:
+            elif lacking := {each for each in parts if self._had_lto_object(each, entry.lacking)}:
                 found |= {
                     link,
                     *lacking,
@@ -73,7 +73,7 @@ class _Build:
                 found.add(link)
             elif not self._has_link_recipe(entry):
                 found.add(link)
-                if made[link] > self._finished:  # it may have missed the objects' twins
+                if made[link] > self._finished:  # it may have missed the objects' LTO objects
                     found.update(filter(self._has_lto, parts))
         return found
 
@@ -117,8 +117,8 @@ class _Build:
         wanted = link.recipe if (link := self._links.get(entry.output)) else ""
         return entry.link == wanted or (bool(entry.link) and self._had_the_result(entry))
 
-    def _had_twin(self, path: str, sources: list[str]) -> bool:
-        """Whether this is the object of one of the sources, and its compile made a twin."""
+    def _had_lto_object(self, path: str, sources: list[str]) -> bool:
+        """Whether this is the object of one of the sources, and its compile made an LTO object."""
         entry = self._journal.find(path) if sources else None
         return any(
             os.path.realpath(source) in sources and f"{knobs.LTO}=" in got["recipe"]

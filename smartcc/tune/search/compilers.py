@@ -53,9 +53,9 @@ def race(job: Job, own: Entrant, deadline: Deadline) -> Entrant:
     entrants = [own]
     for name in job.options.compilers if job.starts_with_pgo_and_lto else ():
         try:
-            if (guests := in_time(_enter, job, own, name, deadline)) is None:
+            if (second_compilers := in_time(_enter, job, own, name, deadline)) is None:
                 job.progress.say(f"the budget has no room for {os.path.basename(name)}")
-            entrants += guests or ()
+            entrants += second_compilers or ()
         except Declined as cause:
             job.progress.say(f"going on without {os.path.basename(name)}, as {cause}")
     entrants.sort(key=lambda each: not each.incumbent.rival(job.options))
@@ -71,7 +71,9 @@ def _better(job: Job, current: Entrant, challenger: Entrant, deadline: Deadline)
     meter = current.prepared.bench.meter
     theirs, ours = (_best_binary(job, each, deadline) for each in (current, challenger))
     until = deadline.within(job.budget.seconds / 10)
-    is_risky = challenger.prepared.scope.partly_run and not current.prepared.scope.project.guest
+    is_risky = (
+        challenger.prepared.scope.partly_run and not current.prepared.scope.project.second_compiler
+    )
     by = _WORTH_A_RISK if is_risky else 1
     return challenger if finals.beats(meter, ours, theirs, until, deadline, by) else current
 
@@ -90,7 +92,7 @@ def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> list[Entran
     """Empty if this is the user's own compiler."""
     host = own.prepared.bench.builder
     project = _translated(job, host.project, name)
-    if project.guest == host.project.links[0].call.compiler.label:
+    if project.second_compiler == host.project.links[0].call.compiler.label:
         return []
     if own.incumbent.shared.programs:
         raise Declined("the program shares units with another tuned one")
@@ -102,13 +104,13 @@ def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> list[Entran
     running = set(own.prepared.scope.hot)
     units = [u for u, ours in project.hosts.items() if ours in running]
     units = [unit for unit in units if _is_exact(host, builder, unit)]
-    prepared = preparation.prepare_guest(job, own.prepared, builder, units, deadline)
+    prepared = preparation.prepare_second_compiler(job, own.prepared, builder, units, deadline)
     if not (prepared.scope.hot and prepared.scope.lto_links):
         raise Declined("its code could not come into this program's link")
     _check_data(prepared, deadline)
     _check_types(job, host, builder, deadline)
     log = TrialLog(job, prepared.bench, prepared.scope, own.tournament.log)
-    tournament = own.tournament.for_guest(prepared.bench, log, job.progress)
+    tournament = own.tournament.for_second_compiler(prepared.bench, log, job.progress)
     # Each compiler gets its first trial, however few were asked for.
     patient = replace(job, options=replace(job.options, trials=job.progress.trials + 2))
     incumbent = incumbents.find(project, job.replay, job.connection)
@@ -117,17 +119,19 @@ def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> list[Entran
             raise OutOfTime
         faults = (each.binary.fault for each in tournament.trials.done.values())
         raise Declined(f"its build {next(faults, 'failed')}")
-    job.replay.tools_of(project.links[0].call).memo.put(("guest", project.guest), name)
+    job.replay.tools_of(project.links[0].call).memo.put(
+        ("second compiler", project.second_compiler), name
+    )
     return [Entrant(prepared, incumbent, tournament, start)]
 
 
 def _translated(job: Job, project: Project, name: str) -> Project:
     def translate(call: Call) -> Call:
-        if found := job.replay.tools_of(call).named_guest(name, call):
+        if found := job.replay.tools_of(call).named_second_compiler(name, call):
             return found
         raise Declined("it is neither gcc nor clang, or has no C++ driver beside it")
 
-    return project.for_guest(translate)
+    return project.for_second_compiler(translate)
 
 
 def _check_options(job: Job, project: Project) -> None:
@@ -145,24 +149,24 @@ def _check_options(job: Job, project: Project) -> None:
             raise Declined(f"it does not take all of the build's options{complaint(result.stderr)}")
 
 
-def _is_exact(host: Builder, guest: Builder, theirs: Unit) -> bool:
+def _is_exact(host: Builder, second_compiler: Builder, theirs: Unit) -> bool:
     """A unit whose results may depend on its optimisation or its compiler keeps the user's.
 
-    Its guards show that the user's compiler evaluated no inexact operation, and the guest's own
-    forbid it to. But gcc works out ``cbrt(27.0)`` exactly, before its dump, and clang leaves that
-    to libm. So only clang's analysis shows such a constant.
+    Its guards show that the user's compiler evaluated no inexact operation, and the second
+    compiler's own forbid it to. But gcc works out ``cbrt(27.0)`` exactly, before its dump, and
+    clang leaves that to libm. So only clang's analysis shows such a constant.
     """
-    unit = host.sources.as_it_was(guest.project.hosts[theirs])
+    unit = host.sources.as_it_was(second_compiler.project.hosts[theirs])
     analyst = Analyst(host.replay.tools_of(unit.call))
     found = analyst.analyse(unit)
     if hazards.reason_for_stock(unit, analyst):
         return False
-    if host.objects.guards(guest.project.hosts[theirs]).needs_fast_math:
+    if host.objects.guards(second_compiler.project.hosts[theirs]).needs_fast_math:
         return False
     if theirs.compiler.family == CLANG != unit.compiler.family and _may_have_maths(unit, found):
-        theirs = guest.sources.as_it_was(theirs)
+        theirs = second_compiler.sources.as_it_was(theirs)
         try:
-            found = Analyst(guest.replay.tools_of(theirs.call)).analyse(theirs)
+            found = Analyst(second_compiler.replay.tools_of(theirs.call)).analyse(theirs)
         except AnalysisFailed:
             return False
     return risks.CONSTANT not in found.features["float_risks"]
@@ -183,7 +187,7 @@ def _check_data(prepared: Prepared, deadline: Deadline) -> None:
         raise Declined(prepared.failed.get(knobs.PGO, "only a profile shows what it has to build"))
     counting = bench.builder.orders(*bench.profiles.counting_build(prepared.expert, units))
     for unit in units:
-        stock, guests = (
+        stock, second_compilers = (
             {
                 symbol.name: symbol.size
                 for symbol in elf.symbols(bench.builder.objects.get(order, deadline).content)
@@ -191,27 +195,31 @@ def _check_data(prepared: Prepared, deadline: Deadline) -> None:
             }
             for order in (Order(unit), counting[unit])
         )
-        for name in (name for name, size in stock.items() if guests.get(name) != size):
+        for name in (name for name, size in stock.items() if second_compilers.get(name) != size):
             raise Declined(f"the project is configured otherwise for it, as {name} shows")
 
 
-def _check_types(job: Job, host: Builder, guest: Builder, deadline: Deadline) -> None:
-    """Of every unit: one that stays with the user's compiler may be called by the guest's code."""
+def _check_types(job: Job, host: Builder, second_compiler: Builder, deadline: Deadline) -> None:
+    """Of every unit: one that stays with the user's compiler may be called by the second compiler's
+    code.
+    """
 
     def check(theirs: Unit, deadline: Deadline) -> None:
         if deadline.left <= 0:
             raise OutOfTime
-        ours = host.sources.as_it_was(guest.project.hosts[theirs])
+        ours = host.sources.as_it_was(second_compiler.project.hosts[theirs])
         tools = job.replay.tools_of(ours.call)
         try:
             cause = tools.memo.recall(
                 ("layouts", *theirs.key()),
-                lambda: type_layouts.disagreement(ours, guest.sources.as_it_was(theirs), tools),
-                (ours.compiler.identity, guest.sources[theirs].content),
+                lambda: type_layouts.disagreement(
+                    ours, second_compiler.sources.as_it_was(theirs), tools
+                ),
+                (ours.compiler.identity, second_compiler.sources[theirs].content),
             )
         except type_layouts.Unreadable as error:
             cause = str(error)
         if cause:
             raise Declined(cause)
 
-    threads.each(check, guest.project.units, job.options.jobs, deadline)
+    threads.each(check, second_compiler.project.units, job.options.jobs, deadline)

@@ -145,7 +145,7 @@ def _bench(job: Job, profiled: Profiled, project: Project, workload: Workload) -
     return Bench(builder, profiles, Meter(harness, scoring.speed(harness), turns))
 
 
-def prepare_guest(
+def prepare_second_compiler(
     job: Job, own: Prepared, builder: Builder, units: list[Unit], deadline: Deadline
 ) -> Prepared:
     """Prepare for another compiler, which may build these ``units``. It needs its own profile."""
@@ -158,7 +158,9 @@ def prepare_guest(
     expert = scoping.expert_recipe(job, scope) if hot and scope.lto_links else None
     if expert and knobs.PGO in expert.settings:
         to_build = estimates.seconds_to_compile(builder, hot)
-        job.progress.begin(f"building with {builder.project.guest} and counters", to_build)
+        job.progress.begin(
+            f"building with {builder.project.second_compiler} and counters", to_build
+        )
         try:
             profile = profiles.record(expert, hot, deadline)
             running = [unit for unit in hot if unit in profile.own]

@@ -18,26 +18,29 @@ class TrialLog:
     """``past`` has the costs that earlier searches found for this code and workload, best first."""
 
     def __init__(self, job: Job, bench: Bench, scope: Scope, host: TrialLog | None = None) -> None:
-        """A guest's trials are kept with those of its ``host``."""
+        """A second compiler's trials are kept with those of its ``host``."""
         self._job, self._bench, self._program = job, bench, scope.project.path
-        self._guest, family = scope.project.guest, scope.leading_unit.original.compiler.family
+        self._second_compiler, family = (
+            scope.project.second_compiler,
+            scope.leading_unit.original.compiler.family,
+        )
         workload, sources = job.workload, bench.builder.sources
         facts = [decisions.this_cpu(), str(job.is_timed), *bench.profiles.source.key]
         facts += [str(workload.weights), scope.allocator, *scope.shared.profiles.values()]
         for unit in scope.project.units:
             facts += [*unit.original.key(), sources[unit].content]
         self._basis: str = host._basis if host else digests.of_words(tuple(facts))
-        self._is_alone = not (self._guest or scope.shared.recipes)
+        self._is_alone = not (self._second_compiler or scope.shared.recipes)
         self.past: dict[Recipe, float] = {}
         self.tried: dict[Recipe, Trial] = {}
         for text, cost in searches.resume(job.connection, self._program, self._basis).items():
             if text.startswith(_NO_FULL_BUILD):
                 continue
-            if (recipe := Recipe.parse(text, family)).guest == self._guest:
-                self.past[recipe.for_guest("")] = cost
+            if (recipe := Recipe.parse(text, family)).second_compiler == self._second_compiler:
+                self.past[recipe.for_second_compiler("")] = cost
 
     def add(self, recipe: Recipe, trial: Trial) -> None:
-        text = recipe.for_guest(self._guest).text
+        text = recipe.for_second_compiler(self._second_compiler).text
         searches.add(self._job.connection, self._program, self._basis, text, -trial.binary.score)
         self.tried[recipe] = trial
 

@@ -42,7 +42,9 @@ def search(
     job.progress.begin("searching", deadline.left)
     context = _context(job, bench, focus, start, incumbent)
     scope = focus.scope
-    is_old = tournament.log.past or scope.project.guest or (context.is_slow and start.plan)
+    is_old = (
+        tournament.log.past or scope.project.second_compiler or (context.is_slow and start.plan)
+    )
     predicted = None if is_old else incumbents.predicted(scope.project, job.replay, incumbent)
     plans = [predicted] if predicted and predicted != scope.shared.plan else []
     _run_strategy(job, tournament, context, focus, plans, deadline)

@@ -132,7 +132,7 @@ class Searched:
     def fault_of_prediction(self) -> str:
         """What is wrong with the build that the program gets if it has no result."""
         job, project = self.job, self.scope.project
-        if project.guest:
+        if project.second_compiler:
             return ""
         plan = in_time(incumbents.predicted, project, job.replay, self.entrant.incumbent)
         tournament = self.entrant.tournament
@@ -150,7 +150,7 @@ class Searched:
         links = (link.host or link for link in project.links)
         files = dict(zip(links, builds.files(trial.binary.path), strict=True))
         counts = {u: bench.profiles.own.get((u, path), "") for u, path in trial.profiles.items()}
-        if project.guest:  # its code comes in only through LTO, so its plan stays whole
+        if project.second_compiler:  # its code comes in only through LTO, so its plan stays whole
             rest = safe.candidate if safe else None
             files = {**(rest.files if rest else {}), **files}
             return Candidate(bench.builder, self.scope, plan, files, counts, rest)

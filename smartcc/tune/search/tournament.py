@@ -33,11 +33,11 @@ class Tournament:
         trials = Trials(bench, board, workers, Counter(progress))
         return cls(log, workers, trials, Trials(bench, board))
 
-    def for_guest(self, bench: Bench, log: TrialLog, progress: Progress) -> Tournament:
+    def for_second_compiler(self, bench: Bench, log: TrialLog, progress: Progress) -> Tournament:
         """Another compiler's builds are ranked apart, and are not sent to a cluster."""
-        earlier, guests = progress.earlier_trials, self.start(bench, log, None, progress)
+        earlier, second_compilers = progress.earlier_trials, self.start(bench, log, None, progress)
         progress.earlier_trials += earlier
-        return guests
+        return second_compilers
 
     def find(self, plan: Plan | None) -> Trial | None:
         return self.trials.done.get(plan) or self.again.done.get(plan) if plan else None

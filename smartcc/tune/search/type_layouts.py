@@ -51,15 +51,15 @@ class Layouts:
                     yield _name(function) or "a function"
 
 
-def disagreement(own: Unit, guest: Unit, tools: Tools) -> str:
+def disagreement(own: Unit, second_compiler: Unit, tools: Tools) -> str:
     """Return how their code would misunderstand each other, as a clause; empty if in no way."""
-    ours, theirs = Layouts(own, tools), Layouts(guest, tools)
+    ours, theirs = Layouts(own, tools), Layouts(second_compiler, tools)
     for key in sorted(ours.layouts.keys() & theirs.layouts.keys()):
         if ours.layouts[key].isdisjoint(theirs.layouts[key]) and not key[0].startswith("_"):
             return f"it lays out the type {key[0]} otherwise"
     is_old = [
         each.family == CLANG and int(each.major) < _FIRST_CLANG_THAT_PASSES_INT128_AS_GCC
-        for each in (own.compiler, guest.compiler)
+        for each in (own.compiler, second_compiler.compiler)
     ]
     if is_old[0] != is_old[1] and (name := next(ours.passing_int128(), "")):
         return f"it passes __int128 otherwise, and {name} takes one"

@@ -31,7 +31,9 @@ def space_for(context: Context) -> Space:
     left_out |= {*options.forbidden, *context.failed, *unavailable(scope, context.tools)}
     if options.objective == TIME:
         left_out.update(seeds.FRUITLESS[scope.family])
-    if scope.project.guest:  # it always has LTO, and a lock spells the processor as the host does
+    if (
+        scope.project.second_compiler
+    ):  # it always has LTO, and a lock spells the processor as the host does
         left_out |= {knobs.LTO, "tune"}
     offered = {name: _values(context, name) for name in table if name not in left_out}
     choices = {knobs.LEVEL: list(options.levels)}
@@ -39,7 +41,7 @@ def space_for(context: Context) -> Space:
         values = {name: values[place] for name, values in offered.items() if place < len(values)}
         for name, value in context.tools.accepted_settings(compiler, values).items():
             choices.setdefault(name, []).append(value)
-    passes = [] if scope.project.guest else passes_for(context)
+    passes = [] if scope.project.second_compiler else passes_for(context)
     required, anchor = frozenset([knobs.LEVEL]), knobs.DEFAULT_PIPELINE
     return Space(choices, _MAJOR, required, passes, anchor, MAX_PASSES, NEED_OWN_PIPELINE)
 
@@ -74,14 +76,14 @@ def unavailable(scope: Scope, tools: Tools) -> set[str]:
     if all(direct_calls.obstacle(link.call) for link in project.links):
         missing.add(knobs.DIRECT_CALLS)
     plan = scope.plan(Recipe({knobs.NATIVE: "on"}))
-    is_whole = project.whole and not project.guest
+    is_whole = project.whole and not project.second_compiler
     if not (is_whole and all(knobs.NATIVE in plan.recipe(u).settings for u in project.units)):
         missing.add(knobs.NATIVE)
     return missing
 
 
 def lto_links(project: Project, replay: Replay, deadline: Deadline) -> list[Link]:
-    """The links that the driver would give twins."""
+    """The links that the driver would give LTO objects."""
     links = [link for link in project.links if not why_no_lto(link)]
     return links if links and _has_lto(links[0].call, replay, deadline) else []
 

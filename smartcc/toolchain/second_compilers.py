@@ -1,4 +1,5 @@
-"""A guest: another compiler than a command's own, which makes a program's LTO twins and its link.
+"""A second compiler: another compiler than a command's own, which makes a program's LTO objects and
+its link.
 
 The user's compiler still makes each object, and gives the messages.
 """
@@ -48,14 +49,17 @@ def without_lto(words: list[str]) -> list[str]:
     return [word for word in words if not word.startswith(_OF_LTO)]
 
 
-def call_for(guest: Compiler, call: Call, standard: list[str]) -> Call:
-    """The same command for the guest. Warning options differ, and its LTO is the recipe's."""
-    added = _AS_GCC if guest.family == CLANG != call.compiler.family else ()
+def call_for(second_compiler: Compiler, call: Call, standard: list[str]) -> Call:
+    """The same command for the second compiler.
+
+    Warning options differ, and its LTO is the recipe's.
+    """
+    added = _AS_GCC if second_compiler.family == CLANG != call.compiler.family else ()
     words = [*added, *standard, *without_lto(call.command.words_without(options.WARNING))]
-    return Call(guest, Command(words), call.folder, call.variables)
+    return Call(second_compiler, Command(words), call.folder, call.variables)
 
 
-def unit_for(guest_call: Call, unit: Unit) -> Unit:
-    moved = Unit(guest_call, guest_call.command.sources[unit.command.sources.index(unit.source)])
+def unit_for(second_call: Call, unit: Unit) -> Unit:
+    moved = Unit(second_call, second_call.command.sources[unit.command.sources.index(unit.source)])
     moved.original = unit.original
     return moved

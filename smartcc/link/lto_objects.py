@@ -1,4 +1,4 @@
-"""The LTO twins of ordinary objects, kept in the state folder by the objects' contents."""
+"""The LTO objects of ordinary objects, kept in the state folder by the objects' contents."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Unit
 
 
-class Twin:
+class LtoObject:
     """The link may need the unit's ``profile``, and some of its options, the ``words``.
 
     ``sources`` are the real paths of all that have compiled to its ordinary object.
@@ -27,26 +27,26 @@ class Twin:
         self.unwinds = unwinds
 
     @classmethod
-    def of(cls, unit: Unit, profile: str, content: bytes = b"", unwinds: bool = False) -> Twin:
+    def of(cls, unit: Unit, profile: str, content: bytes = b"", unwinds: bool = False) -> LtoObject:
         sources = _sources_of(unit.original)
         return cls(content, lto_options.for_the_link(unit), profile, sources, unwinds)
 
 
-class Twins:
+class LtoObjects:
     def __init__(self, home: Home, compiler: Compiler) -> None:
         self.home = home
         self._store, self._journal = FileStore(home, "twins"), Journal(home)
         self._maker = builds.name(home), compiler.label
-        self.compile_times: list[float] = []  # when each twin that was found was compiled
+        self.compile_times: list[float] = []  # when each LTO object that was found was compiled
 
-    def keep(self, path: str, ordinary: bytes, twin: Twin) -> None:
+    def keep(self, path: str, ordinary: bytes, lto_object: LtoObject) -> None:
         """``path`` is where the compile left the ordinary object."""
         earlier = self._store.get(key := self._key(ordinary))
-        sources = sorted({*twin.sources, *(earlier[0]["sources"] if earlier else ())})
-        self._store.put(key, (vars(twin) | {"sources": sources}, os.path.realpath(path)))
+        sources = sorted({*lto_object.sources, *(earlier[0]["sources"] if earlier else ())})
+        self._store.put(key, (vars(lto_object) | {"sources": sources}, os.path.realpath(path)))
 
-    def find(self, ordinary: bytes, path: str = "") -> Twin | None:
-        """The twin of the object at ``path``, or of an archive's member."""
+    def find(self, ordinary: bytes, path: str = "") -> LtoObject | None:
+        """The LTO object of the object at ``path``, or of an archive's member."""
         fields, compiled_to = self._store.get(self._key(ordinary)) or (None, "")
         if not fields:
             return None
@@ -55,12 +55,14 @@ class Twins:
             return None
         if entry and entry.started:
             self.compile_times.append(entry.started)
-        twin = Twin(**fields)
-        twin.profile *= os.path.isfile(twin.profile)  # it may have gone with its checkout
-        return twin
+        lto_object = LtoObject(**fields)
+        lto_object.profile *= os.path.isfile(
+            lto_object.profile
+        )  # it may have gone with its checkout
+        return lto_object
 
     def _key(self, ordinary: bytes) -> tuple[str, ...]:
-        """The twin of another build of smartcc was made under other checks."""
+        """The LTO object of another build of smartcc was made under other checks."""
         return *self._maker, digests.of_bytes(ordinary).hex()
 
 

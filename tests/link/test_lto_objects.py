@@ -67,10 +67,12 @@ def test_objects_are_ordinary_and_the_link_has_the_tuners_code(each_box):
     assert not is_inlined(box, "other")
 
     call, recipe = call_of(box, "-O2 main.c sum.c step.c"), Recipe.parse(LTO, box.cc.family)
-    twins = {unit.source: f"{unit.source.value}.twin.o" for unit in call.units()}
+    lto_objects = {unit.source: f"{unit.source.value}.lto.o" for unit in call.units()}
     for unit in call.units():
-        box.run(*steps.object_steps(steps.Treatment(unit, recipe), twins[unit.source], "", ["-w"]))
-    box.run(steps.link_step(call, twins, "tuners", recipe))
+        box.run(
+            *steps.object_steps(steps.Treatment(unit, recipe), lto_objects[unit.source], "", ["-w"])
+        )
+    box.run(steps.link_step(call, lto_objects, "tuners", recipe))
     assert digests.of_code(str(box.folder / "tuners")) == entry.code
     link(box, "-O2 main.c sum.c step.c", "lock")
     assert digests.of_code(entry.output) == entry.code
@@ -143,7 +145,7 @@ def test_constructors_keep_their_order_and_find_the_streams_started(family_box):
         assert (box.run("./app").stdout, is_inlined(box)) == ("8040", not lacks_lto)
 
 
-def test_a_member_that_only_a_twin_draws_in_does_not_add_its_constructor(box):
+def test_a_member_that_only_an_lto_object_draws_in_does_not_add_its_constructor(box):
     dead = "void extra(void); void f(int n) { int s = 0; for (int i = 0; i < 4; i++) s += i * i;"
     compile_three(box, more=dead + " if (s != 14) extra(); }")
     box.write(
@@ -169,7 +171,7 @@ def test_a_function_that_only_assembly_mentions_is_not_lost(family_box):
     link(box, "-shared sum.o -Wl,--fatal-warnings", "lock", "libs.so")
 
 
-def test_a_link_that_takes_no_twins_is_stocks(box):
+def test_a_link_that_takes_no_lto_objects_is_stocks(box):
     compile_three(box)
     for words, reason in (
         ("main.o sum.o step.o -Wl,--defsym=alias=step", "linker_option"),
@@ -193,7 +195,7 @@ def test_one_command_with_a_linker_that_lacks_lto_still_has_its_functions(box):
     assert box.run("nm -D libs.so").stdout.count(" T ") == 2
 
 
-def test_a_lost_damaged_or_unmade_twin_fails_no_build(box):
+def test_a_lost_damaged_or_unmade_lto_object_fails_no_build(box):
     compile_three(box)
     folder = Path(box.home.path("twins"))
     for path in folder.glob("*/*"):
