@@ -192,7 +192,7 @@ def test_pruning_and_the_size_limit_spare_a_result_until_its_sources_are_gone(bo
     before = housekeeping.size(box.home.folder)
     pruned = box.json("smartcc kd prune --json", SMARTCC_DISK_LIMIT="1 kB")
     assert (pruned["dropped"], pruned["bytes"] < before) == ([], True)
-    assert not list(Journal(box.home).entries())
+    assert list(Journal(box.home).entries())  # losing it would not bring the rest under the limit
     assert origins(box) == ["tuned", "tuned"]
     assert same_code(box, "app", "../best")
     assert {each.exists() for each in stored} == {True}
