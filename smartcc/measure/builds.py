@@ -31,7 +31,10 @@ def join(parts: Sequence[Path], folder: Path) -> Path:
 
 
 def install(main: Path, places: Sequence[Path]) -> None:
-    """Where a file's pages lie in memory biases its time, so each run gets new copies."""
+    """Copy a build's files to these places.
+
+    Each run gets new copies, because where a file's pages lie in memory biases its time.
+    """
     for file, place in zip(files(main), places, strict=True):
         place.unlink(missing_ok=True)
         with STARTING:

@@ -1,4 +1,4 @@
-"""A workload's first runs: whether it will do, what it gives, and how to time it."""
+"""A workload's first runs, which validate it, record its output and choose how to time it."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ def calibrate(
     deadline: Deadline,
     ignored: Collection[str] = (),
 ) -> Harness:
-    """A run may take ``longest`` seconds, and change the ``ignored`` files."""
+    """Run the stock build on the workload, and return a harness that checks other builds.
+
+    A run may take ``longest`` seconds, and may change the ``ignored`` files.
+    """
     workload, limits = runner.workload, Limits(longest)
     if method == PAIRED and workload.prepare:
         raise SmartccError(
@@ -87,7 +90,10 @@ def _figure(workload: Workload, run: Execution) -> Figure | None:
 
 
 def _refuse_a_fixed_time(workload: Workload, alone: Execution, sharing: Execution) -> None:
-    """A loop that watches the clock does less work when it has to share a core."""
+    """Refuse a workload that runs for a fixed time.
+
+    Such a workload shows itself by doing less work when it has to share a core.
+    """
     if (
         alone.cpu > _LONG_ENOUGH_TO_TELL
         and sharing.cpu < _LESS_WORK * alone.cpu
@@ -128,7 +134,11 @@ def _first_run(workload: Workload, ignored: Collection[str]) -> Iterator[list[st
 
 
 def _suits_pairs(workload: Workload, run: Execution) -> bool:
-    """A figure by the wall clock would flatter whichever build is left alone at the end."""
+    """Return whether two runs of the workload can be timed at once on one core.
+
+    A printed figure rules that out: if it is based on wall time, it would favour whichever build
+    has the core to itself at the end.
+    """
     if workload.prepare or workload.figure or workload.is_test_suite:
         return False
     if workload.serve:

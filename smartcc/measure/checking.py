@@ -35,7 +35,7 @@ def require_success(runs: list[Execution]) -> None:
 
 
 class ByCommand:
-    """The user's ``--check``, with the methods of ``SameOutput``."""
+    """Checks a run with the user's ``--check`` command. It has the methods of ``SameOutput``."""
 
     checks_nothing = False
 
@@ -52,7 +52,10 @@ class ByCommand:
 
 
 class SameOutput:
-    """Both streams and all at ``{out}``, but for a printed figure and what varies with stock."""
+    """Checks that both streams and the files at ``{out}`` match those of the stock build.
+
+    A printed figure is left out, and so is whatever varies between stock's own runs.
+    """
 
     def __init__(self, may_round: bool, figure: Figure | None) -> None:
         self._may_round, self._figure = may_round, figure
@@ -73,7 +76,10 @@ class SameOutput:
         return [line for each in self._results() for line in each.left_out]
 
     def learn(self, run: Execution, deadline: Deadline) -> None:
-        """Take in a run of stock. Raises Rejected if even that is wrong."""
+        """Learn the expected output from a run of stock.
+
+        Raises Rejected if it cannot be reconciled with earlier runs.
+        """
         outputs = self._outputs(run)
         self._expected = self._expected or {
             name: Expected(content, self._may_round, name.endswith(STDERR))
@@ -85,10 +91,10 @@ class SameOutput:
             raise Rejected(WRONG_OUTPUT, detail, run.build)
 
     def judge(self, run: Execution, deadline: Deadline, learn_more: Callable[[], object]) -> None:
-        """Raises Rejected if the run is wrong.
+        """Raise Rejected if the run's output is wrong.
 
-        Where stock's output varies, its few runs may not have shown all that does, so
-        ``learn_more`` runs it again.
+        If stock's output varies, its first few runs may not have shown every part that does. So
+        before a run is rejected, ``learn_more`` runs stock again.
         """
         outputs = self._outputs(run)
         if not self._matches(outputs) and any(each.varies for each in self._expected.values()):

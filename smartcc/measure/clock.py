@@ -51,7 +51,7 @@ class Clock:
             child.end()
 
     def pause(self) -> None:
-        """Time stands still, and so do the jobs."""
+        """Stop the clock and suspend the running jobs."""
         with self._going:
             if not self.seconds:
                 return
@@ -91,7 +91,7 @@ class Deadline:
 
     @contextlib.contextmanager
     def for_threads(self) -> Iterator[Deadline]:
-        """The same moment, which comes at once when the block is left, so that threads end too."""
+        """Yield an equal deadline that expires when the block is left, so that threads end too."""
         inner = Deadline(self.clock, outer=self)
         try:
             yield inner

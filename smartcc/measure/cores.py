@@ -12,9 +12,9 @@ from pathlib import Path
 
 
 class Cores:
-    """Hands out cores by rank, lowest first, and within a rank in the order of asking.
+    """Hands out cores by rank, lowest first, and within a rank in the order of the requests.
 
-    So a wish for all cores is not starved, and one build ends before the next takes its cores.
+    So a request for all cores is not starved, and one build ends before the next takes its cores.
     """
 
     def __init__(self, count: int) -> None:
@@ -61,7 +61,7 @@ def usable(proc: str = "/proc/self/cgroup", groups: str = "/sys/fs/cgroup") -> i
 
 
 def fastest(allowed: Collection[int], devices: str = "/sys/devices") -> list[int]:
-    """On a processor with two kinds of core, those of the fast kind."""
+    """Return the allowed cores of the fastest kind, as a processor may have two kinds."""
     ranges = (each.partition("-") for each in _text(f"{devices}/cpu_core/cpus").split(",") if each)
     large = {n for first, _, last in ranges for n in range(int(first), int(last or first) + 1)}
     speeds = {

@@ -1,4 +1,4 @@
-"""One output of stock, less what is seen to vary between its runs."""
+"""One expected output of the stock build, without the parts that vary between its runs."""
 
 from __future__ import annotations
 
@@ -11,18 +11,23 @@ _MOST_TEXT_BYTES = 4 << 20
 _WORD = re.compile(rb"\w+(?:[.,:]\d+)*\w*|\S")
 _UNIT = rb"(?:[num]?s|\xc2\xb5s|m?secs?|[a-z]*seconds?|min|[a-z]*/s(?:ec)?|fps|cycles|ticks)"
 _TIME = re.compile(rb"\d[\d.,]*(?:e[-+]?\d+)? ?" + _UNIT + rb"\b|\d+:\d\d(:\d\d|\.\d+)+", re.I)
-PASSING_LINES = b"the lines that are not always there"  # among those left out, in their place
+# In ``left_out``, this stands for the lines that only some runs print.
+PASSING_LINES = b"the lines that are not always there"
 _OF_TIME = re.compile(rb"time|timing|elapsed|took|duration|speed|throughput|/s\b|real|wall", re.I)
 _NUMBER, _A_TIME = re.compile(rb"\d[\d.,]*"), b"TIME"
 
 
 class Expected:
-    """Words that vary are left out, else whole lines; if even their number varies, only the lines
-    that are always there must be. Lines that come in any order are sorted.
+    """An output of the stock build, against which other runs are compared.
+
+    Words that vary between stock's runs are ignored, and so is a whole line whose number of words
+    varies. If the number of lines varies, only the lines that every run printed are required. Lines
+    that come in any order are sorted.
 
     A coarse time can be the same in each of stock's runs, and yet differ in a faster build's. So
-    times are left out of lines that speak of time, and of all once anything varies. In ``messages``
-    they always are, along with the other numbers of such lines.
+    times are ignored in lines that mention time, and in all lines once anything varies. In
+    ``messages`` (standard error), times are always ignored, and so is every number in a line that
+    mentions time.
     """
 
     def __init__(self, content: bytes, may_round: bool, messages: bool) -> None:
@@ -32,7 +37,10 @@ class Expected:
         self._is_text = _is_text(content)
 
     def learn(self, content: bytes) -> bool:
-        """Take in another of stock's; False if they differ and are not text."""
+        """Learn from another run of stock.
+
+        Returns False if the outputs differ and are not text, unless they are ``messages``.
+        """
         if self.matches(content):
             return True
         if not (self._is_text and _is_text(content)):
@@ -76,7 +84,7 @@ class Expected:
         if not self._is_text or not (self.varies or _OF_TIME.search(self._content)):
             return []
         masked = [x for at, x in enumerate(self._compared()) if at in self._masks or _A_TIME in x]
-        return [PASSING_LINES] * self._is_loose + masked
+        return [PASSING_LINES, *masked] if self._is_loose else masked
 
     @property
     def is_empty(self) -> bool:
@@ -84,7 +92,10 @@ class Expected:
 
     @property
     def has_results(self) -> bool:
-        """Whether a number is compared. Once something is left out, mere words say little."""
+        """Whether binary data or a number is compared.
+
+        Once something is left out, matching words alone say little about the results.
+        """
         return not self._is_text or any(map(_NUMBER.search, self._compared()))
 
     def _compared(self) -> list[bytes]:

@@ -15,15 +15,15 @@ _THOUSANDS = re.compile(rb"\d{1,3}(,\d{3})+(\.\d*)?")
 
 class Figure(Protocol):
     def costs(self, printed: bytes) -> dict[str, float]:
-        """By case, lower being better; empty if none was printed."""
+        """Return each case's cost, where lower is better, or nothing if no figure was printed."""
 
     def without(self, printed: bytes) -> bytes:
-        """The rest, which can be compared."""
+        """Return the output without the figures, so that it can be compared between runs."""
 
 
 @dataclass(frozen=True)
 class PrintedFigure:
-    """The number in the first group, or the geometric mean of several."""
+    """A figure that a pattern's first group matches. Several count by their geometric mean."""
 
     pattern: re.Pattern[bytes]
     maximizes: bool

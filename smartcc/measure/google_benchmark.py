@@ -19,7 +19,7 @@ _MEAN = b"_mean"
 
 
 class _Result(NamedTuple):
-    """Of one repetition, or else an ``aggregate`` of them such as the mean."""
+    """The time of one repetition of a case, or of an ``aggregate`` such as their mean."""
 
     case: bytes
     aggregate: bytes
@@ -40,7 +40,10 @@ class GoogleBenchmark:
         return {name: geometric_mean(times) for name, times in cases.items()}
 
     def without(self, printed: bytes) -> bytes:
-        """A case that failed its own check, or was skipped, stays in."""
+        """Return the output without its timings.
+
+        Cases that failed their own check or were skipped stay in.
+        """
 
         def rest(found: re.Match[bytes]) -> bytes:
             has_failed = _has_failed(dict(_FIELD.findall(found[0])))
@@ -56,7 +59,7 @@ def is_its_output(printed: bytes) -> bool:
 
 
 def has_wall_times(printed: bytes) -> bool:
-    """Sharing a core would distort those."""
+    """Return whether any case is judged by wall time, which sharing a core would distort."""
     return bool(_BY_THE_CLOCK.search(printed))
 
 
@@ -65,7 +68,11 @@ def _seconds(name: bytes, wall: bytes, cpu: bytes, unit: bytes) -> float:
 
 
 def _of_table(printed: bytes) -> Iterator[_Result]:
-    """A case's name may end like an aggregate's, but those come as mean, median and deviation."""
+    """Yield the results in the console's table.
+
+    A case's own name may end in ``_mean``, so aggregates are recognised by three rows in a row:
+    mean, median and standard deviation.
+    """
     rows = _ROW.findall(printed)
     names = [row[0] for row in rows]
     aggregates: dict[int, bytes] = {}
@@ -81,7 +88,10 @@ def _of_table(printed: bytes) -> Iterator[_Result]:
 
 
 def _is_own_statistic(rows: list[tuple[bytes, ...]], at: int, case: bytes) -> bool:
-    """One that ``ComputeStatistics`` adds appears once, where a case is repeated."""
+    """Return whether a row is a statistic added by ``ComputeStatistics``.
+
+    Such a row appears once, whereas the row of a case is repeated.
+    """
     name = rows[at][0]
     following = rows[at + 1][0] if at + 1 < len(rows) else b""
     return name.startswith(case + b"_") and following != name and not name.endswith(_MEAN)

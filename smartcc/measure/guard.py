@@ -67,7 +67,7 @@ def put_back(folder: str, keeps_rebuilt: bool) -> None:
 
 
 def copy_exactly(source: str, target: str) -> None:
-    """With its date, mode and owner. No process sees a part of the new file."""
+    """Copy a file atomically, with its date, mode and owner."""
     status, temporary = os.stat(source), beside(target)
     shutil.copyfile(source, temporary)
     with contextlib.suppress(OSError):
@@ -77,7 +77,7 @@ def copy_exactly(source: str, target: str) -> None:
 
 
 def beside(path: str) -> str:
-    """A temporary name from which a rename leads to this path."""
+    """Return a temporary name in the same folder, so that it can be renamed to this path."""
     return os.path.join(os.path.dirname(path), f".smartcc-{os.getpid()}")
 
 

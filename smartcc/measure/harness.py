@@ -20,7 +20,7 @@ _MORE_STOCK_RUNS = 3
 
 
 class Refused(SmartccError):
-    """The workload fails with the build that was to be the standard."""
+    """The workload fails with the reference build, against which the others are checked."""
 
     def __init__(self, workload: Workload, rejection: Rejected) -> None:
         advice = {
@@ -37,7 +37,10 @@ class Refused(SmartccError):
 
 @dataclass(frozen=True)
 class Harness:
-    """``stock`` sets the standard, and runs for ``seconds``. One thread at a time may use this."""
+    """Runs builds on a workload and checks them against ``stock``, the reference build.
+
+    ``seconds`` is the duration of a stock run. Only one thread at a time may use a harness.
+    """
 
     runner: Runner
     check: Check
@@ -67,9 +70,8 @@ class Harness:
             if rejection.build == self.stock:
                 if len(programs) == 1:
                     raise Refused(self.runner.workload, rejection) from None
-                self.run(
-                    [self.stock], deadline
-                )  # if it does well alone, the other build is at fault
+                # If stock passes alone, the other build is at fault.
+                self.run([self.stock], deadline)
                 rejection.build = next((each for each in programs if each != self.stock), None)
             raise
         return runs
@@ -77,15 +79,19 @@ class Harness:
     def run_untimed(
         self, build: Path, deadline: Deadline, variables: Mapping[str, str]
     ) -> Execution:
-        """Run a build for what it records of itself. Raises Rejected only if it fails."""
+        """Run an instrumented build to collect its data.
+
+        Raises Rejected if it fails, but does not compare its output.
+        """
         limits = replace(self.limits, seconds=3 * self.limits.seconds)  # counters cost time
         checking.require_success(runs := self.runner.run([build], limits, deadline, variables))
         return runs[0]
 
     def with_stock(self, stock: Path, longest: float, deadline: Deadline) -> Harness:
-        """With another build as the standard. What is known to vary is kept if the two agree.
+        """Return a harness with another build as the reference.
 
-        If they do not, the difference must not be learned as stock's own variation.
+        What is known to vary in the output is kept if the two builds agree. Otherwise the check
+        starts afresh, so that their difference is not learned as stock's own variation.
         """
         workload, harness = self.runner.workload, replace(self, stock=stock, limits=Limits(longest))
         (run,) = self.runner.run([stock], harness.limits, deadline)

@@ -23,7 +23,10 @@ def adopt() -> None:
 
 
 def end() -> None:
-    """No job may start meanwhile. The children of one that is ended are orphans in their turn."""
+    """Kill the adopted processes, and then their children, which become orphans in turn.
+
+    The caller must make sure that no job starts meanwhile.
+    """
     while _adopting and (found := [each for each in _children() if _is_stray(each)]):
         others = [each for each in found if not _writes_counts(each)]
         for orphan in others or found:
@@ -38,7 +41,10 @@ def end() -> None:
 
 
 def reap() -> None:
-    """As init would, for a job that waits until a daemon of its own is gone."""
+    """Reap the orphans that have exited, as init would.
+
+    A job may be waiting until a daemon that it started is gone.
+    """
     for child in _children() if _adopting else ():
         with contextlib.suppress(ChildProcessError):
             if child.pid not in OURS:
@@ -46,7 +52,10 @@ def reap() -> None:
 
 
 def _children() -> list[psutil.Process]:
-    """Empty if all are ours. psutil reads every process to find them, so that is avoided."""
+    """Return this process's children, or nothing if all of them were started on purpose.
+
+    That is checked first, because psutil reads every process to find the children.
+    """
     with contextlib.suppress(OSError):  # a kernel without these lists, or a thread that has ended
         threads = os.listdir("/proc/self/task")
         if not any(set(_listed(thread)) - OURS for thread in threads):

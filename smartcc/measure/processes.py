@@ -17,7 +17,8 @@ from smartcc.measure import cores, orphans
 from smartcc.measure.clock import Clock, Deadline, OutOfTime
 
 TIMEOUT, MEMORY, FLOOD = "timeout", "memory", "flood"
-# Until its exec, a child holds every thread's files open, and one open for writing cannot be run.
+# Held while starting a process or writing a program. Until its exec, a child holds every thread's
+# files open, and a file that is open for writing cannot be run.
 STARTING = threading.Lock()
 _POLL_SECONDS = 0.1
 _SCAN_SECONDS = 0.7  # finding a process's children means reading every process
@@ -44,7 +45,11 @@ class Limits:
 
 @dataclass
 class Finished:
-    """``exceeded`` names the limit that ended the job. The last five come from watching it."""
+    """How a job ended.
+
+    ``exceeded`` names the limit that ended it, if any. The last five fields come from polling the
+    job while it runs.
+    """
 
     status: int = 0
     cpu: float = 0.0
@@ -97,7 +102,7 @@ def started(
 
 @contextlib.contextmanager
 def _pinned() -> Iterator[None]:
-    """Children inherit the core of the thread that starts them."""
+    """Pin this thread to one core, which the children that it starts then inherit."""
     allowed = os.sched_getaffinity(0)
     core = max(fast := cores.fastest(allowed))
     if _is_idle():  # it would get nothing of a core that another program uses
@@ -180,7 +185,7 @@ class Child:
             used = sum(sum(member.cpu_times()[:4]) for member in tree)
             is_running = any(member.status() == psutil.STATUS_RUNNING for member in tree)
             return used < limits.seconds and is_running
-        except psutil.Error:  # one has just ended, so it gets on
+        except psutil.Error:  # a process has just ended, so the job is making progress
             return True
 
     def _scan(self, limits: Limits, watch: bool) -> None:

@@ -1,4 +1,4 @@
-"""What share/runtime/redirect.c reads, by which each process uses a build for the user's files."""
+"""The variables that make share/runtime/redirect.c load a build in place of the user's files."""
 
 from __future__ import annotations
 

@@ -25,7 +25,10 @@ def agree(first: bytes, second: bytes) -> bool:
 
 
 def _are_close(one: re.Match[bytes], other: re.Match[bytes]) -> bool:
-    """The last printed digit may be one off, however small the true difference."""
+    """Compare two decimal numbers.
+
+    The last printed digit may be one off, however small the true difference.
+    """
     last_digit = min(int(each[2] or 0) - len(each[1]) for each in (one, other))
     slack = float(f"1.01e{last_digit}")
     return math.isclose(float(one[0]), float(other[0]), rel_tol=RELATIVE_TOLERANCE, abs_tol=slack)

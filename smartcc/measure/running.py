@@ -19,10 +19,11 @@ CRASHED, SERVER_FAILED = "crashed", "server_failed"
 
 @dataclass
 class Execution:
-    """``parts`` has how each command ended; a client's CPU time and memory are its server's.
+    """One run of a build on the workload.
 
-    A ``failure`` is a short fixed name, and the predicate of a sentence. The ``slot`` holds what
-    the run produced until the runner is used again.
+    ``parts`` says how each command ended. For a client, the CPU time and memory are its server's. A
+    ``failure`` is a short fixed name and a description such as "took too much memory". The ``slot``
+    holds what the run produced until the runner is used again.
     """
 
     build: Path
@@ -59,7 +60,7 @@ class Runner:
         one_core: bool = False,
         watch: bool = False,
     ) -> list[Execution]:
-        """The first failure of any ends them all.
+        """Run the builds side by side. If one fails a command, none runs the later commands.
 
         A test suite that has begun may pass the deadline, since it must clean up after itself.
         """

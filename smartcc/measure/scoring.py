@@ -24,7 +24,11 @@ _SHORTEST_SAMPLE, _MOST_REPEATS = 0.03, 10
 
 
 class Score:
-    """``noise`` is the usual deviation of a sample's log ratio, which takes ``sample_seconds``."""
+    """A way to compare the cost of two builds.
+
+    ``noise`` is the usual standard deviation of a sample's log ratio, and ``sample_seconds`` is the
+    time that one sample takes.
+    """
 
     def __init__(self, harness: Harness) -> None:
         self._harness, self._random = harness, random.Random(0)
@@ -32,7 +36,10 @@ class Score:
         self.noise, self.sample_seconds = _NOISE[harness.method], 2 * harness.seconds
 
     def parts(self, build: Path, rival: Path, deadline: Deadline) -> Parts:
-        """The rival's costs, then the build's. Raises Rejected if either misbehaves."""
+        """Return the rival's and the build's cost for each part.
+
+        Raises Rejected if either build fails or gives wrong output.
+        """
         raise NotImplementedError
 
     def combine(self, parts: Parts) -> Sample:
@@ -49,7 +56,7 @@ class Score:
         return self.combine(self.parts(build, rival, deadline))
 
     def _runs(self, build: Path, rival: Path, deadline: Deadline) -> list[Execution]:
-        """The rival's and the build's, at once or in random order."""
+        """Run both builds, at once or in random order. The rival's run is returned first."""
         harness, way = self._harness, self._random.choice((1, -1))
         pair = (rival, build)[::way]
         if harness.method == PAIRED:
@@ -88,14 +95,14 @@ class Time(Score):
         return {(n, ""): (mean(0, n), mean(1, n)) for n in range(len(pairs[0][0]))}
 
     def combine(self, parts: Parts) -> Sample:
-        """Without weights, each command counts by its time."""
+        """Combine the commands by their weights, or add up their times if there are none."""
         if self._weights:
             return super().combine(parts)
         return sum(each[0] for each in parts.values()), sum(each[1] for each in parts.values())
 
 
 class Printed(Score):
-    """Costs are the figures that the workload prints, on a scale of 1 for the first of each."""
+    """Costs are the figures that the workload prints, each relative to its first value."""
 
     def __init__(self, harness: Harness) -> None:
         super().__init__(harness)
@@ -140,7 +147,7 @@ SCORES: dict[str, Callable[[Harness], Score]] = {TIME: speed, SIZE: Size}
 
 
 def by_command(parts: Parts) -> Sequence[Sample]:
-    """A command's cases count by their geometric mean."""
+    """Return one sample for each command: the geometric mean of its cases."""
     cases: dict[int, list[Sample]] = {}
     for (number, _), sample in parts.items():
         cases.setdefault(number, []).append(sample)

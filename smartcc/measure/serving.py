@@ -24,7 +24,7 @@ class Server:
         self._child, self.is_up = child, False
 
     def cpu(self) -> float:
-        """The seconds that it and its descendants have used, finer than the kernel's ticks."""
+        """Return the CPU seconds of the server's process tree, finer than the kernel's ticks."""
         if self._child.done.is_set():
             return self._child.result.cpu
         seconds = 0.0
@@ -47,7 +47,11 @@ class Server:
         return []
 
     def fault(self) -> str:
-        """As the predicate of a sentence about the workload. A client may end it cleanly."""
+        """Describe how the server failed, or return "" if it did not.
+
+        The text continues a sentence about the workload. A clean exit is no failure, since a client
+        may ask for it.
+        """
         child, has_ended = self._child, self._child.done.is_set()
         if self.is_up and not (has_ended and child.result.status):
             return ""
@@ -62,7 +66,10 @@ class Server:
 def server(
     workload: Workload, slot: Slot, variables: Mapping[str, str], deadline: Deadline, one_core: bool
 ) -> Iterator[Server]:
-    """It is asked to end with SIGTERM, so that it can write its profile, and then made to."""
+    """Start the server, wait until it is ready, and stop it when the block is left.
+
+    It gets SIGTERM first, so that it can write its profile, and is killed if it does not exit.
+    """
     job = slot.shell_job(str(workload.serve), "server", variables=variables)
     with processes.started([job], deadline, one_core) as (child,):
         running, until = Server(child), deadline.within(SECONDS_TO_COME_UP)

@@ -1,4 +1,4 @@
-"""A tree in which a build stands where the user's files do, among links to all that is around them.
+"""A tree of symbolic links that mirrors the user's folders, with a build in place of their files.
 
 So a program finds its data through /proc/self/exe, and its libraries through $ORIGIN.
 """
@@ -25,7 +25,7 @@ class Shadow:
             self._link_all(folder)
 
     def refresh(self) -> None:
-        """Take in the files that have appeared beside the user's."""
+        """Add links for the files that have appeared beside the user's since the last call."""
         for folder in self._homes:
             self._link_all(folder)
 

@@ -38,7 +38,7 @@ class Slot:
                 self.port = probe.getsockname()[1]
 
     def job(self, number: int, variables: Mapping[str, str]) -> Launch:
-        """For one of the workload's commands."""
+        """Return the launch for the workload's command with this number."""
         workload = self._workload
         if workload.scripts:
             return self.shell_job(workload.scripts[number], str(number), workload.stdin, variables)
@@ -72,7 +72,7 @@ class Slot:
         return {str(path.relative_to(self.folder)): self._content(path) for path in paths}
 
     def whole_stdout(self) -> Path:
-        """That of all the commands, as they printed it."""
+        """Return a file with the unchanged standard output of all the commands."""
         with (whole := self.folder / "whole").open("wb") as file:
             for number in range(len(self._workload.commands)):
                 with self._streams(str(number))[0].open("rb") as part:
@@ -80,7 +80,10 @@ class Slot:
         return whole
 
     def _content(self, path: Path) -> bytes:
-        """A program that prints its own path, or its output's, prints the same in each slot."""
+        """Read an output, with the slot's own paths removed so that it is the same in each slot.
+
+        A very large output is replaced by its digest.
+        """
         if path.stat().st_size > _MAX_BYTES_IN_MEMORY:
             with path.open("rb") as file:
                 return b"\0" + hashlib.file_digest(file, "sha256").digest()

@@ -30,11 +30,11 @@ class Estimate:
 
     @property
     def is_informative(self) -> bool:
-        """Whether it gives a figure, or at least a gain as its lower bound."""
+        """Whether the estimate is precise, or its lower bound at least shows a gain."""
         return self.is_precise or self.low >= _LEAST_GAIN
 
     def __str__(self) -> str:
-        """A figure is shown only with an interval that gives it a meaning."""
+        """Format the estimate. The speed-up is shown only if its interval is narrow enough."""
         if self.is_precise:
             return f"{self.speedup:.3f}x (95% interval {self.low:.3f} to {self.high:.3f})"
         if self.is_informative:
@@ -51,14 +51,17 @@ def _sorted_logs(samples: Sequence[Sample]) -> tuple[list[float], int]:
 
 
 def gain(samples: Sequence[Sample]) -> float:
-    """The log of the speed-up: a trimmed mean, as a disturbed run is far off and says nothing."""
+    """Return the log of the speed-up.
+
+    It is a trimmed mean, so that runs which were disturbed do not count.
+    """
     logs, cut = _sorted_logs(samples)
     kept = logs[cut : len(logs) - cut]
     return sum(kept) / len(kept) if kept else 0.0
 
 
 def drift(samples: Sequence[Sample]) -> float:
-    """How far the host's load has moved: the deviation of the log of stock's time."""
+    """Measure how much the machine's load varied, as the deviation of the log of stock's time."""
     return pstdev([math.log(stock) for stock, _ in samples]) if samples else 0.0
 
 

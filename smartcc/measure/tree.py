@@ -13,7 +13,10 @@ MAX_ENTRIES = 100_000
 
 
 class FileState(NamedTuple):
-    """``touched`` is the time of the last change of any kind, such as a rename."""
+    """A file's size and times.
+
+    ``touched`` is the time of the last change of any kind, such as a rename.
+    """
 
     size: int
     modified: int

@@ -15,14 +15,15 @@ _SCRIPTS, _SCRIPT_LISTS = ("prepare", "check", "serve", "ready"), ("scripts", "h
 
 @dataclass(frozen=True)
 class Workload:
-    """``argv`` is the program as the user named it with its arguments, unless ``scripts`` run.
+    """The commands that run a program, and how to judge them.
 
-    With ``serve``, those are its clients. A run is scored by the ``figure`` that it prints, if that
-    is given. The ``holdouts`` and ``tests`` are for a winner only.
+    ``argv`` is the program as the user named it, with its arguments. If there are ``scripts``, they
+    run instead, and with ``serve`` they are the server's clients. A run is scored by the ``figure``
+    that it prints, if that is given. The ``holdouts`` and ``tests`` run only on the winning build.
 
-    ``originals`` are the user's files that a build stands in for. An ``indirect`` workload starts
-    its own program, which reaches them in some way. That, and a build with libraries, needs the
-    ``redirector``.
+    ``originals`` are the user's files that a build replaces. An ``indirect`` workload starts
+    another program, which runs or loads them. The ``redirector`` is needed for that, and for a
+    build with shared libraries.
     """
 
     argv: Sequence[str]
@@ -54,7 +55,10 @@ class Workload:
 
     @property
     def is_test_suite(self) -> bool:
-        """A suite may write logs and build on its first run, and never runs twice at once."""
+        """Whether the workload runs a test suite.
+
+        A suite may write logs and build on its first run, and never runs twice at once.
+        """
         if self.is_suite:
             return True
         if not (self.indirect or self.scripts):  # the program under trial may be a build tool
@@ -63,13 +67,13 @@ class Workload:
         return any(os.path.basename(word) in _TEST_RUNNERS for word in firsts)
 
     def as_json(self) -> dict[str, object]:
-        """What the user said."""
+        """Return the fields that the user gave, without those that depend on this machine."""
         return {
             f.name: getattr(self, f.name) for f in fields(self) if f.name not in _OF_THE_MACHINE
         }
 
     def only(self, script: str) -> Workload:
-        """With another command, which may name the program itself rather than ``{exe}``."""
+        """Return a copy that runs only this script, which need not use ``{exe}``."""
         is_indirect = self.indirect or EXE not in f"{script} {self.serve}"
         return replace(self, scripts=(script,), weights=(), indirect=is_indirect)
 

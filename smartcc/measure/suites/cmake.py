@@ -57,13 +57,16 @@ def suites(build: str, objects: Collection[str]) -> Iterator[Suite]:
 
 
 def _enabled(found: list[Preset], tool: str, source: str) -> list[Preset]:
-    """Without those whose condition does not hold here."""
+    """Return the presets that ctest lists, which leaves out those whose condition is false."""
     listing = os.fsdecode(_ctest([tool, "--list-presets"], source).stdout) if found else ""
     return [each for each in found if f'  "{each.name}"' in listing]
 
 
 def _configurations(cache: Mapping[str, str], objects: Collection[str]) -> list[str]:
-    """Those that were built. The name is empty unless the generator has several in one folder."""
+    """Return the configurations that were built.
+
+    The name is empty unless the generator keeps several in one folder.
+    """
     if "Multi-Config" not in cache.get("CMAKE_GENERATOR", ""):
         return [""]
     known = cache.get("CMAKE_CONFIGURATION_TYPES", "").split(";")
@@ -71,7 +74,10 @@ def _configurations(cache: Mapping[str, str], objects: Collection[str]) -> list[
 
 
 def _by_kind(whole: Suite, tests: list[_Test], preset: Preset, build: str) -> Iterator[Suite]:
-    """A test is a benchmark if its name or one of its labels says so."""
+    """Split a suite into its tests and its benchmarks.
+
+    A test is a benchmark if its name or one of its labels says so.
+    """
     timed = [t["name"] for t in tests if any(map(_BENCHMARK.search, (t["name"], *t["LABELS"])))]
     if not tests:
         return
@@ -89,7 +95,10 @@ def _by_kind(whole: Suite, tests: list[_Test], preset: Preset, build: str) -> It
 
 
 def _cases(tests: list[_Test], preset: Preset, build: str) -> dict[str, str]:
-    """A test on which another depends may leave files for that one to clear away."""
+    """Return a shell command for each test that can run without ctest.
+
+    A test on which another depends is left out, as it may leave files for that one to remove.
+    """
     uses = Counter(name for each in tests for name in (each["name"], *each.get("DEPENDS", ())))
     variables = [*map("=".join, preset.environment.items())]
     return {
@@ -105,7 +114,9 @@ def _cases(tests: list[_Test], preset: Preset, build: str) -> dict[str, str]:
 
 
 def _listed(tool: str, build: str, preset: Preset) -> list[_Test]:
-    """Each test's name, command and properties. ctest is asked elsewhere, as it writes a log."""
+    """Return each test's name, command and properties. ctest runs in a temporary folder, because it
+    writes a log.
+    """
     options = preset.selection | ({"-C": preset.configuration} if preset.configuration else {})
     words = [word for pair in options.items() for word in pair]
     with tempfile.TemporaryDirectory() as folder:
@@ -144,7 +155,7 @@ class _InstallRule:
 
 
 def installation(build: str) -> Installation:
-    """From CMake's file API if it has answered in this folder, and else from the install scripts.
+    """Read what is installed from CMake's file API reply, or else from the install scripts.
 
     Asking the file API means configuring the project again, which looking at it must not do.
     """
@@ -189,7 +200,10 @@ def _rules_of_reply(reply: Path) -> Iterator[_InstallRule]:
 
 
 def _rules_of_scripts(build: str) -> Iterator[_InstallRule]:
-    """A plain file counts only if it was built, since a project may install a prebuilt library."""
+    """Yield the rules in the install scripts.
+
+    A plain file counts only if it was built, since a project may install a prebuilt library.
+    """
     scripts = [os.path.join(build, _INSTALL)]
     for script in filter(os.path.isfile, scripts):
         text, folder = os.fsdecode(Path(script).read_bytes()), os.path.dirname(script)

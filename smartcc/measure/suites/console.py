@@ -44,7 +44,9 @@ def line_starts(file: BinaryIO) -> Iterator[bytes]:
 
 
 def read(lines: Iterable[bytes], has_failed: bool, only_goals: bool = False) -> Iterator[Verdict]:
-    """No test has failed unless the suite ``has_failed``, whatever it printed.
+    """Yield the verdicts in a suite's output.
+
+    No test counts as failed unless the suite ``has_failed``, whatever it printed.
 
     With ``only_goals``, it reads nothing but what make says of the goals that failed.
     """

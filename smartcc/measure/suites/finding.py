@@ -29,7 +29,7 @@ def suites(
     build: BuildCommand,
     has_extension: bool,
 ) -> list[Suite]:
-    """The compilers ran in the folders ``built_in``, and made the ``objects``.
+    """Find the suites of a project whose compilers ran in ``built_in`` and made ``objects``.
 
     ``build`` is the command that made the project's outputs. Nothing of the project's is run here,
     and nothing is written.
@@ -73,7 +73,10 @@ def _generated(folders: Collection[str]) -> dict[str, str]:
 
 
 def _pytest(folder: str) -> Iterator[Suite]:
-    """``python -m`` finds an extension that was built in place."""
+    """Yield a pytest suite if the folder has Python tests.
+
+    It is run by ``python -m`` where possible, which finds an extension that was built in place.
+    """
     if not any(any(Path(folder).glob(pattern)) for pattern in _PYTEST_FILES):
         return
     probe = ["-B", "-c", "import pytest"]

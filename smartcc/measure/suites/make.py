@@ -33,7 +33,10 @@ class BuildCommand:
 
     @classmethod
     def parse(cls, text: str) -> BuildCommand:
-        """Of make's options, those stay that decide which makefile it reads, and how."""
+        """Parse a build command.
+
+        Only the options that decide which makefile is read, and how, are kept.
+        """
         words, folder = shlex.split(text), ""
         if words[:1] == ["cd"]:
             folder, words = words[1], words[3:]

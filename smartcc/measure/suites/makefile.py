@@ -22,7 +22,11 @@ _CONDITIONAL = re.compile(r"(else\s+)?ifn?(eq|def)\b")
 
 
 class Makefile:
-    """The ``goals`` that have a rule. Unless it ``is_whole``, an included file was not found."""
+    """A parsed makefile.
+
+    ``goals`` has the targets that have a rule. ``is_whole`` is false if an included file was not
+    found.
+    """
 
     def __init__(
         self,
@@ -100,7 +104,10 @@ class Makefile:
         self._values[name] = value[:_LONGEST_VALUE]
 
     def _find(self, name: str, folder: str) -> list[str]:
-        """A path with an unknown start is looked for from the including file's folder upwards."""
+        """Return the files that an ``include`` names.
+
+        A path with an unknown start is looked for from the including file's folder upwards.
+        """
         places = self._folders
         if _UNKNOWN in name:
             name = name.rpartition(_UNKNOWN)[2].lstrip("/")

@@ -43,9 +43,9 @@ def installation(build: str) -> Installation:
 
 
 class TestNames:
-    """One name for each test, where each version of Meson prints another.
+    """Gives each test one name, although each version of Meson prints it differently.
 
-    It is the test's own name, after that of its suites if several tests have that name.
+    The name is the test's own, prefixed with its suites if several tests share it.
     """
 
     __test__ = False  # pytest would take it for a class of tests
@@ -56,12 +56,12 @@ class TestNames:
         self._printed = {each: self.of_listed(t) for t in tests for each in _spellings(t)}
 
     def of_listed(self, test: dict[str, Any]) -> str:
-        """For an entry of Meson's introspection."""
+        """Return the name for an entry of Meson's introspection data."""
         name: str = test["name"]
         return name if self._uses[name] == 1 else f"{_suites(test)} / {name}"
 
     def of(self, printed: str) -> str:
-        """For a name in Meson's log. One that is spelled in an unknown way stays as it is."""
+        """Return the name for one in Meson's log. An unknown spelling is returned unchanged."""
         return self._printed.get(printed, printed)
 
 

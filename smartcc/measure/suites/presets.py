@@ -24,7 +24,10 @@ _Fields = dict[str, Any]
 
 @dataclass(frozen=True)
 class Preset:
-    """``selection`` has the options of ctest that choose the same tests, each with its value."""
+    """A test preset.
+
+    ``selection`` has the ctest options that choose the same tests, each with its value.
+    """
 
     name: str
     configuration: str
@@ -81,7 +84,10 @@ def _replaced(value: Any, texts: Mapping[str, str]) -> Any:
 
 
 def _inherited(name: str, presets: Mapping[str, _Fields]) -> _Fields:
-    """A preset's own fields win over its parents', and an earlier parent's over a later one's."""
+    """Return a preset's fields, including the inherited ones.
+
+    A preset's own fields win over its parents', and an earlier parent's over a later one's.
+    """
     fields = presets.get(name, {})
     parents, others = fields.get("inherits", []), {n: p for n, p in presets.items() if n != name}
     for parent in [parents] if isinstance(parents, str) else parents:

@@ -41,7 +41,7 @@ class RunnerReport:
         return []
 
     def verdicts(self) -> list[Verdict] | None:
-        """None if the runner left no whole report, as after a crash."""
+        """Return the verdicts, or None if the runner left no complete report, as after a crash."""
         return None
 
 
@@ -56,7 +56,10 @@ class CTestReport(RunnerReport):
 
     @staticmethod
     def _status(case: dict[str, str]) -> TestStatus | None:
-        """ctest also writes "skipped" for a test that it could not start, which it calls failed."""
+        """Return a test's status, or None if it was skipped on purpose.
+
+        ctest also writes "skipped" for a test that it could not start, which it counts as failed.
+        """
         reason = case.get("skipped", "")
         if case.get("status") == "disabled" or reason.startswith(("SKIP_", "Disabled")):
             return None
@@ -67,7 +70,7 @@ class CTestReport(RunnerReport):
 
 class PytestReport(RunnerReport):
     def options(self) -> list[str]:
-        """Only the family xunit1 gives each test's file."""
+        """Ask for a JUnit report in the xunit1 format, the only one that gives each test's file."""
         return [f"--junit-xml={self._folder / 'junit.xml'}", "-o", "junit_family=xunit1"]
 
     def verdicts(self) -> list[Verdict] | None:
@@ -96,7 +99,7 @@ class MesonReport(RunnerReport):
         return [f"--logbase={self._folder / 'log'}"]
 
     def verdicts(self) -> list[Verdict] | None:
-        """A test set-up adds its name to that of the log."""
+        """Read every log in the folder, since a test set-up adds its name to the file's name."""
         names, found = meson.TestNames(self._suite.folder), []
         try:
             for path in self._folder.glob("log*.json"):
@@ -134,7 +137,7 @@ class AutomakeReport(RunnerReport):
 
 
 def kind_of(suite: Suite) -> type[RunnerReport]:
-    """The runner is known by the command, so that one given by ``--test`` gets a report too."""
+    """Choose the kind of report from the command, so that one given by ``--test`` gets one too."""
     words = _runner_words(suite.command)
     program = os.path.basename(words[0]) if words else ""
     if program == "ctest" and not {"--build-and-test", "--output-junit", "-S"} & {*words}:
@@ -147,7 +150,7 @@ def kind_of(suite: Suite) -> type[RunnerReport]:
 
 
 def _runner_words(command: str) -> list[str]:
-    """The program and its arguments, or nothing unless more options can be appended."""
+    """Return the program and its arguments, or nothing if options cannot safely be appended."""
     masked = _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), command)
     if not (found := _ONE_COMMAND.fullmatch(masked)):
         return []
@@ -159,7 +162,10 @@ def _runner_words(command: str) -> list[str]:
 
 
 def junit_cases(path: Path) -> list[dict[str, str]] | None:
-    """Each test case's attributes, and the message of its failure, error or skip by that name."""
+    """Return the attributes of each test case, or None if the report cannot be read.
+
+    The message of a failure, error or skip is added under the name of its XML element.
+    """
     cases: list[dict[str, str]] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -206,7 +212,7 @@ def json_lines(file: BinaryIO, chunk_size: int = _CHUNK) -> Iterator[Any]:
 
 
 def trs_verdicts(name: str, lines: Iterable[bytes]) -> Iterator[Verdict]:
-    """A script that speaks TAP has a result for each of its checks."""
+    """Yield the verdicts in a .trs file. A TAP script has one for each of its checks."""
     for line in lines:
         field, result, *_ = (*line.split(), b"", b"")
         if field == b":test-result:" and result != b"SKIP":

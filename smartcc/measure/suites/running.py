@@ -43,7 +43,7 @@ class Patience:
 
     @classmethod
     def of(cls, idle: float) -> Patience:
-        """For the setting ``test_silence``."""
+        """Scale both limits so that ``idle`` is the value of the setting ``test_silence``."""
         return cls(idle, idle * cls.busy / cls.idle)
 
 
@@ -87,7 +87,9 @@ class SuiteRunner:
         return SuiteRun.of(self._verdicts(report, result), result.status, result.wall, result.cpu)
 
     def _verdicts(self, report: RunnerReport, finished: processes.Finished) -> Iterator[Verdict]:
-        """The suite's output is read only for what its report leaves open."""
+        """Yield the verdicts from the runner's report, and from the output where that is
+        incomplete.
+        """
         status = TestStatus.FAILED if finished.status else TestStatus.PASSED
         yield Verdict(self.suite.command, status, finished.wall)
         yield from (reported := report.verdicts()) or ()
@@ -130,7 +132,10 @@ class SuiteRunner:
 
 @dataclass(frozen=True)
 class _Silence:
-    """The processes that were there at its ``start``, with the CPU time that they had ``used``."""
+    """A period without output.
+
+    ``used`` has the CPU time of each process that was running at its ``start``.
+    """
 
     used: dict[psutil.Process, float]
     start: float
@@ -138,7 +143,7 @@ class _Silence:
 
 @lru_cache(maxsize=2)
 def _lines_in(path: Path, size: int) -> int:
-    """The size is only a part of the cache's key."""
+    """Count the lines of a file. ``size`` serves only as part of the cache's key."""
     with path.open("rb") as file:
         return sum(1 for _ in console.line_starts(file))
 

@@ -12,10 +12,10 @@ TESTS, BENCHMARK = "tests", "benchmark"
 
 @dataclass(frozen=True, eq=False)
 class Suite:
-    """``command`` is for the shell, in ``folder`` and with these ``variables``.
+    """A shell ``command`` that runs tests in ``folder``, with these environment ``variables``.
 
-    ``cases`` has a command for each test that the build system lists and that can run alone.
-    If this suite runs none of the project's code, the ``alternative`` is tried. ``timeout`` is the
+    ``cases`` has a command for each test that the build system lists and that can run alone. If
+    this suite runs none of the project's code, the ``alternative`` is tried. ``timeout`` is the
     longest time, in seconds, that the project itself allows one of these tests.
     """
 

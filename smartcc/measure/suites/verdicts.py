@@ -22,7 +22,7 @@ class TestStatus(Enum):
 
 
 class Verdict(NamedTuple):
-    """``seconds`` is zero if the runner does not say."""
+    """The outcome of one test. ``seconds`` is zero if the runner does not report it."""
 
     name: str
     status: TestStatus
@@ -31,7 +31,10 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class SuiteRun:
-    """The suite's command is among the names too. ``seconds`` are of each test, where known.
+    """The result of one run of a suite.
+
+    The suite's command is listed as if it were a test. ``seconds`` has each test's duration, where
+    it is known.
 
     The tests that are ``not_built`` are among those that ``failed``. ``complaints`` are no
     failures, but one that appears only with a new build counts against that build.
@@ -69,6 +72,10 @@ class SuiteRun:
         return cls(frozenset(passed), failed, seconds, status, wall, cpu, not_built, complaints)
 
     def worse_than(self, other: SuiteRun) -> frozenset[str]:
-        """The tests that fail only here. A suite that failed may not have reached some."""
+        """Return the tests that fail in this run but not in ``other``.
+
+        If this suite failed, the tests that passed in ``other`` but were not reached here count
+        too.
+        """
         missing = other.passed - self.passed if self.status else frozenset()
         return missing | ((self.failed | self.complaints) - other.failed - other.complaints)
