@@ -1,1 +1,4 @@
-"""One compiler call, from its arguments to its exit status. Imports here slow every build."""
+"""Handles one compiler call, from its arguments to its exit status.
+
+Every import in this package slows every build.
+"""

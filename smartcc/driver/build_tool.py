@@ -1,4 +1,4 @@
-"""The build that runs a link, as a shell command that brings it up to date again."""
+"""Finds the build that is running a link, as a shell command that can run that build again."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 from smartcc.commands import ancestry
 
 _MAKES, _NINJAS = ("make", "gmake", "bmake", "remake"), ("ninja", "ninja-build", "samu")
-_GO_BETWEENS = (
+_INTERMEDIARIES = (
     *(*ancestry.SHELLS, "env", "time", "nice", "timeout"),
     *("cmake", "meson", "libtool", "slibtool", "ccache", "sccache", "distcc", "icecc"),
 )
@@ -18,9 +18,9 @@ _BARE_LETTERS = "BbdeikLmrRsSvw"  # make's options that take no value, which may
 
 
 def command() -> str:
-    """That of the outermost build tool above this process; empty if there is none.
+    """Return the command of the outermost build tool above this process, or "" if there is none.
 
-    A make that was started without MAKELEVEL is a build of its own, whichever make is above it.
+    A make that was started without MAKELEVEL is a separate build, even if another make is above it.
     """
     found = folder = ""
     has_top_make = False
@@ -33,17 +33,20 @@ def command() -> str:
                     break
                 has_top_make = "\0MAKELEVEL=" not in "\0" + ancestry.read(pid, "environ")
             if name in _MAKES + _NINJAS:
-                folder = os.readlink(f"/proc/{pid}/cwd")  # which is where -C has led
+                folder = os.readlink(f"/proc/{pid}/cwd")  # -C has already changed to it
                 kept = _plain(words, "-C", "--directory")
                 is_inside = name in _MAKES and not any(map(_is_folder_option, words))
-                found = f"cd {quoted(folder)} && " * is_inside
-                found += _spelled(pid, [argv[0], *["-C", folder] * (not is_inside), *kept])
+                found = f"cd {quoted(folder)} && " if is_inside else ""
+                folder_option = [] if is_inside else ["-C", folder]
+                found += _shell_command(pid, [argv[0], *folder_option, *kept])
             elif folder and (name, words[:1]) == ("cmake", ["--build"]):
                 rest = words[1:] if words[1:2] and words[1].startswith("-") else words[2:]
-                found = _spelled(pid, [argv[0], "--build", folder, *_plain(rest, "--preset")])
+                found = _shell_command(pid, [argv[0], "--build", folder, *_plain(rest, "--preset")])
             elif folder and (name, words[:1]) == ("meson", ["compile"]):
-                found = _spelled(pid, [argv[0], "compile", "-C", folder, *_plain(words[1:], "-C")])
-            elif name not in _GO_BETWEENS:
+                found = _shell_command(
+                    pid, [argv[0], "compile", "-C", folder, *_plain(words[1:], "-C")]
+                )
+            elif name not in _INTERMEDIARIES:
                 break
             pid = ancestry.parent(pid)
     except OSError:  # no /proc, or another user's process
@@ -52,7 +55,7 @@ def command() -> str:
 
 
 def quoted(word: str) -> str:
-    """``shlex`` would load ``re`` into every link."""
+    """Quote a word for the shell. ``shlex`` is avoided because every link would import ``re``."""
     if word and all(each.isalnum() or each in "%+,-./:=@_" for each in word):
         return word
     return "'" + word.replace("'", "'\\''") + "'"
@@ -65,11 +68,11 @@ def _argv(pid: int) -> list[str]:
     return argv
 
 
-def _spelled(pid: int, argv: list[str]) -> str:
-    """With the variables that the tool was started with, where they decide the code."""
+def _shell_command(pid: int, argv: list[str]) -> str:
+    """Return the shell command, led by those of the tool's variables that affect the code."""
     name = os.path.basename(argv[0])
     given = dict(each.partition("=")[::2] for each in ancestry.read(pid, "environ").split("\0"))
-    needed = _COMPILERS + _READ_BY_MAKE * (name in _MAKES)
+    needed = (*_COMPILERS, *_READ_BY_MAKE) if name in _MAKES else _COMPILERS
     variables = [f"{each}={quoted(given[each])}" for each in needed if each in given]
     tool = argv[0] if os.path.isabs(argv[0]) else name
     return " ".join([*variables, *map(quoted, [tool, *argv[1:]])])
@@ -80,7 +83,7 @@ def _is_folder_option(word: str) -> bool:
 
 
 def _split(word: str) -> tuple[str, str]:
-    """``-sBj2`` as the letters ``sB`` and the option ``-j2``."""
+    """Split ``-sBj2`` into the letters ``sB``, which take no value, and the option ``-j2``."""
     if not word.startswith("-") or word.startswith("--"):
         return "", word
     rest = word[1:].lstrip(_BARE_LETTERS)
@@ -88,7 +91,7 @@ def _split(word: str) -> tuple[str, str]:
 
 
 def _plain(words: list[str], *folder_options: str) -> list[str]:
-    """Without what names the folder, what forces a rebuild, and targets that clean or install."""
+    """Drop the options that name the folder or force a rebuild, and clean or install targets."""
     kept: list[str] = []
     remaining = iter(words)
     for whole in remaining:

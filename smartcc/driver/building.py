@@ -1,7 +1,7 @@
-"""Carrying out a call that may get recipes, with stock's messages and stock's exit status.
+"""Carries out a call that may get recipes, keeping the stock compiler's messages and exit status.
 
-For each state of the code, the user's own command runs once, and first. Only it can tell what it
-would warn of or refuse, and only it may read a header that is a pipe.
+Whenever the code has changed, the user's own command runs first, and once. No other command can
+tell which warnings and errors it would give, and no other may read a header that is a pipe.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from smartcc.toolchain.unit import Unit
 # A predicted recipe may take this many times stock's CPU time, and this many seconds more.
 SLOWEST_PREDICTED, SPARE_SECONDS = 5, 2
 _TICK = 0.1
-_STEM = "unit"  # of the scratch files that pass between the steps
+_STEM = "unit"  # the base name of the scratch files that one step passes to the next
 
 
 class _StockFailed(Exception):
@@ -35,17 +35,18 @@ class _StockFailed(Exception):
 
 
 class _Declined(Exception):
-    """The recipes' code will not do, for the reason that this names."""
+    """The code that the recipes produced cannot be used. The argument names the reason."""
 
 
 class Build:
     def __init__(self, request: Request, known: KnownStock) -> None:
         self._request, self._known = request, known
         self._scratch = Scratch(request.invocation.environment)
-        self._stock: Completed | None = None  # once its messages have been shown
+        self._stock: Completed | None = None  # set once stock's messages have been shown
         self._stock_outputs: dict[str, bytes] = {}
         self._outputs_are_stock = False
-        self._seconds = self._stock_seconds = 0.0  # of the commands that last wrote the outputs
+        # The CPU time of the commands that last wrote the outputs, and of the user's own command.
+        self._seconds = self._stock_seconds = 0.0
 
     def run(self) -> int:
         """Return the exit status, negative for a signal."""
@@ -113,7 +114,7 @@ class Build:
                 (plan.stock_object,) = self._outputs().values()
         else:
             try:
-                self._follow(plan, outcome, verdicts)
+                self._apply_recipes(plan, outcome, verdicts)
             except _Declined as declined:
                 verdicts.note_recipes(str(declined))
                 return Outcome.stock(request, str(declined)), self._end_as_stock()
@@ -137,7 +138,10 @@ class Build:
         return outcome, 0
 
     def _run_stock_first(self, unit: Unit) -> Analysis | None:
-        """Run stock before any other command reads the sources, and analyse that if it can be."""
+        """Run stock before any other command reads the sources.
+
+        Return the unit's analysis if that compile can provide it, and otherwise None.
+        """
         if self._stock:
             return None
         analyst, stock = self._planner.analyst, self._request.invocation.stock
@@ -156,15 +160,16 @@ class Build:
         variables = {} if is_cached else includes.listing_variables(unit.call, listing)
         result = self._run_own([stock], variables)
         if variables and not (result.status or includes.was_listed(unit.call, listing)):
-            # A script may lead to ccache 4.7, which then exits 0 and compiles nothing.
+            # The compiler may be a script that runs ccache 4.7. Given these variables, that
+            # exits with 0 and compiles nothing.
             result = self._run_own([stock])
         self._take_stock(result)
         if stream := includes.stream_among(unit.call, listing):
             raise AnalysisFailed(f"{stream} is a stream", reasons.STDIN)
         return None
 
-    def _follow(self, plan: Choices, outcome: Outcome, verdicts: Verdicts) -> None:
-        """Leave the recipes' code in the outputs. Stock gives the messages and the side files."""
+    def _apply_recipes(self, plan: Choices, outcome: Outcome, verdicts: Verdicts) -> None:
+        """Write the recipes' code to the outputs. The messages and side files are stock's."""
         command, made = self._request.command, dict[str, bytes]()
         product = plan.products.get(False)
         is_kept = product and product.is_likely
@@ -198,7 +203,11 @@ class Build:
             product.put(plan.stock_object, files.content(path))
 
     def _make_quietly(self, plan: Choices, outcome: Outcome, is_limited: bool) -> None:
-        """Only a recipe that needs -w gets it: an LTO object records it, and must not vary."""
+        """Run the recipes' commands without showing their messages.
+
+        They get -w only if they fail without it, because an LTO object records the option, and its
+        content must not vary.
+        """
         limit = SLOWEST_PREDICTED * self._stock_seconds + SPARE_SECONDS
         self._scratch.cpu_limit = limit if is_limited else None
         try:
@@ -207,7 +216,9 @@ class Build:
                 raise _Declined(reasons.SLOW_COMPILE)
             if result.status and not diagnostics.breaks_a_limit(result.stderr):
                 compiler = plan.call.compiler.path
-                outcome.commands = [s + ["-w"] * (compiler in s) for s in outcome.commands]
+                outcome.commands = [
+                    [*step, "-w"] if compiler in step else [*step] for step in outcome.commands
+                ]
                 result = self._make_outputs(plan, outcome.commands)
         finally:
             self._scratch.cpu_limit = None
@@ -217,9 +228,11 @@ class Build:
             raise ChildProcessError(result.stderr.decode(errors="replace"))
 
     def _calls_more_than_stock(self, plan: Choices) -> bool:
-        """Splitting a nest often gives a ``memset``, but no nest is the inside of one.
+        """Return whether the recipes' code calls a library function that stock's does not.
 
-        Nor is recognised code, which has run with its new calls; but those must link here too.
+        A split loop may call ``memset`` and the like, because ``memset`` itself is never split.
+        Recognised code may too, because it has already run with its new calls, but those calls must
+        also link here.
         """
         from smartcc.link import fidelity
 
@@ -239,7 +252,7 @@ class Build:
 
     def _put_back(self, outputs: dict[str, bytes]) -> None:
         for path, content in outputs.items():
-            _make_room(path)
+            _prepare_overwrite(path)
             with open(path, "wb") as file:
                 file.write(content)
 
@@ -248,7 +261,7 @@ class Build:
         self._outputs_are_stock = False
         if self._stock:
             for path in filter(os.path.islink, self._request.command.outputs()):
-                _make_room(path)
+                _prepare_overwrite(path)
         link = commands[-1:] if plan.compiles_apart else []
         result, self._seconds = self._run_timed(commands[: len(commands) - len(link)])
         if not result.status and (link or not self._request.command.links):
@@ -278,7 +291,7 @@ class Build:
     def _run_own(
         self, commands: list[list[str]], variables: dict[str, str] | None = None
     ) -> Completed:
-        """The user's command, with the user's input. Its messages are kept for ``_take_stock``."""
+        """Run the user's command on the user's input, keeping its messages for ``_take_stock``."""
         before = process.children_seconds()
         result = self._scratch.run_as_user(commands[0], variables or {})
         if not result.status and (later := self._scratch.run_all(commands[1:])).status:
@@ -294,7 +307,10 @@ class Build:
         self._planner.use_stock_objects()
 
     def _end_as_stock(self) -> int:
-        """Leave stock's outputs, and return its status. Its messages are shown once."""
+        """Make sure that the outputs are stock's, and return stock's exit status.
+
+        If stock has to run a second time, its messages are not shown again.
+        """
         if self._outputs_are_stock:
             return 0
         invocation, before = self._request.invocation, process.children_seconds()
@@ -307,10 +323,11 @@ class Build:
         return status
 
 
-def _make_room(path: str) -> None:
-    """Prepare to write an output again, as the compiler wrote it the first time.
+def _prepare_overwrite(path: str) -> None:
+    """Prepare to overwrite an output in the way that the compiler first wrote it.
 
-    Where it wrote through a symbolic link, that stays. Any other file may be a cache's hard link.
+    A symbolic link that the compiler wrote through is kept. A file with several hard links is
+    removed, unless it is executable, because a compiler cache may share it.
     """
     if os.path.islink(path):
         os.truncate(path, 0)

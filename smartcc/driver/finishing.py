@@ -1,4 +1,4 @@
-"""What follows a call's ordinary work: LTO objects for its objects, and a link with its choices."""
+"""The steps after a call's ordinary work: making LTO objects, and linking again."""
 
 from __future__ import annotations
 
@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 
 
 def finish(plan: Choices, outcome: Outcome, scratch: str, run: Run | None = None) -> Outcome:
-    """The outputs are there already, so whatever fails here leaves them and is only noted.
+    """Make the call's LTO objects and relink its output, as far as the plan asks for either.
 
-    Without ``run``, the commands are only added to the outcome. Passing files start ``scratch``.
+    The outputs already exist, so a failure here leaves them alone and is only noted in the outcome.
+    Without ``run``, the commands are added to the outcome but not run. The paths of temporary files
+    start with ``scratch``.
     """
     objects = steps.object_paths(plan.call, scratch)
     lto_objects = _make_lto_objects(
@@ -47,7 +49,7 @@ def _make_lto_objects(
     scratch: str,
     run: Run | None,
 ) -> dict[str, LtoObject]:
-    """By the paths of their ordinary objects."""
+    """Make the LTO objects, and return them keyed by the paths of their ordinary objects."""
     made, output, links = {}, f"{scratch}.bytecode.o", plan.call.command.links
     for path, treatment in treatments.items():
         if not treatment.has_lto_object or (
@@ -83,7 +85,10 @@ def _lto_object_content(plan: Choices, commands: list[list[str]], output: str, r
 
 
 def _go_without(outcome: Outcome, unfit: Unfit) -> None:
-    """Without LTO, the call's own sources keep the rest of their recipes."""
+    """Drop the link choice that failed from the outcome, and note why.
+
+    If that choice is LTO, the call's own sources keep the rest of their recipes.
+    """
     assert outcome.link
     if unfit.choice == knobs.LTO:
         outcome.treatments = [each.ordinary() for each in outcome.treatments]

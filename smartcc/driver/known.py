@@ -1,6 +1,7 @@
-"""A compile that stayed stock before, and for which nothing has changed: the commonest call.
+"""The fast path for the commonest call: a compile that stayed stock before and has not changed.
 
-It needs few modules, and only the dates of its files. A wrong answer costs speed, never safety.
+It imports few modules and checks only the dates of files. A wrong answer can lose a speed-up, but
+cannot make the build wrong.
 """
 
 from __future__ import annotations
@@ -19,7 +20,11 @@ _LASTING = (
 
 
 class KnownStock:
-    """Make it before the KD is read, so that a change meanwhile makes its note out of date."""
+    """Remembers why a compile stayed stock.
+
+    Create it before reading the KD, so that a change to the KD in the meantime invalidates the
+    note.
+    """
 
     def __init__(self, request: Request) -> None:
         invocation, command = request.invocation, request.command
@@ -47,7 +52,7 @@ class KnownStock:
             self._memo.put(self._key, (reason, self._basis, stamps))
 
     def run(self, reason: str) -> int:
-        """Returns the exit status, negative for a signal."""
+        """Run the stock command and return its exit status, which is negative for a signal."""
         request = self._request
         process.catch_signals()
         try:

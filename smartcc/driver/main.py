@@ -1,4 +1,4 @@
-"""Stand in for the compiler."""
+"""The entry point when smartcc is called as a compiler."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # most calls end before their first
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # most calls end before any garbage collection
 
 
 def main(name: str, words: list[str]) -> NoReturn:
@@ -56,7 +56,10 @@ def _link_under_test(request: Request) -> Callable[[], int] | None:
 
 
 def _build_or_record(request: Request) -> Callable[[], int] | None:
-    """None for a call that the real compiler takes over as it is."""
+    """Return the function that carries out the call.
+
+    If the real compiler can simply replace this process, record the call and return None.
+    """
     if request.reason and not request.is_awaited:
         records.keep(request, records.Outcome.stock(request, request.reason), None)
         return None

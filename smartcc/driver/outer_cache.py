@@ -1,8 +1,8 @@
-"""Moving a ccache that a build has put in front of smartcc behind it.
+"""When a build runs smartcc through ccache, this makes smartcc run ccache instead.
 
-In front, ccache would answer without calling smartcc, though the right object also depends on the
-KD, the lock and variables such as SMARTCC_MODE, which ccache cannot be made to watch. A hit would
-also leave no journal entry and no LTO object.
+A ccache in front of smartcc would answer without calling it, though the right object also depends
+on the KD, the lock and variables such as SMARTCC_MODE, which ccache cannot be made to watch. A hit
+would also leave no journal entry and no LTO object.
 
 So smartcc declines each call that ccache makes to fill its cache: it fails a preprocessor run or a
 compiler check, and writes no object for a compile in depend mode. ccache then stores nothing, and
@@ -23,7 +23,7 @@ _NOTES = "outer-ccache"
 
 
 def decline(words: list[str], environment: dict[str, str]) -> int | None:
-    """The exit status for a call that ccache made; None if the call is to be carried out."""
+    """Return the exit status that declines a call from ccache, or None to carry the call out."""
     parent = os.getppid()
     caller = ancestry.past_shell(parent)
     program = ancestry.program(caller)
@@ -34,13 +34,13 @@ def decline(words: list[str], environment: dict[str, str]) -> int | None:
         try:
             folder = Home.find(environment).make(_NOTES)
             os.symlink(program, os.path.join(folder, ancestry.unique_name(caller)))
-        except OSError:  # without the note, the compile is only not cached
+        except OSError:  # without the note, the compile still works but is not cached
             pass
     return status
 
 
 def take_over(environment: dict[str, str]) -> str:
-    """The ccache that has just given up on this call; empty if there is none."""
+    """Return the path of the ccache that has just given up on this call, or "" if none has."""
     folder = Home.find(environment).path(_NOTES)
     if not os.path.isdir(folder):
         return ""
@@ -55,7 +55,10 @@ def take_over(environment: dict[str, str]) -> str:
 
 
 def _declining_status(words: list[str], is_direct: bool) -> int | None:
-    """A script between ccache and smartcc may need the object, so its compile is carried out."""
+    """Return the exit status that makes ccache store nothing, or None to carry the call out.
+
+    A script between ccache and smartcc may need the object, so its compile is carried out.
+    """
     if "-E" in words:
         return 1
     from smartcc.toolchain import reasons

@@ -1,4 +1,4 @@
-"""Noticing a link that replaces a function of a library which calls that function directly."""
+"""Detects a link that overrides a function which a library calls directly within itself."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From a request to the commands that carry it out."""
+"""Turns a request into the commands that carry it out."""
 
 from __future__ import annotations
 
@@ -22,18 +22,22 @@ if TYPE_CHECKING:
 
 
 class Choices:
-    """The choice for each unit and for the link. The first unit with a recipe speaks for all.
+    """The choices for each unit of a call and for its link.
 
-    ``link`` is as much of its recipe as the link can take, and ``obstacle`` says why not more.
-    The ``second_call`` links the ``lto_objects`` of these sources, or of all, and
-    is a second compiler's if the recipe says so.
+    ``leader`` is the first unit's choice that has a recipe, or else the first choice. It supplies
+    the origin and the source that are reported for the whole call.
+
+    ``link`` is the part of the link's recipe that can be applied, and ``obstacle`` is the reason
+    why the rest cannot. ``lto_objects`` names the sources whose LTO objects are linked, and None
+    means all of them. ``second_call`` is the call that links them: the second compiler's if the
+    recipe names one, and otherwise ``call`` itself.
     """
 
     def __init__(self, request: Request, call: Call, choices: list[Choice], tools: Tools) -> None:
         self.request, self.call, self.choices, self.tools = request, call, choices, tools
         treated = [each for each in choices if each.reason is None]
-        self.products: dict[bool, Product] = {}  # by whether it is the LTO object
-        self.stock_object = b""  # once it is made, if there are products
+        self.products: dict[bool, Product] = {}  # the key is True for the LTO object
+        self.stock_object = b""  # set once stock has run, if there are products
         self.leader = next(iter(treated + choices), None)
         locked = request.links.get(call.compiler.label)
         decided = locked or request.links.get(call.compiler.identity)
@@ -66,14 +70,14 @@ class Choices:
         self.compiles_apart = bool(
             choices and call.command.links and not steps.is_single_step(self.treatments, self.link)
         )
-        # Stock writes what the recipes' commands leave out, and only it can warn of the source.
+        # Stock must run if the recipes' commands would leave out files or the source's warnings.
         drops_files = self.compiles_apart and call.command.having(*WRITING_ROLES)
         self.needs_stock = bool(
             drops_files or any(each.writes_only_code for each in self.treatments)
         )
 
     def outcome(self, scratch: str) -> Outcome:
-        """What the call would do if nothing failed, up to where driver/finishing.py goes on."""
+        """Return what the call would do if nothing failed, without driver/finishing.py's steps."""
         request, command = self.request, self.call.command
         reason = self.leader.reason if self.leader else reasons.LINK
         if reason and not self.link:
@@ -96,7 +100,11 @@ class Choices:
         return outcome
 
     def wrapped(self, commands: list[list[str]]) -> list[list[str]]:
-        """A cache has no use for the compile of a preprocessed copy, whose name never recurs."""
+        """Put the user's wrappers, such as ccache, in front of each compiler command.
+
+        The compile of a preprocessed copy is left bare: its name never recurs, so a cache cannot
+        hit.
+        """
         wrappers, compiler = self.request.invocation.wrappers, self.call.compiler.path
         copies = {(each.second_compiler or each).preprocessed for each in self.treatments} - {""}
         return [
@@ -106,10 +114,15 @@ class Choices:
 
 
 def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Recipe:
-    """LTO, if any input has an LTO object, and an output of this name had it or the link is new."""
+    """Return the recipe for a link that has no decision of its own: LTO, or stock.
+
+    LTO needs an input that has an LTO object. If an output of the same name was tuned elsewhere,
+    its recipe must have used LTO. If none was, the link must hold recognised code and not be a
+    test.
+    """
     is_new = request.bundles or any(each.origin == choice.RECOGNISED for each in choices)
     is_new = is_new and not request.links_a_test  # there may be dozens, and each would take LTO
-    text = request.namesakes.get(call.compiler.label, f"{knobs.LTO}=on" * is_new)
+    text = request.namesakes.get(call.compiler.label, f"{knobs.LTO}=on" if is_new else "")
     theirs = Recipe.parse(text, call.compiler.family)
     if theirs.second_compiler or knobs.LTO not in theirs.settings:
         return STOCK
@@ -122,12 +135,15 @@ def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Rec
         or Swap(call, lto_objects, "", None).lto_objects
     ):
         is_raised = theirs.settings.get(knobs.LEVEL) == "3"
-        return theirs.only(knobs.LTO, *[knobs.LEVEL] * is_raised)
+        return theirs.only(knobs.LTO, knobs.LEVEL) if is_raised else theirs.only(knobs.LTO)
     return STOCK
 
 
 def _fit_link(call: Call | None, recipe: Recipe) -> tuple[Recipe, str | None]:
-    """Without LTO objects, only a link that asks for LTO itself has any code to generate."""
+    """Return the part of the recipe that the link can take, and the obstacle to the rest, if any.
+
+    Without LTO objects, a link generates code only if the user's own command asks for LTO.
+    """
     if not call or (recipe.second_compiler and knobs.LTO not in recipe.settings):
         return recipe.standalone, reasons.OTHER_COMPILER
     recipe = recipe.safe_for(call.compiler).for_second_compiler(recipe.second_compiler)
@@ -140,7 +156,7 @@ def _fit_link(call: Call | None, recipe: Recipe) -> tuple[Recipe, str | None]:
 
 
 class Planner:
-    """``call`` is None if the compiler is one that smartcc does not know."""
+    """Plans a request. ``call`` is None if smartcc does not know the compiler."""
 
     def __init__(self, request: Request, scratch: Scratch) -> None:
         invocation, home = request.invocation, request.invocation.settings.home
@@ -153,19 +169,22 @@ class Planner:
         self._units = self.call.units() if self.call else []
 
     def can_observe(self, unit: Unit) -> bool:
-        """Whether the call's own compile can give this unit's analysis."""
+        """Return whether the call's own compile can also produce this unit's analysis."""
         command = self._request.command
         if command.links or self._units != [unit] or not dumps.is_observed(unit):
             return False
         if unit.source.name.endswith("cpp-output") or unit.path.endswith((".i", ".ii")):
             return False  # clang would warn that it writes no depfile
-        # A cache would not write the dumps, and the user's own side files could meet them.
+        # A cache would not write the dumps, and the user's side files could clash with them.
         if self._request.invocation.is_wrapped or command.having(options.SIDE_FILE):
             return False
         return not command.having(options.DEPENDENCY) or bool(depfile.written_by(command))
 
     def use_stock_objects(self) -> None:
-        """Once the user's own command has made them, and until a recipe replaces them."""
+        """Let the analyst read the objects that the user's own command has just made.
+
+        They are valid only until a recipe's objects replace them.
+        """
         command = self._request.command
         made = {command.object_of(unit.source): unit for unit in self._units if not command.links}
         for path, unit in made.items():
@@ -177,7 +196,7 @@ class Planner:
         return Choices(self._request, self.call, choices, self.tools)
 
     def look_for_products(self, plan: Choices) -> None:
-        """For a call that compiles one unit, with a recipe."""
+        """If the call compiles one unit with a recipe, add its cache entries to the plan."""
         from smartcc.link import products
 
         if not (len(plan.treatments) == 1 and products.can_keep(unit := self._units[0])):

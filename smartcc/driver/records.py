@@ -1,4 +1,4 @@
-"""What each call leaves behind: a count, a journal entry, a line of SMARTCC_LOG, a worker."""
+"""Records each call in the counters, the journal and SMARTCC_LOG, and wakes the worker."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ _LOGGED = ("origin", "reason", "source", "commands", "error")
 class Outcome:
     """How a call was, or would be, carried out.
 
-    The real compiler took ``seconds`` of CPU time. ``treatments``, of which stock has none, and
-    ``link`` are what the sources and the link got. It found no LTO object for the ``lacking``
-    sources.
+    ``seconds`` is the real compiler's CPU time. ``treatments`` are what the sources got, and are
+    empty for a stock call. ``link`` is the link's recipe. ``lacking`` lists the sources for which
+    the link found no LTO object.
     """
 
     def __init__(
@@ -139,7 +139,7 @@ def _build() -> str:
 
 
 def _shares(command: Command) -> dict[str, float]:
-    """Each output's share of the command's time, by the size of its source."""
+    """Divide the command's time among its outputs, in proportion to the size of their sources."""
     if len(outputs := command.outputs()) == 1:
         return {outputs[0]: 1.0}
     sizes = dict.fromkeys(outputs, 1)

@@ -1,4 +1,4 @@
-"""Linking again, and putting the result in the place of a link that it agrees with."""
+"""Links again with the link recipe, and replaces the first link's output if the two agree."""
 
 from __future__ import annotations
 
@@ -30,9 +30,10 @@ if TYPE_CHECKING:
 
 
 class Relink:
-    """With the choices that the ``outcome`` still has. It makes ``folder``, and removes it.
+    """A second link, with the link choices that remain in ``outcome``.
 
-    ``objects`` are the paths of the call's own sources' objects, by which ``lto_objects`` go too.
+    It creates ``folder`` and removes it afterwards. In its methods, ``objects`` maps the call's own
+    sources to the paths of their objects, and ``lto_objects`` is keyed by those paths.
     """
 
     def __init__(self, plan: Choices, outcome: Outcome, folder: str) -> None:
@@ -70,7 +71,7 @@ class Relink:
     def replace_output(
         self, objects: dict[Argument, str], lto_objects: dict[str, LtoObject], run: Run
     ) -> None:
-        """If this raises anything, the output is as it was."""
+        """Relink and replace the output. If this raises an exception, the output is unchanged."""
         self._link.plain = self._output
         if objects:
             own = {self._sources[source]: path for source, path in objects.items()}
@@ -98,7 +99,7 @@ class Relink:
                     product.put(plain, content)
             self._outcome.seconds = seconds
             with suppress(OSError):  # the output has changed, and the record must say so
-                self._describe()
+                self._update_descriptions()
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -116,7 +117,11 @@ class Relink:
             raise Unfit(knobs.LTO, reasons.LTO_DUE)
 
     def _product(self) -> products.Product | None:
-        """Not for a link that is quick, or that writes more than its output."""
+        """Return the cache entry for this link's output.
+
+        Return None for a link without LTO, which is quick, and for one that also writes other
+        files.
+        """
         call = self._link.call
         words = [
             *call.command.words,
@@ -144,7 +149,11 @@ class Relink:
         return seconds
 
     def _link_in_place(self, run: Run) -> None:
-        """gold and lld name a file's base version after its path, where it has no soname."""
+        """Link again, straight to the real output path, and restore the old output on failure.
+
+        This is needed when the output contains its own path. For example, gold and lld name a
+        file's base version after its path if it has no soname.
+        """
         self._link.plain = shutil.copy(self._output, os.path.join(self._folder, "plain"))
         try:
             self._run(self._output, run)
@@ -152,8 +161,8 @@ class Relink:
             shutil.copy(self._link.plain, self._output)
             raise
 
-    def _describe(self) -> None:
-        """Maps and import libraries hold addresses, so those of the first link are out of date."""
+    def _update_descriptions(self) -> None:
+        """Replace the first link's maps and import libraries, whose addresses are out of date."""
         names = {self._optimised: self._output, **self._swap.originals}
         paths = re.compile(b"|".join(re.escape(os.fsencode(each)) for each in names))
         for made, place in self._descriptions.items():
@@ -166,14 +175,14 @@ class Relink:
 
 
 def _replace(path: str, content: bytes) -> None:
-    """In one step, and with the permissions that the file has."""
+    """Replace a file's content atomically, keeping its permissions."""
     path = os.path.realpath(path)
-    passing = os.path.join(os.path.dirname(path), f".smartcc-{os.urandom(6).hex()}")
+    temporary = os.path.join(os.path.dirname(path), f".smartcc-{os.urandom(6).hex()}")
     try:
-        with open(passing, "wb") as file:
+        with open(temporary, "wb") as file:
             file.write(content)
-        shutil.copymode(path, passing)
-        os.replace(passing, path)
+        shutil.copymode(path, temporary)
+        os.replace(temporary, path)
     finally:
-        if os.path.exists(passing):
-            os.unlink(passing)
+        if os.path.exists(temporary):
+            os.unlink(temporary)

@@ -1,4 +1,4 @@
-"""A call as far as it can be understood from its arguments and the settings alone."""
+"""What can be known about a call from its arguments and the settings alone."""
 
 from __future__ import annotations
 
@@ -22,14 +22,20 @@ _LOCK_NEAR, _RECOGNISED = "lock near", "recognised"
 
 
 class Request:
-    """``reason`` is None where something may get a recipe; ``excluded`` says why units may not.
+    """One compiler call, with the settings and locks that apply to it.
 
-    A ``frozen`` source gets what its lock holds, or nothing. ``links`` are for the file that
-    this call links: a lock's by the compiler's label, and tuning's by its identity.
-    ``namesakes`` are the recipes, by label, of outputs with its name that were tuned elsewhere.
-    A link ``bundles`` recognised code if it names such an object.
-    ``high_effort`` has the sources with that setting, and ``direct_calls`` those with that word.
-    ``frozen_overrides`` are the lock's overridden functions if the call is frozen, and else None.
+    ``reason`` says why the whole call stays stock, and is None if any part may get a recipe.
+    ``excluded`` gives the reason for each source that may not. A source in ``frozen`` gets the
+    recipe in its lock, or none. ``high_effort`` and ``direct_calls`` hold the sources whose
+    settings ask for high effort and allow direct calls.
+
+    ``links`` holds the decisions for the file that this call links. A lock's decisions are keyed by
+    the compiler's label, and tuned ones by its identity. ``namesakes`` holds the recipes of outputs
+    with the same name that were tuned elsewhere, keyed by label. ``bundles`` is true if the link
+    names an object of recognised code.
+
+    ``frozen_overrides`` holds the lock's overridden functions if the call is frozen, and is
+    otherwise None.
     """
 
     def __init__(self, invocation: Invocation) -> None:
@@ -102,7 +108,8 @@ class Request:
             self.faults[lock.fault] = None
             return reasons.BAD_LOCK
         if self._memo().get((_LOCK_NEAR, self.folder)) != lock.path:
-            # A link has no source to lead it from a build folder elsewhere to the project.
+            # Remember the lock for links in this build folder, which may be outside the project.
+            # A link has no source file from which to find it.
             self._memo().put((_LOCK_NEAR, self.folder), lock.path)
         self.locks[source] = lock
         self._take_overrides(lock, mode, os.path.dirname(os.path.realpath(path)))
@@ -131,12 +138,15 @@ class Request:
                 links += reading.links_of(settings.home, output)
                 self.namesakes = {} if lock else reading.links_named_like(settings.home, output)
                 self.bundles = not lock and self._bundles()
-        except Exception:  # a KD that cannot be read gives its units nothing either
+        except Exception:  # if the KD cannot be read, the link's units got no recipes either
             pass
         return {each.compiler: each for each in links}
 
     def _take_overrides(self, lock: Lock | None, mode: str, owner: str) -> None:
-        """A lock's names are also stored, so that ``tune`` and ``flags`` honour them here."""
+        """Take the overridden functions from the lock.
+
+        They are also stored, so that ``tune`` and ``flags`` honour them on this machine.
+        """
         names = lock.overrides if lock else set()
         if mode == "frozen":
             self.frozen_overrides = names | (self.frozen_overrides or set())
@@ -152,7 +162,11 @@ class Request:
         return is_for_tests(os.path.relpath(self.command.outputs()[0]))
 
     def _bundles(self) -> bool:
-        """An archive does not count: it may go into dozens of programs, and each would take LTO."""
+        """Return whether the link names an object of recognised code.
+
+        An archive does not count, because it may go into dozens of programs and each would take
+        LTO.
+        """
         if not counters.has(home := self.invocation.settings.home, _RECOGNISED):
             return False
         from smartcc.store.journal import Journal
@@ -179,9 +193,10 @@ class Request:
 
     @property
     def is_awaited(self) -> bool:
-        """Whether smartcc must see what a stock link makes.
+        """Whether smartcc must wait for a stock link to end, so as to examine its output.
 
-        One that generates code is too slow to run again for that, and any may override a function.
+        An LTO link is too slow to repeat later for that purpose. While overrides are being watched,
+        any link may override a function.
         """
         if not (self.is_recorded and self.reason != reasons.OFF and self.command.links):
             return False

@@ -40,7 +40,7 @@ def wake(home: Home, output: str, environment: dict[str, str]) -> None:
 
 
 def _detach(lock: int, environment: dict[str, str]) -> None:
-    """The worker is a grandchild, so that the linker that this process becomes has no child."""
+    """Start the worker as a grandchild, so that the linker this process becomes has no child."""
     if child := os.fork():
         os.waitpid(child, 0)
         return

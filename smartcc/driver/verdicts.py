@@ -1,4 +1,4 @@
-"""What earlier runs of a call showed about the same code, so that it is compiled only once."""
+"""Remembers what earlier runs of a call showed, so that unchanged code is compiled only once."""
 
 from __future__ import annotations
 
@@ -10,7 +10,11 @@ from smartcc.toolchain import diagnostics
 
 
 class Verdicts:
-    """A recipe that no workload has run ``needs_checking`` against stock's object, once."""
+    """The remembered results of one call.
+
+    ``needs_checking`` is true if a recipe that no workload has run has yet to be checked against
+    stock's object, which happens once. ``declined`` is the reason why an earlier check rejected it.
+    """
 
     def __init__(self, plan: Choices, analyst: Analyst) -> None:
         call, self._memo = plan.call, plan.tools.memo
@@ -28,7 +32,7 @@ class Verdicts:
 
     @property
     def is_in_doubt(self) -> bool:
-        """Whether stock might fail, or say what a compile with the recipes does not."""
+        """Whether stock might fail, or print messages that a compile with the recipes would not."""
         is_quiet = self._memo.get(("stock is quiet", *self._command)) == self._contents
         return self.needs_checking or None in self._contents or not is_quiet
 

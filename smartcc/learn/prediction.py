@@ -1,8 +1,9 @@
-"""Using an exported model: rank the KD's programs, then weigh their recipes' gains and losses.
+"""Predicts recipes from an exported model, by ranking its programs and weighing their results.
 
-A model holds ``mean`` and ``scale`` for each input, and for each of its ``programs`` a ``name``,
-the ``cpu`` that measured it, the SVM's ``weights`` and ``bias``, and ``gains``: for stock's level,
-each vetted recipe's log speed-up. ``padding`` is what padded branches added, where that is known.
+A model holds a ``mean`` and a ``scale`` for each input. Each of its ``programs`` has a ``name``,
+the ``cpu`` that measured it, the SVM's ``weights`` and ``bias``, and ``gains``, which holds each
+vetted recipe's log speed-up for each stock optimisation level. Where it is known, ``padding`` is
+the further gain from padding branches.
 """
 
 from __future__ import annotations
@@ -18,34 +19,40 @@ if TYPE_CHECKING:
 
 _MOST_WEIGHED = 100
 # `benchmarks/stored.py` shows what other values of these six give, by leave-one-out.
-SHARPNESS = 2.0  # a program weighs e to the power of this times its decision value
-SKYLAKE_WEIGHT = 0.02  # elsewhere, of what was measured on a core that gains from padding
+SHARPNESS = 2.0  # a program's weight is exp(SHARPNESS * its decision value)
+SKYLAKE_WEIGHT = 0.02  # the weight, on other cores, of results from one that gains from padding
 LOSS_WEIGHT = 1.0  # a loss counts once in the mean, and this many times more
 GAIN_CAP = math.log(1.3)  # one program's large gain says little about another
 WORTHWHILE = math.log(1.01)
 COST_OF_A_CHOICE = 0.001  # of two recipes that gain alike, the plainer one compiles faster
-_INSTRUCTIONS_IN_A_CALL = 25  # by `benchmarks/cold_units.py`
+_INSTRUCTIONS_IN_A_CALL = 25  # estimated with `benchmarks/cold_units.py`
 _SMALL_UNIT = 500
 PLAIN = f"{knobs.LEVEL}=3"
 _PADDED = f"{knobs.PADDING}=on"
 
 
 def inputs(features: dict[str, Any]) -> list[float]:
-    """The SVM's inputs. Raw counts mostly measure size, so each is a share of the function."""
+    """Return the SVM's inputs.
+
+    Raw counts mostly measure size, so each count is taken as a share of the function's size.
+    """
     size, *counts = features["hot"]
     shares = [math.sqrt(count / max(size, 1.0)) for count in counts]
     return [math.log1p(size), *shares, float(min(features["loop_depth"], 4))]
 
 
 def standardise(vector: list[float], mean: list[float], scale: list[float]) -> list[float]:
-    """Centre, scale, and bring to length one, or an unusual function is near everything."""
+    """Centre and scale a vector, and normalise it to length one.
+
+    Without the last step, an unusual function would seem similar to every program.
+    """
     centred = [(x - m) / s for x, m, s in zip(vector, mean, scale, strict=True)]
     length = math.hypot(*centred) or 1.0
     return [x / length for x in centred]
 
 
 def rank(model: dict[str, Any], features: dict[str, Any]) -> list[dict[str, Any]]:
-    """The model's programs by the SVM's decision value, most similar first, with a ``weight``."""
+    """Return the model's programs, most similar first by the SVM, each with a ``weight``."""
     point = standardise(inputs(features), model["mean"], model["scale"])
     values = [
         (each["bias"] + sum(map(float.__mul__, point, each["weights"])), each)
@@ -65,11 +72,12 @@ def worthwhile(
     calls_out: float = 0.0,
     has_dense_loops: bool = False,
 ) -> list[tuple[str, float]]:
-    """Recipes that should beat stock at this level, best first, each with its expected speed-up.
+    """Return the recipes that should beat stock at this level, best first, with expected speed-ups.
 
-    Only the time that is spent in the unit can gain, and little is where it mostly ``calls_out``.
-    A recipe costs a second compile, so it must promise more for a unit of a larger ``size``, in
-    instructions. Below -O3, dense loops are excused: they are what that level is for.
+    Only time spent inside the unit can be saved, so the score falls as ``calls_out`` rises. A
+    recipe costs a second compile, so a unit with a larger ``size``, in instructions, needs a larger
+    gain. Below -O3, a unit with dense loops is exempt from that, because -O3 is meant for such
+    loops.
     """
     level = "3" if level in ("3", "fast") else "2"
     is_excused = has_dense_loops and level != "3"
@@ -97,10 +105,10 @@ def worthwhile(
 def _expectations(
     ranked: list[dict[str, Any]], level: str, cpu: str
 ) -> dict[str, tuple[float, float]]:
-    """Each recipe's mean gain and mean loss over all the programs, by their weights.
+    """Return each recipe's weighted mean gain and mean loss over all the programs.
 
     A program that did not try a recipe is given its own gain from -O3, plus the lead that the
-    recipe had over -O3 where it was tried. So all recipes are judged on the same programs.
+    recipe had over -O3 where it was tried. All recipes are thus judged on the same programs.
     """
     rows = [
         (each["weight"] * cpu_weight(each["cpu"], cpu), _capped(each["gains"][level]))
@@ -118,12 +126,16 @@ def _expectations(
 
 
 def cpu_weight(there: str, here: str) -> float:
-    """Without padding, a time on Skylake tells as much of where the jumps fell as of the recipe."""
+    """Return how much a measurement from processor ``there`` counts on processor ``here``.
+
+    Without padding, a time on Skylake depends as much on where the jumps fell as on the recipe, so
+    it counts for little on other processors.
+    """
     return SKYLAKE_WEIGHT if gains_from_padding(there) and not gains_from_padding(here) else 1.0
 
 
 def _median(values: list[float]) -> float:
-    """``statistics`` is slow to import."""
+    """Return the upper median. ``statistics`` is avoided because it is slow to import."""
     return sorted(values)[len(values) // 2]
 
 
@@ -132,9 +144,9 @@ def _mean(weighted: list[tuple[float, float]]) -> float:
 
 
 def _capped(gains: dict[str, float]) -> dict[str, float]:
-    """The median recipe's gain is capped, and so is how far each other one is ahead of it.
+    """Cap the median recipe's gain, and each other recipe's lead over the median.
 
-    A smaller gain shrinks in the same proportion, and a loss stays as it is.
+    A gain below the median shrinks in the same proportion as the median, and a loss is unchanged.
     """
     median = _median([*gains.values()])
     share = GAIN_CAP / max(median, GAIN_CAP)
