@@ -1,1 +1,1 @@
-"""What a link reads and writes, and how LTO objects take the place of ordinary objects in it."""
+"""What a link reads and writes, and how LTO objects replace its ordinary objects."""

@@ -1,4 +1,4 @@
-"""The rules of a link with another allocator: it must be installed, and the program fit for it."""
+"""The rules for linking another allocator, which must be installed and must suit the program."""
 
 from __future__ import annotations
 
@@ -13,23 +13,24 @@ from smartcc.toolchain import elf, files, knobs, probes, reasons
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call
 
-_fit: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}  # a search asks for each link
+# The results of ``_checked`` are cached, because a search asks again for every link.
+_fit: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}
 
 
 def program(link: Call, output: str, tools: Tools) -> allocators.Executable:
-    """``output`` is what the link makes with the C library's allocator."""
+    """Read the executable at ``output``, which was linked with the C library's allocator."""
     path = link.resolve(output)
     return allocators.Executable(link, files.content(path), tools.scratch.run(["ldd", path]).stdout)
 
 
 def words(link: LinkRequest) -> list[str]:
-    """An object of smartcc's own comes first, if there is one."""
+    """Return the link's words for the allocator, led by smartcc's own object if there is one."""
     call, name, tools = link.call, link.recipe.settings[knobs.MALLOC], link.tools
     if link.plain:
         if (key := (link.plain, stamp(link.plain), name)) not in _fit:
             _fit[key] = _checked(call, link.plain, name, tools)
         objects, loaded = _fit[key]
-    else:  # its output may have the allocator, or be gone
+    else:  # the output cannot be checked: it may already have the allocator, or be gone
         output = call.resolve(call.command.outputs()[0])
         objects = _required(call.compiler, name, tools)[0]
         loaded = elf.needed(files.content(output)) if os.path.isfile(output) else []
@@ -54,14 +55,17 @@ def _required(compiler: Compiler, name: str, tools: Tools) -> tuple[list[str], s
 
 
 def installed(compiler: Compiler, name: str, tools: Tools) -> tuple[list[str], str] | None:
-    """smartcc's object for it and its library, each if it has one, once they have run here."""
+    """Return the allocator's runtime objects and its library, either of which may be empty.
+
+    Return None unless they exist and a small program linked with them has run on this machine.
+    """
     start, key = [compiler.path, *target_of(compiler)], ("allocator", compiler.identity, name)
     objects = [_runtime_object(start, name, key, tools)] if name in allocators.ON_HUGE_PAGES else []
     if library := allocators.library_of(name):
         library = os.fsdecode(
             tools.scratch.run([*start, f"-print-file-name={library}"]).stdout
         ).strip()
-    parts = [*objects, *[library] * bool(library)]
+    parts = [*objects, library] if library else [*objects]
     if not all(found := [stamp(file) if os.path.isabs(file) else "" for file in parts]):
         return None
     if not tools.memo.get(runs := (*key, *start, *found)):

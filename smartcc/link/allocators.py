@@ -1,7 +1,8 @@
-"""The allocators that an executable's link can be given, and which executables may have one.
+"""The allocators that can be linked into an executable, and which executables may have one.
 
-A workload shows only that another allocator suits the paths that it takes. So the program and every
-library that it loads must show, by their symbols, that no path depends on the C library's.
+A workload shows only that another allocator suits the code paths that it runs. So the symbols of
+the program, and of every library that it loads, must show that no path depends on the C library's
+allocator.
 """
 
 from __future__ import annotations
@@ -17,7 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-# Each of these has a file of its name in share/runtime, and sets up that library or else glibc.
+# Each key names a source file in share/runtime. It puts the library in the value on huge pages, or
+# glibc's allocator if the value is empty.
 ON_HUGE_PAGES = {"huge_pages": "", "mimalloc_huge_pages": "mimalloc"}
 # Each library, and the Debian package that has it.
 LIBRARIES = {
@@ -32,15 +34,23 @@ _FAMILY = {"free", "memalign", "valloc", "pvalloc", "cfree", "malloc_usable_size
 _FAMILY -= {"strdup"}
 _STANDARD = ("ld-linux", "libc.so", "libm.so", "libgcc_s.so", "libstdc++.so", "libpthread.so")
 _CXX_LIBRARY = "libstdc++.so"
-_BRINGING_THEIR_OWN = ("alloc", "san.so", "clang_rt", "libhoard", "libefence", "libduma", "scudo")
-# The starts of imported names that rule out any change, each with the rest of a sentence.
+_LIBRARIES_WITH_AN_ALLOCATOR = (
+    "alloc",
+    "san.so",
+    "clang_rt",
+    "libhoard",
+    "libefence",
+    "libduma",
+    "scudo",
+)
+# Importing a name with one of these prefixes rules out every allocator. The value explains why.
 _FOR_ANY = {
     ("mallopt", "mallinfo", "malloc_info", "malloc_stats", "mcheck", "mtrace", "sbrk"): (
         "works only on the C library's heap"
     ),
     ("setrlimit", "prlimit", "mlockall"): "may limit or lock the memory that an allocator reserves",
 }
-# And those that rule out another library.
+# These prefixes rule out only the allocators that are separate libraries.
 _FOR_A_LIBRARY = {
     ("__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_free", "__libc_memalign"): (
         "works only on the C library's heap"
@@ -61,15 +71,18 @@ class Executable:
                 self._parts[name] = files.content(path)
 
     def obstacle(self, name: str, library: bytes = b"") -> str:
-        """Why it may not have this allocator, whose ``library`` has this content; else empty."""
+        """Return why the executable may not have this allocator, or "" if it may.
+
+        ``library`` is the content of the allocator's shared library.
+        """
         words = self._link.command.words
         if any(word in _NO_DYNAMIC_PROGRAM for word in words) or "libc.so.6" not in self.libraries:
             return "it is no dynamically linked glibc executable"
         if any(word.startswith("-fsanitize=") for word in words):
             return "it has a sanitizer"
         for each, path in self.libraries.items():
-            if not path or any(mark in each for mark in _BRINGING_THEIR_OWN):
-                return f"it links {each}" + ", which cannot be found" * (not path)
+            if not path or any(mark in each for mark in _LIBRARIES_WITH_AN_ALLOCATOR):
+                return f"it links {each}" if path else f"it links {each}, which cannot be found"
         rules = _FOR_ANY | (_FOR_A_LIBRARY if library_of(name) else {})
         lacking = _FAMILY - machine_code.defined(library) if library else set()
         for owner, content in self._parts.items():
@@ -86,35 +99,42 @@ class Executable:
 
 
 def library_words(name: str, loaded: Iterable[str]) -> list[str]:
-    """They go before the user's own, so that the library comes before the C library.
+    """Return the options that link the allocator's library.
 
-    The C++ library comes first of all: mimalloc's own ``new`` aborts where that one throws.
+    They go before the user's own, so that it comes before the C library. The C++ library comes
+    first of all, because mimalloc's own ``new`` aborts where the standard one throws.
     """
     if not (library := library_of(name)):
         return []
-    first = "-lstdc++," * any(each.startswith(_CXX_LIBRARY) for each in loaded)
+    first = "-lstdc++," if any(each.startswith(_CXX_LIBRARY) for each in loaded) else ""
     return [f"-Wl,--push-state,--no-as-needed,-Bdynamic,{first}-l:{library},--pop-state"]
 
 
 def library_of(name: str) -> str:
-    """Its file; empty for the C library's own allocator."""
+    """Return the file name of the allocator's library, or "" if it uses the C library's."""
     library = ON_HUGE_PAGES.get(name, name)
     return library and LIBRARIES[library][0]
 
 
 def allocates(content: bytes) -> bool:
-    """Whether a linked file asks for memory itself."""
+    """Return whether a linked file calls an allocation function itself."""
     imported = machine_code.imported(content)
     return any(name in _ALLOCATING or name.startswith(NEW_AND_DELETE) for name in imported)
 
 
 def _replaces_new(symbol: str) -> bool:
-    """Placement new is an inline function of any program."""
+    """Return whether defining this symbol replaces ``operator new`` or ``operator delete``.
+
+    The placement forms do not count, because they are inline functions that any program may have.
+    """
     return symbol.startswith(NEW_AND_DELETE) and not symbol.endswith(("mPv", "jPv", "PvS_"))
 
 
 def _loaded(link: Call, listing: bytes) -> Iterator[tuple[str, str]]:
-    """Each library's name and path. One that the loader finds only later may be the link's own."""
+    """Yield the name and path of each library in ``ldd``'s listing.
+
+    A library that the loader cannot find yet is looked for among the link's own inputs.
+    """
     named = filter(None, (inputs.input_file(link, each) for each in link.command.arguments))
     own = {os.path.basename(path).partition(".so")[0]: path for path in named if ".so" in path}
     for line in os.fsdecode(listing).splitlines():

@@ -11,7 +11,11 @@ _LONG_NAMES = b"//"
 
 
 class _Archive:
-    """``places`` maps the offset of each member's header, as the index gives it, to its number."""
+    """A parsed archive.
+
+    ``places`` maps the offset of each member's header, as the index gives it, to the member's
+    number.
+    """
 
     def __init__(self, path: str) -> None:
         self.members: list[tuple[str, bytes]] = []
@@ -53,16 +57,19 @@ class _Archive:
 
 
 def members(path: str | os.PathLike[str]) -> list[tuple[str, bytes]]:
-    """Each one's name and content, in order. A thin archive's names are paths from its folder."""
+    """Return each member's name and content, in order.
+
+    In a thin archive, the names are paths relative to the archive's folder.
+    """
     return _Archive(os.fspath(path)).members
 
 
 def rewrite(
     path: str | os.PathLike[str], contents: dict[int, bytes], output: str | os.PathLike[str]
 ) -> None:
-    """Write an ordinary archive in which the members with these numbers have other contents.
+    """Write an ordinary copy of an archive, replacing the members numbered in ``contents``.
 
-    It has the original's symbol index, which ``ar`` could make for LTO objects only with a plugin.
+    The copy keeps the original's symbol index, because ``ar`` needs a plugin to index LTO objects.
     """
     archive = _Archive(os.fspath(path))
     names, records = bytearray(), []
@@ -93,7 +100,7 @@ def _moved_index(index: bytes, width: int, moved: dict[int, int]) -> bytes:
 
 def _record(name: bytes, content: bytes) -> bytes:
     header = b"%-16s%-12d%-6d%-6d%-8d%-10d`\n" % (name, 0, 0, 0, 644, len(content))
-    return header + content + b"\n" * (len(content) % 2)
+    return header + content + (b"\n" if len(content) % 2 else b"")
 
 
 def _member_name(field: bytes, names: bytes) -> str:

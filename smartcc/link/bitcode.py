@@ -28,7 +28,10 @@ class _Bits:
 
 
 def top_level_assembly(content: bytes) -> bytes:
-    """Raises ValueError for damaged bitcode. LLVM writes the record before any abbreviation."""
+    """Return the module's top-level assembly. Raise ValueError if the bitcode is damaged.
+
+    LLVM writes that record before any abbreviation, so reading stops at the first one.
+    """
     bits, width = _Bits(content), 2
     while (entry := bits.fixed(width)) in (_ENTER_BLOCK, _PLAIN_RECORD):
         if entry == _ENTER_BLOCK:

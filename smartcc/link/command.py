@@ -1,7 +1,7 @@
-"""From a link's recipe to its command, for the driver, the tuner and ``smartcc flags`` alike.
+"""Turns a link's recipe into its command, for the driver, the tuner and ``smartcc flags``.
 
-Each row of ``knobs.LINK_CHOICES`` may name a module here, with ``words`` and perhaps ``check``.
-Both raise Unfit.
+Each row of ``knobs.LINK_CHOICES`` may name a module in this package. That module has a function
+``words``, and may have a function ``check``. Both raise Unfit if the choice cannot be used.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _STARTER = "streams.c"
 
 
 def options(link: LinkRequest) -> tuple[list[str], list[str]]:
-    """Those for before the user's own, and for after them."""
+    """Return the options that go before the user's own, and those that go after them."""
     added = [word for rules in _rules(link)[::-1] for word in rules.words(link)]
     flags = steps.link_flags(link.call.compiler, link.recipe)
     recipe = link.recipe
@@ -37,15 +37,17 @@ def options(link: LinkRequest) -> tuple[list[str], list[str]]:
 def commands(
     link: LinkRequest, replaced: dict[Argument, str], output: str, folder: str
 ) -> list[list[str]]:
-    """The last one links. With LTO objects, its warnings are for ``check``, and not for the user.
+    """Return the commands for a link, of which the last is the link itself.
 
-    They work in ``folder``, which ``prepare`` must have seen.
+    They work in ``folder``, so call ``prepare`` on it first. If the link has LTO objects, its
+    warnings are meant for ``check`` and not for the user.
     """
     call, (before, after) = link.call, options(link)
     compiler, *words = steps.link_step(call, replaced, output)
     if link.objects:
         after += ["-Wno-error", *fidelity.reporting_flags(call)]
-    # Another unit's constructor may print, and count on a swapped unit's to start the streams.
+    # Another unit's constructor may print, and rely on a swapped unit's constructor to have
+    # initialised the C++ streams. If the linker moves that one, a small object does it first.
     is_moved = linker_options.linker_name(call) not in _KEEPING_THE_PLACE
     if not (is_moved and any(constructors.STREAMS_START.encode() in o for o in link.objects)):
         return [[compiler, *before, *words, *after]]
@@ -64,7 +66,7 @@ def prepare(folder: str) -> None:
 
 
 def check(link: LinkRequest, output: str, messages: bytes) -> None:
-    """Of a link that succeeded."""
+    """Raise Unfit if a link that succeeded fails the check of any of its choices."""
     for rules in _rules(link):
         if hasattr(rules, "check"):
             rules.check(link, output, messages)

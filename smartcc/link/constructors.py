@@ -1,4 +1,4 @@
-"""Functions that run before ``main`` and after it. LTO merges them in an order of its own."""
+"""Constructors and destructors, which run before and after ``main``, and which LTO may reorder."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from smartcc.toolchain import elf
 STREAMS_START = "_ZNSt8ios_base4InitC1Ev"
 _STREAMS_CALLS = (STREAMS_START, "_ZNSt8ios_base4InitD1Ev", "__cxa_atexit", "__dso_handle")
 _STREAMS_OBJECT = "_ZStL8__ioinit"
-# The same in C. It is weak, since the link may take none of the archive members that want it.
+# The constructor that <iostream> adds, written in C. Its references are weak, because the link may
+# take none of the archive members that need the C++ library.
 STREAMS_STARTER = f"""
 void start(void *) __asm__("{STREAMS_START}") __attribute__((weak));
 void end(void *) __asm__("{_STREAMS_CALLS[1]}") __attribute__((weak));
@@ -25,7 +26,7 @@ _JUMP_WIDTHS = {0xE8: 4, 0xE9: 4, 0xEB: 1}  # by opcode, the bytes of the displa
 
 
 def only_starts_streams(content: bytes, table: list[elf.Section], names: list[elf.Symbol]) -> bool:
-    """Whether an object's one constructor does what <iostream> asks for, and nothing else."""
+    """Return whether an object's only constructor does nothing but initialise <iostream>."""
     arrays = [at for at, each in enumerate(table) if each.kind == elf.INIT_ARRAY]
     entries = [entry for at in arrays for entry in elf.relocations(content, table, at)]
     streams = [(each.section, each.value) for each in names if each.name == _STREAMS_OBJECT]
@@ -48,7 +49,7 @@ def only_starts_streams(content: bytes, table: list[elf.Section], names: list[el
 
 
 def _jump(code: bytes, at: int) -> int | None:
-    """Where an instruction that started here would call or jump to."""
+    """Return the target of a call or jump that starts at this offset, or None if none does."""
     if not (width := _JUMP_WIDTHS.get(code[at])):
         return None
     end = at + 1 + width
@@ -56,20 +57,23 @@ def _jump(code: bytes, at: int) -> int | None:
 
 
 def is_from(name: str, swapped: set[str]) -> bool:
-    """Whether a linked file's constructor is that of an object with these symbols, or LTO's own."""
+    """Return whether a linked file's constructor comes from a swapped object, or from LTO.
+
+    ``swapped`` holds the symbols of the objects that LTO objects replaced.
+    """
     base = name.partition(".lto_priv.")[0]
-    if base.startswith("_GLOBAL__sub_I_"):  # LLVM numbers the second of a name
+    if base.startswith("_GLOBAL__sub_I_"):  # LLVM appends a number to a duplicate name
         return base in swapped or base.rstrip("0123456789").removesuffix(".") in swapped
     return base.startswith(_MERGED)
 
 
 def is_merged(names: set[str]) -> bool:
-    """Whether gcc's LTO made this constructor of several."""
+    """Return whether gcc's LTO made this constructor by merging several."""
     return any(name.startswith(_MERGED) for name in names)
 
 
 def count(content: bytes) -> int:
-    """Of a linked file's constructors and destructors, which a stripped one shows too."""
+    """Count a linked file's constructors and destructors. This also works on a stripped file."""
     arrays = (
         each for each in elf.sections(content) if each.kind in (elf.INIT_ARRAY, elf.FINI_ARRAY)
     )
@@ -77,7 +81,10 @@ def count(content: bytes) -> int:
 
 
 def in_order(content: bytes) -> list[set[str]]:
-    """The names of each constructor, then each destructor, of a linked file; none if stripped."""
+    """Return the names of each constructor, and then of each destructor, of a linked file.
+
+    The list is empty if the file is stripped.
+    """
     table, names = elf.sections(content), dict[int, set[str]]()
     for symbol in elf.symbols(content):
         if symbol.kind == elf.FUNC:

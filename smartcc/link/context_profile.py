@@ -1,4 +1,4 @@
-"""The rules of a link that reads the counts which were taken after inlining."""
+"""The rules for a link that reads a context-sensitive profile, which is taken after inlining."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from smartcc.toolchain import knobs, reasons
 
 
 def words(link: LinkRequest) -> list[str]:
-    """Those counts are in the LTO objects' own profile, whose copies are all in folders of one
-    name.
+    """Return the option that names the profile.
+
+    The counts are in the LTO objects' own profile. Copies of one profile are in folders of the same
+    name, so different names mean different profiles.
     """
     paths = sorted(lto_object.profile for lto_object in link.lto_objects if lto_object.profile)
     if len({os.path.basename(os.path.dirname(path)) for path in paths}) > 1:

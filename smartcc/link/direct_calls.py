@@ -1,4 +1,4 @@
-"""The rules of a shared library whose calls to its own functions skip the loader's table."""
+"""The rules for a shared library that calls its own functions directly, bypassing the PLT."""
 
 from __future__ import annotations
 
@@ -51,16 +51,20 @@ def has_overrides(link: LinkRequest) -> bool:
 
 
 def overridden(known: Overrides, call: Call, path: str) -> set[str]:
-    """The functions that other outputs replace, in the call's library, which is at this path."""
+    """Return the functions that other outputs override in the call's library, found at ``path``."""
     names = _names(known, call)
     return names and names.intersection(_exported(_content(path)))
 
 
 def note_overrides(home: Home, library: str, names: set[str]) -> set[str]:
-    """Keep direct calls from these functions of a library, and return those that had them."""
+    """Record that these functions of a library are overridden and must not be called directly.
+
+    Return the names that were not recorded before.
+    """
     known, new = Overrides(home), set[str]()
     owners = override_owners.of_names(home, library, names) if names else {}
-    # The library itself is new in each build folder, and need not have known a name.
+    # The library's own path differs in each build folder, so its sources decide whether a name is
+    # new, if they are known.
     defining = owners.keys() - {os.path.realpath(library)} or owners.keys()
     for owner in defining:
         new |= owners[owner] - known.names([owner])
@@ -70,7 +74,7 @@ def note_overrides(home: Home, library: str, names: set[str]) -> set[str]:
 
 
 def replaced_by(other: Command, folder: str, path: str) -> set[str]:
-    """The functions of the library at this path that another link defines or wraps."""
+    """Return the functions of the library at ``path`` that another link defines or wraps."""
     output = os.path.join(folder, other.outputs()[0])
     if paths.stem(output) == paths.stem(path):  # the same library, or another version of it
         return set()
@@ -99,7 +103,10 @@ def _exported(content: bytes) -> dict[str, elf.Symbol]:
 
 
 def _with_address_taken(content: bytes) -> set[str]:
-    """A program without -fPIE has its own address for a function, which the library must get."""
+    """Return the symbols whose address the library takes.
+
+    A program built without -fPIE has its own address for a function, and the library must use it.
+    """
     symbols = [symbol.name for symbol, _ in elf.dynamic_symbols(content)]
     found = machine_code.loader_relocations(content)
     return {symbols[each.symbol] for each in found if each.kind not in _JUMP_SLOTS}

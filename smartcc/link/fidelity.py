@@ -1,4 +1,4 @@
-"""Where LTO objects may take the place of ordinary objects, and whether the result is the same."""
+"""Decides where LTO objects may replace ordinary ones, and checks that the result is the same."""
 
 from __future__ import annotations
 
@@ -33,14 +33,14 @@ _TAKING_FILES = OptionNames("""
 """)
 _STRICT = OptionNames("no-undefined")
 _REPORT_UNDEFINED = "-Wl,-z,defs,--warn-unresolved-symbols,--no-fatal-warnings,--no-demangle"
-# The end of GNU's message in any language, and of lld's.
+# Matches the end of GNU ld's "undefined reference" message in any language, and of lld's.
 _UNDEFINED = r"(?m)(?:[`'\u2018«»„]\s?|symbol: )([\w.$]+)\s?['\u2019»«“”]?$"
 # The compiler's warnings at the link can end alike. They have a column, or quote the source.
 _FROM_THE_COMPILER = r"(?m)^(?:.*:\d+:\d+: | *\d* \| ).*"
 _LINKABLE = (b"\x7fELF", archive.MAGIC, archive.THIN_MAGIC, bitcode.MAGIC)
 _GCC_ASSEMBLY = f"{own_lto.GCC_SECTIONS}.asm"
 # From libstdc++ 13 on, <iostream> has this line of assembly in the place of a constructor.
-_STREAMS_ASSEMBLY, _ITS_BYTES_WITH_GCC = b".globl _ZSt21ios_base_library_initv", 62
+_STREAMS_ASSEMBLY, _STREAMS_SECTION_SIZE = b".globl _ZSt21ios_base_library_initv", 62
 _USUAL_SECTIONS = tuple(
     f".{name}."
     for name in """
@@ -68,7 +68,7 @@ _BUILT_IN = {*_LIBC.split(), *(name + end for name in _LIBM.split() for end in (
 
 
 def obstacle(link: Call) -> str | None:
-    """Why this link may take no LTO objects, if it may not."""
+    """Return the reason why this link cannot take LTO objects, or None if it can."""
     if link.command.decides_lto:
         return reasons.OWN_LTO
     lacks_plugin = (
@@ -89,7 +89,11 @@ def obstacle(link: Call) -> str | None:
 
 
 def _has_script_as_input(link: Call) -> bool:
-    """The linker takes any input that it does not know for one. A .so may be one, harmlessly."""
+    """Return whether any input is a linker script.
+
+    The linker treats every input of an unknown format as one. A .so may be a script too, but that
+    is harmless.
+    """
     words = []
     for each in link.command.arguments:
         is_file = each.role == options.INPUT and not each.name
@@ -105,7 +109,7 @@ def _has_script_as_input(link: Call) -> bool:
 
 
 def can_stand_in(link: Call, ordinary: bytes, lto_object: bytes) -> bool:
-    """Whether LTO treats this unit faithfully. If not, it goes into the link as machine code."""
+    """Return whether LTO preserves this unit's behaviour. If not, its machine code is linked."""
     table, symbols = elf.sections(ordinary), elf.symbols(ordinary)
     if not symbols or not _is_plain_bytecode(lto_object):
         return False
@@ -125,16 +129,20 @@ def can_stand_in(link: Call, ordinary: bytes, lto_object: bytes) -> bool:
 
 
 def _compiler_may_call(name: str) -> bool:
-    """Such calls arise as code is generated, when LTO may have dropped the definition.
+    """Return whether the compiler may emit calls to this function by itself.
 
-    The names that it calls have no capitals, unlike a project's own ``__listInsert``.
+    Such calls appear during code generation, when LTO may already have dropped the definition. The
+    compiler's reserved names have no capitals, unlike a project's own ``__listInsert``.
     """
     is_reserved = name.startswith("__") and name.islower() and not name.startswith(_COMPILERS_OWN)
     return is_reserved or name in _BUILT_IN or name.startswith(library.NEW_AND_DELETE)
 
 
 def _is_plain_bytecode(lto_object: bytes) -> bool:
-    """Whether it is an LTO object without top-level assembly, whose symbols LTO cannot see."""
+    """Return whether this is an LTO object without top-level assembly.
+
+    LTO cannot see the symbols in such assembly.
+    """
     if lto_object.startswith(bitcode.MAGIC):
         try:
             return bitcode.top_level_assembly(lto_object).strip() in (b"", _STREAMS_ASSEMBLY)
@@ -145,41 +153,47 @@ def _is_plain_bytecode(lto_object: bytes) -> bool:
     ]
     assembly = (each.read(lto_object) for each in table if each.name.startswith(_GCC_ASSEMBLY))
     return bool(table) and all(
-        _STREAMS_ASSEMBLY in each and len(each) <= _ITS_BYTES_WITH_GCC for each in assembly
+        _STREAMS_ASSEMBLY in each and len(each) <= _STREAMS_SECTION_SIZE for each in assembly
     )
 
 
 def difference(plain: str, optimised: str, objects: list[bytes]) -> str:
-    """How a link with the LTO objects of these objects differs from the ordinary one, as a
-    predicate.
+    """Describe how the LTO link differs from the ordinary one, or return "" if they agree.
+
+    ``objects`` are the ordinary objects that were replaced. The result completes the sentence "with
+    LTO it ...".
     """
     return next((what for agree, what in _CHECKS if not agree(plain, optimised, objects)), "")
 
 
 def new_library_calls(stock: bytes, optimised: bytes) -> set[str]:
-    """The calls that the optimiser made up. A program may define some of their kin and not them."""
+    """Return the library functions that the optimised code calls and stock's does not.
+
+    A program may define some of a family of functions itself, but not the ones that are now called.
+    """
     new = machine_code.imported(optimised) - folding.with_parts(machine_code.imported(stock))
     return set(filter(library.may_be_called, new))
 
 
 def exact_maths_beside(stock: bytes) -> set[str]:
-    """Such as ``floor``, if this object needs libm in any case."""
+    """Return the exact maths functions, such as ``floor``, if this object needs libm anyway."""
     needs_libm = not rounding.INEXACT_MATHS.isdisjoint(machine_code.imported(stock))
     return set(rounding.EXACT_MATHS) if needs_libm else set()
 
 
 def keeps_own_library(plain: str, optimised: str, objects: list[bytes]) -> bool:
-    """Whether a program that has its own ``malloc`` or ``printf`` makes no new library call."""
+    """Return False if a program with its own ``malloc`` or the like makes a new library call."""
     stock = files.content(plain)
     has_own = any(library.replaces(name) for name in machine_code.defined(stock))
     return not (has_own and new_library_calls(stock, files.content(optimised)))
 
 
 def same_exports(plain: str, optimised: str, objects: list[bytes]) -> bool:
-    """Whether two linked files agree on the dynamic symbols that these objects define.
+    """Return whether two linked files agree on the dynamic symbols that these objects define.
 
-    There may be more of C++'s inline functions and templates, and fewer of the C++ library's. A
-    symbol that only assembly mentions may be lost, and a library then leaves it to the loader.
+    The optimised file may have more C++ inline functions and templates, and fewer of the C++
+    library's. The check is needed because LTO may drop a symbol that only assembly mentions, and a
+    library then leaves it for the loader to find.
     """
     names = {
         symbol.name.partition("@")[0]
@@ -208,7 +222,7 @@ def exported_instances(plain: str, objects: list[bytes]) -> set[str]:
 
 
 def reporting_flags(link: Call) -> list[str]:
-    """With these, a library's link names its undefined symbols, and makes the same bytes."""
+    """Return options that make a library's link report undefined symbols, with the same output."""
     words = linker_options.of_link(link) or []
     is_strict = (
         "-zdefs" in words or ("z", "defs") in _KEYWORDS.values(words) or _STRICT.values(words)
@@ -235,18 +249,19 @@ def lost_symbols(
 
 
 def shows_disagreement(messages: bytes) -> bool:
-    """Whether an LTO link warned that its units declare something in different ways."""
+    """Return whether an LTO link warned that its units declare something in different ways."""
     return b"-Wodr" in messages or b"-Wlto-type-mismatch" in messages
 
 
 def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
-    """Whether two linked files run the same constructors and destructors in the same order.
+    """Return whether two linked files run the same constructors and destructors in order.
 
-    Those of the swapped ``objects`` aside, which only start the streams. An LTO object may refer to
-    more than its optimised object does, and so draw another member out of an archive.
+    The constructors of the swapped ``objects`` are ignored, as they only initialise the C++
+    streams. The check is needed because an LTO object may refer to more symbols than its optimised
+    object does, and so pull another member out of an archive.
     """
     before, after = files.content(plain), files.content(optimised)
-    if not elf.symbols(before):  # then only their number shows
+    if not elf.symbols(before):  # a stripped file shows only how many there are
         return constructors.count(after) <= constructors.count(before)
     symbols = [each for content in objects for each in elf.symbols(content)]
     swapped = {each.name for each in symbols}
@@ -265,7 +280,10 @@ def same_constructors(plain: str, optimised: str, objects: list[bytes]) -> bool:
 
 
 def _has_one_for_the_merged(before: bytes, others: list[set[str]], after: bytes) -> bool:
-    """The build's own LTO merges its units' constructors. A single one has no order to lose."""
+    """Return whether the only change is that one constructor replaces stock's merged one.
+
+    A build's own LTO merges its units' constructors. A single constructor has no order to lose.
+    """
     stock = constructors.in_order(before)
     if len(others) != len(stock) or any(map(constructors.is_merged, constructors.in_order(after))):
         return False

@@ -18,7 +18,10 @@ def input_file(link: Call, argument: Argument) -> str | None:
 
 
 def file_of(link: Command, folder: str, argument: Argument) -> str | None:
-    """The file that an argument gives the linker; ``-lname`` counts only in a ``-L`` folder."""
+    """Return the file that an argument gives the linker, if any.
+
+    ``-lname`` is looked up only in the ``-L`` folders.
+    """
     if argument.name != "-l":
         return paths.identity(argument.value, folder) if argument.role == options.INPUT else None
     name = argument.value
@@ -30,7 +33,7 @@ def file_of(link: Command, folder: str, argument: Argument) -> str | None:
 
 
 def first_bytes(path: str) -> bytes:
-    """Enough to tell what kind of file it is; nothing of a pipe, which would be used up."""
+    """Return enough of a file to tell its kind. A pipe is not read, as that would consume it."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return b""
     with open(path, "rb", buffering=0) as file:

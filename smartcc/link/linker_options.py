@@ -13,9 +13,10 @@ _PASSED_AS_THEY_ARE = ("-T", "-Tbss", "-Tdata", "-Ttext", "-e", "--entry", "--en
 
 
 class OptionNames:
-    """Linker options, each after one dash or two. GNU ld takes any start that is unambiguous.
+    """A set of linker options, each of which may be written with one dash or two.
 
-    In the table, ``dep|endency-file`` may be cut anywhere after the bar.
+    GNU ld accepts any unambiguous prefix of a name. In the table, ``dep|endency-file`` may be
+    shortened to any point after the bar.
     """
 
     def __init__(self, table: str) -> None:
@@ -25,11 +26,11 @@ class OptionNames:
             self._full |= {start + rest[:length]: start + rest for length in range(len(rest) + 1)}
 
     def of(self, word: str) -> str | None:
-        """The full name of this word's option, if it is one of these."""
+        """Return the full name of this word's option, or None if it is not in the set."""
         return self._full.get(word.partition("=")[0].lstrip("-")) if word[:1] == "-" else None
 
     def values(self, words: list[str]) -> list[tuple[str, str]]:
-        """Each use of one of these, with what follows its ``=`` or else with the next word."""
+        """Return each use of these options and its value: what follows ``=``, or the next word."""
         return [
             (name, word.partition("=")[2] if "=" in word else "".join(words[at + 1 : at + 2]))
             for at, word in enumerate(words)
@@ -38,7 +39,7 @@ class OptionNames:
 
 
 def of_link(link: Call) -> list[str] | None:
-    """All the words in order; None if a response file among them cannot be read."""
+    """Return the linker's words in order, or None if a response file cannot be read."""
     words: list[str] = []
     for argument in link.command.having(options.LINKER):
         words += argument.words if argument.name in _PASSED_AS_THEY_ARE else passed_on(argument)
@@ -46,20 +47,22 @@ def of_link(link: Call) -> list[str] | None:
 
 
 def linker_name(link: Call) -> str:
-    """The name that the link gives its linker; empty for the usual one."""
+    """Return the name of the linker that the link asks for, or "" for the default one."""
     given = (each for each in link.command.arguments if each.name in ("-fuse-ld=", "--ld-path="))
     return os.path.basename(["", *(each.value for each in given)][-1])
 
 
 def passed_on(argument: Argument) -> list[str]:
-    """The words of a ``-Wl,`` or one of its like."""
+    """Return the words that a ``-Wl,``, ``-Xlinker`` or ``--for-linker`` gives the linker."""
     if argument.name == "-Wl,":
         return argument.value.split(",")
-    return [argument.value] * (argument.name in ("-Xlinker", "--for-linker", "--for-linker="))
+    if argument.name in ("-Xlinker", "--for-linker", "--for-linker="):
+        return [argument.value]
+    return []
 
 
 def expanded(words: list[str], folder: str) -> list[str] | None:
-    """With each ``@file`` read as a program that runs in ``folder`` would read it."""
+    """Expand each ``@file`` as a program running in ``folder`` would. Return None on failure."""
     for _ in range(response.MAX_DEPTH):
         if not any(word.startswith("@") for word in words):
             return words

@@ -9,7 +9,10 @@ from smartcc.toolchain.knobs import LTO
 
 
 def words(link: LinkRequest) -> list[str]:
-    """The link generates the LTO objects' code, and so needs some of their options."""
+    """Return the options for an LTO link.
+
+    The link generates the LTO objects' code, so it needs some of their compile options.
+    """
     if obstacle := fidelity.obstacle(link.call):
         raise Unfit(LTO, obstacle)
     if not link.lto_objects:
@@ -17,7 +20,7 @@ def words(link: LinkRequest) -> list[str]:
     options = list(
         dict.fromkeys(word for lto_object in link.lto_objects for word in lto_object.words)
     )
-    # LTO would keep an instance of a template to itself, though a user of the file may need it.
+    # LTO would make a template instance local, though a user of the linked file may need it.
     kept = fidelity.exported_instances(link.plain, link.objects) if link.plain else ()
     return options + [f"-Wl,-u,{name}" for name in sorted(kept)]
 

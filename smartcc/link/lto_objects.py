@@ -1,4 +1,4 @@
-"""The LTO objects of ordinary objects, kept in the state folder by the objects' contents."""
+"""Stores LTO objects in the state folder, each keyed by the content of its ordinary object."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from smartcc.toolchain.unit import Unit
 
 
 class LtoObject:
-    """The link may need the unit's ``profile``, and some of its options, the ``words``.
+    """A unit compiled for LTO, which can replace its ordinary object in a link.
 
-    ``sources`` are the real paths of all that have compiled to its ordinary object.
-    It ``unwinds`` if it was compiled to allow for exceptions.
+    ``words`` are the compile options that the link needs, and ``profile`` is the unit's profile,
+    which it may need too. ``sources`` are the real paths of all the sources that have compiled to
+    the same ordinary object. ``unwinds`` is true if it was compiled to allow for exceptions.
     """
 
     def __init__(
@@ -40,40 +41,42 @@ class LtoObjects:
         self.compile_times: list[float] = []  # when each LTO object that was found was compiled
 
     def keep(self, path: str, ordinary: bytes, lto_object: LtoObject) -> None:
-        """``path`` is where the compile left the ordinary object."""
+        """Store the LTO object for the ordinary object that a compile has written to ``path``."""
         earlier = self._store.get(key := self._key(ordinary))
         sources = sorted({*lto_object.sources, *(earlier[0]["sources"] if earlier else ())})
         self._store.put(key, (vars(lto_object) | {"sources": sources}, os.path.realpath(path)))
 
     def find(self, ordinary: bytes, path: str = "") -> LtoObject | None:
-        """The LTO object of the object at ``path``, or of an archive's member."""
+        """Return the LTO object for an ordinary object. An archive's member has no ``path``."""
         fields, compiled_to = self._store.get(self._key(ordinary)) or (None, "")
         if not fields:
             return None
         entry = (path and self._journal.find(path)) or self._journal.find(compiled_to)
-        if entry and _is_disowned(ordinary, entry):
+        if entry and _was_rebuilt_without_lto(ordinary, entry):
             return None
         if entry and entry.started:
             self.compile_times.append(entry.started)
         lto_object = LtoObject(**fields)
-        lto_object.profile *= os.path.isfile(
-            lto_object.profile
-        )  # it may have gone with its checkout
+        if not os.path.isfile(lto_object.profile):  # it may have been deleted with its checkout
+            lto_object.profile = ""
         return lto_object
 
     def _key(self, ordinary: bytes) -> tuple[str, ...]:
-        """The LTO object of another build of smartcc was made under other checks."""
+        """The key includes the build of smartcc, because another build applies other checks."""
         return *self._maker, digests.of_bytes(ordinary).hex()
 
 
 def _sources_of(unit: Unit) -> list[str]:
-    """A lock knows a generated unity file by its first member."""
+    """Return the unit's source and, for a generated unity file, its first member.
+
+    A lock identifies a unity file by that member.
+    """
     origin = unity.origin(unit.path, unit.command, unit.call.folder)
     return list(dict.fromkeys(map(os.path.realpath, (unit.path, origin))))
 
 
-def _is_disowned(ordinary: bytes, entry: Entry) -> bool:
-    """A later compile that was to have no LTO may have given the same bytes."""
+def _was_rebuilt_without_lto(ordinary: bytes, entry: Entry) -> bool:
+    """Return whether a later compile, whose recipe has no LTO, may have made the same object."""
     if any(f"{knobs.LTO}=" in each["recipe"] for each in entry.treated.values()):
         return False
     if not os.path.isfile(entry.output):

@@ -1,4 +1,4 @@
-"""The owners, as store/overrides.py calls them, of the functions in a shared library."""
+"""Finds the owners of a shared library's functions, as store/overrides.py defines them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from smartcc.toolchain.command import Command
 
 
 def of_link(home: Home, link: Command, folder: str) -> set[str]:
-    """All under which a name of this link's library may be kept."""
+    """Return every owner under which an overridden function of this library may be recorded."""
     journal, named = Journal(home), _inputs(link, folder)
     found = {paths.identity(link.outputs()[0], folder), *_source_folders(link, folder)}
     found.update(path for path in named if path.endswith(".a"))
@@ -24,7 +24,7 @@ def of_link(home: Home, link: Command, folder: str) -> set[str]:
 
 
 def of_names(home: Home, library: str, names: set[str]) -> dict[str, set[str]]:
-    """For each owner, those of the library's ``names`` that are to be kept under it."""
+    """Return, for each owner, which of the library's ``names`` to record under it."""
     return Memo(home).recall(
         ("override owners", library),
         lambda: _definers(Journal(home), library, names),
@@ -38,7 +38,7 @@ def _definers(journal: Journal, library: str, names: set[str]) -> dict[str, set[
         return found
 
     def add(owners: set[str], content: bytes) -> None:
-        """What cannot be read, such as an object that make has removed, may define any name."""
+        """An unreadable object, such as one that make has removed, may define any name."""
         defined = machine_code.defined(content)
         if theirs := names & defined if defined else names:
             found.update({owner: found.get(owner, set()) | theirs for owner in owners})
@@ -56,7 +56,10 @@ def _definers(journal: Journal, library: str, names: set[str]) -> dict[str, set[
 
 
 def _folders_of_member(journal: Journal, name: str, member: bytes) -> set[str]:
-    """libtool may put a prefix before a member's name."""
+    """Return the source folders of an archive's member.
+
+    Only the end of its name is compared, because libtool may add a prefix.
+    """
     alike = (each for each in journal.entries() if name.endswith(os.path.basename(each.output)))
     same = (each for each in alike if _content(each) in (member, b""))
     return {place for each in same for place in _source_folders(Command(each.words), each.folder)}

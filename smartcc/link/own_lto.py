@@ -1,4 +1,4 @@
-"""Machine code for the objects of a build's own ``-flto``, which no other compiler can read."""
+"""Generates machine code from a build's own ``-flto`` objects, for a second compiler to link."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ def is_bytecode(content: bytes) -> bool:
 
 
 def machine_code(content: bytes, call: Call, scratch: Scratch) -> bytes:
-    """The object as it is, or as the compiler of this call generates it alone."""
+    """Compile an object of bytecode to machine code, by itself and with this call's compiler.
+
+    Any other object is returned unchanged.
+    """
     if not is_bytecode(content):
         return content
     given, made = scratch.path("bytecode.o"), scratch.path("generated.o")
@@ -31,10 +34,10 @@ def machine_code(content: bytes, call: Call, scratch: Scratch) -> bytes:
     chosen = call.command.having(options.CODE, options.OTHER)
     words = [word for each in chosen if each.words[0][:2] in ("-f", "-m") for word in each.words]
     words = second_compilers.without_lto([*call.command.target_words(), *words])
-    # gcc's bytecode records its level, and clang's LTO takes 2 unless told.
+    # gcc's bytecode records its optimisation level, and clang's LTO defaults to -O2.
     how = _FROM_BYTECODE if call.compiler.family == GCC else ("-O2", *_FROM_BITCODE)
     commands = [[call.compiler.path, *words, "-w", *how, given, "-o", made]]
-    # The constructor of clang's LTO object is known by the source's name, which gcc forgets here.
+    # clang names a constructor after the source file, so restore that name, which gcc drops here.
     names = [each.name for each in elf.symbols(content) if each.kind == elf.FILE]
     commands += (["objcopy", f"--add-symbol={name}=0,file,local", made] for name in names[:1])
     result = scratch.run_all(commands)

@@ -10,7 +10,7 @@ from smartcc.toolchain import digests
 
 
 class LastLink:
-    """The last link of an output that was to have LTO. If it went without, LTO ``is_due``."""
+    """The last link of an output whose recipe has LTO. ``is_due`` is true if LTO was postponed."""
 
     def __init__(self, home: Home, output: str) -> None:
         self._memo, self._key = Memo(home), ("last link", os.path.realpath(output))
@@ -18,7 +18,7 @@ class LastLink:
         self._started, self._plain, self.is_due = kept
 
     def is_followed_by_edit(self, plain: bytes, compile_times: list[float]) -> bool:
-        """Whether the ordinary link now makes another file, of objects that are partly the same."""
+        """Return whether the ordinary link's output has changed while some objects have not."""
         has_old_objects = any(each < self._started for each in compile_times)
         return has_old_objects and digests.of_bytes(plain) != self._plain
 
@@ -26,6 +26,6 @@ class LastLink:
         self._memo.put(self._key, (started, digests.of_bytes(plain), is_due))
 
     def forget(self) -> None:
-        """So that the next link has LTO in any case."""
+        """Forget the last link, so that the next one has LTO even after an edit."""
         if self._started:
             self._memo.put(self._key, (0.0, b"", self.is_due))

@@ -1,8 +1,8 @@
-"""The objects and links that recipes have made, kept so that a later build need not make them.
+"""A cache of the objects and links that recipes have made, for later builds to reuse.
 
-Each is kept with what the user's own command made of the same input, and is given out only once
-that command has made the same bytes again. So nothing that a list of headers misses can go
-unnoticed: a date, an ``.incbin``, a header that now hides another, a new system library.
+Each entry holds a digest of what the user's own command made from the same input, and is used only
+when that command has made the same bytes again. This catches changes that a list of headers would
+miss: a date, an ``.incbin``, a header that now hides another, or a new system library.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Product:
-    """One file's place in the cache. A newer product takes it, so edits do not add up."""
+    """One file's cache entry. A newer product replaces it, so edits do not grow the cache."""
 
     def __init__(self, home: Home, key: tuple[str, ...], basis: list[str]) -> None:
         self._store, self._key = Memo(home, cache_name(home)), ("product", *key)
@@ -34,7 +34,7 @@ class Product:
 
     @property
     def is_likely(self) -> bool:
-        """Whether only the user's own command can still rule it out."""
+        """Whether the entry matches, apart from the comparison with the user's own output."""
         return self._kept is not None
 
     def get(self, plain: bytes) -> bytes | None:
@@ -45,28 +45,33 @@ class Product:
 
 
 def can_keep(unit: Unit) -> bool:
-    """A side file must match its object, and no two of gcc's own LTO objects are the same."""
+    """Return whether this unit's object can be cached.
+
+    It cannot if it has a side file, which must match its object, or if the build asks for LTO
+    itself, because gcc's LTO objects differ on every compile.
+    """
     command = unit.command
     is_alone = not command.links and len(command.sources) == 1
     return is_alone and not (command.asks_for_lto or command.having(options.SIDE_FILE))
 
 
 def of_unit(home: Home, treatment: Treatment, content: str) -> Product:
-    """Its LTO object if it has one, and else its object.
+    """Return the cache entry for the treatment's LTO object, or for its object if it has none.
 
-    ``content`` is the digest of what it reads.
+    ``content`` is the digest of the files that the unit reads.
     """
     unit, recipe = treatment.unit, treatment.recipe
     basis = [content, recipe.text, *treatment.flags(), stamp(treatment.profile)]
     basis += [stamp(treatment.opt), *diagnostics.limits_on_frames(unit.command)]
-    basis += [decisions.this_cpu()] * recipe.is_for_this_processor
+    if recipe.is_for_this_processor:
+        basis.append(decisions.this_cpu())
     return Product(
         home, (unit.digest(), "LTO object" if treatment.has_lto_object else "object"), basis
     )
 
 
 def of_link(home: Home, link: LinkRequest, added: list[str]) -> Product:
-    """The file that it makes with its LTO objects, and with the ``added`` options."""
+    """Return the cache entry for the output of a link with LTO objects and ``added`` options."""
     call = link.call
     lto_objects = sorted(
         digests.of_bytes(lto_object.content).hex() for lto_object in link.lto_objects

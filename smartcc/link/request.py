@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 class Unfit(Exception):
-    """Why a link goes without a ``choice``, as a clause. ``reason`` is the log's name for that."""
+    """A link cannot use this ``choice``.
+
+    The message is a clause that says why, and ``reason`` is the name for that in the log.
+    """
 
     def __init__(self, choice: str, reason: str, cause: str = "") -> None:
         super().__init__(cause)
@@ -19,10 +22,11 @@ class Unfit(Exception):
 
 
 class LinkRequest:
-    """``plain`` is the file that the link makes without its choices; empty if it is only described.
+    """A link and its recipe.
 
-    The ``lto_objects`` stand in for the ordinary ``objects``. ``runtime`` gets the source of each
-    object of smartcc's own that the rules add.
+    ``plain`` is the path of the file that the link makes without the recipe's choices. It is empty
+    if the link is only being described. ``lto_objects`` replace the ordinary ``objects``. When the
+    rules add an object of smartcc's own, they record its source in ``runtime``.
     """
 
     def __init__(self, call: Call, recipe: Recipe, tools: Tools, plain: str = "") -> None:

@@ -1,4 +1,4 @@
-"""Which of a link's LTO objects may be optimised together, where each is fit for LTO by itself."""
+"""Selects which LTO objects, each safe on its own, may be optimised together in one link."""
 
 from __future__ import annotations
 
@@ -17,8 +17,7 @@ _TYPE_NAME = "_ZTS"
 
 
 class Input:
-    """One object of a link, with the LTO object that may take its place, if it has a
-    ``lto_object``.
+    """One object of a link. ``lto_object`` may replace it, and is empty if there is none.
 
     ``instruction_sets`` are the options that widen its instruction set. ``unwinds`` tells whether
     the LTO object allows for exceptions.
@@ -36,13 +35,16 @@ class Input:
 
 
 def for_lto(inputs: list[T]) -> list[T]:
-    """Return those that go in as LTO objects. The others go in as machine code."""
+    """Return the inputs to link as LTO objects. The others are linked as machine code."""
     taken = [each for each in inputs if each.lto_object and _shares_its_data(each)]
     return _keeping_handlers(_keeping_instruction_sets(taken, inputs))
 
 
 def _shares_its_data(candidate: Input) -> bool:
-    """Two compilers can name a template's variable or type differently, which makes two of it."""
+    """Return whether the LTO object gives its shared data the same names as the ordinary one.
+
+    Two compilers can name a template's variable or type differently, which would duplicate it.
+    """
     table = elf.sections(candidate.ordinary)
     return all(
         each.name.encode() in candidate.lto_object
@@ -54,9 +56,9 @@ def _shares_its_data(candidate: Input) -> bool:
 
 
 def _keeping_instruction_sets(taken: list[T], inputs: list[T]) -> list[T]:
-    """No code may get an inline function from a unit with a wider instruction set than in stock.
+    """Drop the LTO objects that could give other code a wider instruction set than in stock.
 
-    An LTO object has a copy of each such function that it has not inlined yet, and the linker
+    An LTO object has a copy of each inline function that it has not inlined yet, and the linker
     keeps the first copy that it sees.
     """
     if not any(each.instruction_sets for each in inputs):
@@ -80,9 +82,9 @@ def _keeping_instruction_sets(taken: list[T], inputs: list[T]) -> list[T]:
 
 
 def _keeping_handlers(taken: list[T]) -> list[T]:
-    """Code that is marked as never throwing must not meet code with handlers.
+    """Keep code that is marked as never throwing out of the same LTO as exception handlers.
 
-    The smaller of the two kinds stays machine code.
+    Whichever of the two kinds is smaller stays machine code.
     """
     marked = [each for each in taken if not each.unwinds]
     handling = [

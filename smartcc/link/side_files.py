@@ -28,7 +28,7 @@ _DRIVER_WRITING = ("-flto-incremental=", "-fcrash-diagnostics-dir=")
 
 
 class Redirection:
-    """``argv`` is the new command."""
+    """Rewrites a link so that its side files go to ``scratch``. ``argv`` is the new command."""
 
     def __init__(self, argv: list[str], folder: str, scratch: str) -> None:
         self._scratch, self._awaited = scratch, ""
@@ -48,12 +48,13 @@ class Redirection:
                 self.argv += argument.words
 
     def descriptions(self, output: str) -> dict[str, str]:
-        """For each new file that describes the code, where the link of ``output`` would put it."""
+        """Map each redirected map file or import library to where the original link puts it."""
         places = {}
         for option, path, moved in self._moved:
             if option in _DESCRIBING and not path.startswith(("/dev/", "/proc/")):
                 if option == "Map" and "%" in path and not os.path.exists(path):
-                    path = path.replace("%", output, 1) + ".map" * path.endswith("%")
+                    suffix = ".map" if path.endswith("%") else ""
+                    path = path.replace("%", output, 1) + suffix
                 elif os.path.isdir(path):
                     path = os.path.join(path, f"{os.path.basename(output)}.map")
                 places[moved] = path
@@ -84,5 +85,8 @@ class Redirection:
 
 
 def redirected(argv: list[str], folder: str, scratch: str) -> list[str]:
-    """A link that runs in ``folder``, made to write nothing but its output outside ``scratch``."""
+    """Return the link's command, changed to write its side files into ``scratch``.
+
+    ``folder`` is the folder in which the link runs.
+    """
     return Redirection(argv, folder, scratch).argv

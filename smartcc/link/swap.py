@@ -1,4 +1,4 @@
-"""A link's inputs with LTO objects in the place of the objects that they can stand in for."""
+"""Replaces a link's ordinary objects with their LTO objects, where that is safe."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 
 class _Object(selection.Input):
-    """The object at ``path``, or the ``member`` with this number of the archive there.
+    """The object at ``path``, or the member with the number ``member`` of the archive there.
 
-    It ``is_converted`` if the link's compiler cannot read the file as it is.
+    ``is_converted`` is true if it had to be converted for the link's compiler to read it.
     """
 
     path: str
@@ -28,11 +28,15 @@ class _Object(selection.Input):
 
 
 class Swap:
-    """Only those of the ``allowed`` sources, if any are named. ``lacking`` are those without one.
+    """The replacements for one link's inputs.
 
-    The ``lto_objects`` that are taken go under ``folder``, once ``write`` is called. ``objects``
-    are the ordinary ones that give way, and ``originals`` the file of each stand-in. Any object
-    that stays is first made ``readable`` for the link's compiler.
+    Unless ``allowed`` is None, only those sources' LTO objects are used, and ``lacking`` holds the
+    ones for which none was found. ``lto_objects`` are the LTO objects that were taken, and
+    ``objects`` are the ordinary objects that they replace. Every other object is passed through
+    ``readable``, so that the link's compiler can read it.
+
+    ``write`` puts the replacement files under ``folder``, and ``originals`` maps each of them to
+    the file that it replaces.
     """
 
     def __init__(
@@ -60,8 +64,9 @@ class Swap:
             self._choose()
 
     def add(self, sources: dict[Argument, str], lto_objects: dict[str, LtoObject]) -> None:
-        """Take the link's own sources, by the paths of their ordinary objects, as ``lto_objects``
-        go.
+        """Add the objects of the sources that the link compiles itself.
+
+        ``sources`` gives each ordinary object's path, and ``lto_objects`` is keyed by those paths.
         """
         for path in sources.values():
             widening = self._link.command.instruction_sets()
@@ -121,7 +126,7 @@ class Swap:
         places: dict[str, str] = {}
         self._contents, self.originals = {}, {}
         for each in filter(changed.__contains__, self._inputs):
-            # A stand-in keeps the file's name, which --exclude-libs goes by.
+            # A replacement keeps the file's name, because --exclude-libs matches on it.
             place = os.path.join(self._folder, str(len(places)), os.path.basename(each.path))
             place = places.setdefault(each.path, place)
             self._contents.setdefault(place, {})[each.member] = changed[each]
