@@ -62,7 +62,12 @@ def _measure(experiment: Experiment, arguments: argparse.Namespace) -> tuple[lis
     """The new results, and whether none failed. One failure does not hold up the rest."""
     names = experiment.chosen(arguments.programs)
     compilers = arguments.compilers or experiment.compilers
-    tools = ["make", "smartcc", *(["hyperfine", "taskset"] * experiment.is_timed), *compilers]
+    tools = [
+        "make",
+        "smartcc",
+        *(["hyperfine", "taskset"] if experiment.is_timed else []),
+        *compilers,
+    ]
     if missing := [tool for tool in tools if not shutil.which(tool)]:
         raise BenchError(f"The benchmark needs {', '.join(missing)}; install that.")
     given = {each.name: getattr(arguments, each.name) for each in fields(Settings)}

@@ -26,7 +26,8 @@ class Expert:
         self.profile_flags = (
             f"-fprofile-use={self._profile}"
             if self._compiler.is_clang
-            else "-fprofile-use -Wno-error=missing-profile" + " -fprofile-correction" * bool(tests)
+            else "-fprofile-use -Wno-error=missing-profile"
+            + (" -fprofile-correction" if tests else "")
         )
         lto = "-flto" if self._compiler.is_clang else "-flto=auto"
         self.flags = f"{self._common} {self.profile_flags} {lto}"

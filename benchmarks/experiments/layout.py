@@ -30,7 +30,7 @@ def measure(job: Job) -> Figures:
     case = Case(job)
     expert, unsplit = (
         Expert(case),
-        "-fno-reorder-blocks-and-partition" * (not job.compiler.is_clang),
+        "" if job.compiler.is_clang else "-fno-reorder-blocks-and-partition",
     )
     hand, prepared = expert.build(), expert.build(f"{_FOR_BOTH} {unsplit}")
     builds = {HAND: hand, _BOLT: _bolted(case, prepared), _HUGE_PAGES: _remapped(case, prepared)}

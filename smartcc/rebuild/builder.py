@@ -31,7 +31,7 @@ from smartcc.toolchain.unit import Unit
 
 
 class StockFailed(SmartccError):
-    """The user's own commands no longer make a link."""
+    """A link fails when it is built again with the user's own commands."""
 
     def __init__(self, link: Link, rejection: Rejected) -> None:
         super().__init__(
@@ -52,10 +52,10 @@ class Extras:
 
 
 class Builder:
-    """Any number of threads may build at once; together they keep to ``jobs`` cores.
+    """Builds plans. Any number of threads may build at once, and together they use ``jobs`` cores.
 
-    The state folder's cache grows by at most ``room`` bytes. For a second compiler's project, all
-    that is stock comes from the ``host``.
+    The state folder's cache grows by at most ``room`` bytes. For a second compiler's project, stock
+    objects and links come from ``host``, the builder with the user's compiler.
     """
 
     def __init__(
@@ -108,16 +108,16 @@ class Builder:
             return self._stock_files[link]
 
     def build(self, plan: Plan, deadline: Deadline, extras: Extras | None = None) -> Path:
-        """The main file of a new build. Raises Rejected if there is none."""
+        """Build a plan and return its main file, or raise Rejected."""
         extras = extras or Extras()
         orders = self.orders(plan, extras)
         objects = self.compile(orders, deadline, extras.rank)
         main = self.replay.new_folder() / Path(self.project.links[0].found_at).name
         for number, link in enumerate(self.project.links):
             choices, output = plan.choices(link), builds.path_of(main, number)
-            lto_objects = [unit for unit in link.units if _is_lto_object(orders[unit])]
+            lto_objects = [unit for unit in link.units if _has_lto_object(orders[unit])]
             takes_lto_objects = lto_objects and choices.generates_code
-            swapped = self._faithful(link, orders, deadline) if takes_lto_objects else {}
+            swapped = self._swappable(link, orders, deadline) if takes_lto_objects else {}
             is_for_second_compiler = self._host and not (plan.without_own_lto or extras.variants)
             unfit = {
                 unit: Order(unit) if is_for_second_compiler else _ordinary(orders[unit])
@@ -150,14 +150,14 @@ class Builder:
     def without_idle_lto(
         self, plan: Plan, deadline: Deadline, extras: Extras, kept: Collection[Unit]
     ) -> Plan:
-        """The plan as it is built: a link in which no LTO object can stand in has no LTO.
+        """Return the plan without LTO in the links that can use none of its LTO objects.
 
-        The ``kept`` units have LTO objects for other programs.
+        The ``kept`` units keep their LTO choice, because other programs use their LTO objects.
         """
         orders, links, linked = self.orders(plan, extras), dict(plan.links), set()
         for link, choices in plan.links.items():
             if knobs.LTO in choices.settings:
-                if self._faithful(link, orders, deadline):
+                if self._swappable(link, orders, deadline):
                     linked.update(link.units)
                 else:
                     links[link] = choices.standalone
@@ -176,7 +176,11 @@ class Builder:
     def compile(
         self, orders: Mapping[Unit, Order], deadline: Deadline, rank: int = 0
     ) -> dict[Unit, Object]:
-        """The slowest start first, and spare threads keep the build's place in line for cores."""
+        """Compile the orders, slowest first.
+
+        There are more threads than cores, so that the spare ones keep this build's place in the
+        queue.
+        """
 
         def get(unit: Unit, deadline: Deadline) -> Object:
             return self.objects.get(orders[unit], deadline, rank)
@@ -186,12 +190,12 @@ class Builder:
             zip(units, threads.each(get, units, 2 * self.cores.count, deadline), strict=True)
         )
 
-    def _faithful(
+    def _swappable(
         self, link: Link, orders: Mapping[Unit, Order], deadline: Deadline
     ) -> dict[Unit, bytes]:
         """The stock object of each unit whose LTO object the driver would swap into this link."""
         lto_objects = self.compile(
-            {u: orders[u] for u in link.units if _is_lto_object(orders[u])}, deadline
+            {u: orders[u] for u in link.units if _has_lto_object(orders[u])}, deadline
         )
         plain = self.compile({unit: Order(unit) for unit in link.units}, deadline)
         inputs = {}
@@ -207,7 +211,7 @@ class Builder:
         return {inputs[each]: each.ordinary for each in selection.for_lto(list(inputs))}
 
 
-def _is_lto_object(order: Order) -> bool:
+def _has_lto_object(order: Order) -> bool:
     return Treatment(order.unit, order.recipe).has_lto_object
 
 

@@ -1,4 +1,4 @@
-"""Objects, links and profiles that are kept from one ``tune`` to the next, by what they rest on."""
+"""Objects, links and profiles that are kept between runs of ``tune``, keyed by their inputs."""
 
 from __future__ import annotations
 

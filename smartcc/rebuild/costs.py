@@ -1,4 +1,7 @@
-"""What each unit costs to compile, in CPU seconds: by the journal, until it is seen."""
+"""What each unit costs to compile, in CPU seconds.
+
+The journal's times are used until a compile has been measured.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from smartcc.store.home import Home
 from smartcc.store.journal import Journal
 from smartcc.toolchain.unit import Unit
 
-# For a unit that the journal has no time of.
+# These estimate the cost of a unit whose time is not in the journal.
 _BYTES_A_SECOND, _SECONDS_TO_START, _SECONDS_FOR_CXX_HEADERS = 150_000, 0.02, 0.5
 
 
@@ -40,11 +43,14 @@ class Costs:
         return sum(self._seconds[unit] for unit in units)
 
     def of_own_lto(self, link: Link) -> float:
-        """It parses nothing and drops unused code, so it can cost far less than its units."""
+        """Return the cost of a link with the user's own LTO.
+
+        It parses nothing and drops unused code, so it can cost far less than its units.
+        """
         return self._links[link] or self.of(link.units)
 
     def wall(self, units: Iterable[Unit], jobs: int) -> float:
-        """No number of cores compiles one unit sooner."""
+        """Estimate the wall time to compile these units, which is at least that of the slowest."""
         seconds = [self._seconds[unit] for unit in units]
         return max([sum(seconds) / jobs, *seconds])
 
@@ -52,7 +58,10 @@ class Costs:
         return unit in self._seen
 
     def note(self, unit: Unit, seconds: float) -> None:
-        """The journal's time is too short if a wrapper had the object in its cache."""
+        """Record the first measured compile of a unit, if it took longer than was expected.
+
+        The journal's time is too short if a wrapper had the object in its cache.
+        """
         if unit not in self._seen:
             self._seen.add(unit)
             self._seconds[unit] = max(self._seconds[unit], seconds)
@@ -60,4 +69,5 @@ class Costs:
 
 def _guess(unit: Unit) -> float:
     size = os.path.getsize(unit.path) if os.path.isfile(unit.path) else 0
-    return _SECONDS_TO_START + size / _BYTES_A_SECOND + _SECONDS_FOR_CXX_HEADERS * unit.is_cxx
+    headers = _SECONDS_FOR_CXX_HEADERS if unit.is_cxx else 0.0
+    return _SECONDS_TO_START + size / _BYTES_A_SECOND + headers

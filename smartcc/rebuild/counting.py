@@ -37,12 +37,16 @@ Counted = tuple[list[_Files], list[_Row], _Tally]  # the profiles, the units, an
 
 @dataclass(frozen=True)
 class Profile:
-    """The ``own`` counts of the units that ran, of which some are only ``partly_run``, in that a
-    function or a branch did not. The ``paths`` have other programs' counts too.
+    """What an instrumented run counted.
 
-    ``coverage`` is the share of the counted units' functions that ran, and ``branches`` the
-    share of their branches that were taken. Each unit has ``functions``: run, and in all.
-    With gcc, ``weights`` has the sum of each function's counts, without those that smartcc adds.
+    ``own`` has this program's profile for each unit that ran, and ``paths`` has the profiles merged
+    with other programs' counts. A unit is ``partly_run`` if one of its functions or branches never
+    ran.
+
+    ``coverage`` is the share of the counted units' functions that ran, and ``branches`` the share
+    of their branches that were taken. ``functions`` has two numbers for each unit: its functions
+    that ran, and all its functions. With gcc, ``weights`` has the sum of each function's counts,
+    without those that smartcc adds.
     """
 
     own: dict[Unit, str]
@@ -62,7 +66,7 @@ class Profile:
         replay: Replay,
         deadline: Deadline,
     ) -> Profile:
-        """The ``units`` are in the order in which they were read."""
+        """Store the counts as a profile. ``units`` must be in the order in which they were read."""
         stored, rows, (ran, functions, taken, branches) = counted
         name = profile.FILE_NAMES[units[0].compiler.family]
         paths = [replay.keep_profile(files) / name for files in stored]
@@ -85,7 +89,7 @@ class Profile:
 
 
 def runtime(call: Call, macros: list[str], replay: Replay, deadline: Deadline) -> LinkExtras:
-    """What each link of such a build needs. The ``macros`` are for share/runtime/counters.c."""
+    """Return what an instrumented link needs. The ``macros`` are for share/runtime/counters.c."""
     built = preload.object_file("counters", call, macros, replay, deadline)
     return LinkExtras(["-fprofile-generate", profile.WRAPPING, built])
 
@@ -93,7 +97,10 @@ def runtime(call: Call, macros: list[str], replay: Replay, deadline: Deadline) -
 def build(
     builder: Builder, plan: Plan, units: Sequence[Unit], link: LinkExtras, deadline: Deadline
 ) -> tuple[Path, dict[Unit, Object]]:
-    """With counters in these units, whose objects it returns too. May raise Rejected."""
+    """Build with counters in these units, and return the build and those units' objects.
+
+    Raises Rejected if it does not build.
+    """
     try:
         return _build(builder, plan, dict.fromkeys(units, QUICK_COUNTERS), link, deadline)
     except Rejected:  # inline assembly may need the full register allocator, or inlining
@@ -117,10 +124,10 @@ def _build(
 
 
 def _run_by_resolvers(objects: Mapping[Unit, Object]) -> list[Unit]:
-    """gcc's units that have an ifunc, and those that its resolver may call.
+    """Return gcc's units that have an ifunc, and those that its resolver may call.
 
-    The loader runs a resolver before threads have their own variables, which gcc's counters of
-    values use.
+    The loader runs a resolver before it sets up thread-local storage, which gcc's value counters
+    use.
     """
     symbols = {u: elf.symbols(o.content) for u, o in objects.items() if u.compiler.family == GCC}
     found = [unit for unit, own in symbols.items() if any(s.kind == _IFUNC for s in own)]
@@ -135,7 +142,7 @@ def _run_by_resolvers(objects: Mapping[Unit, Object]) -> list[Unit]:
 def read(
     objects: Mapping[Unit, Object], folder: Path, replay: Replay, deadline: Deadline
 ) -> Counted:
-    """What the build with these objects has left in its folder."""
+    """Read the counts that a run of the build with these objects has left in the folder."""
     if next(iter(objects)).compiler.family == GCC:
         return _read_gcc(objects, folder)
     return _read_clang(objects, folder, replay, deadline)
@@ -144,7 +151,10 @@ def read(
 def _read_clang(
     objects: Mapping[Unit, Object], folder: Path, replay: Replay, deadline: Deadline
 ) -> Counted:
-    """One profile serves all units, and knows a static function by its file's name."""
+    """Read clang's counts.
+
+    One profile serves all units, and identifies a static function by its file's name.
+    """
     call = next(iter(objects)).call
     if not (raw := sorted(map(str, folder.glob("*.profraw")))):
         return [], [], (0, 0, 0, 0)

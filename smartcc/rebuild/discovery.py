@@ -32,7 +32,11 @@ def find_project(program: str, replay: Replay) -> Project:
 
 
 class Finder:
-    """A unit is one object, however many links have it and however often they are found."""
+    """Finds projects in the journal.
+
+    Each unit is represented by one Python object, however many links contain it and however often
+    it is found.
+    """
 
     def __init__(self, replay: Replay) -> None:
         self._replay, self._journal = replay, Journal(replay.home)
@@ -60,7 +64,7 @@ class Finder:
         return project
 
     def entries_under(self, folder: str) -> list[Entry]:
-        """Of the commands that ran there or wrote there, also through a symbolic link."""
+        """Return the commands that ran or wrote under this folder, also through a symbolic link."""
 
         def is_here(entry: Entry) -> bool:
             places = entry.output, entry.folder, entry.variables.get("PWD", entry.folder)
@@ -69,7 +73,7 @@ class Finder:
         return sorted(filter(is_here, self._everything), key=lambda each: each.output)
 
     def link_of(self, entry: Entry) -> Link | None:
-        """None unless it made the program or shared library that is there now."""
+        """Return the entry's link if it made the program or shared library that is there now."""
         is_link = Command(entry.words).links and "-r" not in entry.words
         if not (is_link and os.path.isdir(entry.folder) and os.path.isfile(entry.output)):
             return None
@@ -78,14 +82,14 @@ class Finder:
         return self._link(entry, entry.output) if is_current else None
 
     def removed_link_of(self, entry: Entry) -> Link | None:
-        """None unless it made a program or shared library that has been removed since."""
+        """Return the entry's link if it made a program or shared library that has been removed."""
         is_link = Command(entry.words).links and "-r" not in entry.words
         is_gone = os.path.isdir(entry.folder) and not os.path.exists(entry.output)
         return self._link(entry, entry.output) if is_link and is_gone else None
 
     @property
     def advice(self) -> str:
-        """Why most units were left out."""
+        """The most common reason why units were left out, and what to do about it."""
         return max(self._obstacles, key=self._obstacles.__getitem__, default=_REBUILD)
 
     @property
@@ -93,7 +97,7 @@ class Finder:
         return not self._obstacles
 
     def look_again(self) -> None:
-        """After more has been built."""
+        """Forget what was found, so that files that have been built since are seen."""
         self._units, self._archives = {}, {}
         for name in ("_everything", "_by_name"):
             vars(self).pop(name, None)
@@ -225,7 +229,7 @@ class Finder:
         return Archive(copy, units)
 
     def _likeliest(self, makers: dict[int, list[Entry]], archive: str) -> dict[int, Entry]:
-        """Two libraries of the same sources have many equal objects, each in a folder of its own.
+        """Choose the command that most likely made each member of an archive.
 
         An archive's folder is the one with most of its members, and with the fewest other files.
         """
@@ -240,7 +244,7 @@ class Finder:
 
 
 def _distance(first: str, second: str) -> tuple[int, str]:
-    """Of two copies of a project, the one that shares more of its path is meant."""
+    """Return a sort key that prefers, among copies of a project, the one with the closest path."""
     return -len(os.path.commonpath([first, second])), first
 
 

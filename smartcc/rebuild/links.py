@@ -34,7 +34,10 @@ _WORD = re.compile(mirror.PATH_WORD)
 
 @dataclass(frozen=True)
 class LinkExtras:
-    """The ``flags`` bring in code of their own, so a link with any is never a result."""
+    """Additions to a link.
+
+    The ``flags`` bring in extra code, so a link that has any is never a tuning result.
+    """
 
     flags: Sequence[str] = ()
     keep_symbols: bool = False
@@ -42,7 +45,7 @@ class LinkExtras:
 
 @dataclass(frozen=True)
 class LinkOrder:
-    """One file that is wanted, from these ``objects``."""
+    """A request to link one file from these ``objects``."""
 
     link: Link
     request: LinkRequest
@@ -52,7 +55,7 @@ class LinkOrder:
 
 
 class Linker:
-    """A link with LTO is as slow as a build, so its file is cached."""
+    """Runs links. A link with LTO is as slow as a build, so its output is cached."""
 
     def __init__(self, project: Project, replay: Replay, cache: Cache, cores: Cores) -> None:
         self._project, self._replay, self._cache, self._cores = project, replay, cache, cores
@@ -60,7 +63,7 @@ class Linker:
         self._named = {link: self._named_files(link) for link in project.links}
 
     def take_users_own(self, link: Link, objects: Mapping[Unit, bytes]) -> None:
-        """Keep the user's file as stock's, if their own LTO made it from just these objects."""
+        """Cache the user's file as the stock link, if their own LTO made it from these objects."""
         journal = Journal(self._replay.home)
         entry = journal.find(link.path) if link.call.command.asks_for_lto else None
         if not (entry and entry.code and entry.is_stock and objects.keys() >= set(link.units)):
@@ -71,7 +74,7 @@ class Linker:
             self._cache.put(self._key(link, STOCK, objects), Path(link.path).read_bytes())
 
     def link(self, order: LinkOrder, output: Path, deadline: Deadline, rank: int) -> None:
-        """Raises Rejected if it fails."""
+        """Link the ordered file at ``output``, or raise Rejected."""
         link, choices = order.link, order.request.recipe
         has_lto = choices.generates_code or link.call.command.asks_for_lto
         is_slow = has_lto and order.extras == LinkExtras()
@@ -122,7 +125,7 @@ class Linker:
         return "link", *words, self._named[link], *contents, *read
 
     def _copy_other_inputs(self, link: Link) -> dict[Argument, str]:
-        """The objects and archives that smartcc did not make, which the user may make anew."""
+        """Copy the objects and archives that smartcc did not make, as the user may rebuild them."""
         copies = {}
         for argument in link.call.command.arguments:
             path = None if argument in link.parts else inputs.input_file(link.call, argument)
@@ -151,7 +154,10 @@ class Linker:
 
 
 def _lay_out(link: Link, objects: Mapping[Unit, bytes], folder: Path) -> dict[Argument, str]:
-    """Each input keeps its name, by which a linker script or --exclude-libs may know it."""
+    """Write a link's objects and archives into the folder, and return their paths.
+
+    Each input keeps its name, by which a linker script or --exclude-libs may know it.
+    """
     replaced = {}
     for number, (argument, part) in enumerate(link.parts.items()):
         (place := folder / str(number)).mkdir()

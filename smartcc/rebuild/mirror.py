@@ -1,4 +1,4 @@
-"""Copies of files under one root, each at its own absolute path, so relative paths still hold."""
+"""Copies of files under one root, each at its absolute path, so that relative paths still work."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from smartcc.measure.tree import MAX_ENTRIES
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call, Unit
 
-# What the system's packages own is used where it is.
+# Files of the system's packages are not copied, but used in place.
 _SYSTEM = re.compile(r"/(usr/(local/)?)?(include|lib\w*|s?bin|share|etc|dev|proc|sys)(/|$)")
 PATH_WORD = r"""[^\s'"<>|;&,:=()]+"""  # in a shell command or a linker option
 _PATH_IN_TEXT = re.compile(r"(?<![\w./}$~-])/" + PATH_WORD)
@@ -86,7 +86,11 @@ class Mirror:
         return _PATH_IN_TEXT.sub(lambda found: self.moved(found[0]), text)
 
     def moved_words(self, command: Command) -> list[str]:
-        """One option is added. It comes first, so that the user's own maps win."""
+        """Return the command's words with paths that lead to the copies.
+
+        A ``-ffile-prefix-map`` option is added to hide the root. It comes first, so that the user's
+        own maps win.
+        """
         moved = (word for each in command.arguments for word in self._moved_argument(each))
         return [f"-ffile-prefix-map={self.root}=", *moved]
 

@@ -1,4 +1,4 @@
-"""Compiling a project's units in scratch. Nothing is compiled that is known already."""
+"""Compiling a project's units in scratch, and reusing the objects that already exist."""
 
 from __future__ import annotations
 
@@ -39,7 +39,10 @@ _KEPT_BYTES = 64 << 20
 
 @dataclass(frozen=True)
 class Variant:
-    """``flags`` gives options beyond the recipe's, from the unit and a path for its notes."""
+    """A special kind of compile, such as one with counters.
+
+    ``flags`` returns the options to add to the recipe's, given the unit and a path for its notes.
+    """
 
     name: str = ""
     flags: Callable[[Unit, str], list[str]] = field(default=lambda unit, notes: [], compare=False)
@@ -51,7 +54,7 @@ PLAIN, NO_LTO = Variant(), Variant("no lto", lambda unit, notes: ["-fno-lto", "-
 
 @dataclass(frozen=True)
 class Order:
-    """One object that is wanted."""
+    """A request for one object file."""
 
     unit: Unit
     recipe: Recipe = STOCK
@@ -61,9 +64,10 @@ class Order:
 
 @dataclass(frozen=True)
 class Object:
-    """``functions`` is the listing that lets gcc's counts follow a source to another path.
+    """A compiled object.
 
-    gcc's ``notes`` have the flow graph that they are for.
+    ``functions`` is the listing that keeps gcc's counts usable when the source moves to another
+    path. ``notes`` is gcc's .gcno file, with the flow graph that the counts refer to.
     """
 
     content: bytes
@@ -72,7 +76,7 @@ class Object:
 
 
 class Objects:
-    """Any number of threads may ask at once."""
+    """Compiles and caches objects. Any number of threads may use it at once."""
 
     def __init__(
         self,
@@ -102,7 +106,7 @@ class Objects:
         return is_reused or order in self._recent or self._cache.has(self._key(order))
 
     def get(self, order: Order, deadline: Deadline, rank: int = 0) -> Object:
-        """Raises Rejected if it does not compile."""
+        """Return the object for an order, or raise Rejected if it does not compile."""
         is_hosts = self._host and order == Order(order.unit)
         if order == Order(order.unit) and order.unit in self.reused:
             return self.reused[order.unit]
@@ -134,7 +138,7 @@ class Objects:
         return self._guards[unit]
 
     def guard_like(self, unit: Unit, model: Unit) -> None:
-        """For another compile of the model's source, whose counts are to fit the model."""
+        """Give a unit the guards of ``model``, which has the same source, so that counts fit it."""
         self._guards[unit] = self.guards(model)
 
     def lto_object_unwinds(self, order: Order) -> bool:
@@ -145,7 +149,10 @@ class Objects:
         )
 
     def limits(self, units: list[Unit]) -> Limits:
-        """For generating these units' code; generous until a compile has shown what that takes."""
+        """Return the limits for generating these units' code.
+
+        They are generous until a compile has shown how long that takes.
+        """
         slack = 5 if all(map(self.costs.is_measured, units)) else _SECONDS_OF_DOUBT
         return Limits(_SLOWEST_COMPILE * self.costs.of(units) + slack)
 
@@ -247,14 +254,17 @@ class Objects:
 
 
 def _sources_linked_with_cxx(project: Project) -> set[str]:
-    """Tests do not count, so that a recording and the tests count the same control flow."""
+    """Return the C sources that are linked with C++ code.
+
+    Test programs are ignored, so that a recording and the tests count the same control flow.
+    """
     shipped = (k for k in project.links if not is_for_tests(os.path.basename(k.path)))
     mixed = (link for link in shipped if any(unit.is_cxx for unit in link.units))
     return {unit.path for link in mixed for unit in link.units if not unit.is_cxx}
 
 
 def _conform(path: Path, unit: Unit, known: Guards, analyst: Analyst) -> None:
-    """Give an object stock's symbols as the driver does, or else put stock's in its place."""
+    """Give an object stock's symbols as the driver does, or else replace it with stock's object."""
     if symbols := known.stock_symbols:
         try:
             path.write_bytes(definitions.conformed(path.read_bytes(), symbols, unit))

@@ -33,14 +33,18 @@ class ProfileSource(Protocol):
 
     @property
     def key(self) -> Key:
-        """Changes when its counts may."""
+        """A key that changes whenever the source's counts might."""
 
     def run(self, build: Path, deadline: Deadline, variables: Mapping[str, str]) -> object:
-        """With this build in the program's place, and these variables. May raise Rejected."""
+        """Run with this build in the program's place and these variables. May raise Rejected."""
 
 
 class Profiles:
-    """``own`` leads from a unit and a profile that it got to this program's part of that."""
+    """Records and caches the profiles of one program.
+
+    ``own`` maps a unit and a merged profile that it was given to this program's part of that
+    profile.
+    """
 
     def __init__(
         self, builder: Builder, source: ProfileSource, shared: Shared | None = None
@@ -74,7 +78,7 @@ class Profiles:
         return shared.merged(found.own, self._builder.replay, deadline)
 
     def weighted(self, weights: Weights, deadline: Deadline) -> Profiles:
-        """The same with other weights, for the counts that are taken and for those to come."""
+        """Return a copy that merges with other weights, both the existing counts and new ones."""
         other = Profiles(self._builder, self.source, replace(self._shared, weights=weights))
         other._known = {
             early: replace(each, paths=self.merged(each, weights, deadline))
@@ -85,7 +89,11 @@ class Profiles:
         return other
 
     def record(self, recipe: Recipe, units: Sequence[Unit], deadline: Deadline) -> Profile:
-        """The first call for a recipe's early part settles the units. May raise Rejected."""
+        """Return the profile for a recipe, recording it if necessary. May raise Rejected.
+
+        Recipes with the same early choices share a profile, which covers the units of the first
+        call.
+        """
         early = _early(recipe, units)
         with self._locks.setdefault(early, threading.Lock()):
             try:

@@ -44,7 +44,7 @@ class Plan:
 
     @property
     def link_choices(self) -> Recipe:
-        """Those that no unit has."""
+        """The choices that only links have, and no unit."""
         chosen = {n: v for each in self.links.values() for n, v in each.settings.items()}
         return Recipe(chosen).only(*knobs.FOR_LINKS)
 

@@ -15,7 +15,7 @@ from smartcc.toolchain.unit import Call
 
 
 def library(name: str, call: Call, replay: Replay, deadline: Deadline) -> str:
-    """Build one with the call's compiler, or raise Rejected."""
+    """Build one of these files as a shared library with the call's compiler, or raise Rejected."""
     flags = ["-shared", "-nodefaultlibs", "-lrt", "-lpthread", "-lc", "-lgcc"]
     return _compile(name, call, flags, ".so", replay, deadline)
 

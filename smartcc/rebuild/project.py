@@ -24,7 +24,9 @@ class Archive:
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """``parts`` are the inputs that can be built again; the rest are used as found.
+    """One link command of a project.
+
+    ``parts`` are the inputs that can be built again; the rest are used as found.
 
     ``path`` is where the link writes, and ``found_at`` where its file is used from.
     """
@@ -33,7 +35,7 @@ class Link:
     found_at: str
     call: Call
     parts: dict[Argument, Unit | Archive]
-    host: Link | None = None  # the user's own, if this is a second compiler's
+    host: Link | None = None  # for a second compiler's link, the user's original link
 
     @cached_property
     def units(self) -> list[Unit]:
@@ -49,11 +51,11 @@ class Link:
 
 @dataclass(frozen=True)
 class Project:
-    """The file to tune, then the shared libraries of its own that it needs.
+    """The link of the file to tune, followed by those of its own shared libraries.
 
-    It is not ``whole`` if smartcc compiled some unit of it that it may not change. If it is a
-    snapshot, its files are under ``root``. As a second compiler compiler would build it, ``hosts``
-    has the user's own unit for each.
+    ``whole`` is false if smartcc compiled some unit of it that it may not change. A snapshot's
+    files are under ``root``. If the commands were translated for a second compiler, ``hosts`` maps
+    each unit to the user's original one.
     """
 
     links: list[Link]

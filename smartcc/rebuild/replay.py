@@ -50,7 +50,7 @@ class Replay:
     """The state folder, the scratch folder and the clock of one piece of work."""
 
     def __init__(self, home: Home | None, clock: Clock) -> None:
-        """Without a ``home``, no state outlasts the work."""
+        """Without a ``home``, the state is kept in the scratch folder and removed with it."""
         self.scratch = Path(tempfile.mkdtemp(prefix="smartcc-", dir=_place_for_scratch(home)))
         self.home, self.clock = home or Home(str(self.scratch / "state")), clock
         self._guard = clock.guard = Guard(str(self.scratch))
@@ -80,7 +80,7 @@ class Replay:
         return folder
 
     def keep_profile(self, files: dict[str, bytes]) -> Path:
-        """A folder with these files, which is named by their content as a stored profile's is."""
+        """Store these files in scratch, in a folder named by their content as profiles are."""
         return self.scratch / profiles.store(Home(str(self.scratch)), files)
 
     def environment(self, variables: dict[str, str]) -> dict[str, str]:
@@ -156,7 +156,7 @@ class Replay:
 
 
 def _place_for_scratch(home: Home | None) -> str:
-    """TMPDIR, unless programs cannot run from there or the loader cannot be given its path."""
+    """Return TMPDIR, or another folder if programs cannot be run or preloaded from there."""
     places = [tempfile.gettempdir(), "/tmp", "/var/tmp"]
     for place in map(os.path.realpath, places):
         if _can_run_from(place):

@@ -1,4 +1,4 @@
-"""Which of a project's units a search may change, and how far: from recipes to a plan."""
+"""Which units a search may change and how far. This turns a recipe into a plan."""
 
 from __future__ import annotations
 
@@ -19,17 +19,19 @@ _LTO = {knobs.LTO: "on"}
 
 @dataclass(frozen=True)
 class Scope:
-    """``hot`` units, hottest first, get the whole of a recipe, and ``warm`` ones, which run too,
-    get what all must share for a profile and for LTO.
+    """The parts of a project that a search may change.
 
-    ``shared`` units and links keep what other programs were checked with. The rest stay stock,
-    except that the instruction set is one choice for the whole program: it can change alignment,
-    and so the ABI between units. ``partly_run`` units get no choice that could slow the rest of
-    them down.
+    ``hot`` units, hottest first, get the whole of a recipe. ``warm`` units also run, and get only
+    the choices that all units must share for a profile and for LTO.
+
+    ``shared`` units and links keep the choices that other programs were checked with. The rest stay
+    stock, except that the instruction set is one choice for the whole program: it can change
+    alignment, and so the ABI between units. ``partly_run`` units get no choice that could slow down
+    their code that did not run.
 
     Every plan has the ``allocator``. Each unit's ``guards`` limit its recipe, and allow none for
-    those that are ``left_stock``. The units ``without_profile`` do not compile with theirs; they
-    are added as they are found.
+    the units that are ``left_stock``. Units that fail to compile with their profile are added to
+    ``without_profile`` as they are found.
     """
 
     project: Project
@@ -46,7 +48,7 @@ class Scope:
 
     @property
     def leading_unit(self) -> Unit:
-        """Its compiler family is the one whose choices are searched."""
+        """The unit whose compiler family decides which choices are searched."""
         return (self.hot or self.project.units)[0]
 
     @property
@@ -57,10 +59,9 @@ class Scope:
         return self.plan_of(dict.fromkeys(self.hot, recipe))
 
     def plan_of(self, recipes: Mapping[Unit, Recipe]) -> Plan:
-        """From the hot units' recipes, of which the first speaks for the program."""
-        if (
-            self.project.second_compiler
-        ):  # whose code comes into the user's build only as LTO objects
+        """Make a plan from the hot units' recipes. The first sets the program-wide choices."""
+        # A second compiler's code enters the user's build only as LTO objects.
+        if self.project.second_compiler:
             recipes = {unit: Recipe(each.settings | _LTO) for unit, each in recipes.items()}
         leading = next(iter(recipes.values()), STOCK)
         common = early_part(leading, self.family).settings
@@ -85,7 +86,7 @@ class Scope:
         return self.plan_of(recipes)
 
     def _fitted(self, wanted: Mapping[Unit, Recipe], leading: Recipe) -> Plan:
-        """As much of its recipe as each unit can take, and may."""
+        """Return a plan that gives each unit as much of its recipe as it supports and may have."""
         fixed = self.shared.recipes
         everywhere = next(iter(fixed.values()), leading).only(knobs.NATIVE).settings
         linked = {unit for link in self.lto_links for unit in link.units}
@@ -98,7 +99,7 @@ class Scope:
                 recipe = _harmless(recipe, unit) if unit in self.partly_run else recipe
                 passes = recipe.passes if self.can_order_passes else ()
                 recipe = Recipe(recipe.settings | everywhere, passes)
-            elif fixed[unit] and not fixed[unit].passes:  # an LTO object leaves its object as it is
+            elif fixed[unit] and not fixed[unit].passes:  # LTO leaves the ordinary object as it is
                 recipe = Recipe(fixed[unit].settings | recipe.only(knobs.LTO).settings)
             else:
                 continue
@@ -110,7 +111,10 @@ class Scope:
         return Plan(recipes, {}, {} if knobs.PGO in leading.settings else kept)
 
     def _link_choices(self, link: Link, plan: Plan, leading: Recipe) -> Recipe:
-        """Under LTO, smartcc's or the user's own, the link generates its units' code."""
+        """Return the choices for a link.
+
+        Under LTO, smartcc's or the user's own, the link generates its units' code.
+        """
         if link in self.shared.links:
             return self.shared.links[link]
         is_own, inside = link.call.command.asks_for_lto, set(link.units)
@@ -132,7 +136,10 @@ def early_part(recipe: Recipe, family: str) -> Recipe:
 
 
 def _harmless(recipe: Recipe, unit: Unit) -> Recipe:
-    """A lower level switches gcc's vectoriser off too, but a profile switches it on again."""
+    """Remove the choices that could slow down code that the workload did not run.
+
+    A lower level switches gcc's vectoriser off too, but a profile switches it on again.
+    """
     switches = knobs.SWITCHES_OFF[unit.compiler.family]
     risky = [name for name, value in recipe.settings.items() if f"{name}={value}" in switches]
     is_lower = (recipe.settings.get(knobs.LEVEL), unit.command.level) == ("2", "3")

@@ -19,7 +19,10 @@ from smartcc.toolchain.unit import Unit
 
 
 class Weights(NamedTuple):
-    """Of this program's counts, and of each other's, however long their workloads ran."""
+    """The weight of this program's counts in a merged profile, and of each other program's.
+
+    The weights do not depend on how long the workloads ran.
+    """
 
     own: int
     others: int
@@ -32,11 +35,11 @@ BESIDE_TESTS, BESIDE_WORKLOADS = Weights(8, 1), Weights(1, 8)
 
 @dataclass(frozen=True)
 class Shared:
-    """The ``recipes`` and ``links`` that those ``programs`` were checked with, which must stay.
+    """The ``recipes`` and ``links`` that other ``programs`` were checked with, which must stay.
 
-    ``profiles`` are what the units have now, and ``counts`` what each program alone gave them.
-    clang has one profile for all the units of a plan, so each unit has all counts.
-    The ``searchable`` units have recipes from the project's tests, which a workload may improve.
+    ``profiles`` are the ones that the units have now, and ``counts`` are what each program alone
+    contributed. clang has one profile for all the units of a plan, so each unit has all counts. The
+    ``searchable`` units have recipes from the project's tests, which a workload may improve.
     """
 
     programs: Sequence[str] = ()
@@ -48,7 +51,7 @@ class Shared:
     searchable: frozenset[Unit] = frozenset()
 
     def freed(self, units: Collection[Unit]) -> Shared:
-        """Without the recipes of those among the units that are searchable."""
+        """Return a copy without the recipes of these units, where they are searchable."""
         gone = self.searchable.intersection(units)
         return replace(self, recipes={u: r for u, r in self.recipes.items() if u not in gone})
 
@@ -76,7 +79,10 @@ class Shared:
 
 
 def _gcc_sum(weights: dict[str, int], replay: Replay) -> str:
-    """The ids of functions follow the spelling of paths, so they become those of the first."""
+    """Add up gcc profiles, and return the path of the sum.
+
+    Function ids depend on how paths are spelled, so all are changed to those of the first profile.
+    """
     listings = [Path(each).with_name(profile.FUNCTIONS).read_bytes() for each in weights]
     ids = [json.loads(each)["functions"] for each in listings]
     parts = [

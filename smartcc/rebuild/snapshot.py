@@ -31,7 +31,7 @@ _WORD = re.compile(PATH_WORD)
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Each of the project's units has the user's as its ``original``."""
+    """A loaded snapshot. Each of its units has the user's unit as its ``original``."""
 
     project: Project
     workloads: list[Workload]
@@ -82,12 +82,16 @@ def take(
 
 
 def exists(folder: Path) -> bool:
-    """One from another release does not count; the next link takes a new one."""
+    """Whether the folder has a snapshot in this format. If not, the next link takes a new one."""
     return (folder / _MANIFEST).exists()
 
 
 def load(folder: Path, replay: Replay, elsewhere: bool = False) -> Snapshot:
-    """``elsewhere``, on another machine, each compiler is the one of its name on PATH."""
+    """Load a snapshot.
+
+    With ``elsewhere``, which means on another machine, each compiler is looked up by its name on
+    PATH.
+    """
     manifest, mirror = json.loads((folder / _MANIFEST).read_text()), Mirror(folder / _ROOT)
     calls: list[tuple[Call, Call]] = []
     for compiler, words, place, variables in manifest["calls"]:
@@ -139,7 +143,7 @@ def _add_link(mirror: Mirror, link: Link) -> None:
 
 
 def _add_named_files(mirror: Mirror, call: Call) -> None:
-    """Such as linker scripts, and lists of symbols."""
+    """Copy the files that a command's options name, such as linker scripts and symbol lists."""
     mirror.add_folder(call.folder)
     for argument in call.command.having(options.LINKER, options.OTHER):
         for word in _WORD.findall(argument.value or argument.name):

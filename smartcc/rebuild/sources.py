@@ -28,12 +28,15 @@ class Source:
 
     inputs: list[str]
     content: str
-    changed: float  # when the last of them did
-    is_dated: bool  # it holds the time of its compile
+    changed: float  # the time of the latest change to an input
+    is_dated: bool  # it uses a macro such as __DATE__ or __TIME__
 
 
 class Sources:
-    """A unit is compiled in place until one of its files is saved, and then from copies."""
+    """Keeps the sources as they were at the start.
+
+    A unit is compiled in place until one of its files is saved, and then from copies.
+    """
 
     def __init__(self, project: Project, replay: Replay, jobs: int) -> None:
         self._replay, self._lock = replay, threading.Lock()
@@ -51,7 +54,10 @@ class Sources:
         return bool(self._copies)
 
     def as_it_was(self, unit: Unit) -> Unit:
-        """The unit to compile. Ask again afterwards, as a file may have been saved meanwhile."""
+        """Return the unit to compile, which uses the copies if one of its files has changed.
+
+        Call this again after compiling, as a file may have been saved meanwhile.
+        """
         paths = filter(mirror.is_copied, _paths(unit, self._sources[unit].inputs))
         if unit not in self._copies and any(stamp(p) != self._files[p][0] for p in paths):
             self._copies.setdefault(unit, self._mirror.moved_unit(unit))
@@ -73,7 +79,7 @@ class Sources:
         return Source(inputs, content, max(each[1] for each in files), is_dated)
 
     def _hold(self, path: str) -> tuple[str, float, bool]:
-        """A file's stamp, the time of its last change, and whether it asks for the date."""
+        """Copy a file, and return its stamp, its change time and whether it uses a date macro."""
         if path not in self._files:
             before, is_dated = stamp(path), False
             self._mirror.add(path)
@@ -86,7 +92,10 @@ class Sources:
         return self._files[path]
 
     def _list_inputs(self, unit: Unit, deadline: Deadline) -> list[str]:
-        """The driver's list will do, unless the build's -MMD has left system headers out of it."""
+        """List the files that a unit reads.
+
+        The driver's list is reused, unless the build's -MMD has left system headers out of it.
+        """
         if not any("-MMD" in word or "user-dep" in word for word in unit.command.words) and (
             known := Analyst(self._replay.tools_of(unit.call)).remembered(unit)
         ):

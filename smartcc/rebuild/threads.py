@@ -15,7 +15,10 @@ Value = TypeVar("Value")
 def each(
     work: Callable[[Item, Deadline], Value], items: Iterable[Item], count: int, deadline: Deadline
 ) -> list[Value]:
-    """The results in order. The first failure ends the rest, and is raised."""
+    """Apply ``work`` to each item on ``count`` threads, and return the results in order.
+
+    The first failure ends the remaining work, and is raised.
+    """
     with ThreadPoolExecutor(count) as pool, deadline.for_threads() as inner:
         futures = [pool.submit(work, item, inner) for item in items]
         try:

@@ -17,7 +17,7 @@ from smartcc.toolchain.unit import Unit
 
 
 def change_in(link: Link, builder: Builder, deadline: Deadline) -> str:
-    """A file that would make a new build of this link differ from the user's; empty if none."""
+    """Return a file whose change the user's build of this link lacks, or "" if there is none."""
     journal = Journal(builder.replay.home)
     linked = entry.started if (entry := journal.find(link.path)) else 0.0
     for unit in link.units:
@@ -43,7 +43,7 @@ def _newer_input(link: Link) -> str:
 
 
 def _compiles_alike(unit: Unit, entry: Entry, builder: Builder, deadline: Deadline) -> bool:
-    """Whether its sources still give the user's object, as after a touch or a copy of the tree."""
+    """Whether the unit still compiles to the user's object, as after a touch or a tree copy."""
     if unit.command.links or not os.path.isfile(entry.output):
         return False
     got = entry.treated.get(unit.path)

@@ -1,1 +1,1 @@
-"""How far the files on disk have their plan, and getting it into the next build."""
+"""Checking whether the files on disk have their plan, and getting it into the next build."""

@@ -28,9 +28,9 @@ def needs_renewing(share: float | None) -> bool:
 
 
 def share_of(home: Home, plan: StoredPlan, result: Result) -> float | None:
-    """Of the branches that the workload took, the share in functions that keep their counts.
+    """Return the share of the workload's taken branches whose functions keep their counts.
 
-    None without a profile, or if a unit cannot be read.
+    The result is None if there is no profile, or if a unit cannot be read.
     """
     units = [(unit, use.output or result.program) for unit, use in plan.units_of(result)]
     whole: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""Getting a result into the user's own build: old dates on files, and the command to run then."""
+"""Getting a result into the user's own build, by backdating files and naming the command to run."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _COARSEST_CLOCK = 2  # seconds, of a file system
 
 
 def build_command(home: Home, program: str) -> str:
-    """Empty if no build tool is known to have linked the program."""
+    """Return the build command that linked the program, or "" if no build tool is known."""
     entry = Journal(home).find(program)
     return entry.build.removeprefix(f"cd {shlex.quote(os.getcwd())} && ") if entry else ""
 
@@ -28,7 +28,10 @@ def rebuild_hint(home: Home, program: str) -> str:
 
 
 def passed_over(home: Home, program: str, outputs: list[str], tuned: float) -> list[str]:
-    """The outputs from before the tune that a later link of the program took as they were.
+    """Return the outputs from before the tune that a later link of the program used unchanged.
+
+    This happens when a makefile, such as redis's, enters the folders of bundled libraries only on
+    its first run.
 
     A makefile need not look into the folders of bundled libraries twice; redis's does not.
     """
@@ -77,7 +80,10 @@ def backdate(outputs: list[str], sources: list[str]) -> list[str]:
 
 
 def _libtool_targets(output: Path) -> Iterator[str]:
-    """With libtool, make's targets are small text files that stand for the real ones."""
+    """Yield the libtool files that stand for this output.
+
+    With libtool, make's targets are small text files that stand for the real ones.
+    """
     is_hidden = output.parent.name == LIBTOOL_FOLDER
     folder = output.parent.parent if is_hidden else output.parent
     candidates = []

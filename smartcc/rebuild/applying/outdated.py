@@ -19,13 +19,16 @@ from smartcc.toolchain import digests, knobs
 
 
 def files(home: Home, plan: StoredPlan, result: Result) -> list[str]:
-    """Objects, archives and links, which need not exist. With none, the result is applied."""
+    """Return the objects, archives and linked files that must be built again.
+
+    They need not exist. An empty list means that the result is applied.
+    """
     with closing(Recorded(home)) as recorded:
         return sorted(_Build(recorded, plan, result).outdated(result.program, result.outputs))
 
 
 def missing_profiles(home: Home, plan: StoredPlan, result: Result) -> list[str]:
-    """No build can make these again."""
+    """Return the result's profiles that are missing, which no build can make again."""
     paths = {home.path(unit.profile) for unit, _ in plan.units_of(result) if unit.profile}
     return sorted(path for path in paths if not os.path.isfile(path))
 
@@ -78,7 +81,7 @@ class _Build:
         return found
 
     def _outputs(self, units: list[Decision]) -> dict[str, list[str]]:
-        """Each unit's, for a result that was stored without them."""
+        """Find each unit's output files, for a result that was stored without them."""
         folders, found = {each.folder for each in units}, defaultdict(list)
         entries = [each for each in self._journal.entries() if each.folder in folders]
         for call in filter(None, {self._recorded.call(each) for each in entries}):
@@ -87,7 +90,7 @@ class _Build:
         return found
 
     def _inputs(self, outputs: list[str]) -> dict[str, set[str]]:
-        """Those of each link among the outputs, and of the shared libraries that these link."""
+        """Return the inputs of each link among the outputs, and of the shared libraries it uses."""
         inputs: dict[str, set[str]] = {outputs[0]: set()}
         for path in (waiting := list(dict.fromkeys(outputs))):
             entry = None if path.endswith((".a", ".o")) else self._journal.find(path)
@@ -98,7 +101,10 @@ class _Build:
         return inputs
 
     def _has_recipes(self, path: str, entry: Entry | None) -> bool:
-        """An object that make removed as an intermediate is judged by its record alone."""
+        """Whether this file was built with the recipes of all its units.
+
+        An object that make removed as an intermediate is judged by its record alone.
+        """
         if not (entry and entry.origin) or (os.path.exists(path) and not entry.made_the_file()):
             return False
         return all(self._got(entry, each) for each in self._units[path])
@@ -110,7 +116,10 @@ class _Build:
         return is_same or (got["unit"] == unit.unit and self._had_the_result(entry))
 
     def _had_the_result(self, entry: Entry) -> bool:
-        """Then the command got all of it that still fits, and another would get no more."""
+        """Whether the command ran after the tune, and was not governed by a lock file.
+
+        Such a command got all of the result that still fits, so running it again would add nothing.
+        """
         return entry.started > self._finished and entry.origin != LOCK
 
     def _has_link_recipe(self, entry: Entry) -> bool:
@@ -130,7 +139,7 @@ class _Build:
 
 
 def _members(archives: set[str], objects: set[str]) -> dict[str, dict[str, bool]]:
-    """The objects in each archive that has any, and whether it has their present bytes."""
+    """Map each archive to those of the objects that it holds, and whether its copy is current."""
     by_name: dict[str, list[tuple[str, bytes]]] = defaultdict(list)
     for path in archives if objects else ():
         try:
@@ -151,12 +160,15 @@ def _members(archives: set[str], objects: set[str]) -> dict[str, dict[str, bool]
 
 
 def _time(path: str, entry: Entry | None) -> float:
-    """When the file's command started, or else when it ended."""
+    """Return when the file's command started, or else the file's modification time."""
     if entry and entry.started:
         return entry.started
     return os.path.getmtime(path) if os.path.exists(path) else 0.0
 
 
 def _name(profile: str) -> str:
-    """A profile's folder is named by its content, in the state folder as beside a lock."""
+    """Return the name that identifies a profile.
+
+    A profile's folder is named by its content, in the state folder as beside a lock.
+    """
     return os.path.basename(os.path.dirname(profile))

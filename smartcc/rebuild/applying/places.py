@@ -10,7 +10,10 @@ from smartcc.toolchain import options, paths
 
 
 def is_under(folder: str, plan: StoredPlan, result: Result) -> bool:
-    """A program's sources count too, as its build folder may be elsewhere or behind a link."""
+    """Whether a result's program, objects or sources lie under this folder.
+
+    The sources count because the build folder may be elsewhere, or behind a symbolic link.
+    """
     units = plan.units_of(result)
     named = (path for unit, use in units for path in (use.output, *_sources(unit)) if path)
     names = (paths.name_in(folder, each) for each in (result.program, *named))
@@ -18,7 +21,10 @@ def is_under(folder: str, plan: StoredPlan, result: Result) -> bool:
 
 
 def _sources(unit: Decision) -> list[str]:
-    """With those that it includes, since a unity file lies in the build folder."""
+    """Return a unit's source and the sources that it includes.
+
+    The included ones matter for a unity file, which itself lies in the build folder.
+    """
     read = os.fsdecode(unit.inputs).split("\0")
     included = (each for each in read if each.endswith(options.SOURCE_SUFFIXES))
     return [unit.source, *(os.path.join(unit.folder, each) for each in included)]

@@ -1,4 +1,4 @@
-"""All that trying plans on one program takes: its builder, its profiles and its meter."""
+"""What is needed to try plans on one program: its builder, its profiles and its meter."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def calibrate(
     method: str,
     deadline: Deadline,
 ) -> Harness:
-    """A SmartccError says why the workload will not do."""
+    """Calibrate a workload on this build, or raise a SmartccError that says why it is unusable."""
     runner = Runner(preload.redirected(workload, project, replay), replay.new_folder())
     log = Path(workload.folder, workload.environment.get("SMARTCC_LOG", ""))
     ignored = {str(Path(path).resolve()) for path in (replay.home.folder, replay.scratch, log)}

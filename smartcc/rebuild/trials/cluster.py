@@ -28,7 +28,7 @@ _SECONDS_TO_CONNECT, _POLL_SECONDS = 10, 0.5
 
 
 class Cluster:
-    """Without an address, it leaves all trials to this machine."""
+    """A connection to a Dask cluster. Without an address, all trials run on this machine."""
 
     def __init__(self, address: str | None, say: Callable[[str], None]) -> None:
         self._client = _connect(address) if address else None
@@ -72,7 +72,7 @@ class Cluster:
 
 
 class Session:
-    """``tried`` has the plans that ran on the workers."""
+    """One program's use of the workers. ``tried`` has the plans that ran on them."""
 
     def __init__(
         self,
@@ -90,7 +90,10 @@ class Session:
     def screen(
         self, plan: Plan, board: Leaderboard, samples: int | None, deadline: Deadline
     ) -> Screening | None:
-        """What may lead a search is built here too, as only what is measured here can win."""
+        """Try a plan on a worker. Returns None if it must be tried on this machine.
+
+        That includes a plan that may lead the search, as only what is measured here can win.
+        """
         if plan.profiles:  # stored profiles are only on this machine
             return None
         texts = remote.texts(plan, self._project)
@@ -102,7 +105,7 @@ class Session:
         return None if may_lead else result
 
     def _run(self, deadline: Deadline, *arguments: object) -> Screening | None:
-        """None if the cluster fails."""
+        """Run a trial on a worker, or return None if the cluster fails."""
         client, workers = self._client, self._names
         try:
             future = client.submit(remote.run_trial, *arguments, workers=workers, pure=False)

@@ -20,7 +20,10 @@ _KEPT_EXECUTABLES = 24
 
 
 class Leaderboard:
-    """Builds with the same code are one binary. The ``baseline`` is stock, here as on a cluster."""
+    """Ranks binaries against the ``baseline``, which is stock both here and on a cluster.
+
+    Builds with the same code count as one binary.
+    """
 
     def __init__(self, meter: Meter) -> None:
         self.meter, self.baseline = meter, meter.stock
@@ -41,7 +44,10 @@ class Leaderboard:
         return statistics.drift([s for binary in self._binaries.values() for s in binary.samples])
 
     def enter(self, build: Path, deadline: Deadline, samples: int | None) -> Binary:
-        """Without a number of ``samples``, a build is scored for as long as it may be the best."""
+        """Score a build and add it to the board.
+
+        Without a number of ``samples``, it is sampled for as long as it may be the best.
+        """
         if known := self._binaries.get(code := _code(build)):
             if known.path:
                 shutil.rmtree(build.parent)
@@ -70,7 +76,7 @@ class Leaderboard:
         return Screening(next(codes, ()), binary.outcome, binary.samples)
 
     def discard_losers(self) -> None:
-        """Only the leaders may be run again, and executables can be large."""
+        """Delete all but the best executables, since they can be large and only those run again."""
         ranked = sorted(self._binaries.values(), key=lambda binary: -binary.score)
         for binary in ranked[_KEPT_EXECUTABLES:]:
             if binary.path and binary is not self.baseline:
@@ -78,9 +84,10 @@ class Leaderboard:
                 binary.path = None
 
     def _sample_while_close(self, binary: Binary, deadline: Deadline) -> None:
-        """A gain over the baseline moves with the host's load by more than the leaders differ.
+        """Sample a binary until it is clearly behind the leader, or has enough samples.
 
-        So with paired timing a new binary runs beside the leader, and is ranked by that.
+        A gain over the baseline moves with the machine's load by more than the leaders differ. So
+        with paired timing a new binary runs beside the leader, and is ranked by that comparison.
         """
         meter, leader, noise = self.meter, self.leader, self.meter.score.noise
         is_direct = meter.harness.method == PAIRED and leader is not self.baseline

@@ -22,14 +22,14 @@ _Built = tuple[Path, Mapping[Unit, str]] | Screening
 
 
 class Workers(Protocol):
-    """``count`` other machines."""
+    """Other machines that can run trials. ``count`` is their number."""
 
     count: int
 
     def screen(
         self, plan: Plan, board: Leaderboard, samples: int | None, deadline: Deadline
     ) -> Screening | None:
-        """A plan's result from there; None if it must be tried here."""
+        """Return a plan's result from a worker, or None if it must be tried here."""
 
 
 class Observer(Protocol):
@@ -39,7 +39,10 @@ class Observer(Protocol):
 
 
 class Trials:
-    """``done`` has each plan that was tried. One whose result is ``stored`` is not built."""
+    """Tries plans.
+
+    ``done`` has each that was tried, and one with a ``stored`` result is not built.
+    """
 
     def __init__(
         self,
@@ -77,7 +80,7 @@ class Trials:
                     self.done[plan] = self._finish(plan, build, samples, deadline)
                 try:
                     yield self.done[plan]
-                finally:  # only now, as a trial that the user has heard of must be stored
+                finally:  # report a trial only after the caller has had the chance to store it
                     if is_new and self._observer:
                         self._observer.finished(self.board)
 

@@ -21,7 +21,11 @@ from smartcc.rebuild.trials.trial import Binary
 
 
 class Turns:
-    """Builds on other cores disturb both of a pair alike, but would spoil solo timing."""
+    """Lets one run happen at a time.
+
+    A run that is timed solo takes all cores, since builds would disturb it. A paired run takes one,
+    since builds on other cores disturb both sides alike.
+    """
 
     def __init__(self, harness: Harness, cores: Cores) -> None:
         self.harness, self._cores, self._lock = harness, cores, threading.Lock()
@@ -60,7 +64,10 @@ class Turns:
 
 
 class Meter:
-    """A binary must be right on the ``others``' workloads too, which are not scored."""
+    """Checks and scores binaries.
+
+    They must also pass the workloads in ``others``, which are not scored.
+    """
 
     def __init__(
         self, harness: Harness, score: Score, turns: Turns, others: Sequence[Harness] = ()
@@ -79,7 +86,11 @@ class Meter:
         return list(map(self.score.combine, self.parts(binary, rival, count, deadline)))
 
     def parts(self, binary: Binary, rival: Binary, count: int, deadline: Deadline) -> list[Parts]:
-        """Of a binary beside a rival. None if either is gone or misbehaves, which is then noted."""
+        """Take ``count`` samples of a binary beside a rival.
+
+        The list is empty if either cannot run or fails. A failure is recorded in the binary at
+        fault.
+        """
         if not (binary.can_run and rival.can_run):
             return []
         assert binary.path

@@ -25,14 +25,17 @@ _COLD_SHARE, _STRAY_SAMPLES = 0.005, 2
 
 
 class FunctionSymbol(NamedTuple):
-    """``file`` is the source's name for a static function, and empty for any other."""
+    """A function in a symbol table.
+
+    ``file`` is the source's name for a static function, and empty for any other.
+    """
 
     file: str
     name: str
     size: int
 
 
-# Stock's code, but without the user's LTO, under which an address tells no unit.
+# This is stock without the user's LTO, under which an address cannot be traced to a unit.
 SAMPLED = Plan(without_own_lto=True)
 
 
@@ -60,9 +63,11 @@ def shares(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float
 def worth_compiling(
     shares: Mapping[Unit, float], seconds: Callable[[Unit], float], allowance: float
 ) -> list[Unit]:
-    """The hottest unit, and those that run most for their compile time, within ``allowance``.
+    """Choose the hottest unit, and those that run most for their compile time, within
+    ``allowance``.
 
-    Beside a slow one there is a little more time, for those that run enough to earn it.
+    If the hottest unit is slow to compile, a little more time is allowed for units that run enough
+    to justify it.
     """
     hottest, *others = shares
     chosen, spent = {hottest}, seconds(hottest)
@@ -76,7 +81,10 @@ def worth_compiling(
 
 
 def _counts(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, float]:
-    """A function that several units define alike, as an inline one, is shared among them."""
+    """Return each hot unit's share of the samples.
+
+    A function that several units define alike, as an inline one, is shared among them.
+    """
     builder, plan = bench.builder, SAMPLED
     build = builder.build(plan, deadline)
     samples = _sample(bench, build, seconds, deadline)
@@ -101,7 +109,11 @@ def _counts(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, floa
 
 
 def _keys(function: FunctionSymbol) -> list[object]:
-    """The link makes hidden functions local, and each unit may compile an inline one otherwise."""
+    """Return the keys by which to look up a function's units, the most exact first.
+
+    The name alone is a key because the link makes hidden functions local, and because an inline
+    function may have another size in each unit.
+    """
     return [function, function.name] if function.file else [function.name]
 
 
@@ -135,7 +147,10 @@ def _attributed(linked: bytes, offsets: list[int]) -> Counter[FunctionSymbol]:
 
 
 def _functions(content: bytes) -> Iterator[tuple[int, FunctionSymbol]]:
-    """Each with its offset in the file. Local symbols follow one that names their source."""
+    """Yield each function with its offset in the file.
+
+    In the symbol table, local symbols follow a symbol that names their source.
+    """
     sections, file = elf.sections(content), ""
     for symbol in elf.symbols(content):
         if symbol.kind == elf.FILE:

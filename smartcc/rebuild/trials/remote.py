@@ -34,7 +34,7 @@ Texts = tuple[list[str], list[str]]  # a plan: each unit's recipe, and each link
 
 @dataclass(frozen=True)
 class Assignment:
-    """``archive`` is a snapshot in tar's format."""
+    """A program for the workers to tune. ``archive`` is its snapshot as a tar file."""
 
     name: str
     archive: bytes
@@ -64,7 +64,10 @@ def describe(compilers: list[str]) -> list[str]:
 
 
 def hold(assignment: Assignment) -> None:
-    """Each worker has its own copy, as Dask's scattered data can be lost along with another."""
+    """Keep the assignment on this worker.
+
+    Each worker gets its own copy, as Dask's scattered data can be lost when another worker is.
+    """
     _assignments[assignment.name] = assignment
 
 

@@ -34,7 +34,7 @@ NAMES = (*_FOR_EACH_BLOCK, *_FOR_EACH_ACCESS, *_WORKING_SETS)
 
 
 def features(bench: Bench, units: Sequence[Unit], deadline: Deadline) -> list[float]:
-    """In the order of NAMES."""
+    """Trace a run, and return the program's features in the order of NAMES."""
     try:
         blocks, *values = _counts(bench, units, deadline)
     except Rejected as rejection:

@@ -19,9 +19,9 @@ OK, IDENTICAL = "ok", "identical"
 class Binary:
     """What is known of one executable, however many plans build to it.
 
-    ``samples`` are beside the baseline. ``standing`` is on the scale of their gain, but serves only
-    to rank binaries: it counts their duels with the leaders of their day too. ``fault`` says what
-    went wrong, as the predicate of a sentence.
+    ``samples`` were taken beside the baseline. ``standing`` is on the same scale as their gain, but
+    serves only to rank binaries, as it also counts the samples taken beside earlier leaders.
+    ``fault`` says what went wrong, as in "failed to build".
     """
 
     path: Path | None
@@ -45,7 +45,7 @@ class Binary:
 
 @dataclass(frozen=True)
 class Trial:
-    """``profiles`` are the new ones that the plan was built with."""
+    """A plan and the binary that it built to, with the new ``profiles`` that went into it."""
 
     plan: Plan
     binary: Binary
@@ -53,13 +53,16 @@ class Trial:
 
     @property
     def plan_as_built(self) -> Plan:
-        """With all its profiles, old and new."""
+        """The plan with all its profiles, both old and new."""
         return replace(self.plan, profiles={**self.profiles, **self.plan.profiles})
 
 
 @dataclass(frozen=True)
 class Screening:
-    """A trial without its binary. ``code`` tells that from others, and is empty for stock's."""
+    """The result of a trial whose binary is not at hand.
+
+    ``code`` identifies the binary, and is empty for the stock build.
+    """
 
     code: tuple[str, ...]
     outcome: str

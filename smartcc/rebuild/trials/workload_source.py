@@ -18,11 +18,14 @@ from smartcc.store.file_store import stamp
 from smartcc.toolchain import digests
 
 _NO_INPUTS = ("/proc/", "/sys/", "/dev/")
-_MOST_BYTES_READ = 16 << 20  # a larger file goes by its time
+_MOST_BYTES_READ = 16 << 20  # a larger file is identified by its stamp, not its content
 
 
 class WorkloadSource:
-    """Its ``key`` changes with the command, and with each file that it names or is seen to read."""
+    """Runs a workload to get a profile.
+
+    The ``key`` changes with the command, and with each file that it names or is seen to read.
+    """
 
     def __init__(self, turns: Turns, project: Project, replay: Replay, deadline: Deadline) -> None:
         self.run, workload = turns.run_untimed, turns.harness.runner.workload
@@ -39,7 +42,10 @@ class WorkloadSource:
 
 
 def _names(harness: Harness) -> Iterator[str]:
-    """A static program logs no file. These may be as in ``-fin``, ``--in=a,b`` or ``<in``."""
+    """Yield the words of the workload that may name files, as in ``-fin``, ``--in=a,b`` or ``<in``.
+
+    They are needed because a statically linked program does not log the files that it reads.
+    """
     workload = harness.runner.workload
     for text in (workload.stdin, *workload.argv, *workload.scripts, workload.serve or ""):
         for word in (text, *re.split(r"""[\s=,:@<'"]+""", text)):
@@ -47,7 +53,11 @@ def _names(harness: Harness) -> Iterator[str]:
 
 
 def _state(path: str) -> str:
-    """A build makes programs and libraries anew, and ``--prepare`` may do so with inputs."""
+    """Return a fingerprint of an input file.
+
+    Programs and libraries are ignored, as each build makes them anew. Small files go by their
+    content, as ``--prepare`` may write them again.
+    """
     if first_bytes(path).startswith(b"\x7fELF") and os.access(path, os.X_OK):
         return ""
     is_read = os.access(path, os.R_OK) and os.path.getsize(path) <= _MOST_BYTES_READ
