@@ -1,1 +1,1 @@
-"""What each unit gets: its locked, tuned or predicted recipe."""
+"""Chooses each unit's recipe: a locked, tuned, recognised or predicted one."""

@@ -1,4 +1,4 @@
-"""What a unit gets: a locked, tuned, recognised or predicted recipe, or a reason for stock."""
+"""Gives a unit a locked, tuned, recognised or predicted recipe, or a reason to stay stock."""
 
 from __future__ import annotations
 
@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 
 LOCK, TUNED, RECOGNISED = "lock", "tuned", "recognised"
 PREDICTED, STOCK_ORIGIN = "predicted", "stock"
-_AMALGAMATION = 1 << 20  # bytes of source; a dense loop in it is not worth compiling it all again
+# In a source of more bytes than this, one dense loop is not worth a second compile of the whole.
+_AMALGAMATION = 1 << 20
 
 
 class Choice:
-    """``content`` is the digest of the files that the unit reads, where that is known."""
+    """What one unit gets. ``content`` is the digest of the files that it reads, if known."""
 
     def __init__(self, treatment: Treatment, origin: str, reason: str | None = None) -> None:
         self.treatment, self.origin, self.reason = treatment, origin, reason
@@ -42,7 +43,11 @@ def stock(unit: Unit, reason: str) -> Choice:
 def _candidates(
     unit: Unit, found: unit_analysis.Analysis, ranked: list[tuple[str, float]]
 ) -> Iterator[tuple[Recipe, float | None]]:
-    """Best first. Counts do not show what a dense nest gains, so a rule comes before the KD."""
+    """Yield the recipes to try, best first, each with its expected speed-up if there is one.
+
+    The model's instruction counts do not show what a dense loop nest gains, so a fixed rule for
+    such nests comes before the KD's ranking.
+    """
     family, features = unit.compiler.family, found.features
     offered: list[tuple[Recipe, float | None]] = [
         (Recipe.parse(text, family), gain) for text, gain in ranked
@@ -59,14 +64,21 @@ def _candidates(
 
 
 def _as_checked(unit: Unit, checked: CheckedRecipe) -> Recipe:
-    """For a unit that no unchecked recipe suits, when its options change none of its arithmetic."""
+    """Return the recipe exactly as it was checked, or stock if that is not safe.
+
+    This is for a unit that can have no unchecked recipe, and whose options differ from the checked
+    ones only in ways that do not affect its arithmetic.
+    """
     recipe = Recipe.parse(checked.recipe, unit.compiler.family)
-    is_bold = recipe.second_compiler or recipe.only(knobs.NATIVE, knobs.FAST_MATH)
-    return STOCK if is_bold or not checked.content or checked.is_stale() else unit.fit(recipe)
+    is_risky = recipe.second_compiler or recipe.only(knobs.NATIVE, knobs.FAST_MATH)
+    return STOCK if is_risky or not checked.content or checked.is_stale() else unit.fit(recipe)
 
 
 class Chooser:
-    """With ``direct_calls`` allowed, a library's unit that gets a recipe gets those too."""
+    """Chooses units' recipes.
+
+    If ``direct_calls`` is true, a library's unit that gets a recipe also gets direct calls.
+    """
 
     def __init__(
         self, queries: Queries, analyst: unit_analysis.Analyst, direct_calls: bool = False
@@ -82,7 +94,7 @@ class Chooser:
         )
 
     def recognised(self, unit: Unit) -> Choice | None:
-        """What is safe on untested code, of the recipe of the same code somewhere else."""
+        """Reuse the recipe of the same code tuned elsewhere, as far as it is safe when untested."""
         if not (namesakes := self._queries.namesakes(unit)) or unit_analysis.is_too_large(unit):
             return None
         is_uncheckable = unit.command.level == "1" or unit.command.asks_for_lto
@@ -112,10 +124,10 @@ class Chooser:
         return choice
 
     def for_the_link(self, unit: Unit) -> Choice:
-        """At high effort: an LTO object with the predicted recipe, as cold code may hold hot
-        callees.
+        """Give the unit an LTO object with the predicted recipe, as high effort asks.
 
-        An object that is only there for the LTO object to replace is stock, which compiles faster.
+        Even cold code gets one, because it may hold functions that hot code calls. The ordinary
+        object is only there to be replaced, so it is compiled as stock, which is faster.
         """
         plain = self.predicted(unit, is_free=True)
         if plain.reason not in (None, reasons.NO_GAIN_EXPECTED):
@@ -141,7 +153,7 @@ class Chooser:
             return stock(unit, reasons.OTHER_COMPILER) if entries else None
         locked = Locked(entry, lock.root)
         has_other_options = code_options(entry["options"]) != code_options(given)
-        recipe, stale = self._lasting(unit, locked, has_other_options)
+        recipe, stale = self._still_applicable(unit, locked, has_other_options)
         if has_other_options and not recipe and differ_in_hardening(entry["options"], given):
             recipe = _as_checked(unit, locked)
         if not recipe:
@@ -169,9 +181,11 @@ class Chooser:
         decision = self._queries.decision(unit)
         if decision is None:
             return None
-        if not decision.recipe:  # and not stale, or it would not have been found
+        if not decision.recipe:  # a stale pin is never returned, so this one still holds
             return stock(unit, reasons.PINNED)
-        recipe, stale = self._lasting(unit, decision, self._queries.has_other_options(unit))
+        recipe, stale = self._still_applicable(
+            unit, decision, self._queries.has_other_options(unit)
+        )
         if not (recipe or stale):
             return stock(unit, reasons.PINNED)
         counts = self._queries.home.path(decision.profile) if decision.profile else ""
@@ -185,10 +199,10 @@ class Chooser:
             choice.content = None if stale else decision.content
         return choice
 
-    def _lasting(
+    def _still_applicable(
         self, unit: Unit, checked: CheckedRecipe, has_other_options: bool
     ) -> tuple[Recipe, bool]:
-        """What holds of a stored recipe for the unit as it is, and whether that has changed."""
+        """Return what still applies of a stored recipe, and whether the unit has changed."""
         is_edited = checked.is_stale()
         text = checked.after_edit if is_edited else checked.recipe
         text = checked.for_other_options if has_other_options else text
@@ -204,22 +218,26 @@ class Chooser:
     def _stored(
         self, unit: Unit, recipe: Recipe, counts: str, origin: str, stale: bool
     ) -> Choice | None:
-        """None without a recipe, or without the ``opt`` or the second compiler that it needs."""
+        """Turn a stored recipe into a choice.
+
+        Return None if nothing of the recipe applies, or if it needs a missing ``opt`` or second
+        compiler.
+        """
         counts = counts if knobs.PGO in recipe.settings else ""
         if not recipe.second_compiler:
             if guards.are_needed(recipe):
                 recipe = unit.fit(guards.of(unit, self._analyst).fit(recipe))
-            treatment = self._treat(unit, recipe, counts * (knobs.PGO in recipe.settings))
+            treatment = self._treat(unit, recipe, counts if knobs.PGO in recipe.settings else "")
         elif call := self._tools.second_compiler(recipe.second_compiler, unit.call):
             from smartcc.toolchain import second_compilers
 
-            treatment, theirs = (
+            treatment, second_unit = (
                 Treatment(unit, recipe, counts),
                 second_compilers.unit_for(call, unit),
             )
-            if knobs.LTO not in guards.of(theirs, self._analyst).fit(recipe).settings:
+            if knobs.LTO not in guards.of(second_unit, self._analyst).fit(recipe).settings:
                 return None
-            treatment.second_compiler = self._treat(theirs, theirs.fit(recipe), counts)
+            treatment.second_compiler = self._treat(second_unit, second_unit.fit(recipe), counts)
         else:
             return None
         if not recipe or (recipe.passes and not treatment.opt):
@@ -233,7 +251,7 @@ class Chooser:
             unit, unit_analysis.MAX_SOURCE_BYTES if is_free else _AMALGAMATION
         ):
             return stock(unit, reasons.TOO_LARGE)
-        if unit.command.asks_for_lto:  # its code arises at the link, where nothing checks it
+        if unit.command.asks_for_lto:  # its code is generated at the link, which is not checked
             return stock(unit, reasons.OWN_LTO)
         if reason := hazards.reason_for_stock(unit, self._analyst):
             return stock(unit, reason)

@@ -1,4 +1,4 @@
-"""Which of a unit's functions a stored profile still fits, and how much each of those ran."""
+"""Finds the functions of a unit that a stored profile still fits, and how much each of them ran."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ from smartcc.toolchain.unit import Unit
 
 
 def weights(unit: Unit, recipe: Recipe, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:
-    """The counts of each function that fits, and the sum of all. May raise AnalysisFailed."""
+    """Return the count of each function that the profile fits, and the total of all its counts.
+
+    May raise AnalysisFailed.
+    """
     early = unit.fit(recipe.only(knobs.LEVEL, knobs.DIRECT_CALLS))
     counting = treating.Counting(guards.of(unit, analyst), treating.was_counted_unwinding(path))
     treatment = treating.treatment(unit, early, "", analyst, counting)
@@ -39,7 +42,7 @@ def _for_gcc(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[st
 
 
 def _for_clang(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:
-    """Its profile is the whole program's, so the sum is over the functions that the unit names."""
+    """clang's profile covers the whole program, so sum only the functions that the unit names."""
     unit, tools = treatment.unit, analyst.tools
     if not (tool := tools.llvm_tool(unit.compiler, profile.MERGE_TOOL)):
         return {}, 0
@@ -55,7 +58,7 @@ def _for_clang(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[
 
 
 def _hashes(treatment: Treatment, tools: Tools) -> bytes:
-    """The lines of clang's listing that have each function's hash."""
+    """Return the lines of clang's IR listing that hold each function's hash."""
     unit, listing = treatment.unit, tools.scratch.path("counters.ll")
     words = [*treatment.input_words(), *profile.hashing_flags(unit, listing)]
     if tools.scratch.run(treatment.around(words)).status:

@@ -1,8 +1,8 @@
-"""Finding the functions whose counts cost them one of stock's fast loops.
+"""Finds the functions in which a profile makes the compiler drop one of stock's fast loops.
 
-Counts tell what is hot. They do not tell how long real inputs are, or how well a branch is
-predicted. So a function is compared with its stock version, and goes without its counts if that
-gives it back a vector loop, a loop with a conditional move, or a call of ``memset``.
+A profile shows what is hot, but not how long real inputs are or how well a branch is predicted. So
+each function is compared with its stock version, and its counts are left out if that restores a
+vector loop, a loop with a conditional move, or a call of ``memset``.
 """
 
 from __future__ import annotations
@@ -29,10 +29,12 @@ def functions(
     profile_without: Callable[[Collection[str]], str],
     analyst: Analyst,
 ) -> set[str]:
-    """Of the functions that ``ran``, those that are still ``counted`` may be among them.
+    """Return the functions whose counts should be left out of the profile.
 
-    ``profile_without`` gives the path of a profile that lacks some more. The unit is compiled for
-    this only if stock has a fast loop in a small function that ran.
+    ``ran`` names the functions that ran, and the result is a subset of ``counted``, which names
+    those that still have counts. ``profile_without`` returns the path of a profile that also lacks
+    the given functions. The unit is compiled with a profile here only if stock has a fast loop in a
+    small function that ran.
     """
     unit, scratch = treatment.unit, analyst.tools.scratch
     is_for_speed = treatment.recipe.settings.get(knobs.LEVEL, "2") in knobs.SPEED_LEVELS
@@ -74,7 +76,7 @@ def functions(
 
 
 def _with_helpers(name: str, code: _Functions, other: _Functions) -> set[str]:
-    """A function, and those of its callees that the other object has inlined everywhere."""
+    """Return a function and those of its callees that the other object has inlined everywhere."""
     found = [name]
     for each in found:
         found += (code[each].callees & code.keys()) - other.keys() - set(found)
@@ -82,7 +84,7 @@ def _with_helpers(name: str, code: _Functions, other: _Functions) -> set[str]:
 
 
 def _losses(stock: _Functions, tuned: _Functions, at_risk: set[str]) -> dict[str, int]:
-    """How many fast loops each function has lost. One that was inlined counts in its callers."""
+    """Count the fast loops that each function has lost. An inlined one counts in its callers."""
     found = {}
     for name in stock.keys() & tuned.keys():
         names = _with_helpers(name, stock, tuned)
@@ -105,7 +107,10 @@ def _forms(group: list[CodeSummary]) -> Counter[str]:
 
 
 def _among(counted: Collection[str], names: set[str]) -> set[str]:
-    """Line tables may name a C++ function as the source does, where a profile has its symbol."""
+    """Return the functions in ``counted`` that match any of ``names``.
+
+    Line tables may give a C++ function's source name, while a profile has its mangled symbol.
+    """
     mangled = [f"{len(name)}{name}" for name in names]
     return {
         each

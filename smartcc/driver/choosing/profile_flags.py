@@ -18,7 +18,11 @@ _DECIDING_STRING_CALLS = (
 
 
 def flags(unit: Unit, tools: Tools, is_busy: bool = True) -> list[str]:
-    """Any profile makes gcc unroll and peel loops, which pays only where high counts guide it."""
+    """Return the flags that gcc needs when it compiles this unit with a profile.
+
+    Any profile makes gcc unroll and peel loops, which pays only if the counts are high enough to
+    guide it. ``is_busy`` says whether they are.
+    """
     if unit.compiler.family != GCC:
         return []
     found = _string_calls(unit, tools) + ([] if is_busy else ["-fno-unroll-loops"])

@@ -1,4 +1,4 @@
-"""What a compile gets of a stored profile: the counts that fit its code, and can be trusted.
+"""Reduces a stored profile to the counts that fit a unit's code and can be trusted.
 
 A function whose counts are left out is compiled as if there were no profile.
 """
@@ -24,15 +24,16 @@ if TYPE_CHECKING:
 
     from smartcc.toolchain.pgo.layout import Layout
 
-    # Each function's highest count, the brief ones, and what gives the content without some.
+    # Each function's highest count, the functions that ran too little, and a function that returns
+    # the profile's content without the given functions.
     _Counts = tuple[dict[str, int], set[str], Callable[[Collection[str]], bytes]]
 
-# `smartcc flags` hands a profile to builds in which smartcc sees no edit.
+# Spare counters allow for edits, which smartcc cannot see in a build that uses `smartcc flags`.
 _SPARE_SITES = 64
 
 
 def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list[str]]:
-    """The path of those counts, and the flags that the unit needs with them.
+    """Return the path of the reduced profile, and the flags that the unit needs with it.
 
     The treatment must have no profile yet. May raise AnalysisFailed.
     """
@@ -52,7 +53,7 @@ def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list
 
 
 def listed(path: str) -> dict[str, Any] | None:
-    """The ``spelling`` and the ``functions`` that gcc's counts at this path were taken with."""
+    """Return the ``spelling`` and ``functions`` that were recorded with gcc's profile, if any."""
     import json
 
     if not os.path.isfile(listing := os.path.join(os.path.dirname(path), profile.FUNCTIONS)):
@@ -62,9 +63,10 @@ def listed(path: str) -> dict[str, Any] | None:
 
 
 def layout_of(treatment: Treatment, analyst: Analyst, counting: tuple[bytes, ...] = ()) -> Layout:
-    """The counters that gcc now expects. The treatment must have no profile.
+    """Return the layout of the counters that gcc now expects.
 
-    The notes and content of its ``counting`` object save a compile, now and for later calls.
+    The treatment must have no profile. ``counting`` may hold the notes and the content of the
+    unit's instrumented object, which save a compile both now and in later calls.
     """
     from smartcc.toolchain.pgo import layout
 
@@ -84,7 +86,7 @@ def layout_of(treatment: Treatment, analyst: Analyst, counting: tuple[bytes, ...
 def notes_of(
     treatment: Treatment, tools: Tools, naming: list[str] | None = None, more: Collection[str] = ()
 ) -> bytes:
-    """How gcc now knows the unit's functions. The treatment must have no profile."""
+    """Return gcc's notes file for the unit as it is now. The treatment must have no profile."""
     unit, notes = treatment.unit, tools.scratch.path(profile.NOTES)
     words = [*treatment.input_words(), *profile.noting_flags(unit, notes, naming), *more]
     if (result := tools.scratch.run(treatment.around(words))).status:
@@ -93,7 +95,7 @@ def notes_of(
 
 
 def _early(treatment: Treatment) -> Treatment:
-    """With only the choices that decide which counters there are, so recipes share the answers."""
+    """Keep only the choices that decide which counters exist, so recipes share cached answers."""
     early, table = treatment.ordinary(), knobs.KNOBS[treatment.unit.compiler.family]
     early.recipe = early.recipe.only(*(name for name in early.recipe.settings if table[name].early))
     return early
@@ -105,7 +107,7 @@ def _key(early: Treatment) -> list[str]:
 
 
 def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]:
-    """The copy's path, and whether its counts are high enough to guide unrolling."""
+    """Write the reduced profile. Return its path, and whether its counts can guide unrolling."""
     from smartcc.driver.choosing import misleading
     from smartcc.toolchain.recipe import Recipe
 
@@ -117,7 +119,7 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
     def path_without(names: Collection[str]) -> str:
         content = content_without(brief.union(names))
         folder = tools.memo.folder_for(("profile", digests.of_bytes(content).hex()))
-        # The name of its own folder still says which profile this is.
+        # Keep the name of the profile's folder, because that identifies the profile.
         if not stamp(written := os.path.join(folder, *path.split(os.sep)[-2:])):
             os.makedirs(os.path.dirname(written), exist_ok=True)
             write_whole(written, content)
@@ -136,7 +138,7 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
 
 
 def _brief(busiest: dict[str, int], of_program: int) -> set[str]:
-    """The functions that ran too little for their counts to be used."""
+    """Return the functions that ran too little for their counts to be used."""
     if of_program >= profile.BUSY_COUNT:
         return set()
     return {name for name, count in busiest.items() if count < profile.LEAST_TELLING_COUNT}
@@ -160,7 +162,7 @@ def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:
 
 
 def _for_clang(early: Treatment, path: str, analyst: Analyst) -> _Counts:
-    """Its profile is the whole program's, and units that leave nothing else out share a file."""
+    """clang's profile covers the whole program, so units that omit the same counts share a file."""
     from smartcc.toolchain.pgo import profdata
 
     counts, prefix = files.content(path), f"{os.path.basename(early.unit.path)}:"

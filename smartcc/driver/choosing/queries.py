@@ -1,4 +1,4 @@
-"""What the KD says of a unit: its tuned recipe, or those that the model expects to gain."""
+"""Looks a unit up in the KD: its tuned recipe, or the recipes that the model expects to gain."""
 
 from __future__ import annotations
 
@@ -25,15 +25,16 @@ class Queries:
     def __init__(self, home: Home) -> None:
         self.home, self._memo = home, Memo(home)
         self._state = reading.state(home)
-        self._has_kd = os.path.lexists(home.database)  # who never tunes never loads SQLite
+        self._has_kd = os.path.lexists(home.database)  # without a KD, SQLite is never imported
         self._decisions: dict[Unit, Decision | None] = {}
         self._names: set[str] | None = None
         self._models: dict[str, dict[str, Any] | None] = {}
 
     def decision(self, unit: Unit) -> Decision | None:
-        """The unit's own, else that of the same code in another folder or with other options.
+        """Return the unit's decision, or that of the same code in another folder or with other
+        options.
 
-        An edit ends a pin, since it may have made the unit hot.
+        An edit cancels a decision to stay stock, because it may have made the unit hot.
         """
         if unit not in self._decisions:
             self._decisions[unit] = self._decision(unit)
@@ -56,7 +57,10 @@ class Queries:
         return next(lasting, None)
 
     def namesakes(self, unit: Unit) -> list[Decision]:
-        """For files of its name and its compiler's version, from any machine, newest first."""
+        """Return the decisions for files with the unit's name and compiler version, newest first.
+
+        They may come from any machine.
+        """
         if not self._has_name_of(unit):
             return []
         name, label = os.path.basename(unit.path), unit.compiler.label
@@ -69,7 +73,11 @@ class Queries:
         return [Decision(**row) for row in found]
 
     def _has_name_of(self, unit: Unit) -> bool:
-        """So a write to the KD costs one question, and not one for each unit."""
+        """Return whether the KD has a decision for any file with this unit's name.
+
+        The names are cached together, so a write to the KD costs one query rather than one per
+        unit.
+        """
         if self._names is None and self._has_kd:
             self._names = self._memo.recall(
                 ("tuned names",), lambda: self._ask(decisions.file_names), self._state
@@ -79,9 +87,10 @@ class Queries:
     def worthwhile(
         self, unit: Unit, analysis: Analysis, is_free: bool = False
     ) -> list[tuple[str, float]]:
-        """Vetted recipes that should beat stock, best first, with their expected speed-ups.
+        """Return the vetted recipes that should beat stock, best first, with expected speed-ups.
 
-        A recipe ``is_free`` where the unit is compiled a second time in any case.
+        Pass ``is_free`` if the unit is compiled a second time anyway, so that a recipe costs
+        nothing.
         """
         cpu = decisions.this_cpu()
 
@@ -129,7 +138,7 @@ class Queries:
 
 
 class BulkQueries(Queries):
-    """For a verb that asks about many units: the KD stays open, and no answer is written down."""
+    """Queries about many units in one command. The KD stays open, and no answer is stored."""
 
     def __init__(self, home: Home, connection: Connection) -> None:
         super().__init__(home)
@@ -168,7 +177,7 @@ def _decisions(connection: Connection, unit: Unit) -> list[Decision]:
 
 
 def _moved(decision: Decision, unit: Unit) -> Decision | None:
-    """The decision with its paths here, if only the folder of the whole project differs."""
+    """Return the decision with its paths adjusted, if only the project's location differs."""
     there, here = (
         os.path.commonpath([folder, os.path.dirname(source)])
         for folder, source in ((decision.folder, decision.source), (unit.call.folder, unit.path))

@@ -1,4 +1,4 @@
-"""Which of the tuned files with a unit's name is the same code, in this or another version."""
+"""Finds which tuned file with a unit's name is the same code, in this or another version."""
 
 from __future__ import annotations
 
@@ -11,16 +11,18 @@ from smartcc.toolchain import digests
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 
-_ENOUGH = 0.5  # of the profiled work, in functions that have the same name and control flow
+# This share of the profiled work must be in functions with the same name and control flow.
+_ENOUGH = 0.5
 _IN_ANY_PROGRAM = "main"
 
 
 def best_match(
     unit: Unit, namesakes: list[Decision], profiles: list[str], analyst: Analyst
 ) -> int | None:
-    """The place of one with the very same text, or else of the one that fits the most functions.
+    """Return the index of the namesake that matches the unit best, or None if none matches.
 
-    The first of equals wins. The unit's functions are listed once, however many namesakes it has.
+    A namesake with identical text wins. Otherwise the one whose profile fits the most functions
+    does, and the first wins a tie. The unit's functions are listed only once for all namesakes.
     """
     usable = [at for at, path in enumerate(profiles) if not path or os.path.exists(path)]
     text = digests.of_files("", [unit.path])
@@ -39,7 +41,7 @@ def best_match(
 
 
 def _fitting_functions(unit: Unit, decision: Decision, counts: str, analyst: Analyst) -> int:
-    """How many get counts from this profile; zero if too little of its work is in them."""
+    """Count the functions that this profile fits. Return 0 if they did too little of its work."""
     recipe = Recipe.parse(decision.after_edit, unit.compiler.family)
     kept, whole = fitting.weights(unit, recipe, counts, analyst)
     telling = [name for name, weight in kept.items() if weight and name != _IN_ANY_PROGRAM]

@@ -1,4 +1,4 @@
-"""From a recipe to all that a compile with it needs. The driver and the tuner both use this."""
+"""Works out everything that a compile with a recipe needs, for both the driver and the tuner."""
 
 from __future__ import annotations
 
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 
 class Counting:
-    """What a compile needs whose control flow must be that of a later compile with a profile.
+    """Settings for a compile whose control flow must match that of a later one with a profile.
 
-    gcc's flow changes if C code ``unwinds``, so only a project that has C++ too counts in that way.
+    ``unwinds`` says whether C code allows for exceptions. That changes gcc's control flow, so it is
+    set only in a project that also has C++.
     """
 
     def __init__(self, guards: guards.Guards, unwinds: bool) -> None:
@@ -33,7 +34,10 @@ def treatment(
     counting: Counting | None = None,
     may_rewrite: bool = True,
 ) -> Treatment:
-    """The result lacks LONG_LOOPS if the source does not allow that. May raise AnalysisFailed."""
+    """Return the treatment that applies a recipe to a unit. May raise AnalysisFailed.
+
+    LONG_LOOPS is dropped from the recipe if the source does not allow it.
+    """
     tools = analyst.tools
     opt = tools.llvm_tool(unit.compiler, "opt") if recipe.passes else ""
     made = Treatment(unit, recipe, "", opt)
@@ -48,7 +52,7 @@ def treatment(
             ending = definitions.keeping_text(unit.compiler.family, known.stock_symbols)
         _add_unwinding(made, counts, analyst, counting)
     if unit.compiler.family == GCC and "-O3" in made.level_flags() and not (counts or counting):
-        made.added = [*made.added, *knobs.AS_BELOW_LEVEL_3]  # a profile's own flags have these
+        made.added = [*made.added, *knobs.AS_BELOW_LEVEL_3]  # a profile's flags already have these
     if may_rewrite:
         _rewrite(made, insertions, ending, analyst, is_exact=not counting)
     if counts:
@@ -60,7 +64,7 @@ def treatment(
 
 
 def lto_object_unwinds(unit: Unit, counts: str, analyst: Analyst) -> bool:
-    """Whether the unit's LTO object with this profile allows for exceptions."""
+    """Return whether the unit's LTO object with this profile allows for exceptions."""
     made = Treatment(unit, Recipe({knobs.LTO: "on"}))
     _add_unwinding(made, counts, analyst, None)
     return made.unwinds
@@ -85,9 +89,10 @@ def _add_unwinding(
 def _rewrite(
     made: Treatment, insertions: list[Insertion], ending: str, analyst: Analyst, is_exact: bool
 ) -> None:
-    """Give the treatment a preprocessed copy of its source, if anything must change in that.
+    """Give the treatment a preprocessed copy of its source, if the text has to be changed.
 
-    A test's own compile of a source is counted like the project's, and may lack some of its lines.
+    With ``is_exact``, every insertion must apply. It is false when counting, because a test may
+    compile a project's source with some lines left out, and that compile is counted too.
     """
     unit, recipe = made.unit, made.recipe
     made.recipe = (

@@ -13,9 +13,10 @@ from smartcc.toolchain.recipe import Recipe
 
 @dataclass(frozen=True)
 class BuiltLink:
-    """``output`` is its path in the project, and ``sources`` are those of its own objects.
+    """A link that the project's build ran.
 
-    ``choices`` are its recipe and perhaps its LTO objects, if they are newer than the lock's.
+    ``output`` is its path in the project, and ``sources`` are the sources of its own objects.
+    ``choices`` holds its recipe, and perhaps its LTO objects, if they are newer than the lock's.
     """
 
     output: str
@@ -25,7 +26,11 @@ class BuiltLink:
 
 
 def entries(had: list[Entry], built: list[BuiltLink], units: list[Entry]) -> list[Entry]:
-    """An output goes by its name alone, unless another of that name must be told from it."""
+    """Return the link entries that the lock should hold.
+
+    An output is listed by its file name alone, unless it must be told apart from another of that
+    name.
+    """
     groups: dict[tuple[str, str], list[BuiltLink]] = {}
     for link in built:
         groups.setdefault((os.path.basename(link.output), link.compiler), []).append(link)
@@ -37,13 +42,16 @@ def entries(had: list[Entry], built: list[BuiltLink], units: list[Entry]) -> lis
             ]
             new = _of_one_name(old, group, _with_lto(units, compiler))
             kept = {key: e for key, e in kept.items() if e not in old} | {key_of(e): e for e in new}
-    found = [_lasting(entry, _with_lto(units, entry["compiler"])) for entry in kept.values()]
+    found = [_restricted(entry, _with_lto(units, entry["compiler"])) for entry in kept.values()]
     named = {os.path.basename(entry["output"]) for entry in found if entry["recipe"]}
     return [entry for entry in found if os.path.basename(entry["output"]) in named]
 
 
 def _of_one_name(old: list[Entry], group: list[BuiltLink], with_lto: set[str]) -> list[Entry]:
-    """A link of the same sources in another build folder is the same program."""
+    """Return the entries for outputs that share a file name.
+
+    Links of the same sources in different build folders count as the same program.
+    """
     same = {link.sources: link.choices for link in group if link.choices}
     found, elsewhere = [], list(old)
     for link in (each for each in group if each.choices or each.sources):
@@ -51,7 +59,7 @@ def _of_one_name(old: list[Entry], group: list[BuiltLink], with_lto: set[str]) -
         elsewhere = [entry for entry in elsewhere if entry is not had]
         choices = link.choices or same.get(link.sources) or had or {"recipe": ""}
         found.append(
-            _lasting(choices | {"output": link.output, "compiler": link.compiler}, with_lto)
+            _restricted(choices | {"output": link.output, "compiler": link.compiler}, with_lto)
         )
     short = [entry | {"output": os.path.basename(entry["output"])} for entry in found]
     return short[:1] if not elsewhere and all(e == short[0] for e in short) else elsewhere + found
@@ -62,8 +70,11 @@ def _with_lto(units: list[Entry], compiler: str) -> set[str]:
     return {entry["source"] for entry in ours if f"{knobs.LTO}=" in entry["recipe"]}
 
 
-def _lasting(entry: Entry, with_lto: set[str]) -> Entry:
-    """With what the locked units still give it. It names its LTO objects unless it takes all."""
+def _restricted(entry: Entry, with_lto: set[str]) -> Entry:
+    """Restrict a link's entry to the LTO objects that the locked units still provide.
+
+    The entry lists them, under the key ``twins``, unless it takes them all.
+    """
     lto_objects, rest = with_lto.intersection(entry.get("twins", with_lto)), dict(entry)
     rest.pop("twins", None)
     if f"{knobs.LTO}=" not in entry["recipe"] or lto_objects == with_lto != set():

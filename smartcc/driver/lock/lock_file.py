@@ -65,7 +65,7 @@ def key_of(entry: Entry) -> tuple[str, ...]:
 
 
 def read(path: str) -> Tables:
-    """The ``unit`` and ``link`` entries. A ValueError names the file and what is wrong with it."""
+    """Return the ``unit`` and ``link`` entries, or raise a ValueError naming the file and fault."""
     with open(path, "rb") as file:
         document = toml.parse(path, file.read(MAX_BYTES + 1), MAX_BYTES)
     try:
@@ -81,13 +81,16 @@ def read(path: str) -> Tables:
 
 
 def without_values(tables: Tables) -> Tables:
-    """Up to format 3, the options held the values of macros."""
+    """Replace macros' values by digests. Up to format 3, the options held the values themselves."""
     units = [each | {"options": macros.without_values(each["options"])} for each in tables["unit"]]
     return tables | {"unit": units}
 
 
 def index(path: str) -> dict[str, Any]:
-    """The ``links``, the ``units`` by their source, and the ``fault`` that leaves both empty."""
+    """Return the lock's ``links``, its ``units`` by source, and any ``fault`` in reading it.
+
+    If there is a fault, the other two are empty.
+    """
     try:
         tables = without_values(read(path))
     except (OSError, ValueError) as error:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PROFILES = "smartcc.profiles"
-UNITY = "{unity}"  # among the options of a generated unity file, before its other members
+UNITY = "{unity}"  # separates a generated unity file's options from its other members
 _HARDENING = (
     *("-fstack-protector", "-fstack-clash-protection", "-fcf-protection"),
     *("-D_FORTIFY_SOURCE", "-U_FORTIFY_SOURCE"),
@@ -25,7 +25,7 @@ _HARDENING = (
 
 
 class Locked(CheckedRecipe):
-    """A unit's entry in the lock file at ``root``; ``processor`` spells out what native means."""
+    """A unit's entry in the lock in folder ``root``. ``processor`` records what native meant."""
 
     def __init__(self, entry: dict[str, Any], root: str) -> None:
         self.family: str = entry["compiler"].partition(" ")[0]
@@ -54,7 +54,10 @@ def code_options(words: list[str]) -> list[str]:
 
 
 def differ_in_hardening(theirs: list[str], ours: list[str]) -> bool:
-    """Whether they differ in nothing else. Packagers also repeat the project's own level."""
+    """Return whether two lists of options differ in nothing but hardening options.
+
+    Only the last -O option counts, because packagers also repeat the project's own level.
+    """
 
     def rest(words: list[str]) -> tuple[list[str], list[str]]:
         kept = [word for word in code_options(words) if not word.startswith(_HARDENING)]
@@ -65,7 +68,7 @@ def differ_in_hardening(theirs: list[str], ours: list[str]) -> bool:
 
 
 def closest(entries: list[dict[str, Any]], given: list[str]) -> dict[str, Any] | None:
-    """The entry whose options differ least from these."""
+    """Return the entry whose options differ least from the given ones."""
 
     def distance(entry: dict[str, Any]) -> tuple[int, bool, bool]:
         theirs, ours = code_options(entry["options"]), code_options(given)
@@ -75,9 +78,10 @@ def closest(entries: list[dict[str, Any]], given: list[str]) -> dict[str, Any] |
 
 
 def closest_link(entries: list[dict[str, Any]], path: str) -> dict[str, Any] | None:
-    """Of one compiler's, that whose output has the most names in common with the path's end.
+    """Return the entry whose output shares the most trailing path components with ``path``.
 
-    So another build folder finds it too. None if two that differ are equally close.
+    The entries must be for one compiler. Matching from the end lets another build folder find the
+    entry too. Return None if none matches, or if two different entries match equally well.
     """
     names = path.split("/")[::-1]
     close: dict[int, list[dict[str, Any]]] = {}
@@ -91,7 +95,7 @@ def closest_link(entries: list[dict[str, Any]], path: str) -> dict[str, Any] | N
 
 
 class Lock:
-    """``fault`` says why the file cannot be used. Parsing is slow, so answers are remembered."""
+    """A lock file. ``fault`` says why it cannot be used. Answers are cached, as parsing is slow."""
 
     def __init__(self, path: str, memo: Memo) -> None:
         self.path, self.root, self._memo = path, os.path.dirname(path), memo
@@ -103,9 +107,9 @@ class Lock:
         self.overrides = {name for each in self.links for name in each.get("overrides", ())}
 
     def entries(self, unit: Unit) -> list[dict[str, Any]]:
-        """Those of the unit's source, for any compiler and options.
+        """Return the entries for the unit's source, with any compiler and options.
 
-        Up to format 3, a generated unity file went by its own path.
+        Up to format 3, a generated unity file was listed under its own path.
         """
         source, own = self.source(unit), self.name(unit.path)
         if (found := self._entries(source)) or source == own:
@@ -113,13 +117,17 @@ class Lock:
         return [self.renamed(each, unit) for each in self._entries(own)]
 
     def renamed(self, entry: dict[str, Any], unit: Unit) -> dict[str, Any]:
-        """An entry that goes by a generated unity file's path, as it would be written now."""
+        """Convert an old entry, listed under a generated unity file's path, to the current form."""
         given = self.options(unit)
         words = [*entry["options"], *given[given.index(UNITY) :]]
         return entry | {"source": self.source(unit), "options": words}
 
     def source(self, unit: Unit) -> str:
-        """A generated unity file goes by its first member, as its own path is the build's."""
+        """Return the name under which the lock lists the unit's source.
+
+        A generated unity file is listed under its first member, as its own path depends on the
+        build.
+        """
         return self.name(_origin(unit))
 
     def _entries(self, source: str) -> list[dict[str, Any]]:
@@ -129,7 +137,7 @@ class Lock:
         return found
 
     def links_of(self, output: str) -> list[LinkDecision]:
-        """At most one for each compiler, which goes by its label."""
+        """Return the decisions for this output, at most one for each compiler label."""
         found = []
         for label in {each["compiler"] for each in self.links}:
             entries = [each for each in self.links if each["compiler"] == label]
@@ -149,9 +157,10 @@ class Lock:
         return os.path.normpath(os.path.join(self.root, self.name(path)))
 
     def options(self, unit: Unit) -> list[str]:
-        """The options that decide the code, without secrets or what differs between checkouts.
+        """Return the options that affect the code, without secrets or paths of this checkout.
 
-        A generated unity file's other members follow them, as they decide the code too.
+        For a generated unity file, its other members follow the options, as they affect the code
+        too.
         """
         places = {unit.call.folder: "{build}", self.root: "{root}"}
         # CMake spells the root as it was given, which may be through a symbolic link.

@@ -12,7 +12,7 @@ _START, _END, _DIGITS = "{digest ", "}", 8
 
 
 def without_values(words: list[str]) -> list[str]:
-    """The options with a short digest for each value. Doing this twice changes nothing more."""
+    """Replace each macro's value by a short digest. Values that are digests are left alone."""
     hidden, follows_option = [], False
     for word in words:
         pieces = word.split(",") if word.startswith(_LISTS) else [word]

@@ -32,7 +32,7 @@ _CHECKED_ON = ("after_edit", "inputs", "content")
 
 @dataclass(frozen=True)
 class Offer:
-    """What a unit gets without the lock. ``inputs`` are empty if no edit can change that."""
+    """What a unit would get without the lock. ``inputs`` is empty if no edit can change that."""
 
     recipe: Recipe
     inputs: list[str]
@@ -42,10 +42,13 @@ class Offer:
 
 
 class Update:
-    """What was tuned here comes first, then what the lock ``had``, then a prediction.
+    """Works out a lock's new content.
 
-    So a checkout with an empty KD keeps the team's results. ``profiles`` has the folder of each,
-    and ``skipped`` the files that TOML cannot describe, as it is UTF-8.
+    A recipe that was tuned here takes priority, then the one that the lock ``had``, and then a
+    prediction. A checkout with an empty KD therefore keeps the team's results.
+
+    ``profiles`` maps each profile's name to its folder. ``skipped`` holds the files that cannot be
+    listed, because TOML allows only UTF-8.
     """
 
     def __init__(self, lock: Lock, had: Tables, settings: Settings) -> None:
@@ -57,13 +60,17 @@ class Update:
         self._offered: list[tuple[int, Entry]] = []
         self._tuned: set[str] = set()  # digests of units
         self._outputs: dict[Unit, str] = {}
-        self._names: dict[str, str] = {}  # each built source's in the lock, by its real path
+        self._names: dict[str, str] = {}  # from a built source's real path to its name in the lock
         self._journal = journal.Journal(settings.home)
         self.profiles: dict[str, Path] = {}
         self.skipped: set[str] = set()
 
     def commands(self) -> list[journal.Entry]:
-        """One entry of each with a source of the project, and of links that run where they do."""
+        """Return one journal entry for each distinct command in the project's build folders.
+
+        Those are the folders inside the project, and any other in which one of its sources is
+        compiled.
+        """
         entries = self._journal.entries()
         distinct: dict[tuple[str, ...], journal.Entry] = {}
         for each in entries:
@@ -82,7 +89,10 @@ class Update:
         return any(self._is_inside(unity.origin(each, command, folder)) for each in sources)
 
     def units(self, call: Call) -> Iterator[Unit]:
-        """The project's own, each in a command without the others, whose key is quick to make."""
+        """Yield the call's units that belong to the project.
+
+        Each gets a command without the other sources, so that its key is quick to compute.
+        """
         if call.command.stock_reason(call.folder):
             return
         shared = call.command.words_without(options.SOURCE, options.INPUT, options.LANGUAGE)
@@ -97,7 +107,7 @@ class Update:
                     yield unit
 
     def keep(self, unit: Unit) -> bool:
-        """Keep the unit's entry, if it has one of which an edit has left something."""
+        """Keep whatever still applies of the unit's old entry, and return whether anything does."""
         entry = self._entry(unit)
         by_path = self._by_source.get((self._lock.name(unit.path), entry["compiler"]), [])
         known = self._by_source.get(key_of(entry)[:2]) or [
@@ -131,26 +141,26 @@ class Update:
         self._offered.append((_TUNED if decision else _PREDICTED, entry))
 
     def had_high_effort(self, unit: Unit) -> bool:
-        """Whether its last build gave it an LTO object by prediction, which takes high effort."""
+        """Return whether the unit's last build had predicted LTO, which only high effort gives."""
         return self._last_origin_with(unit, knobs.LTO) == _BY_PREDICTION
 
     def had_direct_calls(self, unit: Unit) -> bool:
         return bool(self._last_origin_with(unit, knobs.DIRECT_CALLS))
 
     def _last_origin_with(self, unit: Unit, knob: str) -> str:
-        """Empty unless the recipe of its last build had this choice."""
+        """Return the origin of the unit's last recipe if it had this knob, and otherwise ""."""
         entry = self._journal.find(self._outputs[unit])
         got = entry.treated.get(unit.path) if entry else None
         return entry.origin if entry and got and f"{knob}=" in got["recipe"] else ""
 
     def outside(self, plans: Iterable[StoredPlan]) -> list[str]:
-        """The sources with a recipe that the locked programs have from elsewhere."""
+        """Return the locked programs' sources that have a recipe but lie outside the project."""
         ours = (u for plan in plans if self._tuned & plan.units.keys() for u in plan.units.values())
         others = {u.source for u in ours if u.recipe and not self._is_inside(u.source)}
         return sorted(each for each in others if os.path.realpath(each) not in self._names)
 
     def tables(self, calls: list[Call], tuned: set[str]) -> Tables:
-        """``tuned`` are the paths of the programs that have a result here."""
+        """Return the lock's new tables. ``tuned`` holds the paths of the programs tuned here."""
         units = {key_of(e): e for _, e in sorted(self._offered, key=lambda each: -each[0])}
         built = {key[:2] for key in units}
         for key, entry in self._had["unit"].items():
@@ -172,7 +182,7 @@ class Update:
         return {kind: sorted(entries, key=key_of) for kind, entries in tables.items()}
 
     def _with_overrides(self, entry: Entry, calls: list[Call]) -> Entry:
-        """A link's entry, with the functions that other outputs were seen to replace."""
+        """Add to a link's entry the functions that other outputs were seen to override."""
         if knobs.DIRECT_CALLS not in entry["recipe"]:
             return entry
         names = set(self._had["link"].get(key_of(entry), {}).get("overrides", ()))
@@ -184,7 +194,10 @@ class Update:
         return entry | {"overrides": sorted(names)} if names else entry
 
     def _name_now(self, name: str) -> str:
-        """Another one only for a generated unity file, in a lock of format 3 or before."""
+        """Return a source's current name in the lock.
+
+        It differs only for a generated unity file in a lock of format 3 or earlier.
+        """
         return self._names.get(os.path.realpath(os.path.join(self._lock.root, name)), name)
 
     def _is_inside(self, path: str) -> bool:
@@ -195,7 +208,11 @@ class Update:
         return {"source": source, "compiler": unit.compiler.label, "options": given}
 
     def _checked_on(self, unit: Unit, inputs: list[str], lasting: Recipe) -> Entry:
-        """Headers from outside or from a build folder differ between checkouts."""
+        """Return the fields that record which files the recipe was checked on.
+
+        Headers outside the project or in a build folder are left out, as they differ between
+        checkouts.
+        """
         folder = unit.call.folder + "/"
         read = {self._lock.real(os.path.join(folder, path)) for path in inputs}
         source = self._lock.source(unit)
@@ -208,7 +225,7 @@ class Update:
         return {"after_edit": lasting.text, "inputs": names, "content": content}
 
     def _refreshed(self, entry: Entry) -> Entry | None:
-        """Trimmed to what a build gets from it; None if that is nothing."""
+        """Trim an entry to what a build would still get from it. Return None if that is nothing."""
         locked = Locked(entry, self._lock.root)
         if (locked.recipe and locked.recipe == locked.after_edit) or not locked.is_stale():
             return entry
@@ -229,7 +246,7 @@ class Update:
                 self.skipped.add(name)
 
     def _choices(self, link: Call, output: str) -> Entry | None:
-        """What was tuned here, or else what high effort or recognition gave its last build."""
+        """Return the link's tuned choices, or those that its last build predicted or recognised."""
         for each in reading.links_of(self._settings.home, output):
             if each.compiler == link.compiler.identity:
                 lto_objects = [
@@ -242,7 +259,7 @@ class Update:
 
 
 def differences(had: Tables, now: Tables) -> list[str]:
-    """The sources and outputs whose entries differ in more than gaining a list of inputs."""
+    """Return the sources and outputs whose entries differ, other than by gaining their inputs."""
     before, after = ({key_of(e): e for kind in each for e in each[kind]} for each in (had, now))
     for key in before.keys() & after.keys():
         if "content" not in before[key]:
@@ -251,7 +268,7 @@ def differences(had: Tables, now: Tables) -> list[str]:
 
 
 def _trimmed(entry: Entry, text: str) -> Entry | None:
-    """With this recipe, which no longer rests on any files; None if it is stock."""
+    """Return the entry with this recipe and no dependence on files, or None if that is stock."""
     if not (recipe := Recipe.parse(text, entry["compiler"].partition(" ")[0])):
         return None
     gone = set(_CHECKED_ON)

@@ -21,7 +21,11 @@ _LINE = 100
 
 
 def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
-    """New profiles come first and old ones go last, so that the lock is whole at each moment."""
+    """Write the lock and its profiles.
+
+    New profiles are added first and old ones are removed last, so the lock is valid at every
+    moment.
+    """
     folder = path.parent / PROFILES
     if linked := [
         each for each in (folder, *(folder / name for name in profiles)) if each.is_symlink()
@@ -57,7 +61,7 @@ def text(tables: Tables) -> str:
 
 
 def _oldest_format(tables: Tables) -> int:
-    """The oldest that can hold them, so that a team need not upgrade at once."""
+    """Return the oldest format that can hold the tables, so a team need not upgrade all at once."""
     entries = [entry for each in tables.values() for entry in each]
     given = [str(entry.get("options")) for entry in entries]
     if macros.has_digest(given) or any(UNITY in each for each in given):
