@@ -20,14 +20,17 @@ NAME = re.compile(r"\b[A-Za-z_]\w*")
 
 
 class Loop:
-    """``counter`` runs from ``low`` to ``high``, or back, and the loop ends at ``end``."""
+    """A counted loop, whose ``counter`` runs from ``low`` to ``high`` or back.
+
+    ``start`` and ``end`` are the loop's offsets in the body of its function.
+    """
 
     def __init__(self, counter: str, low: str, high: str, start: int, end: int) -> None:
         self.counter, self.low, self.high, self.start, self.end = counter, low, high, start, end
 
 
 class Definition:
-    """It lies from ``start`` to ``end`` of the ``code``, with its body from ``brace``."""
+    """A function's definition, from offset ``start`` to ``end``. Its body opens at ``brace``."""
 
     def __init__(self, code: str, name: str, start: int, named: int, brace: int) -> None:
         self.name, self.start, self.brace, self.end = name, start, brace, closing(code, brace) + 1
@@ -36,7 +39,7 @@ class Definition:
         self.body = code[brace : self.end]
 
     def loops(self) -> list[Loop] | None:
-        """In order; None if one is no plain counted loop."""
+        """Return the function's loops in order, or None if any is not a plain counted loop."""
         found = []
         for keyword in _LOOP.finditer(body := self.body):
             if keyword[1] != "for" or body[keyword.end()] != "(":
@@ -53,12 +56,15 @@ class Definition:
 
 
 def only_code(text: str) -> str:
-    """Blanks take the place of strings and of the preprocessor's lines."""
+    """Return the text with blanks in place of its strings and preprocessor lines."""
     return _NOT_CODE.sub(lambda found: " " * len(found[0]), text)
 
 
 def definition(code: str, symbol: str) -> Definition | None:
-    """None unless it is the only one of its name, outside any class, and has no attribute."""
+    """Find the definition of the function that has this symbol.
+
+    Return None unless it is the only one of its name, is outside any class and has no attribute.
+    """
     plain = _PLAIN_SYMBOL.fullmatch(symbol)
     name = plain[2][: int(plain[1])] if plain else symbol
     found = list(re.finditer(rf"\b{re.escape(name)}\s*(\([^{{}};]*\))\s*\{{", code))
@@ -70,14 +76,14 @@ def definition(code: str, symbol: str) -> Definition | None:
 
 
 def line_marker(text: str, at: int) -> str:
-    """The line that tells a compiler that what follows stands at this place."""
+    """Return a line marker that gives the text after it the file and line of offset ``at``."""
     *_, last = None, *_MARKER.finditer(text, 0, at)
     line = text.count("\n", last.end(), at) + int(last[1]) if last else 0
     return f"\n# {line} {last[2]}\n" if last else "\n"
 
 
 def closing(code: str, opening: int) -> int:
-    """Where the bracket closes that opens here, or the last position."""
+    """Return the offset of the bracket that closes this one, or the last offset if none does."""
     depth = 0
     for bracket in _BRACKETS[code[opening]].finditer(code, opening):
         depth += 1 if bracket[0] == code[opening] else -1

@@ -48,7 +48,7 @@ class Command:
 
     @property
     def describes_its_code(self) -> bool:
-        """Whether a side file would be untrue of other machine code than the command's own."""
+        """Whether the command writes a side file that is true only of its own machine code."""
         given = self.having(options.SIDE_FILE)
         return not all(each.words[0].startswith(options.SEPARABLE_SIDE_FILES) for each in given)
 
@@ -78,7 +78,7 @@ class Command:
         return [self.object_of(source) for source in self.sources]
 
     def unrecorded_reason(self, folder: str) -> str | None:
-        """Why this call makes nothing that could be tuned, if it does not."""
+        """Return the reason why this call makes nothing that could be tuned, or None."""
         inputs = self.having(options.SOURCE, options.INPUT)
         if self.having(reasons.QUERY):
             return reasons.QUERY
@@ -95,7 +95,10 @@ class Command:
         return None
 
     def stock_reason(self, folder: str = "") -> str | None:
-        """Why no unit of this call, made in this folder, may get a recipe, if none may."""
+        """Return the reason why no unit of this call, made in ``folder``, may get a recipe.
+
+        Return None if the command allows recipes.
+        """
         inputs = self.having(options.INPUT)
         for argument in self.arguments:
             if any(is_stream(path, folder) for path in self._files_named_by(argument)):
@@ -124,7 +127,7 @@ class Command:
         return None
 
     def _files_named_by(self, argument: Argument) -> list[str]:
-        """Whatever in the argument could be a file's path, as any option may take one."""
+        """Return each part of the argument that could be a path, since any option may take one."""
         if argument.role in (options.SOURCE, options.INPUT):
             return [argument.value]
         if argument.role in _NAMING_NO_INPUT or argument.name in options.NOT_FILES:
@@ -150,7 +153,7 @@ def is_stream(path: str, folder: str = "") -> bool:
 
 
 def is_pipe(path: str, folder: str = "") -> bool:
-    """The same for a file that is read, where the empty device does no harm."""
+    """Whether an input can be read only once. Unlike ``is_stream``, this excludes /dev/null."""
     return path != os.devnull and is_stream(path, folder)
 
 

@@ -28,17 +28,20 @@ class Compiler:
 
     @property
     def label(self) -> str:
-        """What two machines can compare."""
+        """The family and version, which name the compiler in the same way on every machine."""
         return f"{self.family} {self.version}"
 
     def tool_candidates(self, name: str) -> list[str]:
-        """Where an LLVM tool of this clang may be, best first. Its version must be checked."""
+        """Return the places where this clang's LLVM tool may be, best first.
+
+        The caller must check the tool's version.
+        """
         beside = os.path.join(os.path.dirname(os.path.realpath(self.file)), name)
         return [beside, f"{name}-{self.major}", name]
 
 
 def read_identity(predefined: str) -> tuple[str, str, bool] | None:
-    """Family, version, and whether the default target rounds each operation by itself.
+    """Return the family, the version, and whether the default target rounds each operation.
 
     Fused multiply-add and the x87's extra precision both make results depend on optimisation.
     """

@@ -20,7 +20,7 @@ def is_requested(command: Command) -> bool:
 
 
 def pinned_to(command: Command, output: str) -> list[str]:
-    """Options that give the depfile the name and target that it has where ``output`` is written."""
+    """Return options that name the depfile and its target as if the compile wrote ``output``."""
     names = {each.name for each in command.having(options.DEPENDENCY) if not _is_list(each)}
     words = [] if names.intersection(_NAMING) else ["-MF", os.path.splitext(output)[0] + ".d"]
     return words if names & {"-MT", "-MQ"} else [*words, "-MQ", output]
@@ -37,12 +37,18 @@ def written_by(command: Command) -> str | None:
 
 
 def _is_list(argument: Argument) -> bool:
-    """Of ``-Wp,-MD,file,-MT,target``, gcc takes all, and clang nothing but the ``-MD``."""
+    """Whether the argument is a list of several options, such as ``-Wp,-MD,file,-MT,target``.
+
+    gcc obeys the whole list, but clang obeys only the ``-MD``.
+    """
     return argument.name.startswith("-Wp,") and "," in argument.value
 
 
 def read(path: str, all_rules: bool = False) -> list[str]:
-    """Paths as the compiler spelled them. Preprocessed sources leave no depfile."""
+    """Return the prerequisites in a depfile, as the compiler spelled them.
+
+    A missing file has none, because a preprocessed source leaves no depfile.
+    """
     if not os.path.isfile(path):
         return []
     with open(path, "rb") as file:

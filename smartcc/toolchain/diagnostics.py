@@ -40,7 +40,7 @@ def limits_on_frames(command: Command) -> list[str]:
 
 
 def without_errors(command: Command) -> list[str]:
-    """Options after which the command's warnings no longer fail it."""
+    """Return the options that keep the command's warnings from being errors."""
     given = (each.words[0] for each in command.having(options.WARNING))
     names = (word.removeprefix("-Werror=") for word in given if word.startswith("-Werror="))
     return ["-Wno-error", *(f"-Wno-error={name}" for name in names)]

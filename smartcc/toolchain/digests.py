@@ -1,4 +1,4 @@
-"""Short names for contents. ``hashlib`` would load OpenSSL into every compile."""
+"""Digests of contents. They avoid ``hashlib``, which would load OpenSSL into every compile."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def of_words(words: tuple[str, ...]) -> str:
 
 
 def of_files(folder: str, paths: list[str]) -> str:
-    """The contents of these files; a missing one, or a stream, counts as a content of its own."""
+    """Return a digest of the files' contents. A missing file or a stream adds a fixed marker."""
     digest = blake2b(digest_size=SIZE)
     for path in paths:
         if is_pipe(path, folder):
@@ -40,7 +40,7 @@ def of_files(folder: str, paths: list[str]) -> str:
 
 
 def of_code(path: str) -> str:
-    """The code and data of an ELF file, which stripping or installing it leaves alone.
+    """Return a digest of an ELF file's code and data, which stripping or installing leaves alone.
 
     For any other file, or one without code (an LTO object), this covers the whole file.
     """

@@ -9,7 +9,7 @@ from smartcc.toolchain.unit import Unit
 
 _FIRST_CLANG_THAT_DUMPS_TO_FILES = 18
 _QUIET = ("-g0", "-w")
-# These end an observed compile early, and leave its dump as it is.
+# These options end an observed compile before code generation, and do not change its dump.
 WITHOUT_CODE = {GCC: ("-flto", "-fno-fat-lto-objects"), CLANG: ("-emit-llvm",)}
 
 # -O0 skips gcc's early passes and slim LTO skips code generation, along with its errors about
@@ -19,7 +19,8 @@ _GCC = (
     *("-flto", "-fno-fat-lto-objects", "-S", "-o", "/dev/null"),
 )
 
-# Operation codes, every edge, the calls that throw, mangled callees, and each type on one line.
+# This dump shows operation codes, every edge, the calls that throw and mangled callees, and puts
+# each type on one line.
 _GCC_DUMP = "-fdump-tree-ssa-raw-blocks-eh-asmname-slim"
 
 # One fixed level keeps the dump the same for -O1, -O2 and -O3. Lifetime markers would add
@@ -46,7 +47,7 @@ def dump_commands(
 
 
 def is_observed(unit: Unit) -> bool:
-    """Whether the unit's dump comes from a whole compile, so that its own can give it.
+    """Whether the unit's dump is taken from a full compile, so that its stock compile can write it.
 
     That compile runs in any case, and for a unit that stays stock it is all that is needed.
     """
@@ -74,7 +75,11 @@ def observing_commands(family: str, argv: list[str], path: str) -> list[list[str
 
 
 def _gcc_commands(compile_argv: list[str], path: str) -> list[list[str]]:
-    """Linkage is only in the symbol table, and two dumps sent to one file truncate each other."""
+    """Return the commands that write gcc's SSA dump and append its symbol table.
+
+    Only the symbol table shows linkage. It goes to a file of its own first, because two dumps sent
+    to one file truncate each other.
+    """
     symbols = path + ".symbols"
     dumps = (f"{_GCC_DUMP}={path}", f"-fdump-ipa-visibility-slim={symbols}")
     return [

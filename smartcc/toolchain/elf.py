@@ -52,12 +52,12 @@ class Relocation:
 
 
 def is_object(start: bytes) -> bool:
-    """Whether a file that starts so is relocatable, rather than a program or a library."""
+    """Whether a file with these first bytes is an object, rather than a program or a library."""
     return start.startswith(MAGIC) and _number(start, 16, 2) == 1
 
 
 def sections(content: bytes) -> list[Section]:
-    """In the order of their indices, so the first is the null section."""
+    """Return the sections in the order of their indices, so the first is the null section."""
     if not content.startswith(MAGIC) or not (start := _number(content, 40, 8)):
         return []
     # Numbers that are too large for the file's header are in the null section's.
@@ -72,12 +72,12 @@ def sections(content: bytes) -> list[Section]:
 
 
 def symbols(content: bytes) -> list[Symbol]:
-    """All of .symtab in order, so the first is the null symbol."""
+    """Return the symbols of .symtab in order, so the first is the null symbol."""
     return _symbols(content, sections(content), _SYMTAB)
 
 
 def dynamic_symbols(content: bytes) -> list[tuple[Symbol, str]]:
-    """Each with the version that the file defines it in, such as ``@V1`` or ``@@V2``, or ""."""
+    """Return each dynamic symbol with its version in this file: ``@V1``, ``@@V2`` or ""."""
     table = sections(content)
     names, numbers = {}, []
     for section in table:
@@ -122,7 +122,7 @@ def groups(content: bytes) -> list[tuple[int, list[int]]]:
 
 
 def with_hidden_names(content: bytes, names: dict[int, str]) -> bytes:
-    """Return the object with new names for the symbols at these indices, which none exports."""
+    """Return the object with the symbols at these indices renamed and made hidden."""
     if not names:
         return content
     import struct
@@ -141,7 +141,10 @@ def with_hidden_names(content: bytes, names: dict[int, str]) -> bytes:
 
 
 def relocations(content: bytes, table: list[Section], patched: int) -> list[Relocation]:
-    """Those of the section with this index; with 0, those that the loader applies to data."""
+    """Return the relocations of the section whose index is ``patched``.
+
+    With index 0, these are the relocations that the loader applies to data.
+    """
     lists = (each for each in table if each.kind == _RELA and each.info == patched)
     return [relocation for each in lists for relocation in relocations_in(content, each)]
 
@@ -174,7 +177,7 @@ def _text(strings: bytes, at: int) -> str:
 
 
 def loaded_sections(file: BinaryIO) -> list[tuple[int, int, int]]:
-    """The type, offset and size of each that is loaded at run time. Only headers are read."""
+    """Return the type, offset and size of each section that is loaded. Only headers are read."""
     header = file.read(64)
     if not header.startswith(MAGIC):
         return []
@@ -188,7 +191,10 @@ def loaded_sections(file: BinaryIO) -> list[tuple[int, int, int]]:
 
 
 def loaded_size(path: str) -> int:
-    """Bytes of code and data, without symbols or padding; of another kind of file, all of it."""
+    """Return the size of the code and data, without symbols or padding.
+
+    For a file that is not ELF, return its whole size.
+    """
     with open(path, "rb") as file:
         sizes = [size for kind, _, size in loaded_sections(file) if kind != _NOBITS]
         return sum(sizes) or file.seek(0, 2)

@@ -22,14 +22,18 @@ _WITH_TWO_ARGUMENTS = ("pow", "atan2", "hypot")
 _MERGED = {f"sincos{kind}": (f"sin{kind}", f"cos{kind}") for kind in ("", "f", "l")}
 _FIRST_GLIBC_WHOSE_SINCOS_AGREES = [2, 36]  # on 20 million random numbers; older ones may not
 _MULTIPLIES = b"\x0f\x59"  # SSE's
-# A call, a jump, or an address that is relative to %rip.
+# This matches an instruction with a relative operand: a call, a jump, or an address that is
+# relative to %rip.
 _BEFORE_A_DISTANCE = (
     rb"(?s)(?:[\xe8\xe9]|\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d]|\x0f[\x80-\x8f])(?=(.{4}))"
 )
 
 
 def forbidding_flags(unit: Unit, operations: Collection[str]) -> list[str] | None:
-    """None if there is no way. Operations are named as in analysis/features/rounding.py."""
+    """Return flags that keep the compiler from evaluating the operations, or None if none can.
+
+    Operations are named as in analysis/features/rounding.py.
+    """
     flags = []
     for operation in sorted(operations):
         name = operation.removeprefix(_BUILTIN)
@@ -45,7 +49,7 @@ def forbidding_flags(unit: Unit, operations: Collection[str]) -> list[str] | Non
 
 
 def _in_cxx(name: str) -> str:
-    """The C library's function, and none of its overloads."""
+    """Return a C++ expression that names the C library's function and none of its overloads."""
     if name[-1] in "fl" and name != "erf":
         return f"::{name}"
     parameters = "double,double" if name in _WITH_TWO_ARGUMENTS else "double"
@@ -53,26 +57,32 @@ def _in_cxx(name: str) -> str:
 
 
 def may_merge_calls(unit: Unit, operations: Collection[str]) -> bool:
-    """gcc makes one ``sincos`` of the two, unless it is forbidden to know them."""
+    """Whether gcc may merge calls to ``sin`` and ``cos`` into one call to ``sincos``.
+
+    It does so unless it is forbidden to treat them as built-in functions.
+    """
     names = {each.removeprefix(_BUILTIN) for each in operations}
     return unit.compiler.family == GCC and any(map(names.issuperset, _MERGED.values()))
 
 
 def may_split_calls() -> bool:
-    """Whether ``sincos`` gives the very bits of ``sin`` and ``cos``."""
+    """Whether this C library's ``sincos`` gives exactly the results of ``sin`` and ``cos``."""
     version = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
     numbers = (version or "").partition(" ")[2].split(".")[:2]
     return [int(each) for each in numbers if each.isdigit()] >= _FIRST_GLIBC_WHOSE_SINCOS_AGREES
 
 
 def evaluated_none(stock: bytes, forbidden: bytes, flags: list[str]) -> bool:
-    """Whether stock's code does at run time all that the code with these flags does."""
+    """Whether stock's compile left all the operations that ``flags`` forbid to run time.
+
+    ``stock`` and ``forbidden`` are the objects compiled without and with those flags.
+    """
     names = {flag.removeprefix(_NO_BUILTIN) for flag in flags if flag.startswith(_NO_BUILTIN)}
     if names and calls(stock, names) != calls(forbidden, names):
         return False
     if knobs.NO_FUSING not in flags:
         return True
-    # A sum that was rounded otherwise shows in the constants, or in code that multiplies nothing.
+    # A sum that was rounded differently shows in the constants, or in code that multiplies nothing.
     if not _magnitudes(stock) <= _magnitudes(forbidden) or _data(stock) != _data(forbidden):
         return False
     ours, theirs = machine_code.functions(stock), machine_code.functions(forbidden)
@@ -83,7 +93,7 @@ def evaluated_none(stock: bytes, forbidden: bytes, flags: list[str]) -> bool:
 
 
 def with_parts(names: Collection[str]) -> set[str]:
-    """With ``sin`` and ``cos`` for ``sincos``, which gcc made of them."""
+    """Return the names, adding ``sin`` and ``cos`` where gcc merged them into ``sincos``."""
     return {*names, *(part for name in names for part in _MERGED.get(name, ()))}
 
 
@@ -94,18 +104,21 @@ def calls(content: bytes, names: set[str]) -> list[str]:
 
 
 def _magnitudes(content: bytes) -> set[int]:
-    """A sign can move from one factor to another."""
+    """Return the words of the constants without signs, as a sign can move between factors."""
     words = machine_code.pooled_constants(content)
     return {0, *(int.from_bytes(each, "little") & 0x7FFFFFFF for each in words)}
 
 
 def _data(content: bytes) -> list[bytes]:
-    """clang works out initialisers too."""
+    """Return the object's initialised data, because clang evaluates initialisers too."""
     return [each.read(content) for each in elf.sections(content) if each.name == ".data"]
 
 
 def _has_other_operands(first: bytes, second: bytes) -> bool:
-    """The distance to another function changes with the size of those in between."""
+    """Whether two functions differ in anything but relative addresses.
+
+    Those are ignored, as the distance to another function changes with the code in between.
+    """
     if first == second or len(first) != len(second):
         return first != second
     import re

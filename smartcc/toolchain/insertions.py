@@ -23,7 +23,7 @@ _MARKER = re.compile(r'# (\d+) "(.*)"[ \d]*')
 
 
 def at_offsets(text: str, additions: Iterable[tuple[int, str]]) -> list[Insertion]:
-    """Give each addition, which goes at an offset of this very text, a place that lasts."""
+    """Turn additions at offsets of this text into insertions that name a file, line and column."""
     waiting = sorted(additions, key=lambda addition: addition[0])[::-1]
     found = []
     for name, number, start, line in _lines(text):
@@ -48,7 +48,7 @@ def applied(text: str, insertions: list[Insertion]) -> tuple[str, bool]:
 
 
 def inserted(text: str, additions: Iterable[tuple[int, str]]) -> str:
-    """Additions at one offset keep their order."""
+    """Return the text with the additions inserted. Those at one offset keep their order."""
     pieces, done = list[str](), 0
     for offset, added in sorted(additions, key=lambda addition: addition[0]):
         pieces += text[done:offset], added

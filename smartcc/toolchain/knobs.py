@@ -21,7 +21,7 @@ UNSAFE_MATH, PADDING, MALLOC, CS_PGO = "unsafe_math", "pad_branches", "malloc", 
 LONG_LOOPS, DIRECT_CALLS = "long_loops", "direct_calls"
 ALLOWS_DIRECT_CALLS = "direct-calls"
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
-# Likeliest to gain first.
+# The allocator that is likeliest to gain comes first.
 ALLOCATORS = ("mimalloc", "mimalloc_huge_pages", "tcmalloc", "huge_pages", "jemalloc")
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
 NO_FUSING = "-ffp-contract=off"
@@ -56,9 +56,10 @@ class Knob:
 class LinkChoice:
     """A choice for a link. ``knobs`` has its values and options for each family that has it.
 
-    ``rules`` names the module of smartcc/link that says when it is safe, what else it adds to
-    the command, and what to check afterwards. ``failure`` is the reason given if the link fails.
-    ``allow`` is the word that the user must give. One that ``needs_lto`` goes when LTO does.
+    ``rules`` names the module of smartcc/link that says when the choice is safe, what else it adds
+    to the command, and what to check afterwards. ``failure`` is the reason given if the link fails.
+    ``allow`` is the word with which the user must permit the choice. A choice that ``needs_lto`` is
+    dropped whenever LTO is.
     """
 
     def __init__(
@@ -116,8 +117,8 @@ _GCC_PARTIAL = "-fprofile-partial-training -fno-inline-functions-called-once"
 # Counts do not tell how well a branch is predicted on other input. Each of these keeps gcc from
 # turning a conditional move into a branch.
 _GCC_KEEPING_SELECTS = "-fno-tracer --param=predictable-branch-outcome=0"
-# gcc does neither below -O3 and without a profile. Splitting a path turns a conditional move into a
-# branch, and so does fully unrolling a loop such as a CRC's.
+# These flags turn off two passes that gcc runs only at -O3 or with a profile. Splitting a path
+# turns a conditional move into a branch, and so does fully unrolling a loop such as a CRC's.
 AS_BELOW_LEVEL_3 = ("-fno-split-paths", "--param=max-peel-branches=0")
 # With a profile, both compilers optimise for size what ran little, and another input then runs
 # several times slower than stock. For gcc, toolchain/pgo/untaken.py also gives each branch a count.
@@ -132,8 +133,8 @@ _NOTHING_IS_COLD = {
         "-inlinecold-threshold=225",
     ),
 }
-# Nor do counts tell how long real inputs are. With these, clang vectorises and unrolls a loop
-# however few trips it made, and peels at most the two trips that can make a value invariant.
+# A profile does not tell how long real inputs are. With these options, clang vectorises and unrolls
+# a loop however few trips it made, and peels at most the two trips that can make a value invariant.
 _LLVM_FOR_ANY_LENGTH = (
     "-loop-vectorize-with-block-frequency=false",
     "-flat-loop-tripcount-threshold=0",
@@ -143,7 +144,10 @@ _FIRST_LLVM_WITH_BRANCH_THRESHOLD = 19
 
 
 def for_other_inputs(compiler: Compiler) -> list[str]:
-    """The flags that go with any profile, in a unit and in a link that generates code."""
+    """Return the flags that keep profiled code fast on inputs that the profile did not see.
+
+    They go with every profile, both in a unit's compile and in a link that generates code.
+    """
     flags = list(_NOTHING_IS_COLD[compiler.family])
     if compiler.family == CLANG:
         if int(compiler.major) >= _FIRST_LLVM_WITH_BRANCH_THRESHOLD:
@@ -329,7 +333,8 @@ LINK_CHOICES = {
         needs_lto=False,
         failure=reasons.NO_ALLOCATOR,
     ),
-    # A unit has it too, and then its guards let the compiler inline what the library exports.
+    # A unit's recipe can hold this choice too. The unit's guards then let the compiler inline what
+    # the library exports.
     DIRECT_CALLS: LinkChoice(
         dict.fromkeys((GCC, CLANG), Knob("-fsemantic-interposition", {"on": ""}, early=True)),
         rules="direct_calls",
@@ -340,10 +345,12 @@ LINK_CHOICES = {
 }
 for _family, _table in KNOBS.items():
     _table |= {n: row.knobs[_family] for n, row in LINK_CHOICES.items() if _family in row.knobs}
-# Those that go with LTO and are given to no unit, and those that need no LTO.
+# FOR_LINKS are the link choices that need LTO and are never given to a unit's compile. STANDALONE
+# are the link choices that need no LTO.
 FOR_LINKS = frozenset(name for name, row in LINK_CHOICES.items() if row.needs_lto) - {LTO}
 STANDALONE = tuple(name for name, row in LINK_CHOICES.items() if not row.needs_lto)
-# By the names that --allow takes. Of the instruction sets, the later one is the wider.
+# This maps each name that --allow takes to its knob. The instruction sets are listed from the
+# narrowest to the widest.
 ON_REQUEST = {
     **dict.fromkeys((*ISA_LEVELS, "native"), NATIVE),
     "fast-math": FAST_MATH,
@@ -358,9 +365,10 @@ WITHDRAWN = frozenset(
     graphite ipa_pta
     """.split()
 )
-# _NOTHING_IS_COLD settles these.
+# These knobs are no longer used, because _NOTHING_IS_COLD fixes their parameters.
 _SETTLED = {GCC: ("hot_share", "hot_fraction"), CLANG: ("shrink_cold_code",)}
-# The others are used with the major versions on which they pass tests/test_soak_passes.py.
+# The remaining off-by-default passes are used only with the major versions on which they pass
+# tests/test_soak_passes.py.
 SOAKED: dict[str, Mapping[str, tuple[str, ...]]] = {
     GCC: dict.fromkeys(
         """
@@ -388,8 +396,8 @@ def is_safe(family: str, major: str | int, name: str, value: str) -> bool:
     return not is_withdrawn and (majors is None or str(major) in majors)
 
 
-# Each can slow a loop down many times over, so a search offers it only to a unit whose functions
-# and branches all ran.
+# Each of these settings can slow a loop down many times over, so a search offers it only to a unit
+# whose functions and branches all ran.
 _SWITCHES_OFF = frozenset(
     """
     vectorize=off vectorize=always slp=off interleave=1 jump_tables=off ivopts=off
@@ -397,10 +405,11 @@ _SWITCHES_OFF = frozenset(
     no_strength_reduction=true no_machine_licm=true polly=on polly=stripmine graphite=on
     """.split()
 )
-# gcc unrolls only when it has a profile, so there that switch leads back to stock's loops.
+# gcc unrolls only when it has a profile, so for gcc `unroll=off` merely gives stock's loops.
 SWITCHES_OFF = {GCC: _SWITCHES_OFF, CLANG: _SWITCHES_OFF | {"unroll=off"}}
 
-# COBAYN's Table II, less -O2. Those that smartcc's own search leaves out hardly ever gain.
+# These are the flags of Table II in the COBAYN paper, without -O2. smartcc's own search leaves out
+# those in ONLY_COBAYN, because they hardly ever gain.
 ONLY_COBAYN = {UNSAFE_MATH: "on"} | dict.fromkeys(
     ("guess_branches", "tree_loops", "inline_functions"), "off"
 )
@@ -433,8 +442,8 @@ PASSES = {
     for name in names.split()
 }
 
-# The few choices that hold most of the gain. `train` measures each on every program, and those
-# that pass vetting are what the driver predicts among. Padding is a rule of its own.
+# These few recipes give most of the gain. `train` measures each on every program, and the driver
+# predicts among those that pass vetting. A separate rule decides on branch padding.
 COARSE = {
     GCC: (
         "level=3",
@@ -453,7 +462,7 @@ COARSE = {
 }
 # Each of these has made some program a tenth slower or more, so only a search may choose it.
 ONLY_IF_MEASURED = ("inline", "unroll", "polly")
-# The same with a profile and across units, which only a search can offer.
+# GUIDED is like COARSE, but its recipes use a profile or LTO, so only a search can offer them.
 GUIDED = {
     GCC: (
         "level=3 lto=on pgo=on",

@@ -40,7 +40,10 @@ _MAX_BOUND_LENGTH = 1000
 
 
 def rewrite(unit: Unit, text: str, symbols: Iterable[str]) -> tuple[str, list[str]] | None:
-    """The preprocessed unit, and flags for it. None unless the first function can be done."""
+    """Return the preprocessed unit with its functions rewritten, and the flags to compile it.
+
+    Return None if the first function cannot be rewritten. Later ones that cannot are skipped.
+    """
     code, edits, names = c_text.only_code(text), dict[int, list[tuple[int, str]]](), list[str]()
     for symbol in symbols:
         found = c_text.definition(code, symbol)
@@ -53,22 +56,22 @@ def rewrite(unit: Unit, text: str, symbols: Iterable[str]) -> tuple[str, list[st
     for at, added in (edit for start in sorted(edits) for edit in edits[start]):
         pieces += text[done:at], added
         done = at
-    polly = [*_POLLY, f"-polly-only-func={','.join(names)}"] * (unit.compiler.family != GCC)
+    polly = [*_POLLY, f"-polly-only-func={','.join(names)}"] if unit.compiler.family != GCC else []
     return "".join((*pieces, text[done:])), [word for each in polly for word in ("-mllvm", each)]
 
 
 def _edits(unit: Unit, text: str, function: Definition) -> list[tuple[int, str]] | None:
-    """What to insert where."""
+    """Return the offsets and texts to insert for one function, or None if it is unsuitable."""
     is_gcc, before = unit.compiler.family == GCC, text[: function.start].rstrip()
     has_pragma = before.rpartition("\n")[2].startswith("#pragma")
     if has_pragma or _NOT_PLAIN.intersection(function.head) or not (loops := function.loops()):
         return None
     if (tests := _tests(function, loops, innermost=is_gcc)) is None:
         return None
-    loose = ',"no-strict-aliasing"' * (unit.command.level == "1")
-    unrolled = f'optimize("O3","unroll-loops"{loose})' * is_gcc
+    loose = ',"no-strict-aliasing"' if unit.command.level == "1" else ""
+    unrolled = f'optimize("O3","unroll-loops"{loose})' if is_gcc else ""
     if not tests:
-        return [(function.start, f"__attribute__(({unrolled})) " * is_gcc)]
+        return [(function.start, f"__attribute__(({unrolled})) " if is_gcc else "")]
     if (arguments := _arguments(unit, function)) is None:
         return None
     head = function.head
@@ -88,14 +91,17 @@ def _edits(unit: Unit, text: str, function: Definition) -> list[tuple[int, str]]
     call = f"{name}({', '.join(arguments)});"
     call = f"{{ {call} return; }}" if result == "void" else f"return {call}"
     return [
-        (function.start, copy + as_stock * is_gcc),
+        (function.start, copy + (as_stock if is_gcc else "")),
         (function.brace, f"{{ if (__builtin_expect({' && '.join(tests)}, 0)) {call} "),
         (function.end, "}"),
     ]
 
 
 def _arguments(unit: Unit, function: Definition) -> list[str] | None:
-    """None if passing a parameter on could do anything more, such as copying an object."""
+    """Return the names of the parameters, which the function passes on to its copy.
+
+    Return None if passing one on could have an effect, such as copying an object.
+    """
     if function.parameters.strip() in ("", "void"):
         return []
     names = []
@@ -110,7 +116,7 @@ def _arguments(unit: Unit, function: Definition) -> list[str] | None:
 
 
 def _tests(function: Definition, loops: list[Loop], innermost: bool) -> list[str] | None:
-    """What must hold on entry for the loops to be long. None if that cannot be told there."""
+    """Return conditions that tell on entry whether the loops are long, or None if none can."""
     tests: dict[str, None] = {}
     for loop, following in zip(loops, [*loops[1:], None], strict=True):
         if innermost and following and following.start < loop.end:
@@ -126,7 +132,10 @@ def _tests(function: Definition, loops: list[Loop], innermost: bool) -> list[str
 
 
 def _trips(function: Definition, loop: Loop, around: list[Loop]) -> str | None:
-    """An expression that is safe to evaluate on entry, for the most trips that the loop makes."""
+    """Return an expression for the most trips that the loop makes.
+
+    It is safe to evaluate on entry to the function. If there is no such expression, return None.
+    """
     outer = {each.counter: each for each in around}
     in_both = set(NAME.findall(loop.low)) & set(NAME.findall(loop.high))
 

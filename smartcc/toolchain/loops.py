@@ -36,7 +36,7 @@ class CodeSummary:
         self.loops = self.branches = self.jumps = 0
 
     def add(self, code: list[Instruction]) -> None:
-        """Take in one part or clone of the function."""
+        """Add one part or clone of the function to the summary."""
         for _, mnemonic, operands, symbol in code:
             if mnemonic.startswith(("call", "jmp")):
                 self.callees.add(plain_name(symbol or operands.partition("<")[2].rstrip(">")))
@@ -66,7 +66,10 @@ def functions(listing: str) -> dict[str, CodeSummary]:
 
 
 def inlined_into(listing: str, names: Collection[str]) -> set[str]:
-    """From a listing with ``--line-numbers --inlines``: whose code these functions hold."""
+    """Return the functions whose code the named functions contain.
+
+    The listing must have been made with ``--line-numbers --inlines``.
+    """
     _, *parts = _FUNCTION.split(listing)
     texts = (t for s, t in zip(parts[::2], parts[1::2], strict=True) if plain_name(s) in names)
     rows = re.findall(r"(?m)^(\S.*)\(\):$|^inlined by .* \((\S+)\)$", "".join(texts))
@@ -89,7 +92,7 @@ def _form(loop: list[Instruction]) -> str:
 
 
 def _successors(code: list[Instruction]) -> list[list[int]]:
-    """The instructions that may follow each one. A jump through a table leads nowhere."""
+    """Return the successors of each instruction. A jump through a table is given none."""
     places = {address: at for at, (address, *_) in enumerate(code)}
     found = []
     for at, (_, mnemonic, operands, symbol) in enumerate(code):
@@ -101,7 +104,10 @@ def _successors(code: list[Instruction]) -> list[list[int]]:
 
 
 def _innermost_loops(following: list[list[int]]) -> Iterator[set[int]]:
-    """A profile scatters a loop's blocks, so a backward jump alone does not show a loop."""
+    """Yield the instructions of each innermost loop, found as cycles in the control flow.
+
+    A profile scatters a loop's blocks, so a backward jump alone does not show a loop.
+    """
     preceding: list[list[int]] = [[] for _ in following]
     for at, targets in enumerate(following):
         for target in targets:

@@ -24,7 +24,7 @@ _HARMLESS_WITH_GCC = tuple(
     -mmovbe -maes -mvaes -mpclmul -mvpclmul -msha -mgfni -mcrc -mcx16 -mamx -mrdrnd -mrdseed -mxsave
     """.split()
 )
-# clang's bitcode records the others.
+# clang's LTO loses these options. Its bitcode records all others.
 _LOST_WITH_CLANG = (
     *("-femulated-tls", "-fno-zero-initialized-in-bss", "-fno-integrated-as", "-mtls-dialect="),
     *("-fstack-size-section", "-fbasic-block-", "-fsplit-machine-functions", "-mllvm"),
@@ -32,13 +32,13 @@ _LOST_WITH_CLANG = (
 
 
 def for_the_link(unit: Unit) -> list[str]:
-    """Those that gcc's link must be given too."""
+    """Return the unit's options that gcc's link must be given too."""
     is_gcc = unit.compiler.family == GCC
     return [word for word in unit.command.words if is_gcc and word.startswith(_FOR_THE_LINK)]
 
 
 def lost(unit: Unit, kept_by_gcc: Callable[[], Collection[str]]) -> str:
-    """An option that the link would not honour, if there is one."""
+    """Return one of the unit's options that an LTO link would not honour, or "" if none."""
     given = [each.words[0] for each in unit.command.having(options.OTHER)]
     if unit.compiler.family != GCC:
         return next((word for word in given if word.startswith(_LOST_WITH_CLANG)), "")

@@ -13,7 +13,7 @@ _MAX_FRAME = 1 << 30
 
 
 def all_symbols(content: bytes) -> list[elf.Symbol]:
-    """A stripped file still has its dynamic ones."""
+    """Return the ordinary and the dynamic symbols. A stripped file has only the latter."""
     return [*elf.symbols(content), *(symbol for symbol, _ in elf.dynamic_symbols(content))]
 
 
@@ -22,18 +22,18 @@ def imported(content: bytes) -> set[str]:
 
 
 def defined(content: bytes) -> set[str]:
-    """Those that other files can see."""
+    """Return the names that the file defines and that other files can see."""
     symbols = (each for each in all_symbols(content) if each.binding != elf.LOCAL)
     return {each.name.partition("@")[0] for each in symbols if each.section != elf.UNDEFINED}
 
 
 def is_hook(symbol: elf.Symbol) -> bool:
-    """A weak function is there to be replaced, unless it is one of C++'s inline ones."""
+    """Whether the symbol is weak so that it can be replaced, unlike a C++ inline function."""
     return symbol.binding == elf.WEAK and not symbol.name.startswith("_Z")
 
 
 def references(content: bytes) -> Iterator[elf.Symbol]:
-    """The symbol of each relocation in the code."""
+    """Yield the symbol of each relocation in the code."""
     table, symbols = elf.sections(content), elf.symbols(content)
     for section in table:
         if section.name.startswith(".rela.text"):
@@ -61,7 +61,7 @@ def source_function(symbol: str) -> str:
 
 
 def loader_relocations(content: bytes) -> Iterator[elf.Relocation]:
-    """Those of a linked file that name one of its dynamic symbols."""
+    """Yield the relocations of a linked file that name one of its dynamic symbols."""
     table = elf.sections(content)
     for section in table:
         if section.name.startswith(".rela") and table[section.link].name == ".dynsym":
@@ -79,7 +79,7 @@ def functions(content: bytes) -> dict[str, bytes]:
 
 
 def has_large_frame(code: bytes) -> bool:
-    """Only x86-64's are seen."""
+    """Whether the code reserves over 127 bytes of stack. Only x86-64 code is recognised."""
     sizes = (int.from_bytes(each[:4], "little") for each in code.split(_RESERVES_STACK)[1:])
     return any(size < _MAX_FRAME for size in sizes)
 

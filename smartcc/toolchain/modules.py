@@ -1,4 +1,4 @@
-"""Whether a C++20 unit has anything to do with modules. CMake gives their options to every one."""
+"""Telling whether a C++20 unit uses modules, since CMake gives their options to every unit."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ _DECLARATION = re.compile(rb"(?m)^(?:\xef\xbb\xbf|.*\*/)?[ \t]*(?:export\s+)?(?:
 
 
 def are_used(folder: str, sources: list[str], mappers: list[str]) -> bool:
-    """A mapper that is a program or a socket may turn any #include into an import."""
+    """Whether a source declares or imports a module, or a module mapper names one.
+
+    A mapper that cannot be read counts too: a program or a socket may turn any #include into an
+    import.
+    """
     try:
         named = (
             line

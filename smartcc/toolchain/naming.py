@@ -1,4 +1,4 @@
-"""What names tell: a project's tests, the code of others that it bundles, and compilers.
+"""Recognising a project's tests, the code that it bundles, and compilers by their names.
 
 Each path here is relative, since the folders above a project say nothing of it.
 """
@@ -20,15 +20,15 @@ _COMPILER = r"""(?x) cc1(plus|obj)? | lto1\S* | collect2 | smartc(c|\+\+)
 
 
 def is_for_tests(path: str) -> bool:
-    """Whether it is named like a test, a benchmark or an example."""
+    """Whether the path is named like a test, a benchmark or an example."""
     return bool(_FOR_TESTS.search(path))
 
 
 def is_bundled(path: str) -> bool:
-    """Whether it lies in the folder of a dependency or a test framework."""
+    """Whether the path lies in the folder of a dependency or a test framework."""
     return bool(re.search(_BUNDLED, path))
 
 
 def is_compiler(process_name: str) -> bool:
-    """Whether it is a compiler or a linker, and not a tool such as clangd or clang-tidy."""
+    """Whether the process is a compiler or a linker, and not a tool such as clang-tidy."""
     return bool(re.fullmatch(_COMPILER, process_name))

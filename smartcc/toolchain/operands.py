@@ -38,14 +38,14 @@ class Operand:
         self.name, self.span, self._declaration = name, span, "auto" if is_cxx else "__auto_type"
 
     def is_known(self) -> str:
-        """Return an expression that the compiler makes true if it knows what matters here."""
+        """Return an expression that is true if the compiler knows the operand's value or size."""
         raise NotImplementedError
 
     def hiding(self) -> list[Addition]:
         raise NotImplementedError
 
     def probing(self, number: int) -> list[Addition]:
-        """With these additions, the object refers to a symbol that ``read_mark`` understands."""
+        """Return additions that make the object refer to a symbol that ``read_mark`` decodes."""
         known, unknown = (
             f'__asm__ volatile(".long __smartcc_{answer}_{number}");'
             for answer in ("known", "unknown")
@@ -58,7 +58,7 @@ class Operand:
 
 
 class Buffer(Operand):
-    """The destination of a fortified call. Its size is taken of the expression at ``measured``."""
+    """The destination of a fortified call. Its size comes from the expression at ``measured``."""
 
     measured: Span
     size_function = "__builtin_object_size"
@@ -77,12 +77,15 @@ class Number(Operand):
         return f"__builtin_constant_p({_VALUE})"
 
     def probing(self, number: int) -> list[Addition]:
-        """A class could have a product of its own, so only a number passes this probe."""
+        """Make the probe compile only for a number, since a class may overload multiplication."""
         opening, (end, closing) = super().probing(number)
         return [opening, (end, closing.replace(";", f"; (void)sizeof({_VALUE} * 1.0L < 1.0L);", 1))]
 
     def hiding(self) -> list[Addition]:
-        """Unlike assembly, a product still lets gcc make one call of ``sin`` and ``cos``."""
+        """Hide the operand by multiplying it by a variable whose value is 1.
+
+        Unlike assembly, a product still lets gcc merge calls to ``sin`` and ``cos``.
+        """
         return [(self.span[0], "("), (self.span[1], f") * {_ONE}")]
 
 
@@ -114,7 +117,10 @@ def numbers(text: str, names: Collection[str], is_cxx: bool) -> list[Operand]:
 
 
 def declaring_one(text: str) -> Addition:
-    """The optimiser cannot assume that a variable which is marked as used keeps its value."""
+    """Return the addition that declares the variable by which hidden numbers are multiplied.
+
+    It is marked as used, so the optimiser cannot assume that it keeps its value of 1.
+    """
     code = c_text.only_code(text)
     return len(code) - len(code.lstrip()), f"static int {_ONE} __attribute__((used)) = 1; "
 
@@ -133,7 +139,7 @@ def _calls(code: str, names: Collection[str]) -> Iterator[tuple[str, list[Span]]
 
 
 def _arguments(code: str, start: int) -> list[Span]:
-    """Return those of the call whose first one starts here; none if its brackets never close."""
+    """Return the spans of a call's arguments from ``start``, or [] if the call never closes."""
     spans, depth = [], 0
     for found in _BRACKET_OR_COMMA.finditer(code, start):
         if not depth and found[0] in ",)":

@@ -151,8 +151,8 @@ PROBE_MARKS = (
     "/meson-private/",
 )
 SPLITS_DEBUG_INFORMATION = "-gsplit-dwarf"
-# A recipe's compile splits its own debug information. The others tell of the command or the source,
-# so stock's will do for any code.
+# These side files do not rule out a recipe. A recipe's compile splits its own debug information.
+# The others describe the command or the source, so stock's files are right for any code.
 SEPARABLE_SIDE_FILES = (
     SPLITS_DEBUG_INFORMATION,
     *("-MJ", "-gen-cdb-fragment-path", "-aux-info", "-ftime-trace"),
@@ -175,7 +175,8 @@ _DESCRIBING = (
     *("-fdebug-compilation-dir=", "-frecord-gcc-switches"),
 )
 DEPFILE_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
-# Variables that change what a compile reads, and those that a replay needs besides.
+# COMPILE_VARIABLES change what a compile reads. Running a recorded command again needs all of
+# REPLAY_VARIABLES.
 COMPILE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "SDKROOT")
 REPLAY_VARIABLES = (
     *COMPILE_VARIABLES,

@@ -35,5 +35,5 @@ def is_outside(name: str) -> bool:
 
 
 def stem(output: str) -> str:
-    """What stays of a library's name in its next version, or for another Python."""
+    """Return the part of a library's name that depends on neither its version nor Python's."""
     return os.path.basename(output).partition(".")[0]

@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 # Some options are refused only once there is a loop to optimise.
 SOURCE = b"void probe(int *a, int n) { int i; for (i = 0; i < n; i++) a[i] += i; }\n"
 PROGRAM = b"int main(void) { return 0; }\n"
-# For smartcc's own object in a user's link, which must not weaken that link's hardening.
-RUNTIME_FLAGS = ("-O2", "-w", "-fPIC", *["-fcf-protection"] * (os.uname().machine == "x86_64"))
+# These flags compile smartcc's own object for a user's link, without weakening its hardening.
+_HARDENING = ("-fcf-protection",) if os.uname().machine == "x86_64" else ()
+RUNTIME_FLAGS = ("-O2", "-w", "-fPIC", *_HARDENING)
 _LARGEST_DRIVER = 32 << 20
 
 
 def settings_probe(compiler: Compiler, settings: list[str], target: list[str]) -> list[str]:
-    """Takes ``name=value`` words, and reads SOURCE from standard input."""
+    """Return a command that tries the ``name=value`` settings. It reads SOURCE from stdin."""
     pairs = (word.partition("=") for word in settings)
     chosen = {name: value for name, _, value in pairs}
     if chosen.pop(knobs.LONG_LOOPS, None) and compiler.family != GCC:
@@ -30,7 +31,7 @@ def settings_probe(compiler: Compiler, settings: list[str], target: list[str]) -
 
 
 def translator(verbose: bytes) -> str:
-    """The program that compiled, gcc's cc1 or clang itself, by what ``-v`` printed."""
+    """Return the program that ``-v`` shows doing the compile: gcc's cc1, or clang itself."""
     for line in os.fsdecode(verbose).splitlines():
         if line.startswith(' "') and '" -cc1 ' in line:
             return os.path.realpath(line[2:].partition('" -cc1 ')[0])
@@ -40,7 +41,7 @@ def translator(verbose: bytes) -> str:
 
 
 def is_shim(file: str, family: str, translator: str) -> bool:
-    """Whether a program only passes calls on to the compiler that answered for it."""
+    """Whether the file is only a wrapper that passes calls on to the real compiler."""
     if family != GCC:
         return file != translator
     if not os.access(file, os.R_OK):

@@ -1,4 +1,4 @@
-"""What a processor needs, and what ``native`` means on it, so that another can build the same."""
+"""A processor's features, and what ``native`` means on it, so that another can build the same."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LEVELS = {
 
 
 def lacks_level(name: str) -> bool:
-    """Whether the name is that of a level whose code this processor cannot run."""
+    """Whether ``name`` is an x86-64 level whose code this processor cannot run."""
     if name not in _LEVELS:
         return False
     with open("/proc/cpuinfo", errors="replace") as file:
@@ -41,7 +41,11 @@ def gains_from_padding(cpu: str) -> bool:
 
 
 def read(family: str, printed: str) -> dict[str, Any]:
-    """``arch``, ``tune``, the ``caches``' sizes, and the extensions it ``has`` and ``lacks``."""
+    """Parse the compiler's answer to QUERY into a description of the processor.
+
+    It holds ``arch``, ``tune``, the sizes of the ``caches``, and the extensions that the processor
+    ``has`` and ``lacks``.
+    """
     line = next(each for each in printed.splitlines() if "cc1" in each)
     words = [word.strip('"') for word in line.split()]
     values = {name: value for name, _, value in (word.partition("=") for word in words)}
@@ -65,12 +69,18 @@ def read(family: str, printed: str) -> dict[str, Any]:
 
 
 def can_run(there: dict[str, Any], here: dict[str, Any]) -> bool:
-    """Where a compiler lists no instruction sets, only the same architecture is known to do."""
+    """Whether the processor ``here`` can run code that was built for the one ``there``.
+
+    If the compiler listed no instruction sets, the architectures must be the same.
+    """
     return set(there["has"]) <= set(here["has"]) if there["has"] else there["arch"] == here["arch"]
 
 
 def spelled_out(family: str, there: dict[str, Any], here: dict[str, Any]) -> dict[str, list[str]]:
-    """Flags in place of the two ``native`` ones. Only this compiler's own words are switches."""
+    """Map ``-march=native`` and ``-mtune=native`` to explicit flags for the processor ``there``.
+
+    Only the extensions that this compiler lists ``here`` are switched on or off.
+    """
     tune = [f"--param={name}={size}" for name, size in zip(CACHES, there["caches"], strict=False)]
     tune.append(f"-mtune={there['tune']}")
     arch = [f"-march={there['arch']}"]

@@ -6,17 +6,17 @@ from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG, Compiler
 
 MAX_PASSES = 61
-NEED_OWN_PIPELINE = frozenset((knobs.PGO, knobs.LTO))  # these work only inside clang's
+NEED_OWN_PIPELINE = frozenset((knobs.PGO, knobs.LTO))  # these work only in clang's own pipeline
 PASSES_KEY, COMPILER_KEY = "passes", "compiler"
 
 
 class Recipe:
     """Knob values and a sequence of LLVM passes; the empty recipe is stock.
 
-    ``text`` is the stored form, such as ``level=3 unroll=on passes=sroa,default``. It starts
-    with ``compiler=clang-19.1.7`` if the choices are those of a ``second_compiler``, which is the
-    label of another compiler than the command's. A recipe that is derived from this one has no
-    second compiler.
+    ``text`` is the stored form, such as ``level=3 unroll=on passes=sroa,default``. If the choices
+    are for a compiler other than the command's, ``second_compiler`` is that compiler's label, and
+    the text starts with a word such as ``compiler=clang-19.1.7``. Recipes derived with ``without``
+    or ``only`` have no second compiler.
     """
 
     __slots__ = ("passes", "second_compiler", "settings", "text")
@@ -58,26 +58,26 @@ class Recipe:
         return cls(settings, passes, second_compiler)
 
     def for_second_compiler(self, label: str) -> Recipe:
-        """Stock stays stock."""
+        """Return the same choices for the compiler with this label. A stock recipe stays stock."""
         return Recipe(self.settings, self.passes, label if self.settings else "")
 
     @property
     def is_for_this_processor(self) -> bool:
-        """Whether its flags mean something else on another one."""
+        """Whether the recipe's flags would mean something else on another processor."""
         return self.settings.get(knobs.NATIVE) == "on" or "tune" in self.settings
 
     @property
     def standalone(self) -> Recipe:
-        """Of a link's choices, those that need no LTO."""
+        """The part of a link's recipe that needs no LTO."""
         return self.only(*knobs.STANDALONE)
 
     @property
     def generates_code(self) -> bool:
-        """Whether a link has any others."""
+        """Whether a link's recipe has any choice that needs LTO, and so generates code."""
         return bool(self.without(*knobs.STANDALONE))
 
     def name_of(self, choice: str) -> str:
-        """For a message: ``lto``, but ``mimalloc``."""
+        """Name a choice for a message: by its knob if it is "on", or else by its value."""
         return choice if self.settings[choice] == "on" else self.settings[choice]
 
     def contains(self, other: Recipe) -> bool:
@@ -91,7 +91,7 @@ class Recipe:
         return Recipe({name: self.settings[name] for name in names if name in self.settings})
 
     def safe_for(self, compiler: Compiler) -> Recipe:
-        """Without the passes that this compiler is not trusted with."""
+        """Return the recipe without the settings that are not trusted with this compiler."""
         family, major, settings = compiler.family, compiler.major, self.settings
         return self.without(
             *(name for name in settings if not knobs.is_safe(family, major, name, settings[name]))

@@ -1,7 +1,7 @@
-"""A second compiler: another compiler than a command's own, which makes a program's LTO objects and
-its link.
+"""Building with a second compiler, which is one other than the command's own.
 
-The user's compiler still makes each object, and gives the messages.
+The second compiler makes a program's LTO objects and links them. The user's compiler still makes
+each ordinary object, and gives the messages.
 """
 
 from __future__ import annotations
@@ -14,21 +14,24 @@ from smartcc.toolchain.compiler import CLANG, Compiler
 from smartcc.toolchain.unit import Call, Unit
 
 _CXX_DRIVERS = (("clang", "clang++"), ("gcc", "g++"), ("cc", "c++"))
-# What gcc does unless it is told otherwise, and clang does not. The user's own options win.
+# These flags make clang do what gcc does by default. The user's own options override them.
 _AS_GCC = (knobs.NO_FUSING, "-fsized-deallocation")
 _OF_LTO = ("-flto", "-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-linker-plugin")
-# Older compilers know these only by the names of their drafts.
+# Older compilers know these standards only by the names of their drafts.
 _DRAFTS = {(False, "23"): "2x", (True, "23"): "2b", (True, "97"): "98"}
 
 
 def names(label: str) -> list[str]:
-    """What the C driver with this label may be called. A stored result never names a program."""
+    """Return the names that the C driver with this label may have.
+
+    A stored result holds only the label, and never names a program to run.
+    """
     family, _, version = label.partition(" ")
     return [f"{family}-{version.partition('.')[0]}", family, "cc"]
 
 
 def driver_for(c_driver: str, host: Compiler) -> str:
-    """The C++ driver beside it, if the host is one."""
+    """Return ``c_driver``, or the C++ driver beside it if ``host`` is a C++ driver."""
     folder, name = os.path.split(c_driver)
     if "++" in os.path.basename(host.path) and "++" not in name:
         for c, cxx in _CXX_DRIVERS:
@@ -38,11 +41,12 @@ def driver_for(c_driver: str, host: Compiler) -> str:
 
 
 def default_standard(predefined: str) -> str:
-    """The option for the language that a compiler takes unless told, by its macros."""
+    """Return the ``-std=`` option for a compiler's default standard, from its predefined macros."""
     rows = {row[1]: row[2] for row in map(str.split, predefined.splitlines()) if len(row) == 3}
     is_cxx = "__cplusplus" in rows
     year = rows.get("__cplusplus" if is_cxx else "__STDC_VERSION__", "1989")[2:4]
-    return f"-std=gnu{'++' * is_cxx}{_DRAFTS.get((is_cxx, year), year)}"
+    language = "gnu++" if is_cxx else "gnu"
+    return f"-std={language}{_DRAFTS.get((is_cxx, year), year)}"
 
 
 def without_lto(words: list[str]) -> list[str]:
@@ -50,9 +54,10 @@ def without_lto(words: list[str]) -> list[str]:
 
 
 def call_for(second_compiler: Compiler, call: Call, standard: list[str]) -> Call:
-    """The same command for the second compiler.
+    """Return the same call, made with the second compiler.
 
-    Warning options differ, and its LTO is the recipe's.
+    Warning options are dropped because they differ between compilers, and LTO options because the
+    recipe decides on LTO.
     """
     added = _AS_GCC if second_compiler.family == CLANG != call.compiler.family else ()
     words = [*added, *standard, *without_lto(call.command.words_without(options.WARNING))]

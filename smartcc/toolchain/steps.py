@@ -12,19 +12,20 @@ from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import FILE_ROLES, WRITING_ROLES, Call, Unit
 
 _NO_PASSES = ["-Xclang", "-disable-llvm-passes"]
-# The code may break the aliasing rules, or hold the loop of the program's own memset.
+# Code written for -O1 may break the aliasing rules, or hold the loop of the program's own memset.
 _AS_AT_LEVEL_1 = ("-fno-strict-aliasing", "-fno-tree-loop-distribute-patterns")
 # One module with this flag keeps clang's LTO from inlining what another program may override.
 _KEEPING_OVERRIDES = ("-fPIC", "-fsemantic-interposition")
 _IGNORE_UNUSED = "-Qunused-arguments"
-# Each function carries these, and -ffast-math on a link would change the whole process's rounding.
+# A link is not given these knobs. Each function already records them, and -ffast-math on a link
+# would change the whole process's rounding.
 _NOT_FOR_LINKS = (
     *(knobs.PGO, knobs.NATIVE, knobs.FAST_MATH, knobs.UNSAFE_MATH, "tune"),
     knobs.DIRECT_CALLS,  # a link chooses that for itself
 )
 _FIRST_LLVM_THAT_VERIFIES_FIXPOINTS = 18
-# For clang, a later -O overrides these, and its bitcode does not record them. Each is given with
-# the option that tells the link-time optimiser.
+# For clang, a later -O overrides these options, and its bitcode does not record them. Each maps to
+# the option that tells the link-time optimiser the same.
 _NO_VECTORS = {
     **dict.fromkeys(("-fno-vectorize", "-fno-tree-vectorize"), "-vectorize-loops=false"),
     **dict.fromkeys(("-fno-slp-vectorize", "-fno-tree-slp-vectorize"), "-vectorize-slp=false"),
@@ -34,12 +35,15 @@ _NO_VECTORS = {
 class Treatment:
     """A recipe that fits a unit, with the profile and the ``opt`` that it needs, if any.
 
-    With LTO it makes the unit's LTO object, which holds no machine code; ``ordinary`` makes the
-    object. ``portable`` maps flags that mean something else on each machine to what they mean for a
-    lock. Where a ``second_compiler`` makes the LTO object, as for another compiler's recipe, the
-    object is stock. ``added`` flags are those that this very unit needs with the recipe, and
-    ``for_lto_object`` those that only its LTO object needs. A ``preprocessed`` file takes the place
-    of its source.
+    With LTO, a treatment makes the unit's LTO object, which holds no machine code, and
+    ``ordinary()`` gives the treatment that makes its ordinary object. If the recipe is for another
+    compiler, ``second_compiler`` is the treatment that makes the LTO object, and the ordinary
+    object is stock.
+
+    ``portable`` maps each flag whose meaning depends on the machine to the flags that a lock file
+    gives in its place. ``added`` holds the flags that this unit needs with the recipe, and
+    ``for_lto_object`` those that only its LTO object needs. If ``preprocessed`` is set, that file
+    is compiled in place of the source.
     """
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
@@ -52,9 +56,9 @@ class Treatment:
 
     @property
     def writes_only_code(self) -> bool:
-        """Whether stock must write the unit's depfile, and the side files about its source."""
+        """Whether stock's compile must write the depfile and the side files about the source."""
         command = self.unit.command
-        # gcc would name these files after the profile: a depfile only where there is no -o.
+        # gcc would name side files after the profile, and also the depfile if there is no -o.
         named = (options.SIDE_FILE,) if command.output else WRITING_ROLES
         is_renamed = self.profile and command.having(*named)
         return bool(self.preprocessed or is_renamed) and not self.second_compiler
@@ -68,7 +72,8 @@ class Treatment:
         if not self.preprocessed:
             return [*self.unit.option_words(), *self.unit.source_words()]
         quiet = [_IGNORE_UNUSED] if self.unit.compiler.family == CLANG else []
-        # Expanded macros get warnings that the source does not. Only a frame's size must be heard.
+        # Expanded macros get warnings that the source does not, so warnings are turned off unless
+        # the user limits the size of stack frames.
         command = self.unit.command
         has_limit = diagnostics.limits_on_frames(command)
         quiet += diagnostics.without_errors(command) if has_limit else ["-w"]
@@ -76,11 +81,15 @@ class Treatment:
 
     @property
     def has_lto_object(self) -> bool:
-        """Not where the link would vectorise what the user told clang not to."""
+        """Whether the treatment makes an LTO object.
+
+        It makes none if the user turned off one of clang's vectorisers, since the link would
+        vectorise the code anyway.
+        """
         return knobs.LTO in self.recipe.settings and not _vector_bans(self.unit.call)
 
     def ordinary(self) -> Treatment:
-        """The same without LTO."""
+        """Return the treatment that makes the ordinary object, which is this one without LTO."""
         if self.second_compiler:
             return Treatment(self.unit, STOCK)
         recipe = self.recipe.without(knobs.LTO, *knobs.FOR_LINKS)
@@ -90,7 +99,7 @@ class Treatment:
         return treatment
 
     def flags(self) -> list[str]:
-        """Driver flags. They go before the user's own, so that the user's win."""
+        """Return the recipe's compiler flags. They go before the user's, so that the user's win."""
         family = self.unit.compiler.family
         recipe = (
             self.recipe.without(*knobs.FOR_LINKS) if self.has_lto_object else self.ordinary().recipe
@@ -105,12 +114,12 @@ class Treatment:
         if self.profile:
             flags += knobs.for_other_inputs(self.unit.compiler)
             flags += profile.using_flags(self.unit, self.profile)
-        if family == GCC and self.has_lto_object:  # without a seed, no two LTO objects are the same
+        if family == GCC and self.has_lto_object:  # the seed makes LTO objects reproducible
             flags.append(f"-frandom-seed={os.path.basename(self.unit.path)}")
         return flags
 
     def level_flags(self) -> list[str]:
-        """The level goes after the user's options, since the last ``-O`` counts."""
+        """Return the flags for the level. They go after the user's, as the last ``-O`` wins."""
         level = self.recipe.settings.get(knobs.LEVEL, self.unit.command.level)
         return (
             []
@@ -146,13 +155,13 @@ def knob_flags(family: str, settings: dict[str, str]) -> list[str]:
 
 
 def link_recipe(recipes: list[Recipe]) -> Recipe:
-    """What the link of units with these recipes needs: under LTO, it generates their code."""
+    """Return the recipe for linking units with these recipes. Under LTO it generates their code."""
     first = next((recipe for recipe in recipes if knobs.LTO in recipe.settings), STOCK)
     return first.without(*_NOT_FOR_LINKS)
 
 
 def link_flags(compiler: Compiler, recipe: Recipe) -> list[str]:
-    """All but the level. They go before the user's options, so that the user's win."""
+    """Return a link's flags, except the level. They go before the user's, so the user's win."""
     flags = []
     for_profiles = knobs.for_other_inputs(compiler) if recipe.generates_code else []
     words = iter([*knob_flags(compiler.family, recipe.settings), *for_profiles])
@@ -162,7 +171,10 @@ def link_flags(compiler: Compiler, recipe: Recipe) -> list[str]:
 
 
 def link_level_flags(call: Call, recipe: Recipe) -> list[str]:
-    """A link keeps a level that means more than speed: -Ofast brings start-up code of its own."""
+    """Return the flags that go after the user's options in a link, starting with the level.
+
+    A level that means more than speed is kept. For example, -Ofast adds start-up code of its own.
+    """
     level, command = recipe.settings.get(knobs.LEVEL), call.command
     may_change = command.level in ("1", *knobs.SPEED_LEVELS) or not command.having(options.LEVEL)
     flags = [f"-O{level}"] if level and may_change else []
@@ -187,7 +199,10 @@ def pipeline(passes: tuple[str, ...], level: str, major: int = 0) -> str:
 def object_steps(
     treatment: Treatment, output: str, scratch: str, extra: list[str]
 ) -> list[list[str]]:
-    """Compile one unit to ``output``. Only the ``extra`` options write any other lasting file."""
+    """Return the commands that compile one unit to ``output``.
+
+    They write no other lasting file unless the ``extra`` options ask for one.
+    """
     unit, recipe = treatment.unit, treatment.recipe
     # A linking command's options are handed to steps that have no use for some of them.
     quiet = [_IGNORE_UNUSED] if unit.compiler.family == CLANG and unit.command.links else []
@@ -211,7 +226,7 @@ def object_steps(
 def link_step(
     call: Call, replaced: dict[Argument, str], output: str, recipe: Recipe = STOCK
 ) -> list[str]:
-    """The call's link, with some inputs replaced by other files and their order kept."""
+    """Return the call's link command, with some inputs replaced and their order kept."""
     words = [call.compiler.path, *link_flags(call.compiler, recipe)]
     for argument in call.command.arguments:
         if argument in replaced:
@@ -244,10 +259,10 @@ def is_single_step(treatments: list[Treatment], link: Recipe) -> bool:
 def call_steps(
     call: Call, treatments: list[Treatment], link: Recipe, scratch: str
 ) -> list[list[str]]:
-    """Do what the call does, with each unit treated but no LTO objects. Passing files start
-    ``scratch``.
+    """Return commands that do what the call does, with each unit's treatment applied.
 
-    Where a linking call takes several steps, they write neither depfiles nor side files.
+    They make no LTO objects. The paths of temporary files start with ``scratch``. If a linking call
+    takes several steps, they write neither depfiles nor side files.
     """
     command = call.command
     if is_single_step(treatments, link):
@@ -274,7 +289,10 @@ def object_paths(call: Call, scratch: str) -> dict[Argument, str]:
 
 
 def _writing_options(treatment: Treatment, output: str) -> list[str]:
-    """What ``option_words`` leaves out, still naming the object in a step that makes bitcode."""
+    """Return the options that write depfiles and side files, which ``option_words`` leaves out.
+
+    In a step that makes bitcode, they still name the depfile and its target after the object.
+    """
     command = treatment.unit.command
     if treatment.writes_only_code:
         return [w for w in command.words if w.startswith(options.SPLITS_DEBUG_INFORMATION)]

@@ -45,7 +45,10 @@ class Call:
 
 
 class Unit:
-    """One source file with the command that compiles it; if it is a copy, of its ``original``."""
+    """One source file with the command that compiles it.
+
+    If the unit is a copy, such as one for a second compiler, ``original`` is the user's own unit.
+    """
 
     def __init__(self, call: Call, source: Argument) -> None:
         self.call, self.source = call, source
@@ -59,7 +62,7 @@ class Unit:
         return language.startswith("c++") if language else not path.endswith((".c", ".i"))
 
     def output(self) -> str:
-        """The file that the user's own command makes of it."""
+        """Return the file that the user's own command makes from this unit."""
         call, source = self.original.call, self.original.source
         command = call.command
         return call.resolve(command.outputs()[0] if command.links else command.object_of(source))
@@ -68,7 +71,7 @@ class Unit:
         return [*(("-x", self.source.name) if self.source.name else ()), self.source.value]
 
     def option_words(self) -> list[str]:
-        """The options that decide the code, free of any that write a file."""
+        """Return the options that decide the code, without any that write a file."""
         return self.command.words_without(*FILE_ROLES, *WRITING_ROLES, options.LINKER)
 
     def words_for_preprocessed(self) -> list[str]:
@@ -94,7 +97,7 @@ class Unit:
         return not (is_recorded or self.command.describes_its_code)
 
     def key(self) -> tuple[str, ...]:
-        """What makes two compiles the same unit: not their outputs, warnings or linking."""
+        """Return what identifies the unit. Outputs, warnings and linker options are left out."""
         return (
             self.compiler.identity,
             self.call.folder,
@@ -104,11 +107,11 @@ class Unit:
         )
 
     def digest(self) -> str:
-        """The key, as the KD stores it."""
+        """Return a digest of the key, which is how the knowledge database (KD) stores it."""
         return digests.of_words(self.key())
 
     def plain_digest(self) -> str:
-        """That of the same command without the options that leave the code alone."""
+        """Return the unit's digest without the options, such as -g, that leave the code alone."""
         return digests.of_words(tuple(w for w in self.key() if not options.leaves_code_alone(w)))
 
     def survives_split(self) -> bool:
@@ -153,17 +156,18 @@ class Unit:
         return is_pic and not any(word.endswith("semantic-interposition") for word in words)
 
     def ruled_out(self) -> dict[str, str]:
-        """The choices for whole programs that the unit cannot take, each with the option why."""
+        """Map each whole-program knob that the unit cannot take to the option that forbids it."""
         limits = diagnostics.limits_on_frames(self.command)
         found = {knobs.LTO: limits[0]} if limits else {}  # nothing would check the link's frames
         for each in self.command.having(options.SIDE_FILE):
             if not each.words[0].startswith(options.SEPARABLE_SIDE_FILES):
-                # It would describe code that the link discards, and gcc names a profile after it.
+                # The side file would describe code that the link discards, and gcc names a profile
+                # after it.
                 found |= dict.fromkeys((knobs.PGO, knobs.LTO), each.words[0])
         return found
 
     def fit(self, recipe: Recipe) -> Recipe:
-        """The safe part of a recipe that undoes none of the user's options; stock if none is."""
+        """Return the safe part of the recipe that undoes none of the user's options, or stock."""
         given = self.command.having(options.OTHER, options.CODE)
         words = (word.partition("/")[0] for each in given for word in each.words)
         chosen = [word.removeprefix("--param=").removeprefix("-mllvm=") for word in words]

@@ -27,7 +27,11 @@ class Generated:
 
 
 def generated(path: str, command: Command, folder: str) -> Generated | None:
-    """CMake's and Meson's, or a file in the working ``folder`` that lists sources outside it."""
+    """Read a unity file that the build generated, or return None if the source is not one.
+
+    CMake's and Meson's files are recognised, and so is any file in the working ``folder`` that only
+    lists sources outside it.
+    """
     if not os.path.isfile(path) or os.path.getsize(path) > _SMALL:
         return None
     place, name = os.path.split(path)
@@ -54,13 +58,13 @@ def generated(path: str, command: Command, folder: str) -> Generated | None:
 
 
 def origin(path: str, command: Command, folder: str) -> str:
-    """The file that places a source in its project: itself, or a generated file's first member."""
+    """Return the file that tells a source's project: itself, or a unity file's first member."""
     found = generated(path, command, folder)
     return found.members[0] if found else path
 
 
 def included_files(path: str, command: Command, folder: str) -> list[str]:
-    """The source and all that it includes, at any depth, but for the system's headers."""
+    """Return the source and all that it includes at any depth, except the system's headers."""
     forced = (each for each in command.arguments if each.name.startswith(options.FORCED_HEADERS))
     found = dict.fromkeys([path, *(_find(each.value, folder, command, folder) for each in forced)])
     macros = [each.value for each in command.arguments if each.name == "-D"]
@@ -90,7 +94,7 @@ def _text(path: str) -> str:
 
 
 def _included_name(line: str) -> str:
-    """Empty unless the line is an ``#include`` that spells out its file."""
+    """Return the file that an ``#include`` line spells out, or "" for any other line."""
     directive = line[1:].lstrip()
     if line[:1] != "#" or not directive.startswith("include"):
         return ""
@@ -99,7 +103,7 @@ def _included_name(line: str) -> str:
 
 
 def _find(name: str, beside: str, command: Command, folder: str) -> str:
-    """Empty if the file is neither ``beside`` its includer nor in a folder of the command's."""
+    """Find a file ``beside`` its includer or on the command's search path, or return ""."""
     searched = (each.value for each in command.arguments if each.name in options.SEARCH_PATHS)
     for place in (beside, *searched):
         if os.path.isfile(path := os.path.join(folder, place, name)):
