@@ -1,1 +1,1 @@
-"""All that is stored: the knowledge database (KD), the journal, settings and caches."""
+"""Everything that smartcc stores: the knowledge database (KD), the journal, settings and caches."""

@@ -1,4 +1,4 @@
-"""A name for this very build of smartcc, so that no two builds share what they remember."""
+"""A name for this exact build of smartcc, so that no two builds share cached answers."""
 
 from __future__ import annotations
 
@@ -13,19 +13,26 @@ _known: list[str] = []
 
 
 def name(home: Home | None = None) -> str:
-    """The version and a digest of the code. The ``home`` spares reading all that code each time."""
+    """Return smartcc's version and a digest of its code.
+
+    With a ``home``, the name is cached there, so that not every call has to read all the code.
+    """
     if not _known:
         _known.append(_recalled(home) if home and os.path.isdir(home.folder) else _worked_out())
     return _known[0]
 
 
 def _recalled(home: Home) -> str:
-    """An installer writes every file anew, so one file's date stands for all. Not so an editor."""
+    """Return the name that is cached in the state folder, computing it first if the code changed.
+
+    An installer rewrites every file, so for an installed package one file's date stands for all. In
+    a checkout, any file may have been edited, so each is checked.
+    """
     is_installed = shared().startswith(PACKAGE)
     dates = (os.stat(each) for each in ([__file__] if is_installed else _files()))
     stamps = (f"{each.st_ino} {each.st_size} {each.st_ctime_ns}" for each in dates)
     folder = home.path(_FOLDER, digests.of_words((PACKAGE, *stamps)))
-    try:  # a name in a folder is whole or absent, which a file's content need not be
+    try:  # the answer is a folder's name because that, unlike a file, is never half written
         return os.listdir(folder)[0]
     except (OSError, IndexError):
         found = _worked_out()

@@ -1,4 +1,4 @@
-"""How many calls ended each way. A count is a file's length, so adding one needs no lock."""
+"""Counts of how calls ended. A count is a file's length, so adding one needs no lock."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _FOLDER = "calls"
 
 
 def add(home: Home, name: str) -> int:
-    """Return the new count."""
+    """Add one to a counter, and return the new count."""
     if not os.path.isdir(home.path(_FOLDER)):
         home.make(_FOLDER)
     with open(home.path(_FOLDER, name), "ab", buffering=0) as file:

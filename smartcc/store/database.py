@@ -22,7 +22,11 @@ TUNER_WAIT = 30.0
 
 
 class _Connection(sqlite3.Connection):
-    """SQLite's text is UTF-8, so a path that is not goes in as a blob. Blobs come out as text."""
+    """A connection that can store paths that are not valid UTF-8.
+
+    SQLite's text must be UTF-8, so such a path is stored as a blob. Every blob is read back as
+    text.
+    """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -68,7 +72,7 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 
 def set_aside(home: Home) -> str:
-    """Rename a damaged KD, and return its new name. Of many that try at once, one does it."""
+    """Rename a damaged KD and return its new name. If several processes try, only one does it."""
     import fcntl
     import time
 
@@ -91,7 +95,7 @@ def files_set_aside(home: Home) -> list[str]:
 
 
 def is_whole(home: Home) -> bool:
-    """This reads all of the file."""
+    """Whether the KD passes SQLite's integrity check, which reads the whole file."""
     if not (connection := _open(home, DRIVER_WAIT)):
         return False
     try:
@@ -105,7 +109,7 @@ def is_whole(home: Home) -> bool:
 
 
 def _open(home: Home, wait: float) -> sqlite3.Connection | None:
-    """None if the file is no KD."""
+    """Open the KD, creating or migrating it if need be. Return None if the file is not a KD."""
     if not os.path.exists(home.database):
         _create(home)
     connection: sqlite3.Connection = sqlite3.connect(
@@ -137,7 +141,11 @@ def _format(connection: sqlite3.Connection) -> int:
 
 
 def _migrated(connection: sqlite3.Connection, home: Home, is_hurried: bool) -> sqlite3.Connection:
-    """The KD itself, or a copy to read from if it is read-only or a writer keeps a compile out."""
+    """Migrate the KD to the newest format, and return a connection to it.
+
+    If the KD is read-only, or a writer holds it while a compile is waiting, the connection is to a
+    migrated, read-only copy in memory.
+    """
     from smartcc.store import migrations
 
     try:
@@ -159,7 +167,7 @@ def _migrated(connection: sqlite3.Connection, home: Home, is_hurried: bool) -> s
 
 
 def _create(home: Home) -> None:
-    """Build the file aside and link it into place, so that no one sees it half made."""
+    """Create the KD under a temporary name and link it into place, so no one sees it half made."""
     passing = os.path.join(home.make(), f"kd.{os.urandom(6).hex()}.new")
     connection = sqlite3.connect(passing)
     try:

@@ -25,8 +25,9 @@ _cpu: list[str] = []
 class CheckedRecipe:
     """A unit's recipe with the code that it was checked on, in the KD or in a lock file.
 
-    ``content`` is the digest of the ``inputs``, whose paths start at ``folder`` and have NUL
-    between them; it is empty if they are not known. An empty ``recipe`` pins the unit to stock.
+    ``inputs`` holds the paths that the compile read, relative to ``folder`` and separated by NUL.
+    ``content`` is the digest of those files, or empty if they are not known. An empty ``recipe``
+    pins the unit to stock.
     """
 
     def __init__(
@@ -37,7 +38,11 @@ class CheckedRecipe:
 
     @property
     def for_other_options(self) -> str:
-        """As after an edit, but an instruction set holds only for the options it was tuned with."""
+        """The recipe to use when the unit is compiled with other options than it was tuned with.
+
+        It is the recipe for edited code without the instruction set, which holds only for the
+        options that it was tuned with.
+        """
         lasting = self.after_edit if self.content else self.recipe
         return " ".join(word for word in lasting.split() if not word.startswith(f"{knobs.NATIVE}="))
 
@@ -85,8 +90,9 @@ class Decision(CheckedRecipe):
 
 
 class LinkDecision:
-    """A link's recipe, and the sources whose ``lto_objects`` it was checked with; None stands for
-    all.
+    """A link's recipe, as it was checked.
+
+    ``lto_objects`` lists the sources whose LTO objects were in the link. None stands for all.
     """
 
     def __init__(
@@ -101,14 +107,14 @@ class LinkDecision:
 
 
 def compiler_stamp(home: Home, file: str) -> str:
-    """It changes with the compiler's file, and with what a shim was last seen to lead to."""
+    """Return a stamp that changes with the compiler's file, or with the compiler behind a shim."""
     from smartcc.store.shims import Shims
 
     return Shims(Memo(home)).stamp(file)
 
 
 def this_cpu() -> str:
-    """A measurement holds for the processor model that it was made on."""
+    """Return this processor's model. A measurement holds only for the model it was made on."""
     if not _cpu:
         _cpu.append(_read_cpu())
     return _cpu[0]
@@ -128,7 +134,7 @@ def _read_cpu() -> str:
 
 
 def of_unit(connection: Connection, unit: str) -> list[Decision]:
-    """A unit's decisions, one for each processor that it was tuned on."""
+    """Return a unit's decisions, one for each processor that it was tuned on."""
     return _select(connection, "unit = ?", unit)
 
 
@@ -144,15 +150,16 @@ def of_file_name(connection: Connection, name: str) -> list[Decision]:
 
 
 def of_version(connection: Connection, name: str, label: str) -> list[Decision]:
-    """For files of this name and a compiler with this label. The newest plan comes first."""
+    """Return the decisions for this file name and compiler label, with the newest plan first."""
     end, condition = os.fsencode(f"/{name}"), f"{_ENDS_WITH} AND {_OF_VERSION}"
     return _select(connection, condition, -len(end), end, label, order="plan DESC, source")
 
 
 def link_recipes(connection: Connection, name: str) -> dict[str, str]:
-    """By compiler label, the newest with LTO for an output with this name up to its first dot.
+    """Return each compiler label's newest LTO recipe for an output with this name.
 
-    Only LTO by the build's own compiler carries over, so a namesake without that does not count.
+    Names are compared up to their first dot. Only LTO by the build's own compiler carries over to
+    another output, so other recipes are ignored.
     """
     query = """
         SELECT output, json_extract(results, '$[0].compiler'), recipe

@@ -33,7 +33,10 @@ def write(connection: Connection, home: Home, path: str) -> Counter[str]:
 
 
 def merge(connection: Connection, home: Home, path: str) -> tuple[Counter[str], set[str]]:
-    """Add what the KD lacks. Return the counts of that, and the families that have more now."""
+    """Add the records of an export that the KD lacks.
+
+    Return how many of each kind were added, and the compiler families that gained measurements.
+    """
     records, added, families = read(path), Counter[str](), set()
     ours = {
         each.identity: each for family in (GCC, CLANG) for each in programs.load(connection, family)
@@ -66,7 +69,10 @@ def _with_profiles(plan: StoredPlan, home: Home) -> dict[str, Any]:
 
 
 def _is_taken(plan: StoredPlan, stored: list[StoredPlan]) -> bool:
-    """An import displaces no result. Another machine's plan only lets its code be recognised."""
+    """Whether importing the plan would displace a stored result, which an import never does.
+
+    A plan from another machine displaces nothing, and only lets its code be recognised.
+    """
     return any(
         each.meets(plan) or any(plans.is_replaced(each, result, plan) for result in each.results)
         for each in stored
@@ -74,7 +80,7 @@ def _is_taken(plan: StoredPlan, stored: list[StoredPlan]) -> bool:
 
 
 def _restore(connection: Connection, home: Home, exported: ExportedPlan) -> None:
-    """A profile's folder is named by its content here, whatever the export called it."""
+    """Store an imported plan. Its profiles' folders are renamed after their content."""
     plan, paths = exported.plan, {"": ""}
     for path in plan.profiles:
         folder, name = os.path.split(path)

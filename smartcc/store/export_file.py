@@ -140,7 +140,10 @@ _READERS: dict[str, Callable[..., Program | ExportedPlan]] = {"program": _progra
 
 
 def _check_recipe(text: str) -> None:
-    """The driver checks it again, for the compiler that it is then given to."""
+    """Raise ValueError unless the recipe is valid for gcc or for clang.
+
+    The driver checks it again for the compiler that it is then given to.
+    """
     try:
         Recipe.parse(text, GCC)
     except ValueError:
@@ -148,7 +151,10 @@ def _check_recipe(text: str) -> None:
 
 
 def _are_texts(*values: object) -> bool:
-    """Of the surrogates, only those that stand for a byte of a path can be stored."""
+    """Whether all values are strings that can be stored.
+
+    A string with surrogates can be stored only if each stands for a byte of a path.
+    """
     return all(isinstance(value, str) and not _NO_BYTE.search(value) for value in values)
 
 

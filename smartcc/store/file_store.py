@@ -56,7 +56,7 @@ class FileStore:
 
 
 class Memo(FileStore):
-    """Answers that can be worked out again, kept apart for each build of smartcc."""
+    """A cache of answers that can be worked out again. Each build of smartcc has its own."""
 
     def __init__(self, home: Home, name: str = "") -> None:
         super().__init__(home, name or f"memo-{builds.name(home)}")
@@ -68,11 +68,11 @@ class Memo(FileStore):
             return
 
     def folder_for(self, key: tuple[str, ...]) -> str:
-        """For an answer that must be a file."""
+        """Create and return a folder for an answer that must be a file."""
         return self.home.make(self.name, "files", digests.of_words(key))
 
     def recall(self, key: tuple[str, ...], work_out: Callable[[], T], basis: object = None) -> T:
-        """The kept answer, unless the ``basis`` that it was worked out from has changed."""
+        """Return the cached answer, or call ``work_out`` if there is none or ``basis`` changed."""
         kept: tuple[T, object] | None = self.get(key)
         if kept is None or kept[1] != basis:
             kept = work_out(), basis
@@ -81,7 +81,7 @@ class Memo(FileStore):
 
 
 def cache_name(home: Home) -> str:
-    """For large answers, which go first when the disk limit is reached."""
+    """Return the name of the store for large answers, which is evicted first at the disk limit."""
     return f"cache/{builds.name(home)}"
 
 
@@ -99,7 +99,7 @@ def write_whole(path: str, content: bytes) -> None:
 
 
 def stamp(path: str) -> str:
-    """Text that changes when the file does; empty if there is no file, or nothing in it."""
+    """Return text that changes when the file does, or "" if the file is missing or empty."""
     try:
         status = os.stat(path)
     except OSError:
@@ -108,12 +108,16 @@ def stamp(path: str) -> str:
 
 
 def is_unicode(text: str) -> bool:
-    """False for a name whose bytes are not UTF-8, which Python holds as surrogates."""
+    """Whether the text has no surrogates, which Python uses for bytes that are not UTF-8."""
     return text.isascii() or not any("\ud800" <= letter <= "\udfff" for letter in text)
 
 
 def _load(path: str) -> Any:
-    """Given garbage, marshal may take minutes and gigabytes, so a digest follows each value."""
+    """Return the value in a file, or None if the file is missing or damaged.
+
+    marshal may take minutes and gigabytes on garbage, so the digest after the value is checked
+    first.
+    """
     try:
         with open(path, "rb") as file:
             whole = file.read()

@@ -20,8 +20,8 @@ class Home:
     def find(cls, environment: dict[str, str]) -> Home:
         if chosen := environment.get("SMARTCC_HOME"):
             return cls(os.path.abspath(os.path.expanduser(chosen)))
-        # Importing platformdirs costs as much as a small compile, so it is asked only until
-        # its answer exists in the usual place.
+        # Importing platformdirs costs as much as a small compile, so it is not asked once the state
+        # folder exists in the usual place.
         cache = environment.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         config = environment.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
         usual = cls(f"{cache}/smartcc", f"{config}/smartcc")
@@ -36,14 +36,14 @@ class Home:
         return os.path.join(self.folder, *parts)
 
     def make(self, *parts: str) -> str:
-        """Create a folder here. The journal holds command lines, so the whole is private."""
+        """Create a folder in the state folder. Both are private, as the journal holds commands."""
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
         os.makedirs(self.path(*parts), mode=0o700, exist_ok=True)
         return self.path(*parts)
 
 
 def shared(*parts: str) -> str:
-    """A file of ``share/``, which is inside an installed package and beside a checked-out one."""
+    """Return a path in ``share/``, which is inside an installed package or beside a checkout's."""
     installed = os.path.join(PACKAGE, "share")
     base = installed if os.path.isdir(installed) else os.path.join(PACKAGE, os.pardir, "share")
     return os.path.normpath(os.path.join(base, *parts))

@@ -26,7 +26,7 @@ def size(folder: str | Path) -> int:
 
 
 def keep_within(home: Home, limit: float) -> None:
-    """Past the limit, what a build can make again goes, oldest first.
+    """If the state folder exceeds the limit, delete what a build can make again, oldest first.
 
     The journal goes last, since only a clean build brings it back. It stays if the results alone
     pass the limit, as losing it would not help.
@@ -41,7 +41,7 @@ def keep_within(home: Home, limit: float) -> None:
 
 
 def _evict(home: Home, pattern: str, wanted: float) -> int:
-    """Remove the oldest files in these folders until so many bytes are free. Returns how many."""
+    """Remove the oldest files in these folders to free ``wanted`` bytes. Return the bytes freed."""
     freed = 0
     files = (file for folder in Path(home.folder).glob(pattern) for file in _files(folder))
     for _, length, path in sorted(files) if wanted > 0 else ():
@@ -83,7 +83,7 @@ def prune(connection: Connection, home: Home) -> list[str]:
 
 
 def _files(folder: Path) -> Iterator[tuple[float, int, Path]]:
-    """The time, the bytes on disk and the path of each."""
+    """Yield the modification time, the bytes on disk and the path of each file in the folder."""
     for place, _, names in os.walk(folder):
         for name in names:
             with contextlib.suppress(FileNotFoundError):

@@ -17,14 +17,17 @@ _CLOCK_TICK = 0.02  # a file's time comes from a coarser clock than time.time()
 
 
 class Entry:
-    """``code`` is the output's digest, or empty where smartcc did not see the command end.
+    """The command that last made one output file, and what smartcc did with it.
 
-    The command ``started`` before any source was read, and the real compiler took ``seconds`` of
-    CPU time for this output. ``origin`` is as in the log. ``treated`` has, for each source's path,
-    the digest of its ``unit`` with the ``recipe`` and ``profile`` that it got; a source that is
-    absent was stock. ``link`` is the link's recipe, which found no LTO object for the ``lacking``
-    sources. ``build`` is a shell command that repeats the build that ran the link. Zero or an empty
-    ``origin`` means that this is not known.
+    ``code`` is the output's digest, or empty if smartcc did not see the command end. ``started`` is
+    a time before any source was read, and ``seconds`` is the CPU time that the real compiler took
+    for this output. ``origin`` is as in the log. Zero or an empty ``origin`` means that the value
+    is not known.
+
+    ``treated`` maps each source's path to the digest of its ``unit`` and the ``recipe`` and
+    ``profile`` that it got. A source that is absent was stock. ``link`` is the link's recipe, and
+    ``lacking`` lists the sources for which the link found no LTO object. ``build`` is a shell
+    command that repeats the build that ran the link.
     """
 
     def __init__(
@@ -57,11 +60,14 @@ class Entry:
         return bool(self.origin) and not is_changed and self.made_the_file()
 
     def known_code(self) -> str:
-        """Its ``code``, or else that of the file as it is now, if there is one."""
+        """Return the recorded digest, or else the digest of the file now, or "" if it is gone."""
         return self.code or (digests.of_code(self.output) if os.path.isfile(self.output) else "")
 
     def made_the_file(self) -> bool:
-        """Without a digest, only a file that the command failed to replace can be told apart."""
+        """Whether the output on disk is the one that this command made.
+
+        Without a digest, this detects only a file that is older than the command.
+        """
         try:
             if self.code:
                 return digests.of_code(self.output) == self.code

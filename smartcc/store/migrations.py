@@ -1,6 +1,6 @@
-"""All that smartcc knows of older formats: each step from one to the next.
+"""Migrations from each older stored format to the next.
 
-A lock file of format 1 needs none. It reads as one of format 2 whose links have no folders.
+A lock file of format 1 needs no migration. It reads as one of format 2 whose links have no folders.
 """
 
 from __future__ import annotations
@@ -23,19 +23,21 @@ _LINK_FILES = "links-1"
 
 
 def database(connection: Connection, home: Home, newest: int) -> None:
-    """One transaction holds every step and the new number, so a kill leaves the old KD whole."""
+    """Migrate the KD to format ``newest``.
+
+    One transaction holds every step and the new format number, so a kill leaves the old KD whole.
+    """
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        (found,) = connection.execute(
-            "PRAGMA user_version"
-        ).fetchone()  # another may have been first
+        # The format is read under the lock, since another process may have migrated the KD first.
+        (found,) = connection.execute("PRAGMA user_version").fetchone()
         for older in range(found, newest):
             STEPS[older](connection, home)
             connection.execute(f"PRAGMA user_version = {older + 1}")
 
 
 def remove_link_files(home: Home) -> None:
-    """Once the KD has what they held."""
+    """Remove the files in which older formats kept links, once the KD holds their content."""
     shutil.rmtree(home.path(_LINK_FILES), ignore_errors=True)
 
 
@@ -85,10 +87,10 @@ def _take(connection: Connection, table: str) -> list[Fields]:
 
 
 def plan_of(tuning: Fields, others: list[Fields]) -> Fields:
-    """From a tuned program of format 1 or 2, in the KD or in an export.
+    """Convert a tuned program of format 1 or 2, from the KD or an export, into a plan.
 
-    It was checked with its own units' LTO objects, and a library with those of each program that
-    has it.
+    Such a program was checked with the LTO objects of its own units. A library was checked with
+    those of every program that uses it.
     """
     rows, links = tuning["decisions"], []
     for link in tuning["links"]:
@@ -119,7 +121,7 @@ def plan_of(tuning: Fields, others: list[Fields]) -> Fields:
 
 
 def export_line(line: Fields, lines: Iterable[Fields]) -> Fields:
-    """Formats 1 and 2 have a ``tuning`` in the place of a ``plan``."""
+    """Convert an export's line of format 1 or 2, which has a ``tuning`` in place of a ``plan``."""
     if "tuning" not in line:
         return line
     tuning, others = line["tuning"], [each["tuning"] for each in lines if "tuning" in each]
@@ -127,7 +129,7 @@ def export_line(line: Fields, lines: Iterable[Fields]) -> Fields:
 
 
 def journal(home: Home, current: FileStore) -> None:
-    """An entry of format 1 only lacks the fields that have defaults."""
+    """Move the journal's entries of format 1, which only lack fields that have defaults."""
     older = FileStore(home, "journal-1")
     with contextlib.suppress(OSError):  # each is tried again the next time
         for fields in older.values():
@@ -137,7 +139,10 @@ def journal(home: Home, current: FileStore) -> None:
 
 
 def owners_of_override(name: str, entries: Iterable[Fields]) -> set[str]:
-    """Format 1 kept only names. One goes to each output with direct calls that may define it."""
+    """Return the owners for an overridden function of format 1, which stored only names.
+
+    They are the outputs with direct calls that may define it, and the folders of their sources.
+    """
     owners = set()
     for entry in entries:
         recipes = (entry["link"], *(each["recipe"] for each in entry["treated"].values()))
@@ -151,5 +156,8 @@ def owners_of_override(name: str, entries: Iterable[Fields]) -> set[str]:
 
 
 def first_behind_shim(home: Home, facts_key: tuple[str, ...]) -> str:
-    """The compiler that results of format 1 are for. Only that release's memo has its label."""
+    """Return the label of the compiler behind a shim that results of format 1 were made with.
+
+    Only the memo of release 0.1.0 has that label.
+    """
     return " ".join((FileStore(home, "memo-0.1.0").get(facts_key) or ())[:2])

@@ -26,7 +26,7 @@ def _starter_digest(family: str) -> str:
 
 
 def load(connection: Connection, family: str) -> dict[str, Any] | None:
-    """The user's model if it was made over this release's starter KD, else the starter's."""
+    """Return the user's model if it builds on this release's starter KD, or else the starter's."""
     import json
 
     query = "SELECT content FROM models WHERE family = ? AND starter = ?"
@@ -36,7 +36,7 @@ def load(connection: Connection, family: str) -> dict[str, Any] | None:
 
 
 def digest(connection: Connection, family: str) -> str:
-    """Of the user's model; empty if there is none."""
+    """Return a digest of the user's model, or "" if there is none."""
     query = "SELECT starter, content FROM models WHERE family = ?"
     row = connection.execute(query, (family,)).fetchone()
     return digests.of_words(tuple(row)) if row else ""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 TABLE = "/proc/self/mountinfo"
-# Any other type may be shared between machines: a network's, a cluster's, a host's, any FUSE.
+# Any other type of file system may be shared between machines, such as that of a network, a cluster
+# or a virtual machine's host, or any FUSE mount.
 _LOCAL = """
     ext2 ext3 ext4 xfs btrfs zfs f2fs bcachefs jfs reiserfs nilfs2 ubifs tmpfs ramfs rootfs overlay
     vfat exfat ntfs3 hfsplus
@@ -14,7 +15,7 @@ _ESCAPES = (("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\"))
 
 
 def is_local(folder: str) -> bool:
-    """False where that cannot be told. The folder need not exist."""
+    """Whether the folder is known to be on a local file system. It need not exist."""
     path = os.path.realpath(folder)
     try:
         with open(TABLE, "rb") as file:
@@ -24,7 +25,7 @@ def is_local(folder: str) -> bool:
 
 
 def file_system(table: str, path: str) -> str:
-    """The type of the mount that an absolute path is on, by the text of ``mountinfo``."""
+    """Return the type of the file system that holds an absolute path, given ``mountinfo``."""
     above = {}
     for line in table.split("\n"):
         head, found, tail = line.partition(" - ")

@@ -1,6 +1,7 @@
 """The names of library functions that another output was seen to define or wrap.
 
-They get no direct calls. This is no memo: without it, a library would bypass an override.
+These functions get no direct calls. The names are not a cache that may be dropped: without them, a
+library would bypass an override.
 
 Each name is kept under its *owners*, which are real paths: the library, and the archive and the
 folder of sources that define it. So it holds in another build folder, and in no other project.
@@ -23,7 +24,7 @@ _EVERYONE = ""  # owns the names of format 1 whose library is not known
 
 
 class Overrides:
-    """``frozen`` are a lock's names. Where they are given, nothing that is stored counts."""
+    """The stored names. If ``frozen`` gives a lock file's names, those are used instead."""
 
     def __init__(self, home: Home, frozen: set[str] | None = None) -> None:
         self.home, self._frozen = home, frozen
@@ -45,7 +46,11 @@ class Overrides:
         return FileStore(self.home, f"{_FOLDER}/{digests.of_words((owner,))}")
 
     def _migrate(self) -> None:
-        """The mark comes last, so a compile that runs meanwhile does the same work itself."""
+        """Migrate the names of format 1.
+
+        The mark of completion is written last, so a compile that runs meanwhile does the same work
+        itself.
+        """
         home, mark = self.home, self.home.path(_FOLDER, _MIGRATED)
         if os.path.isdir(home.path(_OLDER_FOLDER)) and not os.path.isdir(mark):
             from smartcc.store import migrations
@@ -64,7 +69,7 @@ def owner_of_source(path: str) -> str:
 
 
 def are_watched(home: Home) -> bool:
-    """From the first link with direct calls on."""
+    """Whether overrides are being recorded, which starts at the first link with direct calls."""
     return os.path.isdir(home.path(_FOLDER)) or os.path.isdir(home.path(_OLDER_FOLDER))
 
 

@@ -18,7 +18,7 @@ from smartcc.store.home import Home
 
 @dataclass(frozen=True)
 class Use:
-    """How a program has a unit. Its result rests only on those for which it ``matters``.
+    """How a program uses a unit. The program's result depends on the unit only if it ``matters``.
 
     ``output`` is the object, or the link that compiles it, if known. ``content`` is the digest of
     the code that was timed, and ``counts`` the profile that this program alone gave it.
@@ -32,11 +32,13 @@ class Use:
 
 @dataclass
 class Result:
-    """One tuned program. ``speedup`` has its interval's ends too, and ``compiler`` is a label.
+    """The result of tuning one program.
 
-    ``outputs`` are the paths of its links and archives, and ``units`` go by their digests.
-    One that came with its whole project's has the kinds of run that it was ``learned_from``, and
-    has no timing ``method`` if its speed was not measured.
+    ``speedup`` holds the estimate and the two ends of its interval, and ``compiler`` is a label.
+    ``outputs`` are the paths of the program's links and archives, and ``units`` is keyed by digest.
+
+    If the program was tuned as part of a whole project, ``learned_from`` lists the kinds of run
+    that were used, and the timing ``method`` is empty unless its speed was measured.
     """
 
     program: str
@@ -61,7 +63,7 @@ class Result:
 
 @dataclass(eq=False)
 class StoredPlan:
-    """``units`` go by their digests, and ``links`` by their outputs."""
+    """A plan as the KD holds it. ``units`` is keyed by digest, and ``links`` by output path."""
 
     cpu: str
     results: list[Result]
@@ -86,14 +88,17 @@ class StoredPlan:
         return {*own, *(each.profile for each in self.units.values())} - {""}
 
     def meets(self, other: StoredPlan) -> bool:
-        """Whether both have something for one unit or link. A digest holds the compiler."""
+        """Whether the two plans share a unit or a link on the same processor.
+
+        A unit's digest covers its compiler, so plans for different compilers share none.
+        """
         ours, theirs = ({(k.output, k.compiler) for k in p.links.values()} for p in (self, other))
         units = {digest for result in other.results for digest in result.units}
         is_shared = units & self.units.keys() or ours & theirs
         return self.cpu == other.cpu and bool(is_shared)
 
     def remove(self, gone: list[Result]) -> None:
-        """With all that only these needed."""
+        """Remove these results, along with the units, recipes and links that only they needed."""
         self.results = [each for each in self.results if each not in gone]
         uses = [pair for result in self.results for pair in result.units.items()]
         self.units = {digest: self.units[digest] for digest, _ in uses if digest in self.units}
@@ -126,9 +131,10 @@ def results(connection: Connection) -> list[tuple[StoredPlan, Result]]:
 
 
 def add(connection: Connection, new: StoredPlan, common_profile: str = "") -> None:
-    """The results take the place of their programs' earlier ones, and join the plans they meet.
+    """Store new results in place of their programs' earlier ones, merging plans that overlap.
 
-    clang links units only if they have one profile, so all that have any get ``common_profile``.
+    clang links units only if they share one profile, so every unit that has a profile gets
+    ``common_profile``.
     """
     with connection:
         connection.execute("BEGIN IMMEDIATE")
@@ -153,7 +159,7 @@ def add(connection: Connection, new: StoredPlan, common_profile: str = "") -> No
 
 
 def is_replaced(plan: StoredPlan, result: Result, new: StoredPlan) -> bool:
-    """Whether the new plan has that program here, with that compiler or an update of it."""
+    """Whether ``new`` has the result's program, for its processor and its compiler or an update."""
     if plan.cpu != new.cpu or all(each.program != result.program for each in new.results):
         return False
     now = {each.compiler: each.compiler_stamp for each in new.units.values()}
@@ -166,7 +172,10 @@ def is_replaced(plan: StoredPlan, result: Result, new: StoredPlan) -> bool:
 
 
 def forget(connection: Connection, program: str, units: set[str] | None = None) -> bool:
-    """Its result with any of these ``units`` on this processor, or else each of its results."""
+    """Remove a program's results, and return whether it had any.
+
+    With ``units``, only results for this processor that have one of those units are removed.
+    """
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         found = [
@@ -182,7 +191,7 @@ def forget(connection: Connection, program: str, units: set[str] | None = None) 
 
 
 def write(connection: Connection, plan: StoredPlan) -> None:
-    """Within the caller's transaction. A plan without results is deleted."""
+    """Write a plan within the caller's transaction. A plan without results is deleted."""
     for rows in ("plans WHERE id", "decisions WHERE plan", "links WHERE plan"):
         connection.execute(f"DELETE FROM {rows} = ?", (plan.number,))
     if not plan.results:

@@ -12,7 +12,7 @@ FOLDER = "profiles"
 
 
 def store(home: Home, files: dict[str, bytes]) -> str:
-    """Return the folder's path within the state folder."""
+    """Store a profile's files, and return their folder's path within the state folder."""
     name = digests.of_bytes(b"".join(files[each] for each in sorted(files))).hex()
     for file, content in files.items():
         write_whole(str(Path(home.make(FOLDER, name), file)), content)

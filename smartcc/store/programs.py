@@ -52,7 +52,10 @@ class Program:
         return all(self.features[name] == features[name] for name in STATIC_FEATURES)
 
     def over(self, earlier: Program | None) -> Program:
-        """With what an earlier record adds or timed better, if of the same code and compiler."""
+        """Return this record merged with an earlier one of the same code and compiler.
+
+        An earlier measurement is kept if this record lacks it or has fewer samples of it.
+        """
         if not (
             earlier and earlier.identity == self.identity and self.has_code_of(earlier.features)
         ):
@@ -67,7 +70,7 @@ class Program:
 
 
 def store(connection: sqlite3.Connection, program: Program) -> None:
-    """Add a program's measurements. Those of code with other features are out of date, and go."""
+    """Add a program's measurements. If its features have changed, the old ones are deleted."""
     same = " AND ".join(f"{column} = ?" for column in _IDENTITY)
     with connection:
         connection.execute(

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def state(home: Home) -> tuple[str, str]:
-    """Take it before any reading, so that a change meanwhile makes the answers out of date.
+    """Return stamps of the KD's files. Take them before reading, so that any change is noticed.
 
     A reader leaves an empty write-ahead log, which has no stamp.
     """
@@ -44,7 +44,10 @@ def ask(home: Home, question: Callable[[Connection], T]) -> T:
 
 
 def links_of(home: Home, output: str) -> list[LinkDecision]:
-    """One for each compiler that it was tuned with here. Most links only read a list of names."""
+    """Return an output's link decisions, one for each compiler it was tuned with on this CPU.
+
+    Most links were never tuned, and for those this reads only a cached list of names.
+    """
     if not os.path.lexists(home.database):
         return []
     now, output = state(home), os.path.realpath(output)
@@ -61,7 +64,7 @@ def links_of(home: Home, output: str) -> list[LinkDecision]:
 
 
 def links_named_like(home: Home, output: str) -> dict[str, str]:
-    """By compiler label, the recipe of an output that has its name and was tuned anywhere."""
+    """Return, by compiler label, the recipe of any tuned output that has this output's name."""
     if not os.path.lexists(home.database):
         return {}
     now, name = state(home), paths.stem(output)

@@ -20,10 +20,11 @@ _FACTS = "recording.json"
 
 @dataclass(frozen=True)
 class Recording:
-    """The ``command`` ran in ``folder``, with counters in the ``outputs``, and named ``programs``.
+    """One recorded run of ``command`` in ``folder``.
 
-    ``compiler`` is a label. ``sources`` has each unit's path by its digest, and ``functions`` the
-    ids that gcc gave its functions.
+    ``outputs`` are the files that were built with counters, and ``programs`` are those that the
+    command named. ``compiler`` is a label. ``sources`` maps each unit's digest to its path, and
+    ``functions`` holds the ids that gcc gave the unit's functions.
     """
 
     name: str
@@ -55,7 +56,7 @@ def store(home: Home, recording: Recording) -> None:
 
 
 def of_project(home: Home, folder: str) -> list[Recording]:
-    """Oldest first."""
+    """Return the recordings of the project in this folder, oldest first."""
     found = map(_read, Path(home.path(FOLDER)).glob(f"*/{_FACTS}"))
     return sorted((each for each in found if each.is_of(folder)), key=lambda each: each.started)
 

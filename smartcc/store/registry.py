@@ -26,9 +26,10 @@ def is_project(registration: Registration) -> bool:
 
 
 class Registry:
-    """A registration has the ``program``, the ``outputs`` of its links, and how to tune it.
+    """The programs and projects that are registered for background tuning.
 
-    A whole project's has its folder as the program, and a workload with no command.
+    A registration has the ``program``, the ``outputs`` of its links, and how to tune it. For a
+    whole project, the program is its folder, and the workload has no command.
     """
 
     def __init__(self, home: Home) -> None:
@@ -73,7 +74,7 @@ class Registry:
         shutil.rmtree(self.work(program), ignore_errors=True)
 
     def notes(self, program: str | None = None) -> dict[str, Any]:
-        """What the worker last wrote down of a program, or of itself."""
+        """Return the worker's latest notes on a program, or on itself if ``program`` is None."""
         with contextlib.suppress(OSError, ValueError, TypeError):
             return dict(json.loads(self._notes(program).read_bytes()))
         return {}
@@ -96,7 +97,10 @@ class Registry:
         )
 
     def worker(self) -> int | None:
-        """The id of the running worker. After a reboot, another process may have the noted one."""
+        """Return the process id of the running worker, or None.
+
+        The process must have the lock file open, since after a reboot another may have its id.
+        """
         with contextlib.suppress(OSError, ValueError):
             pid = int((self.folder / wakeup.LOCK).read_bytes())
             held = (

@@ -13,7 +13,7 @@ def add(connection: Connection, program: str, basis: str, recipe: str, cost: flo
 
 
 def resume(connection: Connection, program: str, basis: str) -> dict[str, float]:
-    """Each recipe's cost, lowest first. What was measured on another basis is dropped."""
+    """Return each tried recipe's cost, lowest first, and drop those measured on another basis."""
     with connection:
         connection.execute(
             "DELETE FROM searches WHERE program = ? AND basis != ?", (program, basis)

@@ -1,7 +1,8 @@
-"""Which compilers a shim, such as a script named ``cc``, has led to.
+"""The compilers that a shim, such as a script named ``cc``, has led to.
 
-Results for the first one are kept under the shim's own stamp, and each other one adds a mark to it.
-This is no memo: were it dropped, another compiler would become the first and get those results.
+Results for the first compiler are kept under the shim's own stamp, and each later compiler adds a
+mark to that stamp. This is not a cache that may be dropped: without it, another compiler would
+become the first and get those results.
 """
 
 from __future__ import annotations

@@ -14,7 +14,11 @@ FOLDER = Path(shared("starter"))
 
 @dataclass
 class Vetting:
-    """Of the recipes that were right on the whole corpus, those also right on random programs."""
+    """Which recipes have been vetted.
+
+    ``right_on_corpus`` gave right results on the whole corpus. ``recipes`` are those of them that
+    also did so on random programs.
+    """
 
     right_on_corpus: list[str]
     recipes: list[str]

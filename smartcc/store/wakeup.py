@@ -1,4 +1,4 @@
-"""How a link tells the background worker that there is work. Every link looks, so this is light."""
+"""How a link tells the background worker of new work. Every link checks, so this is kept cheap."""
 
 from __future__ import annotations
 
@@ -16,17 +16,20 @@ def registry(home: Home) -> str:
 
 
 def mark(home: Home, output: str) -> str:
-    """The file that exists if linking this output concerns a registered program."""
+    """Return the path of a file that exists if this output belongs to a registered program."""
     return os.path.join(registry(home), digests.of_words((output,)) + MARK_SUFFIX)
 
 
 def notice(home: Home, output: str) -> str:
-    """The file that holds the id of the process that has linked this output since the last look."""
+    """Return the path of the file that tells the worker that this output was linked again.
+
+    It holds the id of the process that linked the output since the worker last looked.
+    """
     return home.path(FOLDER, digests.of_words((output,)) + MARK_SUFFIX)
 
 
 def try_lock(descriptor: int) -> bool:
-    """Whoever holds the lock is the one worker."""
+    """Try to take the lock, and return whether that worked. Its holder is the only worker."""
     import fcntl
 
     try:
