@@ -1,4 +1,4 @@
-"""What /proc tells of the processes above this one."""
+"""Reading /proc to learn about the processes that started this one."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ def parent(pid: int) -> int:
 
 
 def unique_name(pid: int) -> str:
-    """A name that lasts through ``exec``, and that no later process with this id has."""
+    """Return a name that lasts through ``exec``, and that no later process with this id has."""
     return f"{pid}-{_field(pid, _START_TIME)}"
 
 
 def program(pid: int) -> str:
-    """The file that a process runs; empty without /proc, or for another user's process."""
+    """Return the file that a process runs, or "" without /proc or for another user's process."""
     try:
         return os.readlink(f"/proc/{pid}/exe")
     except OSError:
@@ -31,7 +31,7 @@ def program(pid: int) -> str:
 
 
 def past_shell(pid: int) -> int:
-    """The process itself, or the one that started it if it is a shell."""
+    """Return the process's parent if the process is a shell, or else the process itself."""
     try:
         return parent(pid) if os.path.basename(program(pid)) in SHELLS else pid
     except OSError:

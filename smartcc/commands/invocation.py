@@ -1,4 +1,4 @@
-"""Which real compiler a call stands for: by smartcc's name, a first argument or a variable."""
+"""Finding the real compiler for a call, from smartcc's name, its first argument or a setting."""
 
 from __future__ import annotations
 
@@ -13,14 +13,16 @@ OWN_NAMES = {"smartcc": "cc", "smartc++": "cxx"}  # with the setting that names 
 CCACHE = "ccache"
 WRAPPERS = (CCACHE, "sccache", "distcc", "icecc", "buildcache")
 _COMPILER_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "c89", "c99")
-# Set for wrappers, which may call smartcc again: the compilers already on the way down.
+# This variable is set for wrappers, which may call smartcc again. It lists the programs that the
+# call has already passed through.
 CHAIN = "SMARTCC_CHAIN"
 
 
 class Invocation:
-    """``wrappers``, ``compiler`` and ``words`` together are the user's own command.
+    """A call of smartcc, split into the ``wrappers``, ``compiler`` and ``words`` that stock runs.
 
-    ``ccache`` is the path of one that stood in front of smartcc, and is to go behind it.
+    If a ccache stood in front of smartcc, ``ccache`` is its path, and it is run behind smartcc
+    instead.
     """
 
     def __init__(
@@ -82,7 +84,7 @@ def _configured(name: str, settings: Settings) -> list[str]:
 
 
 def _starts_with_a_wrapper(words: list[str]) -> bool:
-    """A known wrapper, or a project's own launcher, which is followed by a compiler's full path."""
+    """Whether the first word is a known wrapper, or a launcher followed by a compiler's path."""
     if os.path.basename(words[0]) in WRAPPERS:
         return True
     if len(words) < 2 or _has_a_compilers_name(words[0]) or not os.path.isabs(words[1]):
@@ -91,7 +93,10 @@ def _starts_with_a_wrapper(words: list[str]) -> bool:
 
 
 def _has_a_compilers_name(word: str) -> bool:
-    """Such as x86_64-linux-gnu-gcc-12.2: whatever follows a dot must be a version."""
+    """Whether the word is named like a compiler, such as x86_64-linux-gnu-gcc-12.2.
+
+    Whatever follows a dot must be a version.
+    """
     name = os.path.basename(word).removesuffix("-posix").rstrip("0123456789.").rstrip("-")
     return name.rpartition("-")[2] in _COMPILER_NAMES
 
@@ -108,7 +113,7 @@ def _names_a_program(word: str, environment: dict[str, str]) -> bool:
 
 
 def _locate(word: str, environment: dict[str, str], name: str) -> tuple[str, str]:
-    """How to call a program, and its file, passing over smartcc itself and the chain so far."""
+    """Return how to call a program, and its file, skipping smartcc and the chain so far."""
     chain = _chain(environment)
     for index, path in enumerate(process.find_all(word, environment)):
         target = os.readlink(path) if os.path.islink(path) else ""

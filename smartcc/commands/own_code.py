@@ -1,4 +1,4 @@
-"""Starting another process of this very smartcc."""
+"""Starting another process that runs this same copy of smartcc."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import sys
 
 from smartcc.store.home import PACKAGE
 
-# A checkout goes before any installed smartcc. An installed one stays behind the standard library.
+# A checkout goes first on sys.path, ahead of any installed smartcc. An installed smartcc stays
+# behind the standard library.
 _START = (
     "import sys; place = sys.argv.pop(1); place in sys.path or sys.path.insert(0, place); "
     "from {} import main; sys.exit(main({}))"
@@ -15,5 +16,5 @@ _START = (
 
 
 def command(module: str, arguments: str = "") -> list[str]:
-    """It calls the module's ``main``. Words that are appended to it are in ``sys.argv[1:]``."""
+    """Return a command that calls the module's ``main``. Appended words become ``sys.argv[1:]``."""
     return [sys.executable, "-P", "-c", _START.format(module, arguments), os.path.dirname(PACKAGE)]

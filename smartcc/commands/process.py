@@ -40,7 +40,7 @@ def caller_environment() -> dict[str, str]:
 
 
 def find_all(name: str, environment: dict[str, str]) -> Iterator[str]:
-    """Each program that the name could mean, in the order of PATH."""
+    """Yield each program that the name could mean, in the order of PATH."""
     folders = [""] if "/" in name else environment.get("PATH", os.defpath).split(os.pathsep)
     for folder in folders:
         path = os.path.join(folder, name)
@@ -61,7 +61,8 @@ def start(
     cpu_limit: float | None = None,
 ) -> int:
     """Start a child with some of its descriptors replaced, and return its id."""
-    # A signal waits until the parent knows the child, and the child has lost the parent's handlers.
+    # Signals are blocked until the parent has noted the child's id, and the child has reset the
+    # parent's handlers.
     mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _ENDING_SIGNALS)
     try:
         if _received:
@@ -98,7 +99,10 @@ def _enter(
 
 
 def _limit_cpu(seconds: int) -> None:
-    """At the hard limit the kernel sends SIGKILL, after which a compiler writes no crash report."""
+    """Limit this process's CPU time.
+
+    The hard limit is set too, so the kernel sends SIGKILL and a compiler writes no crash report.
+    """
     import resource
 
     given = (each for each in resource.getrlimit(resource.RLIMIT_CPU) if each > 0)
@@ -106,7 +110,10 @@ def _limit_cpu(seconds: int) -> None:
 
 
 def wait(pid: int, terminal: int | None = None) -> tuple[int, bytes]:
-    """The exit status, negative for a signal, and what the child wrote to a pseudo-terminal."""
+    """Wait for a child, and return its exit status and what it wrote to the ``terminal``.
+
+    The status is negative if the child died of a signal.
+    """
     text = b"".join(_chunks(terminal)) if terminal is not None else b""
     # Until it is reaped, the child's id is no one else's, and a handler may signal it.
     os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
@@ -115,7 +122,7 @@ def wait(pid: int, terminal: int | None = None) -> tuple[int, bytes]:
 
 
 def children_seconds() -> float:
-    """The CPU time of those that have ended."""
+    """Return the CPU time of the child processes that have ended."""
     import resource
 
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -131,7 +138,7 @@ def _chunks(terminal: int) -> Iterator[bytes]:
 
 
 def _signal_tree(pid: int, signal: int) -> None:
-    """gcc does not pass a signal on to cc1, so each descendant gets it too."""
+    """Signal a process and all its descendants, since gcc does not pass a signal on to cc1."""
     family = [pid]
     for member in family:
         try:
@@ -147,7 +154,11 @@ def _signal_tree(pid: int, signal: int) -> None:
 
 
 def _interrupt(signal: int, frame: object) -> None:
-    """A later signal reaches a child that outlives the first, and lets the cleaning up finish."""
+    """Pass a signal on to the children. The first time, wait for them and raise Interrupted.
+
+    Later signals raise nothing, so they reach a child that outlived the first without cutting the
+    clean-up short.
+    """
     is_first = not _received
     _received.append(signal)
     for pid in _children:
@@ -159,9 +170,9 @@ def _interrupt(signal: int, frame: object) -> None:
 
 
 def catch_signals() -> None:
-    """Turn ending signals into Interrupted, so that children and scratch files go first.
+    """Turn ending signals into Interrupted, so that children and scratch files are cleaned up.
 
-    Whatever becomes of the exception, no child starts after it, and ``end`` dies of the signal.
+    Even if the exception is lost, no child starts after the signal, and ``end`` dies of it.
     """
     sys.excepthook = lambda *error: end(1) if _received else sys.__excepthook__(*error)
     sys.unraisablehook = lambda error: None if _received else sys.__unraisablehook__(error)

@@ -1,4 +1,4 @@
-"""The journal's commands as calls again, for a verb that asks about them from another folder."""
+"""Turning the journal's entries back into calls, for subcommands that run in another folder."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from smartcc.toolchain.unit import Call
 
 
 class Recorded:
-    """A command with many outputs has as many entries, and is one call."""
+    """Makes calls from journal entries. The entries of a command's many outputs share one call."""
 
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -36,7 +36,10 @@ class Recorded:
         return self._tools[key]
 
     def call(self, entry: Entry) -> Call | None:
-        """None if its folder or its compiler is gone, or the compiler is neither gcc nor clang."""
+        """Return the call that made an entry's output.
+
+        Return None if its folder or compiler is gone, or the compiler is neither gcc nor clang.
+        """
         if (key := (self.tools(entry), entry.compiler, *entry.words)) not in self._calls:
             self._calls[key] = self._call(entry) if os.path.isdir(entry.folder) else None
         return self._calls[key]
@@ -50,7 +53,7 @@ class Recorded:
 
 
 def environment(variables: dict[str, str]) -> dict[str, str]:
-    """This process's, with an entry's variables in place of its own."""
+    """Return this process's environment, with an entry's variables in place of its own."""
     dropped = (*options.REPLAY_VARIABLES, *options.DEPFILE_VARIABLES, "PWD")
     return {name: value for name, value in os.environ.items() if name not in dropped} | variables
 

@@ -13,9 +13,9 @@ class Completed:
 
 
 class Scratch:
-    """The folder is made when first needed and removed by ``close``.
+    """A scratch folder that is made when first needed and removed by ``close``.
 
-    The tuner puts its own ``run`` here, to do the driver's work in another folder and under limits.
+    The tuner overrides ``run``, to do the driver's work in another folder and under limits.
     """
 
     def __init__(self, environment: dict[str, str]) -> None:
@@ -54,7 +54,7 @@ class Scratch:
             return self._run(argv, self.environment, {0: source.fileno()})
 
     def run_as_user(self, argv: list[str], variables: dict[str, str]) -> Completed:
-        """With this process's own standard input."""
+        """Run a command with this process's own standard input, and with these variables added."""
         return self._run(argv, self.environment | variables, {})
 
     def _run(
@@ -80,7 +80,7 @@ class Scratch:
 
 
 def _imitate_terminal() -> tuple[int, int]:
-    """A pseudo-terminal as wide as the user's, so that the compiler colours and wraps as usual."""
+    """Open a pseudo-terminal as wide as the user's, so the compiler colours and wraps as usual."""
     import termios
 
     ours, theirs = os.openpty()

@@ -38,7 +38,7 @@ class Tools:
         self.overrides = Overrides(memo.home)
 
     def identify(self, path: str, file: str, command: Command | None = None) -> Compiler | None:
-        """The compiler that runs as ``path``, or None if it is neither gcc nor clang.
+        """Return the compiler that runs as ``path``, or None if it is neither gcc nor clang.
 
         Its facts, and the answers to later questions about it, are for the ``command``'s target.
         """
@@ -51,13 +51,14 @@ class Tools:
         identity = f"{real} {'c++' if '++' in name else 'c'} {stamp(real)}"
 
         key: tuple[str, ...]
-        # That it is neither is not remembered, as a full disk can cut the answer short.
+        # A failure to identify the compiler is not cached, as a full disk can cut the answer short.
         if not (facts := self.memo.get(key := ("compiler", identity, name))):
             facts, printed = self._ask_facts([path, "-v"])
             if not facts:
                 return None
             translator = probes.translator(printed)
-            if probes.is_shim(real, facts[0], translator):  # asked each time: anything may sway it
+            # A shim's answer is never cached, since anything may change which compiler it runs.
+            if probes.is_shim(real, facts[0], translator):
                 from smartcc.store.shims import Shims
 
                 def earlier(key: tuple[str, ...] = ("compiler facts", identity, name)) -> str:
@@ -80,7 +81,7 @@ class Tools:
         return compiler
 
     def second_compiler(self, label: str, call: Call) -> Call | None:
-        """The call as the compiler with this label would make it; None if that is not here."""
+        """Return the call made with the compiler that has this label, or None if it is missing."""
         from smartcc.toolchain import second_compilers
 
         for name in filter(
@@ -106,7 +107,10 @@ class Tools:
         return None
 
     def _standard(self, call: Call) -> list[str]:
-        """The host's default, spelled out, as a type's layout may depend on it."""
+        """Return the ``-std=`` option that spells out the default of the call's own compiler.
+
+        A second compiler needs it, because a type's layout may depend on the standard.
+        """
         from smartcc.toolchain import second_compilers
 
         host = call.compiler
@@ -134,7 +138,7 @@ class Tools:
         return compilers.read_identity(macros), result.stderr
 
     def llvm_tool(self, compiler: Compiler, name: str) -> str:
-        """The path of ``opt`` or another tool with clang's major version; empty if none is here."""
+        """Return the path of the LLVM tool that has clang's major version, or "" if none does."""
         if compiler.family != compilers.CLANG:
             return ""
         for candidate in compiler.tool_candidates(name):
@@ -173,7 +177,7 @@ class Tools:
         return self.memo.recall(("processor", compiler.identity, this_cpu(), *target), ask)
 
     def accepted_settings(self, compiler: Compiler, settings: dict[str, str]) -> dict[str, str]:
-        """Those that the compiler takes for its target, with no more to say than without them."""
+        """Return the settings that the compiler accepts for its target without any new message."""
         target = target_of(compiler)
         plain: list[Completed] = []
 
@@ -221,5 +225,8 @@ def target_of(compiler: Compiler) -> list[str]:
 
 
 def _target_key(target: list[str]) -> list[str]:
-    """Machines may share a state folder, and ``native`` means something else on each."""
+    """Return a memo key for the target, with the processor's model if it uses ``native``.
+
+    Machines may share a state folder, and ``native`` means something else on each.
+    """
     return [*target, this_cpu()] if any(word.endswith("=native") for word in target) else target

@@ -24,12 +24,12 @@ def file_for(folder: str, output: str) -> str:
 
 
 def mark_for(folder: str, output: str) -> str:
-    """A file that exists once this output has been linked and replaced."""
+    """Return the path of a file that exists once this output has been linked and replaced."""
     return f"{file_for(folder, output)}.linked"
 
 
 def link(invocation: Invocation, output: str) -> Callable[[], int] | None:
-    """What to do in place of a link; None if its output is not under test."""
+    """Return a function to run in place of the link, or None if its output is not under test."""
     folder = invocation.environment[VARIABLE]
 
     def run() -> int:
