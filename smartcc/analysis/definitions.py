@@ -14,7 +14,8 @@ from smartcc.toolchain import digests, elf, machine_code, reasons
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.unit import Unit
 
-# Virtual tables, type information, thunks, guards and thread wrappers come with their users.
+# Virtual tables, type information, thunks, guard variables and thread wrappers are emitted with the
+# code that uses them.
 _GENERATED = ("_ZT", "_ZG")
 _STANDARD = ("St", "Sa", "Sb", "Ss", "Si", "So", "Sd", "9__gnu_cxx", "10__cxxabiv1")
 _OF_THE_TOOLCHAIN = ("__", "_Unwind_", "_GLOBAL_OFFSET_TABLE_", *library.NEW_AND_DELETE)
@@ -29,7 +30,10 @@ class LinksOtherwise(Exception):
 
 
 class Symbols:
-    """What an object defines or imports, and its instances of ``functions`` and ``variables``."""
+    """The ``names`` that an object defines or imports, and its C++ instances.
+
+    ``functions`` and ``variables`` list the instances of templates and inline definitions.
+    """
 
     def __init__(self, names: set[str], functions: list[str], variables: list[str]) -> None:
         self.names, self.functions, self.variables = names, functions, variables
@@ -79,7 +83,10 @@ def keeping_text(family: str, stock: Symbols) -> str:
 
 
 def _aliases(declared: dict[str, tuple[str, str]]) -> list[str]:
-    """gcc keeps the target of an alias that is used. The label keeps it out of the symbol table."""
+    """Return aliases of the instances, because gcc emits the target of an alias that is used.
+
+    Each alias has a local label, which keeps it out of the symbol table.
+    """
     return [
         f'static {form.format(alias)} __asm__(".L{alias}") __attribute__((alias("{name}"), used));'
         for alias, (name, form) in declared.items()
@@ -87,9 +94,10 @@ def _aliases(declared: dict[str, tuple[str, str]]) -> list[str]:
 
 
 def _references(declared: dict[str, tuple[str, str]]) -> list[str]:
-    """clang keeps what a function refers to by another name, if it has emitted that already.
+    """Return code that refers to each instance by another name, which makes clang keep it.
 
-    It emits the last instance of a template after all else, so the references are in one.
+    That works only for what clang has emitted already. It emits the last instance of a template
+    after everything else, so the references are put in a template.
     """
     unseen = "__attribute__((nodebug, no_profile_instrument_function))"
     return [
@@ -105,7 +113,8 @@ def _references(declared: dict[str, tuple[str, str]]) -> list[str]:
 def conformed(content: bytes, stock: Symbols, unit: Unit) -> bytes:
     """Return the object with its new instances renamed, so that no other code can get them.
 
-    Raises LinksOtherwise.
+    Raise LinksOtherwise if it lacks one of stock's definitions, or has a new call that may not
+    link.
     """
     if lost := {*stock.functions, *stock.variables} - machine_code.defined(content):
         raise LinksOtherwise(reasons.LOST_DEFINITION, min(lost))
@@ -127,7 +136,10 @@ def conformed(content: bytes, stock: Symbols, unit: Unit) -> bytes:
 
 
 def _suffix(unit: Unit) -> str:
-    """A source may choose its instruction set by a pragma, so each has copies of its own."""
+    """Return the suffix for a unit's new instances, from its file name and instruction sets.
+
+    A source may choose its instruction set by a pragma, so each source has copies of its own.
+    """
     words = os.path.basename(unit.path), *sorted(unit.command.instruction_sets())
     return f".own.{int(digests.of_words(words)[:8], 16)}"
 

@@ -16,13 +16,16 @@ _LOOSENING = (knobs.FAST_MATH, knobs.UNSAFE_MATH)
 
 
 class Guards:
-    """The options and the insertions that go with a recipe, and the limits on it.
+    """The flags and insertions that keep a recipe from changing a unit's behaviour.
 
     ``flags`` and ``insertions`` keep stack frames, calls and fortified checks as stock makes them.
-    Those for floats keep its rounding, and those for opacity keep other units from seeing into some
-    functions. ``for_overrides`` let a program replace a library's function; ``for_direct_calls``
-    take their place where that is allowed. ``no_lto``, ``no_recipe`` and ``needs_fast_math`` are
-    empty, or say why, as the predicate of a sentence.
+    ``float_flags`` and ``float_insertions`` keep stock's rounding. ``opacity_flags`` and
+    ``opacity_insertions`` keep other units from seeing into some functions. ``for_overrides`` let a
+    program replace a library's function, and ``for_direct_calls`` take their place if direct calls
+    are allowed.
+
+    ``no_lto``, ``no_recipe`` and ``needs_fast_math`` limit the recipe. Each is empty, or gives the
+    reason as words that can follow the unit's name, such as "includes a pipe".
     """
 
     def __init__(self, **fields: Any) -> None:
@@ -40,11 +43,14 @@ class Guards:
 
     @property
     def stock_symbols(self) -> Symbols | None:
-        """None where the user's own LTO leaves the symbols to the link."""
+        """The symbols of stock's object, or None if the user's own LTO leaves them to the link."""
         return Symbols(**self.symbols) if self.symbols else None
 
     def fit(self, recipe: Recipe) -> Recipe:
-        """All of a program's units must agree on the instruction set, so that always stays."""
+        """Return the part of the recipe that the guards allow.
+
+        The instruction set always stays, because all of a program's units must agree on it.
+        """
         if self.no_recipe or (self.needs_fast_math and not recipe.only(*_LOOSENING)):
             return recipe.only(knobs.NATIVE)
         return recipe.without(knobs.LTO) if self.no_lto else recipe

@@ -22,7 +22,10 @@ def are_needed(recipe: Recipe) -> bool:
 
 
 def of(unit: Unit, analyst: Analyst) -> Guards:
-    """They may take a compile or two to work out, and are remembered. May raise AnalysisFailed."""
+    """Return a unit's guards, or raise AnalysisFailed.
+
+    They may take a compile or two to work out, so they are cached.
+    """
     memo = analyst.tools.memo
     owner = overrides.owner_of_source(unit.original.path)
     replaced = analyst.tools.overrides.names([owner]) if unit.may_be_interposed() else set()

@@ -21,7 +21,10 @@ def reason_for_stock(unit: Unit, analyst: Analyst) -> str | None:
 
 
 def _rounds_by_level(unit: Unit, found: list[str]) -> bool:
-    """An operation that some level may evaluate is not among these: the guards forbid that."""
+    """Whether the unit's floating-point results may depend on the optimisation level.
+
+    An operation that the compiler might evaluate does not count, as the guards forbid that.
+    """
     if risks.LOOSE in found:
         return True
     if risks.FMA_TARGET in found and not unit.forbids_fusing():
@@ -31,5 +34,8 @@ def _rounds_by_level(unit: Unit, found: list[str]) -> bool:
 
 
 def may_pad(found: Analysis) -> bool:
-    """Assembly may count on its own length."""
+    """Whether padding branches pays on this processor and is safe for the unit.
+
+    It is not safe with inline assembly, which may depend on its own length.
+    """
     return not found.features["has_assembly"] and processor.gains_from_padding(decisions.this_cpu())

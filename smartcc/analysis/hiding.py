@@ -15,9 +15,10 @@ from smartcc.toolchain.unit import Unit
 
 
 class _Probe:
-    """``known`` has the operands that stock knows in some copy of their code.
+    """The result of compiling a unit with a mark at each operand.
 
-    ``unknown`` has those that it does not know in some copy, with the functions of those copies.
+    Inlining may copy an operand's code. ``known`` has the operands that stock knows in some copy.
+    ``unknown`` maps those that it does not know in some copy to the functions with those copies.
     """
 
     def __init__(self, unit: Unit, text: str, found: list[Operand], analyst: Analyst) -> None:
@@ -37,9 +38,10 @@ class _Probe:
 def buffers(
     unit: Unit, fortified: dict[str, int], analyst: Analyst
 ) -> tuple[list[Insertion], set[str]]:
-    """Return what hides the buffers of unknown size, and the functions to keep opaque instead.
+    """Return insertions that hide the buffers of unknown size, and functions to keep opaque.
 
-    Those have a call whose buffer stock knows only where it inlined them. Raises AnalysisFailed.
+    A function is kept opaque instead if stock knows one of its buffers only where it inlined the
+    function. This may raise AnalysisFailed.
     """
     text = analyst.preprocessed(unit, [], [])
     if not (found := operands.buffers(text, fortified, unit.is_cxx)):
@@ -53,7 +55,7 @@ def buffers(
 def numbers(
     unit: Unit, operations: dict[str, list[str]], stock: bytes, analyst: Analyst
 ) -> list[Insertion]:
-    """Return what keeps constants from these calls of libm; nothing unless it surely covers all."""
+    """Return insertions that hide the operands of these libm calls, or [] if any may be missed."""
     names = _spellings(operations)
     try:
         text = analyst.preprocessed(unit, [], [])
@@ -73,7 +75,10 @@ def numbers(
 
 
 def _spellings(operations: dict[str, list[str]]) -> set[str]:
-    """C++ calls ``cbrtf`` by the name ``cbrt``, and LLVM names an operation without its type."""
+    """Return every libm name under which these operations may appear.
+
+    C++ calls ``cbrtf`` by the name ``cbrt``, and LLVM names an operation without its type.
+    """
     names = {rounding.plain_name(name) for name in operations}
     names |= {name[:-1] for name in names if name[-1] in "fl"}
     return {name + suffix for name in names for suffix in ("", "f", "l")} & rounding.INEXACT_MATHS

@@ -27,10 +27,11 @@ _FRONT_END_ONLY = ("-O0", "-flto", "-fno-fat-lto-objects")
 def outermost(
     found: Collection[str], near: dict[str, tuple[str, bool, list[str]]], stock: bytes
 ) -> dict[str, str]:
-    """Return the functions that hold the code of those ``found`` in stock, each with its risk.
+    """Return the functions to keep opaque, each with its risk.
 
-    What stock inlines everywhere may still be inlined, but then its callers are opaque. So are
-    those of an inline function, as the linker may keep another unit's copy of that.
+    They are the functions of stock's object that hold the code of those ``found``. A function that
+    stock inlines everywhere may still be inlined, so its callers are opaque instead. The same goes
+    for an inline function, as the linker may keep another unit's copy of it.
     """
     symbols = (each for each in elf.symbols(stock) if each.kind == elf.FUNC and each.section)
     apart = {machine_code.source_function(s.name) for s in symbols if ".part" not in s.name}
@@ -47,7 +48,10 @@ def outermost(
 
 
 def flags_for_clang(compiler: Compiler, names: Collection[str]) -> list[str]:
-    """Return none if clang is too old. It infers nothing of a function that is ``nobuiltin``."""
+    """Return flags that make these functions opaque, or [] if this clang cannot do that.
+
+    clang infers nothing about a function that is ``nobuiltin``.
+    """
     if int(compiler.major) < _FIRST_CLANG or not all(map(str.isidentifier, names)):
         return []
     forced = (f"{name}:{each}" for name in sorted(names) for each in ("noinline", "nobuiltin"))
@@ -55,7 +59,7 @@ def flags_for_clang(compiler: Compiler, names: Collection[str]) -> list[str]:
 
 
 def insertions_for_gcc(unit: Unit, names: Collection[str], analyst: Analyst) -> list[Insertion]:
-    """Return an attribute for before each function's name; nothing if one does not take it."""
+    """Return insertions that put ``noipa`` before each function's name, or [] if any fails."""
     try:
         text = analyst.preprocessed(unit, [], [])
         places = _places(unit, text, names, analyst)
@@ -67,7 +71,7 @@ def insertions_for_gcc(unit: Unit, names: Collection[str], analyst: Analyst) -> 
 
 
 def _places(unit: Unit, text: str, names: Collection[str], analyst: Analyst) -> list[int]:
-    """gcc's notes for coverage give the line and column of each function's name."""
+    """Return the offset of each function's name in the text, from gcc's coverage notes."""
     notes = _side_file(
         unit, insertions.with_own_line_numbers(text), analyst, "-fprofile-note=", "-ftest-coverage"
     )

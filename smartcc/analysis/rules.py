@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Inlining moves a callee's variables into each frame of a recursion, which any caller may be in.
-MOST_INLINED_BYTES, _GCC_FRAME_GROWTH = 64, 50  # the second in percent
+MOST_INLINED_BYTES = 64
+_GCC_FRAME_GROWTH = 50  # percent
 _FIRST_CLANG_THAT_LIMITS_FRAMES = 16
 _FOLDS = "has floating-point operations that the compiler might evaluate, and round otherwise"
 _FORTIFIED = "has a fortified call, which inlining could make abort"
@@ -28,7 +29,7 @@ class Inspection:
         self._stock = b""
 
     def guards(self, replaced: set[str]) -> Guards:
-        """Some output defines or wraps the ``replaced`` functions."""
+        """Work out the guards, given the functions that another output defines or wraps."""
         unit, guards = self._unit, Guards()
         guards.flags = [*self._small_frames(), *self._no_calloc()]
         guards.for_overrides = self._overridable()
@@ -64,7 +65,7 @@ class Inspection:
         return functions - {"main"}
 
     def _keep_opaque(self, guards: Guards, fortified: set[str]) -> None:
-        """Only where a function cannot be made opaque does its whole unit stay out of LTO."""
+        """Make the risky functions opaque. If one cannot be, keep the whole unit out of LTO."""
         unit, near = self._unit, self._features["near_boundaries"]
         found = opaque.outermost(self._features["boundaries"], near, self._stock_object())
         why = {name: risks.BOUNDARIES[risk] for name, risk in found.items()}
@@ -110,19 +111,23 @@ class Inspection:
         )
 
     def _no_calloc(self) -> list[str]:
-        """``malloc`` and ``memset`` become ``calloc``, which a program's own allocator may lack.
+        """Return flags that keep ``malloc`` and ``memset`` from being merged into ``calloc``.
 
-        clang inlines a function only into one that has all its bans, so each unit gets the ban.
+        A program's own allocator may lack ``calloc``. With clang every unit gets the flag, because
+        clang inlines a function only into one that has all of its ``-fno-builtin`` options.
         """
         calls_malloc = self._features["calls_malloc"]
         if calls_malloc and "calloc" in machine_code.imported(self._stock_object()):
             return []
         if self._unit.compiler.family == GCC:
-            return ["-fno-builtin-malloc"] * calls_malloc
+            return ["-fno-builtin-malloc"] if calls_malloc else []
         return ["-fno-builtin-calloc"]
 
     def _overridable(self) -> list[str]:
-        """Unlike gcc, clang inlines a library's function although a program may override it."""
+        """Return flags that keep clang from inlining library functions that may be overridden.
+
+        gcc never inlines those, and needs no flags.
+        """
         if self._unit.compiler.family == GCC or not self._unit.may_be_interposed():
             return []
         return _never_inlined(
@@ -135,7 +140,10 @@ class Inspection:
         )
 
     def _keep_rounding(self, guards: Guards) -> None:
-        """Without LTO, only the operations that the unit's own constants reach need a guard."""
+        """Add the guards that keep stock's floating-point rounding.
+
+        Without LTO, only the operations that the unit's own constants reach need a guard.
+        """
         unit, operations = self._unit, dict(self._features["inexact"])
         if unit.has_fast_math():
             return
@@ -145,7 +153,7 @@ class Inspection:
             operations.pop(risks.ROUNDING_MODE, None)
         local = {name: kinds for name, kinds in operations.items() if risks.FOLDABLE in kinds}
         reachable = {name: kinds for name, kinds in operations.items() if kinds != [risks.CONSTANT]}
-        # Two calls in the place of one cost more than LTO gains.
+        # Calling sin and cos separately, in place of one sincos, costs more than LTO gains.
         merges = [folding.may_merge_calls(unit, each) for each in (reachable, local)]
         is_costly = merges == [True, False] and not unit.command.asks_for_lto
         flags = None if is_costly else self._forbidding(reachable)
@@ -173,7 +181,7 @@ class Inspection:
         return flags if guards.float_insertions else None
 
     def _forbidding(self, operations: dict[str, list[str]]) -> list[str] | None:
-        """The flags, if they change none of stock's results."""
+        """Return flags that forbid evaluating the operations, or None if stock's results change."""
         flags = folding.forbidding_flags(self._unit, operations)
         if not flags:
             return flags

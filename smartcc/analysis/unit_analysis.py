@@ -39,13 +39,13 @@ class AnalysisFailed(Exception):
 
 
 class Analysis:
-    """``features`` has the fields of a features summary, less the table of all functions.
+    """A unit's features, the ``inputs`` that it reads, and the digest of their ``content``.
 
-    It also has whether the hot function ``is_dense`` or any ``has_dense_loops``, the ``nests`` that
-    may get a version for long loops, the unit's ``float_risks`` and ``inexact`` operations, its
-    ``boundaries`` and the functions ``near_boundaries``, its ``fortified`` calls, and what it
-    ``defines_of_libc``. The rest tell if it ``calls_malloc``, ``points_to_maths`` or
-    ``reads_stream``.
+    ``features`` has the fields of a features summary, without the table of all functions. It also
+    has these keys: ``is_dense`` (of the hot function), ``has_dense_loops``, ``nests`` (the
+    functions that may get a version for long loops), ``float_risks``, ``inexact`` (operations),
+    ``boundaries``, ``near_boundaries`` (functions), ``fortified`` (calls), ``defines_of_libc``,
+    ``calls_malloc``, ``points_to_maths`` and ``reads_stream``.
     """
 
     def __init__(self, features: dict[str, Any], inputs: list[str], content: str) -> None:
@@ -61,7 +61,10 @@ def _reads_stream(unit: Unit, inputs: list[str]) -> bool:
 
 
 class Analyst:
-    """``run_stock_first`` is called before any command of this class reads a unit."""
+    """Analyses units, and compiles them in the ways that their guards need.
+
+    ``run_stock_first`` is called before any command of this class reads a unit.
+    """
 
     def __init__(self, tools: Tools) -> None:
         self.tools = tools
@@ -84,7 +87,7 @@ class Analyst:
     def observation(
         self, unit: Unit, stock: list[str]
     ) -> tuple[list[list[str]], Callable[[], Analysis]]:
-        """The unit's own command, made to leave dumps too; and what reads those after it."""
+        """Return the unit's command, changed to write dumps too, and a function to read them."""
         dump, dependencies = self._paths()
         if own := depfile.written_by(unit.command):
             dependencies = own
@@ -94,12 +97,14 @@ class Analyst:
         return commands, lambda: self._read(unit, dump, dependencies)
 
     def machine_code(self, unit: Unit, flags: list[str]) -> bytes:
-        """The object that stock makes with these flags added, and without the user's LTO."""
+        """Return the object that stock makes with these flags added, without the user's LTO."""
         if not (flags or unit.command.asks_for_lto) and unit in self.stock_objects:
             return self.stock_objects[unit]()
         path, words = self.tools.scratch.path("stock.o"), [*flags, *unit.option_words()]
-        # It is compared with stock's own object, and -g can change clang's code a little.
-        words += ["-g0"] * (unit.command.asks_for_lto or unit not in self.stock_objects)
+        # Debug information is kept if the object will be compared with stock's own, because -g can
+        # change clang's code a little.
+        if unit.command.asks_for_lto or unit not in self.stock_objects:
+            words.append("-g0")
         words += ["-w", "-fno-lto", "-c", *unit.source_words(), "-o", path]
         self._run(unit, [[unit.compiler.path, *words]])
         return files.content(path)
@@ -116,9 +121,9 @@ class Analyst:
         return text
 
     def written(self, unit: Unit, text: str) -> str:
-        """Return the path of a new scratch file with a preprocessed text of the unit.
+        """Write a preprocessed text of the unit to a new scratch file, and return its path.
 
-        By its suffix, compilers and ccache know to name the source as its first line does.
+        The file's suffix tells compilers and ccache to take the source's name from its first line.
         """
         from smartcc.toolchain import insertions
 

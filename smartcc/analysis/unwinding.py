@@ -1,7 +1,7 @@
 """Letting an exception pass through C code that LTO has joined with C++.
 
-A C compiler marks each function as one that never throws. The unwinder ignores that, but LTO tells
-it to the C++ callers, which then drop their handlers.
+A C compiler marks each function as one that never throws. The unwinder ignores that mark, but LTO
+shows it to the C++ callers, which then drop their handlers.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ _CLEANUP = r"[(,:]\s*(__)?cleanup(__)?\s*\("
 def flags(unit: Unit, analyst: Analyst) -> list[str]:
     """Return the options that remove the mark, if they change nothing else about the unit.
 
-    They would make an exception run a variable's ``cleanup`` function, which in stock it does not.
+    A unit that uses the ``cleanup`` attribute gets none. They would make an exception run the
+    clean-up function, which it does not in stock.
     """
     if unit.is_cxx or {EXCEPTIONS, "-fno-exceptions"} & set(unit.command.words):
         return []
