@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         chosen = _named(results, arguments.program)
     else:
         chosen = [each for each in results if places.is_under(os.getcwd(), *each)]
-    # All are judged before any file is dated, as programs may share files.
+    # Check every program before backdating any file, because programs may share files.
     found: dict[str, list[tuple[StoredPlan, Result, list[str]]]] = {}
     for plan, result in chosen:
         found.setdefault(result.program, []).append(
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _named(results: _Results, name: str) -> _Results:
-    """With libtool, the name is that of a script which starts the program."""
+    """Return the named program's results. With libtool, the name is that of its wrapper script."""
     path = Path(name).resolve()
     meant = (str(path), str(path.parent / marking.LIBTOOL_FOLDER / path.name))
     if found := [(plan, result) for plan, result in results if result.program in meant]:
@@ -65,7 +65,7 @@ def _named(results: _Results, name: str) -> _Results:
 
 
 def _distance(home: Home, plan: StoredPlan, result: Result, files: list[str]) -> tuple[bool, ...]:
-    """Of a program's results, the one for this processor and its last build's compiler is meant."""
+    """Return a sort key that prefers a result for this processor and the last build's compiler."""
     units, entry = [unit for unit, _ in plan.units_of(result)], Journal(home).find(result.program)
     with closing(Recorded(home)) as recorded:
         call = entry and recorded.call(entry)

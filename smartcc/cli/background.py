@@ -18,7 +18,7 @@ from smartcc.toolchain import knobs
 
 _INSTRUCTION_SETS = {name for name, knob in knobs.ON_REQUEST.items() if knob == knobs.NATIVE}
 _AT_WORK = ("tuning", "waiting:", "took")
-# A registration is kept for good, so it holds no variable that may be a secret.
+# A registration is stored permanently, so it holds no variable that may be a secret.
 _WORKLOAD_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "LANG", "LC_ALL", "TZ")
 
 
@@ -142,7 +142,10 @@ def _remove(arguments: argparse.Namespace, settings: Settings, registry: Registr
 
 
 def _stop(arguments: argparse.Namespace, settings: Settings, registry: Registry) -> _Result:
-    """The store survives a kill, and a worker at idle priority might be slow to end by itself."""
+    """Kill the worker and its children.
+
+    The store survives a kill, and a worker at idle priority might be slow to end by itself.
+    """
     if (pid := registry.worker()) is None:
         return {"stopped": None}, ["No worker is running."]
     import psutil

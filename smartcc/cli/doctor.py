@@ -1,4 +1,4 @@
-"""``smartcc doctor``: what smartcc needs, what it can also use, and what is here."""
+"""``smartcc doctor``: checks which of the required and optional tools are installed."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Diagnosis:
 def run(arguments: argparse.Namespace) -> int:
     environment = dict(os.environ)
     with tempfile.TemporaryDirectory() as fresh, closing(Scratch(environment)) as scratch:
-        tools = Tools(Memo(Home(fresh)), scratch)  # every question is asked anew
+        tools = Tools(Memo(Home(fresh)), scratch)  # an empty cache, so that every probe runs
         checks = [*_compilers(tools), *_state(Settings(environment)), _libraries()]
         checks += _machine(tools) if checks[0].ok and checks[-1].ok else ()
     if shutil.which("ar") is None:
@@ -63,7 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
         f"{check.name:<15}{check.detail}"
         for check in checks
     ]
-    lines += ["Next, in your project: CC=smartcc CXX=smartc++ make"] * (not failed)
+    if not failed:
+        lines.append("Next, in your project: CC=smartcc CXX=smartc++ make")
     output.result(arguments, {"ok": not failed, "checks": list(map(asdict, checks))}, lines)
     if failed:
         raise SmartccError(failed[0].detail)
@@ -110,18 +111,18 @@ def _allocators(tools: Tools, compiler: Compiler) -> Iterator[Diagnosis]:
 
 
 def _libraries() -> Diagnosis:
-    """Those that only ``tune`` loads may be missing, or may not fit each other."""
+    """Check the libraries that only ``tune`` imports, which may be missing or incompatible."""
     for name in _FOR_TUNING:
         try:
             importlib.import_module(name)
-        except Exception as error:  # a binary that does not fit numpy raises anything
+        except Exception as error:  # an extension built for another numpy may raise anything
             detail = f"tune needs {name}, which fails to load ({error}); reinstall smartcc."
             return Diagnosis("libraries", False, detail, True)
     return Diagnosis("libraries", True, "all that tune needs can be loaded", True)
 
 
 def _machine(tools: Tools) -> Iterator[Diagnosis]:
-    """Link a program that counts, and time it beside itself."""
+    """Check that a small program links, and measure the noise by timing it against itself."""
     from smartcc.measure.calibration import calibrate
     from smartcc.measure.clock import Clock, Deadline
     from smartcc.measure.harness import AUTO
@@ -148,7 +149,7 @@ def _machine(tools: Tools) -> Iterator[Diagnosis]:
             timer = Time(harness := calibrate(runner, program, AUTO, 5, deadline, [str(runs)]))
             samples = [timer.sample(program, program, deadline) for _ in range(6)]
             noise = statistics.stdev(math.log(a / b) for a, b in samples)
-            advice = "; tune will confirm only large gains" * (noise > _MUCH_NOISE)
+            advice = "; tune will confirm only large gains" if noise > _MUCH_NOISE else ""
             yield Diagnosis(
                 "timing", not advice, f"{harness.method}, with a noise of {noise:.1%}{advice}"
             )
@@ -180,7 +181,7 @@ def _store(settings: Settings) -> Iterator[Diagnosis]:
         database.connect(home).close()
         yield Diagnosis("KD", True, home.database, True)
         used, limit = housekeeping.size(home.folder), settings.amount("disk_limit")
-        advice = "; run `smartcc kd prune`, or raise disk_limit" * (used > limit)
+        advice = "; run `smartcc kd prune`, or raise disk_limit" if used > limit else ""
         yield Diagnosis("disk", used <= limit, f"{used / 1e6:.0f} of {limit / 1e6:.0f} MB{advice}")
     except (SmartccError, OSError, sqlite3.Error) as error:
         sentence = (

@@ -59,7 +59,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _last_compile(home: Home, name: str) -> tuple[Entry, str] | None:
-    """With the source as it is spelled there. A name that is no file is sought below here."""
+    """Return a source's last recorded compile, and the source as that command spells it.
+
+    If ``name`` is not a file, look for a source of that name below the current folder.
+    """
     here, wanted, is_file = (
         os.path.join(os.getcwd(), ""),
         os.path.realpath(name),
@@ -80,7 +83,7 @@ def _last_compile(home: Home, name: str) -> tuple[Entry, str] | None:
 
 
 def _words_for(entry: Entry, source: str) -> list[str]:
-    """Without the other sources, unless the command links them."""
+    """Return the recorded command without its other sources, unless it links them."""
     command = Command(entry.words)
     others = {each for each in command.sources if each.value != source and not command.links}
     kept = (each for each in command.arguments if each not in others)

@@ -54,7 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
         lines = [f"# for {plan.compiler}"]
         lines += (f"{name}: {shlex.join(flags)}" for name, flags in units.items())
         lines += (f"link of {name}: {shlex.join(flags)}" for name, flags in links.items())
-        lines += [f"any other link: {shlex.join(plan.other_links)}"] * bool(plan.other_links)
+        if plan.other_links:
+            lines.append(f"any other link: {shlex.join(plan.other_links)}")
     data = {"compiler": plan.compiler, "units": units, "links": links, "path": path and str(path)}
     output.result(arguments, data, lines)
     return 0

@@ -84,7 +84,7 @@ def _state(had: Tables, changed: list[str], fit: list[bool]) -> str:
 
 
 def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list[bool]]:
-    """With them, whether each unit that is built here gets a recipe from the ``lock``."""
+    """Return the new tables, and whether each unit built here gets a recipe from ``lock``."""
     fit = []
     with closing(database.connect(home)) as connection, closing(Recorded(home)) as recorded:
         queries = BulkQueries(home, connection)

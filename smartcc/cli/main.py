@@ -21,7 +21,7 @@ def main(name: str, words: list[str]) -> int:
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) != signal.SIG_IGN:
             signal.signal(ending, _interrupt)
-    codecs.register_error("smartcc", _spell)
+    codecs.register_error("smartcc", _escape_unencodable)
     sys.stdout.reconfigure(errors="smartcc")  # type: ignore[union-attr]
     try:
         status = _run(name, words, started)
@@ -69,8 +69,8 @@ def _flush() -> None:
         raise
 
 
-def _spell(error: UnicodeError) -> tuple[str | bytes, int]:
-    """A file's name is printed as the bytes that it has, and the rest as the locale allows."""
+def _escape_unencodable(error: UnicodeError) -> tuple[str | bytes, int]:
+    """Handle an encoding error: print a file name's original bytes, and escape anything else."""
     assert isinstance(error, UnicodeEncodeError)
     try:
         return codecs.lookup_error("surrogateescape")(error)

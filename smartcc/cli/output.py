@@ -16,7 +16,7 @@ def result(arguments: argparse.Namespace, data: object, lines: Iterable[str]) ->
 
 
 def check_writable(path: str) -> None:
-    """Before long work, whose result would be lost."""
+    """Fail if ``path`` cannot be written. Call this before long work whose result would be lost."""
     if os.path.isdir(path) or not os.access(os.path.dirname(path) or ".", os.W_OK):
         raise SmartccError(f"cannot write {path}; name a file in a writable folder.")
 
@@ -29,12 +29,12 @@ def write_page(path: str, html: str) -> None:
 def say(text: str) -> None:
     try:
         print(f"smartcc: {text}", file=sys.stderr, flush=True)
-    except OSError:  # the work is worth finishing though no one hears of its progress
+    except OSError:  # finish the work even if its progress cannot be shown
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """The first column to the left, and the others to the right."""
+    """Yield the lines of a table, with the first column aligned left and the others right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for label, *cells in rows:
         yield "  ".join([label.ljust(first), *map(str.rjust, cells, widths)]).rstrip()

@@ -248,7 +248,7 @@ def _adder(group: Any) -> Callable[[str, str], argparse.ArgumentParser]:
 
 
 def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
-    """The whole parser, and each verb's own."""
+    """Return the main parser, and each verb's parser by name."""
     parser = values.Parser(
         prog="smartcc",
         usage="smartcc VERB [OPTIONS]\n       smartcc [COMPILER] COMPILER-ARGS",

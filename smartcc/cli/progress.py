@@ -22,7 +22,10 @@ _SECONDS_BETWEEN_LINES = 10
 
 @contextlib.contextmanager
 def of_tuning(progress: Progress) -> Iterator[None]:
-    """Without a terminal, there is a line for each new leader, and one now and then besides."""
+    """Show a tuning's progress.
+
+    Without a terminal, print a line for each new best result, and otherwise one every few seconds.
+    """
     clock, ended = progress.clock, threading.Event()
     best = last = 0.0
 
@@ -60,7 +63,7 @@ def of_tuning(progress: Progress) -> Iterator[None]:
 
 @contextlib.contextmanager
 def of_steps(total: int, noun: str) -> Iterator[Callable[[], None]]:
-    """Yields what to call after each step."""
+    """Show a progress bar, and yield the function to call after each step."""
     started, done, pace = time.monotonic(), 0, math.inf
 
     def on_step() -> None:
@@ -76,7 +79,10 @@ def of_steps(total: int, noun: str) -> Iterator[Callable[[], None]]:
 
 @contextlib.contextmanager
 def _bar(state: Callable[[], tuple[float, float, str]]) -> Iterator[bool]:
-    """Yields whether it shows. ``state`` gives the share done, the seconds left and a text."""
+    """Draw a bar on a terminal, and yield whether it is visible.
+
+    ``state`` returns the share that is done, the seconds left, and a text to show.
+    """
     if not sys.stderr.isatty():
         yield False
         return

@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _record(arguments: argparse.Namespace, settings: Settings) -> None:
-    """This process becomes the command, and so does not return."""
+    """Replace this process with the command to record. This does not return."""
     from smartcc.cli import tune
     from smartcc.measure.clock import Clock
     from smartcc.measure.workload import Workload
@@ -76,7 +76,10 @@ def _record(arguments: argparse.Namespace, settings: Settings) -> None:
 
 
 def _start_collector(name: str, folder: str) -> None:
-    """The collector is no child of the command, and keeps only its standard error open."""
+    """Start the collector of the profile.
+
+    It is detached, so that it is not a child of the command, and inherits only standard error.
+    """
     import subprocess
 
     detached = [

@@ -74,7 +74,7 @@ def _measured(
     arguments: argparse.Namespace,
     connection: sqlite3.Connection,
 ) -> dict[str, Program]:
-    """By name, what earlier runs have stored for this strategy."""
+    """Return the programs that earlier runs have measured with this strategy, keyed by name."""
     strategy, known = arguments.strategy, {}
     for family in dict.fromkeys(compiler.family for compiler in compilers):
         table.STRATEGIES[strategy].check_suits(family)
@@ -95,7 +95,10 @@ def _measure(
     connection: sqlite3.Connection,
     cluster: Cluster,
 ) -> Program:
-    """Measure and store it. A package is built in scratch, and kept out of the user's journal."""
+    """Measure a program and store the result.
+
+    A packaged program is built in a scratch folder, and kept out of the user's journal.
+    """
     known = _known(family, arguments.output, connection)
     options = Options(arguments.trials, arguments.strategy, arguments.seed, jobs=arguments.jobs)
     state = None if isinstance(program, PackagedProgram) else home

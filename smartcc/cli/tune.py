@@ -31,7 +31,7 @@ from smartcc.tune.pipeline import tune
 from smartcc.tune.progress import Progress
 from smartcc.tune.strategies.options import Options
 
-# The options that only a workload gives a meaning to, with their defaults.
+# The options that make sense only with a workload, and their defaults.
 _FOR_WORKLOADS = dict.fromkeys("output input prepare check ready maximize minimize".split()) | {
     "holdout": [],
     "weights": (),
@@ -91,7 +91,10 @@ def _tune(arguments: argparse.Namespace, job: Job) -> None:
 
 
 def _with_standard_input(workload: Workload, replay: Replay) -> Workload:
-    """A file that is redirected to ``tune`` is each run's input. A pipe might never end."""
+    """If standard input is redirected from a file, make that file each run's input.
+
+    A pipe is not used, because it might never end.
+    """
     mode = os.fstat(0).st_mode if sys.stdin and workload.stdin == os.devnull else 0
     if stat.S_ISFIFO(mode) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))):
         output.say("the workload does not get standard input from a pipe; give a file as --input")
@@ -105,7 +108,10 @@ def _with_standard_input(workload: Workload, replay: Replay) -> Workload:
 
 
 def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Workload, Options]:
-    """The file to tune, how to run it, and how to search. For a whole project, its folder."""
+    """Return the file to tune, the workload that runs it, and the options for the search.
+
+    When a whole project is tuned, its folder takes the place of the file.
+    """
     allow = allowed(settings) if arguments.allow is None else arguments.allow
     if lacking := sorted(filter(processor.lacks_level, allow)):
         raise SmartccError(f"this processor cannot run {lacking[0]}; allow a lower level.")

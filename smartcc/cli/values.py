@@ -1,4 +1,4 @@
-"""Reading what is typed on the command line, and naming the nearest right word for a wrong one."""
+"""Parses command-line values, and suggests the nearest valid word for a wrong one."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def at_least(least: int) -> Callable[[str], int]:
 
 
 def one_of(valid: Sequence[str]) -> Callable[[str], str]:
-    """Reads a name in any letter case."""
+    """Return a parser that accepts any of these names, in any letter case."""
     spellings = {name.lower(): name for name in valid}
 
     def name(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A user's shell command, as a page for other people may show it."""
+"""Hides values that may be secrets in a user's shell command, so that a page can show it."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ _HIDDEN = "=\N{HORIZONTAL ELLIPSIS}"
 
 
 def without_values(command: str) -> str:
-    """Each word loses all that follows its first ``=``: a variable's value, or a macro's.
+    """Remove what follows the first ``=`` in each word, such as a variable's or a macro's value.
 
-    Where the end of a value is unclear, the rest of the command goes too.
+    If the end of a value is unclear, remove the rest of the command too.
     """
     if "=" in command and _WORD.sub("", command).strip():  # a quote is not closed
         return command.partition("=")[0] + _HIDDEN

@@ -1,4 +1,4 @@
-"""From the KD, or an evaluation, to a page."""
+"""Renders the KD, or an evaluation, as an HTML page."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from smartcc.store.reports import Reports
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.tune.strategies import cobayn, learning
 
-_MOST_PLOTTED = 80  # programs, of which the user's come first
+_MOST_PLOTTED = 80  # the most programs in a plot; the user's own come first
 _REJECTIONS = {
     "build_failed": "did not build, or built too slowly",
     "no_profile": "left no profile",
@@ -135,7 +135,7 @@ def _speedups(program: Program) -> list[float]:
 
 
 def _plot(kind: str, *data: object) -> str:
-    """matplotlib is large, and so is installed only on request."""
+    """Draw a plot, or say how to install matplotlib, which is optional because it is large."""
     if not importlib.util.find_spec("matplotlib"):
         return "For this plot, run: pip install matplotlib"
     from smartcc.cli.pages import plots

@@ -63,7 +63,7 @@ def progress(history: Sequence[Sequence[float]], seconds: float, confirmed: floa
 
 @_styled()
 def violins(speedups: Mapping[str, Sequence[float]]) -> Markup:
-    """One for each name, with a mark at its best."""
+    """Draw a violin plot of each name's speed-ups, with a mark at the best one."""
     names = sorted(speedups, key=lambda name: max(speedups[name]))
     axes = (figure := Figure((_WIDTH, 0.7 + _ROW * len(names)))).add_subplot()
     places, values = range(len(names)), [speedups[name] for name in names]
@@ -87,7 +87,10 @@ def violins(speedups: Mapping[str, Sequence[float]]) -> Markup:
 
 @_styled()
 def scatter(points: Sequence[tuple[str, float, float, bool]]) -> Markup:
-    """Each has a name, a place, and whether it stands out. Others are named if there is room."""
+    """Draw points, each given as its name, x, y, and whether to highlight it.
+
+    A highlighted point is always labelled, and any other only if there is room.
+    """
     width, height = (np.ptp([point[axis] for point in points]) or 1.0 for axis in (1, 2))
     gap, letter, line = width / 70, width / 70, height / 36
     axes = (figure := Figure((_WIDTH, 5.5))).add_subplot()
@@ -112,7 +115,7 @@ def scatter(points: Sequence[tuple[str, float, float, bool]]) -> Markup:
 
 @_styled()
 def network(parents: Mapping[str, Sequence[str]]) -> Markup:
-    """On a ring. A parent that is no choice itself is a factor."""
+    """Draw a Bayesian network on a ring. A parent that is not itself a choice is a factor."""
     graph = networkx.DiGraph([(parent, name) for name in parents for parent in parents[name]])
     order = [*sorted(graph.nodes - parents.keys()), *(name for name in parents if name in graph)]
     places = networkx.circular_layout(order)

@@ -1,1 +1,1 @@
-"""A result away from the machine that found it: as plain options, and as it ages."""
+"""Exports a tuned result as plain compiler options, for builds that do not use smartcc."""

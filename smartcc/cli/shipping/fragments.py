@@ -15,12 +15,15 @@ from smartcc.store.home import shared
 
 NAMES = {"make": "smartcc.mk", "cmake": "smartcc-flags.cmake"}
 FOLDER = "smartcc-flags"
-# make cannot name a file with any other character, and CMake's lists and quotes need these out.
+# make cannot name a file with any other character, and others would break CMake's lists and quotes.
 _PLAIN = re.compile(r"[\w./+@,-]+")
 
 
 def write(options: PlainOptions, tool: str, root: Path, folder: Path) -> Path:
-    """``root`` is the project's top folder, which the file finds from its own place."""
+    """Write the file for make or CMake into ``folder``, and return its path.
+
+    ``root`` is the project's top folder, which the file refers to by a relative path.
+    """
     top = os.path.relpath(root, folder)
     for name in (top, *options.units, *options.links):
         if not _PLAIN.fullmatch(name):
@@ -55,7 +58,8 @@ def _for_make(options: PlainOptions) -> list[str]:
     files, rows = "$(smartcc_files)", [f"smartcc_other_links := {' '.join(options.other_links)}"]
     for name, (flags, level) in sorted(options.units.items()):
         rows.append(f"smartcc_unit.{name} := {_words(flags, files)}")
-        rows += [f"smartcc_level.{name} := {_words(level, files)}"] * bool(level)
+        if level:
+            rows.append(f"smartcc_level.{name} := {_words(level, files)}")
     return rows + [f"smartcc_link.{n} := {_words(f, files)}" for n, f in options.links.items()]
 
 

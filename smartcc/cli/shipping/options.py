@@ -33,18 +33,21 @@ from smartcc.toolchain.recipe import PASSES_KEY, Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Call, Unit
 
-FILES = "{files}"  # in an option: the folder that has the plan's files
+FILES = "{files}"  # a placeholder in options for the folder that holds the plan's files
 _FAT, _FIRST_CLANG_WITH_FAT_OBJECTS = "-ffat-lto-objects", 18
 
 
 @dataclass
 class PlainOptions:
-    """For the ``compiler`` with this label.
+    """A project's plan as plain options, for the compiler whose label is ``compiler``.
 
-    A source, by its path in the project, has options for before the build's own, and a level for
-    after them. A link goes by its output's name, and any other link needs ``other_links``.
-    A link with LTO needs some of what the ``lto_objects`` had.
-    ``files`` are the profiles, by their paths under FILES, and ``losses`` what cannot be said.
+    ``units`` maps a source's path in the project to the options that go before the build's own, and
+    the optimisation level that goes after them. ``links`` holds each link's options by its output's
+    name, and any other link needs ``other_links``. ``lto_objects`` holds the compile options that
+    an LTO link also needs.
+
+    ``files`` holds the profiles and other files that the options name, by their paths under FILES.
+    ``losses`` lists the parts of the plan that plain options cannot express.
     """
 
     compiler: str = ""
@@ -57,7 +60,7 @@ class PlainOptions:
 
 
 def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptions:
-    """From the project's last build. May raise AnalysisFailed."""
+    """Collect the options for the project's last build. May raise AnalysisFailed."""
     home, found = settings.home, PlainOptions()
     lock = Lock(str(root / LOCK_FILE), Memo(home))
     if lock.fault and os.path.exists(lock.path):
@@ -105,7 +108,7 @@ def _links(
 
 
 def _is_for(found: PlainOptions, call: Call) -> bool:
-    """The plan is that of the newest build's compiler."""
+    """Return whether the options are for this call's compiler. The newest build decides which."""
     found.compiler = found.compiler or call.compiler.label
     return found.compiler == call.compiler.label
 
@@ -147,7 +150,9 @@ def _add_unit(
         treatment.portable = given.portable or processor.spelled_out(
             unit.compiler.family, here, here
         )
-    flags, path = [*treatment.flags(), *[_FAT] * treatment.has_lto_object], ""
+    flags, path = [*treatment.flags()], ""
+    if treatment.has_lto_object:
+        flags.append(_FAT)
     if knobs.PGO in recipe.settings:
         usable, needed = profiles.usable(treatment, choice.counts, Analyst(tools))
         counts = _counts(treatment, usable, tools)
@@ -158,17 +163,23 @@ def _add_unit(
     if treatment.has_lto_object:
         found.lto_objects.append(lto_object := LtoObject.of(unit, path and f"{FILES}/{path}"))
         lto_object.words = [word for word in lto_object.words if "-map=" not in word]
-        found.other_links = ["-fno-lto"] * is_gcc
+        found.other_links = ["-fno-lto"] if is_gcc else []
     found.units[name] = flags, treatment.level_flags()
 
 
 def _has_fat_objects(call: Call) -> bool:
-    """These hold machine code too, for archivers and for links that were not tuned."""
+    """Return whether the compiler can make fat LTO objects.
+
+    Those also hold machine code, which archivers and untuned links need.
+    """
     return call.compiler.family == GCC or int(call.compiler.major) >= _FIRST_CLANG_WITH_FAT_OBJECTS
 
 
 def _may_join(unit: Unit, links: list[Call], tools: Tools) -> bool:
-    """Whether the driver's links would take the unit's LTO object. That need not be optimised."""
+    """Return whether the driver's links would take the unit's LTO object.
+
+    The LTO object does not have to be optimised for this check, so it is compiled at -O0.
+    """
     made = []
     for more in ([], ["-flto", "-O0"]):
         words = [*unit.option_words(), "-w", *more, "-c", *unit.source_words()]
@@ -215,7 +226,8 @@ def _add_link(
         found.files[name := os.path.basename(source)] = Path(source).read_bytes()
         at = before.index(built)
         before[at : at + 1] = ["-x", "c", f"{FILES}/{name}", "-x", "none"]
-    after += [_FAT] * (knobs.LTO in link.recipe.settings and call.compiler.family != GCC)
+    if knobs.LTO in link.recipe.settings and call.compiler.family != GCC:
+        after.append(_FAT)
     name = os.path.basename(call.command.outputs()[0])
     if found.links.setdefault(name, before + after) != before + after:
         found.losses.add(f"the choices of more than one link named {name}")

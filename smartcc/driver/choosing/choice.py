@@ -231,10 +231,8 @@ class Chooser:
         elif call := self._tools.second_compiler(recipe.second_compiler, unit.call):
             from smartcc.toolchain import second_compilers
 
-            treatment, second_unit = (
-                Treatment(unit, recipe, counts),
-                second_compilers.unit_for(call, unit),
-            )
+            treatment = Treatment(unit, recipe, counts)
+            second_unit = second_compilers.unit_for(call, unit)
             if knobs.LTO not in guards.of(second_unit, self._analyst).fit(recipe).settings:
                 return None
             treatment.second_compiler = self._treat(second_unit, second_unit.fit(recipe), counts)

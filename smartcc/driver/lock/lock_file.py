@@ -57,6 +57,7 @@ _OPTIONAL: dict[str, Check] = {
         and all(check(value[name]) for name, check in _PROCESSOR.items())
     ),
 }
+# "twins" is the stored name for the list of sources whose LTO objects a link takes.
 _OPTIONAL_FOR_LINKS = {"twins": _list_of(_is_inside), "overrides": _list_of(_text(r"[\w.$]+"))}
 
 

@@ -30,10 +30,8 @@ class Locked(CheckedRecipe):
     def __init__(self, entry: dict[str, Any], root: str) -> None:
         self.family: str = entry["compiler"].partition(" ")[0]
         self.processor: dict[str, Any] | None = entry.get("processor")
-        name, second_compiler = (
-            entry.get("profile"),
-            Recipe.parse(entry["recipe"], self.family).second_compiler,
-        )
+        name = entry.get("profile")
+        second_compiler = Recipe.parse(entry["recipe"], self.family).second_compiler
         counts = profile.FILE_NAMES[second_compiler.partition(" ")[0] or self.family]
         super().__init__(
             entry["recipe"],

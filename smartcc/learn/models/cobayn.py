@@ -1,4 +1,4 @@
-"""COBAYN and its baselines: from other programs' results to what a new program should try."""
+"""COBAYN and its baselines, which learn from other programs what a new program should try."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from smartcc.learn.models.network import Affine, Row, Tables, Values, node_input
 BEST_SHARE = 0.15
 _NEIGHBOUR_COMPONENTS = 5
 _DIGITS = 6
-_WORST_GAIN = -0.5  # how much worse than that a configuration is says nothing of the good ones
+_WORST_GAIN = -0.5  # larger losses are clipped, as their size says nothing about good choices
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def learn(cases: Sequence[Case], values: Values, method: str) -> Tables:
 def of_nearest(
     cases: Sequence[Case], features: Sequence[float], values: Values, is_chain: bool
 ) -> Tables:
-    """Fitted to the nearest program alone: independent choices, or a Markov chain of them."""
+    """Fit tables to the nearest program alone, as independent choices or as a Markov chain."""
     known = [case.features for case in cases]
     scores, weights = factors.reduce(known, factors.COMPONENTS, _NEIGHBOUR_COMPONENTS)
     distances = np.linalg.norm(scores - weights @ (1, *features), axis=1)
@@ -63,7 +63,7 @@ def of_nearest(
 def _logits(
     name: str, parents: Sequence[str], values: Values, rows: Sequence[Row], scores: Matrix
 ) -> dict[str, Affine]:
-    """A logistic regression, or plain frequencies where it would have nothing to learn."""
+    """Fit a node by logistic regression, or by plain frequencies if there is nothing to learn."""
     inputs = [node_inputs(parents, values, *each) for each in zip(rows, scores, strict=True)]
     counts = Counter(chosen := [row.get(name, "") for row in rows])
     if not parents or len(counts) == 1:
@@ -79,7 +79,10 @@ def _logits(
 def by_predicted_speedup(
     cases: Sequence[Case], features: Sequence[float], offered: Sequence[Row]
 ) -> list[Row]:
-    """Best first, by a ridge regression on choices, pairs of them, and choices times factors."""
+    """Sort the offered configurations by predicted speed-up, best first.
+
+    The model is a ridge regression on choices, pairs of choices, and choices times factors.
+    """
     scores, weights = factors.reduce([case.features for case in cases], factors.COMPONENTS)
     new = weights @ (1, *features)
     traits = sorted({trait for row in offered for trait in row.items()})

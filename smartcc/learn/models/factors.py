@@ -1,4 +1,4 @@
-"""Many correlated features to a few: principal components, or exploratory factor analysis."""
+"""Reduces many correlated features to a few, by PCA or by exploratory factor analysis."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ _MOST = 10
 def reduce(
     known: Sequence[Sequence[float]], method: str, count: int | None = None
 ) -> tuple[Matrix, Matrix]:
-    """The known programs' scores, and ``weights`` such that any's are ``weights @ (1, *features)``.
+    """Return the known programs' scores, and the ``weights`` that give any program's scores.
 
-    Without a ``count``, Kaiser's rule keeps the factors whose eigenvalue is above 1.
+    A program's scores are ``weights @ (1, *features)``. Without a ``count``, Kaiser's rule keeps
+    the factors whose eigenvalue is above 1.
     """
     varies = np.ptp(known, axis=0) > 0
     rows = np.array(known)[:, varies]

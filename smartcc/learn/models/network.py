@@ -23,7 +23,7 @@ def factor_name(number: int) -> str:
 def node_inputs(
     parents: Sequence[str], values: Values, row: Row, scores: Sequence[float]
 ) -> list[float]:
-    """A factor gives its score, and a choice a one or a zero for each of its values."""
+    """Return a node's inputs: a score for each parent factor, and one-hot values for a choice."""
     factors = {factor_name(number): score for number, score in enumerate(scores)}
     inputs: list[float] = []
     for parent in parents:
@@ -40,7 +40,11 @@ def _apply(weights: Affine, inputs: Sequence[float]) -> float:
 
 @dataclass(frozen=True)
 class Tables:
-    """``factors`` are functions of a program's features, and ``logits`` of each node's inputs."""
+    """A trained network.
+
+    ``factors`` are affine functions of a program's features, and ``logits`` are affine functions of
+    each node's inputs.
+    """
 
     values: Values
     parents: Parents

@@ -1,4 +1,4 @@
-"""Independent fits on several cores."""
+"""Runs independent model fits on several cores."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ Fitted = TypeVar("Fitted")
 
 
 def run(fits: Sequence[Callable[[], Fitted]], jobs: int) -> list[Fitted]:
-    """Their results, in order. No worker is left afterwards, as it could disturb a timing."""
+    """Run the fits and return their results in order.
+
+    The workers are shut down afterwards, because they could disturb a timing.
+    """
     if (jobs := min(jobs, len(fits))) < 2:
         return [fit() for fit in fits]
     from joblib import Parallel, delayed
@@ -28,7 +31,10 @@ def run(fits: Sequence[Callable[[], Fitted]], jobs: int) -> list[Fitted]:
 
 @contextlib.contextmanager
 def _for_workers() -> Iterator[None]:
-    """Those started here import nothing of the user's, and say nothing when Ctrl-C ends them."""
+    """Make workers that start in this block import none of the user's code, and ignore Ctrl-C.
+
+    They then print nothing when an interruption ends them.
+    """
     sys.warnoptions.append("ignore:resource_tracker")
     path, handler = os.environ.pop("PYTHONPATH", ""), signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:

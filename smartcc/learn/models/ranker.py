@@ -26,7 +26,7 @@ class LinearModel:
 
 
 def fit(vectors: list[list[float]]) -> Pipeline:
-    """Needs at least two programs."""
+    """Fit the scaler, the normaliser and the SVM. This needs at least two programs."""
     scaler = StandardScaler().fit(vectors)
     scaler.scale_ = np.maximum(np.sqrt(scaler.var_), _SMALLEST_SCALE)
     normalizer = Normalizer().fit(vectors)
@@ -35,7 +35,10 @@ def fit(vectors: list[list[float]]) -> Pipeline:
 
 
 def decision_values(vectors: list[list[float]], new: list[float]) -> list[float]:
-    """As in the paper: on the features as they are, less those that no known program has."""
+    """Return each known program's decision value for the ``new`` features.
+
+    As in the paper, the features are not scaled, and those that no known program has are dropped.
+    """
     if len(vectors) == 1:
         return [0.0]
     present = np.any(vectors, axis=0)

@@ -14,11 +14,15 @@ from smartcc.learn.models.factors import Matrix
 from smartcc.learn.models.network import Parents, factor_name
 
 _MOST_PARENTS = 3
-_MOST_LINKED = 10  # of the choices; those that vary less keep their plain frequencies
+# Only this many choices, those that vary most, get edges. The rest keep their plain frequencies.
+_MOST_LINKED = 10
 
 
 def search(scores: Matrix, rows: Sequence[Mapping[str, str]], names: Sequence[str]) -> Parents:
-    """Each choice with its parents, which come before it. ``scores`` has each row's factors."""
+    """Return each choice's parents, ordered so that parents come first.
+
+    ``scores`` holds the factor scores for each row.
+    """
     data = pandas.DataFrame({name: [row.get(name, "") for row in rows] for name in names})
     spread = {name: 1 - data[name].value_counts(normalize=True).iloc[0] for name in names}
     linked = sorted(filter(spread.get, names), key=lambda name: -spread[name])[:_MOST_LINKED]

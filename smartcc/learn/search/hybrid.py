@@ -1,4 +1,4 @@
-"""The hybrid paper's search of pass sequences: its generations, and how their first is chosen."""
+"""The hybrid paper's genetic search of pass sequences, and ways to choose its first generation."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ _MOST_REPLACEMENTS = 3  # for each individual
 
 
 class Generations(GeneticAlgorithm):
-    """Algorithm 1. ``ask`` gives None until the whole of a generation has been told.
+    """The paper's Algorithm 1. ``ask`` returns None while it waits for a generation's last costs.
 
-    The first generation comes from ``first``, where one that fails gives way to the next, and is
-    filled up with random sequences.
+    The first generation is taken from ``first``, where a sequence that fails is replaced by the
+    next one. Any remaining places are filled with random sequences.
     """
 
     ends_by_itself = True
@@ -80,25 +80,31 @@ class Generations(GeneticAlgorithm):
 
 
 def filtered(gains: Gains, baseline: float) -> list[Point]:
-    """The database filter: best first, those that beat the best -O level, and always a few."""
+    """Apply the paper's database filter, and return the sequences best first.
+
+    It keeps those that beat the best -O level, and always the best few.
+    """
     ranked = sorted(gains, key=lambda point: -gains[point])
     return [p for place, p in enumerate(ranked) if place < _ALWAYS_KEPT or gains[p] > baseline]
 
 
 def centralized(ranked: Sequence[Sequence[Point]]) -> list[Point]:
-    """All from the most similar program, then from the next."""
+    """Take all the sequences of the most similar program, then those of the next, and so on."""
     return list(dict.fromkeys(chain.from_iterable(ranked)))
 
 
 def distributed(ranked: Sequence[Sequence[Point]], decisions: Sequence[float]) -> list[Point]:
-    """From each program its share by the SVM's decision value, and at least one (equation 1)."""
+    """Take sequences from each program in proportion to its SVM decision value (equation 1).
+
+    Each program gives at least one. The remaining sequences follow, as in ``centralized``.
+    """
     total = sum(decisions) or 1.0
     shares = [max(math.ceil(POPULATION * value / total), 1) for value in decisions]
     return centralized([*(best[:n] for best, n in zip(ranked, shares, strict=True)), *ranked])
 
 
 def best_cover(programs: Sequence[Gains], count: int = POPULATION) -> list[Point]:
-    """Greedily, the sequences that together come nearest to each program's best."""
+    """Greedily choose the sequences that together come nearest to each program's best."""
     reach: dict[Point, dict[int, float]] = {}
     for number, gains in enumerate(programs):
         best = max(gains.values())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from random import Random
 
 _MAJOR_WEIGHT = 3
-_SEQUENCE_SHARE = 0.25  # of the mutations, where there are passes to order
+_SEQUENCE_SHARE = 0.25  # the share of draws and mutations that change the order of passes
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,14 @@ class Point:
 
 @dataclass(frozen=True)
 class Space:
-    """``major`` choices are drawn more often, and ``required`` ones are never left out.
+    """The points that a search may try.
 
-    A sequence holds ``anchor``, the compiler's own pipeline, once or twice; alone, it is empty.
-    Without an anchor, sequences stand by themselves.
-    A point that makes one of the ``unordered`` choices has no sequence.
+    ``major`` choices are drawn more often, and ``required`` ones are never left out. A point that
+    makes one of the ``unordered`` choices has no sequence.
+
+    ``anchor`` stands for the compiler's own pipeline, and a sequence holds it once or twice. A
+    sequence of only the anchor is stored as empty. With no anchor, a sequence is the whole
+    pipeline.
     """
 
     choices: Mapping[str, Sequence[str]]
@@ -36,7 +39,7 @@ class Space:
     unordered: frozenset[str] = frozenset()
 
     def point(self, settings: Mapping[str, str], sequence: Sequence[str] = ()) -> Point:
-        """The nearest point of this space."""
+        """Return the point of this space that is nearest to these settings and this sequence."""
         kept = {name: self.choices[name][-1] for name in self.required}
         kept |= {name: v for name, v in settings.items() if v in self.choices.get(name, ())}
         passes: list[str] = []
@@ -85,7 +88,7 @@ class Space:
         return bool(self.passes) and self.unordered.isdisjoint(settings)
 
     def reorder(self, point: Point, random: Random) -> Point:
-        """One of the hybrid paper's four mutations: substitute, swap, remove or include a pass."""
+        """Apply one of the hybrid paper's mutations: substitute, swap, remove or insert a pass."""
         sequence = list(point.sequence or [self.anchor])
         here, there = random.randrange(len(sequence)), random.randrange(len(sequence))
         new = random.choice([*self.passes, *self.anchor.split()])

@@ -1,4 +1,4 @@
-"""Strategies propose points and hear their costs: lower is better, ``math.inf`` is a failure."""
+"""Strategies propose points and are told their costs. Lower is better; ``math.inf`` is failure."""
 
 from __future__ import annotations
 
@@ -20,10 +20,11 @@ _CLEAR_GAIN = 0.005
 
 
 class RandomSearch:
-    """Proposes its seeds, its steps, then random points, and never the same point twice.
+    """Proposes its seeds, then its steps, then random points, and never the same point twice.
 
-    A step is some choices to make in the best point so far, or to unmake if it has them. Several
-    are under trial at once, so each also takes over the earlier steps that proved to gain.
+    A step is a set of choices to add to the best point so far, or to remove if that already has
+    them. Several steps are on trial at once, so each also includes the earlier steps that proved to
+    gain.
     """
 
     ends_by_itself = False
@@ -38,7 +39,7 @@ class RandomSearch:
         self._costs: dict[Point, float] = {}
 
     def ask(self) -> Point | None:
-        """A new point, or None when none can be found."""
+        """Return a new point, or None if none can be found."""
         for _ in range(len(self._seeds) + len(self._steps) + _ATTEMPTS):
             if self._seeds:
                 point = self._seeds.popleft()
@@ -50,12 +51,12 @@ class RandomSearch:
         return None
 
     def tell(self, point: Point, cost: float) -> None:
-        """The point may come from an earlier search, and is then not proposed in this one."""
+        """Record a point's cost. A point from an earlier search will then not be proposed again."""
         self._asked.add(point)
         self._costs[point] = cost
 
     def revise(self, costs: Mapping[Point, float]) -> None:
-        """Later trials can show that earlier costs were off."""
+        """Correct earlier costs that later trials have shown to be wrong."""
         self._costs.update(costs)
 
     def _best(self) -> Point:
@@ -84,7 +85,7 @@ class RandomSearch:
 
 
 class Sampling(RandomSearch):
-    """Draws from a distribution, and evenly once that only repeats itself."""
+    """Draws from a given distribution, and uses random search once that yields only repeats."""
 
     def __init__(
         self, space: Space, seeds: Iterable[Point], random: Random, draw: Callable[[Random], Step]
@@ -122,10 +123,11 @@ class GeneticAlgorithm(RandomSearch):
 
 
 class GuidedSearch(GeneticAlgorithm):
-    """Makes many candidates for each trial, and tries the one that a surrogate model likes best.
+    """Makes many candidates for each trial, and tries the one that a surrogate model ranks best.
 
-    They are the genetic algorithm's children, or as often mutations of the best point. Gains of a
-    percent or two drown in one trial's noise, but show across all that share a choice.
+    For half of the trials the candidates are the genetic algorithm's children, and for the rest
+    they are mutations of the best point. A gain of a percent or two is lost in one trial's noise,
+    but shows across all the trials that share a choice.
     """
 
     def _propose(self) -> Point:

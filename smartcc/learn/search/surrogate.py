@@ -11,8 +11,8 @@ from smartcc.learn.search.space import Point
 
 # In log time: the usual effect of one choice, and what the model cannot explain of one trial.
 _EFFECT, _RESIDUAL = 0.015, 0.015
-_USUAL_HARM = 0.003  # a compiler's defaults are mostly right, so a choice must earn its place
-_FAR_BEHIND = 0.12  # how much worse than that a point is, or whether it failed, adds nothing
+_USUAL_HARM = 0.003  # the prior mean cost of a choice, as a compiler's defaults are mostly right
+_FAR_BEHIND = 0.12  # failures, and costs further behind the best than this, are clipped to it
 
 
 def _traits(point: Point) -> set[tuple[str, str]]:
