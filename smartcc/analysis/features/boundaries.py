@@ -23,7 +23,7 @@ _Write = tuple[int, str, list[str]]  # its kind, the callee, and the words of th
 
 
 def found_in(family: str, lines: Iterable[str], unit: model.UnitFacts) -> dict[str, str]:
-    """Return each such function with the name of its risk, as ``risks`` has it."""
+    """Map each function that must stay opaque to the name of its risk in ``risks``."""
     bodies, body = dict[str, list[str]](), list[str]()
     found, variables, referring = dict[str, str](), set[str](), list[str]()
     for line in lines:
@@ -52,7 +52,7 @@ def found_in(family: str, lines: Iterable[str], unit: model.UnitFacts) -> dict[s
     wipers: dict[str, bool] = {}
 
     def wipes(name: str, depth: int = 0) -> bool:
-        """Whether the last thing that it does is to fill memory that its caller gave it."""
+        """Whether the function's last action is to fill memory that its caller gave it."""
         if name not in wipers and name in bodies and depth < 8:
             kind, callee, address = last_write(bodies[name]) or (_OTHER_WRITE, "", [])
             fills = kind == _FILL or (kind == _CALL and wipes(callee, depth + 1))
@@ -67,7 +67,7 @@ def with_callers(
 ) -> dict[str, tuple[str, bool, list[str]]]:
     """Return the functions that were found, and all that call them, directly or not.
 
-    Each has its risk, whether every unit that calls it has a copy of its own, and its callers.
+    Each name maps to its risk, whether every unit that calls it has its own copy, and its callers.
     """
     callers: dict[str, list[str]] = {}
     for caller, callees in unit.calls.items() if found else ():
@@ -106,7 +106,10 @@ def _call(callee: str, arguments: list[str]) -> _Write | None:
 
 
 def _last_in_gimple(body: list[str]) -> _Write | None:
-    """A single store of a constant does not count, as in ``key->length = 0``."""
+    """Return the last write or call in a function's GIMPLE, or None.
+
+    A single store of a constant, such as ``key->length = 0``, does not count.
+    """
     for at in range(len(body) - 1, 0, -1):
         statement, _, text = body[at].partition(" <")
         if not statement.endswith(("gimple_call", "gimple_assign")):
@@ -152,7 +155,7 @@ def _last_in_llvm(body: list[str]) -> _Write | None:
 
 
 def _is_one_value(value: str, body: list[str]) -> bool:
-    """A number, or a parameter that is at most converted."""
+    """Whether the value is a number, or a parameter that has at most been converted."""
     if value.removeprefix("-").isdigit():
         return True
     for line in body:
@@ -164,7 +167,7 @@ def _is_one_value(value: str, body: list[str]) -> bool:
 
 
 def _from_parameters(body: list[str]) -> set[str]:
-    """The values that its parameters lead to."""
+    """Return the values that are derived from the function's parameters."""
     waiting = [word for word in words(body[0]) if word[0] == "%"]
     users: dict[str, list[str]] = {}
     for line in body[1:]:

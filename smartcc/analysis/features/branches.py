@@ -71,7 +71,10 @@ class _Predictor:
         self.post_dominator = post_dominators(graph, self.likely)
 
     def _outcomes(self, exits_normally: bool) -> list[int]:
-        """A loop before `abort` is an error report, but in main one before `exit` is the work."""
+        """Return, for each block, the best outcome of the paths that start there.
+
+        A loop before `abort` only reports an error, but in main a loop before `exit` is the work.
+        """
         blocks = self.blocks
         sources: list[list[int]] = [[] for _ in blocks]
         for number, block in enumerate(blocks):
@@ -151,10 +154,10 @@ class _Predictor:
                 yield rate if of_first else 1.0 - rate
 
     def _traits(self, number: int, target: int) -> tuple[bool, bool, bool, bool, bool]:
-        """Whether the target uses a compared value, starts a loop, calls, stores and returns.
+        """Return whether the target uses a compared value, starts a loop, calls, stores, returns.
 
-        The first four say nothing of a block that runs either way. Both compilers merge a
-        function's returns, so a jump to the return counts as one.
+        The first four are false for a block that runs whichever way the branch goes. Both compilers
+        merge a function's returns, so a jump to the return counts as one.
         """
         block, graph = self.blocks[target], self.graph
         following = block.targets[0] if len(block.targets) == 1 else target

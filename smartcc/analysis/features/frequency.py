@@ -76,7 +76,7 @@ def _sideways_flow(
     cyclic: dict[int, float],
     frequency: list[float],
 ) -> dict[int, float]:
-    """Return what reached each header in the last sweep after entering its loop by the side."""
+    """Return the flow that reached each header in the last sweep by its loop's side entries."""
     sideways = {}
     for header, probability in cyclic.items():
         back = sum(frequency[latch] * weights[latch][header] for latch in graph.latches[header])

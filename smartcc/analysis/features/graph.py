@@ -47,7 +47,7 @@ class Graph:
         return self.depth[target] - self.enters_loop(source, target) < self.depth[source]
 
     def _find_loops(self, preorder: list[int], first: list[int], last: list[int]) -> None:
-        """Tarjan's method: walk back from the latches, over inner loops merged into headers."""
+        """Find the loops by Tarjan's method: walk back from the latches, merging inner loops."""
         merged = list(range(len(first)))
         for header in reversed(preorder):
             if header not in self.latches:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from smartcc.analysis.features import model, rounding
 
-# Loops become the first of these, malloc with memset becomes calloc, printf becomes puts.
+# For example, a loop may become memset, malloc with memset becomes calloc, and printf becomes puts.
 _CALLED = frozenset(
     """
     memset memcpy memmove mempcpy memcmp bcmp memchr memrchr bzero bcopy
@@ -15,12 +15,12 @@ _CALLED = frozenset(
     """.split()
 )
 NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")  # how their symbols start
-# Division of wide integers, bit counts and the like.
+# The names of the compiler's run-time helpers, such as those for wide division, end in these.
 _RUNTIME_ENDINGS = ("si2", "di2", "ti2", "di3", "ti3", "di4", "ti4", "sc3", "dc3", "xc3")
 
-# _FORTIFY_SOURCE can abort these although they write within the object: where a limit is larger
-# than the buffer, or a string runs on into a structure's next member. Each has the place of the
-# buffer among its arguments.
+# _FORTIFY_SOURCE can abort these calls even though they write within the object: if a limit is
+# larger than the buffer, or a string runs on into a structure's next member. Each name maps to the
+# position of the buffer among the arguments.
 _FORTIFIED = {
     name: place
     for place, names in enumerate(
@@ -49,7 +49,10 @@ def fortified_in(unit: model.UnitFacts) -> dict[str, int]:
 
 
 def defined_in(unit: model.UnitFacts) -> list[str]:
-    """Those that the unit defines. Optimised further, one may call itself."""
+    """Return the library functions that the unit defines itself and an optimiser may call.
+
+    If such a function is optimised further, it may end up calling itself.
+    """
     own = (n for n in (*unit.defined, *unit.aliases) if unit.linkage.get(n) != model.INLINE_ONLY)
     return sorted(name for name in own if may_be_called(name))
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-# What an instruction does, by the feature that counts it. Each is of exactly one of these kinds.
+# These are the kinds of instruction, each named after the feature that counts it. Every instruction
+# has exactly one kind.
 INT_BINOP, FLOAT_BINOP, BITWISE_BINOP = "integer_binops", "float_binops", "bitwise_binops"
 VECTOR, AGGREGATE = "vector_instructions", "aggregate_instructions"
 INT_CONVERSION, FLOAT_CONVERSION = "integer_conversions", "float_conversions"
@@ -57,7 +58,7 @@ class Comparison:
         self.of_pointers, self.constant, self.expected = of_pointers, constant, expected
 
     def expecting(self, value: int | None) -> Comparison:
-        """Take in the value that `__builtin_expect` gave for the left side, if it gave one."""
+        """Set ``expected`` from the value that `__builtin_expect` gave the left side, if any."""
         if value is not None and self.constant is not None and self.relation in ("eq", "ne"):
             self.expected = (value == self.constant) == (self.relation == "eq")
         return self
@@ -91,7 +92,7 @@ class Function:
 
 
 class UnitFacts:
-    """What holds for the whole unit, complete only when the reader has reached the end."""
+    """Facts about the whole unit. They are complete only once the reader has reached the end."""
 
     def __init__(self) -> None:
         self.linkage: dict[str, str] = {}
@@ -131,7 +132,7 @@ class FunctionBuilder:
             self.count(ASSIGNS, number)
 
     def add_call(self, callee: str, assigns: bool, arguments: int, any_pointer: bool) -> None:
-        """The callee is empty for a call through a pointer."""
+        """Count a call. ``callee`` is empty for a call through a pointer."""
         self.add(CALL, assigns)
         self.count(POINTER_ARGUMENT, any_pointer)
         self.count(MANY_ARGUMENTS, arguments > _FEW_ARGUMENTS)

@@ -1,4 +1,4 @@
-"""Whether a function is a dense loop nest, and of what kind, which its counts do not show."""
+"""Recognising dense loop nests and their kinds, which a function's feature counts do not show."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _Access = tuple[str, frozenset[int]]  # an array, and the loops whose counters a
 
 
 def inner_loops(function: Function, graph: Graph) -> list[int]:
-    """The headers of the innermost loops of its nests that call nothing and hardly branch."""
+    """Return the headers of the nests' innermost loops that call nothing and hardly branch."""
 
     def is_plain(header: int, members: list[int]) -> bool:
         blocks = [function.blocks[each] for each in (header, *members)]
@@ -37,10 +37,10 @@ def is_dense(function: Function, graph: Graph, frequencies: list[float]) -> bool
 
 
 def is_contraction(lines: Iterable[str], name: str) -> bool:
-    """Whether the deepest nests of this function of LLVM's IR are like a product of matrices.
+    """Whether the deepest nests of this function in LLVM's IR are like a matrix product.
 
-    Such a nest reads each element many times, and nothing that it writes but its running sums. So
-    it gains from tiling, where a stencil or a substitution loses.
+    Such a nest reads each element many times, and reads nothing that it writes except its running
+    sums. So it gains from tiling, where a stencil or a substitution loses.
     """
     from smartcc.analysis.features.llvm import reader
 
@@ -82,14 +82,17 @@ class _Nest:
         )
 
     def _around(self, block: int) -> list[int]:
-        """The loops that it is in, innermost first."""
+        """Return the loops that contain the block, innermost first."""
         found = [self._graph.header[block]]
         while found[-1] in self._outer:
             found.append(self._outer[found[-1]])
         return found
 
     def _read(self, block: int, line: str) -> None:
-        """A value that a loop loads is None, as it can be no subscript of an affine nest."""
+        """Note one instruction's memory access, and the loop counters that its value depends on.
+
+        A value that is loaded from a varying address is None, as it cannot be an affine subscript.
+        """
         value, _, rest = line.partition(" = ") if line[:1] == "%" else ("", "", line)
         opcode, last = rest.partition(" ")[0], rest.rpartition(" ")[2]
         names = (word for word in words(rest) if word.startswith(("%", "@")))

@@ -1,13 +1,16 @@
-"""Names for what `rounding` and `boundaries` find. A repeated compile needs only these."""
+"""Names for the risks that `rounding` and `boundaries` find.
+
+They are in a module of their own because a compile whose analysis is cached needs only these.
+"""
 
 LOOSE = "loose"  # the source lets the optimiser round as it likes
-FOLDABLE = "foldable"  # such an operation has operands that some level may work out
-CONSTANT = "constant"  # or operands that every level knows, where only compilers can differ
-INEXACT = "inexact"  # it has one at all, which another unit's constants could reach
+FOLDABLE = "foldable"  # an inexact operation has operands that some level may work out
+CONSTANT = "constant"  # every level knows its operands, so only compilers can differ
+INEXACT = "inexact"  # there is an inexact operation, which another unit's constants could reach
 FMA_TARGET = "fma_target"  # the source switches fused multiply-add on
-PRODUCT_DIFFERENCE = "product_difference"  # it has what complex products are made of
+PRODUCT_DIFFERENCE = "product_difference"  # floats are multiplied and subtracted, as if complex
 
-# Inexact operations that are no call, and that no option forbids the compiler to evaluate.
+# These inexact operations are not calls, and no option forbids the compiler to evaluate them.
 COMPLEX, ROUNDING_MODE = "complex arithmetic", "rounding mode"
 
 WIPE, THREAD_LOCAL, CALLER = "wipe", "thread_local", "caller"

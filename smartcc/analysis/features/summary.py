@@ -19,12 +19,13 @@ _MOST_NESTS = 8
 class Summary:
     """What the models know of a unit. Feature vectors follow `counts.NAMES`.
 
-    `hot_function` is a linker symbol, or None if the unit defines no function. `heat` estimates
-    the instructions executed in it, and `loop_depth` is its deepest nest. `repeats` (any loop or
-    recursion), `uses_floats` (any floating-point arithmetic) and `has_assembly` (in any function)
-    speak of the whole unit, as does `calls_out`: the calls to code elsewhere for each instruction
-    executed, maths functions aside. `dense` has the depth of each function that is a dense loop
-    nest; see `nests`.
+    `hot_function` is a linker symbol, or None if the unit defines no function. `heat` estimates the
+    instructions executed in it, and `loop_depth` is its deepest nest.
+
+    The rest describe the whole unit. `repeats` tells whether it has any loop or recursion,
+    `uses_floats` any floating-point arithmetic, and `has_assembly` any inline assembly. `calls_out`
+    is the number of calls to other units, maths functions aside, for each instruction executed.
+    `dense` maps each function that is a dense loop nest to its depth; see `nests`.
     """
 
     def __init__(self, family: str, lines: Iterable[str]) -> None:
@@ -56,9 +57,10 @@ class Summary:
         ) / (sum(heats.values()) or 1.0)
 
     def with_long_loops(self, lines: Callable[[], Iterable[str]]) -> list[str]:
-        """The functions that gain from a version for long loops: none, or the hottest and others.
+        """Return the functions that gain from a version for long loops, with the hottest first.
 
-        With gcc that is any dense nest, and with clang one that gains from tiling.
+        With gcc that is any dense nest, and with clang one that gains from tiling. If the hottest
+        function does not gain, none is returned.
         """
         dense, hottest = self.dense, self.hot_function
 
@@ -92,7 +94,7 @@ class _Profile:
 
 
 def read(family: str, lines: Iterable[str], unit: UnitFacts) -> Iterator[Function]:
-    """Import only the reader that this compile needs."""
+    """Yield the dump's functions, importing only the reader for this compiler family."""
     if family == "gcc":
         from smartcc.analysis.features.gimple import reader as gimple
 

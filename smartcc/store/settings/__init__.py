@@ -1,1 +1,1 @@
-"""Variables, smartcc.toml and config.toml. Every compile reads these."""
+"""Settings from environment variables, smartcc.toml and config.toml. Every compile reads them."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def nearest(name: str, *folders: str) -> str:
-    """The nearest file of this name upwards from the first folder that has one; else empty."""
+    """Return the nearest file of this name in or above the first folder that has one, or ""."""
     for folder in folders:
         while True:
             if os.path.isfile(path := os.path.join(folder, name)):
@@ -28,7 +28,7 @@ def nearest(name: str, *folders: str) -> str:
 
 
 class File:
-    """The valid settings of one file, and a sentence for each that is not."""
+    """The valid settings of one file, and an error message for each invalid one."""
 
     def __init__(self, path: str, values: dict[str, Any], faults: list[str]) -> None:
         self.path, self.values, self.faults = path, values, faults
@@ -44,7 +44,7 @@ class Settings:
         return self._read(path, keys.PROJECT_KEYS) if path else File("", {}, [])
 
     def look_up(self, key: str, project: File | None = None) -> tuple[Any, str]:
-        """A setting's value, and where it comes from."""
+        """Return a setting's value, and where it comes from."""
         variable = f"SMARTCC_{key.upper()}"
         if key in keys.USER_KEYS and (value := self.environment.get(variable, "").strip()):
             return value.lower() if key in keys.CHOICES else value, variable
@@ -54,7 +54,7 @@ class Settings:
         return keys.DEFAULTS[key], "default"
 
     def amount(self, key: str) -> float:
-        """A setting that is a time, a size or a share."""
+        """Return the number for a setting that is a time, a size or a share."""
         from smartcc.store.settings.amounts import READERS
 
         text, origin = self.look_up(key)
@@ -79,7 +79,7 @@ class Settings:
         return "direct-calls" in self.look_up("allow", project)[0].lower().replace(",", " ").split()
 
     def project_of(self, source: str, command: Command, folder: str) -> File:
-        """That of a source, given by its absolute path, which a command compiles in a folder."""
+        """Return the project file for a source (an absolute path) compiled in ``folder``."""
         return self.project(os.path.dirname(unity.origin(source, command, folder)), folder)
 
     def leaves_stock(self, project: File, source: str, command: Command, folder: str) -> bool:

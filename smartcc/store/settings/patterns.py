@@ -1,6 +1,6 @@
 """Patterns as in ``.gitignore``, matched in one pass where a regular expression would backtrack.
 
-All the places in the path that a pattern can have reached are the bits of one number.
+The positions in the path that a pattern may have reached are kept as the bits of one integer.
 """
 
 from __future__ import annotations
@@ -11,10 +11,13 @@ Character = tuple[bool, list[tuple[str, str]]]  # whether it is outside these ra
 
 
 class Pattern:
-    """``names`` are the parts between slashes. None is ``**`` among them, and ``*`` inside one."""
+    """One pattern. ``names`` are its parts between slashes, each a list of characters.
+
+    None stands for ``**`` in place of a name, and for ``*`` in place of a character.
+    """
 
     def __init__(self, text: str) -> None:
-        """A ValueError says what is wrong with the text."""
+        """Parse the text, or raise a ValueError that says what is wrong with it."""
         self.includes = not text.startswith("!")
         body = text.removeprefix("!")
         self.folders_only = body.endswith("/")
@@ -40,7 +43,7 @@ class _Path:
         self.end = 2 << len(relative)
 
     def reached_by(self, pattern: Pattern) -> int:
-        """The place after each folder that the pattern matches, and ``end`` for the file."""
+        """Return a bit for each folder that the pattern matches, and ``end`` for the file."""
         reached = 1
         for name in pattern.names:
             if name is None:
@@ -69,7 +72,11 @@ def parse(lines: list[str]) -> list[Pattern]:
 
 
 def cover(lines: list[str], relative: str) -> bool:
-    """The last pattern that matches the file decides, else the last that matches a folder of it."""
+    """Whether the patterns cover a path.
+
+    The last pattern that matches the file decides, or else the last that matches one of its
+    folders.
+    """
     path = _Path(relative)
     by_file: list[bool] = []
     by_folder = [False]

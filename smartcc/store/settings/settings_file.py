@@ -21,7 +21,7 @@ _NOUNS = {"mode": "a mode", "effort": "an effort"}
 
 
 def parse(path: str, content: bytes, keys: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
-    """The valid settings, and a sentence for each fault. Keys and modes are read in any case."""
+    """Return the valid settings, and a message for each fault. Keys and modes ignore case."""
     try:
         table = toml.parse(path, content, MAX_FILE_BYTES)
     except ValueError as error:
@@ -56,7 +56,7 @@ def known_key(spelling: str, keys: Sequence[str]) -> str:
 
 
 def checked(key: str, value: Any) -> Any:
-    """The value in its clean form; a ValueError says what is wrong with it."""
+    """Return the value in its clean form, or raise a ValueError that says what is wrong."""
     if key == "stock":
         return _patterns([value] if isinstance(value, str) else value)
     if key == "allow":
@@ -74,7 +74,7 @@ def checked(key: str, value: Any) -> Any:
 
 
 def listed(text: str, valid: Sequence[str]) -> frozenset[str]:
-    """Names with commas or spaces between them."""
+    """Parse names that are separated by commas or spaces. Raise ValueError for an unknown one."""
     names = frozenset(text.lower().replace("_", "-").replace(",", " ").split())
     if unknown := sorted(names - set(valid)):
         raise ValueError(f"'{unknown[0][:40]}' is not a choice here; {_advice(unknown[0], valid)}")

@@ -1,4 +1,4 @@
-"""TOML as people save it, and its faults in their words."""
+"""Parsing TOML files as people save them, with errors that they can understand."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import tomllib
 from typing import Any
 
 MAX_DEPTH = 16
-# Each may be left open, so that no part of the text is scanned twice.
+# This matches a string or a comment. A string may lack its closing quote, so that no part of the
+# text is scanned twice.
 _TEXT_OR_COMMENT = re.compile(
     r'"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]++|\\.)*+"?|#[^\n]*+|'
     r"'''(?:[^']++|'(?!''))*+'{0,5}|'[^'\n]*+'?",
@@ -16,7 +17,7 @@ _TEXT_OR_COMMENT = re.compile(
 
 
 def parse(path: str, content: bytes, most_bytes: int) -> dict[str, Any]:
-    """A ValueError names the file, and the line where there is one."""
+    """Parse a file's content, or raise a ValueError that names the file and any known line."""
     if len(content) > most_bytes:
         size = f"{most_bytes >> 20} MiB" if most_bytes >> 20 else f"{most_bytes >> 10} KiB"
         raise ValueError(f"{path}: the file is larger than {size}")
@@ -34,7 +35,10 @@ def parse(path: str, content: bytes, most_bytes: int) -> dict[str, Any]:
 
 
 def _check_depth(path: str, text: str) -> None:
-    """tomllib's time and memory grow with the square of a key's parts, and it recurses."""
+    """Raise ValueError for keys or brackets that nest too deeply.
+
+    tomllib's time and memory grow with the square of a key's parts, and it recurses.
+    """
     bare = _TEXT_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
     line, dots, depth = 1, 0, 0
     for mark in re.findall(r"[][{}.,=\n]", bare):

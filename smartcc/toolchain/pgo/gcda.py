@@ -1,7 +1,8 @@
 """Reading and writing gcc's counts, and making them fit a source under another path.
 
-gcc knows a static function by a checksum of its name and of its file's path as the command spells
-it, and silently drops counts that it cannot place. Its notes file tells each function's checksum.
+gcc identifies a static function by a checksum of its name and of its file's path as the command
+spells it, and silently drops counts that it cannot place. The notes file gives each function's
+checksum.
 """
 
 from __future__ import annotations
@@ -33,13 +34,16 @@ def function_ids(notes: bytes) -> dict[str, int]:
 
 
 def relocated(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) -> bytes:
-    """The counts of indirect calls hold such checksums too, so each word is looked at."""
+    """Return the counts with each function's ``old`` id replaced by its ``new`` one.
+
+    The counts of indirect calls hold such ids too, so every word of the file is checked.
+    """
     renamed = {old[name]: new[name] for name in old if name in new}
     return array("I", (renamed.get(word, word) for word in array("I", counts))).tobytes()
 
 
 def renumbered(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) -> bytes:
-    """For ids that are small numbers, which the counts of indirect calls do not use."""
+    """Like ``relocated``, for ids that are small numbers, which indirect calls do not use."""
     renamed = {old[name]: new[name] for name in old if name in new}
     kept = bytearray(counts[: 4 * HEADER_WORDS])
     for record in records(counts):
@@ -50,7 +54,7 @@ def renumbered(counts: bytes, old: Mapping[str, int], new: Mapping[str, int]) ->
 
 
 def weights(counts: bytes) -> dict[tuple[int, int], int]:
-    """The sum of each function's counts, by its id and the checksum of its control flow."""
+    """Return the sum of each function's counts, by its id and its control flow's checksum."""
     found, function = {}, (0, 0)
     for record in records(counts):
         if record[0] == FUNCTION and len(record) > 4:
@@ -61,26 +65,29 @@ def weights(counts: bytes) -> dict[tuple[int, int], int]:
 
 
 def checksums(notes: bytes) -> dict[str, int]:
-    """That of each function's control flow. gcc drops the counts of one that has another."""
+    """Return each function's control-flow checksum. gcc drops counts that have another one."""
     found = _NOTED_FUNCTION.finditer(notes)
     return {m[2].decode(): int.from_bytes(m[0][16:20], sys.byteorder) for m in found}
 
 
 def is_whole(counts: bytes) -> bool:
-    """False for what a process left that was killed as it wrote."""
+    """Whether the file is complete, unlike one whose process was killed while writing it."""
     found = list(records(counts))
     size = 4 * (HEADER_WORDS + sum(map(len, found)) + 1)
     return size == len(counts) and any(each[0] == SUMMARY and len(each) > 3 for each in found)
 
 
 def coverage(counts: bytes) -> tuple[int, int]:
-    """How many of a unit's functions ran, and how many it counts."""
+    """Return how many of a unit's functions ran, and how many have counters."""
     arcs = [any(record[2:]) for record in records(counts) if record[0] == ARCS]
     return sum(arcs), len(arcs)
 
 
 def with_arcs(counts: bytes, change: Callable[[int, list[int], int], list[int]]) -> bytes:
-    """``change`` is given a function's id, the counts of its arcs, and the number of runs."""
+    """Return the counts with each function's arc counts replaced by what ``change`` returns.
+
+    ``change`` is given the function's id, the counts of its arcs, and the number of runs.
+    """
     kept, function, runs = bytearray(counts[: 4 * HEADER_WORDS]), 0, 1
     for record in records(counts):
         if record[0] == SUMMARY and len(record) > 2:
@@ -96,13 +103,13 @@ def with_arcs(counts: bytes, change: Callable[[int, list[int], int], list[int]])
 
 
 def summary(counts: bytes) -> array[int]:
-    """Its tag and length, the number of runs, and the count of the program's busiest branch."""
+    """Return the summary record: tag, length, number of runs, and the program's highest count."""
     found = (each for each in records(counts) if each[0] == SUMMARY and len(each) > 3)
     return next(found, array("I", [SUMMARY, 8, 1, 0]))
 
 
 def functions(counts: bytes) -> list[tuple[array[int], Counters]]:
-    """Each one's record, with its id at 2 and its checksum at 4, and its counters."""
+    """Return each function's record and counters. Word 2 is its id, and word 4 its checksum."""
     found: list[tuple[array[int], Counters]] = []
     for record in records(counts):
         if record[0] == FUNCTION and len(record) > 4:
@@ -117,7 +124,7 @@ def functions(counts: bytes) -> list[tuple[array[int], Counters]]:
 
 
 def sites(counters: list[int]) -> Iterator[tuple[int, dict[int, int]]]:
-    """Of ``COMMON_VALUES``: how often each site ran, and the count of each value that it saw."""
+    """Yield how often each site of ``COMMON_VALUES`` ran, and the count of each value it saw."""
     at = 0
     while at + 1 < len(counters) and counters[at + 1] >= 0:
         if (end := at + 2 + 2 * counters[at + 1]) > len(counters):
@@ -130,7 +137,7 @@ def sites(counters: list[int]) -> Iterator[tuple[int, dict[int, int]]]:
 def assembled(
     like: bytes, summary: array[int], functions: Iterable[tuple[array[int], Counters]]
 ) -> bytes:
-    """A file with the header of the one that it is ``like``."""
+    """Return a counts file with this summary and these functions, and the header of ``like``."""
     content = bytearray(like[: 4 * HEADER_WORDS] + summary.tobytes())
     for head, counters in functions:
         content += head.tobytes()
@@ -144,25 +151,29 @@ def assembled(
 
 
 def busiest_of_program(counts: bytes) -> int:
-    """The highest count in one run, among all the program's units."""
+    """Return the highest count per run among all of the program's units."""
     _, _, runs, most, *_ = summary(counts)
     return most // max(runs, 1)
 
 
 def busiest(counts: bytes) -> dict[int, int]:
-    """Each function's highest count in one run, by its id."""
+    """Return each function's highest count per run, by its id."""
     runs = max(summary(counts)[2], 1)
     return {head[2]: max(each.get(ARCS) or [0]) // runs for head, each in functions(counts)}
 
 
 def without(counts: bytes, ids: Collection[int]) -> bytes:
-    """gcc compiles the functions with these ids as if it had no profile."""
+    """Return the counts without these functions, which gcc then compiles as if unprofiled."""
     kept = (each for each in functions(counts) if each[0][2] not in ids)
     return assembled(counts, summary(counts), kept)
 
 
 def records(counts: bytes) -> Iterator[array[int]]:
-    """Each starts with a tag and a length in bytes: negative if zero counters are left out."""
+    """Yield the file's records.
+
+    Each starts with a tag and a length in bytes. The length is negative if the counters are all
+    zero and were left out.
+    """
     words, at = array("I", counts[: len(counts) // 4 * 4]), HEADER_WORDS
     while at + 1 < len(words):
         end = at + 2 + (0 if words[at + 1] >> 31 else words[at + 1] // 4)

@@ -13,7 +13,7 @@ _MAGNIFICATION, _MOST_RUNS = 256, 8192  # LTO refuses over 10,000 runs
 
 
 def magnified(counts: bytes) -> bytes:
-    """As if from many times as many runs, so that inlining seldom scales a count down to nothing.
+    """Return the counts scaled up as if from many more runs, so inlining seldom makes one zero.
 
     gcc 12 crashes when it vectorises a hot loop in which that has happened to a block.
     """
@@ -24,7 +24,10 @@ def magnified(counts: bytes) -> bytes:
 
 
 def total(parts: list[tuple[bytes, int]]) -> bytes:
-    """Each is scaled to the busiest branch of the busiest program, and then by its weight."""
+    """Return the sum of several programs' counts, each given with a weight.
+
+    Each is first scaled so that its busiest branch matches that of the busiest program.
+    """
     summaries = [gcda.summary(counts) for counts, _ in parts]
     busiest = max(each[3] for each in summaries)
     scaled = [
@@ -36,9 +39,9 @@ def total(parts: list[tuple[bytes, int]]) -> bytes:
 
 
 def weighted(parts: list[tuple[bytes, int]], made: bytes, notes: bytes) -> bytes:
-    """As one run of the object with counters that was ``made`` with these notes.
+    """Return the weighted sum of the counts, as one run of the instrumented object ``made``.
 
-    The parts may be from other compiles of its source.
+    ``notes`` were written with that object. The parts may be from other compiles of its source.
     """
     expected = layout.of_object(notes, made)
     fitting = [(layout.fitted(counts, expected), weight) for counts, weight in parts]
@@ -48,7 +51,7 @@ def weighted(parts: list[tuple[bytes, int]], made: bytes, notes: bytes) -> bytes
 
 
 def _weighted_sum(parts: list[tuple[bytes, int]], summary: array[int]) -> bytes:
-    """Where a function's control flow differs, the first stands."""
+    """Add up weighted counts. If a function's control flow differs, the first version is kept."""
     functions: dict[int, tuple[array[int], gcda.Counters]] = {}
     for part, weight in parts:
         for head, counters in gcda.functions(part):
@@ -71,7 +74,10 @@ def _added(tag: int, had: list[int] | None, more: list[int], weight: int) -> lis
 
 
 def _added_values(had: list[int] | None, more: list[int], weight: int) -> Iterator[int]:
-    """Each site has how often it ran, how many values follow, and each value with its count."""
+    """Yield the sum of two lists of value counters.
+
+    Each site has how often it ran, how many values follow, and each value with its count.
+    """
     earlier = gcda.sites(had or [])
     for runs, values in gcda.sites(more):
         runs_before, values_before = next(earlier, (0, {}))

@@ -12,7 +12,8 @@ from collections import defaultdict
 from smartcc.toolchain import elf
 from smartcc.toolchain.pgo import gcda
 
-# By a function's name: its id, the checksum of its control flow, and its sites of each kind.
+# A layout maps each function's name to its id, the checksum of its control flow, and its number of
+# sites of each kind.
 Layout = dict[str, tuple[int, int, dict[int, int]]]
 # The counters that a program keeps for one site, such as a division, by the tag of their kind.
 _WIDTHS = {
@@ -28,14 +29,14 @@ _BYTES_OF_A_COUNTER = 8
 
 
 def of_object(notes: bytes, content: bytes) -> Layout:
-    """From an object with counters, and the notes that were written with it."""
+    """Return the layout of an object with counters, given the notes that were written with it."""
     arrays = ((re.fullmatch(_ARRAY, each.name), each.size) for each in elf.symbols(content))
     sizes = [(m[1], m[2], size // _BYTES_OF_A_COUNTER) for m, size in arrays if m]
     return _layout(notes, sizes)
 
 
 def of_dump(notes: bytes, dump: str) -> Layout:
-    """From gcc's listing of the code with counters, which costs a third of an object."""
+    """Return the layout from gcc's dump of the code, which costs a third as much as an object."""
     uses = re.findall(rf"{_ARRAY}\[(\d+)\]", dump)
     return _layout(notes, [(kind, name, int(index) + 1) for kind, name, index in uses])
 
@@ -53,7 +54,7 @@ def _layout(notes: bytes, least_sizes: list[tuple[str, str, int]]) -> Layout:
 
 
 def fitted(counts: bytes, layout: Layout, spare_sites: int = 0) -> bytes:
-    """Without the functions whose control flow has changed.
+    """Return the counts fitted to the layout, without functions whose control flow has changed.
 
     Where the number of sites of one kind has changed, only that kind loses its counts. The kinds
     that gcc does not check get ``spare_sites``, for a compile that smartcc does not see.

@@ -11,7 +11,7 @@ _FIRST_VERSION_WITH_BITMAPS = 11
 
 
 def busiest(content: bytes) -> dict[str, int]:
-    """Each function's highest count. A static one's name follows its file's, after a colon."""
+    """Return each function's highest count. A static function is named ``file:function``."""
     found: dict[str, int] = {}
     for name, _, most in _records(content):
         found[name] = max(found.get(name, 0), most)
@@ -19,7 +19,7 @@ def busiest(content: bytes) -> dict[str, int]:
 
 
 def without(content: bytes, names: Collection[str]) -> bytes:
-    """These functions get another hash, so clang compiles them as if it had no profile.
+    """Return the profile with these functions' hashes changed, so clang ignores their counts.
 
     Their counts stay, because the units of a link with LTO must agree on the sum of all counts.
     """
@@ -31,7 +31,10 @@ def without(content: bytes, names: Collection[str]) -> bytes:
 
 
 def _records(content: bytes) -> list[tuple[str, int, int]]:
-    """None for a file that is damaged or of an unknown kind; clang is the judge of those."""
+    """Return each record's name, the offset of its hash, and its highest count.
+
+    A file that is damaged or of an unknown kind has no records, and is left for clang to judge.
+    """
     try:
         return list(_read_records(content)) if content.startswith(_MAGIC) else []
     except (struct.error, OverflowError):
@@ -39,7 +42,7 @@ def _records(content: bytes) -> list[tuple[str, int, int]]:
 
 
 def _read_records(content: bytes) -> Iterator[tuple[str, int, int]]:
-    """The file is a chained hash table. A name has a record for each control flow that it had."""
+    """Walk the file's chained hash table. A name has a record for each control flow it had."""
     version, table = struct.unpack_from("<I20xQ", content, len(_MAGIC))
     (size,) = struct.unpack_from("<Q", content, table)
     for bucket in filter(None, struct.unpack_from(f"<{size}Q", content, table + 16)):
@@ -56,7 +59,10 @@ def _read_records(content: bytes) -> Iterator[tuple[str, int, int]]:
 
 
 def _read_record(content: bytes, at: int, version: int) -> tuple[int, int]:
-    """Its highest count, and its end. It has a hash, counts, bitmaps, and profiles of values."""
+    """Return a record's highest count, and the offset of its end.
+
+    A record holds a hash, counts, bitmaps, and profiles of values.
+    """
     (size,) = struct.unpack_from("<8xQ", content, at)
     most = max(struct.unpack_from(f"<{size}Q", content, at + 16), default=0)
     at += 16 + 8 * size

@@ -17,7 +17,7 @@ LEAST_TELLING_COUNT = 2000
 # A program with a count this high is busy. Even its brief functions keep their counts, because gcc
 # gives none to its copy of a hot function for a caller that has none.
 BUSY_COUNT = 100 * LEAST_TELLING_COUNT
-# For share/runtime/counters.c.
+# share/runtime/counters.c wraps these functions.
 _WRAPPED = "_exit _Exit quick_exit execl execle execlp execv execve execvp execvpe"
 WRAPPING = "-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED.split())
 WRITER = "smartcc-counts"  # the name of its process
@@ -85,7 +85,11 @@ def _naming(unit: Unit, base: str = "") -> list[str]:
 
 
 def recording_flags(unit: Unit, notes: str) -> list[str]:
-    """Atomic counters, which gcc takes for -pthread, make threads a hundred times slower."""
+    """Return the flags that add counters to a unit.
+
+    The counters are not atomic. Atomic ones, which gcc chooses with -pthread, make threads a
+    hundred times slower.
+    """
     flags = [f"-fprofile-generate={_NOWHERE}/{unit.original.digest()}", *_naming(unit, _BASE)]
     flags += ["-fprofile-update=single", "-fno-lto", "-g0"]
     return flags + _notes(notes) if unit.compiler.family == GCC else flags
@@ -98,12 +102,15 @@ def quick_recording_flags(unit: Unit, notes: str) -> list[str]:
 
 
 def counts_path(unit: Unit, folder: str) -> str:
-    """Where gcc writes a unit's counts, with the ``recording_variables`` of this folder."""
+    """Return where gcc writes a unit's counts, given ``recording_variables(folder)``."""
     return f"{folder}/{unit.original.digest()}/{FILE_NAMES[GCC]}"
 
 
 def listing(unit: Unit, notes: bytes, unwinds: bool = False) -> bytes:
-    """The content of FUNCTIONS. It tells if C code was counted as code that ``unwinds``."""
+    """Return the content of the FUNCTIONS file.
+
+    It holds gcc's function ids, and whether C code was counted as code that ``unwinds``.
+    """
     import json
 
     from smartcc.toolchain.pgo import gcda
@@ -114,7 +121,7 @@ def listing(unit: Unit, notes: bytes, unwinds: bool = False) -> bytes:
 
 
 def noting_flags(unit: Unit, path: str, naming: list[str] | None = None) -> list[str]:
-    """With these, gcc writes only its notes, and generates no code."""
+    """Return flags with which gcc writes only its notes file, and generates no code."""
     nothing = ["-w", "-flto", "-fno-fat-lto-objects", "-S", "-o", os.devnull]
     return ["-fprofile-generate", *(naming or _naming(unit)), *_notes(path), *nothing]
 
@@ -124,11 +131,12 @@ def _notes(path: str) -> list[str]:
 
 
 def spelling(unit: Unit) -> str:
-    """Changes when the paths do by which gcc finds the unit's files."""
+    """Return a digest of the paths by which gcc finds the unit's files, as they are spelled."""
     given = unit.command.having(options.PREPROCESSOR)
     named = [each.value for each in given if each.name.startswith(("-I", "-i", "--i"))]
     entered = paths.as_entered(unit.call.folder, unit.call.variables)
-    return digests.of_words((unit.source.value, *named, *[entered] * (entered != unit.call.folder)))
+    alias = [entered] if entered != unit.call.folder else []
+    return digests.of_words((unit.source.value, *named, *alias))
 
 
 def recording_variables(folder: str) -> dict[str, str]:
@@ -140,7 +148,10 @@ def recording_variables(folder: str) -> dict[str, str]:
 
 
 def runtime_macros(folder: str) -> list[str]:
-    """The same for share/runtime/counters.c, as a workload may clear its variables."""
+    """Return macros that give share/runtime/counters.c what ``recording_variables`` holds.
+
+    The values are compiled in because a workload may clear its environment.
+    """
     texts = {"FOLDER": folder, "STRIP": str(_NOWHERE.count("/")), "WRITER": WRITER}
     return [text_macro(name, text) for name, text in texts.items()]
 
@@ -160,20 +171,27 @@ def using_flags(unit: Unit, path: str) -> list[str]:
 
 
 def shipped_naming(unit: Unit) -> list[str]:
-    """The same in any folder. Where the command has absolute paths, gcc numbers the functions."""
+    """Return flags that identify a profile's functions in the same way in any folder.
+
+    If the source's path is absolute, gcc is told to number the functions.
+    """
     if unit.compiler.family == CLANG:
         return _naming(unit)
-    return ["-dumpbase", f"/{_BASE}", *[BY_NUMBER] * os.path.isabs(unit.source.value)]
+    numbering = [BY_NUMBER] if os.path.isabs(unit.source.value) else []
+    return ["-dumpbase", f"/{_BASE}", *numbering]
 
 
 def shipped_flags(unit: Unit, path: str) -> list[str]:
-    """``using_flags`` for a build without smartcc."""
+    """Return the equivalent of ``using_flags`` for a build without smartcc."""
     using, *rest = using_flags(unit, path)
     return [using, *shipped_naming(unit), *rest[len(_naming(unit)) :]]
 
 
 def merge_commands(tool: str, raw_files: list[str], whole: str, sparse: str) -> list[list[str]]:
-    """``sparse`` lacks the functions that never ran, so clang does not take them for cold."""
+    """Return the commands that merge raw profiles into ``whole``, and then into ``sparse``.
+
+    ``sparse`` lacks the functions that never ran, so clang does not take them for cold.
+    """
     return [
         [tool, "merge", "-o", whole, *raw_files],
         [tool, "merge", "--sparse", "-o", sparse, whole],
@@ -185,7 +203,7 @@ def sum_command(tool: str, weights: dict[str, int], total: str) -> list[str]:
 
 
 def _functions(shown: bytes) -> list[tuple[bytes, int, int]]:
-    """From ``show_command``: each one's name, its hash and the sum of its counts."""
+    """Parse the output of ``show_command`` into each function's name, hash and sum of counts."""
     import re
 
     row = rb"(?m)^  (\S+):\n    Hash: (\w+)\n(?:    .*\n)*?    Block counts: \[(.*)\]"
@@ -196,12 +214,12 @@ def _functions(shown: bytes) -> list[tuple[bytes, int, int]]:
 
 
 def names(shown: bytes) -> list[bytes]:
-    """A static function's follows its file's, after a colon."""
+    """Return the names of the profile's functions. A static one is named ``file:function``."""
     return [name.replace(b";", b":") for name, _, _ in _functions(shown)]
 
 
 def weights(shown: bytes) -> dict[str, int]:
-    """The sum of each function's counts."""
+    """Return the sum of each function's counts."""
     return {os.fsdecode(name): weight for name, _, weight in _functions(shown)}
 
 
@@ -210,12 +228,15 @@ def total(shown: bytes) -> int:
 
 
 def hashing_flags(unit: Unit, path: str) -> list[str]:
-    """With these, clang writes a text that has each function's hash, for ``named_in``."""
+    """Return flags with which clang writes IR that has each function's hash, for ``named_in``."""
     return [*quick_recording_flags(unit, ""), "-w", "-S", "-emit-llvm", "-o", path]
 
 
 def named_in(shown: bytes, text: bytes) -> list[tuple[bytes, int, bool]]:
-    """A profile's functions that a unit has too: each with its counts, and whether they fit."""
+    """Return the profile's functions that the unit's IR has too.
+
+    Each comes with the sum of its counts, and whether its hash still matches.
+    """
     import hashlib
     import re
 
@@ -234,9 +255,9 @@ def show_command(tool: str, path: str) -> list[str]:
 
 
 def branches(shown: bytes) -> dict[tuple[str, str], tuple[int, int]]:
-    """For each function, how many of the counters on its branches are not zero, and of how many.
+    """Return how many of each function's branch counters are not zero, and how many it has.
 
-    It goes by its file, which only a static one has, and its name.
+    The key is the function's file, which is empty unless it is static, and its name.
     """
     found, lines = {}, os.fsdecode(shown).splitlines()
     for before, line in zip(lines, lines[1:], strict=False):  # noqa: RUF007

@@ -24,7 +24,7 @@ Arc = tuple[int, int, int]  # from, to, flags
 
 
 def flow_graphs(notes: bytes) -> dict[int, list[Arc]]:
-    """Each function's arcs in the order of its counters, by its id."""
+    """Return each function's arcs in the order of its counters, by its id."""
     graphs: dict[int, list[Arc]] = {}
     at, arcs = 24 + int.from_bytes(notes[16:20], "little"), list[Arc]()  # past the folder's name
     while at + 8 <= len(notes):
@@ -44,8 +44,8 @@ def with_counts(counts: bytes, notes: bytes) -> bytes:
     def raised(function: int, counters: list[int], runs: int) -> list[int]:
         if not (graph := _Graph.of(graphs.get(function, []), counters)):
             return counters
-        # Unless the program is busy, a brief function stays so, and driver/choosing/profiles.py
-        # drops it.
+        # Unless the program is busy, a function that ran only briefly keeps low counts, so that
+        # driver/choosing/profiles.py drops it.
         runs = max(runs, 1)
         telling = profile.LEAST_TELLING_COUNT * runs
         if not is_busy and max(least := graph.with_flow(runs, 0)) < telling:
@@ -56,7 +56,7 @@ def with_counts(counts: bytes, notes: bytes) -> bytes:
 
 
 def branches(counts: bytes, notes: bytes) -> tuple[int, int]:
-    """How many were taken in the functions that ran, and how many those have."""
+    """Return how many branches were taken in the functions that ran, and how many they have."""
     graphs, flows = flow_graphs(notes), list[int]()
 
     def note(function: int, counters: list[int], runs: int) -> list[int]:
@@ -69,7 +69,7 @@ def branches(counts: bytes, notes: bytes) -> tuple[int, int]:
 
 
 class _Graph:
-    """With an arc from the exit to the entry, a run is a cycle too."""
+    """A function's flow graph. An arc from the exit to the entry makes each run a cycle."""
 
     def __init__(self, arcs: list[Arc], known: dict[int, int]) -> None:
         self._arcs = arcs
@@ -79,7 +79,8 @@ class _Graph:
         for number, (source, target, _) in enumerate(arcs):
             self._out[source].append(number)
             self._in[target].append(number)
-        # Exceptions stay cold, as they are in stock. Only they lead elsewhere from a call.
+        # Exceptions stay cold, as they are in stock. After a call, only an exception takes an arc
+        # that does not fall through.
         calling = {source for source, _, flags in arcs if flags & _FAKE and source != _ENTRY}
         self._is_abnormal = [
             bool(flags & _FAKE or (source in calling and not flags & _FALLS_THROUGH))
@@ -89,7 +90,7 @@ class _Graph:
 
     @classmethod
     def of(cls, arcs: list[Arc], counters: list[int]) -> _Graph | None:
-        """None for a function that never ran, or whose counts are not for these arcs."""
+        """Return the graph, or None if the function never ran or the counts do not fit it."""
         counted = [number for number, arc in enumerate(arcs) if not arc[2] & _ON_TREE]
         if len(counted) != len(counters) or not any(counters):
             return None
@@ -101,10 +102,11 @@ class _Graph:
         return [number for each in ways if len(each) > 1 for number in each]
 
     def with_flow(self, visits: int, trips: int, is_brief: bool = False) -> list[int]:
-        """The counters, with so many visits to each untaken branch and trips of each unrun loop.
+        """Return the counters with flow added to untaken branches and to loops that never ran.
 
-        Cycles go through the busiest block, where they change the odds least. The few trips in a
-        brief function say nothing of other inputs, so its loops get more too.
+        Each such branch gets ``visits``, and each such loop ``trips``. The added cycles go through
+        the busiest block, where they change the odds least. The few trips in a brief function say
+        nothing of other inputs, so its loops get more too.
         """
         arcs, added = self._arcs, [0] * len(self._arcs)
         root = max(range(len(self._in)), key=lambda block: self._into(block, self.flow))
@@ -135,7 +137,7 @@ class _Graph:
         return sum(flow[number] for number in self._in[block])
 
     def _solved(self, known: dict[int, int]) -> list[int]:
-        """The arcs without a counter form a tree, whose leaves follow from the others."""
+        """Return every arc's count. Those without a counter form a tree, solved leaves first."""
         flow = [known.get(number, 0) for number in range(len(self._arcs))]
         open_ = [
             {n for n in (*a, *b) if n not in known}
@@ -161,7 +163,7 @@ class _Graph:
         with_fake: bool = False,
         goal: int = -1,
     ) -> dict[int, int]:
-        """For each block, the arc by which a search from the root first reaches it."""
+        """Map each block to the arc by which a search from the root first reaches it."""
         reached, waiting = {root: -1}, deque([root])
         while waiting and goal not in reached:
             for number in arcs_of[waiting.popleft()]:
@@ -177,14 +179,15 @@ class _Graph:
             block = self._arcs[number][near_end]
 
     def _back_arcs(self) -> list[int]:
-        """Those of outer loops come first."""
+        """Return the loops' back arcs, with those of outer loops first."""
         order, is_open, found = {_ENTRY: 0}, {_ENTRY}, []
         stack = [(_ENTRY, iter(self._out[_ENTRY]))]
         while stack:
             if (number := next(stack[-1][1], None)) is None:
                 is_open.remove(stack.pop()[0])
             elif (target := self._arcs[number][1]) in is_open:
-                found += [number] * (target != _ENTRY)
+                if target != _ENTRY:
+                    found.append(number)
             elif target not in order:
                 order[target] = len(order)
                 is_open.add(target)

@@ -80,7 +80,7 @@ def read(lines: Iterable[str], unit: UnitFacts) -> Iterator[Function]:
 
 
 def read_head(stream: Iterator[str]) -> list[str]:
-    """A function's attributes and then its signature, up to the opening brace."""
+    """Return a function's attributes and then its signature, reading up to the opening brace."""
     head = [""]
     for line in stream:
         if line.startswith("{"):
@@ -200,7 +200,10 @@ class _FunctionReader(FunctionBuilder):
             self.add(model.OTHER)
 
     def _assembly(self, stream: Iterator[str]) -> None:
-        """Skip the template, which is printed raw over many lines. With labels, it branches."""
+        """Count an ``asm`` statement, and skip its template, which is printed over many lines.
+
+        A statement that has labels is a branch, and ends its block.
+        """
         self.unit.has_assembly = True
         self.add(model.OTHER)
         for line in stream:
@@ -273,14 +276,14 @@ class _FunctionReader(FunctionBuilder):
         self.add(kind, kind == model.LOAD)
 
     def _write(self, kind: str, destination: str, source: str) -> None:
-        """Only whole aggregates move from memory to memory in one statement."""
+        """Count a write to memory. Only an aggregate is copied within memory by one statement."""
         self.block.stores = True
         if kind in (_READ, _ADDRESS_OF):
             self._address(source)
         self._access(model.AGGREGATE if kind in (_READ, _BUILD) else model.STORE, destination)
 
     def _copy(self, value: str, source: str) -> None:
-        """A copy is no instruction in LLVM, but what is known of the source passes on."""
+        """Pass on what is known of the source. A copy is not counted, as LLVM has no such thing."""
         self.types.shared_by([value, source])
         if source in self.comparisons:
             self.comparisons[value] = self.comparisons[source]
@@ -305,7 +308,7 @@ class _FunctionReader(FunctionBuilder):
             self.comparisons[value] = self.comparisons[first].negated()
 
     def _convert(self, code: str, value: str, source: str) -> None:
-        """A plain conversion never crosses between integers and floats; those have own codes."""
+        """Count a conversion. Those between integers and floats have their own codes."""
         result, given = self.types.of(value), self.types.of(source)
         if source in self.expected:
             self.expected[value] = self.expected[source]
@@ -324,7 +327,7 @@ class _FunctionReader(FunctionBuilder):
             self.add(model.INT_CONVERSION, True)
 
     def _part(self, code: str, expression: str) -> None:
-        """Take a piece of a value, or see it as another type; from memory, that is a load."""
+        """Count taking part of a value, or viewing it as another type. In memory it is a load."""
         if code == "view_convert_expr":
             whole, kind = expression.rpartition(">(")[2][:-1], model.OTHER
         else:
@@ -356,7 +359,11 @@ class _FunctionReader(FunctionBuilder):
         self._result(callee, value)
 
     def _is_pointer(self, argument: str) -> bool:
-        """A bare name that is no local is a function, or far more rarely a global structure."""
+        """Whether an argument is a pointer.
+
+        A bare name that is not local counts: it is a function, or far more rarely a global
+        structure.
+        """
         bits = self.types.of(argument)
         if bits or not argument.isidentifier():
             return bits == POINTER

@@ -10,14 +10,14 @@ if TYPE_CHECKING:
 
 
 def symbol(name: str) -> str:
-    """Return the linker's name; gcc marks with a star those that the source spelt out."""
+    """Return the linker's name, without the star by which gcc marks a name set in the source."""
     if "\\U" in name:  # newer gcc escapes letters outside ASCII, but only in statements
         name = name.encode("raw_unicode_escape").decode("raw_unicode_escape")
     return name.removeprefix("*")
 
 
 def function_name(title: str) -> str:
-    """From the comment that opens a function's dump."""
+    """Return the function's symbol from the comment that opens its dump."""
     return symbol(title.partition(", funcdef_no=")[0].rpartition(" (")[2].strip())
 
 

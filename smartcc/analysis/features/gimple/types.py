@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from smartcc.analysis.features.text import last_group, split_operands
 
-# A type is a set of these bits; none of them means a typedef that is still unknown.
+# A type is a set of these bits. Zero stands for a typedef whose meaning is still unknown.
 INT, FLOAT, POINTER, VECTOR, COMPOUND, BOOL = 1, 2, 4, 8, 16, 32
 
 _WORDS = {
@@ -53,7 +53,7 @@ def _literal(operand: str) -> int:
 
 
 def _guess(typedef: str) -> int:
-    """Judge a typedef by its name, when no statement has given it away."""
+    """Guess a typedef's type from its name, when no statement has revealed it."""
     if typedef.startswith(("__m128", "__m256", "__m512")):
         return VECTOR | (INT if "i" in typedef else FLOAT)
     lowered = typedef.lower()
@@ -69,7 +69,7 @@ class Types:
         self._typedefs: dict[str, int] = {}
 
     def start_function(self, signature: str) -> list[str]:
-        """Returns the declarations of its parameters."""
+        """Start on a new function, and return the declarations of its parameters."""
         self._declared = {}
         parameters = split_operands(signature[last_group(signature) + 1 : signature.rfind(")")])
         for parameter in parameters:
@@ -122,7 +122,10 @@ class Types:
         return known
 
     def learn(self, operand: str, bits: int) -> None:
-        """The latest evidence wins, since C++ gives names like `value_type` many meanings."""
+        """Note what the operand's typedef means.
+
+        The latest evidence wins, since C++ gives names like `value_type` many meanings.
+        """
         declared = self._register(operand)
         if declared and not declared[0]:
             self._typedefs[declared[1]] = bits

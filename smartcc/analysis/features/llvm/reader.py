@@ -66,7 +66,7 @@ def read(lines: Iterable[str], unit: UnitFacts) -> Iterator[Function]:
 
 
 def find(lines: Iterable[str], wanted: str) -> tuple[Function, list[str]]:
-    """One function with its instructions; without blocks if it is not there."""
+    """Return one function and its instructions. If it is not in the IR, it has no blocks."""
     names, stream = Names(), iter(lines)
     for line in stream:
         if line.startswith("define ") and names.defined_by(line) == wanted:
@@ -160,7 +160,7 @@ def _labels(text: str) -> list[str]:
 
 
 def split_instruction(line: str) -> tuple[str, str, str]:
-    """Return the value that it defines, if any, its opcode, and its operands without metadata."""
+    """Return an instruction's value (if any), opcode, and operands without metadata."""
     value, _, rest = line.partition(" = ") if line.startswith("%") else ("", "", line)
     opcode, _, operands = rest.partition(", !")[0].partition(" ")
     if opcode.endswith("tail"):

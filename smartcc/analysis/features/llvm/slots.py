@@ -1,4 +1,4 @@
-"""A stand-in for LLVM's mem2reg pass, for machines that have clang without `opt`.
+"""A substitute for LLVM's mem2reg pass, for machines that have clang without `opt`.
 
 It removes the same instructions but places no phi nodes. After mem2reg it finds nothing to do.
 """

@@ -24,7 +24,7 @@ class Arithmetic(Flow):
         ]
 
     def define(self, name: str, parameters: list[str]) -> None:
-        """The function's result goes by the name `{name} returns`."""
+        """Connect a function's parameters and its result, named `{name} returns`, to its calls."""
         aliases = [alias for alias, target in self.unit.aliases.items() if target == name]
         if not self.unit.address_taken.isdisjoint((name, *aliases)):
             aliases.append(f"any of {len(parameters)}")

@@ -1,4 +1,4 @@
-"""From a unit's dump to the risks that it has of rounding otherwise."""
+"""Finding, in a unit's dump, the ways in which optimisation could change its rounding."""
 
 from __future__ import annotations
 
@@ -17,10 +17,11 @@ _ENVIRONMENT = ("fesetround", "fesetenv", "fetestexcept", "feenableexcept")
 def float_risks(
     family: str, lines: Iterable[str], unit: UnitFacts, may_fuse: bool = True
 ) -> tuple[list[str], dict[str, list[str]]]:
-    """Read a dump once more, given the facts of its `Summary`.
+    """Return the unit's risks, and those of each inexact operation.
 
-    Returns the unit's risks, and each inexact operation's: CONSTANT, FOLDABLE or else INEXACT.
-    Unless the options or a function's own target `may_fuse`, no product difference is looked for.
+    This reads the dump once more, given the facts of its `Summary`. An operation's risks are among
+    CONSTANT, FOLDABLE and INEXACT. Differences of products are looked for only if the options
+    `may_fuse`, or a function's own target does.
     """
     names = {plain_name(name) for name in unit.callees | unit.address_taken}
     calls_inexact = not INEXACT_MATHS.isdisjoint(names)

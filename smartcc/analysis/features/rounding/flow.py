@@ -11,7 +11,10 @@ LITERAL, UNKNOWN = "literal", "unknown"
 
 
 class Flow:
-    """Values go by names that are unique in the unit. A variable's name stands for its address."""
+    """A graph of how values flow through a unit.
+
+    Each value has a name that is unique in the unit. A variable's name stands for its address.
+    """
 
     def __init__(self) -> None:
         self.fixed = {LITERAL}  # constant at every level
@@ -26,11 +29,11 @@ class Flow:
         self.depend(value, *operands)
 
     def depend(self, value: str, *operands: str) -> None:
-        """The value may be known if all the operands are."""
+        """Note that the value may be known if all the operands are."""
         self._rules.append((value, operands))
 
     def copy(self, value: str, *sources: str) -> None:
-        """The value is one of the sources, or points into the same object."""
+        """Note that the value is one of the sources, or points into the same object."""
         for source in sources:
             self.depend(value, source)
             self._unite(value, source)
@@ -76,7 +79,7 @@ class Flow:
         return root
 
     def _target(self, address: str) -> str:
-        """What the pointers that are stored at this address point to."""
+        """Return the name of what the pointers that are stored at this address point to."""
         root = self._find(address)
         return self._targets.setdefault(root, "*" + root)
 

@@ -42,7 +42,10 @@ def read(lines: Iterable[str], flow: Arithmetic) -> None:
 
 
 def _has_complex(lines: list[str]) -> bool:
-    """Behind a typedef, only the operations show. Checks for overflow have the same ones."""
+    """Whether the dump has complex arithmetic.
+
+    Behind a typedef only the operations show it, and checks for overflow use the same ones.
+    """
     marked = "".join(x for x in lines if "complex" in x or "part_expr" in x or "_OVERFLOW" in x)
     if any(f"complex {real}" in marked for real in ("double", "float", "long double", "_Float")):
         return True
@@ -63,7 +66,7 @@ def _read_attributes(line: str, flow: Arithmetic) -> None:
 
 
 def _base(reference: str) -> str:
-    """The variable or pointer through which a reference reaches memory."""
+    """Return the variable or pointer through which a reference reaches memory."""
     text = reference.lstrip("&*(<")
     while text.startswith((*_PARTS, "VIEW_CONVERT_EXPR<", "MEM[", "MEM <")):
         if text.startswith(_PARTS):
@@ -82,7 +85,7 @@ def _base(reference: str) -> str:
 
 
 class _Reader:
-    """Unless it `follows` values, it only notes which operations are done on floats."""
+    """Reads GIMPLE into a flow. Unless it `follows` values, it only notes operations on floats."""
 
     def __init__(self, flow: Arithmetic, has_complex: bool) -> None:
         self.flow, self.types, self.function = flow, Types(), ""
@@ -114,7 +117,7 @@ class _Reader:
             flow.found.add(risks.PRODUCT_DIFFERENCE)
 
     def _variables(self, stream: Iterable[str]) -> None:
-        """The first value of a variable that other units may write is of no use to gcc."""
+        """Note variables' initial values. gcc cannot use one if other units may write to it."""
         name, references, is_public = "", "", False
         for line in stream:
             if line.startswith("  References:"):
@@ -201,7 +204,7 @@ class _Reader:
         )
 
     def _compare(self, code: str, sides: list[str]) -> None:
-        """Where two values are equal, one stands for the other. Zero has two signs."""
+        """Note that values that test equal may replace each other. Zero may not: it is signed."""
         if code in ("eq_expr", "ne_expr") and len(sides) == 2 and "0.0" not in sides:
             left, right = map(self._value, sides)
             self.flow.depend(left, right)

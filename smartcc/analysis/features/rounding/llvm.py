@@ -65,7 +65,7 @@ class _Reader:
                 self._variable(self.names.mask(line))
 
     def _variable(self, line: str) -> None:
-        """The first value of a variable that other units may write is of no use to LLVM."""
+        """Note a variable's initial value. LLVM cannot use it if other units may write to it."""
         name, _, definition = line.partition(" = ")
         head = definition.partition(" global ")[0].split()[:1]
         is_own = (
@@ -118,7 +118,7 @@ class _Reader:
             flow.copy(value, *chosen)
         elif opcode in ("icmp", "fcmp"):
             flow.depend(value, LITERAL)
-            # Where two values are equal, one stands for the other; not so zero, with its two signs.
+            # Values that test equal may replace each other, except zero, which has two signs.
             if (
                 operands[0].partition(" ")[0][-2:] in ("eq", "ne")
                 and operands[-1] != "0.000000e+00"
