@@ -19,7 +19,7 @@ _POLL_SECONDS, _LONGEST_PAUSE, _LONGEST_BUILD = 0.3, 10.0, 3600.0
 
 
 def wait_for_the_build(folder: str, on_waiting: Callable[[], None] = lambda: None) -> None:
-    """The link that woke the worker is seldom the last of its build.
+    """Wait for the user's build to end, as the link that woke the worker is seldom its last.
 
     A build tool that compiles nothing for a while is doing something else, as in ``make run``.
     """
@@ -49,7 +49,7 @@ def _builders_in(folder: str) -> Iterator[str]:
 def mark_out_of_date(folder: str, program: str, say: Callable[[str], None]) -> None:
     """Run ``smartcc apply``, as a build remakes only what is out of date.
 
-    That is for one ``program``, or for all under the ``folder`` if the name is empty.
+    It applies to one ``program``, or to all under the ``folder`` if the name is empty.
     """
     wait_for_the_build(folder)
     argv = [*own_code.command("smartcc.launch", "['smartcc', *sys.argv[1:]]"), "apply"]

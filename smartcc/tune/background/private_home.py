@@ -1,4 +1,4 @@
-"""A home folder of its own for what runs unattended, so that it cannot change the user's."""
+"""A temporary home folder for unattended runs, so that they cannot change the user's."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _INTO_THE_USERS = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME")
 
 @contextlib.contextmanager
 def in_use(state: Home) -> Iterator[None]:
-    """Meanwhile, this process and those that it starts have a new, empty home folder.
+    """Give this process and its children a new, empty home folder while the block runs.
 
     smartcc still finds its ``state`` and settings from there, and Python the user's packages.
     """

@@ -1,7 +1,7 @@
 """A copy of a project that stands at the original's own path, for one process and its children.
 
 CMake and libtool write absolute paths into a tree, so a copy anywhere else would lead tests back
-into the user's. A mount namespace of Linux hides that behind the copy.
+into the user's tree. A Linux mount namespace hides the original behind the copy.
 """
 
 from __future__ import annotations
@@ -48,10 +48,10 @@ def is_possible() -> bool:
 
 
 def enter(folders: Sequence[str], place: Path, limit: float, kept: Collection[str]) -> None:
-    """Copy these to ``place``, and put each copy over its original, in this order.
+    """Copy the folders to ``place``, and mount each copy over its original, in this order.
 
-    The ``kept`` folders stay the real ones, though they lie inside. The process needs to have only
-    one thread.
+    The ``kept`` folders stay the real ones, even if they lie inside. The process must have only one
+    thread.
     """
     if not _unshare():
         raise SmartccError(f"{NO_NAMESPACES}.")
@@ -98,7 +98,10 @@ def protect_home(writable: Collection[str]) -> None:
 
 
 def _unshare() -> bool:
-    """A user who is not root needs a namespace of users too, and is the same user in it."""
+    """Enter a new mount namespace, and return whether that worked.
+
+    A user who is not root needs a user namespace too, and keeps the same ids in it.
+    """
     unshare, user, group = ctypes.CDLL(None).unshare, os.geteuid(), os.getegid()
     try:
         if unshare(_NEW_MOUNTS):

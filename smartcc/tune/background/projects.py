@@ -70,7 +70,7 @@ def _end_with(worker: int) -> None:
 
 
 def _tune(layout: Layout, worker: int, task: Task) -> None:
-    """In a child of the ``worker``, which sees copies of the tree and of the journal."""
+    """Tune the project in a child of the ``worker``, on copies of the tree and the journal."""
     _end_with(worker)
     home, paths = task.home, [*layout.parts, *map(source_of, layout.units)]
     bases = [renewal.basis(layout, home, with_sources) for with_sources in (False, True)]

@@ -13,7 +13,7 @@ from smartcc.tune.layout import Layout
 
 
 def basis(layout: Layout, home: Home, with_sources: bool) -> str:
-    """A digest of the project's units and recordings, and ``with_sources`` of each edit too."""
+    """Return a digest of the project's units and recordings, and optionally of its sources."""
     taken = (each for each in recordings.of_project(home, layout.folder) if each.has_counts(home))
     facts = [*sorted(unit.digest() for unit in layout.units), *(each.name for each in taken)]
     if with_sources:

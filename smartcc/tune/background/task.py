@@ -59,7 +59,7 @@ class Task:
         noted, taken = notice.stat().st_mtime, notice.rename(notice.with_suffix(".taken"))
         with contextlib.suppress(psutil.Error, ValueError):
             link = psutil.Process(int(taken.read_bytes()))
-            # A process that is younger than the notice has only been given the link's id.
+            # A process that is younger than the notice is another one that reuses the id.
             while link.create_time() < noted + 1 and time.time() < noted + _LONGEST_LINK:
                 if link.status() == psutil.STATUS_ZOMBIE:
                     break
@@ -80,7 +80,7 @@ class Task:
 
     @contextlib.contextmanager
     def job(self) -> Iterator[Job]:
-        """It has a home folder of its own, and a clock that stops while the machine is in use."""
+        """Yield a job with a private home folder, whose clock stops while the machine is in use."""
         program, clock = self.registration["program"], Clock(self._seconds_left())
         seconds = min(self.registration["budget"], clock.seconds)
 

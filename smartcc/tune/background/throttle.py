@@ -19,17 +19,23 @@ _IDLE_POLLS = 3  # so that work does not start in each gap of a build
 
 
 def take_idle_priority() -> None:
-    """Children inherit this. The worker is started at the lowest ordinary priority already."""
+    """Take idle CPU and I/O priority, which children inherit.
+
+    The worker was already started at the lowest ordinary priority.
+    """
     with contextlib.suppress(psutil.Error, OSError):  # a sandbox may forbid either
         psutil.Process().ionice(psutil.IOPRIO_CLASS_IDLE)
     with contextlib.suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-    with contextlib.suppress(OSError):  # the share of this whole session, where Linux has those
+    with contextlib.suppress(OSError):  # Linux may share the processor by session first
         Path("/proc/self/autogroup").write_text("19")
 
 
 def reason_to_wait(busy_percent: float) -> str:
-    """Takes a moment. Time at low priority, such as the worker's own, does not count as busy."""
+    """Return why background work should wait, or "". Measuring the load takes a moment.
+
+    Time at low priority, such as the worker's own, does not count as busy.
+    """
     load = psutil.cpu_times_percent(_POLL_SECONDS).user
     battery = psutil.sensors_battery()
     if battery and battery.power_plugged is False:
@@ -46,7 +52,10 @@ def used_today(registry: Registry) -> float:
 def only_while_idle(
     clock: Clock, registry: Registry, busy_percent: float, tell: Callable[[str], None]
 ) -> Iterator[None]:
-    """Pause the clock and its jobs when there is a reason to, and charge the day for the rest."""
+    """Pause the clock and its jobs while there is a reason to wait.
+
+    The time that the clock runs is charged to today's budget.
+    """
     ended = threading.Event()
 
     def watch() -> None:

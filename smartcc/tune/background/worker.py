@@ -19,7 +19,7 @@ from smartcc.tune.background.task import Task
 
 
 def main() -> None:
-    """The worker starts with the lock held.
+    """Work until nothing is left to do. The worker starts with the lock held.
 
     A link that finds the lock taken starts no worker, so this one looks again after releasing it.
     """
@@ -43,7 +43,10 @@ def _has_notices(home: Home) -> bool:
 
 
 def _work(settings: Settings) -> None:
-    """Snapshots come first, as the user's files may change at any moment."""
+    """Run each step for all registrations.
+
+    Snapshots come first, as the user's files may change at any moment.
+    """
     registry = Registry(settings.home)
     shutil.rmtree(scratch := registry.folder / "scratch", ignore_errors=True)
     tempfile.tempdir = settings.home.make(wakeup.FOLDER, scratch.name)

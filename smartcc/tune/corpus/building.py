@@ -23,7 +23,7 @@ _STEERING = (CHAIN, "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CPPFLAGS", "LDFLAGS", "
 
 
 def build(program: PackagedProgram, flags: str, replay: Replay) -> tuple[Project, Path]:
-    """The program, and the fresh copy of its package that also holds its inputs."""
+    """Build the program, and return it with the fresh copy of its package that holds its inputs."""
     settings, tree = Settings(dict(os.environ)), replay.new_folder()
     fetching.unpack(program.package, settings.home, tree)
     environment = _environment(program, flags, settings, replay)
@@ -54,7 +54,10 @@ def _logs(replay: Replay) -> tuple[Path, Path]:
 def _environment(
     program: PackagedProgram, flags: str, settings: Settings, replay: Replay
 ) -> dict[str, str]:
-    """``$CC`` and ``$CXX`` are this very smartcc, which only records what the compiler does."""
+    """Return the environment for a package's build.
+
+    ``$CC`` and ``$CXX`` are this very smartcc, which only records what the compiler does.
+    """
     launchers, variables = replay.new_folder(), {}
     python, *words = own_code.command("smartcc.launch", "sys.argv[1:]")
     for name, key in OWN_NAMES.items():

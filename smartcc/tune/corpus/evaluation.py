@@ -35,7 +35,7 @@ class Method:
 
     @property
     def strategy(self) -> Strategy | None:
-        """None for one that does not search."""
+        """The search strategy, or None for a method that does not search."""
         return EVALUATED[self.name][0]
 
     @property
@@ -67,7 +67,7 @@ class Row:
 def fit_all(
     names: Sequence[str], known: list[Program], methods: Sequence[Method], options: Options
 ) -> dict[str, Models]:
-    """Each program's models. They are fitted first, as nothing may run beside a timing."""
+    """Fit each program's models. This comes first, as nothing may run during a timing."""
     strategies = [each.strategy for each in methods if each.strategy]
     fits = [
         partial(Models.fit, [each for each in known if each.name != name], strategies, options)
@@ -81,7 +81,10 @@ def run(
     methods: Sequence[Method],
     fold_of: Callable[[CorpusProgram], AbstractContextManager[Fold]],
 ) -> Iterator[tuple[Method, Row]]:
-    """A hybrid strategy is fed what it found on earlier programs, or in the earlier batch."""
+    """Evaluate each method on each program.
+
+    A hybrid strategy is fed what it found on earlier programs, or in the earlier batch.
+    """
     for order in dict.fromkeys(each.order for each in methods):
         fed: dict[Method, list[tuple[bool, Program]]] = defaultdict(list)
         first = ORDERS[order]

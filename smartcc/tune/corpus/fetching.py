@@ -30,7 +30,7 @@ _APT_PLACES = {
 
 @dataclass(frozen=True)
 class Package:
-    """The ``name`` of one from PyPI ends in its version, as in ``edlib==1.3.9``."""
+    """A source package. For PyPI, the ``name`` ends in its version, as in ``edlib==1.3.9``."""
 
     origin: str
     name: str
@@ -40,7 +40,7 @@ class Package:
 
 
 def keep(packages: Iterable[Package], home: Home) -> None:
-    """Fetch those that the state folder does not hold yet."""
+    """Fetch the packages that the state folder does not hold yet."""
     missing = [each for each in dict.fromkeys(packages) if not _kept(each, home).exists()]
     if not missing:
         return
@@ -64,14 +64,16 @@ def unpack(package: Package, home: Home, folder: Path) -> None:
 
 
 def fetch(package: Package, folder: Path) -> None:
-    """Make the package a new folder, which appears whole or not at all."""
+    """Fetch a package into a new folder, which appears complete or not at all."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=folder.parent) as scratch:
         _Fetcher(Path(scratch).resolve()).tree(package).rename(folder)
 
 
 class _Fetcher:
-    """apt gets private lists, so that the system stays as it is. They are read once."""
+    """Downloads packages. apt gets private package lists, which are read once, so that the system
+    stays as it is.
+    """
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
@@ -79,13 +81,13 @@ class _Fetcher:
 
     def tree(self, package: Package) -> Path:
         if missing := [tool for tool in _TOOLS[package.origin] if not shutil.which(tool)]:
-            advice = " (on Debian: dpkg-dev)" * (missing[0] == "dpkg-source")
+            advice = " (on Debian: dpkg-dev)" if missing[0] == "dpkg-source" else ""
             raise SmartccError(f"fetching {package} needs {missing[0]}; install it{advice}.")
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         return self._debian(package, folder) if package.origin == DEBIAN else _pypi(package, folder)
 
     def _debian(self, package: Package, folder: Path) -> Path:
-        """As its authors released it: Debian's patches replace some build systems."""
+        """Fetch a package without Debian's patches, since those replace some build systems."""
         self._apt = self._apt or _private_apt(package, self._scratch / "apt")
         download = ["source", "--download-only", "--only-source", package.name]
         _run(package, [*self._apt, *download], folder)
@@ -95,7 +97,7 @@ class _Fetcher:
 
 
 def _private_apt(package: Package, folder: Path) -> list[str]:
-    """The command for the sources of the system's main suite."""
+    """Set up private lists of the sources in the system's main suite, and return apt's command."""
     for name in "parts", "lists/partial", "cache":
         (folder / name).mkdir(parents=True)
     targets = _run(package, ["apt-get", "indextargets", "--format", _APT_TARGET], folder)

@@ -21,7 +21,9 @@ _NEARLY_AS_HOT = 0.5
 def units_that_ran(
     name: str, bench: Bench, known: Sequence[Program], deadline: Deadline
 ) -> tuple[list[Unit], Survey]:
-    """They are led by the one whose features stand for the program, which is the hottest.
+    """Return the units that ran, and the survey of the first, whose features stand for the program.
+
+    The first is normally the hottest unit.
 
     Sampling is noisy, and measurements go with their features. So a unit that is nearly as hot
     leads instead if an earlier record of the program is of that unit.

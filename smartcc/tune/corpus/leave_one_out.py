@@ -52,7 +52,7 @@ class Pick:
 
 @dataclass(frozen=True)
 class Models:
-    """What is learned from the KD without one program. ``networks`` go by their strategies."""
+    """The models learned from the KD without one program. ``networks`` is keyed by strategy."""
 
     prediction: dict[str, Any] | None
     networks: dict[str, Tables | None]
@@ -69,7 +69,10 @@ class Models:
 
 
 class Fold:
-    """No model here has seen the program. Each search may take ``budget`` seconds."""
+    """Evaluates one program with models that have not seen it.
+
+    Each search may take ``budget`` seconds.
+    """
 
     def __init__(
         self,
@@ -101,7 +104,7 @@ class Fold:
         self._fresh = {each.recipe: each for each in self._stored("fresh").measurements}
 
     def predicted(self) -> Pick:
-        """By the driver's own choice, from a model that has not seen this program."""
+        """Return the plan that the driver predicts, from a model that has not seen this program."""
         with closing(database.connect(self._replay.home)) as connection:
             models.store(connection, self._survey.family, json.dumps(self._fitted.prediction))
         return Pick(incumbent.predicted(self._scope.project, self._replay, Incumbent()))
@@ -124,7 +127,7 @@ class Fold:
             search.run(most, deadline, _SAMPLES)
         tried = list(trials.done.values())
         # Only smartcc's own strategies would rather keep stock than take a loss.
-        stock = [Trial(Plan(), meter.stock)] * (strategy.is_own or not tried)
+        stock = [Trial(Plan(), meter.stock)] if strategy.is_own or not tried else []
         best = max(tried + stock, key=lambda trial: trial.binary.gain)
         running = sum(sum(map(sum, each.binary.samples[:_SAMPLES])) for each in tried)
         building = len(tried) * estimates.work_of(self._bench.builder, Plan(), self._scope.hot)
@@ -146,13 +149,16 @@ class Fold:
         return {}
 
     def speedup(self, plan: Plan) -> statistics.Estimate | None:
-        """Over stock, on runs that no search has seen; None if the build is wrong."""
+        """Measure a plan's speed-up over stock on fresh runs.
+
+        Returns None if its build is wrong.
+        """
         if not plan.recipes:
             return statistics.NO_CHANGE
         if (name := self.name(plan)) not in self._fresh:
             meter, deadline = self._bench.meter, self._deadline()
             binary = Trials(self._bench, self._board).one(plan, deadline, 0).binary
-            count = _FRESH_SAMPLES * (binary is not meter.stock)
+            count = 0 if binary is meter.stock else _FRESH_SAMPLES
             samples = meter.samples(binary, meter.stock, count, deadline)
             self._fresh[name] = Measurement(name, binary.outcome, meter.harness.method, samples)
             self._keep("fresh", self._fresh)
@@ -164,7 +170,11 @@ class Fold:
         return self.speedup(self._scope.plan(Recipe({knobs.LEVEL: level})))
 
     def recipes(self, plan: Plan) -> list[Recipe]:
-        """One recipe for all that ran is just that, whichever units sampling has found."""
+        """Return the recipes that identify a plan.
+
+        If the plan only gives all hot units the same recipe, the other units are left out, so that
+        its name does not depend on which units sampling found.
+        """
         hot = [plan.recipe(unit) for unit in self._scope.hot]
         if len(set(hot)) == 1 and plan.recipes.keys() <= set(self._scope.hot):
             return hot
@@ -179,7 +189,7 @@ class Fold:
 
     @contextlib.contextmanager
     def _trials(self) -> Iterator[Trials]:
-        """A trial that is stored is not run, and one that is run gets stored."""
+        """Yield a trial loop that reuses stored results, and stores new ones afterwards."""
 
         def stored(plan: Plan) -> Screening | None:
             if not (each := self._searched.get(self.name(plan))):

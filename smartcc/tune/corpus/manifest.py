@@ -28,7 +28,7 @@ _PACKAGE_NAMES = {
 
 @dataclass(frozen=True)
 class CorpusProgram:
-    """``folder`` is the manifest's."""
+    """A program of a corpus. ``folder`` is the one that holds the manifest."""
 
     name: str
     folder: Path
@@ -45,7 +45,11 @@ class LocalProgram(CorpusProgram):
 
 @dataclass(frozen=True)
 class PackagedProgram(CorpusProgram):
-    """``build`` makes the ``executable`` and ``generate`` its input files, in the package."""
+    """A program from a source package.
+
+    In the package's folder, the command ``build`` makes the ``executable``, and ``generate`` makes
+    its input files.
+    """
 
     package: Package
     build: str
@@ -72,7 +76,10 @@ def load(path: Path) -> list[CorpusProgram]:
 
 
 def chosen(path: str | None, names: list[str] | None) -> list[CorpusProgram]:
-    """Of smartcc's own corpus, a program that must be fetched is taken only by its name."""
+    """Return the named programs of a corpus, or all of them.
+
+    In smartcc's own corpus, a program that must be fetched is included only if it is named.
+    """
     programs = load(Path(path or shared("corpus")))
     if names and not path:
         programs += load(Path(shared("corpus", OF_PACKAGES)))

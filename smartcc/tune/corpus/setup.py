@@ -52,18 +52,24 @@ def compiler_of(program: CorpusProgram, replay: Replay) -> Compiler:
 
 
 def fetch(programs: Iterable[CorpusProgram], home: Home) -> None:
-    """All at the start, so that a missing package ends no long run, and costs no budget."""
+    """Fetch all packages at the start, so that a missing one does not end a long run.
+
+    The downloads then also cost no budget.
+    """
     fetching.keep((each.package for each in programs if isinstance(each, PackagedProgram)), home)
 
 
 def seeded(given: Options, program: CorpusProgram) -> Options:
-    """Each program draws other recipes, so that together they cover more of the space."""
+    """Give the program its own random seed.
+
+    Each program draws other recipes, so that together they cover more of the space.
+    """
     return replace(given, seed=given.seed + sum(program.name.encode()) * 1000)
 
 
 def for_strategy(given: Options, name: str) -> Options:
-    """COBAYN's flags include unsafe maths."""
-    allow = frozenset(["fast-math"] * (table.STRATEGIES[name].kind == table.FLAGS))
+    """Return the options for a strategy. COBAYN's are allowed unsafe maths, one of its flags."""
+    allow = frozenset(["fast-math"] if table.STRATEGIES[name].kind == table.FLAGS else [])
     return replace(given, strategy=name, allow=allow)
 
 
@@ -74,9 +80,10 @@ def set_up(
     may_round: bool,
     known: Sequence[Program] = (),
 ) -> tuple[Bench, Survey, Context]:
-    """Its first input is timed, and the others are checked.
+    """Build a program and prepare it for a search.
 
-    Of a package, only the units that ran are searched; of another program, all.
+    Its first input is timed, and the others are checked. In a packaged program only the units that
+    ran are searched, and in a local one all units are.
     """
     (project, folder), deadline = _project(program, replay), Deadline(replay.clock)
     builder = Builder(project, replay, options.jobs)
@@ -100,7 +107,7 @@ def set_up(
 
 
 def _project(program: CorpusProgram, replay: Replay) -> tuple[Project, Path]:
-    """With the folder in which it runs."""
+    """Return the program's project, and the folder in which it runs."""
     if isinstance(program, PackagedProgram):
         return building.build(program, f"-O{STOCK_LEVEL}", replay)
     assert isinstance(program, LocalProgram)
@@ -110,7 +117,10 @@ def _project(program: CorpusProgram, replay: Replay) -> tuple[Project, Path]:
 
 
 def _check_compiler(program: CorpusProgram, used: Compiler, replay: Replay) -> None:
-    """Results are looked up by the compiler of the program's language, before it is built."""
+    """Refuse a program whose hottest unit was built by an unexpected compiler.
+
+    Results are looked up by the compiler of the program's language, before it is built.
+    """
     if used.label != (expected := compiler_of(program, replay)).label:
         raise SmartccError(
             f"the hottest unit of {program.name} was built by {used.label}, not {expected.label}; "

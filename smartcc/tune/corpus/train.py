@@ -28,16 +28,17 @@ _COARSE_SAMPLES, _SAMPLES = 3, 2
 
 
 def is_measured(record: Program, compiler: Compiler, strategy: str) -> bool:
-    """Whether an earlier run has done this, so that an interrupted one goes on."""
+    """Whether an earlier run has measured this program, so that training can resume after it."""
     return record.version == compiler.version and _mark(strategy) in record.features
 
 
 def measure(
     program: CorpusProgram, known: list[Program], replay: Replay, options: Options, cluster: Cluster
 ) -> Program:
-    """With ``ga``, every coarse recipe is timed well before the search goes on from them.
+    """Search one program, and return its record for the KD.
 
-    No recipe pads branches, whose gain on one kind of processor would hide all others.
+    With ``ga``, every coarse recipe is first timed with extra samples, and the search goes on from
+    those. No recipe pads branches, since that gain on one kind of processor would hide all others.
     """
     kind, deadline = table.STRATEGIES[options.strategy].kind, Deadline(replay.clock)
     options = replace(setup.seeded(options, program), without=frozenset([knobs.PADDING]))

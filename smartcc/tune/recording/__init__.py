@@ -1,1 +1,1 @@
-"""``smartcc record``: one real run of a command, on builds that count."""
+"""``smartcc record``: one real run of a command, on builds with profile counters."""

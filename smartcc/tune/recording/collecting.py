@@ -23,7 +23,10 @@ _POLL_SECONDS, _SECONDS_TO_WRITE = 0.02, 10.0
 
 
 def spare_folders(recording: Recording) -> tuple[str, str]:
-    """For share/runtime/counters.c: how their paths start, and the secret name inside each."""
+    """Return the path prefix of the spare folders for counts, and the secret name inside each.
+
+    share/runtime/counters.c writes there for a process that has changed its user.
+    """
     public, _, secret = recording.name.partition("-")
     return f"/tmp/smartcc-counts-{public}-", secret
 
@@ -35,7 +38,10 @@ def mark_as_running(home: Home, name: str) -> None:
 
 
 def settle(home: Home, recording: Recording) -> bool:
-    """Gather its counts and drop its builds. False while one of its processes goes on."""
+    """Gather a recording's counts and remove its builds.
+
+    Returns False, and does neither, while one of its processes is still running.
+    """
     place = recording.place(home)
     if not (place / BUILDS).exists():
         return True
@@ -66,7 +72,7 @@ def is_command_running(place: Path) -> bool:
 
 
 def _users_of(place: Path) -> Iterator[str]:
-    """The names of the processes that have a file of the builds in memory, as all of the run do."""
+    """Yield the name of each process that has mapped a file of the builds, as the run's all do."""
     mark = os.fsencode(place.resolve() / BUILDS)
     for process in psutil.process_iter():
         with contextlib.suppress(OSError, psutil.Error):

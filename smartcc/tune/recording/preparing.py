@@ -38,7 +38,7 @@ class Ready:
 
 
 def prepare(job: Job) -> Ready:
-    """The job's workload has the command. Its folder is the project's."""
+    """Prepare to record the command of the job's workload, whose folder is the project's."""
     argv, folder, home = job.workload.argv, job.workload.folder, job.replay.home
     if not (program := shutil.which(argv[0])):
         raise SmartccError(f"there is no program {argv[0]}; check its name.")
@@ -118,7 +118,7 @@ def _up_to_date(job: Job, builder: Builder, links: list[Link], programs: list[st
 
 
 def _stamp(path: str) -> str:
-    """As share/runtime/redirect.c spells it."""
+    """Return a file's size and time, in the format of share/runtime/redirect.c."""
     status = os.stat(path)
     return f"{status.st_size} {status.st_mtime_ns}"
 

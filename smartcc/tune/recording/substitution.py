@@ -31,7 +31,10 @@ def redirector(call: Call, replay: Replay) -> str:
 def variables(
     redirector: str, places: Mapping[str, Link], files: Mapping[Link, Path], root: Path
 ) -> dict[str, str]:
-    """Each file is copied to its link's places, in a new tree under ``root``."""
+    """Return the variables that make processes use these files in place of the user's.
+
+    Each file is first copied to its link's places, in a new tree under ``root``.
+    """
     originals = [path for path, link in places.items() if link in files]
     shadow = Shadow(root, originals)
     for original, place in zip(originals, shadow.places, strict=True):

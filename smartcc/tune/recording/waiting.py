@@ -16,7 +16,10 @@ _NOTHING = "smartcc: nothing was recorded, as the command ran nothing that smart
 
 
 def main() -> None:
-    """Standard error stays open only until the command has ended, for one warning."""
+    """Wait for the recorded command, and collect its counts.
+
+    Standard error stays open only until the command has ended, for one warning.
+    """
     home, (name, folder) = Home.find(dict(os.environ)), sys.argv[1:]
     (recording,) = (each for each in recordings.of_project(home, folder) if each.name == name)
     while collecting.is_command_running(recording.place(home)):

@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from smartcc.learn.models.cobayn import Case
 
 _Vector = Callable[[dict[str, Any]], list[float]]
-_FEWEST_RESULTS, _FEWEST_PROGRAMS = 7, 2  # of fewer results, the best 15% are not one
+_FEWEST_RESULTS, _FEWEST_PROGRAMS = 7, 2  # the best 15% must hold at least one result
 
 
 def space(options: Options) -> Space:
-    """The paper's seven flags, of which unsafe maths must be allowed."""
+    """Return the space of the paper's seven flags. Unsafe maths is in it only if allowed."""
     choices = {name: [value] for name, value in knobs.COBAYN.items()}
     if "fast-math" not in options.allow:
         del choices[knobs.UNSAFE_MATH]
@@ -100,7 +100,7 @@ def regression(context: Context) -> tuple[Space, RandomSearch]:
 
 
 def _learn(cases: list[Case], within: Space, method: str) -> Tables | None:
-    """None with too little in the KD to learn from."""
+    """Learn a network, or return None if the KD has too few programs."""
     from smartcc.learn.models import cobayn
 
     return cobayn.learn(cases, _values(within), method) if len(cases) >= _FEWEST_PROGRAMS else None
@@ -109,7 +109,7 @@ def _learn(cases: list[Case], within: Space, method: str) -> Tables | None:
 def _sampling(
     context: Context, within: Space, seeds: list[Point], tables: Tables | None, vector: list[float]
 ) -> RandomSearch:
-    """Without a network, the points are drawn evenly."""
+    """Return a search that samples the network, or that draws uniformly if there is none."""
     if not tables:
         return RandomSearch(within, seeds, context.random())
     found = Network(tables, vector)
@@ -125,14 +125,19 @@ def _values(within: Space) -> dict[str, list[str]]:
 
 
 def _vector(features: dict[str, Any], static: bool = True, dynamic: bool = False) -> list[float]:
-    """Empty where the dynamic features are wanted, and this release's were never gathered."""
+    """Return a program's feature vector.
+
+    It is empty if dynamic features are wanted, but those that this release uses were never
+    gathered.
+    """
     if dynamic and len(features.get(tracing.KEY, ())) != len(tracing.NAMES):
         return []
-    return [*map(math.log1p, features["unit"] * static), *features.get(tracing.KEY, []) * dynamic]
+    of_code = [*map(math.log1p, features["unit"])] if static else []
+    return [*of_code, *features.get(tracing.KEY, [])] if dynamic else of_code
 
 
 def _cases_inside(known: Sequence[Program], within: Space, vector: _Vector) -> list[Case]:
-    """Of the recipes that make no choice outside this space."""
+    """Return the training cases from the recipes that make no choice outside this space."""
     return _cases(known, vector, within, lambda r: recipe_of(point_of(within, r)) == r)
 
 
@@ -144,7 +149,10 @@ def _is_smartccs_own(recipe: Recipe) -> bool:
 def _cases(
     known: Sequence[Program], vector: _Vector, within: Space, counts: Callable[[Recipe], bool]
 ) -> list[Case]:
-    """Each program's results that count, less the choices that are not on offer here."""
+    """Return a training case for each program that has enough results that ``counts`` accepts.
+
+    Choices that are not in this space are removed from the recipes.
+    """
     from smartcc.learn.models.cobayn import Case
 
     cases = []

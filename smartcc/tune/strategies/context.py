@@ -19,11 +19,12 @@ from smartcc.tune.strategies.options import Options
 
 @dataclass(frozen=True)
 class Context:
-    """``features`` are the program's, ``known`` the KD's programs, and ``model`` the driver's.
+    """The inputs of a strategy.
 
-    smartcc's own strategies start from the ``earlier`` recipes, and leave out the choices that have
-    ``failed``. ``trace`` gathers the program's dynamic features. A ``network`` over COBAYN's flags
-    need not be learned again.
+    ``features`` describes the program, ``known`` has the KD's programs, and ``model`` is the
+    driver's prediction model. smartcc's own strategies start from the ``earlier`` recipes, and
+    leave out the choices that have ``failed``. ``trace`` gathers the program's dynamic features.
+    ``network`` is one over COBAYN's flags that has been learned already, if any.
     """
 
     scope: Scope

@@ -22,7 +22,7 @@ _LEVEL = {knobs.LEVEL: "3"}  # of the front end and the code generator
 
 
 def space(context: Context) -> Space:
-    """Sequences from scratch, without the compiler's own pipeline."""
+    """Return the space of pass sequences that do not use the compiler's own pipeline."""
     if not (passes := passes_for(context)):
         raise SmartccError(
             f"{context.options.strategy} orders passes, which needs this clang's opt (see "
@@ -45,7 +45,10 @@ def covering(context: Context) -> tuple[Space, Generations]:
 def selecting(
     context: Context, is_distributed: bool, features: str, evolves: bool
 ) -> tuple[Space, Generations]:
-    """``features`` says whose are compared: the ``hot`` function's, or the ``unit``'s."""
+    """Start from the sequences of similar programs.
+
+    ``features`` says which features are compared: the ``hot`` function's or the whole ``unit``'s.
+    """
     within, generations = space(context), _GENERATIONS if evolves else 1
     first = _selected(context, is_distributed, features, within)
     return within, Generations(within, first, context.random(), POPULATION, generations)

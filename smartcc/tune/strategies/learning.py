@@ -33,7 +33,7 @@ def starter_network(family: str) -> Tables | None:
 
 
 def merged(records: Iterable[Program]) -> list[Program]:
-    """One record for each program, in which later measurements replace earlier ones."""
+    """Return one record for each program, in which later measurements replace earlier ones."""
     found: dict[tuple[str, ...], Program] = {}
     for record in records:
         found[record.identity] = record.over(found.get(record.identity))
@@ -68,7 +68,10 @@ def gain_of(measurement: Measurement) -> float:
 
 
 def best_fixed(known: list[Program], recipes: list[str], cpu: str) -> str:
-    """The one recipe that gains most on the programs that tried most; empty if none beats stock."""
+    """Return the recipe that gains most overall, or "" if none beats stock.
+
+    Only the programs that tried the largest number of these recipes count.
+    """
     tried = [[each for each in p.measurements if each.recipe in recipes] for p in known]
     totals, most = dict.fromkeys(["", *recipes], 0.0), max(map(len, tried), default=0)
     for program, measured in zip(known, tried, strict=True):
@@ -91,7 +94,10 @@ def _gains(program: Program, recipes: list[str]) -> dict[str, dict[str, float]]:
 
 
 def _padding(program: Program) -> dict[str, float]:
-    """What padding added to the recipes that ran both with it and without, on a core that gains."""
+    """Return the mean gain from padding, over the recipes that ran both with it and without.
+
+    It is left out unless the program's processor is one that gains from padding.
+    """
     if not processor.gains_from_padding(program.cpu):
         return {}
     gains = {each.recipe: gain_of(each) for each in program.measurements if each.outcome == OK}

@@ -27,7 +27,7 @@ class Options:
 
     @property
     def allowed(self) -> dict[str, str]:
-        """The settings for units that --allow must name, and does."""
+        """The settings for units that need ``--allow``, and that the user has allowed."""
         return {
             knob: name if name in knobs.ISA_LEVELS else "on"
             for name, knob in knobs.ON_REQUEST.items()

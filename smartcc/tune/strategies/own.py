@@ -64,7 +64,10 @@ def _suggested(context: Context, count: int) -> list[Recipe]:
 
 
 def _for_this_processor(recipes: Iterable[Recipe]) -> list[Recipe]:
-    """Where padding only moves code about, it is left to the later, random part of a search."""
+    """Remove padding from the recipes, unless this processor gains from it.
+
+    Elsewhere it only moves code about, so it is left to the later, random part of a search.
+    """
     if processor.gains_from_padding(decisions.this_cpu()):
         return list(recipes)
     return [rest for each in recipes if (rest := each.without(knobs.PADDING))]

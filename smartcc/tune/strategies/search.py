@@ -65,7 +65,10 @@ class Search:
     def _run_until_idle(
         self, most: float, deadline: Deadline, samples: int | None, first: Iterable[Plan]
     ) -> None:
-        """A strategy with generations has nothing to propose until it has heard of them all."""
+        """Run trials until the strategy proposes no more.
+
+        A strategy with generations proposes nothing until it has the results of a whole generation.
+        """
         trials, board = self._trials, self._trials.board
         asked: deque[Point | None] = deque()
         since_better = since_new = 0

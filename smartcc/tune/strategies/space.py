@@ -31,9 +31,9 @@ def space_for(context: Context) -> Space:
     left_out |= {*options.forbidden, *context.failed, *unavailable(scope, context.tools)}
     if options.objective == TIME:
         left_out.update(seeds.FRUITLESS[scope.family])
-    if (
-        scope.project.second_compiler
-    ):  # it always has LTO, and a lock spells the processor as the host does
+    # A second compiler always uses LTO. It gets no `tune` choice, because a lock file names the
+    # processor as the user's compiler does.
+    if scope.project.second_compiler:
         left_out |= {knobs.LTO, "tune"}
     offered = {name: _values(context, name) for name in table if name not in left_out}
     choices = {knobs.LEVEL: list(options.levels)}
@@ -47,7 +47,7 @@ def space_for(context: Context) -> Space:
 
 
 def _values(context: Context, name: str) -> list[str]:
-    """Those that are safe and allowed. Of several with the same options, only the first."""
+    """Return a knob's safe and allowed values. Of those with the same flags, the first is kept."""
     scope, found = context.scope, dict[str, str]()
     is_partly_run = set(scope.hot) <= set(scope.partly_run)
     for value, flags in knobs.KNOBS[scope.family][name].values.items():
@@ -66,7 +66,7 @@ def passes_for(context: Context) -> list[str]:
 
 
 def unavailable(scope: Scope, tools: Tools) -> set[str]:
-    """The choices for the whole program that this one cannot have."""
+    """Return the program-wide choices that this program cannot have."""
     compiler, project = scope.leading_unit.compiler, scope.project
     missing = set() if scope.lto_links else {knobs.LTO}
     if not (scope.lto_links or any(link.call.command.asks_for_lto for link in project.links)):
@@ -83,13 +83,16 @@ def unavailable(scope: Scope, tools: Tools) -> set[str]:
 
 
 def lto_links(project: Project, replay: Replay, deadline: Deadline) -> list[Link]:
-    """The links that the driver would give LTO objects."""
+    """Return the links in which the driver would use LTO objects."""
     links = [link for link in project.links if not why_no_lto(link)]
     return links if links and _has_lto(links[0].call, replay, deadline) else []
 
 
 def why_no_lto(link: Link) -> str:
-    """The driver changes a link only where it could give the link's own sources a recipe."""
+    """Return the reason why a link cannot have LTO, or "" if it can.
+
+    The driver changes a link only where it could give the link's own sources a recipe.
+    """
     call = link.call
     reason = call.command.stock_reason(call.folder) if call.command.sources else None
     if reason := reason or fidelity.obstacle(call):

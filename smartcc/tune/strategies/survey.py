@@ -19,7 +19,7 @@ from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 
-_MOST_COMPARED = 8  # of the largest
+_MOST_COMPARED = 8  # only this many units, the slowest to compile, are analysed
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Survey:
 
     @classmethod
     def of(cls, units: Sequence[Unit], builder: Builder) -> Survey:
-        """Of several units, the hottest is found by estimate."""
+        """Survey the unit that static analysis estimates to be the hottest."""
         alike = [unit for unit in units if unit.compiler.family == units[0].compiler.family]
         alike.sort(key=lambda unit: -builder.costs.of([unit]))
         found = [cls(unit, _features(unit, builder)) for unit in alike[:_MOST_COMPARED]]
@@ -40,7 +40,7 @@ class Survey:
         return self.hottest.compiler.family
 
     def record(self, name: str, meter: Meter, tried: Mapping[Recipe, Trial]) -> Program:
-        """The program with each recipe that its hottest unit took whole."""
+        """Return the program's KD record, with the recipes that its hottest unit took in full."""
         unit = self.hottest
         plain = Recipe({knobs.LEVEL: str(unit.command.level)})
         measurements = [

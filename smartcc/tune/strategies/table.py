@@ -20,10 +20,12 @@ BATCH, CONSTANT = "batch", "constant"
 
 
 class Strategy(NamedTuple):
-    """``maker`` is a function of this package, which takes a Context and the ``arguments``.
+    """A row of the table of strategies.
 
-    A strategy with ``feeding`` learns from the programs that it tuned before. One that ``trains``
-    is offered by ``train``. ``evaluate`` gives it ``usual_trials``, or else all that it wants.
+    ``maker`` names a function of this package, which takes a Context and the ``arguments``. A
+    strategy with ``feeding`` learns from the programs that it tuned before. One that ``trains`` is
+    offered by ``train``. ``evaluate`` gives it ``usual_trials`` trials, or no limit if that is
+    None.
     """
 
     name: str
@@ -66,7 +68,10 @@ def _own(name: str, maker: str, trains: bool = False, expert: bool = False) -> S
 
 
 def _selecting(name: str) -> Strategy:
-    """The letters: Distributed or Centralized; Hot function or Full unit; Batch or Constant."""
+    """Make a strategy of the hybrid paper from the letters of its name.
+
+    The letters: Distributed or Centralized; Hot function or Full unit; Batch or Constant.
+    """
     selection, scope, *fed = list(name.partition(".")[2])
     features = {"H": "hot", "F": "unit"}[scope]
     feeding = {"B": BATCH, "C": CONSTANT}[fed[0]] if fed else None
