@@ -38,14 +38,16 @@ class Counts:
 
 @dataclass
 class Part:
-    """The counts of one group of processes. ``work`` is their sum, and ``functions`` has each
-    function's part of that. gcc's ``files`` go by source, each with its functions' ids.
+    """The counts of one group of processes.
+
+    ``work`` is their sum, and ``functions`` has each function's part of it. With gcc, ``files`` has
+    the counts files of each source, each with its functions' ids.
     """
 
     kind: str
     work: int = 0
     functions: Counter[str] = field(default_factory=Counter)
-    merged: str = ""  # clang's
+    merged: str = ""  # with clang, the path of the merged profile
     files: dict[str, list[tuple[bytes, Mapping[str, int]]]] = field(default_factory=dict)
 
 
@@ -83,7 +85,7 @@ def overlap(first: Part, second: Part) -> float:
 def blend(
     parts: Sequence[Part], objects: Mapping[Unit, Object], replay: Replay, deadline: Deadline
 ) -> Path:
-    """A folder such as one run of the build with these objects would leave.
+    """Write the weighted counts to a new folder, as one run of these objects would leave them.
 
     A function's counts go to each compile of its source in which it has the same control flow.
     """

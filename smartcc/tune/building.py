@@ -24,7 +24,7 @@ _FOR_COUNTERS = {knobs.LEVEL: "3"}
 
 @dataclass
 class Built:
-    """Each link has a file or a fault, which reads as in "app failed to build"."""
+    """The result of building links. Each has a file or a fault, such as "failed to build"."""
 
     files: dict[Link, Path] = field(default_factory=dict)
     faults: dict[Link, str] = field(default_factory=dict)
@@ -32,14 +32,16 @@ class Built:
     errors: dict[Link, SmartccError] = field(default_factory=dict)
 
     def require(self, links: Sequence[Link]) -> dict[Link, Path]:
-        """The files of these links. Raises the error of the first that has none."""
+        """Return the files of these links, or raise the error of the first that has none."""
         for link in (each for each in links if each in self.errors):
             raise self.errors[link]
         return {link: self.files[link] for link in links}
 
 
 class LinkBuilder:
-    """Counts fit only code that was inlined alike, so builds with counters get direct calls too, if
+    """Builds each link of a project separately.
+
+    Counts fit only code that was inlined alike, so builds with counters get direct calls too, if
     those are among the ``allowed`` settings.
     """
 
@@ -65,7 +67,7 @@ class LinkBuilder:
         deadline: Deadline,
         for_programs: Sequence[str] = (),
     ) -> Built:
-        """With counters in these units. An executable is also linked with ``for_programs``."""
+        """Build with counters in these units. Executables are also linked with ``for_programs``."""
         plan = Plan({unit: unit.fit(self._counted) for unit in units})
 
         objects: dict[Link, dict[Unit, Object]] = {}

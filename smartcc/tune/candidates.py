@@ -93,7 +93,10 @@ class Assembler:
         self._files |= {_key(plan, link): file for link, file in files.items()}
 
     def build(self, plan: Plan, deadline: Deadline) -> Candidate:
-        """Raises Rejected if a link fails. First it gives up a unit's profile, or a link's LTO."""
+        """Build a plan. If a link fails, it is tried without a unit's profile or without LTO.
+
+        Raises Rejected if that does not help.
+        """
         profiled, builder = self._profiled, self._builder
         fresh = profiled.profiles.for_plan(plan, deadline)
         plan = replace(plan, profiles={**fresh, **plan.profiles})
@@ -119,7 +122,10 @@ class Assembler:
         return Candidate(builder, profiled.scope, plan, files, counts)
 
     def _with_tests(self, plan: Plan) -> Plan:
-        """The tests' own compiles of a source get its recipe, and their links get its LTO."""
+        """Extend a plan to the test programs.
+
+        The tests' own compiles of a source get its recipe, and their links get its LTO.
+        """
         recipes, links, profiles = dict(plan.recipes), dict(plan.links), dict(plan.profiles)
         taken, built = self._profiled.profile, set(self._builder.project.units)
         for copy, unit in self._found.copies.items():

@@ -26,7 +26,11 @@ GROUPS = 32
 
 @dataclass(frozen=True)
 class Counters:
-    """Their ``files`` count into ``folder``. A link that has none has a fault."""
+    """A build with counters.
+
+    Its ``files`` write their counts into ``folder``. A link without a file has an entry in
+    ``faults``.
+    """
 
     folder: Path
     files: dict[Link, Path]

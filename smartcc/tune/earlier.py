@@ -1,4 +1,4 @@
-"""When no new plan is accepted: whether what builds get now may stay."""
+"""Deciding whether the earlier result may stay when no new plan is accepted."""
 
 from __future__ import annotations
 
@@ -21,11 +21,12 @@ from smartcc.tune.search.stages import Searched
 
 @dataclass
 class Review:
-    """The earlier result ``stays``, or the programs that are ``withdrawn`` have lost theirs.
+    """What became of the earlier results.
 
-    Each of those has what its build does wrong, as in "it fails `make check`". ``why_pinned`` says
-    the same of a predicted build, which is then pinned to stock. The ``marked`` files were dated
-    back.
+    Either the earlier result ``stays``, or the programs in ``withdrawn`` have lost theirs. Each of
+    those is mapped to what its build does wrong, as in "fails `make check`". ``why_pinned`` says
+    the same of a predicted build, which is then pinned to stock. The ``marked`` files were
+    backdated.
     """
 
     stays: bool = False
@@ -35,7 +36,7 @@ class Review:
 
 
 class Reviewer:
-    """Holds the earlier results to the same runs as a new plan."""
+    """Judges the earlier results by the same runs as a new plan."""
 
     def __init__(
         self,
@@ -81,7 +82,7 @@ class Reviewer:
         return False
 
     def _fault_of(self, plan: Plan) -> Rejected | None:
-        """None if it passes, or if it cannot be judged here or in the time that is left."""
+        """Return what a plan does wrong, or None if it passes or cannot be judged here in time."""
         if self._searched and (fault := self._searched.fault_of(plan)):
             return fault
         is_for_second_compiler = self._searched and self._searched.scope.project.second_compiler
@@ -97,7 +98,10 @@ class Reviewer:
         return None
 
     def _withdraw(self, path: str, fault: Rejected | None) -> None:
-        """Files with a faulty result are dated back, so that the next build replaces them."""
+        """Drop a result.
+
+        If it is faulty, backdate its files so that the next build replaces them.
+        """
         found = self._found
         if storing.withdraw(self._job, path, found.project) and fault:
             self._review.withdrawn[path] = str(fault)

@@ -16,7 +16,7 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 from smartcc.tune.job import Job
 
-# Over the journal's time: a recipe compiles more slowly, and a link is never free.
+# A recipe compiles more slowly than the journal's time says, and a link is never free.
 _SLOWDOWN, _SECONDS_TO_LINK = 1.25, 0.1
 _RUNS_TO_A_RESULT = 22  # for the profile, the samples of the first trial, and its confirmation
 # Far fewer units may run than there are, so a budget is refused only if it is clearly too short.
@@ -24,7 +24,7 @@ _SURELY, _AMPLY = 0.6, 1.4
 
 
 def seconds_to_build(builder: Builder, plan: Plan, extras: Extras | None = None) -> float:
-    """Wall time, of what is not at hand."""
+    """Estimate the wall time to build a plan, not counting the objects that already exist."""
     orders = builder.orders(plan, extras or Extras())
     missing = [unit for unit, order in orders.items() if not builder.objects.is_at_hand(order)]
     return seconds_to_compile(builder, missing)
@@ -35,7 +35,10 @@ def seconds_to_compile(builder: Builder, units: Sequence[Unit]) -> float:
 
 
 def work_of(builder: Builder, plan: Plan, hot: Sequence[Unit]) -> float:
-    """The core-seconds of one more trial like this plan. With LTO, its link does all again."""
+    """Estimate the core-seconds of one more trial like this plan.
+
+    With LTO, the link generates the code of all its tuned units again.
+    """
     costs, links = builder.costs, builder.project.links
     own = [link for link in links if link.call.command.asks_for_lto and not plan.without_own_lto]
     again = [
@@ -58,7 +61,10 @@ def seconds_to_build_stock(builder: Builder) -> float:
 def require_a_result(
     job: Job, builder: Builder, scope: Scope, expert: Recipe | None, run_seconds: float
 ) -> None:
-    """Refuse a budget too short for a workload's first result, or say that the usual one is."""
+    """Refuse a ``--budget`` that is too short for a workload's first result.
+
+    Without that option, tell the user how long the first result will take.
+    """
     budget = job.budget
     building = seconds_to_build_stock(builder) + _seconds_for_a_first_trial(builder, scope, expert)
     wanted = max(building + _RUNS_TO_A_RESULT * run_seconds, 1.0)
@@ -77,7 +83,10 @@ def require_a_result(
 
 
 def _seconds_for_a_first_trial(builder: Builder, scope: Scope, expert: Recipe | None) -> float:
-    """With its counters. An earlier tune of the same code has left both builds in the cache."""
+    """Estimate the time for the first trial, including its build with counters.
+
+    An earlier tune of the same code has left both builds in the cache.
+    """
     to_compile = seconds_to_compile(builder, scope.hot)
     if not (expert and knobs.PGO in expert.settings):
         return to_compile
@@ -99,7 +108,10 @@ def too_short(job: Job) -> str:
 
 
 def advice(job: Job) -> str:
-    """What has been built is kept, so a later tune needs no more than this estimate."""
+    """Suggest a larger budget.
+
+    What has been built is kept, so a later tune needs no more than this estimate.
+    """
     wanted = max(job.progress.first_result, job.budget.seconds)
     ample = f" to {10 * math.ceil(_AMPLY * wanted / 10)}s" if job.progress.first_result else ""
     return f"raise --budget{ample}, or leave it out."

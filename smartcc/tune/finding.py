@@ -34,12 +34,14 @@ class Output:
 
 @dataclass
 class Found:
-    """``project`` has the links to build: those of the ``outputs`` that some run can reach, and the
+    """What a tune works on.
+
+    ``project`` has the links to build: those of the ``outputs`` that some run can reach, and the
     test programs that hold their code.
 
-    ``copies`` leads from the tests' own compiles of a source to the unit that users get. LTO is
-    tried only on the links that are ``worth_lto``. With a ``workload``, which is one of the
-    ``runs``, a result must be confirmed to gain on it.
+    ``copies`` maps the tests' own compiles of a source to the unit that users get. LTO is tried
+    only on the links that are ``worth_lto``. With a ``workload``, which is one of the ``runs``, a
+    result must be confirmed to gain on it.
     """
 
     project: Project
@@ -72,7 +74,9 @@ class Found:
 
 @contextlib.contextmanager
 def find(job: Job, project: Project | None) -> Iterator[Found]:
-    """A workload's ``project`` is looked up in the journal unless it is given.
+    """Yield the outputs to tune and their runs.
+
+    A workload's ``project`` is looked up in the journal unless it is given.
 
     The tree in which tests run is locked until the block ends.
     """

@@ -26,10 +26,10 @@ from smartcc.tune.job import Job
 
 
 def hand_over(job: Job, builder: Builder, plan: Plan, deadline: Deadline) -> None:
-    """The plan has its profiles. Its LTO objects and links are at hand, and its objects take one
-    build.
+    """Store a plan's objects and links for the user's next build to reuse.
 
-    Whatever is missing at the deadline, the user's build makes itself.
+    The plan must have its profiles. Its LTO objects and links are cached already, and its ordinary
+    objects take one more build. Whatever is missing at the deadline, the user's build makes itself.
     """
     project = builder.project
     if project.root or project.second_compiler or builder.sources.were_edited or not job.room:
@@ -68,7 +68,10 @@ def hand_over(job: Job, builder: Builder, plan: Plan, deadline: Deadline) -> Non
 def _as_the_driver_would(
     job: Job, builder: Builder, plan: Plan
 ) -> dict[Unit, tuple[Treatment, str]]:
-    """Each unit that gets its whole recipe from a build, with the digest of what it reads."""
+    """Return the units to which the driver would give their whole recipe.
+
+    Each is mapped to its treatment and to the digest of what it reads.
+    """
     queries, chosen = BulkQueries(job.replay.home, job.connection), {}
     for unit in filter(plan.recipe, builder.project.units):
         if products.can_keep(unit) and not diagnostics.limits_on_frames(unit.command):

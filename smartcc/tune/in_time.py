@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def each_in_time(results: Iterable[T]) -> Iterator[T]:
-    """Those that are ready before their deadline."""
+    """Yield the results until one of them runs out of time."""
     try:
         yield from results
     except OutOfTime:
@@ -20,5 +20,5 @@ def each_in_time(results: Iterable[T]) -> Iterator[T]:
 
 
 def in_time(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T | None:
-    """None if its deadline comes first."""
+    """Call ``work`` and return its result, or None if it runs out of time."""
     return next(each_in_time(work(*arguments, **options) for _ in range(1)), None)

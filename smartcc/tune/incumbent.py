@@ -31,11 +31,14 @@ from smartcc.tune.strategies.options import Options
 
 @dataclass(frozen=True)
 class Incumbent:
-    """``shared`` is what other tuned programs have too. ``plan`` is this program's earlier result
-    as builds get it now, ``recipes`` as it was found, and ``counts`` its own part of the profiles.
+    """What the KD and the lock file already hold for a project.
 
-    If that result ``is_foreign``, it is for another compiler than the project's. ``locked`` is
-    the fullest recipe that a lock file has for it, which is all that a fresh checkout knows.
+    ``shared`` is the part that other tuned programs have too. ``plan`` is this program's earlier
+    result as builds get it now, ``recipes`` has that result's recipes as they were stored, and
+    ``counts`` is this program's own part of the profiles.
+
+    If that result ``is_foreign``, it is for another compiler than the project's. ``locked`` is the
+    fullest recipe that a lock file has for the project, which is all that a fresh checkout knows.
     """
 
     shared: Shared = field(default_factory=Shared)
@@ -55,7 +58,7 @@ class Incumbent:
         return plan if is_allowed and all(map(options.permits, own)) else None
 
     def to_renew(self, options: Options) -> Recipe:
-        """The known recipe, where it has not been confirmed here on the code as it is now."""
+        """Return the known recipe if it is unconfirmed here on the current code, or else stock."""
         known = STOCK if self.plan else self.locked
         if self.plan and self.recipes and self.is_stale:
             known = _joined(self.recipes[0], self.plan.link_choices)
@@ -66,7 +69,10 @@ class Incumbent:
 def find(
     project: Project, replay: Replay, connection: Connection, has_no_workload: bool = False
 ) -> Incumbent:
-    """A tune without a workload treats every workload's result as another program's."""
+    """Look up the earlier results that concern a project.
+
+    A tune without a workload treats every workload's result as another program's.
+    """
     queries, home = Queries(replay.home), replay.home
     results = _results(project, connection)
     tested = [each for each in results if each.learned_from]
@@ -125,7 +131,7 @@ def find(
 
 
 def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
-    """What a build gives now, had this program never been tuned."""
+    """Return the plan that a build would use now if this program had never been tuned."""
     queries, plan, recipes = Queries(replay.home), incumbent.shared.plan, {}
     for unit in (each for each in project.units if each not in incumbent.shared.recipes):
         with contextlib.suppress(AnalysisFailed):  # it is being edited
@@ -134,7 +140,7 @@ def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
 
 
 def _results(project: Project, connection: Connection) -> list[Result]:
-    """In the plans that have any of the project's units."""
+    """Return the results in the stored plans that have any of the project's units."""
     digests = {digest for unit in project.units for digest in _digests(unit)}
     return [
         result

@@ -14,7 +14,7 @@ _LOADED = re.compile(r"=> (/.*) \(0x")
 
 
 def copies(project: Project, replay: Replay) -> list[str]:
-    """Each has the name and the code of a link in the journal."""
+    """Return the loaded libraries that are copies: each has the name and code of a journal link."""
     program = project.links[0]
     listing = replay.tools_of(program.call).scratch.run(["ldd", program.found_at]).stdout
     loaded = {os.path.realpath(each) for each in _LOADED.findall(os.fsdecode(listing))}

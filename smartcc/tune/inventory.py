@@ -38,7 +38,10 @@ class Inventory:
         say: Callable[[str], None],
         may_be_empty: bool = False,
     ) -> Inventory:
-        """The ``tests`` are commands, in place of those that could be found."""
+        """Find the outputs, suites and recordings.
+
+        Commands in ``tests`` replace the found suites.
+        """
         found = recordings.of_project(replay.home, folder)
         for each in found:
             collecting.settle(replay.home, each)
@@ -58,7 +61,7 @@ class Inventory:
 
     @property
     def sources(self) -> list[tuple[str, str]]:
-        """The kind and the command of each."""
+        """The kind and the command of each suite and recording."""
         suites = [(each.kind, each.as_typed_in(self.layout.folder)) for each in self.suites]
         return suites + [(RECORDING, each.command) for each in self.recordings]
 
@@ -67,7 +70,7 @@ class Inventory:
         return _BUILDS * Costs(project, replay.home).wall(project.units, jobs)
 
     def described(self, replay: Replay, jobs: int, most: int | None = 6) -> Iterator[str]:
-        """It names at ``most`` so many outputs."""
+        """Yield lines that describe the inventory, naming no more than ``most`` outputs."""
         folder = self.layout.folder
         names = [os.path.relpath(path, folder) for path in self.layout.parts]
         yield f"to tune: {some_of(names, most or len(names)) or 'the libraries of the tests'}"

@@ -20,7 +20,10 @@ USUAL_SECONDS = 300.0
 
 @dataclass(frozen=True)
 class Budget:
-    """Unless it ``is_fixed``, a first result may take longer than ``seconds``."""
+    """The time for a tune.
+
+    Unless it ``is_fixed``, a first result may take more than ``seconds``.
+    """
 
     clock: Clock
     seconds: float = USUAL_SECONDS
@@ -28,7 +31,7 @@ class Budget:
 
     @property
     def usual(self) -> Deadline:
-        """For all that a result can do without."""
+        """The deadline for all optional work, which a result can do without."""
         return Deadline(self.clock, self.seconds)
 
     @property
@@ -38,7 +41,10 @@ class Budget:
 
 @dataclass(frozen=True)
 class Job:
-    """``program`` is as the user named it. The cache may grow by ``room`` bytes."""
+    """The inputs of one tune.
+
+    ``program`` is as the user named it, and the cache may grow by ``room`` bytes.
+    """
 
     program: str
     workload: Workload

@@ -57,9 +57,10 @@ class Judge:
         self._rejected: dict[tuple[str, ...], Rejected] = {}
 
     def judge(self, files: Files, measured: Measured | None = None) -> list[Timing]:
-        """Raises Rejected if the build is wrong or slower in any run, and else perhaps OutOfTime.
+        """Check and time a build with every run, and return the timings, those of real use first.
 
-        The figures of real use come first.
+        Raises Rejected if the build is wrong or slower in any run, and OutOfTime if the budget ends
+        before that is known.
         """
         code = tuple(digests.of_code(os.fspath(file)) for file in files.values())
         if code in self._rejected:
@@ -74,7 +75,10 @@ class Judge:
         return sorted(filter(None, timings), key=lambda each: not each.run.is_real_use)
 
     def seconds_to_judge(self, without: Run | None) -> float:
-        """What a search must leave of the budget. It has timed one run already."""
+        """Return the time that a search must leave for judging.
+
+        It has already timed ``without``.
+        """
         share = _SHARE_TO_TIME * self._job.budget.seconds
 
         def seconds(run: Run) -> float:
@@ -86,7 +90,10 @@ class Judge:
         return sum(seconds(run) for run in self._runs if run is not without)
 
     def _time(self, run: Run, files: Files, measured: Measured) -> Timing | None:
-        """Each thing that the run times is judged by itself. None if there is no figure."""
+        """Time a run, and judge each of its commands and tests by itself.
+
+        Returns None if there are too few pairs for a figure.
+        """
         pairs = measured.pairs if run is measured.run else []
         if not pairs and run.is_worth_timing:
             pairs = self._take(run, files, FEWEST_PAIRS, _MOST_PAIRS, _give_a_figure)
@@ -142,7 +149,10 @@ class Judge:
     def _require_not_slower(
         self, run: Run, files: Files, suspects: list[Timed], first: list[Pair]
     ) -> None:
-        """Among many figures some look slow by chance, so only fresh pairs can confirm one."""
+        """Raise Rejected if fresh pairs confirm that a suspect is slower.
+
+        They must be fresh, because among many figures some look slow by chance.
+        """
         try:
             if len(first) >= FEWEST_PAIRS:
                 pairs = self._take(
@@ -160,7 +170,7 @@ class Judge:
                 raise Rejected(SLOWER, f"is confirmed slower on `{timed[0]}`")
 
     def _take_while_slower(self, run: Run, files: Files, suspects: list[Timed]) -> list[Pair]:
-        """For a run that may be long. The first pair in which nothing is slower acquits it."""
+        """Take pairs of a run that may be long, and return none as soon as no suspect is slower."""
         pairs: list[Pair] = []
         while len(pairs) < _FEWEST_TO_CONFIRM:
             pairs.append(run.take_pair(files, self._job.budget.latest))
@@ -169,7 +179,11 @@ class Judge:
         return pairs
 
     def _slowest(self, run: Run) -> float:
-        """A recording cannot be timed. So tests that run the same code are held to their limit."""
+        """Return the lowest speed, relative to stock, that a run may have.
+
+        A recording cannot be timed, so tests that run the same code keep their usual limit in its
+        place. Tests of other code may lose more.
+        """
         recorded = [p for each in self._runs for p in each.parts if p.kind == blending.RECORDING]
         if run.is_real_use or not recorded:
             return run.slowest
@@ -189,7 +203,7 @@ def is_enough_untimed(runs: Sequence[Run], profile: Profile) -> bool:
 
 
 def _give_a_figure(pairs: list[Pair]) -> bool:
-    """On a noisy machine that takes more than the usual pairs."""
+    """Whether the pairs give a precise figure, which on a noisy machine takes more than usual."""
     if len(pairs) < _USUAL_PAIRS:
         return False
     return statistics.estimate(_samples(pairs, OVERALL)).is_precise

@@ -29,11 +29,13 @@ _SAME_SOURCES = 0.8
 
 
 class Layout:
-    """``outputs`` are the links that users get, and ``archives`` the static libraries with more.
+    """The links and archives that smartcc has built under a folder.
 
-    ``test_programs`` are the other links that ran and that hold some of that code. ``places`` leads
-    from each path at which the tests or the user may find a link's file to that link. Of several
-    compilers only the newest link's counts, and ``other_compilers`` has the rest.
+    ``outputs`` are the links that users get, and ``archives`` are the static libraries for users
+    that have further units. ``test_programs`` are the other links that ran and that hold some of
+    that code. ``places`` maps each path at which the tests or the user may find a link's file to
+    that link. If several compilers were used, only that of the newest link counts, and
+    ``other_compilers`` has the rest.
     """
 
     def __init__(self, folder: str, replay: Replay, programs: Collection[str] = ()) -> None:
@@ -78,7 +80,7 @@ class Layout:
 
     @property
     def copies(self) -> dict[Unit, Unit]:
-        """The tests' own compiles of the outputs' sources, each with an output's."""
+        """Map each of the tests' own compiles of a source to the output's unit for that source."""
         units = set(self.units)
         by_source = {source_of(unit): unit for unit in self.units}
         theirs = (unit for link in self.test_programs for unit in link.units if unit not in units)
@@ -86,12 +88,12 @@ class Layout:
 
     @property
     def links_to_watch(self) -> list[str]:
-        """One of these is made anew whenever the code changes that users get."""
+        """The paths of links, one of which is made anew whenever the users' code changes."""
         return [link.path for link in self.outputs or self._known]
 
     @cached_property
     def build(self) -> BuildCommand:
-        """The one that linked most outputs."""
+        """The build command that linked the most outputs."""
         paths = set(self.links_to_watch)
         texts = Counter(e.build for e in self._entries.values() if e.output in paths and e.build)
         return BuildCommand.parse(max(texts, key=texts.__getitem__, default=""))
@@ -114,11 +116,11 @@ class Layout:
         raise SmartccError(f"nothing under {self.folder} can be tuned: {self._finder.advice}.")
 
     def is_installed(self, link: Link) -> bool | None:
-        """None if its build system does not say."""
+        """Whether the build system installs a link's file, or None if it does not say."""
         return self._is_installed(link.path, link.call.folder, _direct_units(link) or link.units)
 
     def add_tests(self, loaded: Collection[str]) -> None:
-        """After the tests have been built and run, and have ``loaded`` these files.
+        """Add the test programs, after the tests have run and have ``loaded`` these files.
 
         A program that they link, run and remove counts too, if its sources are still there.
         """
@@ -169,7 +171,7 @@ class Layout:
         return self._started(link.path)
 
     def _is_for_users(self, link: Link, counts: Counter[Unit]) -> bool:
-        """``counts`` has in how many links each unit is."""
+        """Whether users get this link. ``counts`` has the number of links that each unit is in."""
         if link.path in self._programs or link.path not in self._entries:
             return True
         if (listed := self.is_installed(link)) is not None:
@@ -253,12 +255,12 @@ def source_of(unit: Unit) -> str:
 
 
 def _direct_units(link: Link) -> list[Unit]:
-    """Without those that come from archives."""
+    """Return the units that a link names itself, without those that come from archives."""
     return [part for part in link.parts.values() if isinstance(part, Unit)]
 
 
 def _stands_for(link: Link, output: Link) -> bool:
-    """Whether it is the output, or the same program as the tests build it, with other options."""
+    """Whether a link is this output, or the tests' own build of it with other options."""
     names = (os.path.basename(each.path).removeprefix("lt-") for each in (link, output))
     if len(set(names)) > 1:
         return False

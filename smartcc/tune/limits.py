@@ -45,7 +45,10 @@ def guards_of(builder: Builder, units: Sequence[Unit], deadline: Deadline) -> di
 def _keeps_rounding(
     builder: Builder, link: Link, guards: Mapping[Unit, Guards], deadline: Deadline
 ) -> bool:
-    """With the user's own LTO, stock itself brings one unit's constants into another."""
+    """Whether optimising a link with the user's own LTO is sure to keep its rounding.
+
+    With that LTO, stock itself brings one unit's constants into another.
+    """
     if any(each.needs_fast_math for each in guards.values()):
         return False
     if not (flags := [flag for each in guards.values() for flag in each.float_flags]):
@@ -65,12 +68,15 @@ def _keeps_rounding(
 
 
 def _flags_of(unit: Unit, guards: Mapping[Unit, Guards]) -> list[str]:
-    """The unit may be a copy, made when its source was saved."""
+    """Return a unit's floating-point flags. It may be a copy, made when its source was saved."""
     return next(each.float_flags for u, each in guards.items() if u.original is unit.original)
 
 
 def tell(scope: Scope, wanted: Callable[[str], bool], say: Callable[[str], None]) -> None:
-    """Of the units that run, and of the links. ``wanted`` says if a choice may be made at all."""
+    """Tell the user which choices the running units and the links cannot get, and why.
+
+    ``wanted`` says whether a choice may be made at all.
+    """
     causes: dict[tuple[str, str], list[str]] = {}
     for unit in (*scope.hot, *scope.warm, *scope.left_stock):
         for pair in _losses(scope, unit, wanted):

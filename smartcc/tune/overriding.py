@@ -15,7 +15,10 @@ _MOST_NAMED = 3
 
 
 def note(job: Job, project: Project) -> None:
-    """The outputs are those that were linked under the workload's folder or beside the project."""
+    """Record the library functions that other outputs replace, so that they get no direct calls.
+
+    The outputs are those that were linked under the workload's folder or beside the project.
+    """
     home, libraries = job.replay.home, [each for each in project.links if each.is_library]
     folders = (job.workload.folder, *(link.call.folder for link in project.links))
     near = tuple(os.path.join(each, "") for each in folders)

@@ -31,7 +31,10 @@ from smartcc.tune.search import stages as search
 
 
 def tune(job: Job, project: Project | None = None) -> Report:
-    """A workload's ``project`` is looked up in the journal unless it is given."""
+    """Tune, and return the report.
+
+    A workload's ``project`` is looked up in the journal unless it is given.
+    """
     try:
         with finding.find(job, project) as found:
             report = _stages(job, found) if found.project.links else _without_runs(job, found)

@@ -36,9 +36,10 @@ _SHARE_FOR_SAMPLING = 0.03
 
 @dataclass(frozen=True)
 class Profiled:
-    """The ``scope`` has the units that ran, and ``expert`` is the recipe to try first, if any.
+    """The result of the profiling stage.
 
-    ``failed`` are the choices that are known not to work, each with the reason. A workload has a
+    The ``scope`` has the units that ran, and ``expert`` is the recipe to try first, if any.
+    ``failed`` has the choices that are known not to work, each with the reason. A workload has a
     ``bench``. If it gave no ``profile``, the units' ``shares`` of its time say which ones run.
     """
 
@@ -98,7 +99,10 @@ def find_hot_units(job: Job, bench: Bench, deadline: Deadline) -> dict[Unit, flo
 
 
 def _set_baseline(job: Job, found: Found, builder: LinkBuilder) -> None:
-    """Stock is built from the sources that the new builds have. What lies in the tree is not it."""
+    """Build stock as every run's baseline, from the same sources as the new builds.
+
+    The files that lie in the tree are not used for that.
+    """
     deadline, links = job.budget.latest, found.project.links
     job.progress.begin("building stock", estimates.seconds_to_build_stock(builder.builder))
     stock = builder.stock(links, deadline)
@@ -114,7 +118,10 @@ def _set_baseline(job: Job, found: Found, builder: LinkBuilder) -> None:
 def _profiles_and_bench(
     job: Job, found: Found, builder: LinkBuilder, shared: Shared
 ) -> tuple[Profiles, Bench | None]:
-    """A workload's counts are not blended, and are taken again for any recipe that needs that."""
+    """Return the source of profiles, and a bench if there is a workload.
+
+    A workload's counts are not blended, and are taken again for any recipe that needs that.
+    """
     if not found.workload:
         return BlendedProfiles(job, found, builder, shared), None
     whole, harness = builder.builder, found.workload.harness
@@ -126,7 +133,7 @@ def _profiles_and_bench(
 
 
 def _narrowed(job: Job, found: Found, done: Profiled, counted: Sequence[Unit]) -> Profiled:
-    """With only the units that ran in its scope."""
+    """Return the result with only the units that ran in its scope."""
     scope, expert, shares = replace(done.scope, project=found.project), done.expert, done.shares
     if taken := done.profile:
         uncounted = set(scope.hot).difference(counted)

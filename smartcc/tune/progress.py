@@ -12,7 +12,10 @@ from smartcc.rebuild.trials.leaderboard import Leaderboard
 
 
 class Progress:
-    """``step`` should end when the clock shows ``step_ends``, and the whole at ``ends``."""
+    """The state of a running tune.
+
+    The current ``step`` should end when the clock shows ``step_ends``, and the tune at ``ends``.
+    """
 
     def __init__(self, clock: Clock, say: Callable[[str], None], ends: float) -> None:
         self.clock, self.say, self.ends = clock, say, ends
@@ -29,7 +32,7 @@ class Progress:
         self.ends = max(self.ends, self.step_ends)
 
     def reach(self, milestone: str) -> bool:
-        """Whether it is reached only now."""
+        """Record a milestone, and return whether it is reached for the first time."""
         with self._lock:
             is_new = milestone not in self.milestones
             self.milestones.setdefault(milestone, round(self.clock.spent, 2))

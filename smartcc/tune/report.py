@@ -35,8 +35,10 @@ Basis = list[tuple[str, str, list[str], str]]  # a unit's key, folder, inputs an
 
 @dataclass
 class Report:
-    """``adopted`` are the paths that have a new result. Without any, there is the ``review`` of the
-    earlier ones, and for a whole project the ``refusal``, which is a clause.
+    """The outcome of a tune.
+
+    ``adopted`` has the paths with a new result. If there is none, ``review`` says what became of
+    the earlier ones, and for a whole project ``refusal`` is a clause that says why.
     """
 
     job: Job
@@ -152,7 +154,7 @@ class Report:
 
     @property
     def summary(self) -> str:
-        """For the background's log."""
+        """One line on the outcome, for the background worker's log."""
         names = ", ".join(map(os.path.basename, self.review.withdrawn))
         return self._gain() + (f"; the earlier result of {names} is withdrawn" if names else "")
 
@@ -206,7 +208,7 @@ class Report:
         }
 
     def keep_for_the_page(self) -> None:
-        """For ``smartcc report``, and for the tune of another program that shares code."""
+        """Store the report for ``smartcc report``, and for tuning a program that shares code."""
         job, reports = self.job, Reports(self.job.replay.home)
         if self.found.workload:
             facts: dict[str, object] = {
@@ -245,7 +247,7 @@ class Report:
 
 
 def timed_names(timing: Timing) -> list[str]:
-    """The commands or benchmarks that the overall figure is of."""
+    """Return the commands or benchmarks that the overall figure covers."""
     names = [name for name, case in timing.each if not case]
     return names if timing.run.is_real_use else names[:1]
 

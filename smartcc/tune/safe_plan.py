@@ -32,7 +32,7 @@ class Accepted:
 def first_accepted(
     job: Job, found: Found, profiled: Profiled, assembler: Assembler, judge: Judge
 ) -> Accepted | str:
-    """The fullest such plan that passes, or else why there is none, as a clause."""
+    """Return the fullest safe plan that passes, or else a clause that says why there is none."""
     scope, taken = profiled.scope, profiled.profile
     if not any(run.gives_verdicts or run.kind == RECORDING for run in found.runs):
         return NO_TESTS

@@ -26,7 +26,10 @@ def widest_scope(
     deadline: Deadline,
     units: Sequence[Unit] | None = None,
 ) -> Scope:
-    """Before there is a profile, all ``units`` count as hot, and as having code that never runs."""
+    """Return the scope before there is a profile.
+
+    All ``units`` count as hot, and as having code that never runs.
+    """
     project, replay = builder.project, job.replay
     free = list(project.units if units is None else units)
     free.sort(key=lambda unit: (unit in shared.recipes, -builder.costs.of([unit])))

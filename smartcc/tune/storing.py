@@ -36,7 +36,10 @@ from smartcc.tune.layout import source_of
 def store(
     job: Job, found: Found, candidate: Candidate, timings: Sequence[Timing], incumbent: Incumbent
 ) -> list[str]:
-    """Returns the paths that have a result now. A unit without a recipe is pinned to stock."""
+    """Store a candidate, and return the paths that now have a result.
+
+    A unit without a recipe is pinned to stock.
+    """
     stored, common_profile = StoredPlan(decisions.this_cpu(), []), ""
     for each in filter(None, (candidate.rest, candidate)):
         rows = _rows(job, found, each, timings, incumbent)
@@ -58,7 +61,11 @@ def withdraw(job: Job, program: str, project: Project) -> bool:
 
 
 def outputs_with_results(found: Found, scope: Scope, plan: Plan) -> list[Output]:
-    """A workload's program, or else the outputs that the plan changes and no workload has tuned."""
+    """Return the outputs that get a result.
+
+    That is a workload's program, or else each output that the plan changes and no workload has
+    tuned.
+    """
     units, kept = _by_host(scope.project), kept_by_workloads(scope)
     return [
         output
@@ -133,7 +140,7 @@ def _rows(
 
 
 def _timing_of(output: Output, timings: Sequence[Timing], found: Found) -> Timing | None:
-    """The first figure that means something, of a run that executed this output."""
+    """Return the first informative timing of a run that executed this output."""
     for timing in timings:
         if output.links:
             has_run = output.links[0] in timing.run.checked
@@ -145,7 +152,7 @@ def _timing_of(output: Output, timings: Sequence[Timing], found: Found) -> Timin
 
 
 def _by_host(project: Project) -> dict[Unit, Unit]:
-    """From the user's own units to those of a project that another compiler may build."""
+    """Map the user's own units to the project's, which a second compiler may build."""
     return {project.hosts.get(unit, unit): unit for unit in project.units}
 
 
@@ -181,7 +188,7 @@ def inputs_of(builder: Builder, unit: Unit) -> list[str]:
 
 
 def files_of(project: Project) -> list[str]:
-    """The paths of its links, and of the archives that they take."""
+    """Return the paths of a project's links, and of the archives that they take."""
     archives = (
         inputs.input_file(link.call, argument)
         for link in project.links

@@ -19,7 +19,7 @@ _MOST_NAMED = 5
 def in_each(
     parts: Mapping[str, Sequence[Unit]], counted: Profile, replay: Replay
 ) -> dict[str, list[dict[str, str]]]:
-    """For each output, the units' hottest functions by estimate that have loops and no counts."""
+    """Return, for each output, the functions that look hottest, have loops and never ran."""
 
     @cache
     def ran_in_program(path: str) -> set[str]:

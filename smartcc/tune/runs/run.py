@@ -24,11 +24,12 @@ OVERALL: Timed = ("", "")  # the figure that stands for the whole run
 
 
 class Run:
-    """Each method's default is for a run that cannot do that. The pipeline asks all runs alike.
+    """The interface through which the pipeline treats all runs alike.
 
-    ``links`` are those that it is seen to use, and ``checked`` those on which it has given a
-    verdict. ``parts`` are its counts, once the profile is taken. A build is refused if it is
-    confirmed to run anything that is timed below ``slowest`` times stock's speed.
+    Each method's default suits a run that cannot do that job. ``links`` has the links that the run
+    is seen to use, and ``checked`` those on which it has given a verdict. ``parts`` has its counts,
+    once the profile is taken. A build is refused if anything that is timed is confirmed to run
+    below ``slowest`` times stock's speed.
     """
 
     slowest = 0.99
@@ -51,7 +52,7 @@ class Run:
 
     @property
     def is_worth_timing(self) -> bool:
-        """Whether it can be repeated often enough for a figure, and that would be of this code."""
+        """Whether it can be repeated often enough to time, and its time is spent in this code."""
         return False
 
     @property
@@ -60,32 +61,35 @@ class Run:
         return 0.0
 
     def set_baseline(self, stock: Built, deadline: Deadline) -> None:
-        """Every verdict and time is from now on relative to this build."""
+        """Make this build the reference for all later verdicts and times."""
 
     def count(self, counters: Counters, deadline: Deadline) -> list[Counts]:
         return []
 
     def note_profile(self, counted: Set[Unit], ran: Set[Unit]) -> None:
-        """Hear which units had counters, and which of those were executed by any run."""
+        """Take note of which units had counters, and which of those were executed by any run."""
 
     def check(self, files: Files, deadline: Deadline) -> None:
         """Raise Rejected if this build does worse than stock."""
 
     def pairs_at_hand(self) -> list[Pair]:
-        """What the last ``check`` has shown of the time, at no further cost."""
+        """Return the timings that the last ``check`` gave, which cost no further run."""
         return []
 
     def take_pair(self, files: Files, deadline: Deadline) -> Pair:
-        """Empty if there is nothing to time. Raises Rejected if the build goes wrong."""
+        """Time stock and this build once each, or return {} if there is nothing to time.
+
+        Raises Rejected if the build fails.
+        """
         return {}
 
     def as_workload(self) -> Workload | None:
-        """How a search can repeat it on many builds."""
+        """Return a workload by which a search can repeat this run on many builds, if any."""
         return None
 
     def left_out(self) -> Iterator[tuple[str, str]]:
-        """Its tests that check nothing, each with the reason."""
+        """Yield the tests that check nothing, each with the reason."""
         return iter(())
 
     def finish(self, deadline: Deadline) -> None:
-        """Leave nothing behind that tells of a rejected build."""
+        """Clean up, so that no log of a rejected build is left behind."""

@@ -28,10 +28,11 @@ _FOLDER = "swapped-1"
 def swapped(
     files: Mapping[str, Path], replay: Replay, as_new: bool, keeps_rebuilt: bool = False
 ) -> Iterator[set[str]]:
-    """Yields the paths that hold their new file. One in a read-only folder does not.
+    """Put these files in place of the user's while the block runs.
 
-    ``as_new`` dates the files now, so that make runs every test that depends on them. With
-    ``keeps_rebuilt``, a file that is made anew meanwhile stays.
+    Yields the paths that were swapped, which excludes those in read-only folders. ``as_new`` dates
+    the files now, so that make runs every test that depends on them. With ``keeps_rebuilt``, a file
+    that is rebuilt meanwhile is not put back.
     """
     folder = Path(tempfile.mkdtemp(dir=replay.home.make(_FOLDER)))
     now, placed = time.time_ns() if as_new else None, set()
@@ -58,7 +59,10 @@ def recover(home: Home) -> None:
 
 
 def _swap(path: str, file: Path, saved: Path, date: int | None) -> None:
-    """The note that ``guard.put_back`` reads is written before the user's file is replaced."""
+    """Save the user's file, and replace it with another.
+
+    The note that ``guard.put_back`` reads is written before the user's file is replaced.
+    """
     note = saved.with_suffix(".json")
     content = None if file == Path(path) else guard.digest(str(file))  # the tests may link it again
     if not os.path.isfile(path):  # if the tests link it, it is removed again

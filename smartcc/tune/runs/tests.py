@@ -44,7 +44,10 @@ _LEAST_WORK, _WORK_A_SECOND = 3e6, 2e7
 
 
 class TestsRun(Run):
-    """``places`` leads from each path at which the tests may find a link's file to that link."""
+    """A suite as a run.
+
+    ``places`` maps each path at which the tests may find a link's file to that link.
+    """
 
     def __init__(self, job: Job, suite: Suite, tree: ProjectTree) -> None:
         super().__init__(suite.kind, suite.as_typed_in(job.workload.folder))
@@ -75,7 +78,7 @@ class TestsRun(Run):
 
     @property
     def gives_verdicts(self) -> bool:
-        """A suite that fails with stock, and names no test that passes, shows nothing."""
+        """False for a suite that runs none of the code, or that passes nothing with stock."""
         return not self._runs_nothing and bool(self._baseline.passed)
 
     @property
@@ -108,7 +111,10 @@ class TestsRun(Run):
         return counters.take(self.kind, self._job.replay.new_path())
 
     def note_profile(self, counted: Set[Unit], ran: Set[Unit]) -> None:
-        """A program may be opened only to be copied, so code that is its own must have run too."""
+        """Keep only the links that really ran.
+
+        A program may be opened only to be copied, so some of its own code must have counts too.
+        """
 
         def has_run(link: Link) -> bool:
             others = {unit for each in self.links - {link} for unit in each.units}
@@ -128,7 +134,7 @@ class TestsRun(Run):
         return [self._pair(self._baseline, self._new)] if self.checked and self._new else []
 
     def take_pair(self, files: Files, deadline: Deadline) -> Pair:
-        """The two runs come in random order. After a flaky failure, nothing is compared."""
+        """Time both builds in random order. After a flaky failure, the pair is empty."""
         sides, order = (self._stock, files), self._random.sample((0, 1), 2)
         runs = {side: self._run(sides[side], "to time it", deadline) for side in order}
         self._flaky |= runs[0].worse_than(self._baseline)
@@ -137,7 +143,11 @@ class TestsRun(Run):
         return self._pair(runs[0], runs[1]) if is_sound else {}
 
     def as_workload(self) -> Workload | None:
-        """It is judged by its exit status. The winner of a search is then checked as any build."""
+        """Return a workload that judges the suite by its exit status, if it is steady enough to
+        time.
+
+        The winner of a search is then checked like any other build.
+        """
         if not self.is_worth_timing or self._baseline.status or self._flaky:
             return None
         suite, workload = self.suite, self._job.workload
@@ -169,7 +179,7 @@ class TestsRun(Run):
             yield from ((name, UNUSED) for name in sorted(skipped))
 
     def finish(self, deadline: Deadline) -> None:
-        """The logs that the user finds should not be those of a build that failed."""
+        """Run the suite again if a build failed it, so that the user does not find those logs."""
         if self._last and self._last.worse_than(self._baseline) - self._flaky:
             self._run({}, "as it is", deadline)
 
@@ -193,7 +203,10 @@ class TestsRun(Run):
         ]
 
     def _pair(self, stock: SuiteRun, new: SuiteRun) -> Pair:
-        """The suite's cost is its CPU time, and each test's the wall time that is reported."""
+        """Pair up the costs of two runs.
+
+        The suite's cost is its CPU time, and each test's the wall time that is reported.
+        """
         tests: Pair = {
             (name, ""): (stock.seconds[name], new.seconds[name])
             for name in self._timed_tests
@@ -206,7 +219,10 @@ class TestsRun(Run):
         return {OVERALL: totals, **tests}  # without the runner's own time
 
     def _run(self, files: Files, step: str, deadline: Deadline) -> SuiteRun:
-        """It is begun only if it should end in time, and is then not cut short."""
+        """Run the suite on these files.
+
+        A run starts only if it should end in time, and is then not cut short.
+        """
         known = self._with_stock[0].wall if self._with_stock else 0.0
         if deadline.left <= known:
             raise OutOfTime
@@ -226,7 +242,7 @@ class TestsRun(Run):
         return self._with_stock[number]
 
     def _require_no_worse(self, run: SuiteRun, files: Files, deadline: Deadline) -> None:
-        """A test counts against a build if it fails with it again, and never with stock."""
+        """Raise Rejected if a test fails repeatedly with this build, and never with stock."""
         suspects, again = run.worse_than(self._baseline) - self._flaky, frozenset[str]()
         for _ in range(_RETRIES):
             if again != suspects:
@@ -240,7 +256,10 @@ class TestsRun(Run):
             raise Rejected(FAILED_TEST, f"fails {some_of(names, _MOST_NAMED)}")
 
     def _most_exact(self, names: Set[str]) -> set[str]:
-        """A test that fails makes its suite fail, and each of make's goals on the way."""
+        """Return the most specific of these failures.
+
+        A test that fails also makes its suite fail, and each of make's goals on the way.
+        """
         parts = set(names) - {self.suite.command}
         return {name for name in parts if not _is_a_goal(name)} or parts or set(names)
 
@@ -268,7 +287,7 @@ class RequiredTest(TestsRun):
         self._stock = stock.files
 
     def check(self, files: Files, deadline: Deadline) -> None:
-        """Its time is outside the budget, as nothing tells how long it takes."""
+        """Run the test, without a time limit, since nothing tells how long it takes."""
         job, unlimited = self._job, Deadline(deadline.clock)
         job.progress.say(f"running the test `{self.command}`")
         if status := self._run(files, "on the new build", unlimited).status:
@@ -286,7 +305,7 @@ class RequiredTest(TestsRun):
         return []
 
     def finish(self, deadline: Deadline) -> None:
-        """After a failure, its last run was on stock."""
+        """Do nothing, since after a failure the last run was already on stock."""
 
 
 def _filled(command: str, job: Job, project: Project) -> str:

@@ -31,14 +31,20 @@ from smartcc.tune.runs.users_build import UsersBuild
 
 @dataclass
 class Visit:
-    """One run in the tree. It needs these ``variables``, and afterwards has ``used`` some paths."""
+    """One run in the tree.
+
+    It needs these ``variables``, and ``used`` has the paths that it used.
+    """
 
     variables: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
 
 
 class ProjectTree:
-    """No other ``tune`` runs tests here until it is closed, and its own runs take turns."""
+    """The tree in which tests run, held under a lock.
+
+    No other ``tune`` runs tests here until it is closed, and its own runs take turns.
+    """
 
     def __init__(self, folders: Iterable[str], links: Collection[Link], replay: Replay) -> None:
         """The first folder is the project's, and the others are those of its suites."""
@@ -57,9 +63,10 @@ class ProjectTree:
 
     @contextlib.contextmanager
     def as_it_is(self, as_new: Collection[str] = ()) -> Iterator[Visit]:
-        """For a run that shows which programs and libraries the tests use, or build.
+        """Wrap a run on the tree's own files, to learn which binaries the tests use or build.
 
-        Test programs and the files ``as_new`` are dated now, so that make skips no test of them.
+        Test programs and the files in ``as_new`` are dated now, so that make skips none of their
+        tests.
         """
         before, visit, start = self._binaries(), Visit(), time.time()
         dated = {path: Path(path) for path in (*self._test_programs, *as_new) if path in before}
@@ -76,7 +83,10 @@ class ProjectTree:
 
     @contextlib.contextmanager
     def holding(self, files: Mapping[str, Path], as_new: bool) -> Iterator[Visit]:
-        """For a run on these files. Only a path that held its file to the end counts as used."""
+        """Wrap a run with these files swapped into the tree.
+
+        A path counts as used only if it still held its file at the end.
+        """
         folder = str(self._replay.new_folder())
         for path, file in files.items():
             os.symlink(file, under_test.file_for(folder, path))
@@ -132,7 +142,10 @@ def _files_of(link: Link) -> set[str]:
 
 
 def _was_replaced(path: str, file: Path) -> bool:
-    """A test may strip the file, or remove it when it is done."""
+    """Whether the path now holds other code than this file.
+
+    A test that only strips the file, or removes it when it is done, has not replaced it.
+    """
     if not os.path.isfile(path) or filecmp.cmp(path, file, shallow=False):
         return False
     return digests.of_code(path) != digests.of_code(str(file))

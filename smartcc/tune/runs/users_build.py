@@ -60,12 +60,15 @@ class UsersBuild:
 
     def _has_same_command(self, path: str) -> bool:
         now, then = self._journal.find(path), self._saved[path].entry
-        if not (now and then):  # an archive or a copy, which follows its inputs
+        if not (now and then):  # an archive or a copy has no command of its own
             return os.path.exists(path)
         return (now.compiler, now.words) == (then.compiler, then.words) and now.made_the_file()
 
     def _keep_build_command(self, path: str) -> None:
-        """Or else smartcc would advise running the tests in order to build."""
+        """Restore the build command in the file's journal entry.
+
+        Otherwise smartcc would advise running the tests in order to build.
+        """
         now, then = self._journal.find(path), self._saved[path].entry
         if now and then and now.build != then.build:
             now.build = then.build

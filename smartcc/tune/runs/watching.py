@@ -14,7 +14,7 @@ _EVENT = struct.Struct("iIII")  # the watch, the mask, a cookie, and a name's le
 
 @contextlib.contextmanager
 def opened(paths: Iterable[str]) -> Iterator[set[str]]:
-    """After the block, the set has the paths whose files any process opened.
+    """Yield a set that, after the block, has the paths whose files any process opened.
 
     A file that cannot be watched, as when the user's quota of watches is used up, counts as opened.
     """

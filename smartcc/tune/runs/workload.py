@@ -25,7 +25,7 @@ _SLOWEST = 0.98
 
 
 class WorkloadRun(Run):
-    """A holdout ``teaches`` nothing: it is only checked and timed."""
+    """A workload as a run. For a holdout, ``teaches`` is false: it is only checked and timed."""
 
     def __init__(self, job: Job, project: Project, harness: Harness, teaches: bool) -> None:
         super().__init__(WORKLOAD, str(harness.runner.workload), {*project.links})
@@ -36,7 +36,10 @@ class WorkloadRun(Run):
 
     @classmethod
     def all_of(cls, job: Job, project: Project, deadline: Deadline) -> list[WorkloadRun]:
-        """The job's workload, then its holdouts. A SmartccError says why one will not do."""
+        """Return runs for the job's workload and then its holdouts.
+
+        Raises a SmartccError that says why if one of them is unusable.
+        """
         if project.links[0].is_library and not job.workload.indirect:
             raise SmartccError(
                 f"{job.program} is a library; give it as --target, with a workload that loads it."
@@ -65,7 +68,7 @@ class WorkloadRun(Run):
         self._score = scoring.speed(self.harness)
 
     def check(self, files: Files, deadline: Deadline) -> None:
-        """It takes no run of its own, as the output of every timed one is compared."""
+        """Mark the links as checked. No run is needed, as every timed run's output is compared."""
         self.checked = self.links
 
     def take_pair(self, files: Files, deadline: Deadline) -> Pair:
@@ -91,7 +94,7 @@ class WorkloadRun(Run):
 def _calibrated(
     job: Job, project: Project, workloads: Sequence[Workload], deadline: Deadline
 ) -> list[Harness]:
-    """They are first tried on the user's own files, so that refusing one costs no build."""
+    """Calibrate the workloads, first on the user's own files, so that a refusal costs no build."""
     replay, method = job.replay, job.options.timing
 
     def on(build: Path) -> list[Harness]:

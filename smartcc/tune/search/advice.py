@@ -33,7 +33,10 @@ _SAMPLES_TO_TELL = 5
 
 
 def advise(job: Job, bench: Bench, focus: Focus, start: Start, latest: Deadline) -> Advice:
-    """The advice is cached, so a later tune of the same code and workload need not measure it."""
+    """Measure what each ``--allow`` option that was not given would gain.
+
+    The advice is cached, so a later tune of the same code and workload need not measure it.
+    """
     if not job.is_timed:
         return {}
     builder, seconds = bench.builder, _SHARE_OF_THE_BUDGET * job.budget.seconds
@@ -83,7 +86,10 @@ def _measured(
 
 
 def _with_calls_bound(bench: Bench, deadline: Deadline) -> Estimate | None:
-    """On stock's objects, so it takes only links, and leaves out what inlining would add."""
+    """Measure the gain from direct calls on stock's objects.
+
+    That takes only links, but leaves out what inlining would add.
+    """
     builder, choice = bench.builder, Recipe({knobs.DIRECT_CALLS: "on"})
     links = {k: choice for k in builder.project.links if not direct_calls.obstacle(k.call)}
     if not links:
@@ -96,7 +102,7 @@ def _with_calls_bound(bench: Bench, deadline: Deadline) -> Estimate | None:
 def _on_hot_units(
     bench: Bench, focus: Focus, recipe: Recipe, knob: str, deadline: Deadline
 ) -> Estimate | None:
-    """On the hot units alone and without LTO, so that the two builds are quick."""
+    """Measure a knob's gain on the hot units alone and without LTO, so that builds are quick."""
     scope = replace(focus.scope, warm=(), allocator="")
     base = plan = replace(scope.plan(recipe.without(knobs.LTO)), links={}, without_own_lto=True)
     for unit in focus.scope.hot:

@@ -32,7 +32,7 @@ _MEMORY_FACTOR, _SPARE_BYTES = 1.5, 16e6
 
 @dataclass(frozen=True)
 class Allocator:
-    """What it gains on stock's code, the peak ``memory`` with it, and the ``libraries`` it adds."""
+    """An allocator, with its gain on stock, its peak ``memory`` and the ``libraries`` it adds."""
 
     name: str
     estimate: Estimate
@@ -42,7 +42,10 @@ class Allocator:
 
 
 def choose(job: Job, builder: Builder, meter: Meter) -> Allocator | None:
-    """With ``--allow malloc``, before the first trial, so that no slow link is made twice."""
+    """Choose an allocator, if ``--allow malloc`` was given.
+
+    This comes before the first trial, so that no slow link is made twice.
+    """
     if not job.options.may_choose_allocator:
         return None
     if cause := obstacle(builder, meter):
@@ -64,7 +67,7 @@ def choose(job: Job, builder: Builder, meter: Meter) -> Allocator | None:
 
 
 def obstacle(builder: Builder, meter: Meter) -> str:
-    """What rules out even the C library's own on huge pages."""
+    """Return what rules out every allocator, even the C library's on huge pages, or ""."""
     link = builder.project.links[0].call
     linked = allocation.program(link, str(meter.harness.stock), builder.replay.tools_of(link))
     return linked.obstacle("huge_pages")
@@ -75,14 +78,14 @@ def allocates(stock: Path) -> bool:
 
 
 def base_plan(project: Project) -> Plan:
-    """Stock's objects, in a link that generates no code."""
+    """Return the plan that links stock's objects without generating code."""
     return Plan(without_own_lto=any(link.call.command.asks_for_lto for link in project.links))
 
 
 def best(
     builder: Builder, meter: Meter, deadline: Deadline, say: Callable[[str], None]
 ) -> Allocator | None:
-    """The fastest that is confirmed to gain, and does not take too much memory."""
+    """Return the fastest allocator that is confirmed to gain without taking too much memory."""
     try:
         return in_time(_best, builder, meter, deadline, say)
     except Rejected:
@@ -133,7 +136,10 @@ def _screened(
 
 
 def _peak(builder: Builder, meter: Meter, program: Path, deadline: Deadline) -> int:
-    """In bytes. A process that ends normally tells its own, and any other is watched."""
+    """Measure a program's peak memory in bytes.
+
+    A process that exits normally reports its own peak, and any other is polled.
+    """
     run, log = meter.turns.preloaded("peak", builder.project, builder.replay, deadline, program)
     told = (int(kb) << 10 for kb in re.findall(rb"VmHWM:\s*(\d+)", log))
     return max([0, *told, *(part.memory for part in run.parts)])

@@ -22,7 +22,7 @@ FEWEST_SAMPLES, TO_CONFIRM = 3, 8
 
 @dataclass(frozen=True)
 class Change:
-    """The ``binary`` has the fault, if there was one."""
+    """A build with one change, and its samples. If it failed, the ``binary`` has the fault."""
 
     binary: Binary
     samples: list[Sample]
@@ -42,7 +42,7 @@ class Change:
 def try_change(
     meter: Meter, build: Binary | Callable[[], Path], base: Binary, count: int, deadline: Deadline
 ) -> Change:
-    """On as many of ``count`` fresh samples as the time allows."""
+    """Time a build beside ``base``, on as many of ``count`` fresh samples as the time allows."""
     try:
         binary = build if isinstance(build, Binary) else Binary(in_time(build))
     except Rejected as rejection:

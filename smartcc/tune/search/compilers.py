@@ -32,7 +32,8 @@ from smartcc.tune.search.resume import TrialLog
 from smartcc.tune.search.tournament import Tournament
 
 _CALL = re.compile(rb"\b(\w+)\s*\(")
-_WORTH_A_RISK = 1.02  # code that never ran changes its compiler too, and may get slower
+# The gain that a second compiler must show if it also builds code that never ran and may slow down.
+_WORTH_A_RISK = 1.02
 
 
 class Declined(Exception):
@@ -49,13 +50,16 @@ class Entrant(NamedTuple):
 
 
 def race(job: Job, own: Entrant, deadline: Deadline) -> Entrant:
-    """The compiler of the earlier result, or else the user's, leads until it is clearly beaten."""
+    """Try each compiler, and return the one with which the search goes on.
+
+    The compiler of the earlier result, or else the user's, leads until it is clearly beaten.
+    """
     entrants = [own]
     for name in job.options.compilers if job.starts_with_pgo_and_lto else ():
         try:
-            if (second_compilers := in_time(_enter, job, own, name, deadline)) is None:
+            if (entered := in_time(_enter, job, own, name, deadline)) is None:
                 job.progress.say(f"the budget has no room for {os.path.basename(name)}")
-            entrants += second_compilers or ()
+            entrants += entered or ()
         except Declined as cause:
             job.progress.say(f"going on without {os.path.basename(name)}, as {cause}")
     entrants.sort(key=lambda each: not each.incumbent.rival(job.options))
@@ -89,7 +93,11 @@ def _best_binary(job: Job, entrant: Entrant, deadline: Deadline) -> Binary:
 
 
 def _enter(job: Job, own: Entrant, name: str, deadline: Deadline) -> list[Entrant]:
-    """Empty if this is the user's own compiler."""
+    """Check a second compiler and run its first trials.
+
+    Returns its entrant, or nothing if it is the user's own compiler. Raises Declined if it may not
+    build the program.
+    """
     host = own.prepared.bench.builder
     project = _translated(job, host.project, name)
     if project.second_compiler == host.project.links[0].call.compiler.label:
@@ -135,7 +143,10 @@ def _translated(job: Job, project: Project, name: str) -> Project:
 
 
 def _check_options(job: Job, project: Project) -> None:
-    """clang passes over some of gcc's options with a warning, and they may decide results."""
+    """Decline a compiler that does not accept all of the build's options silently.
+
+    clang ignores some of gcc's options with a warning, and they may decide results.
+    """
     if any(call.command.decides_lto for call in project.calls):
         raise Declined("the build has -fno-lto")
     asked = {}
@@ -150,11 +161,12 @@ def _check_options(job: Job, project: Project) -> None:
 
 
 def _is_exact(host: Builder, second_compiler: Builder, theirs: Unit) -> bool:
-    """A unit whose results may depend on its optimisation or its compiler keeps the user's.
+    """Whether the second compiler is sure to give this unit the same results.
 
+    If they may depend on the optimisation or the compiler, the unit stays with the user's compiler.
     Its guards show that the user's compiler evaluated no inexact operation, and the second
-    compiler's own forbid it to. But gcc works out ``cbrt(27.0)`` exactly, before its dump, and
-    clang leaves that to libm. So only clang's analysis shows such a constant.
+    compiler's own guards forbid it to. But gcc works out ``cbrt(27.0)`` exactly, before its dump,
+    and clang leaves that to libm. So only clang's analysis shows such a constant.
     """
     unit = host.sources.as_it_was(second_compiler.project.hosts[theirs])
     analyst = Analyst(host.replay.tools_of(unit.call))
@@ -173,7 +185,10 @@ def _is_exact(host: Builder, second_compiler: Builder, theirs: Unit) -> bool:
 
 
 def _may_have_maths(unit: Unit, found: Analysis) -> bool:
-    """This only saves an analysis. The system's headers declare all of libm."""
+    """Whether the unit may use floating point, so that it needs a second analysis.
+
+    The system's headers are not searched, since they declare all of libm.
+    """
     paths = (unit.call.resolve(each) for each in found.inputs if not each.startswith("/usr/"))
     called = (name for path in paths for name in _CALL.findall(Path(path).read_bytes()))
     names = (rounding.plain_name(name.decode()) for name in called)
@@ -181,13 +196,16 @@ def _may_have_maths(unit: Unit, found: Analysis) -> bool:
 
 
 def _check_data(prepared: Prepared, deadline: Deadline) -> None:
-    """Both compilers' objects meet in one program, so its types must not depend on the compiler."""
+    """Decline a compiler with which a global variable is missing or has another size.
+
+    Both compilers' objects meet in one program, so its data must not depend on the compiler.
+    """
     bench, units = prepared.bench, prepared.scope.hot
     if not (prepared.profile and prepared.expert):
         raise Declined(prepared.failed.get(knobs.PGO, "only a profile shows what it has to build"))
     counting = bench.builder.orders(*bench.profiles.counting_build(prepared.expert, units))
     for unit in units:
-        stock, second_compilers = (
+        stock, theirs = (
             {
                 symbol.name: symbol.size
                 for symbol in elf.symbols(bench.builder.objects.get(order, deadline).content)
@@ -195,13 +213,15 @@ def _check_data(prepared: Prepared, deadline: Deadline) -> None:
             }
             for order in (Order(unit), counting[unit])
         )
-        for name in (name for name, size in stock.items() if second_compilers.get(name) != size):
+        for name in (name for name, size in stock.items() if theirs.get(name) != size):
             raise Declined(f"the project is configured otherwise for it, as {name} shows")
 
 
 def _check_types(job: Job, host: Builder, second_compiler: Builder, deadline: Deadline) -> None:
-    """Of every unit: one that stays with the user's compiler may be called by the second compiler's
-    code.
+    """Decline a compiler that lays out or passes a type differently.
+
+    Every unit is checked, since the second compiler's code may call one that stays with the user's
+    compiler.
     """
 
     def check(theirs: Unit, deadline: Deadline) -> None:

@@ -1,4 +1,4 @@
-"""Timing a finalist beside stock on fresh runs, which alone are reported."""
+"""Timing a finalist beside stock on fresh runs, the only ones whose figures are reported."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ _SECONDS_TO_OVERRUN = 20.0
 
 
 def begin(job: Job, meter: Meter, to_judge: float, deadline: Deadline) -> tuple[Deadline, Deadline]:
-    """The deadline for confirming, and the later one for the fewest samples that can confirm."""
+    """Start confirming.
+
+    Returns the usual deadline, and a later one for the fewest samples that can confirm a gain.
+    """
     latest, wanted = deadline, 2 * finals.MOST_SAMPLES * meter.score.sample_seconds + to_judge
     if not job.budget.is_fixed:  # a first result that came late is still measured properly
         latest = job.budget.latest
@@ -36,7 +39,7 @@ def confirm(
     deadline: Deadline,
     latest: Deadline,
 ) -> list[Parts]:
-    """Fresh samples of its speed. There are none unless it is right, and confirmed to be better.
+    """Return fresh samples of a binary, or none unless it is right and confirmed to be better.
 
     ``drift`` is how much the machine's load varied during the search. May raise OutOfTime.
     """
@@ -62,7 +65,10 @@ def confirm(
 def _beats_shared(
     bench: Bench, scope: Scope, binary: Binary, deadline: Deadline, latest: Deadline
 ) -> bool:
-    """Without a result, the program gets the others' plan, which may be slower than stock."""
+    """Whether the binary beats the plan that it shares with other programs.
+
+    That plan is what the program gets without a result of its own, and may be slower than stock.
+    """
     if not scope.shared.recipes:
         return False
     try:

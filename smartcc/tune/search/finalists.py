@@ -29,7 +29,7 @@ def choose(
     incumbent: Incumbent,
     deadline: Deadline,
 ) -> list[Trial]:
-    """The finalists, best first. None if there is no time to build the earlier result."""
+    """Return the finalists, best first, or none if the earlier result cannot be built in time."""
     job.progress.begin("choosing among the leaders", min(deadline.left, 10))
     if schedule.learns_early(job, meter) and _has_lessons(tournament):
         threading.Thread(
@@ -70,5 +70,5 @@ def teach(job: Job, tournament: Tournament, focus: Focus) -> None:
 
 
 def _has_lessons(tournament: Tournament) -> bool:
-    """Prediction has no profile and no LTO, so it learns only from recipes without them."""
+    """Whether a recipe without PGO and LTO was tried. Prediction learns only from those."""
     return any(not recipe.only(knobs.PGO, knobs.LTO) for recipe in tournament.log.tried)

@@ -87,7 +87,10 @@ def beats(
     latest: Deadline,
     by: float = 1,
 ) -> bool:
-    """Whether fresh samples confirm that it is better ``by`` a factor, or the other misbehaves."""
+    """Whether fresh samples confirm that the challenger is better ``by`` this factor.
+
+    It also wins if the current binary fails.
+    """
     fresh = _fresh(meter, challenger, current, SAMPLES_TO_COMPARE, deadline, latest)
     samples = list(map(meter.score.combine, fresh))
     return not current.can_run or (bool(samples) and statistics.estimate(samples).low > by)
@@ -108,7 +111,10 @@ def confirm(
 
 
 def is_close_call(estimate: statistics.Estimate) -> bool:
-    """Only lucky samples confirm a gain near the threshold, so such samples overstate it."""
+    """Whether a gain is so near the threshold that it should be measured again.
+
+    Only lucky samples confirm such a gain, so they overstate it.
+    """
     return estimate.low / ADOPTION_THRESHOLD < estimate.high / estimate.low
 
 

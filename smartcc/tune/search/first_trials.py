@@ -41,8 +41,10 @@ class Start:
 def first_trials(
     job: Job, prepared: Prepared, incumbent: Incumbent, tournament: Tournament, deadline: Deadline
 ) -> Start:
-    """With ``--allow``, the expert's recipe is tried with those choices and without. Direct calls
-    cost nothing, so they are left out only if no build works with them.
+    """Try the first recipes, and return the best that works.
+
+    With ``--allow``, the expert's recipe is tried with those choices and without. Direct calls cost
+    nothing, so they are left out only if no build works with them.
 
     A stale or locked result's recipe comes first, so that one trial renews it with a fresh profile.
     """

@@ -16,12 +16,15 @@ from smartcc.tune.search.first_trials import Start
 from smartcc.tune.search.preparation import Prepared
 from smartcc.tune.strategies.survey import Survey
 
-_COMPILES_IN_A_BUDGET = 200  # of the hot units, which are chosen to fit that
+_COMPILES_IN_A_BUDGET = 200  # the budget must hold this many compiles of the hot units
 
 
 @dataclass(frozen=True)
 class Focus:
-    """``shares`` are the hot units' of the time, and ``work`` the core-seconds of one build."""
+    """The units that a search varies.
+
+    ``shares`` has each hot unit's share of the time, and ``work`` is the core-seconds of one build.
+    """
 
     scope: Scope
     shares: dict[Unit, float]
@@ -30,7 +33,7 @@ class Focus:
 
 
 def choose_focus(job: Job, prepared: Prepared, start: Start, deadline: Deadline) -> Focus:
-    """Only the hot units are compiled again for each trial, and only as many as keep it cheap."""
+    """Choose the hot units to compile for each trial, taking only as many as keep it cheap."""
     builder, scope, shares = prepared.bench.builder, prepared.scope, prepared.shares
     if prepared.profile:
         shares = in_time(profiling.find_hot_units, job, prepared.bench, deadline) or shares

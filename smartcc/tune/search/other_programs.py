@@ -33,9 +33,10 @@ _SHARE_OF_BUDGET = 1 / 2
 
 
 def go_wrong(job: Job, scope: Scope, profile: Profile) -> bool:
-    """Whether one of them fails with the merged profile, or falls behind stock.
+    """Whether another program fails with the merged profile, or becomes slower than stock.
 
-    A smaller loss is only named. A snapshot in the background cannot reach the other programs.
+    A smaller loss is only reported. A snapshot in the background cannot reach the other programs,
+    so it checks none.
     """
     shared, budget, say = scope.shared, job.budget, job.progress.say
     if scope.project.root or profile.own.keys().isdisjoint(shared.profiles):
@@ -62,7 +63,10 @@ def go_wrong(job: Job, scope: Scope, profile: Profile) -> bool:
 
 
 def _with_merged_profile(job: Job, path: str, profile: Profile, deadline: Deadline) -> Change:
-    """On the workload of its last ``tune``. No export has that, so none can bring a command."""
+    """Time another program with the merged profile, on the workload of its last ``tune``.
+
+    Exports do not hold that workload, so an import cannot bring in a command to run.
+    """
     replay = job.replay
     if not (stored := Reports(replay.home).of(path).get("replay")):
         raise SmartccError("its workload is not known; tune it again.")
@@ -80,7 +84,10 @@ def _with_merged_profile(job: Job, path: str, profile: Profile, deadline: Deadli
 
 
 def _with_profiles(plan: Plan, new: Mapping[Unit, str]) -> Plan:
-    """clang has one profile for all units, and that includes those of the other programs."""
+    """Return the plan with the new profiles in place of its old ones.
+
+    clang has one profile for all units, including those of the other programs.
+    """
     known = {unit.digest(): path for unit, path in new.items()}
     common = next((path for unit, path in new.items() if unit.compiler.family == CLANG), "")
     profiles = {

@@ -41,10 +41,11 @@ _LEAST_SHARE_TO_SEARCH = 0.1  # of the budget
 
 @dataclass(frozen=True)
 class Prepared:
-    """``expert`` is the first recipe, if the strategy has one, and ``profile`` is for that.
+    """What a search starts from.
 
-    Without one, the hot units' ``shares`` of the time say what runs. ``failed`` are the choices
-    that are known not to work, each with the reason.
+    ``expert`` is the first recipe, if the strategy has one, and ``profile`` is the profile for it.
+    Without a profile, the hot units' ``shares`` of the time say what runs. ``failed`` has the
+    choices that are known not to work, each with the reason.
     """
 
     bench: Bench
@@ -75,7 +76,10 @@ def on_the_workload(job: Job, profiled: Profiled) -> Prepared:
 def on_a_suite(
     job: Job, found: Found, profiled: Profiled, recipe: Recipe, to_judge: float
 ) -> tuple[Job, Prepared] | None:
-    """Start from the recipe that has passed. Benchmarks are preferred to tests."""
+    """Prepare a search on a suite, from the recipe that has passed.
+
+    Benchmarks are preferred to tests.
+    """
     runs = sorted(found.runs, key=lambda each: not each.is_real_use)
     run, workload = next(((r, w) for r in runs if (w := r.as_workload())), (None, None))
     if not (run and workload):
@@ -99,7 +103,10 @@ def on_a_suite(
 
 
 def _scope_within(scope: Scope, project: Project, found: Found) -> Scope:
-    """A unit keeps its safe recipe if it is part of an output that no run has checked."""
+    """Narrow the scope to this project.
+
+    A unit keeps its safe recipe if it is part of an output that no run has checked.
+    """
     checked, inside = {link for run in found.runs for link in run.checked}, set(project.units)
     unchecked = {unit for link in found.shipped if link not in checked for unit in link.units}
     running = [unit for unit in scope.hot if unit in inside]
@@ -132,7 +139,10 @@ def _options_within(job: Job, scope: Scope, recipe: Recipe, found: Found) -> Opt
 
 
 def _bench(job: Job, profiled: Profiled, project: Project, workload: Workload) -> Bench | None:
-    """Its trials are too many to put into the tree, so each run must be seen to load its build."""
+    """Set up a bench for a suite, or return None if the suite cannot load other builds.
+
+    Trials are too many to swap into the tree, so each run must be seen to load its build.
+    """
     builder, deadline = profiled.builder.builder.part(project), job.budget.latest
     try:
         stock = builder.stock(deadline)

@@ -26,7 +26,10 @@ _Needless = list[tuple[float, list[str], Trial]]
 
 @dataclass(frozen=True)
 class Pruned:
-    """``contributions``: how much better the winner was than itself without each kept choice."""
+    """A winner after pruning.
+
+    ``contributions`` says how much better it was than itself without each choice that was kept.
+    """
 
     trial: Trial
     contributions: dict[str, Estimate] = field(default_factory=dict)
@@ -34,7 +37,7 @@ class Pruned:
 
 @dataclass(frozen=True)
 class Room:
-    """For at most this many ``trials``, each of ``work`` core-seconds."""
+    """The limits of pruning: at most this many ``trials``, each of ``work`` core-seconds."""
 
     trials: float
     work: float
@@ -48,7 +51,11 @@ def prune(
     room: Room,
     kept: Collection[str] = (),
 ) -> Pruned:
-    """The ``kept`` choices are measured but not dropped. Those that there is no room for stay."""
+    """Measure each choice of the winner, and drop those that add nothing.
+
+    The ``kept`` choices are measured but not dropped. Choices that there is no room to measure
+    stay.
+    """
     meter, cores = trials.board.meter, trials.cores
     most, work, deadline = room.trials, room.work, room.deadline
     to_sample = meter.score.sample_seconds
@@ -85,7 +92,10 @@ def prune(
 def _drop(
     trials: Trials, scope: Scope, winner: Trial, needless: _Needless, deadline: Deadline
 ) -> tuple[Trial, list[str]]:
-    """All needless groups at once if that is as good, else the one whose absence did best."""
+    """Drop all needless groups at once if that is as good, or else the one that hurt most.
+
+    Returns the resulting trial, and the names of the dropped choices.
+    """
     baseline = trials.board.baseline
     names = [name for _, group, _ in needless for name in group]
     if needless[1:] and (
@@ -110,7 +120,10 @@ def _choices(scope: Scope, plan: Plan) -> list[str]:
 
 
 def _groups(names: list[str], count: int) -> list[list[str]]:
-    """At most ``count`` sets of choices to take out: one each, or the lesser ones in bunches."""
+    """Return at most ``count`` groups of choices to take out.
+
+    Each choice is its own group if there is room. Otherwise the lesser ones are grouped together.
+    """
     greater = [[name] for name in _GREATER if name in names]
     lesser = [name for name in names if name not in _GREATER]
     bunches = min(max(count - len(greater), 2), len(lesser))

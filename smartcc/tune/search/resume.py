@@ -18,7 +18,7 @@ class TrialLog:
     """``past`` has the costs that earlier searches found for this code and workload, best first."""
 
     def __init__(self, job: Job, bench: Bench, scope: Scope, host: TrialLog | None = None) -> None:
-        """A second compiler's trials are kept with those of its ``host``."""
+        """A second compiler's trials are stored in ``host``, the log of the user's compiler."""
         self._job, self._bench, self._program = job, bench, scope.project.path
         self._second_compiler, family = (
             scope.project.second_compiler,
@@ -47,7 +47,8 @@ class TrialLog:
     def teach(self, survey: Survey) -> None:
         """Give the KD the measurements so far, for predicting and tuning other programs.
 
-        Not where another program's recipes have a part in each gain.
+        Nothing is stored for a second compiler, or if another program's recipes have a part in each
+        gain.
         """
         if self.tried and self._job.is_timed and self._is_alone:
             record = survey.record(self._program, self._bench.meter, self.tried)

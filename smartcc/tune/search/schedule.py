@@ -66,13 +66,13 @@ def plan(
 
 
 def seconds_to_finish(job: Job, meter: Meter, to_judge: float) -> float:
-    """What a result that is at hand still needs, which no further trial may use up."""
+    """Return the time to reserve for finishing a result, which no further trial may use up."""
     to_check = _seconds_to_confirm(job, meter) + to_judge
     return to_check + _SECONDS_TO_LEARN + _SECONDS_TO_IMPORT
 
 
 def _seconds_to_confirm(job: Job, meter: Meter) -> float:
-    """With time to measure a close call again."""
+    """Return the time that confirming needs, including a second measurement of a close call."""
     each = meter.score.sample_seconds
     wanted = 2 * min(finals.MOST_SAMPLES * each, _SHARE_TO_CONFIRM * job.budget.seconds)
     return max(wanted, (finals.FEWEST_SAMPLES + 2) * each)
@@ -92,11 +92,14 @@ def is_slow(job: Job, work: float) -> bool:
 
 
 def teaches(job: Job) -> bool:
-    """A handful of trials cannot tell the model what suits a program."""
+    """Whether the model is retrained. A handful of trials cannot tell it what suits a program."""
     is_brief = job.options.trials < _FEWEST_TO_LEARN_FROM or job.budget.seconds < _BRIEF_BUDGET
     return job.is_timed and not is_brief
 
 
 def learns_early(job: Job, meter: Meter) -> bool:
-    """Paired timing leaves other cores free, so the slow import can go on beside the finals."""
+    """Whether the model's slow import can run during the finals, on a core that is free.
+
+    Only paired timing leaves other cores free.
+    """
     return teaches(job) and meter.harness.method == PAIRED and job.options.jobs > 1

@@ -34,7 +34,7 @@ def search(
     incumbent: Incumbent,
     deadline: Deadline,
 ) -> None:
-    """Its trials are on the tournament's leaderboard afterwards."""
+    """Run the strategy's trials, which are on the tournament's leaderboard afterwards."""
     tournament.log.teach(focus.survey)
     is_hopeless = start.plan and focus.work > deadline.left * job.options.jobs
     if job.progress.trials >= job.options.trials or is_hopeless:
@@ -79,7 +79,10 @@ def _run_strategy(
     first: list[Plan],
     deadline: Deadline,
 ) -> None:
-    """The best of earlier searches are built again at the end, as only what is built can win."""
+    """Run the strategy, then rebuild the best plans of earlier searches.
+
+    Only a plan that has been built can win.
+    """
     trials, log, spare = tournament.trials, tournament.log, schedule.has_spare_time(job)
 
     def on_result(recipe: Recipe, trial: Trial) -> None:

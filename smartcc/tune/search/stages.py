@@ -50,7 +50,10 @@ _SLOWER = math.log(0.99)
 def if_asked(
     job: Job, found: Found, profiled: Profiled, judge: Judge, safe: Accepted | None
 ) -> Searched | None:
-    """A workload asks for a search. So do some options, once the ``safe`` plan has passed."""
+    """Run a search if one is asked for.
+
+    A workload always asks for one. Some options do too, once the ``safe`` plan has passed.
+    """
     options = job.options
     needs_timing = options.allow - {knobs.ALLOWS_DIRECT_CALLS} or options.compilers
     to_judge = judge.seconds_to_judge(without=found.workload)
@@ -90,7 +93,11 @@ class Searched:
     def first_accepted(
         self, assembler: Assembler, judge: Judge, safe: Accepted | None
     ) -> Accepted | None:
-        """Only a wrong or harmful finalist gives way: a second try would raise false adoptions."""
+        """Confirm and judge the finalists in order, and return the first that is accepted.
+
+        The next one is tried only if a finalist is wrong or harmful. Trying again after a gain was
+        merely not confirmed would adopt more false gains.
+        """
         job, bench, workload = self.job, self.entrant.prepared.bench, self.found.workload
         drift = self.entrant.tournament.trials.board.drift
         deadlines = confirmation.begin(job, bench.meter, self.to_judge, self.deadline)
@@ -121,7 +128,7 @@ class Searched:
         return None
 
     def fault_of(self, plan: Plan) -> Rejected | None:
-        """What the search has seen this plan do wrong."""
+        """Return the failure or slowdown that the search saw with this plan, if any."""
         trial = self.entrant.tournament.find(plan)
         if not trial or trial.binary.gain >= _SLOWER:
             return None
@@ -144,13 +151,13 @@ class Searched:
         finalists.teach(self.job, self.entrant.tournament, self.focus)
 
     def _candidate(self, trial: Trial, assembler: Assembler, safe: Accepted | None) -> Candidate:
-        """With the very files that were confirmed."""
+        """Make a candidate of a trial, with the very files that were confirmed."""
         assert trial.binary.path
         bench, project, plan = self.entrant.prepared.bench, self.scope.project, trial.plan_as_built
         links = (link.host or link for link in project.links)
         files = dict(zip(links, builds.files(trial.binary.path), strict=True))
         counts = {u: bench.profiles.own.get((u, path), "") for u, path in trial.profiles.items()}
-        if project.second_compiler:  # its code comes in only through LTO, so its plan stays whole
+        if project.second_compiler:  # its code needs LTO, so its plan is not merged with another
             rest = safe.candidate if safe else None
             files = {**(rest.files if rest else {}), **files}
             return Candidate(bench.builder, self.scope, plan, files, counts, rest)
@@ -194,7 +201,10 @@ def _search(
 
 
 def _workers(job: Job, prepared: Prepared) -> contextlib.AbstractContextManager[Session | None]:
-    """A cluster's workers have only a copy of one workload, and take their own profile from it."""
+    """Use the cluster, unless the profile has counts from other runs.
+
+    Its workers have a copy of only one workload, and take their own profile from it.
+    """
     if prepared.bench.profiles.has_one_source:
         return job.cluster.workers(prepared.bench, job.options.objective)
     if job.cluster.is_connected:
@@ -203,7 +213,7 @@ def _workers(job: Job, prepared: Prepared) -> contextlib.AbstractContextManager[
 
 
 def _tree_kept(found: Found) -> contextlib.AbstractContextManager[None]:
-    """For a search that repeats a suite, which may build in the user's tree."""
+    """Protect the user's build during a search that repeats a suite, which may build there."""
     if found.workload or not found.tree:
         return contextlib.nullcontext()
     return found.tree.users_build.kept(may_update=True)

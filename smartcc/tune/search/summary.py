@@ -43,14 +43,17 @@ def rejected(searched: Searched) -> list[Trial]:
 
 
 def allocator(searched: Searched) -> Allocator | None:
-    """The one that the winner has."""
+    """Return the chosen allocator, if the winner has it."""
     prepared, winner = searched.entrant.prepared, searched.winner
     has_it = winner and winner.trial.plan.allocator == prepared.scope.allocator
     return prepared.allocator if has_it else None
 
 
 def contributions(searched: Searched, estimate: Estimate | None) -> dict[str, Estimate]:
-    """What each choice adds. The rest of the gain is named after those that were not measured."""
+    """Return what each choice adds to the speed-up.
+
+    The rest of the gain is attributed jointly to the choices that were not measured.
+    """
     if not (winner := searched.winner):
         return {}
     found = dict(winner.contributions)

@@ -17,7 +17,10 @@ from smartcc.tune.search.resume import TrialLog
 
 @dataclass(frozen=True)
 class Tournament:
-    """A known plan, such as an earlier result, is built ``again``. That is not a trial."""
+    """The trial loops of a search.
+
+    ``again`` rebuilds a known plan, such as an earlier result, which does not count as a trial.
+    """
 
     log: TrialLog
     workers: Session | None
@@ -34,10 +37,10 @@ class Tournament:
         return cls(log, workers, trials, Trials(bench, board))
 
     def for_second_compiler(self, bench: Bench, log: TrialLog, progress: Progress) -> Tournament:
-        """Another compiler's builds are ranked apart, and are not sent to a cluster."""
-        earlier, second_compilers = progress.earlier_trials, self.start(bench, log, None, progress)
+        """Start a second compiler's tournament, which is ranked apart and uses no cluster."""
+        earlier, tournament = progress.earlier_trials, self.start(bench, log, None, progress)
         progress.earlier_trials += earlier
-        return second_compilers
+        return tournament
 
     def find(self, plan: Plan | None) -> Trial | None:
         return self.trials.done.get(plan) or self.again.done.get(plan) if plan else None

@@ -52,7 +52,7 @@ class Layouts:
 
 
 def disagreement(own: Unit, second_compiler: Unit, tools: Tools) -> str:
-    """Return how their code would misunderstand each other, as a clause; empty if in no way."""
+    """Describe in a clause how the two compilers disagree on a type, or return "" if they agree."""
     ours, theirs = Layouts(own, tools), Layouts(second_compiler, tools)
     for key in sorted(ours.layouts.keys() & theirs.layouts.keys()):
         if ours.layouts[key].isdisjoint(theirs.layouts[key]) and not key[0].startswith("_"):
