@@ -95,5 +95,7 @@ def _percent_in_lto(tree: SmartTree) -> float:
                 if choice and choice.counts:
                     recipe = choice.treatment.recipe
                     counts = fitting.weights(unit, recipe, choice.counts, analyst)[0]
-                    work[os.path.realpath(unit.path)] = sum(counts.values())
+                    work[source := os.path.realpath(unit.path)] = sum(counts.values())
+                    if unit.command.asks_for_lto:  # the project has LTO of its own
+                        in_lto.add(source)
     return round(100 * sum(work[each] for each in in_lto & work.keys()) / sum(work.values()), 1)

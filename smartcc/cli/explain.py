@@ -122,7 +122,7 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
 def _hottest_by_profile(choice: Choice, analyst: unit_analysis.Analyst) -> str:
     if not choice.counts:
         return ""
-    maker = choice.treatment.second_compiler or choice.treatment
+    maker = choice.treatment.lto_treatment or choice.treatment
     weights = fitting.weights(maker.unit, maker.recipe, choice.counts, analyst)[0]
     name = max(filter(weights.get, weights), key=weights.__getitem__, default="")
     return name.replace(";", ":").rpartition(":")[2]

@@ -56,7 +56,7 @@ def _make_lto_objects(
             links and treatment.recipe.second_compiler != plan.link.second_compiler
         ):
             continue
-        maker = treatment.second_compiler or treatment
+        maker = treatment.lto_treatment or treatment
         commands = plan.wrapped(steps.object_steps(maker, output, scratch, ["-w"]))
         outcome.commands += commands
         try:

@@ -106,7 +106,7 @@ class Choices:
         hit.
         """
         wrappers, compiler = self.request.invocation.wrappers, self.call.compiler.path
-        copies = {(each.second_compiler or each).preprocessed for each in self.treatments} - {""}
+        copies = {(each.lto_treatment or each).preprocessed for each in self.treatments} - {""}
         return [
             [*wrappers, *step] if step[0] == compiler and copies.isdisjoint(step) else step
             for step in commands
@@ -203,7 +203,7 @@ class Planner:
             return
         if found := self.analyst.remembered(unit):
             (treatment,), home = plan.treatments, self.queries.home
-            for each in (treatment.ordinary(), treatment.second_compiler or treatment):
+            for each in (treatment.ordinary(), treatment.lto_treatment or treatment):
                 if each.recipe and each.has_lto_object not in plan.products:
                     plan.products[each.has_lto_object] = products.of_unit(home, each, found.content)
 

@@ -36,22 +36,22 @@ class Treatment:
     """A recipe that fits a unit, with the profile and the ``opt`` that it needs, if any.
 
     With LTO, a treatment makes the unit's LTO object, which holds no machine code, and
-    ``ordinary()`` gives the treatment that makes its ordinary object. If the recipe is for another
-    compiler, ``second_compiler`` is the treatment that makes the LTO object, and the ordinary
-    object is stock.
+    ``ordinary()`` gives the treatment that makes its ordinary object. Where there is an
+    ``lto_treatment``, as for another compiler's recipe or at high effort, that one makes the LTO
+    object, and the ordinary object is stock.
 
     ``portable`` maps each flag whose meaning depends on the machine to the flags that a lock file
     gives in its place. ``added`` holds the flags that this unit needs with the recipe, and
-    ``for_lto_object`` those that only its LTO object needs. If ``preprocessed`` is set, that file
+    ``lto_flags`` those that only its LTO object needs. If ``preprocessed`` is set, that file
     is compiled in place of the source.
     """
 
     def __init__(self, unit: Unit, recipe: Recipe, profile: str = "", opt: str = "") -> None:
         self.unit, self.recipe, self.profile, self.opt = unit, recipe, profile, opt
         self.portable: dict[str, list[str]] = {}
-        self.second_compiler: Treatment | None = None
+        self.lto_treatment: Treatment | None = None
         self.added: list[str] = []
-        self.for_lto_object: list[str] = []
+        self.lto_flags: list[str] = []
         self.preprocessed = ""
 
     @property
@@ -61,11 +61,11 @@ class Treatment:
         # gcc would name side files after the profile, and also the depfile if there is no -o.
         named = (options.SIDE_FILE,) if command.output else WRITING_ROLES
         is_renamed = self.profile and command.having(*named)
-        return bool(self.preprocessed or is_renamed) and not self.second_compiler
+        return bool(self.preprocessed or is_renamed) and not self.lto_treatment
 
     @property
     def unwinds(self) -> bool:
-        return self.unit.has_exceptions() or "-fexceptions" in self.added + self.for_lto_object
+        return self.unit.has_exceptions() or "-fexceptions" in self.added + self.lto_flags
 
     def input_words(self) -> list[str]:
         """The options that decide the code, and the file to compile."""
@@ -90,7 +90,7 @@ class Treatment:
 
     def ordinary(self) -> Treatment:
         """Return the treatment that makes the ordinary object, which is this one without LTO."""
-        if self.second_compiler:
+        if self.lto_treatment:
             return Treatment(self.unit, STOCK)
         recipe = self.recipe.without(knobs.LTO, *knobs.FOR_LINKS)
         treatment = Treatment(self.unit, recipe, self.profile, self.opt)
@@ -106,7 +106,7 @@ class Treatment:
         )
         flags = knob_flags(family, recipe.settings)
         flags = [word for flag in flags for word in self.portable.get(flag, [flag])] + self.added
-        flags += self.for_lto_object if self.has_lto_object else []
+        flags += self.lto_flags if self.has_lto_object else []
         if family == GCC and self.unit.command.level == "1" and self.level_flags():
             flags += _AS_AT_LEVEL_1
         if family == CLANG and knobs.PADDING in recipe.settings and self.profile:

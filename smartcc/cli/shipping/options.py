@@ -116,7 +116,7 @@ def _is_for(found: PlainOptions, call: Call) -> bool:
 def _add_unit(
     found: PlainOptions, name: str, choice: Choice, links: list[Call], tools: Tools
 ) -> None:
-    given = choice.treatment.second_compiler or choice.treatment
+    given = choice.treatment.lto_treatment or choice.treatment
     unit, recipe = given.unit, given.recipe
     if not _is_for(found, unit.call):
         return

@@ -139,7 +139,7 @@ class Chooser:
         treatment = self._treat(unit, recipe, "")
         if not unit.command.links:
             lto_object, treatment = treatment, Treatment(unit, recipe)
-            treatment.second_compiler = lto_object
+            treatment.lto_treatment = lto_object
         choice = Choice(treatment, PREDICTED)
         choice.expected, choice.content = plain.expected, self._analyst.analyse(unit).content
         return choice
@@ -174,7 +174,7 @@ class Chooser:
             return stock(unit, reasons.BAD_LOCK)
         if not (choice := self._stored(unit, recipe, locked.profile, LOCK, stale)):
             return stock(unit, reasons.OTHER_COMPILER)
-        (choice.treatment.second_compiler or choice.treatment).portable = portable
+        (choice.treatment.lto_treatment or choice.treatment).portable = portable
         return choice
 
     def tuned(self, unit: Unit) -> Choice | None:
@@ -235,7 +235,7 @@ class Chooser:
             second_unit = second_compilers.unit_for(call, unit)
             if knobs.LTO not in guards.of(second_unit, self._analyst).fit(recipe).settings:
                 return None
-            treatment.second_compiler = self._treat(second_unit, second_unit.fit(recipe), counts)
+            treatment.lto_treatment = self._treat(second_unit, second_unit.fit(recipe), counts)
         else:
             return None
         if not recipe or (recipe.passes and not treatment.opt):

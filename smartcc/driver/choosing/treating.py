@@ -83,7 +83,7 @@ def _add_unwinding(
         if counting.unwinds if counting else was_counted_unwinding(counts):
             made.added = made.added + unwinding.flags(made.unit, analyst)
     elif made.has_lto_object:
-        made.for_lto_object = unwinding.flags(made.unit, analyst)
+        made.lto_flags = unwinding.flags(made.unit, analyst)
 
 
 def _rewrite(
