@@ -63,11 +63,11 @@ def measure(job: Job) -> Figures:
 def _experts(case: Case) -> dict[str, Path]:
     """Each compiler's build with direct calls, alone and with each allocator."""
     job, project, builds = case.job, case.project, {}
-    direct = _DIRECT_CALLS * any(".so" in name for name in project.files)
+    direct = _DIRECT_CALLS if any(".so" in name for name in project.files) else ""
     for compiler in map(Compiler, _COMPILERS):
         (folder := job.folder / compiler.name).mkdir()
         theirs = Case(replace(job, compiler=compiler, folder=folder), project)
-        build = Expert(theirs, always=direct).build(IN_CONTEXT * compiler.is_clang)
+        build = Expert(theirs, always=direct).build(IN_CONTEXT if compiler.is_clang else "")
         builds[compiler.name] = build
         for library in _ALLOCATORS:
             builds[f"{compiler.name}, {library}"] = shutil.copytree(build, folder / library)
