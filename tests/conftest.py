@@ -21,10 +21,6 @@ def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=4, help="moments at which to kill smartcc")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "lengthy: takes several seconds")
-
-
 def pytest_generate_tests(metafunc):
     for name, option in (("program_seed", "--csmith"), ("kill_seed", "--kills")):
         if name in metafunc.fixturenames:

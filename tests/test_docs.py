@@ -53,7 +53,6 @@ def test_a_test_below_runs_each_page_that_has_commands():
     assert named == {"README", "library", "results", "settings", "teams", *TUNING_PAGES}
 
 
-@pytest.mark.lengthy
 @pytest.mark.parametrize("name", TUNING_PAGES)
 def test_a_pages_examples_run(box, name):
     with_an_app(box)
@@ -80,7 +79,6 @@ def test_the_commands_that_set_up_a_build_system_run(box):
             assert any(str(line["source"]).endswith("work.c") for line in box.log())
 
 
-@pytest.mark.lengthy
 def test_the_readmes_lines_tune_a_project(box):
     with_an_app(box)
     set_up, own, _ = blocks("README.md", "sh")
@@ -89,7 +87,6 @@ def test_the_readmes_lines_tune_a_project(box):
     assert box.last() == "tuned"
 
 
-@pytest.mark.lengthy
 def test_the_demo_tunes_a_library_from_its_tests(box):
     said = box.run(["sh", ROOT / "share/demo/demo.sh"]).stdout
     assert "libwords.so: tuned" in said

@@ -5,7 +5,6 @@ import shutil
 import site
 import sys
 
-import pytest
 from sandbox import LOOP, ROOT, need
 
 
@@ -52,7 +51,6 @@ def test_a_wheel_built_from_the_sdist_predicts_and_brings_its_files(box, pip_env
         assert [line["origin"] for line in box.log()][-2] == "predicted"
 
 
-@pytest.mark.lengthy
 def test_the_readmes_install_works_from_a_git_url(box, pip_environment):
     """With all its libraries, and so without matplotlib."""
     unwanted = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__")

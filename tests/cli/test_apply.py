@@ -161,7 +161,6 @@ def test_meson_rebuilds_a_static_library(project):
     assert sources == {"work.c"}
 
 
-@pytest.mark.lengthy
 def test_libtool_rebuilds_through_its_stand_ins(project):
     need("autoreconf", "libtoolize")
     project.write("configure.ac", CONFIGURE)

@@ -1,6 +1,5 @@
 """What the verbs tell someone who is new to smartcc."""
 
-import pytest
 import small_project
 from small_project import OTHER
 
@@ -21,7 +20,6 @@ def test_status_keeps_to_this_project_and_names_the_next_command(box):
     assert "second/libsum.so" in box.run("smartcc status --all").stdout
 
 
-@pytest.mark.lengthy
 def test_the_report_names_hot_code_that_no_test_ran(family_box):
     box = family_box
     small_project.with_make(box)

@@ -5,7 +5,6 @@ import re
 from html.parser import HTMLParser
 
 import matplotlib.image
-import pytest
 import slow_program
 from sandbox import need
 
@@ -28,7 +27,6 @@ class Page(HTMLParser):
         self.text += data
 
 
-@pytest.mark.lengthy
 def test_a_search_shows_a_bar_and_the_page_tells_how_it_went(box):
     slow_program.write(box, mark="-O3")
     box.write("work.c", slow_program.WORK % "\n#ifdef WRONG\nseed++;\n#endif\n")
@@ -56,7 +54,6 @@ def test_a_search_shows_a_bar_and_the_page_tells_how_it_went(box):
     assert "cannot write" in box.refusal("smartcc report --output no/folder.html")
 
 
-@pytest.mark.lengthy
 def test_a_search_without_trials_is_no_tuned_program(box):
     for name, trials in (("/tried", 2), ("/untried", 0)):
         Reports(box.home).record(name, SEARCH | {"trials": trials})
@@ -65,7 +62,6 @@ def test_a_search_without_trials_is_no_tuned_program(box):
     assert ("/tried" in text, "/untried" in text) == (True, False)
 
 
-@pytest.mark.lengthy
 def test_a_browser_shows_the_page_of_an_empty_kd_in_light_and_in_dark(box):
     need("chromium")
     box.run("smartcc report --output page.html")

@@ -79,7 +79,6 @@ def test_a_makefile_builds_the_plan_from_any_path_and_through_another_make(famil
     assert "-O3" not in done.stdout
 
 
-@pytest.mark.lengthy
 def test_cmake_builds_the_plan_from_any_path(family_box):
     box = family_box
     need("cmake", "ninja")
@@ -133,7 +132,6 @@ def test_a_locked_unit_with_sensitive_floats_keeps_its_recipe_under_hardening_al
 
 
 @pytest.mark.parametrize("is_locked", [False, True])
-@pytest.mark.lengthy
 def test_a_result_survives_a_packagers_options(box, is_locked):
     tuned(box, "--allow x86-64-v2")
     if is_locked:
@@ -161,7 +159,6 @@ def test_a_result_survives_a_packagers_options(box, is_locked):
         assert "does not apply" in box.run("smartcc lock --check", check=False).stderr
 
 
-@pytest.mark.lengthy
 def test_an_edit_shows_what_is_left_of_the_profile_and_one_trial_renews_it(family_box):
     box = family_box
     write(box)

@@ -78,7 +78,6 @@ def test_makes_jobserver_reaches_a_parallel_lto_link(project):
     assert project.last() == "own_lto"
 
 
-@pytest.mark.lengthy
 def test_configure_finds_the_same_answers_and_libtool_builds(project):
     need("autoreconf", "libtoolize")
     project.write(
@@ -174,7 +173,6 @@ def test_meson(each):
     assert each.run("out/app").stdout == PRINTED
 
 
-@pytest.mark.lengthy
 def test_pip_builds_an_extension_in_isolation(project, pip_environment):
     project.write(
         "total.c",
@@ -225,7 +223,6 @@ def test_cargos_cc_crate(project):
     assert units(project) == ["predicted"]
 
 
-@pytest.mark.lengthy
 def test_cgo(project):
     need("go")
     project.write("go/total.c", LIBRARY)
@@ -260,7 +257,6 @@ def test_ccache_behind_smartcc_hits_again_and_gives_a_new_object_after_tuning(bo
     assert tuned != first[1]
 
 
-@pytest.mark.lengthy
 def test_a_cross_compiler_gets_no_result_that_was_measured_on_the_host(box):
     cross = "aarch64-linux-gnu-gcc"
     need(cross)

@@ -117,7 +117,6 @@ def test_cmake_gives_a_teammate_the_same_bytes_from_other_absolute_paths(family_
     assert "lock" in [line["origin"] for line in box.log()[-3:]]
 
 
-@pytest.mark.lengthy
 def test_an_edit_leaves_the_vetted_part_and_makes_the_lock_out_of_date(box):
     slow_program.build(box)
     slow_program.tune_to(box, "level=3 pgo=on tracer=on")
@@ -138,7 +137,6 @@ def test_an_edit_leaves_the_vetted_part_and_makes_the_lock_out_of_date(box):
     assert "missing" in box.refusal("smartcc lock --check", **teammate)
 
 
-@pytest.mark.lengthy
 def test_native_is_spelled_out_and_needs_a_processor_that_has_it(family_box):
     box = family_box
     slow_program.build(box)
@@ -320,7 +318,6 @@ def test_lock_writes_through_no_symbolic_link(box):
     assert len(list(box.bin.iterdir())) == 1
 
 
-@pytest.mark.lengthy
 def test_a_result_is_found_by_content_in_another_folder(box):
     write_project(box)
 

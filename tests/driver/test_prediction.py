@@ -240,7 +240,7 @@ void f(int n, double *a, double *b, double *c, int *at) {
 """
 
 
-@pytest.mark.parametrize("level", [pytest.param("-O2", marks=pytest.mark.lengthy), "-O3"])
+@pytest.mark.parametrize("level", ["-O2", "-O3"])
 def test_only_a_nest_that_is_like_a_matrix_product_gets_polly(clang_box, level):
     box = clang_box
     box.predict()

@@ -63,7 +63,6 @@ def compiles(folder):
     return calls.read_text().count("-O3") if calls.exists() else 0
 
 
-@pytest.mark.lengthy
 def test_trials_run_on_like_workers_and_outlast_the_loss_of_one(box, cluster):
     address, workers, folders = cluster
     slow_program.write(box)

@@ -49,7 +49,6 @@ def write_export(box, count=3):
     return path
 
 
-@pytest.mark.lengthy
 def test_an_export_brings_a_tuned_result_back_and_a_second_import_changes_nothing(box):
     slow_program.build(box)
     box.run("smartcc tune --trials 1 --output ../best -- ./app")
@@ -91,7 +90,6 @@ def test_a_faulty_export_is_named_and_nothing_is_imported(box, spoil, cause):
         assert not programs.load(connection, "gcc")
 
 
-@pytest.mark.lengthy
 def test_64_compiles_beside_a_tuner_and_an_import(box):
     slow_program.build(box)
     box.write("a.c", LOOP)

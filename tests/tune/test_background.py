@@ -44,7 +44,6 @@ def wait_for_the_worker(box):
     return state(box)
 
 
-@pytest.mark.lengthy
 def test_a_link_tunes_a_snapshot_and_only_changed_hot_code_is_tuned_again(built):
     box = built
     box.write("seed.txt", "8")
@@ -83,7 +82,6 @@ def test_a_link_tunes_a_snapshot_and_only_changed_hot_code_is_tuned_again(built)
     assert "not registered" in box.refusal("smartcc background remove app")
 
 
-@pytest.mark.lengthy
 def test_many_links_start_one_worker_that_has_nothing_of_the_build_and_can_be_stopped(built):
     box = built
     box.run(f"{ADD} --budget 20m --run '{{exe}}; sleep 77' -- ./app")
@@ -118,7 +116,6 @@ def test_many_links_start_one_worker_that_has_nothing_of_the_build_and_can_be_st
     assert not list(box.scratch.iterdir())
 
 
-@pytest.mark.lengthy
 def test_the_worker_waits_while_the_machine_is_busy_and_goes_on_after_a_kill(built):
     box = built
     box.run(f"{ADD} --trials 1 --without pgo,lto -- ./app")

@@ -100,7 +100,6 @@ def test_tests_that_build_the_program_with_other_options_run_the_users_own(box):
     assert applied(box, "make -B CC=smartcc")["step.c"] == "tuned"
 
 
-@pytest.mark.lengthy
 def test_failing_flaky_and_hanging_tests_are_named_and_hold_nothing_up(box):
     need("cmake")
     counted = "n=$(cat runs || echo 0); echo $((n + 1)) > runs; test $n != 3"

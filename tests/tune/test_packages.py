@@ -135,7 +135,6 @@ def test_train_credits_a_debian_packages_gain_to_the_unit_that_ran(debian):
     assert not list(Path(debian.home.folder).glob("journal*"))
 
 
-@pytest.mark.lengthy
 def test_a_source_distribution_is_fetched_once_and_measured_once(served):
     served.write("corpus.toml", FROM_PYPI)
     served.run(f"{TRAIN} --trials 1 .")
@@ -148,7 +147,6 @@ def test_a_source_distribution_is_fetched_once_and_measured_once(served):
     assert "measuring" not in served.run(f"{TRAIN} --trials 1 .").stderr
 
 
-@pytest.mark.lengthy
 def test_of_two_hot_units_the_one_on_record_stands_for_the_program(kept, monkeypatch):
     def leader(shares, known):
         def sampled(bench, seconds, deadline):
@@ -200,7 +198,6 @@ def test_an_archive_that_lacks_the_package_or_is_out_of_reach_is_one_sentence(de
     assert "cannot fetch spin from Debian (E: " in debian.refusal(f"{TRAIN} .")
 
 
-@pytest.mark.lengthy
 def test_a_version_that_pypi_lacks_is_one_sentence(served):
     served.write("corpus.toml", FROM_PYPI.replace("1.0", "2.0"))
     assert "cannot fetch spin==2.0 from PyPI (ERROR: " in served.refusal("smartcc evaluate .")

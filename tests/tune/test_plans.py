@@ -8,7 +8,6 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-import pytest
 import results
 from sandbox import CLANGS, ROOT, Sandbox, installed
 from slow_program import same_code
@@ -109,7 +108,6 @@ def test_counts_with_which_an_earlier_program_goes_wrong_are_left_out(family_box
     assert counted(box, results.stored(box.home)[0][0]) == 1
 
 
-@pytest.mark.lengthy
 def test_a_program_that_loses_speed_by_anothers_counts_is_named(box):
     write(box)
     slightly_faster = MAIN.replace("NAME(2000000, 1)", "NAME(2000000, 3) + NAME(20000, 1)")
@@ -134,7 +132,6 @@ b/tool: two.o libwork.so
 """
 
 
-@pytest.mark.lengthy
 def test_a_shared_library_keeps_the_link_that_its_first_program_was_checked_with(box):
     write(box, SHARED)
     assert box.json(f"{TUNE} --without lto -- a/tool")["adopted"]
@@ -144,7 +141,6 @@ def test_a_shared_library_keeps_the_link_that_its_first_program_was_checked_with
     assert rebuild(box) == [True, True]
 
 
-@pytest.mark.lengthy
 def test_each_compiler_keeps_its_own_result(box):
     write(box)
     clang = {"SMARTCC_CC": installed(CLANGS[-1]).c}
@@ -194,7 +190,6 @@ def test_a_lock_keeps_what_high_effort_gave_the_build(box):
     box.run("smartcc lock --check")
 
 
-@pytest.mark.lengthy
 def test_a_profile_and_a_search_are_not_reused_once_an_unnamed_input_has_changed(box):
     write(box)
     reading = 'unsigned d; if (fscanf(fopen("d", "r"), "%u", &d) != 1) return 1; printf('
@@ -249,7 +244,6 @@ def test_a_kill_before_any_statement_leaves_the_old_plan_or_the_new(box):
     assert (recipes(), kills > 10) == (["level=2"] * len(old), True)
 
 
-@pytest.mark.lengthy
 def test_a_second_program_that_only_catches_up_with_stock_gets_its_result(box):
     """Its function is slow under any profile that does not have it."""
     write(box)

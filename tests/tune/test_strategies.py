@@ -110,7 +110,6 @@ def test_only_a_search_for_speed_skips_the_knobs_that_never_gained(box, monkeypa
     assert for_speed[knobs.PGO] == ["on"]
 
 
-@pytest.mark.lengthy
 def test_a_sequence_from_scratch_can_win_and_is_what_the_next_build_gets(tmp_path):
     box = Sandbox(tmp_path, installed(CLANGS[-1]))
     slow_program.build(box)
@@ -141,7 +140,6 @@ def test_dynamic_features_tell_a_random_walk_from_a_steady_one(box, monkeypatch)
     assert steady["log_lines"] == pytest.approx(4.86, abs=0.02)  # 8 KiB, in lines of 64 bytes
 
 
-@pytest.mark.lengthy
 def test_train_adds_a_papers_measurements_to_those_that_it_has(box):
     slow_program.write(box)
     box.write("corpus.toml", MANIFEST)
@@ -152,7 +150,6 @@ def test_train_adds_a_papers_measurements_to_those_that_it_has(box):
     assert len(program.features[tracing.KEY]) == len(tracing.NAMES)
 
 
-@pytest.mark.lengthy
 def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
     slow_program.write(box, mark="-funroll-all-loops")
     box.write("main.c", slow_program.MAIN + (box.folder / "work.c").read_text())
@@ -177,7 +174,6 @@ def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
     assert {path: path.read_bytes() for path in stored} == stored
 
 
-@pytest.mark.lengthy
 def test_tuning_one_program_improves_the_prediction_for_another(box):
     slow_program.build(box)
     with closing(database.connect(box.home)) as connection, connection:

@@ -20,7 +20,6 @@ def small(box):
     return box
 
 
-@pytest.mark.lengthy
 def test_train_adds_a_corpus_to_the_users_kd_and_does_not_measure_it_twice(small):
     before = small.files()
     (row,) = small.json("smartcc train --json --trials 2 .")["programs"]
@@ -32,7 +31,6 @@ def test_train_adds_a_corpus_to_the_users_kd_and_does_not_measure_it_twice(small
     assert "measuring" not in small.run("smartcc train --trials 2 corpus.toml").stderr
 
 
-@pytest.mark.lengthy
 def test_a_recipe_that_is_wrong_on_the_second_input_is_not_vetted(small):
     small.write(
         "main.c",
@@ -57,7 +55,6 @@ def test_a_recipe_that_is_wrong_on_a_random_program_is_not_vetted(small):
     assert (found.recipes, found.csmith_programs) == (["level=3"], 1)
 
 
-@pytest.mark.lengthy
 def test_no_trial_pads_branches(small):
     small.run("smartcc train --jobs 1 --trials 8 --output ../kd .")
     (program,) = programs.read_texts(small.base / "kd", "gcc")

@@ -47,7 +47,6 @@ def test_the_next_build_is_the_confirmed_binary(family_box):
     assert explained["origin"] == "tuned"
 
 
-@pytest.mark.lengthy
 def test_a_profile_is_kept_applied_and_survives_an_edit_quietly(each_box):
     box = each_box
     slow_program.build(box)
@@ -65,7 +64,6 @@ def test_a_profile_is_kept_applied_and_survives_an_edit_quietly(each_box):
     assert box.last() == "tuned"
 
 
-@pytest.mark.lengthy
 def test_an_edited_header_leaves_only_the_vetted_part(built):
     built.run(f"{TUNE} -- ./app")
     with closing(database.connect(built.home)) as connection, connection:
@@ -111,7 +109,6 @@ def test_a_faulty_trial_is_rejected_and_its_prediction_is_pinned_to_stock(box, f
     assert not sleepers
 
 
-@pytest.mark.lengthy
 def test_where_every_recipe_gives_stocks_binary_the_search_ends_early(box):
     box.script(
         "deaf-cc",
@@ -135,7 +132,6 @@ def test_where_every_recipe_gives_stocks_binary_the_search_ends_early(box):
         ("--run '{exe}; date +%N' --check 'grep -q 35' --timing solo -- ./app", "solo"),
     ],
 )
-@pytest.mark.lengthy
 def test_each_kind_of_workload_notices_a_wrong_result(box, workload, timing):
     slow_program.build(box, "if (seed != 8) seed++;")
     box.write("seed.txt", "6")
@@ -143,14 +139,12 @@ def test_each_kind_of_workload_notices_a_wrong_result(box, workload, timing):
     assert (report["adopted"], report["rejected"], report["timing"]) == (False, 3, timing)
 
 
-@pytest.mark.lengthy
 def test_standard_input_reaches_every_run(box):
     slow_program.build(box, "if (seed != 8) seed++;")
     box.write("seed.txt", "8")
     assert box.json(f"{TUNE} --input seed.txt -- ./app")["rejected"] == 0
 
 
-@pytest.mark.lengthy
 def test_a_workload_that_waits_is_timed_solo(built):
     report = built.json("smartcc tune --json --trials 1 --run 'sleep 0.1; {exe}' -- ./app")
     assert report["timing"] == "solo"
@@ -226,7 +220,6 @@ def test_an_interrupted_search_keeps_its_trials_and_leaves_nothing(built):
     assert outcomes(built)
 
 
-@pytest.mark.lengthy
 def test_a_killed_search_leaves_nothing_and_the_next_goes_on_from_it(box):
     slow_program.build(box)
     hang = f'case "$*" in *-mtune*) touch {box.base}/hung; sleep 999;; esac'

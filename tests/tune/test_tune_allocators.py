@@ -113,7 +113,6 @@ def test_an_allocator_is_advised_chosen_applied_and_locked(family_box):
     assert box.run("./app").stdout == "done 1\n"
 
 
-@pytest.mark.lengthy
 def test_an_allocator_alone_is_a_result_until_a_tune_forbids_it(box):
     build(box, "-flto")
     assert box.json(f"{ONCE} --allow malloc --without pgo -- ./app")["adopted"]
@@ -127,14 +126,12 @@ def test_an_allocator_alone_is_a_result_until_a_tune_forbids_it(box):
     assert needed(box) == ["libc.so.6"]
 
 
-@pytest.mark.lengthy
 def test_huge_pages_are_not_judged_by_their_first_run(box):
     build(box, source=f'#define WAS_RUN "{box.base / "was_run"}"{SLOW_AT_FIRST}')
     report = box.json(f"{ONCE} --allow malloc --without pgo,lto -- ./app")
     assert report["link"]["malloc"] == "huge_pages"
 
 
-@pytest.mark.lengthy
 def test_an_allocator_that_takes_too_much_memory_is_left_out(box):
     build(box)
     done = box.run("smartcc tune --trials 1 --allow malloc --without pgo,lto -- ./app greedy")

@@ -21,7 +21,6 @@ def recipe_of(box, report):
     return report["recipes"][str(box.folder / "work.c")]
 
 
-@pytest.mark.lengthy
 def test_lto_is_applied_by_the_link_and_its_objects_work_without_it(each_box):
     box = each_box
     slow_program.write(box)
@@ -87,7 +86,6 @@ def test_native_is_one_choice_for_all_units_and_outlasts_an_edit(box):
     assert box.run("./app").stdout == printed
 
 
-@pytest.mark.lengthy
 def test_nothing_that_needs_leave_is_tried_without_it(box):
     slow_program.build(box, "raise(SIGSEGV);", mark="-march=native*|*-ffast-math")
     report = box.json("smartcc tune --json --trials 12 --strategy random --without pgo -- ./app")
@@ -130,7 +128,6 @@ def test_the_objective_can_be_size(family_box):
     assert "for size" in box.run("smartcc status").stdout
 
 
-@pytest.mark.lengthy
 def test_the_winner_is_pruned_and_each_kept_choice_is_measured(box):
     """Every flag but two is ignored, and only both together are fast."""
     slow_program.write(box)

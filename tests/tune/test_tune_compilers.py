@@ -100,7 +100,6 @@ def test_a_build_with_its_own_lto_can_have_a_second_compiler(family_box):
     assert box.run("./app").stdout == stock
 
 
-@pytest.mark.lengthy
 def test_constructors_that_own_lto_has_merged_keep_their_order(box):
     stock = build_with_own_lto(box, "clang-19", "first", "second")
     done = box.run("smartcc tune --trials 1 --compilers clang-19 -- ./app")
@@ -109,7 +108,6 @@ def test_constructors_that_own_lto_has_merged_keep_their_order(box):
     assert box.run("./app").stdout == stock
 
 
-@pytest.mark.lengthy
 def test_own_lto_may_merge_a_constructor_with_one_that_starts_the_streams(box):
     build(box, "clang-19")
     box.write("idle.cc", "#include <iostream>\nvoid idle() { std::cout << 1; }")
@@ -146,7 +144,6 @@ def test_a_second_compiler_takes_a_unit_whose_floats_it_could_evaluate(family_bo
     assert (box.last(), box.run("./app /dev/null root").stdout) == ("tuned", stock)
 
 
-@pytest.mark.lengthy
 def test_one_command_with_cxx_takes_the_second_compilers_cxx_driver(box):
     build(box, "clang-19")
     box.write(
@@ -168,7 +165,6 @@ def test_one_command_with_cxx_takes_the_second_compilers_cxx_driver(box):
         ("", "#ifdef __clang__\nlong wide;\n#else\nint wide;\n#endif\n", "configured otherwise"),
     ],
 )
-@pytest.mark.lengthy
 def test_a_compiler_that_might_change_results_is_declined(box, flags, more, cause):
     build(box, "clang-19", flags, more)
     done = box.run("smartcc tune --trials 1 --compilers clang-19 -- ./app")
@@ -191,7 +187,6 @@ def test_a_constant_that_the_compilers_round_apart_keeps_its_unit_with_the_users
     assert (box.last(), box.run("./app /dev/null root").stdout) == ("tuned", stock)
 
 
-@pytest.mark.lengthy
 def test_a_second_compiler_that_never_finishes_leaves_time_to_confirm_the_users_result(box):
     need("clang-19", "opt-19")
     slow_program.build(box)
@@ -201,7 +196,6 @@ def test_a_second_compiler_that_never_finishes_leaves_time_to_confirm_the_users_
     assert "Speed-up over stock" in done.stdout
 
 
-@pytest.mark.lengthy
 def test_a_second_compilers_second_trial_leaves_time_to_confirm_too(box):
     need("clang-19", "opt-19")
     slow_program.build(box)

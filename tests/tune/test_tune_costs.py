@@ -71,7 +71,6 @@ def test_a_workload_that_is_refused_costs_no_compile(box, counted, workload):
     assert counted() == []
 
 
-@pytest.mark.lengthy
 def test_stock_is_the_users_own_and_a_second_tune_compiles_only_what_is_new(box, counted):
     first = box.json("smartcc tune --json --trials 1 -- ./app")
     assert first["adopted"]
@@ -86,7 +85,6 @@ def test_stock_is_the_users_own_and_a_second_tune_compiles_only_what_is_new(box,
     assert not [line for line in counted() if "-flto" in line or "-fprofile-generate" in line]
 
 
-@pytest.mark.lengthy
 def test_an_object_that_is_older_than_its_source_is_not_taken_for_stock(box):
     slow_program.build(box, mark="never")
     box.write("rounds.h", f"#define ROUNDS {slow_program.rounds() // 20}\n")
@@ -94,7 +92,6 @@ def test_an_object_that_is_older_than_its_source_is_not_taken_for_stock(box):
 
 
 @pytest.mark.parametrize("folder", ["", "$PWD/"])
-@pytest.mark.lengthy
 def test_a_header_that_is_saved_during_a_tune_gets_into_no_trial(box, folder):
     slow_program.write(box, "seed += EDITED;")
     header = box.write("rounds.h", f"#define ROUNDS {slow_program.rounds()}\n#define EDITED 0\n")
@@ -108,7 +105,6 @@ def test_a_header_that_is_saved_during_a_tune_gets_into_no_trial(box, folder):
     assert box.json("smartcc status --json")["programs"][0]["stale"]
 
 
-@pytest.mark.lengthy
 def test_a_program_that_prints_its_date_is_compiled_again_as_stock(box):
     slow_program.write(box)
     box.write("main.c", slow_program.MAIN.replace("argv[0],", "__DATE__,"))
@@ -121,7 +117,6 @@ def test_a_program_that_prints_its_date_is_compiled_again_as_stock(box):
     assert (report["adopted"], report["rejected"]) == (True, 0)
 
 
-@pytest.mark.lengthy
 def test_a_budget_is_planned_from_the_journals_times(box, counted):
     says_compile_takes(box, "work.o", 400)
     sentence = box.refusal("smartcc tune --budget 2m -- ./app")
@@ -157,7 +152,6 @@ def test_each_unit_gets_its_own_share_of_the_time_and_its_profile(family_box, fl
     assert report["coverage"] == pytest.approx(5 / 6, abs=0.09)
 
 
-@pytest.mark.lengthy
 def test_clangs_call_graph_profile_keeps_no_unit_out_of_the_users_lto_link(clang_box):
     box = clang_box
     slow_program.write(box)

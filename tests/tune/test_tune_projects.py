@@ -3,7 +3,6 @@
 import sys
 import sysconfig
 
-import pytest
 import slow_program
 from sandbox import need
 from slow_program import TUNE, origins, same_code
@@ -18,7 +17,6 @@ PyMODINIT_FUNC PyInit_ext(void) { return PyModule_Create(&module); }
 """
 
 
-@pytest.mark.lengthy
 def test_units_are_found_through_archives_after_stripping_and_moving(box):
     slow_program.write(box)
     box.write("other/work.c", "int other(int n) { int s = 0; while (n--) s += n * s; return s; }")
@@ -36,7 +34,6 @@ def test_units_are_found_through_archives_after_stripping_and_moving(box):
     assert box.last() == "pinned"
 
 
-@pytest.mark.lengthy
 def test_a_copied_program_with_a_thin_archive_and_a_library_beside_it(box):
     slow_program.write(box)
     box.write("side.c", "int side;")
@@ -49,7 +46,6 @@ def test_a_copied_program_with_a_thin_archive_and_a_library_beside_it(box):
     assert box.json(f"{TUNE} -- ./app")["adopted"]
 
 
-@pytest.mark.lengthy
 def test_a_cmake_project_with_a_static_library(box):
     need("cmake")
     slow_program.write(box)
@@ -85,7 +81,6 @@ def test_a_shared_library_is_tuned_through_its_program(family_box):
     assert box.run("./app").stdout == "./app 35\n"
 
 
-@pytest.mark.lengthy
 def test_a_python_extension_is_tuned_as_a_target(box):
     slow_program.write(box)
     box.write("ext.c", EXTENSION)
@@ -106,7 +101,6 @@ def test_a_python_extension_is_tuned_as_a_target(box):
     assert same_code(box, "ext.so", "../best.so")
 
 
-@pytest.mark.lengthy
 def test_a_program_that_a_script_starts_is_tuned_as_a_target(box):
     slow_program.build(box, "if (seed != 8) seed++;")
     box.write("run.sh", '#!/bin/sh\ncd / && echo $1 | "$OLDPWD/app"\n').chmod(0o755)
@@ -115,7 +109,6 @@ def test_a_program_that_a_script_starts_is_tuned_as_a_target(box):
     assert box.json(f"{TUNE} --target app --run './run.sh 8'")["adopted"]
 
 
-@pytest.mark.lengthy
 def test_a_cold_unit_is_not_compiled_for_each_trial(box):
     slow_program.build(box)
     wrapper = box.bin / "marking-cc"
@@ -126,7 +119,6 @@ def test_a_cold_unit_is_not_compiled_for_each_trial(box):
     assert sum("work.c" in line for line in compiles) >= 5
 
 
-@pytest.mark.lengthy
 def test_tuning_a_second_program_leaves_the_first_as_it_was_confirmed(box):
     slow_program.build(box)
     box.run("smartcc tune --trials 1 --output ../best -- ./app")

@@ -44,7 +44,6 @@ def test_a_brief_caller_keeps_its_counts_and_so_gets_a_hot_clone(box):
     assert ".text.hot" in clone
 
 
-@pytest.mark.lengthy
 def test_a_hot_function_is_not_inlined_into_a_caller_that_may_lose_its_counts(box):
     slow_program.write(box, "".join(f"spin += spin * {n} + seed;" for n in range(3, 150)))
     box.run("make CC=smartcc")
@@ -74,7 +73,6 @@ def test_a_mode_that_main_never_chose_is_not_optimised_for_size(box):
 
 
 @pytest.mark.parametrize(("rest", "is_offered"), [("", True), (OTHER_MODE, False)])
-@pytest.mark.lengthy
 def test_only_a_unit_that_ran_whole_may_have_an_optimisation_switched_off(box, rest, is_offered):
     slow_program.write(box, mark="-fno-tree-vectorize")
     box.write("work.c", slow_program.WORK % "" + rest)
@@ -85,7 +83,6 @@ def test_only_a_unit_that_ran_whole_may_have_an_optimisation_switched_off(box, r
     assert (recipe.get("vectorize") == "off") == is_offered
 
 
-@pytest.mark.lengthy
 def test_a_second_tune_keeps_to_its_own_options(box):
     slow_program.build(box, mark="-ffast-math")
     assert box.json(f"{ONCE} --allow fast-math -- ./app")["adopted"]
@@ -124,7 +121,6 @@ def test_a_leader_that_misbehaves_later_is_blamed_and_its_challenger_wins(box):
     assert report["recipes"][str(box.folder / "work.c")]["unroll"] == "on"
 
 
-@pytest.mark.lengthy
 def test_a_second_programs_gain_is_over_stock_and_so_includes_the_shared_units(box):
     slow_program.build(box)
     box.run(f"{TUNE} -- ./app")
@@ -156,7 +152,6 @@ def test_a_workload_with_nothing_to_compare_is_named(box):
     assert "not checked" in box.run(f"{ONCE} --run '{{exe}} > /dev/null' -- ./app").stderr
 
 
-@pytest.mark.lengthy
 def test_a_file_that_is_redirected_to_tune_is_the_workloads_input(box):
     slow_program.build(box, "if (seed != 8) seed++;")
     box.write("seed.txt", "8")
@@ -171,7 +166,6 @@ def test_a_program_that_ends_abruptly_and_without_variables_leaves_a_profile(eac
     assert report["recipes"][str(box.folder / "work.c")]["pgo"] == "on"
 
 
-@pytest.mark.lengthy
 def test_without_a_profile_the_cause_is_named_and_the_search_goes_on(box):
     counters = "extern void __gcov_init(void *) __attribute__((weak));\n"
     slow_program.write(box)
@@ -182,7 +176,6 @@ def test_without_a_profile_the_cause_is_named_and_the_search_goes_on(box):
     assert "Speed-up over stock" in done.stdout
 
 
-@pytest.mark.lengthy
 def test_a_program_finds_its_data_and_its_libraries_from_where_it_is(box):
     slow_program.write(box)
     box.write("share/data", "")
@@ -200,7 +193,6 @@ def test_a_program_finds_its_data_and_its_libraries_from_where_it_is(box):
     assert "[$ORIGIN/../lib]" in box.run("readelf -d ../best").stdout
 
 
-@pytest.mark.lengthy
 def test_replayed_links_write_nothing_into_the_tree(box):
     slow_program.write(box)
     box.write("ld.rsp", "-Map app.map")
@@ -214,7 +206,6 @@ def test_replayed_links_write_nothing_into_the_tree(box):
     assert {path: path.stat().st_mtime_ns for path in box.folder.iterdir()} == before
 
 
-@pytest.mark.lengthy
 def test_what_a_workload_detaches_is_ended(box):
     slow_program.build(box)
     pids = box.base / "pids"

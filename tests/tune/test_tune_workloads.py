@@ -52,7 +52,6 @@ int main(int argc, char **argv) {
 CLIENT = "bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}; echo 5 >&3; head -1 <&3'"
 
 
-@pytest.mark.lengthy
 def test_a_benchmark_that_runs_for_a_fixed_time_is_scored_by_its_figure(family_box):
     box = family_box
     slow_program.write(box)
@@ -67,7 +66,6 @@ def test_a_benchmark_that_runs_for_a_fixed_time_is_scored_by_its_figure(family_b
     assert not box.json(f"{PLAIN} --minimize 'score: (\\S+)' -- ./app")["adopted"]
 
 
-@pytest.mark.lengthy
 def test_google_benchmark_is_recognised_and_each_case_is_reported(box):
     slow_program.write(box)
     box.write("main.cpp", GOOGLE)
@@ -91,7 +89,6 @@ def test_what_varies_is_named_and_the_rest_is_compared(box, when_fast, rejected)
     assert "not checked" not in done.stderr
 
 
-@pytest.mark.lengthy
 def test_each_workload_and_holdout_gets_its_figure(box):
     slow_program.build(box)
     runs = "--run '{exe}' --run 'echo 1 | {exe} {out}' --holdout 'echo 2 | ./app'"
@@ -126,7 +123,6 @@ def test_a_winner_that_harms_another_use_is_held_back(box, when_fast, options, o
     assert (report["adopted"], report["rejections"].get("level=3")) == (not outcome, outcome)
 
 
-@pytest.mark.lengthy
 def test_a_library_is_tuned_through_ctest(box):
     need("cmake")
     slow_program.write(box)
