@@ -67,6 +67,13 @@ def is_instance(symbol: elf.Symbol) -> bool:
     return is_shared and symbol.name.startswith("_Z")
 
 
+def may_be_needed(symbol: elf.Symbol) -> bool:
+    """Whether another file may count on this instance. Thunks come with their functions."""
+    return is_instance(symbol) and (
+        symbol.kind != elf.FUNC or not symbol.name.startswith(_GENERATED)
+    )
+
+
 def is_standard(name: str) -> bool:
     """Whether a symbol is of the C++ library, whose headers give each unit what it needs."""
     return name.startswith("_Z") and name[2:].lstrip("GVTIZNKRO").startswith(_STANDARD)

@@ -187,8 +187,9 @@ class Inspection:
             return flags
         if folding.may_merge_calls(self._unit, operations) and not folding.may_split_calls():
             return None
-        has_macros = any(flag.startswith("-D") for flag in flags)
-        if not has_macros and all(kinds == [risks.INEXACT] for kinds in operations.values()):
+        # gcc works out a call with a literal before its dump, so only its object shows that.
+        is_plain = self._unit.compiler.family != GCC and not any(f[:2] == "-D" for f in flags)
+        if is_plain and all(kinds == [risks.INEXACT] for kinds in operations.values()):
             return flags
         try:
             forbidden = self._analyst.machine_code(self._unit, flags)

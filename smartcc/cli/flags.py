@@ -26,6 +26,8 @@ def run(arguments: argparse.Namespace) -> int:
             plan = options.gather(root, settings, connection)
     except AnalysisFailed as error:
         raise SmartccError(f"{error}; make sure that it builds, then ask again.") from None
+    if plan.losses and not (plan.units or plan.links):
+        raise SmartccError(f"plain options cannot give {min(plan.losses)}; use `smartcc lock`.")
     if not (plan.units or plan.links):
         raise SmartccError(
             f"nothing that was built under {root} has a tuned or locked result; build with "

@@ -216,8 +216,8 @@ def exported_instances(plain: str, objects: list[bytes]) -> set[str]:
     """Return the project's own templates and inline functions, if the linked file exports them."""
     exported = (symbol for symbol, _ in elf.dynamic_symbols(files.content(plain)))
     names = {each.name for each in exported if definitions.is_instance(each)}
-    kept = (definitions.Symbols.of(content) for content in objects if names)
-    found = names.intersection(name for each in kept for name in each.functions + each.variables)
+    symbols = (each for content in objects if names for each in elf.symbols(content))
+    found = names.intersection(each.name for each in symbols if definitions.may_be_needed(each))
     return {name for name in found if not definitions.is_standard(name)}
 
 

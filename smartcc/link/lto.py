@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from smartcc.link import fidelity
 from smartcc.link.request import LinkRequest, Unfit
-from smartcc.toolchain import files, machine_code, reasons
+from smartcc.toolchain import elf, files, machine_code, reasons
 from smartcc.toolchain.knobs import LTO
 
 
@@ -26,6 +26,7 @@ def words(link: LinkRequest) -> list[str]:
 
 
 def check(link: LinkRequest, output: str, messages: bytes) -> None:
+    """Raise Unfit if the output differs from the ordinary link's. Restore what can be restored."""
     if fidelity.shows_disagreement(messages):
         said = messages.decode(errors="replace")
         raise Unfit(LTO, reasons.LTO_FAILED, f"its units disagree on a type: {said}")
@@ -39,3 +40,14 @@ def check(link: LinkRequest, output: str, messages: bytes) -> None:
         raise Unfit(LTO, reasons.LTO_FAILED, f"LTO left {', '.join(sorted(lost))} undefined")
     if link.plain and (difference := fidelity.difference(link.plain, output, link.objects)):
         raise Unfit(LTO, reasons.LTO_DIFFERS, f"with LTO it {difference}")
+    if link.plain:
+        _keep_unique(link.plain, output)
+
+
+def _keep_unique(plain: str, output: str) -> None:
+    """Mark the variables that all plug-ins of a process share, as gcc's LTO forgets to."""
+    exported = elf.dynamic_symbols(files.content(plain))
+    if names := {symbol.name for symbol, _ in exported if symbol.binding == elf.UNIQUE}:
+        content = elf.with_unique_symbols(files.content(output), names)
+        with open(output, "r+b") as file:
+            file.write(content)

@@ -195,7 +195,7 @@ def _read_gcc(objects: Mapping[Unit, Object], folder: Path) -> Counted:
         weights = {name: by_id.get(number, 0) for name, number in ids.items() if ran}
         rows.append((len(stored), (ran, functions, *untaken.branches(counts, made.notes)), weights))
         if ran:
-            raised = untaken.with_counts(counts, made.notes)
+            raised = gcda.without_large_values(untaken.with_counts(counts, made.notes))
             stored.append({path.name: raised, profile.FUNCTIONS: made.functions})
     ran, functions, taken, branches = (sum(row[1][at] for row in rows) for at in range(4))
     return stored, rows, (ran, functions, taken, branches)

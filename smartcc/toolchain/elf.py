@@ -15,6 +15,7 @@ OBJECT, FUNC, SECTION, FILE, THREAD_LOCAL, INDIRECT_FUNC = 1, 2, 3, 4, 6, 10
 LOCAL, GLOBAL, WEAK, UNIQUE = 0, 1, 2, 10
 DEFAULT, _HIDDEN = 0, 2  # visibilities
 UNDEFINED, _ELSEWHERE, _HIDDEN_VERSION = 0, 0xFFFF, 0x8000
+_ABI_BYTE, _GNU_ABI = 7, 3
 _SECTION_HEADER = "<IIQQQQII16x"
 
 
@@ -138,6 +139,17 @@ def with_hidden_names(content: bytes, names: dict[int, str]) -> bytes:
     header = _number(content, 40, 8) + 64 * listing.link
     struct.pack_into("<QQ", changed, header + 24, len(content), len(strings))
     return bytes(changed + strings)
+
+
+def with_unique_symbols(content: bytes, names: set[str]) -> bytes:
+    """Return a linked file in which these dynamic symbols have the binding UNIQUE."""
+    table, changed = sections(content), bytearray(content)
+    listing = next(each for each in table if each.kind == _DYNSYM)
+    for index, symbol in enumerate(_symbols(content, table, _DYNSYM)):
+        if symbol.name in names and symbol.section != UNDEFINED:
+            changed[listing.offset + 24 * index + 4] = UNIQUE << 4 | symbol.kind
+            changed[_ABI_BYTE] = _GNU_ABI  # which is the one that has this binding
+    return bytes(changed)
 
 
 def relocations(content: bytes, table: list[Section], patched: int) -> list[Relocation]:

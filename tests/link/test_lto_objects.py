@@ -3,12 +3,16 @@
 import json
 import re
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from links import call_of
 from sandbox import need
 
+from smartcc.analysis.unit_analysis import Analyst
+from smartcc.commands.recorded import Recorded
+from smartcc.driver.choosing import treating
 from smartcc.store.journal import Journal
 from smartcc.toolchain import digests, steps
 from smartcc.toolchain.recipe import Recipe
@@ -68,10 +72,10 @@ def test_objects_are_ordinary_and_the_link_has_the_tuners_code(each_box):
 
     call, recipe = call_of(box, "-O2 main.c sum.c step.c"), Recipe.parse(LTO, box.cc.family)
     lto_objects = {unit.source: f"{unit.source.value}.lto.o" for unit in call.units()}
-    for unit in call.units():
-        box.run(
-            *steps.object_steps(steps.Treatment(unit, recipe), lto_objects[unit.source], "", ["-w"])
-        )
+    with closing(Recorded(box.home)) as recorded:
+        for unit in call.units():
+            treatment = treating.treatment(unit, recipe, "", Analyst(recorded.tools(call)))
+            box.run(*steps.object_steps(treatment, lto_objects[unit.source], "", ["-w"]))
     box.run(steps.link_step(call, lto_objects, "tuners", recipe))
     assert digests.of_code(str(box.folder / "tuners")) == entry.code
     link(box, "-O2 main.c sum.c step.c", "lock")

@@ -98,10 +98,12 @@ def test_exports_are_compared_with_their_versions(box):
         "same": "A { f; g; };",
         "moved": "A { g; }; B { f; };",
         "lost": "A { global: f; local: g; };",
+        "inlined": "A { f; g; };",
     }
     for name, script in scripts.items():
         box.write(f"{name}.map", script)
-        box.run(f"gcc -O2 -fPIC -shared u.cpp -Wl,--version-script={name}.map -o {name}")
+        level = "-O2" if name == "inlined" else "-O2 -fkeep-inline-functions"
+        box.run(f"gcc {level} -fPIC -shared u.cpp -Wl,--version-script={name}.map -o {name}")
     box.run("gcc -shared u.o -Wl,--version-script=same.map -o plain")
     objects = [(box.folder / "u.o").read_bytes()]
     for name in scripts:

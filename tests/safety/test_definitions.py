@@ -76,9 +76,24 @@ def test_a_library_with_lto_still_exports_its_instances(each_box):
     assert (box.last(), box.log()[-1]["error"]) == ("lock", None)
     box.run("smartc++ -shared mix.o -o libmix.so")
     assert box.last() == "lock", box.log()[-1]
-    stock = {name for name in global_symbols(box, "-D stock.so") if not name.startswith("_ZT")}
-    assert "_Z3mixIjET_S0_S0_S0_" in stock
+    stock = global_symbols(box, "-D stock.so")
+    assert {"_Z3mixIjET_S0_S0_S0_", "_ZTV5Shape"} <= stock
     assert stock <= global_symbols(box, "-D libmix.so")
+
+
+def test_plug_ins_still_share_the_static_variable_of_an_inline_function(box):
+    shared = "inline int take() { static int n; return ++n; }"
+    box.write("a.cc", shared + 'extern "C" int f() { return take(); }')
+    host = """#include <dlfcn.h>
+    int call(const char *name) { return ((int (*)(void))dlsym(dlopen(name, RTLD_NOW), "f"))(); }
+    int main(void) { call("./one.so"); return call("./two.so"); }"""
+    box.write("host.c", host)
+    box.run("gcc host.c -o host")
+    box.run("smartc++ -O2 -fPIC -c a.cc", SMARTCC_EFFORT="high")
+    for name in ("one.so", "two.so"):
+        box.run(f"smartc++ -shared a.o -o {name}", SMARTCC_EFFORT="high")
+        assert box.last() == "predicted"
+    assert box.run("./host", check=False).returncode == 2
 
 
 # Stock inlines it. A recipe does not, since that would add a buffer to its caller's frame.

@@ -65,6 +65,7 @@ WIPES = {
     "memset": "void wipe(struct key *k, size_t n) { memset(k, 0, n); }",
     "loop": "void wipe(struct key *k, size_t n) { char *p = k->text; while (n--) *p++ = 0; }",
     "assignment": "void wipe(struct key *k, size_t n) { *k = (struct key){0}; }",
+    "counted": "int n_wiped; void wipe(struct key *k, size_t n) { memset(k, 0, n); n_wiped++; }",
     "helper": """static void zero(void *p, size_t n) { memset(p, 0, n); }
         void wipe(struct key *k, size_t n) { zero(k->text, 200); k->length = 0; }""",
 }
@@ -78,7 +79,8 @@ def test_a_wipe_in_another_unit_stays(family_box, kind):
     assert "<wipe>" in family_box.run("objdump --disassemble=main app").stdout
 
 
-def test_a_wipe_in_a_destructor_stays(family_box):
+@pytest.mark.parametrize("wipe", ["memset(text, 0, 200)", "std::fill(text, text + 200, 0)"])
+def test_a_wipe_in_a_destructor_stays(family_box, wipe):
     key = "struct key { char text[200]; ~key(); };\n"
     main = """#include <fcntl.h>
     #include <unistd.h>
@@ -92,7 +94,7 @@ def test_a_wipe_in_a_destructor_stays(family_box):
         pread(open("/proc/self/mem", O_RDONLY), left, 7, at);
         printf("[%s]", left);
     }"""
-    step = f'extern "C" {STEP} {key} key::~key() {{ memset(text, 0, sizeof text); }}'
+    step = f'#include <algorithm>\nextern "C" {STEP} {key} key::~key() {{ {wipe}; }}'
     sources = {"main.cc": key + main, "step.cc": step}
     assert compare(family_box, sources, "-O2 -fno-exceptions", is_at_risk=False)
     assert "keyD" in family_box.run("objdump --disassemble=main app").stdout
@@ -246,6 +248,7 @@ def test_a_unit_with_libm_still_gains_from_lto(family_box):
     [
         ("step.c", "double side(int n) { return cbrt(n) - cbrt(27.0); }"),
         ("step.c", "double side(int n) { return __builtin_cbrt(n); }"),
+        ("step.c", 'double side(int n) { printf("%a", cbrt(27.0)); return cbrt(n); }'),
         ("step.c", "double side(int n) { return cbrt(n) + sin(n) * cos(n); }"),
         ("step.cc", "double side(int n) { return std::cbrt(n) / std::cbrt(8.0); }"),
     ],
@@ -254,6 +257,12 @@ def test_a_call_that_no_option_can_guard_costs_its_unit_nothing(box, name, code)
     code = STEP + code if name == "step.c" else f'#include <cmath>\nextern "C" {{ {STEP} {code} }}'
     assert compare(box, {"main.c": SIDE, name: code})
     assert ("sin" in code) == ("sincos" in box.run("nm app").stdout)
+
+
+def test_a_function_of_libm_that_goes_to_another_unit_is_called_at_run_time(box):
+    apply = "double apply(double (*f)(double), double x)"
+    main = f'{apply}; int main(void) {{ printf("%a", apply(cbrt, 3375)); }}'
+    assert compare(box, {"main.c": main, "step.c": f"{STEP} {apply} {{ return f(x); }}"})
 
 
 THROWER = """extern "C" int each(int, int (*)(int));

@@ -15,6 +15,7 @@ _OF_THE_CALLER = (
     *("<__builtin_return_address", "<__builtin_frame_address"),
     *("@llvm.returnaddress", "@llvm.frameaddress"),
 )
+_CXX_FILLS = ("_ZSt4fillI", "_ZSt6fill_nI", "_ZNSt3__14fill", "_ZNSt3__16fill_n")
 _FILLS = ("memset", "bzero", "wmemset")
 # What may follow a wipe in the function that does it.
 _AFTERWARDS = ("free", "_Zdl", "_Zda", "llvm.lifetime", "llvm.dbg", "llvm.objectsize")
@@ -100,7 +101,7 @@ def _call(callee: str, arguments: list[str]) -> _Write | None:
     if callee.startswith(_AFTERWARDS):
         return None
     plain = callee.removeprefix("llvm.").removeprefix("__builtin_").lstrip("_")
-    if plain.startswith(_FILLS):
+    if plain.startswith(_FILLS) or callee.startswith(_CXX_FILLS):
         return _FILL, callee, words(" ".join(arguments[:1]))
     return _CALL, callee, words(" ".join(arguments))
 
@@ -142,7 +143,7 @@ def _last_in_llvm(body: list[str]) -> _Write | None:
             value = value.rpartition(" ")[2]
             if is_repeated and _is_one_value(value, body):
                 return _FILL, "", words(address)
-            if value.startswith("%"):
+            if value.startswith("%") and "@" not in address:  # a global may count the wipes
                 return _OTHER_WRITE, "", []
         elif "call " in line or "invoke " in line:
             _, callee, text = split_call(line)

@@ -26,7 +26,7 @@ from smartcc.store import reading
 from smartcc.store.file_store import Memo
 from smartcc.store.settings.keys import LOCK_FILE
 from smartcc.store.settings.lookup import Settings
-from smartcc.toolchain import digests, knobs, processor
+from smartcc.toolchain import digests, knobs, processor, unity
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, profile
 from smartcc.toolchain.recipe import PASSES_KEY, Recipe
@@ -78,7 +78,11 @@ def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptio
             chooser = Chooser(queries, Analyst(tools))
             for unit in update.units(call):
                 choice = chooser.locked(unit, lock) or chooser.tuned(unit)
-                if choice and not choice.reason and lock.name(unit.path) not in found.units:
+                if not choice or choice.reason or lock.name(unit.path) in found.units:
+                    continue
+                if unity.generated(unit.path, unit.command, call.folder):
+                    found.losses.add("the recipes of a unity build")
+                else:
                     _add_unit(found, lock.name(unit.path), choice, [k[0] for k in links], tools)
         for call, recipe, lto_objects in links:
             _add_link(found, call, recipe, lto_objects, recorded.tools(call))

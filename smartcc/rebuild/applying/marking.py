@@ -7,8 +7,10 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from smartcc.link import inputs
 from smartcc.store.home import Home
-from smartcc.store.journal import Journal
+from smartcc.store.journal import Entry, Journal
+from smartcc.toolchain.command import Command
 
 LIBTOOL_FOLDER = ".libs"
 _NO_BUILD_TOOL = "the commands that compile and link it, with smartcc as the compiler"
@@ -18,8 +20,17 @@ _COARSEST_CLOCK = 2  # seconds, of a file system
 
 def build_command(home: Home, program: str) -> str:
     """Return the build command that linked the program, or "" if no build tool is known."""
-    entry = Journal(home).find(program)
+    journal = Journal(home)
+    entry = journal.find(program)
+    if not entry and program.endswith(".a"):  # smartcc sees only the links that take an archive
+        users = (each for each in journal.entries() if each.build and _takes(each, program))
+        entry = max(users, key=lambda each: each.started, default=None)
     return entry.build.removeprefix(f"cd {shlex.quote(os.getcwd())} && ") if entry else ""
+
+
+def _takes(link: Entry, archive: str) -> bool:
+    command = Command(link.words)
+    return any(inputs.file_of(command, link.folder, each) == archive for each in command.arguments)
 
 
 def rebuild_hint(home: Home, program: str) -> str:
@@ -32,8 +43,6 @@ def passed_over(home: Home, program: str, outputs: list[str], tuned: float) -> l
 
     This happens when a makefile, such as redis's, enters the folders of bundled libraries only on
     its first run.
-
-    A makefile need not look into the folders of bundled libraries twice; redis's does not.
     """
     journal = Journal(home)
     if not ((link := journal.find(program)) and link.started > tuned):

@@ -23,6 +23,7 @@ TAG_STEP = 1 << 17
 INTERVALS, POWERS_OF_TWO, VALUES, INDIRECT_CALLS, AVERAGES, ALIGNMENTS, FIRST_CALL = (
     ARCS + kind * TAG_STEP for kind in range(1, 8)
 )
+_LARGEST_KEPT_VALUE = 1024
 COMMON_VALUES = (VALUES, INDIRECT_CALLS)
 Counters = dict[int, list[int]]  # by their tag
 _MOST_COUNTERS = 1 << 20  # of one kind in a function; a damaged file may claim any number
@@ -166,6 +167,22 @@ def without(counts: bytes, ids: Collection[int]) -> bytes:
     """Return the counts without these functions, which gcc then compiles as if unprofiled."""
     kept = (each for each in functions(counts) if each[0][2] not in ids)
     return assembled(counts, summary(counts), kept)
+
+
+def without_large_values(counts: bytes) -> bytes:
+    """Return the counts without the large divisors and sizes that gcc saw.
+
+    Those are the program's own data, and may be secret, while a profile is made to be shared.
+    """
+    found = functions(counts)
+    for _, counters in found:
+        kept: list[int] = []
+        for runs, values in sites(counters.get(VALUES, [])):
+            small = [pair for pair in values.items() if abs(pair[0]) <= _LARGEST_KEPT_VALUE]
+            kept += [runs, len(small), *(number for pair in small for number in pair)]
+        if kept:
+            counters[VALUES] = kept
+    return assembled(counts, summary(counts), found)
 
 
 def records(counts: bytes) -> Iterator[array[int]]:

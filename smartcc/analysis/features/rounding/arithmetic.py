@@ -86,4 +86,6 @@ class Arithmetic(Flow):
             kind = CONSTANT if self.fixed.issuperset(operands) else kind
             operations.setdefault(name, set()).add(kind)
             self.found |= {kind, INEXACT} if kind == FOLDABLE else {kind}
+        for name in self._by_pointer:  # another unit may call it with a constant
+            operations.setdefault(name, {INEXACT})
         return sorted(self.found), {name: sorted(kinds) for name, kinds in operations.items()}
