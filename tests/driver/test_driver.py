@@ -20,7 +20,11 @@ from smartcc.store import database
 from smartcc.store.home import Home
 
 REAL_GCC = shutil.which("gcc")
-SMALL_FRAMES = ["--param=large-stack-frame=64", "--param=large-stack-frame-growth=50"]
+GUARDS = [
+    *("--param=large-stack-frame=64", "--param=large-stack-frame-growth=50"),
+    *("-fno-split-paths", "--param=max-peel-branches=0"),
+]
+RECIPE = " ".join(["-O3", "-falign-loops=32", *GUARDS])
 
 
 @pytest.fixture
@@ -39,10 +43,8 @@ def test_gcc_gets_flags_and_the_log_says_so(ready):
     ready.run("smartcc -O2 -c a.c")
     (line,) = ready.log()
     assert (line["origin"], line["reason"], line["source"]) == ("predicted", None, "a.c")
-    assert line["commands"] == [
-        ["gcc", "-falign-loops=32", *SMALL_FRAMES, "-O2", "-c", "a.c", "-O3"]
-    ]
-    assert built_like(ready, "gcc -O3 -falign-loops=32 -c a.c")
+    assert line["commands"] == [["gcc", "-falign-loops=32", *GUARDS, "-O2", "-c", "a.c", "-O3"]]
+    assert built_like(ready, f"gcc {RECIPE} -c a.c")
 
 
 def test_clang_gets_an_opt_pipeline(clang_box):
@@ -103,7 +105,7 @@ def test_a_mistyped_mode_warns_and_builds_stock(ready):
 def test_ways_to_name_the_compiler(ready, command, variables):
     ready.run(f"{command} -O2 -c a.c", **variables)
     assert len(ready.log()) == 1
-    assert built_like(ready, "gcc -O3 -falign-loops=32 -c a.c")
+    assert built_like(ready, f"gcc {RECIPE} -c a.c")
 
 
 @pytest.mark.parametrize("command", ["gcc", "smartcc", "smartcc gcc", "smartcc {bin}/gcc"])
@@ -111,14 +113,14 @@ def test_a_symlink_stands_for_the_next_program_of_its_name(ready, command):
     (ready.bin / "gcc").symlink_to(SMARTCC)
     ready.run(f"{command.format(bin=ready.bin)} -O2 -c a.c")
     assert len(ready.log()) == 1
-    assert built_like(ready, f"{REAL_GCC} -O3 -falign-loops=32 -c a.c")
+    assert built_like(ready, f"{REAL_GCC} {RECIPE} -c a.c")
 
 
 def test_a_wrapper_that_calls_smartcc_again_gets_the_recipe_once(ready):
     ready.script("gcc", 'exec smartcc "$@"')
     ready.run("smartcc -O2 -c a.c")
     assert len(ready.log()) == 1
-    assert built_like(ready, f"{REAL_GCC} -O3 -falign-loops=32 -c a.c")
+    assert built_like(ready, f"{REAL_GCC} {RECIPE} -c a.c")
 
 
 @pytest.mark.parametrize("command", ["smartcc -O2 -c a.c", "smartcc explain -- -O2 -c a.c"])
@@ -148,7 +150,7 @@ def test_a_flag_that_the_compiler_rejects_is_never_predicted(ready):
     ready.predict("align_loops=32 level=3", "level=3")
     ready.script("old", 'case "$*" in *-falign-loops=32*) exit 1;; esac; exec gcc "$@"')
     ready.run("smartcc -O2 -c a.c", SMARTCC_CC="old")
-    assert ready.log()[-1]["commands"] == [["old", *SMALL_FRAMES, "-O2", "-c", "a.c", "-O3"]]
+    assert ready.log()[-1]["commands"] == [["old", *GUARDS, "-O2", "-c", "a.c", "-O3"]]
 
 
 def test_a_compile_error_costs_one_compile(ready):

@@ -112,7 +112,8 @@ def test_every_command(tuned, expectations, request, toolchain, path, wrapper):
         "CCACHE_DIR": str(box.base / "ccache"),
         "CCACHE_TEMPDIR": str(box.base / "ccache"),
     }
-    files = WITH_NESTS if path == "rewritten" else FILES
+    # The very same files in another folder would keep their tuned result.
+    files = WITH_NESTS if path in ("rewritten", "recognised") else FILES
     first = ((toolchain == GCC) + bool(wrapper)) % 2
     cases = CASES if request.config.getoption("--every-compiler") else CASES[first::2]
     treated, taken, wrong = 0, 0, {}

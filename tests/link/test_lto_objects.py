@@ -73,6 +73,7 @@ def test_objects_are_ordinary_and_the_link_has_the_tuners_code(each_box):
     call, recipe = call_of(box, "-O2 main.c sum.c step.c"), Recipe.parse(LTO, box.cc.family)
     lto_objects = {unit.source: f"{unit.source.value}.lto.o" for unit in call.units()}
     with closing(Recorded(box.home)) as recorded:
+        call.variables = box.environment
         for unit in call.units():
             treatment = treating.treatment(unit, recipe, "", Analyst(recorded.tools(call)))
             box.run(*steps.object_steps(treatment, lto_objects[unit.source], "", ["-w"]))

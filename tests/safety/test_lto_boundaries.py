@@ -270,9 +270,12 @@ static int bad = -1;
 static int item(int i) { if (i == bad) throw i; return i; }
 int main(int argc, char **) {
     bad = argc + 1;
-    try { each(argc + 4, item); } catch (int i) { printf("caught %d", i); }
+    int (*volatile chosen)(int) = item;
+    try { each(argc + 4, chosen); } catch (int i) { printf("caught %d", i); }
 }"""
-EACH = "int each(int n, int (*f)(int)) { %s int s = 0; while (n--) s += f(n); return s; }"
+EACH = """__attribute__((noinline)) int each(int n, int (*f)(int)) {
+    %s int s = 0; while (n--) s += f(n); return s;
+}"""
 
 
 def test_an_exception_passes_through_c(each_box):
