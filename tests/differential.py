@@ -91,6 +91,7 @@ _BINARY_SUFFIXES = (
     ".su",
     ".json",
 )
+_PRINTED = {}  # by a file's name and content, as many commands make the same bytes
 _PASSING_NAME = re.compile(r"(/tmp)/(cc\w{6}|[\w.]+-[0-9a-f]{6})\b")
 
 
@@ -129,6 +130,12 @@ def _split_files(content):
 
 def _output(box, path, content):
     """What a program prints, or an object that holds a whole program once it is linked."""
+    if (key := (path.name, content)) not in _PRINTED:
+        _PRINTED[key] = _run_whole_program(box, path, content)
+    return _PRINTED[key]
+
+
+def _run_whole_program(box, path, content):
     if path.suffix == ".o" and b"main\0" in content and path.name != "m.o":
         program = box.base / "linked"
         if box.run([box.cc.cxx, "-no-pie", path, "-o", program], check=False).returncode:

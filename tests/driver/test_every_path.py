@@ -75,6 +75,10 @@ def tuned(tuned_boxes, tmp_path_factory):
 
 def take(path, box):
     if path == "recognised":
+        for name, text in FILES.items():
+            box.write(name, text)
+        # With the very same command too, a copy would keep the tuned result.
+        box.environment["CPATH"] = "elsewhere"
         box.folder = box.base / "other"
         box.folder.mkdir(exist_ok=True)
     elif path not in ("tuned", "cached"):
@@ -112,12 +116,13 @@ def test_every_command(tuned, expectations, request, toolchain, path, wrapper):
         "CCACHE_DIR": str(box.base / "ccache"),
         "CCACHE_TEMPDIR": str(box.base / "ccache"),
     }
-    # The very same files in another folder would keep their tuned result.
-    files = WITH_NESTS if path in ("rewritten", "recognised") else FILES
+    files = WITH_NESTS if path == "rewritten" else FILES
     first = ((toolchain == GCC) + bool(wrapper)) % 2
     cases = CASES if request.config.getoption("--every-compiler") else CASES[first::2]
-    treated, taken, wrong = 0, 0, {}
+    treated, taken, wrong, origins = 0, 0, {}, {}
     for arguments, usual in cases:
+        if wrapper and "@self.rsp" in arguments:
+            continue  # ccache itself never ends on a response file that names itself
         is_cxx, words = arguments.startswith("++ "), arguments.removeprefix("++ ")
         real = box.environment["SMARTCC_CXX" if is_cxx else "SMARTCC_CC"]
         if (key := (real, words, files is FILES)) not in expectations:
@@ -130,10 +135,11 @@ def test_every_command(tuned, expectations, request, toolchain, path, wrapper):
             wrong[arguments] = {name: (seen.get(name), expected.get(name)) for name in differing}
         elif box.last() == "fallback":
             wrong[arguments] = box.log()[-1]["error"]
+        origins[arguments] = box.last()
         treated += usual == "predicted"
         taken += usual == "predicted" and got_the_path(path, box.log()[-1])
     assert not wrong, "\n".join(map(str, wrong.items()))
-    assert taken > treated / 2
+    assert taken > treated / 2, origins
 
 
 @pytest.mark.parametrize("output", ["w.o", "inc/w.c.o", "../work/w.o", "{folder}/w.o"])
