@@ -83,7 +83,10 @@ class Choices:
         if reason and not self.link:
             return Outcome.stock(request, self.obstacle or reason)
         drops_side_files = (self.compiles_apart or self.link) and not self.starts_as_stock
-        if drops_side_files and command.describes_its_code:
+        # A measured gain is worth a program that holds its own debug information. A guess is not.
+        is_split = any(word.startswith(options.SPLITS_DEBUG_INFORMATION) for word in command.words)
+        is_guess = not self.link and self.leader and self.leader.origin == choice.PREDICTED
+        if drops_side_files and (command.describes_its_code or (is_split and is_guess)):
             return Outcome.stock(request, reasons.SIDE_FILES)
         commands = [request.invocation.stock]
         if not self.starts_as_stock:

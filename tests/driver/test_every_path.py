@@ -133,6 +133,8 @@ def test_every_command(tuned, expectations, request, toolchain, path, wrapper):
         if (seen := comparable(seen, words)) != (expected := comparable(expectations[key], words)):
             differing = (name for name in seen | expected if seen.get(name) != expected.get(name))
             wrong[arguments] = {name: (seen.get(name), expected.get(name)) for name in differing}
+        elif path == "predicted" and box.last() != usual:
+            wrong[arguments] = box.last()
         elif box.last() == "fallback":
             wrong[arguments] = box.log()[-1]["error"]
         origins[arguments] = box.last()
@@ -150,7 +152,7 @@ def test_gcc_reads_its_profile_when_it_splits_debug_information(tuned, output):
     assert "-gsplit-dwarf" in command
     asking = [word.replace("-Wno-missing-profile", "-Wmissing-profile") for word in command]
     warned = box.run(asking).stderr
-    assert not re.search("data file not found|weigh. not found", warned), warned
+    assert not re.search("data file not found|main. not found", warned), warned
     elsewhere = [f"{word}/none" if word.startswith("-fprofile-use") else word for word in asking]
     assert "data file not found" in box.run(elsewhere).stderr
 

@@ -5,6 +5,7 @@ import random
 import pytest
 from differential import FILES, compare
 from invocations import CASES
+from sandbox import CLANGS
 
 from smartcc.toolchain import digests
 
@@ -23,7 +24,9 @@ def test_there_are_at_least_a_hundred_commands():
 
 
 @pytest.mark.parametrize(("arguments", "expected"), CASES, ids=[case[0] for case in CASES])
+@pytest.mark.parametrize("cc", CLANGS[:1], ids=lambda each: each.c, indirect=True)
 def test_command(forced, arguments, expected):
+    """test_every_path.py gives these to gcc and to the newer clang."""
     assert compare(forced, arguments, stdin=FILES["m.c"]) == expected
 
 
