@@ -44,7 +44,9 @@ def count_compiles(box):
     def since():
         lines = calls.read_text().splitlines()
         calls.write_text("")
-        return [line for line in lines if re.search(r"-c (main|work)\.c", line)]
+        return [
+            line for line in lines if "-c" in line.split() and re.search(r" (main|work)\.c", line)
+        ]
 
     return since
 
