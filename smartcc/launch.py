@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 VERBS = (
-    *("explain", "tune", "apply", "background", "lock", "status", "report", "kd", "train"),
-    *("record", "evaluate", "flags", "config", "doctor", "help", "version"),
+    *("build", "compare", "explain", "tune", "apply", "background", "lock", "status", "report"),
+    *("kd", "train", "record", "evaluate", "flags", "config", "doctor", "help", "version"),
 )
 
 

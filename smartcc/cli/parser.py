@@ -16,19 +16,23 @@ from smartcc.tune.strategies import table
 _DESCRIPTION = """\
 A drop-in cc that makes C and C++ programs faster.
 
-  CC=smartcc CXX=smartc++ make     build with predicted optimisations
+  smartcc build                    configure, build, test, tune and build again
+  smartcc build -- COMMAND         the same with the project's own build command
+  smartcc compare -- ./app input   measure what it gained
+
+While you develop:
+
+  CC=smartcc CXX=smartc++ make     build with predicted or tuned optimisations
+  smartcc record -- ./app          optional: record one real run
   smartcc tune                     learn from the project's tests and recordings
-  smartcc record -- ./app          optional: record one real run for that
-  smartcc tune -- ./app input.txt  optional: search on a workload
   smartcc apply                    mark what the result changes as out of date
-  CC=smartcc CXX=smartc++ make     build just that again
 
 A first argument that is not a verb goes to the real compiler."""
 _VARIABLES = """\
 variables:
   SMARTCC_CC, SMARTCC_CXX  the real compilers (default: cc, c++)
   SMARTCC_HOME             one folder for all state (default: the user's cache folder)
-  SMARTCC_MODE             auto (default), frozen or off
+  SMARTCC_MODE             auto (default), frozen, strict or off
   SMARTCC_EFFORT           normal (default), or high: predict for the link too
   SMARTCC_ALLOW            the default of tune's --allow
   SMARTCC_LOG              append a JSON line for each compiler call to this file
@@ -61,17 +65,21 @@ def _add_record(parser: argparse.ArgumentParser) -> None:
     add("words", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="run once, as it is")
 
 
-def _add_search_options(
-    parser: argparse.ArgumentParser, budget: str, trials: int | None = None, time: str | None = "5m"
-) -> None:
-    add = parser.add_argument
-    add(
+def _add_budget(parser: argparse.ArgumentParser, job: str, time: str | None) -> None:
+    parser.add_argument(
         "--budget",
         type=values.duration,
         default=time,
         metavar="TIME",
-        help=f"{budget} (default: {time or '5m, or as long as a first result needs'})",
+        help=f"{job} (default: {time or '5m, or as long as a first result needs'})",
     )
+
+
+def _add_search_options(
+    parser: argparse.ArgumentParser, budget: str, trials: int | None = None, time: str | None = "5m"
+) -> None:
+    add = parser.add_argument
+    _add_budget(parser, budget, time)
     add(
         "--trials", type=values.at_least(1), default=trials, metavar="N", help="stop after N trials"
     )
@@ -91,14 +99,25 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(table.STRATEGIES)} (default: auto)",
     )
     add("--output", metavar="FILE", help="also write the best executable here")
-    add(
-        "--run",
-        action="append",
-        default=[],
-        metavar="COMMAND",
-        help="a shell workload in which {exe} is the program; repeatable",
-    )
-    add("--target", metavar="FILE", help="the executable or library to tune, if not PROGRAM")
+    _add_workload(parser)
+    for name, job in (
+        ("--holdout", "a workload that is only checked and timed at the end"),
+        ("--test", "tests that a result must pass; with no workload, also to learn from"),
+    ):
+        _add_commands(parser, name, job)
+    _add_limits_on_choices(parser)
+    _add_choice(parser, "--objective", "time size", "what to make less")
+
+
+def _add_commands(parser: argparse.ArgumentParser, name: str, job: str) -> None:
+    text = f"{job}; repeatable"
+    parser.add_argument(name, action="append", default=[], metavar="COMMAND", help=text)
+
+
+def _add_workload(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_commands(parser, "--run", "a shell workload in which {exe} is the program")
+    add("--target", metavar="FILE", help="the executable or library, if it is not PROGRAM")
     add("--input", metavar="FILE", help="standard input for each run")
     add("--prepare", metavar="COMMAND", help="run before each run, untimed; implies solo timing")
     _add_choice(
@@ -108,11 +127,6 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
     add(
         "--weights", type=values.weights, default=(), metavar="3,1", help="the weight of each --run"
     )
-    for name, job in (
-        ("--holdout", "a workload that is only checked and timed at the end"),
-        ("--test", "tests that a result must pass; with no workload, also to learn from"),
-    ):
-        add(name, action="append", default=[], metavar="COMMAND", help=f"{job}; repeatable")
     add("--serve", metavar="COMMAND", help="start the program as a server; --run gives its clients")
     add("--ready", metavar="COMMAND", help="succeeds once it is up (default: {port} is open)")
     figures = parser.add_mutually_exclusive_group()
@@ -123,6 +137,13 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
             metavar="REGEX",
             help="score by the number in its first group",
         )
+    add(
+        "words", nargs=argparse.REMAINDER, metavar="-- PROGRAM ARGS", help="{out} is a scratch path"
+    )
+
+
+def _add_limits_on_choices(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--allow",
         type=values.some_of(*ON_REQUEST),
@@ -136,7 +157,6 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
         metavar="gcc,clang-19",
         help="the search may build the program with any of these",
     )
-    _add_choice(parser, "--objective", "time size", "what to make less")
     add(
         "--without",
         type=values.some_of("pgo", "lto"),
@@ -144,9 +164,29 @@ def _add_tune(parser: argparse.ArgumentParser) -> None:
         metavar="pgo,lto",
         help="keep these out of the search",
     )
+
+
+def _add_build(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_commands(parser, "--test", "the tests, in place of those that smartcc finds")
+    _add_commands(parser, "--run", "a real use that gives the same output each time")
+    _add_limits_on_choices(parser)
+    _add_budget(parser, "wall time for tuning, apart from the runs of COMMAND", None)
+    _add_jobs(parser)
+    add("--again", action="store_true", help="tune even if nothing has changed since the last time")
     add(
-        "words", nargs=argparse.REMAINDER, metavar="-- PROGRAM ARGS", help="{out} is a scratch path"
+        "words",
+        nargs=argparse.REMAINDER,
+        metavar="-- COMMAND",
+        help="the project's own way to build, which runs more than once (default: find it)",
     )
+
+
+def _add_compare(parser: argparse.ArgumentParser) -> None:
+    _add_workload(parser)
+    text = "wall time for timing (default: until the figure is precise, at most 1m)"
+    parser.add_argument("--budget", type=values.duration, metavar="TIME", help=text)
+    _add_jobs(parser)
 
 
 def _add_corpus(parser: argparse.ArgumentParser) -> None:
@@ -261,6 +301,8 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     verb = _adder(
         verbs := parser.add_subparsers(dest="verb", title="verbs", metavar="VERB", prog="smartcc")
     )
+    _add_build(verb("build", "leave a tuned and tested build of the project here"))
+    _add_compare(verb("compare", "time a command with the files as they are built, and with stock"))
     verb("explain", "show what smartcc would do with a compiler command, and why").add_argument(
         "words",
         nargs=argparse.REMAINDER,
