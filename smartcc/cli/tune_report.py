@@ -11,7 +11,8 @@ from collections.abc import Iterator
 
 from smartcc.cli import output
 from smartcc.errors import some_of
-from smartcc.measure.scoring import SIZE, size_of
+from smartcc.measure import verdicts
+from smartcc.measure.scoring import SIZE
 from smartcc.rebuild.applying import marking
 from smartcc.store import plans
 from smartcc.tune import estimates, finding, installed, storing
@@ -24,6 +25,7 @@ from smartcc.tune.search import summary
 from smartcc.tune.search.stages import Searched
 
 _MOST_OUTPUTS, _MOST_TESTS = 12, 5
+_NOTHING_TO_TIME = "no benchmark or test could be timed"
 _LEFT_OUT = {
     tests.FAILS: "Failed with stock too, so no check",
     tests.FLAKY: "Passed only in some runs, so no check",
@@ -50,14 +52,18 @@ def dry_run(job: Job) -> tuple[dict[str, object], list[str]]:
 
 
 def data(report: Report) -> dict[str, object]:
-    facts = report.as_json() | _costs(report.job)
-    if workload := report.found.workload:
-        sizes = size_of(workload.harness.stock), size_of(report.executable)
-        facts["size"] = dict(zip(("stock", "tuned"), sizes, strict=True))
-    return facts
+    sizes = report.sizes
+    return report.as_json() | _costs(report.job) | {"size": sizes and sizes._asdict()}
 
 
 def lines(report: Report) -> Iterator[str]:
+    yield from findings(report)
+    yield from _next_step(report)
+    yield from verdict_lines(report)
+
+
+def findings(report: Report) -> Iterator[str]:
+    """What was tuned and measured, what stands in its way, and what could gain more."""
     if report.found.workload and report.searched:
         yield from _of_a_workload(report, report.searched)
     else:
@@ -66,7 +72,39 @@ def lines(report: Report) -> Iterator[str]:
     yield from _earlier_results(report)
     for option, estimate in report.searched.advice.items() if report.searched else ():
         yield f"`{option}` would add {estimate}."
-    yield from _next_steps(report)
+    yield from _hints(report)
+
+
+def verdict_lines(report: Report) -> Iterator[str]:
+    """The change in size, how to measure a result that has no figure, and then the verdict."""
+    verdict = report.verdict
+    if report.adopted and (sizes := report.sizes):
+        yield f"Code and data: {sizes}."
+    if report.adopted and not report.found.workload and verdict == verdicts.NOT_MEASURED:
+        cause = "the times varied too much" if report.timings else _NOTHING_TO_TIME
+        yield f"The speed was not measured, as {cause}. With the tuned files in place, run:"
+        yield f"  smartcc compare -- {_command_to_time(report)}"
+    if report.adopted or verdict == verdicts.SLOWER:
+        yield verdicts.sentence(verdict, "the tuned build" if report.adopted else "the new build")
+    elif verdict == verdicts.NO_GAIN:
+        yield "Verdict: tuning found no gain over stock."
+    else:
+        yield "Verdict: nothing was tuned, and no speed was measured."
+
+
+def _command_to_time(report: Report) -> str:
+    """The latest recorded command, or else the outline of one with the largest tuned program."""
+    if recorded := [text for kind, text in report.sources if kind == RECORDING]:
+        return recorded[-1]
+    tuned = (each for each in report.found.outputs if each.path in report.adopted)
+    programs = [link for each in tuned for link in each.links if not link.is_library]
+    if not programs:
+        return "COMMAND    # one that uses the library on real input"
+    path = os.path.relpath(max(programs, key=lambda link: len(link.units)).path)
+    folder, name = os.path.split(path)
+    if os.path.basename(folder) == ".libs":  # libtool's script lets it find its libraries
+        folder, name = os.path.dirname(folder), name.removeprefix("lt-")
+    return f"{shlex.quote(os.path.join(folder or os.curdir, name))} ARGUMENTS"
 
 
 def _costs(job: Job) -> dict[str, object]:
@@ -99,8 +137,6 @@ def _of_a_project(report: Report) -> Iterator[str]:
         yield f"Speed-up over stock on {shown}: {timing.overall}"
         for name in names[:_MOST_OUTPUTS] if names[1:] else ():
             yield f"  {timing.each[name, '']}  {name}"
-    if report.adopted and not report.timings:
-        yield "The speed was not measured, as no benchmark or test could be timed."
     if report.adopted:
         yield "Learned from: " + ", ".join(f"`{text}` ({kind})" for kind, text in report.sources)
 
@@ -145,9 +181,6 @@ def _of_a_workload(report: Report, searched: Searched) -> Iterator[str]:
 
 
 def _figures(report: Report) -> Iterator[str]:
-    if report.job.options.objective == SIZE and report.found.workload:
-        stock = size_of(report.found.workload.harness.stock)
-        yield f"Code and data: {size_of(report.executable):,} bytes, from {stock:,}"
     yield f"Speed-up over stock: {report.estimate}"
     has_several = sum(len(timed_names(each)) for each in report.timings) > 1
     for timing in report.timings:
@@ -208,10 +241,14 @@ def _earlier_results(report: Report) -> Iterator[str]:
         yield f"The predicted build {review.why_pinned}, so it stays stock from now on."
 
 
-def _next_steps(report: Report) -> Iterator[str]:
-    job, found, home = report.job, report.found, report.job.replay.home
-    copies = installed.copies(found.project, job.replay) if found.workload else []
-    for path in map(os.path.relpath, copies):
+def _untuned_copies(report: Report) -> list[str]:
+    found = report.found
+    return installed.copies(found.project, report.job.replay) if found.workload else []
+
+
+def _hints(report: Report) -> Iterator[str]:
+    job, found = report.job, report.found
+    for path in map(os.path.relpath, _untuned_copies(report)):
         yield (
             f"It loads {path}, a copy of a library that smartcc built, which was not tuned. "
             f"If the time goes there, tune again with: --target {shlex.quote(path)}"
@@ -222,9 +259,13 @@ def _next_steps(report: Report) -> Iterator[str]:
     if report.adopted and not found.workload and RECORDING not in kinds:
         yield "A recording of real use would do better: smartcc record -- COMMAND"
     yield from report.obstacles()
+
+
+def _next_step(report: Report) -> Iterator[str]:
+    found, home = report.found, report.job.replay.home
     if report.adopted or report.review.why_pinned:
         paths = report.adopted or [found.project.path]
         hint = next(filter(None, (marking.build_command(home, path) for path in paths)), None)
         yield f"To use it, run `smartcc apply`, then: {hint or marking.rebuild_hint(home, '')}"
-    elif found.workload and report.settled and not copies:
+    elif found.workload and report.settled and not _untuned_copies(report):
         yield "To see what was tried, run: smartcc report"

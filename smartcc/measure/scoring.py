@@ -7,6 +7,7 @@ import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import geometric_mean
+from typing import NamedTuple
 
 from smartcc.measure import builds
 from smartcc.measure.checking import WRONG_OUTPUT, Rejected
@@ -21,6 +22,17 @@ Part = tuple[int, str]  # a command's number, and a case that it reports, if it 
 Parts = dict[Part, Sample]
 _NOISE = {PAIRED: 0.015, SOLO: 0.1}
 _SHORTEST_SAMPLE, _MOST_REPEATS = 0.03, 10
+
+
+class Sizes(NamedTuple):
+    """A number of bytes with the stock build, and with another."""
+
+    stock: int
+    tuned: int
+
+    def __str__(self) -> str:
+        change = f" ({self.tuned / self.stock - 1:+.0%})" if self.stock else ""
+        return f"{self.tuned:,} bytes, from stock's {self.stock:,}{change}"
 
 
 class Score:

@@ -10,7 +10,7 @@ from statistics import pstdev
 
 Sample = tuple[float, float]  # the cost of stock or a rival, then the build's, taken side by side
 _TRIMMED_SHARE = 0.2
-_LEAST_GAIN = 1.01
+LEAST_GAIN = 1.01
 _WIDEST_INTERVAL = 1.2  # its upper end over its lower
 _GAIN_PER_LOAD = 0.45  # on the corpus, a gain moves by 4.5% of itself when stock slows by 10%
 
@@ -31,7 +31,7 @@ class Estimate:
     @property
     def is_informative(self) -> bool:
         """Whether the estimate is precise, or its lower bound at least shows a gain."""
-        return self.is_precise or self.low >= _LEAST_GAIN
+        return self.is_precise or self.low >= LEAST_GAIN
 
     def __str__(self) -> str:
         """Format the estimate. The speed-up is shown only if its interval is narrow enough."""

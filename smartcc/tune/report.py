@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from smartcc.measure import builds
+from smartcc.measure import builds, verdicts
 from smartcc.measure.harness import SOLO
+from smartcc.measure.scoring import Sizes, size_of
 from smartcc.measure.statistics import NO_CHANGE, Estimate
 from smartcc.rebuild.counting import Profile
 from smartcc.rebuild.plan import Plan
@@ -18,7 +19,7 @@ from smartcc.store.settings.keys import LOCK_FILE
 from smartcc.store.settings.lookup import nearest
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
-from smartcc.tune import storing, unreached
+from smartcc.tune import sizes, storing, unreached
 from smartcc.tune.earlier import Review
 from smartcc.tune.finding import Found, Output
 from smartcc.tune.job import Job
@@ -38,7 +39,8 @@ class Report:
     """The outcome of a tune.
 
     ``adopted`` has the paths with a new result. If there is none, ``review`` says what became of
-    the earlier ones, and for a whole project ``refusal`` is a clause that says why.
+    the earlier ones, and for a whole project ``refusal`` is a clause that says why. ``is_slower``
+    is set if the new build was refused because it is slower than stock.
     """
 
     job: Job
@@ -49,6 +51,7 @@ class Report:
     adopted: list[str] = field(default_factory=list)
     review: Review = field(default_factory=Review)
     refusal: str = ""
+    is_slower: bool = False
 
     @property
     def profile(self) -> Profile | None:
@@ -74,6 +77,22 @@ class Report:
         if self.found.workload:
             return self.timings[0].overall if self.timings else NO_CHANGE
         return next((each.overall for each in self.timings if each.overall.is_informative), None)
+
+    @property
+    def verdict(self) -> str:
+        if not self.accepted and self.is_slower:
+            return verdicts.SLOWER
+        return verdicts.of(self.estimate if self.accepted or self.settled else None)
+
+    @property
+    def sizes(self) -> Sizes | None:
+        """The code and data of a workload's files, or else of the outputs that were adopted."""
+        if workload := self.found.workload:
+            return Sizes(size_of(workload.harness.stock), size_of(self.executable))
+        if not (self.accepted and self.profiled):
+            return None
+        outputs = (each for each in self.found.outputs if each.path in self.adopted)
+        return sizes.of_outputs(outputs, self.accepted.candidate, self.profiled.builder.builder)
 
     @property
     def settled(self) -> bool:
@@ -182,6 +201,7 @@ class Report:
         advice = self.searched.advice if self.searched else {}
         data = {
             "adopted": bool(self.adopted),
+            "verdict": self.verdict,
             **(_figure(estimate) if estimate else {"speedup": None, "interval": None}),
             "timing": workload.harness.method if workload else SOLO if estimate else None,
             "outputs": self.outputs,

@@ -5,6 +5,8 @@ import small_project
 from sandbox import need
 from small_project import adopted, applied, with_cmake, with_make
 
+from smartcc.toolchain import elf
+
 TUNE = "smartcc tune --json --trials 1"
 WRONG = "if (rounds == 600) total++;"
 
@@ -17,14 +19,19 @@ def left_out(report):
     return {each["test"]: each["reason"] for each in report["left_out"]}
 
 
+def size_of(box, *names):
+    return sum(elf.loaded_size(str(box.folder / name)) for name in names)
+
+
 def test_it_learns_from_make_check_and_says_that_nothing_was_measured(family_box):
     with_make(box := family_box, "check: test_shared tool\n\t./test_shared\n\t./tool 900 >>log\n")
-    before = box.files()
+    before, stock = box.files(), size_of(box, "libsum.so", "tool")
     plan = box.json("smartcc tune --dry-run --json")
     assert plan["learned_from"] == [{"kind": "tests", "command": "make -k check"}]
     assert box.files() == before
     report = box.json(TUNE)
     assert (report["speedup"], report["interval"]) == (None, None)
+    assert report["verdict"] == "not_measured"
     assert adopted(box, report) == ["libsum.so", "tool"]
     assert report["outputs"][0]["coverage"] == pytest.approx(2 / 3, abs=0.01)
     assert {"pgo", "lto"} <= recipe_of(report, "/sum.c").keys()
@@ -37,6 +44,7 @@ def test_it_learns_from_make_check_and_says_that_nothing_was_measured(family_box
         "pinned",
     )
     assert box.run("./tool 600").stdout == "600\n"
+    assert report["size"] == {"stock": stock, "tuned": size_of(box, "libsum.so", "tool")}
     assert "speed not measured" in box.run("smartcc status").stdout
     assert box.json("smartcc status --json")["programs"][0]["speedup"] is None
     box.run("smartcc lock")
@@ -52,6 +60,8 @@ def test_tests_with_their_own_copy_of_the_library_teach_and_check_it(box, progra
     done = box.run("smartcc tune --trials 1")
     assert "fails `Makefile" in done.stderr
     assert "The speed was not measured" in done.stdout
+    assert "\n  smartcc compare -- " in done.stdout
+    assert done.stdout.splitlines()[-1].startswith("Verdict: it is not known whether")
     recipes = box.run("smartcc explain sum.c").stdout
     assert "lto" in recipes
     assert "pgo" not in recipes
@@ -63,9 +73,13 @@ def test_tests_with_their_own_copy_of_the_library_teach_and_check_it(box, progra
 
 
 def test_a_static_library_is_tuned_though_only_its_tests_link_it(box):
-    with_make(box, "check: test_static\n\t./test_static\n", "libsum.a")
-    assert adopted(box, box.json(TUNE)) == ["libsum.a"]
+    objects, larger = ("sum.o", "step.o", "other.o"), "static volatile char pad[999] = {1}; pad[0];"
+    with_make(box, "check: test_static\n\t./test_static\n", "libsum.a", when_marked=larger)
+    assert adopted(box, report := box.json(TUNE)) == ["libsum.a"]
+    stock = size_of(box, *objects)
     assert applied(box, "make CC=smartcc libsum.a")["sum.c"] == "tuned"
+    assert report["size"] == {"stock": stock, "tuned": size_of(box, *objects)}
+    assert report["size"]["tuned"] > stock + 900
 
 
 @pytest.mark.parametrize("workload", ["", "-- ./tool 3000000"])

@@ -235,7 +235,7 @@ def test_the_tree_ends_as_the_user_built_it_though_the_tests_build_it_otherwise(
     said = box.run(["smartcc", "tune", "--trials", "1", *KINDS[kind]("make CC=smartcc check")])
     assert (box.base / "seen").read_text().endswith("x lto\n")
     assert dated(box) == before
-    assert said.stdout.endswith("CC=smartcc make app\n")
+    assert "CC=smartcc make app\nCode and data: " in said.stdout
     assert rebuilt(box) == "lto"
 
 
@@ -288,4 +288,4 @@ def test_a_tmpdir_that_has_a_colon_or_runs_no_programs_is_passed_over(box, words
 
 def test_a_make_that_starts_a_build_of_its_own_is_not_named_as_that_build(box):
     build(box, "demo:\n\tunset MAKELEVEL MAKEFLAGS; CC=smartcc make -B app\n", "demo")
-    assert box.run("smartcc tune --test ./app").stdout.endswith("CC=smartcc make app\n")
+    assert "CC=smartcc make app\nCode and data: " in box.run("smartcc tune --test ./app").stdout
