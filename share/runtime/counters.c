@@ -7,6 +7,7 @@
  * while the heap is locked. Unless it is killed, a process waits for its writer to end.
  *
  * With GROUPS, the counts go to one of that many folders in FOLDER, which the command line picks.
+ * Such a build is for one tuning, and refuses to run once FOLDER is gone.
  * With SPARE, a process that was forked after a change of user writes to a folder of that user's
  * own, whose name is SPARE and the user's number, and there under SECRET.
  */
@@ -265,6 +266,10 @@ static void after_fork(void) {
 
 __attribute__((constructor)) static void begin(int count, char **words) {
 #ifdef GROUPS
+    static const char stray[] = "smartcc: this file was built with counters for a tuning that has "
+                                "ended, and is no result; build it again.\n";
+    if (access(FOLDER, F_OK) && errno == ENOENT && write(2, stray, sizeof stray - 1))
+        syscall(SYS_exit_group, 70);
     unsigned hash = 0;
     for (int each = 0; each < count; each++)
         for (const char *letter = words[each]; letter && *letter; letter++)

@@ -27,7 +27,7 @@ def of_tuning(progress: Progress) -> Iterator[None]:
     Without a terminal, print a line for each new best result, and otherwise one every few seconds.
     """
     clock, ended = progress.clock, threading.Event()
-    best = last = 0.0
+    best, last, started = 0.0, 0.0, time.monotonic()
 
     def news() -> str:
         text, left = progress.step, progress.step_ends - clock.spent
@@ -41,17 +41,25 @@ def of_tuning(progress: Progress) -> Iterator[None]:
 
     def tell() -> None:
         nonlocal best, last
+        last = min(last, clock.spent)  # a clock may give time back
         has_gained = progress.trials and progress.best > best * 1.005
         if has_gained or clock.spent > last + _SECONDS_BETWEEN_LINES:
             best, last = progress.best if has_gained else best, clock.spent
-            output.say(f"{clock.spent:4.0f} of {ends():.0f} s, {news()}")
+            so_far = f"{clock.spent:4.0f} of {ends():.0f}"
+            so_far = so_far if progress.has_end else f"{time.monotonic() - started:4.0f}"
+            output.say(f"{so_far} s, {news()}")
 
     def tick() -> None:
         while not ended.wait(1):
-            if clock.spent > last + _SECONDS_BETWEEN_LINES:
+            if not last <= clock.spent <= last + _SECONDS_BETWEEN_LINES:
                 tell()
 
-    with _bar(lambda: (clock.spent / ends(), ends() - clock.spent, news())) as is_shown:
+    def state() -> tuple[float | None, float, str]:
+        if not progress.has_end:
+            return None, math.inf, news()
+        return clock.spent / ends(), ends() - clock.spent, news()
+
+    with _bar(state) as is_shown:
         if not is_shown:
             progress.on_trial = tell
             threading.Thread(target=tick, daemon=True).start()
@@ -78,10 +86,10 @@ def of_steps(total: int, noun: str) -> Iterator[Callable[[], None]]:
 
 
 @contextlib.contextmanager
-def _bar(state: Callable[[], tuple[float, float, str]]) -> Iterator[bool]:
+def _bar(state: Callable[[], tuple[float | None, float, str]]) -> Iterator[bool]:
     """Draw a bar on a terminal, and yield whether it is visible.
 
-    ``state`` returns the share that is done, the seconds left, and a text to show.
+    ``state`` returns the share that is done if that is known, the seconds left, and a text to show.
     """
     if not sys.stderr.isatty():
         yield False
@@ -98,7 +106,7 @@ def _bar(state: Callable[[], tuple[float, float, str]]) -> Iterator[bool]:
             "{}:{:02} left".format(*divmod(max(int(left), 0), 60)) if left < math.inf else ""
         )
         (row := Table.grid(padding=(0, 2))).add_row(
-            ProgressBar(1, share, 20), time_left, Text(text)
+            ProgressBar(1, share or 0, 20, pulse=share is None), time_left, Text(text)
         )
         return row
 

@@ -23,6 +23,11 @@ def file_for(folder: str, output: str) -> str:
     return os.path.join(folder, digests.of_words((os.path.realpath(output),)))
 
 
+def file_named(folder: str, output: str) -> str:
+    """Return the path of the file for any link of this name that has none of its own."""
+    return os.path.join(folder, digests.of_words((os.path.basename(output),)))
+
+
 def mark_for(folder: str, output: str) -> str:
     """Return the path of a file that exists once this output has been linked and replaced."""
     return f"{file_for(folder, output)}.linked"
@@ -31,14 +36,15 @@ def mark_for(folder: str, output: str) -> str:
 def link(invocation: Invocation, output: str) -> Callable[[], int] | None:
     """Return a function to run in place of the link, or None if its output is not under test."""
     folder = invocation.environment[VARIABLE]
+    file = next(filter(os.path.exists, (file_for(folder, output), file_named(folder, output))), "")
 
     def run() -> int:
         import shutil
 
         status, _ = process.wait(process.start(invocation.stock, invocation.environment, {}))
         if not status:
-            shutil.copyfile(file_for(folder, output), output)
+            shutil.copyfile(file, output)
             open(mark_for(folder, output), "w").close()
         return status
 
-    return run if os.path.exists(file_for(folder, output)) else None
+    return run if file else None

@@ -68,6 +68,15 @@ class Clock:
                     child.signal(signal.SIGCONT)
                 self._going.notify_all()
 
+    @contextlib.contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """Give the block's time back when it ends."""
+        before = self.spent
+        try:
+            yield
+        finally:
+            self.start += self.spent - before
+
     def wait_while_paused(self) -> None:
         with self._going:
             self._going.wait_for(lambda: not self._paused_at)

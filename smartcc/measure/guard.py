@@ -18,6 +18,7 @@ import sys
 
 MARK = "SMARTCC_RUN"
 SWAPPED = "swapped"  # in the scratch folder, a link to the folder that ``put_back`` takes
+KEEPS_REBUILT = "keeps-rebuilt"  # in that folder, a file whose presence gives that argument
 
 
 class Guard:
@@ -105,7 +106,7 @@ def _watch(scratch: str) -> None:
             if mark in b"\0" + variables.read():
                 os.kill(int(pid), signal.SIGKILL)
     if os.path.isdir(swapped := os.path.join(scratch, SWAPPED)):
-        put_back(os.path.realpath(swapped), keeps_rebuilt=True)
+        put_back(os.path.realpath(swapped), os.path.exists(os.path.join(swapped, KEEPS_REBUILT)))
     shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.link import archive, side_files
 from smartcc.link.inputs import input_file
+from smartcc.measure import tree
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.project import Archive, Link, Project
@@ -44,6 +46,7 @@ class Finder:
         self._units: dict[str, Unit | None] = {}
         self._archives: dict[str, Archive | None] = {}
         self._commands: dict[tuple[str, ...], dict[str, Unit]] = {}
+        self._files: dict[str, list[str]] = {}
         self._obstacles: Counter[str] = Counter()
 
     def project(self, program: str) -> Project:
@@ -66,6 +69,9 @@ class Finder:
     def entries_under(self, folder: str) -> list[Entry]:
         """Return the commands that ran or wrote under this folder, also through a symbolic link."""
 
+        if scope := self._replay.scope:
+            return list(filter(None, map(self._journal.find, sorted(scope()))))
+
         def is_here(entry: Entry) -> bool:
             places = entry.output, entry.folder, entry.variables.get("PWD", entry.folder)
             return any(each == folder or each.startswith(folder + os.sep) for each in places)
@@ -75,8 +81,11 @@ class Finder:
     def link_of(self, entry: Entry) -> Link | None:
         """Return the entry's link if it made the program or shared library that is there now."""
         is_link = Command(entry.words).links and "-r" not in entry.words
-        if not (is_link and os.path.isdir(entry.folder) and os.path.isfile(entry.output)):
+        if not (is_link and os.path.isdir(entry.folder)):
             return None
+        if not os.path.isfile(entry.output):
+            copy = self._copy_of(entry)
+            return replace(self._link(entry, copy), path=copy) if copy else None
         # The file's date says nothing once ``apply`` has set it back.
         is_current = entry.made_the_file() or (not entry.code and self._made_this(entry))
         return self._link(entry, entry.output) if is_current else None
@@ -101,6 +110,24 @@ class Finder:
         self._units, self._archives = {}, {}
         for name in ("_everything", "_by_name"):
             vars(self).pop(name, None)
+
+    def _copy_of(self, entry: Entry) -> str:
+        """Return the copy of a link's file that is left where it ran, if its folder is gone.
+
+        An editable install of a Python extension leaves just that.
+        """
+        if not entry.code or os.path.isdir(os.path.dirname(entry.output)):
+            return ""
+        if entry.folder not in self._files:
+            self._files[entry.folder] = [*tree.snapshot(entry.folder, ())]
+        name = os.path.basename(entry.output)
+        named = (each for each in self._files[entry.folder] if os.path.basename(each) == name)
+        copies = (os.path.join(entry.folder, each) for each in named)
+        return next((path for path in copies if self._is_copy(path, entry)), "")
+
+    def _is_copy(self, path: str, entry: Entry) -> bool:
+        maker = self._journal.maker_of_copy(path, self._by_name[os.path.basename(path)])
+        return bool(maker and maker.output == entry.output)
 
     def _link(self, entry: Entry, found_at: str) -> Link:
         call = self._replay.call(entry)
@@ -167,7 +194,7 @@ class Finder:
             return self._if_tunable(Unit(link, argument))
         if (path := input_file(link, argument)) is None or _SHARED_LIBRARY.search(path):
             return None
-        if path.endswith(".a") and os.path.isfile(path):
+        if path.endswith((".a", ".rlib")) and os.path.isfile(path):
             if path not in self._archives:
                 self._archives[path] = self._archive(path)
             return self._archives[path]
@@ -253,6 +280,8 @@ def _advice(program: str) -> str:
         is_script = file.read(2) == b"#!"
     if is_script:
         return "name the program that this script starts with --target"
+    if os.path.isfile(os.path.join(os.path.dirname(program), ".cargo-lock")):
+        return "Cargo removes what it links, so use: smartcc build -- cargo build --release"
     if program.startswith(_SYSTEM_PROGRAMS):
         return "if it runs your program, name that with --target, or run `smartcc tune` alone"
     return f"{_REBUILD}, or if it only runs your program, name that with --target"

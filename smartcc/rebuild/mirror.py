@@ -14,11 +14,10 @@ from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.measure.tree import MAX_ENTRIES
+from smartcc.toolchain import paths
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call, Unit
 
-# Files of the system's packages are not copied, but used in place.
-_SYSTEM = re.compile(r"/(usr/(local/)?)?(include|lib\w*|s?bin|share|etc|dev|proc|sys)(/|$)")
 PATH_WORD = r"""[^\s'"<>|;&,:=()]+"""  # in a shell command or a linker option
 _PATH_IN_TEXT = re.compile(r"(?<![\w./}$~-])/" + PATH_WORD)
 # Hidden files are version control and secrets far more often than they are inputs.
@@ -26,7 +25,8 @@ _NO_INPUTS = re.compile(r"\.|.*\.(o|a|lo|gch|pch)$")
 
 
 def is_copied(path: str) -> bool:
-    return not _SYSTEM.match(os.path.normpath(path))
+    """Files of the system's packages are not copied, but used in place."""
+    return not paths.is_of_the_system(path)
 
 
 class Mirror:

@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +56,8 @@ class Replay:
         self.home, self.clock = home or Home(str(self.scratch / "state")), clock
         self._guard = clock.guard = Guard(str(self.scratch))
         self.build_seconds: list[float] = []  # the CPU time of each step
+        # If this is set, a project is the files that it returns, and not all under a folder.
+        self.scope: Callable[[], Set[str]] | None = None
         self.epoch = str(int(time.time()))
         self._numbers = itertools.count()
         self._environment = recorded.environment({})

@@ -59,9 +59,19 @@ class Sources:
         Call this again after compiling, as a file may have been saved meanwhile.
         """
         paths = filter(mirror.is_copied, _paths(unit, self._sources[unit].inputs))
-        if unit not in self._copies and any(stamp(p) != self._files[p][0] for p in paths):
+        if unit not in self._copies and any(map(self._has_changed, paths)):
             self._copies.setdefault(unit, self._mirror.moved_unit(unit))
         return self._copies.get(unit, unit)
+
+    def _has_changed(self, path: str) -> bool:
+        """Whether a file differs from its copy. A build may have written the same text again."""
+        was, changed, is_dated = self._files[path]
+        if (now := stamp(path)) == was:
+            return False
+        if digests.of_files("", [path]) != digests.of_files("", [self._mirror.moved(path)]):
+            return True
+        self._files[path] = now, changed, is_dated
+        return False
 
     def _read(self, unit: Unit, deadline: Deadline) -> Source:
         memo, key = Memo(self._replay.home), ("inputs", *unit.key())

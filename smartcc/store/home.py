@@ -6,6 +6,8 @@ import os
 import sys
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+DATABASE = "kd.sqlite3"
+BUILD_VARIABLE = "SMARTCC_BUILD"  # see commands/driven.py
 
 
 class Home:
@@ -13,13 +15,19 @@ class Home:
 
     def __init__(self, folder: str, config_folder: str | None = None) -> None:
         self.folder = folder
-        self.database = os.path.join(folder, "kd.sqlite3")
+        self.database = os.path.join(folder, DATABASE)
         self.user_settings = os.path.join(config_folder or folder, "config.toml")
 
     @classmethod
     def find(cls, environment: dict[str, str]) -> Home:
         if chosen := environment.get("SMARTCC_HOME"):
-            return cls(os.path.abspath(os.path.expanduser(chosen)))
+            home = cls(os.path.abspath(os.path.expanduser(chosen)))
+            # `smartcc build` gives its calls a plan that is not stored yet.
+            if (build := environment.get(BUILD_VARIABLE)) and os.path.exists(
+                database := os.path.join(build, DATABASE)
+            ):
+                home.database = database
+            return home
         # Importing platformdirs costs as much as a small compile, so it is not asked once the state
         # folder exists in the usual place.
         cache = environment.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")

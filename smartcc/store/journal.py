@@ -10,7 +10,7 @@ from smartcc.toolchain import digests
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
 FOLDER = "journal-2"
 _CLOCK_TICK = 0.02  # a file's time comes from a coarser clock than time.time()
@@ -90,6 +90,15 @@ class Journal:
     def find(self, path: str) -> Entry | None:
         fields = self._store.get((os.path.realpath(path),))
         return Entry(**fields) if fields else None
+
+    def maker_of_copy(self, path: str, among: Iterable[Entry]) -> Entry | None:
+        """Return the last command that made this file in a folder that has been removed since."""
+        if self.find(path) or not os.path.isfile(path):
+            return None
+        code, name = digests.of_code(path), os.path.basename(path)
+        same = (e for e in among if e.code == code and os.path.basename(e.output) == name)
+        gone = (each for each in same if not os.path.isdir(os.path.dirname(each.output)))
+        return max(gone, key=lambda each: each.started, default=None)
 
     def entries(self) -> Iterator[Entry]:
         return (Entry(**fields) for fields in self._store.values())

@@ -12,7 +12,8 @@ _FOR_TESTS = re.compile(
     | (^|/)(_?test|check[-_]|bench|fuzz)[^/]*$
     | ([-_.]|unit|perf|run|self)(tests?|bench|fuzz\w*|spec)([-_.\d][^/]*)?$"""
 )
-_BUNDLED = r"""(?ix) (^|/)(_?deps|subprojects|vendor(ed)?|extern(als?)?|(third|3rd)[-_]?party
+_BUNDLED = r"""(?ix) (^|/)((?<!release/)_?deps  # but not the folder in which Cargo links
+    | subprojects|vendor(ed)?|extern(als?)?|(third|3rd)[-_]?party
     | vcpkg_installed
     | (google(test|mock)|gtest|gmock|catch2|cmocka|doctest|cpputest)([-_.][^/]*)?)/"""
 _COMPILER = r"""(?x) cc1(plus|obj)? | lto1\S* | collect2 | smartc(c|\+\+)

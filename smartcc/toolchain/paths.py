@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+_OF_THE_SYSTEM = ("include", "bin", "sbin", "share", "etc", "dev", "proc", "sys")
+
 
 def identity(path: str, folder: str = "") -> str:
     return os.path.realpath(os.path.join(folder, path))
@@ -32,6 +34,19 @@ def name_in(root: str, path: str) -> str:
 
 def is_outside(name: str) -> bool:
     return name.split(os.sep)[0] == os.pardir
+
+
+def is_of_the_system(path: str) -> bool:
+    """Whether an absolute path lies among the files of the system's packages."""
+    inside = os.path.normpath(path).removeprefix("/usr/local").removeprefix("/usr")
+    first = inside[1:].partition("/")[0] if inside.startswith("/") else ""
+    return first in _OF_THE_SYSTEM or first in ("lib", "lib32", "lib64", "libx32", "libexec")
+
+
+def shared_ending(first: str, second: str) -> int:
+    """Count the names at the end of two paths that are the same."""
+    pairs = zip(first.split("/")[::-1], second.split("/")[::-1], strict=False)
+    return [*(ours == theirs for ours, theirs in pairs), False].index(False)
 
 
 def stem(output: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
-from smartcc.measure.suites.suite import BENCHMARK, TESTS
+from smartcc.measure.suites.suite import BENCHMARK, TESTS, USE
 from smartcc.rebuild.objects import Object
 from smartcc.rebuild.replay import Replay
 from smartcc.toolchain.compiler import GCC
@@ -20,7 +20,7 @@ from smartcc.toolchain.unit import Call, Unit
 from smartcc.tune.layout import source_of
 
 RECORDING = "recording"
-SHARES = {TESTS: 1, BENCHMARK: 3, RECORDING: 16}
+SHARES = {TESTS: 1, BENCHMARK: 3, RECORDING: 16, USE: 16}
 _EXPONENT = 0.5
 # So that rounding matters little, and gcc's 61 bits hold the counts when they are magnified.
 _LEAST_WEIGHT, _MOST_COUNTS = 4, 1e14

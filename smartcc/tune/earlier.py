@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field, replace
 
 from smartcc.measure.checking import Rejected
@@ -113,4 +114,5 @@ class Reviewer:
     def _pin(self, others_stay: bool) -> None:
         scope = self._scope if others_stay else replace(self._scope, shared=Shared())
         pinned = self._assembler.build(scope.shared.plan, Deadline(self._job.replay.clock))
-        storing.store(self._job, self._found, replace(pinned, scope=scope), [], self._incumbent)
+        candidate = replace(pinned, scope=scope)
+        storing.store(self._job, self._found, candidate, [], self._incumbent, time.time())

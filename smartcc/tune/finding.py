@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
-from smartcc.measure.suites.suite import Suite
+from smartcc.measure.suites.suite import USE, Suite
 from smartcc.rebuild.discovery import find_project
 from smartcc.rebuild.project import Link, Project
 from smartcc.toolchain.unit import Unit
@@ -18,6 +19,7 @@ from smartcc.tune.runs.recorded import RecordedRun
 from smartcc.tune.runs.run import Run
 from smartcc.tune.runs.tests import RequiredTest, TestsRun
 from smartcc.tune.runs.tree import ProjectTree
+from smartcc.tune.runs.use import UseRun
 from smartcc.tune.runs.workload import WorkloadRun
 
 
@@ -72,8 +74,18 @@ class Found:
             self.project = Project(rest, whole=False)
 
 
+class DrivenBuild(Protocol):
+    """A build that ``smartcc build`` has just made, which knows more than the journal does."""
+
+    def suites(self, found: list[Suite]) -> list[Suite]: ...
+
+    def installed_copies(self) -> list[str]: ...
+
+    def runs(self, layout: Layout, tree: ProjectTree) -> list[Run]: ...
+
+
 @contextlib.contextmanager
-def find(job: Job, project: Project | None) -> Iterator[Found]:
+def find(job: Job, project: Project | None, build: DrivenBuild | None = None) -> Iterator[Found]:
     """Yield the outputs to tune and their runs.
 
     A workload's ``project`` is looked up in the journal unless it is given.
@@ -85,7 +97,7 @@ def find(job: Job, project: Project | None) -> Iterator[Found]:
         if job.workload.argv:
             yield _on_a_workload(job, project or find_project(job.program, job.replay), stack)
         else:
-            yield _in_a_folder(job, stack)
+            yield _in_a_folder(job, stack, build)
 
 
 def outputs_of(layout: Layout) -> list[Output]:
@@ -104,25 +116,30 @@ def _on_a_workload(job: Job, project: Project, stack: contextlib.ExitStack) -> F
     return found
 
 
-def _in_a_folder(job: Job, stack: contextlib.ExitStack) -> Found:
+def _in_a_folder(job: Job, stack: contextlib.ExitStack, build: DrivenBuild | None) -> Found:
     say, folder, home = job.progress.say, job.workload.folder, job.replay.home
-    inventory = Inventory.find(folder, job.workload.tests, job.replay, say)
+    inventory = Inventory.find(folder, job.workload.tests, job.replay, say, bool(build))
+    if build:
+        inventory = replace(inventory, suites=build.suites(inventory.suites))
     for line in inventory.described(job.replay, job.options.jobs):
         say(line)
     layout, suites, tree = inventory.layout, list[TestsRun](), None
-    if inventory.suites:
+    others: list[Run] = []
+    if inventory.suites or build:
         tree = ProjectTree(
             [folder, *(s.folder for s in inventory.suites)], layout.outputs, job.replay
         )
         stack.callback(tree.close)
         tree.users_build.paths |= layout.copies_in_the_folder().keys()
+        tree.users_build.paths.update(build.installed_copies() if build else ())
         suites = [_explored(job, suite, layout, tree) for suite in inventory.suites]
+        others += build.runs(layout, tree) if build else ()
         tree.users_build.paths |= layout.places.keys()
         for run in suites:
             run.places = layout.places
     layout.require_units()
-    recorded = [RecordedRun(each, layout.outputs, home) for each in inventory.recordings]
-    runs: list[Run] = [*suites, *recorded]
+    others += [RecordedRun(each, layout.outputs, home) for each in inventory.recordings]
+    runs: list[Run] = [*suites, *others]
     reached = {source for run in runs for source in run.sources}
     every = layout.project
     links = [link for link in every.links if not reached.isdisjoint(map(source_of, link.units))]
@@ -145,7 +162,7 @@ def _in_a_folder(job: Job, stack: contextlib.ExitStack) -> Found:
 
 def _explored(job: Job, suite: Suite, layout: Layout, tree: ProjectTree) -> TestsRun:
     """Run a suite once, to see which of the project's links it uses."""
-    run = TestsRun(job, suite, tree)
+    run = (UseRun if suite.kind == USE else TestsRun)(job, suite, tree)
     # make may have nothing to do because it has run all these tests before.
     for as_new in [set[str]()] if suite.cases else [set[str](), set(layout.places)]:
         with tree.users_build.kept(may_update=True):

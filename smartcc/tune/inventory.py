@@ -17,8 +17,7 @@ from smartcc.tune.layout import Layout
 from smartcc.tune.recording import collecting
 
 HOW_TO_TEACH = (
-    "name the tests with `smartcc tune --test 'COMMAND'`, or record a real run with "
-    "`smartcc record -- COMMAND`"
+    "name the tests with --test 'COMMAND', or record a real run with `smartcc record -- COMMAND`"
 )
 _BUILDS = 4  # to look at each unit, with counters, and with the plan, whose link does all again
 

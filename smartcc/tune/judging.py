@@ -13,6 +13,7 @@ from smartcc.measure import statistics
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import OutOfTime
 from smartcc.measure.statistics import Estimate, Sample
+from smartcc.measure.suites.suite import USE
 from smartcc.rebuild.counting import Profile
 from smartcc.toolchain import digests
 from smartcc.tune import blending
@@ -184,7 +185,8 @@ class Judge:
         A recording cannot be timed, so tests that run the same code keep their usual limit in its
         place. Tests of other code may lose more.
         """
-        recorded = [p for each in self._runs for p in each.parts if p.kind == blending.RECORDING]
+        kinds = (blending.RECORDING, USE)
+        recorded = [part for each in self._runs for part in each.parts if part.kind in kinds]
         if run.is_real_use or not recorded:
             return run.slowest
         work = sum(part.work for part in run.parts)

@@ -113,7 +113,10 @@ class Layout:
                 f"all that was linked under {self.folder} belongs to tests; name a program and its "
                 "workload, as in: smartcc tune -- ./app input.txt"
             )
-        raise SmartccError(f"nothing under {self.folder} can be tuned: {self._finder.advice}.")
+        advice = self._finder.advice
+        if self._finder.left_out_none:
+            advice += "; if the build removes its files, as Cargo and pip do, use `smartcc build`"
+        raise SmartccError(f"nothing under {self.folder} can be tuned: {advice}.")
 
     def is_installed(self, link: Link) -> bool | None:
         """Whether the build system installs a link's file, or None if it does not say."""

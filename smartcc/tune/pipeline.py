@@ -15,57 +15,76 @@ Each rule that protects the user is held in one place:
 from __future__ import annotations
 
 import contextlib
+import time
 
 from smartcc.errors import SmartccError
+from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.project import Project
 from smartcc.tune import estimates, finding, handover, profiling, safe_plan, storing
 from smartcc.tune.candidates import Assembler
+from smartcc.tune.driving.delivery import Delivery
 from smartcc.tune.earlier import Reviewer
 from smartcc.tune.finding import Found
 from smartcc.tune.job import Job
-from smartcc.tune.judging import Judge
+from smartcc.tune.judging import SLOWER, Judge
 from smartcc.tune.report import Report
 from smartcc.tune.safe_plan import Accepted
 from smartcc.tune.search import stages as search
 
 
-def tune(job: Job, project: Project | None = None) -> Report:
+def tune(job: Job, project: Project | None = None, delivery: Delivery | None = None) -> Report:
     """Tune, and return the report.
 
-    A workload's ``project`` is looked up in the journal unless it is given.
+    A workload's ``project`` is looked up in the journal unless it is given. With a ``delivery``,
+    the last check is the project's own build.
     """
     try:
-        with finding.find(job, project) as found:
-            report = _stages(job, found) if found.project.links else _without_runs(job, found)
+        with finding.find(job, project, delivery) as found:
+            report = (
+                _stages(job, found, delivery)
+                if found.project.links
+                else Report(job, found, refusal=safe_plan.NO_TESTS)
+            )
     except OutOfTime:
         raise SmartccError(estimates.too_short(job)) from None
     report.keep_for_the_page()
     return report
 
 
-def _stages(job: Job, found: Found) -> Report:
+def _stages(job: Job, found: Found, delivery: Delivery | None) -> Report:
     profiled = profiling.profile(job, found)
     report = Report(job, found, profiled)
     assembler, judge = Assembler(job, found, profiled), Judge(job, found.runs)
     best = None
     if not found.workload:  # a workload's result must show its gain, in the search's first trial
         outcome = safe_plan.first_accepted(job, found, profiled, assembler, judge)
-        best, report.refusal = (outcome, "") if isinstance(outcome, Accepted) else (None, outcome)
+        if isinstance(outcome, Accepted):
+            best = outcome
+        else:
+            report.refusal, report.is_slower = outcome.cause, outcome.is_slower
     report.searched = searched = search.if_asked(job, found, profiled, judge, best)
     if searched:
         best = searched.first_accepted(assembler, judge, best) or best
+    incumbent = searched.entrant.incumbent if searched else profiled.incumbent
+    finished = time.time()
+    if best and delivery:
+        try:
+            best = delivery.deliver(found, best, incumbent, judge, finished)
+        except Rejected as rejection:
+            best, report.is_slower = None, rejection.outcome == SLOWER
+            report.refusal = f"the project's own build with the result {rejection}"
     if not best:
         report.review = Reviewer(job, found, profiled, assembler, judge, searched).review()
     with contextlib.suppress(OutOfTime):
         for run in found.runs:
             run.finish(job.budget.latest)
     if best:
-        incumbent = searched.entrant.incumbent if searched else profiled.incumbent
         report.accepted = best
-        report.adopted = storing.store(job, found, best.candidate, best.timings, incumbent)
+        stored = storing.store(job, found, best.candidate, best.timings, incumbent, finished)
+        report.adopted = [path for path in stored if not (delivery and path in delivery.missed)]
     try:
-        if best:
+        if best and not delivery:
             deadline = job.budget.usual if searched else job.budget.latest
             handover.hand_over(job, best.candidate.builder, best.candidate.plan, deadline)
         if searched:
@@ -75,7 +94,3 @@ def _stages(job: Job, found: Found) -> Report:
             job.progress.say("the result had passed every check, and is stored")
         raise
     return report
-
-
-def _without_runs(job: Job, found: Found) -> Report:
-    return Report(job, found, refusal=safe_plan.NO_TESTS)

@@ -82,6 +82,9 @@ def profile(job: Job, found: Found) -> Profiled:
     except Rejected as rejection:
         done.failed[knobs.PGO] = f"the build with counters {rejection}"
         job.progress.say(f"going on without {knobs.PGO}, as {done.failed[knobs.PGO]}")
+    if done.profile and not found.workload:  # a test program that never ran is of no more use
+        needed = {*found.shipped, *(link for run in found.runs for link in run.links)}
+        found.leave_out([link for link in found.project.links if link not in needed])
     done = _narrowed(job, found, done, counted if bench else scope.hot)
     shipped = replace(done.scope, project=replace(project, links=found.shipped))
     limits.tell(shipped, lambda name: name not in job.options.forbidden, job.progress.say)

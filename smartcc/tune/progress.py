@@ -14,12 +14,14 @@ from smartcc.rebuild.trials.leaderboard import Leaderboard
 class Progress:
     """The state of a running tune.
 
-    The current ``step`` should end when the clock shows ``step_ends``, and the tune at ``ends``.
+    The current ``step`` should end when the clock shows ``step_ends``, and the tune at ``ends``
+    if it ``has_end``.
     """
 
     def __init__(self, clock: Clock, say: Callable[[str], None], ends: float) -> None:
         self.clock, self.say, self.ends = clock, say, ends
         self.step, self.step_ends = "checking the workload", 0.0
+        self.has_end = True
         self.first_result = 0.0  # when one is expected, once that is known
         self.trials, self.earlier_trials, self.best = 0, 0, 1.0
         self.history: list[tuple[float, float]] = []

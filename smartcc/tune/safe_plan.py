@@ -29,14 +29,22 @@ class Accepted:
     recipe: Recipe
 
 
+@dataclass(frozen=True)
+class Refusal:
+    """Why nothing is adopted. The ``cause`` is a clause."""
+
+    cause: str
+    is_slower: bool = False
+
+
 def first_accepted(
     job: Job, found: Found, profiled: Profiled, assembler: Assembler, judge: Judge
-) -> Accepted | str:
-    """Return the fullest safe plan that passes, or else a clause that says why there is none."""
+) -> Accepted | Refusal:
+    """Return the fullest safe plan that passes, or else the reason why there is none."""
     scope, taken = profiled.scope, profiled.profile
     if not any(run.gives_verdicts or run.kind == RECORDING for run in found.runs):
-        return NO_TESTS
-    too_little = (
+        return Refusal(NO_TESTS)
+    too_little = Refusal(
         f"it learned too little: the runs reached {taken.coverage if taken else 0:.0%} of the "
         f"functions, and none could be timed; {HOW_TO_TEACH}"
     )
@@ -47,7 +55,7 @@ def first_accepted(
         return too_little
     expert = profiled.expert.without(*job.options.allowed.keys() - {knobs.DIRECT_CALLS})
     if not storing.outputs_with_results(found, scope, scope.plan(expert)):
-        return _all_is_kept(profiled)
+        return Refusal(_all_is_kept(profiled))
     refusal = "without a profile and LTO, only a workload can show a gain"
     for recipe in (each for each in ever_plainer(expert) if each.only(knobs.PGO, knobs.LTO)):
         try:
@@ -55,7 +63,7 @@ def first_accepted(
             timings = judge.judge(candidate.files)
         except Rejected as rejection:
             if rejection.outcome == judging.SLOWER:
-                return f"the new build {rejection}; {HOW_TO_TEACH}"
+                return Refusal(f"the new build {rejection}; {HOW_TO_TEACH}", is_slower=True)
             job.progress.say(f"a build with {recipe} {rejection}")
             refusal = f"each build was rejected, and the last {rejection}"
             continue
@@ -63,7 +71,7 @@ def first_accepted(
             return too_little
         job.progress.reach("first_result")
         return Accepted(candidate, timings, recipe)
-    return refusal
+    return Refusal(refusal)
 
 
 def _all_is_kept(profiled: Profiled) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
@@ -34,23 +33,41 @@ from smartcc.tune.layout import source_of
 
 
 def store(
-    job: Job, found: Found, candidate: Candidate, timings: Sequence[Timing], incumbent: Incumbent
+    job: Job,
+    found: Found,
+    candidate: Candidate,
+    timings: Sequence[Timing],
+    incumbent: Incumbent,
+    finished: float,
 ) -> list[str]:
-    """Store a candidate, and return the paths that now have a result.
+    """Store a candidate, and return the paths that now have a result."""
+    stored, common_profile = plan_of(job, found, candidate, timings, incumbent, finished)
+    plans.add(job.connection, stored, common_profile)
+    return [result.program for result in stored.results]
 
-    A unit without a recipe is pinned to stock.
+
+def plan_of(
+    job: Job,
+    found: Found,
+    candidate: Candidate,
+    timings: Sequence[Timing],
+    incumbent: Incumbent,
+    finished: float,
+) -> tuple[StoredPlan, str]:
+    """Return a candidate as the KD holds it, and the profile that all its units share, if any.
+
+    A unit without a recipe is pinned to stock. Any build since ``finished`` counts as having it.
     """
     stored, common_profile = StoredPlan(decisions.this_cpu(), []), ""
     for each in filter(None, (candidate.rest, candidate)):
-        rows = _rows(job, found, each, timings, incumbent)
+        rows = _rows(job, found, each, timings, incumbent, finished)
         replaced = {result.program for result in rows.results}
         stored.results = [r for r in stored.results if r.program not in replaced] + rows.results
         stored.links = {p: k for p, k in stored.links.items() if p not in replaced} | rows.links
         stored.units |= rows.units
         if each.scope.family == CLANG and not each.scope.project.second_compiler:
             common_profile = next((row.profile for row in rows.units.values() if row.profile), "")
-    plans.add(job.connection, stored, common_profile)
-    return [result.program for result in stored.results]
+    return stored, common_profile
 
 
 def withdraw(job: Job, program: str, project: Project) -> bool:
@@ -81,7 +98,12 @@ def kept_by_workloads(scope: Scope) -> set[str]:
 
 
 def _rows(
-    job: Job, found: Found, candidate: Candidate, timings: Sequence[Timing], incumbent: Incumbent
+    job: Job,
+    found: Found,
+    candidate: Candidate,
+    timings: Sequence[Timing],
+    incumbent: Incumbent,
+    finished: float,
 ) -> StoredPlan:
     builder, scope, plan = candidate.builder, candidate.scope, candidate.plan
     project, by_host = scope.project, _by_host(scope.project)
@@ -98,7 +120,7 @@ def _rows(
         return Use(unit.output(), unit in mattering, builder.sources[unit].content, counts)
 
     kinds = [] if found.workload else list(dict.fromkeys(r.kind for r in found.runs if r.parts))
-    method, now = found.workload.harness.method if found.workload else SOLO, time.time()
+    method = found.workload.harness.method if found.workload else SOLO
 
     def result(output: Output) -> Result:
         timing = _timing_of(output, timings, found)
@@ -107,7 +129,7 @@ def _rows(
             astuple(timing.overall if timing else NO_CHANGE),
             method if timing or found.workload else "",
             job.options.objective if timing else TIME,
-            now,
+            finished,
             scope.leading_unit.compiler.label,
             files_of(replace(found.project, links=output.links)) or [output.path],
             {unit.original.digest(): use(by_host[unit]) for unit in output.units},

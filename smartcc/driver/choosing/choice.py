@@ -7,6 +7,7 @@ import os
 from smartcc.analysis import guards, hazards, unit_analysis
 from smartcc.driver.choosing import treating
 from smartcc.driver.choosing.queries import Queries
+from smartcc.store.home import BUILD_VARIABLE
 from smartcc.toolchain import knobs, processor, reasons
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.steps import Treatment
@@ -87,17 +88,18 @@ class Chooser:
         self._queries, self._analyst, self._tools = queries, analyst, analyst.tools
 
     def choose(self, unit: Unit, is_high_effort: bool = False) -> Choice:
-        return (
-            self.tuned(unit)
-            or self.recognised(unit)
-            or (self.for_the_link(unit) if is_high_effort else self.predicted(unit))
-        )
+        if stored := self.tuned(unit) or self.recognised(unit):
+            return stored
+        if BUILD_VARIABLE in unit.call.variables:  # `smartcc build` ships only what it has checked
+            return stock(unit, reasons.PINNED)
+        return self.for_the_link(unit) if is_high_effort else self.predicted(unit)
 
     def recognised(self, unit: Unit) -> Choice | None:
         """Reuse the recipe of the same code tuned elsewhere, as far as it is safe when untested."""
         if not (namesakes := self._queries.namesakes(unit)) or unit_analysis.is_too_large(unit):
             return None
         is_uncheckable = unit.command.level == "1" or unit.command.asks_for_lto
+        is_uncheckable &= BUILD_VARIABLE not in unit.call.variables  # that tests what it builds
         if is_uncheckable or not self._tools.is_for_this_machine(unit.compiler):
             return None
         if hazards.reason_for_stock(unit, self._analyst):

@@ -39,7 +39,7 @@ def suites(build: str, objects: Collection[str]) -> Iterator[Suite]:
     """The tests of each configuration that one of the ``objects`` belongs to, by its preset."""
     if not Path(build, _TESTS).is_file():
         return
-    cache = _cache(build)
+    cache = variables_of(build)
     tool = "ctest" if shutil.which("ctest") else cache.get("CMAKE_CTEST_COMMAND", "ctest")
     source = cache.get("CMAKE_HOME_DIRECTORY", build)
     usable = _enabled(presets.for_build(source, build), tool, source)
@@ -140,7 +140,8 @@ def _ctest(argv: list[str], folder: str) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(argv, cwd=folder, input=b"", capture_output=True, check=False)
 
 
-def _cache(build: str) -> dict[str, str]:
+def variables_of(build: str) -> dict[str, str]:
+    """Return the variables in a build folder's cache."""
     text = os.fsdecode(Path(build, MARK).read_bytes())
     return dict(re.findall(r"(?m)^([^#/:\n][^:\n]*):\w+=(.*)", text))
 
@@ -159,7 +160,7 @@ def installation(build: str) -> Installation:
 
     Asking the file API means configuring the project again, which looking at it must not do.
     """
-    cache = _cache(build)
+    cache = variables_of(build)
     top = cache.get("CMAKE_HOME_DIRECTORY", build)
     reply = _file_api_reply(build)
     rules = _rules_of_reply(reply) if reply else _rules_of_scripts(build)

@@ -72,12 +72,16 @@ def _generated(folders: Collection[str]) -> dict[str, str]:
     return found
 
 
+def has_python_tests(folder: str) -> bool:
+    return any(any(Path(folder).glob(pattern)) for pattern in _PYTEST_FILES)
+
+
 def _pytest(folder: str) -> Iterator[Suite]:
     """Yield a pytest suite if the folder has Python tests.
 
     It is run by ``python -m`` where possible, which finds an extension that was built in place.
     """
-    if not any(any(Path(folder).glob(pattern)) for pattern in _PYTEST_FILES):
+    if not has_python_tests(folder):
         return
     probe = ["-B", "-c", "import pytest"]
     pythons = (each for each in ("python", "python3") if shutil.which(each))

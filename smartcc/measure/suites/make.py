@@ -15,7 +15,7 @@ from smartcc.measure.suites.makefile import Makefile
 from smartcc.measure.suites.suite import Suite
 
 GOALS = ("check", "test", "tests")
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*[+:?]?=")
 _THROUGH_SMARTCC = ("CC=smartcc", "CXX=smartc++")
 _FILE_OPTIONS, _FOLDER_OPTIONS = ("-f", "--file", "--makefile"), ("-I", "--include-dir")
@@ -67,7 +67,7 @@ def suites(folder: str, build: BuildCommand) -> Iterator[Suite]:
     """
     options = [each for each in build.options if build.folder == folder or ASSIGNMENT.match(each)]
     words = [build.tool, *options] if build.is_make else ["make"]
-    default = [name for name in _MAKEFILES if Path(folder, name).is_file()][:1]
+    default = [name for name in MAKEFILES if Path(folder, name).is_file()][:1]
     assigned = (each.partition("=") for each in words if ASSIGNMENT.match(each))
     makefile = Makefile(
         folder,

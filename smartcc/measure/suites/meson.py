@@ -42,6 +42,11 @@ def installation(build: str) -> Installation:
     return Installation(built, [os.sep] if has_own else [])
 
 
+def build_type(build: str) -> str:
+    options = _introspected(build, "buildoptions")
+    return next((str(each["value"]) for each in options if each["name"] == "buildtype"), "")
+
+
 class TestNames:
     """Gives each test one name, although each version of Meson prints it differently.
 

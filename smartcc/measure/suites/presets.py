@@ -1,4 +1,4 @@
-"""The test presets of a CMake project, as cmake-presets(7) describes them.
+"""The presets of a CMake project, as cmake-presets(7) describes them.
 
 ctest applies a preset itself when the tests run. It writes into the build folder even if it is
 only asked to list a preset's tests, so that is done with the options that the preset stands for.
@@ -19,6 +19,7 @@ from smartcc.errors import SmartccError
 _FILES = ("CMakeUserPresets.json", "CMakePresets.json")
 _MACRO = re.compile(r"\$(env|penv|)\{([^}]*)\}")
 _FIXTURES = {"any": "-FA", "setup": "-FS", "cleanup": "-FC"}
+_BUILD_TYPE = "CMAKE_BUILD_TYPE"
 _Fields = dict[str, Any]
 
 
@@ -36,21 +37,44 @@ class Preset:
     timeout: float
 
 
+@dataclass(frozen=True)
+class ConfigurePreset:
+    """A configure preset. Each field but its ``name`` is empty if the preset does not set it."""
+
+    name: str
+    folder: str
+    build_type: str
+    generator: str
+
+
+def for_configuring(source: str) -> list[ConfigurePreset]:
+    configure = _presets(source, "configurePresets")
+    shown = (name for name, fields in configure.items() if not fields.get("hidden"))
+    return [_configure_preset(source, name, _inherited(name, configure)) for name in shown]
+
+
+def _configure_preset(source: str, name: str, fields: _Fields) -> ConfigurePreset:
+    macros, kind = _Macros(source, name, fields), fields.get("cacheVariables", {}).get(_BUILD_TYPE)
+    kind = kind.get("value") if isinstance(kind, dict) else kind
+    folder, generator = macros.expand(fields.get("binaryDir", "")), fields.get("generator", "")
+    return ConfigurePreset(name, folder, macros.expand(kind or ""), generator)
+
+
+def _presets(source: str, kind: str) -> dict[str, _Fields]:
+    seen: set[Path] = set()
+    files = (content for name in _FILES for content in _files(Path(source, name), source, seen))
+    return {each["name"]: each for content in files for each in content.get(kind, ())}
+
+
 def for_build(source: str, build: str) -> list[Preset]:
     """The test presets of this build folder. A default one comes first."""
-    configure: dict[str, _Fields] = {}
-    tests: dict[str, _Fields] = {}
-    seen: set[Path] = set()
-    for name in _FILES:
-        for content in _files(Path(source, name), source, seen):
-            configure |= {each["name"]: each for each in content.get("configurePresets", ())}
-            tests |= {each["name"]: each for each in content.get("testPresets", ())}
+    configure, tests = _presets(source, "configurePresets"), _presets(source, "testPresets")
     found = []
     for name in (name for name, fields in tests.items() if not fields.get("hidden")):
         test = _inherited(name, tests)
         owner = test.get("configurePreset", "")
         configured = _inherited(owner, configure)
-        folder = _Macros(source, owner, configured).expand(configured.get("binaryDir", ""))
+        folder = _configure_preset(source, owner, configured).folder
         if folder and os.path.realpath(os.path.join(source, folder)) == os.path.realpath(build):
             if test.get("inheritConfigureEnvironment", True):
                 test = _merged(test, {"environment": configured.get("environment", {})})
@@ -68,7 +92,8 @@ def _files(path: Path, source: str, seen: set[Path]) -> Iterator[_Fields]:
         content = json.loads(path.read_bytes())
     except ValueError as error:
         raise SmartccError(
-            f"cannot read the presets in {path} ({error}); name the tests with --test."
+            f"cannot read the presets in {path} ({error}); correct them, or name the commands "
+            "yourself, the tests with --test."
         ) from None
     file_macro = {"${fileDir}": str(path.parent)}
     yield _replaced(content, file_macro)

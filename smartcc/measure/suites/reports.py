@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from xml.parsers import expat
 
 from smartcc.measure.suites import console, make, meson
-from smartcc.measure.suites.suite import Suite
+from smartcc.measure.suites.suite import BUILD, USE, Suite
 from smartcc.measure.suites.verdicts import TestStatus, Verdict
 
 _CHUNK, _LONGEST_STRING = 1 << 16, 1 << 14
@@ -138,6 +138,8 @@ class AutomakeReport(RunnerReport):
 
 def kind_of(suite: Suite) -> type[RunnerReport]:
     """Choose the kind of report from the command, so that one given by ``--test`` gets one too."""
+    if suite.kind in (BUILD, USE):
+        return RunnerReport
     words = _runner_words(suite.command)
     program = os.path.basename(words[0]) if words else ""
     if program == "ctest" and not {"--build-and-test", "--output-junit", "-S"} & {*words}:

@@ -17,7 +17,7 @@ from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.processes import Child, Launch, Limits
 from smartcc.measure.suites import console, reports
 from smartcc.measure.suites.reports import RunnerReport
-from smartcc.measure.suites.suite import Suite
+from smartcc.measure.suites.suite import BUILD, USE, Suite
 from smartcc.measure.suites.verdicts import SuiteRun as SuiteRun
 from smartcc.measure.suites.verdicts import TestStatus, Verdict
 from smartcc.toolchain.naming import is_compiler
@@ -60,6 +60,7 @@ class SuiteRunner:
         mark = {guard.MARK: str(scratch)}  # by which a test's daemon is found if smartcc is killed
         self.suite, self._environment = suite, {**environment, **suite.variables, **mark}
         self._streams = scratch / "stdout", scratch / "stderr"
+        self.output = self._streams[0]
         self._report_folder = scratch / "report"
         self.hanging: dict[_Command, int] = {}
         self.deselected: list[str] = []
@@ -92,6 +93,8 @@ class SuiteRunner:
         """
         status = TestStatus.FAILED if finished.status else TestStatus.PASSED
         yield Verdict(self.suite.command, status, finished.wall)
+        if self.suite.kind == USE:
+            return
         yield from (reported := report.verdicts()) or ()
         if reported is None or not report.complete:
             for stream in self._streams:
@@ -106,7 +109,8 @@ class SuiteRunner:
         while not child.done.wait(_POLL_SECONDS):
             if deadline.left <= 0:
                 raise OutOfTime
-            child.inspect(Limits(), watch=False)
+            if self.suite.kind != BUILD:  # which may take whatever it takes without smartcc
+                child.inspect(Limits(), watch=False)
             orphans.reap()
             if (size := sum(each.stat().st_size for each in self._streams)) != printed:
                 printed, silence = size, _Silence({}, clock.spent)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 TESTS, BENCHMARK = "tests", "benchmark"
+USE, BUILD = "workload", "build"  # a real use of the project, and its own build command
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,10 @@ class Suite:
     cases: Mapping[str, str] = field(default_factory=dict)
     alternative: Suite | None = None
     timeout: float = 0.0
+
+    @classmethod
+    def of_words(cls, words: Sequence[str], folder: str) -> Suite:
+        return cls(shlex.join(words), folder)
 
     def as_typed_in(self, folder: str) -> str:
         """The command as a user would type it in this folder."""

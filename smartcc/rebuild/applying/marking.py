@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from smartcc.link import inputs
@@ -81,11 +82,29 @@ def backdate(outputs: list[str], sources: list[str]) -> list[str]:
     """
     times = [os.path.getmtime(each) for each in sources if os.path.exists(each)]
     before = max(min(times, default=0) - _COARSEST_CLOCK, 0)
-    targets = (each for output in outputs for each in (output, *_libtool_targets(Path(output))))
-    marked = [each for each in dict.fromkeys(targets) if os.path.isfile(each)]
+    marked = with_stand_ins(outputs)
     for path in marked:
         os.utime(path, (os.path.getatime(path), min(before, os.path.getmtime(path))))
     return marked
+
+
+def with_stand_ins(outputs: Iterable[str]) -> list[str]:
+    """Return the outputs that exist, and the files by whose dates a build tool judges them."""
+    found = (
+        each
+        for output in map(Path, outputs)
+        for each in (str(output), *_libtool_targets(output), *_cargo_targets(output))
+    )
+    return [each for each in dict.fromkeys(found) if os.path.isfile(each)]
+
+
+def _cargo_targets(output: Path) -> Iterator[str]:
+    """Yield the files by which Cargo knows that the build script which made an output has run."""
+    for folder in (each.parent for each in output.parents if each.name == "out"):
+        if (folder / "invoked.timestamp").is_file():
+            package = glob.escape(folder.name.rpartition("-")[0])
+            scripts = folder.parent.parent.glob(f".fingerprint/{package}-*/dep-build-script-*")
+            yield from map(str, (folder / "output", *scripts))
 
 
 def _libtool_targets(output: Path) -> Iterator[str]:

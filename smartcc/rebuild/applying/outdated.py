@@ -23,6 +23,9 @@ def files(home: Home, plan: StoredPlan, result: Result) -> list[str]:
 
     They need not exist. An empty list means that the result is applied.
     """
+    journal = Journal(home)
+    if maker := journal.maker_of_copy(result.program, journal.entries()):
+        return [] if maker.started > result.finished else [result.program]  # all is built anew
     with closing(Recorded(home)) as recorded:
         return sorted(_Build(recorded, plan, result).outdated(result.program, result.outputs))
 

@@ -37,6 +37,8 @@ def swapped(
     folder = Path(tempfile.mkdtemp(dir=replay.home.make(_FOLDER)))
     now, placed = time.time_ns() if as_new else None, set()
     with _locked(folder):
+        if keeps_rebuilt:
+            (folder / guard.KEEPS_REBUILT).touch()
         (pointer := replay.scratch / guard.SWAPPED).symlink_to(folder.resolve())
         try:
             for number, (path, file) in enumerate(files.items()):

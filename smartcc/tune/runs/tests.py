@@ -11,6 +11,7 @@ import os
 import random
 import shlex
 import socket
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Set
 from functools import cached_property
 
@@ -19,7 +20,7 @@ from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.slot import LOOPBACK
 from smartcc.measure.suites.running import Patience, SuiteRunner
-from smartcc.measure.suites.suite import BENCHMARK, Suite, case_command
+from smartcc.measure.suites.suite import TESTS, Suite, case_command
 from smartcc.measure.suites.verdicts import SuiteRun
 from smartcc.measure.workload import EXE, OUT, PORT, TMP, Workload
 from smartcc.rebuild.project import Link, Project
@@ -51,7 +52,7 @@ class TestsRun(Run):
 
     def __init__(self, job: Job, suite: Suite, tree: ProjectTree) -> None:
         super().__init__(suite.kind, suite.as_typed_in(job.workload.folder))
-        self.suite, self.is_real_use = suite, suite.kind == BENCHMARK
+        self.suite, self.is_real_use = suite, suite.kind != TESTS
         self.places: Mapping[str, Link] = {}
         self.removed_programs: set[str] = set()  # it may link them under other names each time
         self.first: SuiteRun | None = None
@@ -111,17 +112,7 @@ class TestsRun(Run):
         return counters.take(self.kind, self._job.replay.new_path())
 
     def note_profile(self, counted: Set[Unit], ran: Set[Unit]) -> None:
-        """Keep only the links that really ran.
-
-        A program may be opened only to be copied, so some of its own code must have counts too.
-        """
-
-        def has_run(link: Link) -> bool:
-            others = {unit for each in self.links - {link} for unit in each.units}
-            own = [unit for unit in link.units if unit in counted and unit not in others]
-            return not ran.isdisjoint(own or link.units)
-
-        self.links = {k for k in self.links if self.parts and (k.is_library or has_run(k))}
+        self.links = having_run(self.links, counted, ran) if self.parts else set()
 
     def check(self, files: Files, deadline: Deadline) -> None:
         self.checked = set()
@@ -308,6 +299,20 @@ class RequiredTest(TestsRun):
         """Do nothing, since after a failure the last run was already on stock."""
 
 
+def having_run(links: Set[Link], counted: Set[Unit], ran: Set[Unit]) -> set[Link]:
+    """Return the libraries, and the programs that really ran.
+
+    A program may be opened only to be copied, so some of its own code must have counts too.
+    """
+    uses = Counter(unit for link in links for unit in link.units)
+
+    def has_run(link: Link) -> bool:
+        own = [unit for unit in link.units if unit in counted and uses[unit] == 1]
+        return not ran.isdisjoint(own or link.units)
+
+    return {link for link in links if link.is_library or has_run(link)}
+
+
 def _filled(command: str, job: Job, project: Project) -> str:
     def free_port() -> int:
         with socket.create_server((LOOPBACK, 0)) as probe:
@@ -319,6 +324,11 @@ def _filled(command: str, job: Job, project: Project) -> str:
         TMP: job.replay.new_folder,
         PORT: free_port,
     }
+    return filled(command, values)
+
+
+def filled(command: str, values: Mapping[str, Callable[[], object]]) -> str:
+    """Return a shell command with a value in the place of each mark, such as ``{tmp}``."""
     for mark in (each for each in values if each in command):
         command = command.replace(mark, shlex.quote(str(values[mark]())))
     return command

@@ -82,8 +82,10 @@ class ProjectTree:
         self.users_build.paths |= self._links()
 
     @contextlib.contextmanager
-    def holding(self, files: Mapping[str, Path], as_new: bool) -> Iterator[Visit]:
-        """Wrap a run with these files swapped into the tree.
+    def holding(
+        self, files: Mapping[str, Path], as_new: bool, kept: Collection[str] = ()
+    ) -> Iterator[Visit]:
+        """Wrap a run with these files swapped into the tree. The ``kept`` files are put back too.
 
         A path counts as used only if it still held its file at the end.
         """
@@ -92,9 +94,8 @@ class ProjectTree:
             os.symlink(file, under_test.file_for(folder, path))
         visit = Visit({under_test.VARIABLE: folder})
         # The other test programs get the same date, or make would link them again each time.
-        others = {
-            path: Path(path) for path in self._test_programs if as_new and os.path.isfile(path)
-        }
+        dated = [*(self._test_programs if as_new else ()), *kept]
+        others = {path: Path(path) for path in dated if os.path.isfile(path)}
         with (
             self.users_build.kept(),
             swapping.swapped({**others, **files}, self._replay, as_new) as placed,
@@ -107,8 +108,9 @@ class ProjectTree:
     def _binaries(self) -> dict[str, int]:
         """The programs and shared libraries that are in the tree or were linked from it."""
         inside = (os.path.join(self._folder, n) for n in listing.snapshot(self._folder, ()))
-        paths = {path for path in inside if os.access(path, os.X_OK) or ".so" in Path(path).name}
-        paths |= self._links() | {p for p in self.users_build.paths if os.access(p, os.X_OK)}
+        known = {*inside, *self.users_build.paths}
+        paths = {path for path in known if os.access(path, os.X_OK) or ".so" in Path(path).name}
+        paths |= self._links()
         binaries = (p for p in paths if os.path.isfile(p) and first_bytes(p).startswith(b"\x7fELF"))
         return {path: os.stat(path).st_mtime_ns for path in binaries}
 

@@ -35,7 +35,7 @@ class UsersBuild:
 
         With ``may_update`` it may bring them up to date, if it uses the user's own commands.
         """
-        self._save()
+        self.save()
         try:
             yield
         finally:
@@ -44,7 +44,12 @@ class UsersBuild:
             for path in changed:
                 (self._keep_build_command if is_update else self._restore)(path)
 
-    def _save(self) -> None:
+    def restore(self) -> None:
+        """Put back the files as they were when they were last saved."""
+        for path in self._saved:
+            self._restore(path)
+
+    def save(self) -> None:
         for path in self.paths:
             saved, state = self._saved.pop(path, None), _state(path)
             if state:

@@ -1,0 +1,1 @@
+"""``smartcc build``: tuning a project by driving its own build command."""

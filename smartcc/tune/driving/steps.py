@@ -1,0 +1,176 @@
+"""``smartcc build``, as the list of its steps.
+
+    configure → build as stock → tune, whose last check builds with the result → or stock again
+
+The tree ends with a build that passed, whatever goes wrong in between.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from smartcc.errors import SmartccError
+from smartcc.rebuild.applying import outdated
+from smartcc.store import plans
+from smartcc.store.journal import Journal
+from smartcc.toolchain import digests
+from smartcc.tune import pipeline
+from smartcc.tune.driving import built_files
+from smartcc.tune.driving.built_files import BuiltFiles
+from smartcc.tune.driving.command import CommandFailed, ProjectCommand
+from smartcc.tune.driving.delivery import Delivery, copy_plans
+from smartcc.tune.driving.last_build import LastBuild, LastBuilds
+from smartcc.tune.driving.stock import StockBuild
+from smartcc.tune.driving.systems import BuildSteps
+from smartcc.tune.job import Job
+from smartcc.tune.report import Report
+
+_FOLDER = "builds"
+Account = tuple[dict[str, Any], list[str]]  # what to print, as JSON and as text
+
+
+@dataclass
+class BuildOutcome:
+    """What came of a first build.
+
+    Without a ``report``, tuning failed, and ``fault`` is a sentence that says why. ``written`` has
+    the compiled files and packages that the last run left, and ``missed`` is as in a Delivery.
+    """
+
+    written: list[str]
+    report: Report | None = None
+    fault: str = ""
+    missed: dict[str, str] = field(default_factory=dict)
+
+
+class BuildDriver:
+    """Drives the build of the project in the job's folder."""
+
+    def __init__(self, job: Job, steps: BuildSteps, uses: Sequence[str]) -> None:
+        home, folder = job.replay.home, job.workload.folder
+        self._job, self._steps, self._uses = job, steps, uses
+        self._place = Path(home.make(_FOLDER, digests.of_words((folder,))[:12]))
+        self.log = self._place / "output.txt"
+        self._command = ProjectCommand(job, steps.command, self.log)
+        self._files = BuiltFiles(folder, steps.command, home.folder)
+        self._last_builds = LastBuilds(job, steps.command if steps.may_test else (), uses)
+
+    def build(self, describe: Callable[[BuildOutcome], Account], again: bool) -> Account:
+        """Leave the best build, and return its description. May raise CommandFailed."""
+        with self._alone():
+            before = self._files.listing()
+            last = None if again else self._last_builds.find(before)
+            for words in self._steps.configure:
+                ProjectCommand(self._job, words, self.log).require_stock("configuring")
+            if last and self._repeat(last):
+                return last.facts | {"reused": True}, last.lines
+            outcome = self._first_build()
+            facts, lines = describe(outcome)
+            if report := outcome.report:
+                for program in set(self._last_builds.programs()).difference(report.adopted):
+                    if not os.path.exists(program):  # it was in a temporary folder
+                        plans.forget(self._job.connection, program)
+                after = self._files.listing()
+                self._last_builds.record(LastBuild.of(before, after, report.adopted, facts, lines))
+            return facts | {"reused": False}, lines
+
+    def _first_build(self) -> BuildOutcome:
+        self._job.progress.say(
+            f"`{self._command.text}` will run more than once, so it should build, and not install "
+            f"or upload; its output goes to {self.log}"
+        )
+        with self._files.out_of_date(built_files.compiled(self._files.listing())):
+            stock = self._stock()
+            try:
+                outcome = self._tuned(stock)
+            except KeyboardInterrupt:
+                stock.put_back()
+                raise
+        if not (outcome.report and outcome.report.adopted):
+            stock.build_again()
+            outcome.written = stock.written
+        return outcome
+
+    def _stock(self) -> StockBuild:
+        try:
+            return StockBuild(self._job, self._command, self._files)
+        except CommandFailed:
+            if not self._steps.otherwise:
+                raise
+        self._job.progress.say(f"`{self._command.text}` failed, perhaps because it ran in parallel")
+        self._command = ProjectCommand(self._job, self._steps.otherwise, self.log)
+        with self._files.out_of_date(built_files.compiled(self._files.listing())):
+            return StockBuild(self._job, self._command, self._files)
+
+    def _tuned(self, stock: StockBuild) -> BuildOutcome:
+        job, delivery = self._job, Delivery(stock, self._uses, self._steps.may_test)
+        job.replay.scope = stock.outputs
+        # What the tests compile is stock, and part of this build.
+        workload = replace(job.workload, environment=job.workload.environment | stock.variables)
+        try:
+            stock.require_calls()
+            with stock.removed.brought_back():
+                report = pipeline.tune(replace(job, workload=workload), delivery=delivery)
+        except SmartccError as error:
+            return BuildOutcome(stock.written, fault=str(error))
+        except Exception as error:  # whatever it was, the user still gets a build
+            return BuildOutcome(stock.written, fault=f"tuning failed with {error!r}.")
+        return BuildOutcome(delivery.written, report, missed=delivery.missed)
+
+    def _repeat(self, last: LastBuild) -> bool:
+        """Build once with the last build's result. Returns whether the files now have it."""
+        job, home = self._job, self._job.replay.home
+        results = [
+            each for each in plans.results(job.connection) if each[1].program in last.programs
+        ]
+        results = [
+            (p, r) for p, r in results if all(u.still_applies(home) for u, _ in p.units_of(r))
+        ]
+        if {r.program for _, r in results} != {*last.programs}:
+            return False
+        if any(outdated.missing_profiles(home, *each) for each in results):
+            return False
+        job.progress.say("nothing has changed since the last `smartcc build`; --again tunes anew")
+        if not results:
+            return self._repeat_as_stock()
+
+        def stale() -> list[str]:
+            return [path for each in results for path in outdated.files(home, *each)]
+
+        numbers, linked = {plan.number for plan, _ in results}, last.facts["files"]
+        with self._files.out_of_date([*stale(), *(linked if stale() else ())]):
+            done = self._command.with_plan(
+                "building with the result",
+                lambda kd: copy_plans(job.connection, kd, lambda plan: plan.number in numbers),
+                {},
+            )
+        entries = filter(None, map(Journal(home).find, done.outputs))
+        is_tuned = any(got["recipe"] for each in entries for got in each.treated.values())
+        return not done.result.status and (is_tuned or not stale())
+
+    def _repeat_as_stock(self) -> bool:
+        """Build once, and replace whatever got a recipe from another use of smartcc."""
+        journal, compiled = (
+            Journal(self._job.replay.home),
+            built_files.compiled(self._files.listing()),
+        )
+        entries = filter(None, map(journal.find, compiled))
+        with self._files.out_of_date([each.output for each in entries if not each.is_stock]):
+            return not self._command.as_stock("building as stock").result.status
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        with open(self._place / "lock", "w") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise SmartccError(
+                    "another `smartcc build` is running in this folder; let it finish first."
+                ) from None
+            yield

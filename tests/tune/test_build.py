@@ -1,0 +1,275 @@
+"""``smartcc build``, in trees that smartcc has never seen."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from sandbox import need, wait_until
+
+STEP = "unsigned step(unsigned a, unsigned b) { return a % 7 ? a / b + 3 : a ^ b; }\n"
+MAIN = """#include <stdio.h>
+#include <stdlib.h>
+unsigned step(unsigned, unsigned);
+int main(int argc, char **argv) {
+    unsigned sum = 1, turns = argc > 1 ? atoi(argv[1]) : 20000;
+    for (unsigned i = 0; i < turns; i++) sum = step(sum + i, 1);
+    printf("%u\\n", sum);
+    return 0;
+}
+"""
+MAKEFILE = """CC = gcc
+CFLAGS = -O2
+app: main.o step.o
+\t$(CC) main.o step.o -o app
+"""
+CHECK = "check: app\n\t./app\n"
+CMAKE = """cmake_minimum_required(VERSION 3.21)
+project(app C)
+add_executable(app main.c step.c)
+enable_testing()
+add_test(NAME runs COMMAND app)
+"""
+# It passes while `step` is a function of its own, which LTO ends.
+NEEDS_STOCK = "! nm app | grep -q gcov && nm app | grep -q ' T step$' || nm app | grep -q gcov"
+
+
+@pytest.fixture
+def project(box):
+    box.environment |= {"SMARTCC_CC": None, "SMARTCC_CXX": None}
+    box.write("step.c", STEP)
+    box.write("main.c", MAIN)
+    return box
+
+
+def kind_of(box, path):
+    code = box.run(["objdump", "-d", path]).stdout
+    return "counting" if "gcov" in code else "stock" if "<step" in code else "tuned"
+
+
+def build(box, *words, **options):
+    return json.loads(box.run(["smartcc", "build", "--json", *words], **options).stdout)
+
+
+def test_a_built_tree_whose_makefile_says_gcc_is_tuned_once(project):
+    project.write("Makefile", MAKEFILE + CHECK)
+    project.run("make")
+    foreign = project.write("other/blob.o", "")
+    foreign.write_bytes((project.folder / "step.o").read_bytes())
+    date, printed = foreign.stat().st_mtime_ns, project.run("./app").stdout
+    done = project.run("smartcc build")
+    assert "to run: make" in done.stderr
+    assert "will run more than once" in done.stderr
+    assert "smartcc compare -- ./app" in done.stdout
+    assert done.stdout.endswith("The tuned build is ready: app\n")
+    assert (kind_of(project, "app"), project.run("./app").stdout) == ("tuned", printed)
+    assert foreign.stat().st_mtime_ns == date
+    assert project.json("smartcc apply --json")["programs"][0]["applied"]
+    tuned, calls = (project.folder / "app").read_bytes(), len(project.log())
+
+    assert build(project)["reused"]
+    assert len(project.log()) == calls
+    project.run("make -B")
+    assert build(project)["reused"]
+    assert (project.folder / "app").read_bytes() == tuned
+    assert not build(project, "--again")["reused"]
+    assert (project.folder / "app").read_bytes() == tuned
+    project.write("step.c", STEP.replace("3", "5"))
+    assert not build(project)["reused"]
+    assert kind_of(project, "app") == "tuned"
+
+
+def test_a_cmake_project_is_built_by_its_release_preset(project):
+    need("cmake")
+    project.write("CMakeLists.txt", CMAKE)
+    kinds = {"default": "Debug", "fast": "Release"}
+    presets = [
+        {"name": name, "binaryDir": f"out/{name}", "cacheVariables": {"CMAKE_BUILD_TYPE": kind}}
+        for name, kind in kinds.items()
+    ]
+    project.write("CMakePresets.json", json.dumps({"version": 3, "configurePresets": presets}))
+    facts = build(project)
+    assert facts["files"] == [str(project.folder / "out/fast/app")]
+    assert kind_of(project, "out/fast/app") == "tuned"
+    assert not (project.folder / "out/default").exists()
+
+
+def test_a_cmake_folder_that_was_configured_with_ccache_and_gcc_is_caught(project):
+    need("cmake", "ccache")
+    project.write("CMakeLists.txt", CMAKE)
+    project.run("cmake -B b -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER_LAUNCHER=ccache")
+    assert build(project, "--", "cmake", "--build", "b")["adopted"]
+    assert kind_of(project, "b/app") == "tuned"
+
+
+def test_meson_gets_the_users_compiler_and_leaves_a_debug_folder_alone(project):
+    need("meson", "clang-19")
+    listing = "project('app', 'c')\ntest('runs', executable('app', 'main.c', 'step.c'))\n"
+    project.write("meson.build", listing)
+    project.write("build/notes.txt", "mine")
+    facts = build(project, CC="/usr/bin/clang-19")
+    assert facts["compiler"].startswith("clang 19")
+    assert kind_of(project, "build-smartcc/app") == "tuned"
+    assert os.listdir(project.folder / "build") == ["notes.txt"]
+
+
+def test_a_libtool_tree_that_was_configured_with_gcc_is_caught(project):
+    need("autoreconf", "libtoolize")
+    macros = "AM_INIT_AUTOMAKE([foreign no-dependencies])\nAC_PROG_CC\nLT_INIT([disable-static])"
+    project.write("configure.ac", f"AC_INIT([w], [1])\n{macros}\nAC_OUTPUT(Makefile)\n")
+    project.write("work.c", MAIN.replace("int main", "int work"))
+    project.write(
+        "t.c", "int work(int, char **);\nint main(int n, char **w) { return work(n, w); }"
+    )
+    project.write(
+        "Makefile.am",
+        "lib_LTLIBRARIES = libw.la\nlibw_la_SOURCES = work.c step.c\n"
+        "check_PROGRAMS = t\nt_LDADD = libw.la\nTESTS = t\n",
+    )
+    project.run("sh -c 'autoreconf -i && ./configure CC=gcc'")
+    facts = build(project, "--allow", "direct-calls")
+    assert (facts["adopted"], facts["unchecked"]) == (True, [])
+    assert "<step@plt>" not in project.run("objdump -d .libs/libw.so").stdout
+
+
+def test_a_script_that_builds_and_tests_in_a_temporary_folder(project):
+    project.write("Makefile.in", MAKEFILE.replace("-O2", "-O2 -I$(CURDIR)/made") + CHECK)
+    project.write("main.c", '#include "made.h"\n' + MAIN)
+    project.script(
+        "release",
+        'set -e; d=$(mktemp -d); cp *.c "$d"; cp Makefile.in "$d/Makefile"; mkdir "$d/made"\n'
+        'echo "int main(void) { return 0; }" > "$d/try.c"; cc -O2 "$d/try.c" -o "$d/try"\n'
+        'echo > "$d/made/made.h"; make -C "$d" check; mkdir -p dist; cp "$d/app" dist\n'
+        'tar cf "dist/app-$$.tar" -C "$d" app; rm -r "$d"',
+    )
+    facts = build(project, "--", "release")
+    assert facts["learned_from"] == [{"kind": "tests", "command": "release"}]
+    assert [os.path.basename(each["path"]) for each in facts["outputs"]] == ["app"]
+    assert kind_of(project, "dist/app") == "tuned"
+    archives = [each.read_bytes() for each in project.folder.glob("dist/*.tar")]
+    assert len(archives) == 2
+    assert not any(b"gcov" in each for each in archives)
+    assert not list(project.scratch.iterdir())
+
+
+def test_a_result_that_fails_the_commands_own_tests_leaves_stock_everywhere(project):
+    project.write("Makefile", MAKEFILE)
+    command = f"make && cp app ../copy && ./app && {{ {NEEDS_STOCK}; }}"
+    facts = build(project, "--", "sh", "-c", command)
+    assert not facts["adopted"]
+    assert "end with status 1" in facts["refusal"]
+    assert kind_of(project, "app") == kind_of(project, "../copy") == "stock"
+    assert project.json("smartcc apply --json")["programs"] == []
+
+
+def test_a_real_use_teaches_and_must_keep_its_output(project):
+    project.write("Makefile", MAKEFILE)
+    facts = build(project, "--run", "./app 300000 > {out}")
+    assert facts["learned_from"] == [{"kind": "workload", "command": "./app 300000 > {out}"}]
+    done = project.run(["smartcc", "build", "--run", "./app; nm app | grep -c ' T step$'; true"])
+    assert "changes the output of" in done.stderr
+    assert kind_of(project, "app") == "stock"
+
+
+def test_what_cannot_be_tuned_stays_stock_with_the_cause(project):
+    project.write("Makefile", MAKEFILE)
+    for words, cause in (
+        ([], "no test that passes"),
+        (["--", "make", "CC=/usr/bin/gcc"], "did not call its compiler through smartcc"),
+        (["--", "make", "CFLAGS=-O0"], "debug or size build"),
+        (["--run", "./missing"], "exit status 127"),
+    ):
+        done = project.run(["smartcc", "build", *words])
+        assert cause in done.stdout
+        assert done.stdout.endswith("The stock build is ready: app\n")
+
+
+def test_a_build_that_fails_as_stock_gives_its_status_and_output(project):
+    done = project.run("smartcc build -- sh -c 'echo broken; exit 7'", check=False)
+    assert (done.returncode, done.stdout) == (7, "")
+    assert "broken\n" in done.stderr
+    assert "no CMakeLists.txt" in project.refusal("smartcc build")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_interruption_leaves_no_counting_build(project, ending):
+    project.write("Makefile", MAKEFILE)
+    project.script(
+        "release",
+        "rm -f app; make && ./app && tar cf app.tar app\n"
+        "if nm app | grep -q gcov; then cp app ../escaped; touch ../counting; sleep 600; fi",
+    )
+    with subprocess.Popen(["smartcc", "build", "--", "release"], **project.popen_options()) as run:
+        wait_until((project.base / "counting").exists)
+        run.send_signal(ending)
+    assert run.returncode == -ending
+    wait_until(lambda: not list(project.scratch.iterdir()))
+    assert kind_of(project, "app") == "stock"
+    assert b"gcov" not in (project.folder / "app.tar").read_bytes()
+    escaped = project.run("../escaped", check=False)
+    assert escaped.returncode
+    assert "is no result" in escaped.stderr
+
+
+def test_a_wheel_from_a_source_archive_is_tested_where_it_is_installed(project, pip_environment):
+    project.write("core/__init__.py", "from core._core import run\n")
+    project.write(
+        "module.c",
+        """#include <Python.h>
+unsigned step(unsigned, unsigned);
+static PyObject *run(PyObject *module, PyObject *turns) {
+    unsigned sum = 1, end = PyLong_AsLong(turns);
+    for (unsigned i = 0; i < end; i++) sum = step(sum + i, 1);
+    return PyLong_FromLong(sum);
+}
+static PyMethodDef methods[] = {{"run", run, METH_O}, {0}};
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_core", 0, -1, methods};
+PyMODINIT_FUNC PyInit__core(void) { return PyModule_Create(&module); }
+""",
+    )
+    project.write(
+        "setup.py",
+        "from setuptools import Extension, setup\n"
+        "hidden = ['-fvisibility=hidden']\n"
+        "module = Extension('core._core', ['module.c', 'step.c'], extra_compile_args=hidden)\n"
+        "setup(name='core', version='1', packages=['core'], ext_modules=[module])\n",
+    )
+    project.write("tests/test_core.py", "import core\ndef test_run(): assert core.run(9999)\n")
+    facts = build(project, "--", sys.executable, "-m", "build", **pip_environment)
+    (wheel,) = project.folder.glob("dist/*.whl")
+    assert (facts["adopted"], facts["unchecked"], facts["left_out"]) == (True, [], [])
+    assert str(wheel) in facts["files"]
+    zipfile.ZipFile(wheel).extractall(project.folder / "unpacked")
+    assert kind_of(project, next(project.folder.glob("unpacked/core/*.so"))) == "tuned"
+    assert project.run([sys.executable, "-Ic", "import core"], check=False).returncode
+
+
+def test_the_c_code_of_a_crate_is_tuned_from_cargos_tests(project):
+    need("cargo")
+    project.write("Cargo.toml", '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n')
+    project.write("work.c", MAIN.replace("int main", "int work"))
+    project.write(
+        "build.rs",
+        """fn main() {
+    let line = "for s in work step; do cc -O2 -fPIC -c $s.c -o $OUT_DIR/$s.o || exit; done
+                cd $OUT_DIR && ar rcs libwork.a work.o step.o";
+    assert!(std::process::Command::new("sh").args(["-c", line]).status().unwrap().success());
+    println!("cargo:rustc-link-search={}", std::env::var("OUT_DIR").unwrap());
+    println!("cargo:rustc-link-lib=static=work");
+}""",
+    )
+    project.write(
+        "src/main.rs",
+        'extern "C" { fn work(count: i32, words: usize) -> i32; }\n'
+        "fn main() { unsafe { work(1, 0); } }\n#[test]\nfn runs() { main() }\n",
+    )
+    rust = {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))}
+    project.run("cargo build --release --offline", **rust)
+    stock = project.run("target/release/app").stdout, project.files()["target/release/app"]
+    facts = build(project, "--", "cargo", "build", "--release", "--offline", **rust)
+    assert facts["adopted"]
+    assert project.run("target/release/app").stdout == stock[0]
+    assert project.files()["target/release/app"] != stock[1]
