@@ -10,7 +10,7 @@ from typing import Any
 from smartcc.cli import values
 from smartcc.measure import cores
 from smartcc.store.settings.keys import DEFAULTS
-from smartcc.toolchain.knobs import ON_REQUEST
+from smartcc.toolchain.knobs import ALLOW_WORDS
 from smartcc.tune.strategies import table
 
 _DESCRIPTION = """\
@@ -146,9 +146,9 @@ def _add_limits_on_choices(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--allow",
-        type=values.some_of(*ON_REQUEST),
+        type=values.some_of(*ALLOW_WORDS),
         metavar="NAME,...",
-        help=f"what else the search may use: {', '.join(ON_REQUEST)}",
+        help=f"what else tuning may use: {', '.join(ALLOW_WORDS)}",
     )
     add(
         "--compilers",

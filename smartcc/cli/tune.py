@@ -112,7 +112,7 @@ def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Work
 
     When a whole project is tuned, its folder takes the place of the file.
     """
-    allow = allowed(settings) if arguments.allow is None else arguments.allow
+    allow = allowed(settings) if arguments.allow is None else knobs.implied_by(arguments.allow)
     if lacking := sorted(filter(processor.lacks_level, allow)):
         raise SmartccError(f"this processor cannot run {lacking[0]}; allow a lower level.")
     program, workload = _workload(arguments, may_round="fast-math" in allow)
@@ -146,7 +146,7 @@ def allowed(settings: Settings) -> frozenset[str]:
         raise SmartccError(f"{faults[0]}; correct that, or builds will not use what tuning finds.")
     text, origin = settings.look_up("allow", project)
     try:
-        return settings_file.listed(text, tuple(knobs.ON_REQUEST))
+        return knobs.implied_by(settings_file.listed(text, knobs.ALLOW_WORDS))
     except ValueError as error:
         raise SmartccError(f"{origin}: {error}.") from None
 

@@ -14,12 +14,13 @@ from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
 UNSAFE_MATH, PADDING, MALLOC, CS_PGO = "unsafe_math", "pad_branches", "malloc", "cs_pgo"
-LONG_LOOPS, DIRECT_CALLS = "long_loops", "direct_calls"
-ALLOWS_DIRECT_CALLS = "direct-calls"
+LONG_LOOPS, DIRECT_CALLS, FAST_PATHS = "long_loops", "direct_calls", "fast_paths"
+ALLOWS_DIRECT_CALLS, ALLOWS_HUGE_PAGES, RECOMMENDED = "direct-calls", "huge-pages", "recommended"
+SMALL_BLOCKS = "mimalloc_small"  # the allocator that may be chosen without timing
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
 # The allocator that is likeliest to gain comes first.
 ALLOCATORS = ("mimalloc", "mimalloc_huge_pages", "tcmalloc", "huge_pages", "jemalloc")
@@ -356,6 +357,14 @@ ON_REQUEST = {
     "fast-math": FAST_MATH,
     **{row.allow: name for name, row in LINK_CHOICES.items() if row.allow},
 }
+ALLOW_WORDS = (RECOMMENDED, *ON_REQUEST, ALLOWS_HUGE_PAGES)
+
+
+def implied_by(words: Iterable[str]) -> frozenset[str]:
+    """Return the words of ``--allow``, with those that they stand for."""
+    given = frozenset(words)
+    return given | {MALLOC, ALLOWS_DIRECT_CALLS} if RECOMMENDED in given else given
+
 
 # Passes that are off by default get little testing from their makers. These have known miscompiles
 # or rarely pay, and are known only so that stored recipes can be read.

@@ -14,7 +14,7 @@ from smartcc.store.settings.keys import (
     PROJECT_FILE,
     PROJECT_KEYS,
 )
-from smartcc.toolchain.knobs import ON_REQUEST
+from smartcc.toolchain.knobs import ALLOW_WORDS
 
 _MOST_FAULTS = 5
 _NOUNS = {"mode": "a mode", "effort": "an effort"}
@@ -61,7 +61,7 @@ def checked(key: str, value: Any) -> Any:
         return _patterns([value] if isinstance(value, str) else value)
     if key == "allow":
         words = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        return ",".join(sorted(listed(words, tuple(ON_REQUEST))))
+        return ",".join(sorted(listed(words, ALLOW_WORDS)))
     if key in amounts.READERS:
         amounts.READERS[key](str(value))
         return str(value).strip()
