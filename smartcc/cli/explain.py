@@ -20,6 +20,7 @@ from smartcc.commands.scratch import Scratch
 from smartcc.driver.choosing import fitting
 from smartcc.driver.choosing.choice import PREDICTED, RECOGNISED, Choice
 from smartcc.driver.finishing import finish
+from smartcc.driver.lock import strict
 from smartcc.driver.planning import Planner
 from smartcc.driver.records import Outcome
 from smartcc.driver.request import Request
@@ -53,6 +54,10 @@ def run(arguments: argparse.Namespace) -> int:
         outcome = Outcome.stock(request, request.reason)
     else:
         outcome, leader = _plan(request, facts, source)
+    if request.is_strict:
+        with closing(Scratch(request.invocation.environment)) as scratch:
+            if cause := strict.cause(request, outcome, scratch):
+                output.say(f"this call would fail, because the mode is strict and {cause}.")
     facts["expected"] = leader.expected if leader else None
     output.result(arguments, outcome.as_json() | facts, _lines(outcome, leader, facts))
     return 0

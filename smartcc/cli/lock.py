@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Iterable
 from contextlib import closing, suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
@@ -13,11 +15,12 @@ from smartcc.commands.recorded import Recorded
 from smartcc.commands.tools import Tools
 from smartcc.driver.choosing.choice import Chooser
 from smartcc.driver.choosing.queries import BulkQueries, Queries
-from smartcc.driver.lock import lock_file, writing
+from smartcc.driver.lock import lock_file, stored_profiles, usage, writing
 from smartcc.driver.lock.lock_file import Tables
 from smartcc.driver.lock.lookup import PROFILES, Lock
 from smartcc.driver.lock.update import Offer, Update, differences
 from smartcc.errors import SmartccError
+from smartcc.rebuild.applying import unseen_links
 from smartcc.store import database, decisions, plans
 from smartcc.store.file_store import Memo
 from smartcc.store.home import Home
@@ -26,7 +29,7 @@ from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import reasons
 from smartcc.toolchain.unit import Unit
 
-_CURRENT, _STALE, _INAPPLICABLE = "current", "stale", "inapplicable"
+_CURRENT, _STALE, _INAPPLICABLE, _UNUSED = "current", "stale", "inapplicable", "unused"
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -46,15 +49,18 @@ def run(arguments: argparse.Namespace) -> int:
         raise SmartccError(
             f"smartcc has built no optimised unit under {path.parent}; build with CC=smartcc first."
         )
-    if lost := [folder for folder in locking.profiles.values() if not folder.is_dir()]:
-        raise SmartccError(f"the profile {lost[0]} is missing; restore it, or tune again.")
+    stored = {name: path.parent / PROFILES / name for name in locking.profiles}
+    if arguments.check:
+        named = (entry["profile"] for entry in had["unit"] if "profile" in entry)
+        _check_profiles(path.parent / PROFILES / name for name in named)
+    _check_profiles(locking.profiles.values())
     changed = differences(had, tables)
-    changed += (
-        n for n in locking.profiles if not changed and not (path.parent / PROFILES / n).is_dir()
-    )
+    changed = changed or [name for name in stored if stored_profiles.fault(str(stored[name]))]
+    unused = _unused(lock, settings.home) if arguments.check else []
     data = {"path": str(path), "units": len(tables["unit"]), "changed": changed}
     if arguments.check:
-        data["state"] = state = _state(had, changed, fit)
+        data["state"] = state = _state(had, changed, fit) if changed or not unused else _UNUSED
+        data["unused"] = [asdict(each) for each in unused]
         if had != written:
             output.say(f"{LOCK_FILE} holds the values of macros; `smartcc lock` removes them.")
     if arguments.check and changed:
@@ -68,14 +74,39 @@ def run(arguments: argparse.Namespace) -> int:
         raise SmartccError(
             f"{LOCK_FILE} is out of date for {changed[0]}{works}; run `smartcc lock`."
         )
-    if not arguments.check and (changed or tables != written):
-        writing.write(path, tables, locking.profiles)
+    if unused:
+        output.result(arguments, data, [f"{e.name}, in {e.folder}: {e.cause}" for e in unused])
+        raise SmartccError(
+            f"the last build of {unused[0].name}, in {unused[0].folder}, did not use {LOCK_FILE}; "
+            "remove the cause, and build it again."
+        )
+    if not arguments.check:
+        if changed or tables != written:
+            writing.write(path, tables, locking.profiles)
+        writing.keep_in_git(path.parent / PROFILES)
     treated = sum(bool(entry["recipe"]) for entry in tables["unit"])
     holds = f"{output.count(len(tables['unit']), 'unit')}, {treated} with a recipe"
     output.result(
         arguments, data, [f"{LOCK_FILE} {'now holds' if changed else 'is up to date:'} {holds}."]
     )
     return 0
+
+
+def _check_profiles(folders: Iterable[Path]) -> None:
+    if faults := [*filter(None, (stored_profiles.fault(str(each)) for each in sorted({*folders})))]:
+        for fault in faults[1:]:
+            output.say(f"{fault}.")
+        raise SmartccError(f"{faults[0]}; restore it, or tune again and run `smartcc lock`.")
+
+
+def _unused(lock: Lock, home: Home) -> list[usage.Unused]:
+    found = usage.unused(lock, home)
+    for link in unseen_links.under(home, lock.root):
+        is_held = any(each.recipe for each in lock.links_of(link.output))
+        if is_held and os.path.getmtime(link.output) > os.path.getmtime(lock.path):
+            folder, name = os.path.split(link.output)
+            found.append(usage.Unused(name, folder, f"{link.explained()}; {unseen_links.CURE}"))
+    return found
 
 
 def _state(had: Tables, changed: list[str], fit: list[bool]) -> str:

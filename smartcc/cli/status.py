@@ -9,7 +9,7 @@ from typing import Any
 
 from smartcc.cli import background, output
 from smartcc.link.postponing import LastLink
-from smartcc.rebuild.applying import ageing, marking, outdated, places
+from smartcc.rebuild.applying import ageing, marking, outdated, places, unseen_links
 from smartcc.store import counters, database, decisions, plans
 from smartcc.store.home import Home
 from smartcc.store.plans import Result, StoredPlan
@@ -37,16 +37,25 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append(f"  {result.program}: {_described(plan, result, facts)}")
     if elsewhere := len(results) - len(shown):
         lines.append(f"  and {elsewhere} elsewhere, which `smartcc status --all` lists")
+    unseen = unseen_links.under(home, os.getcwd())
+    for link in unseen:
+        name = os.path.relpath(link.output)
+        lines.append(f"{name} can get no LTO or other link choice: {link.explained()}.")
     if database.files_set_aside(home):
         lines.append("A damaged KD was set aside; see `smartcc doctor`.")
     work, said = background.overview(Registry(home))
     lines += said if work.pop("programs") else []
     lines.append(f"{output.count(sum(calls.values()), 'compiler call')}, in all projects")
     for name, number in sorted(calls.items(), key=lambda pair: -pair[1]):
-        meaning = _ORIGINS.get(name) or f"stock, as {reasons.MEANINGS.get(name, 'it was')}"
+        ending = "failed" if name == reasons.STRICT else "stock"
+        meaning = _ORIGINS.get(name) or f"{ending}, as {reasons.MEANINGS.get(name, 'it was')}"
         lines.append(f"  {number:>7,}  {meaning} ({name})")
-    lines.append(f"Next: {_next_command(programs if here else [], bool(calls))}")
-    output.result(arguments, {"calls": calls, "programs": programs, "background": work}, lines)
+    following = _next_command(programs if here else [], bool(calls))
+    lines.append(f"Next: {unseen_links.CURE if unseen else following}")
+    data: dict[str, object] = {"calls": calls, "programs": programs, "background": work}
+    if unseen:
+        data["unseen_links"] = [each.output for each in unseen]
+    output.result(arguments, data, lines)
     return 0
 
 

@@ -53,19 +53,9 @@ class Build:
         process.catch_signals()
         try:
             try:
-                outcome, status = self._attempt()
-            except _StockFailed as failure:
-                outcome, status = (
-                    Outcome.stock(self._request, reasons.COMPILE_ERROR),
-                    failure.status,
-                )
-            except AnalysisFailed as error:
-                status = self._end_as_stock()
-                reason = reasons.COMPILE_ERROR if status else error.reason
-                outcome = Outcome.stock(self._request, reason, str(error))
-            except Exception as error:  # whatever it was, the user's own command still runs
-                outcome = Outcome.stock(self._request, reasons.FALLBACK, repr(error))
-                status = self._end_as_stock()
+                outcome, status = self._carry_out()
+                if self._request.is_strict and not status:
+                    outcome, status = self._enforce_lock(outcome)
             finally:
                 self._scratch.close()
             outcome.seconds += self._seconds
@@ -76,6 +66,29 @@ class Build:
             self._scratch.close()
             return -interruption.signal
         return status
+
+    def _carry_out(self) -> tuple[Outcome, int]:
+        try:
+            return self._attempt()
+        except _StockFailed as failure:
+            return Outcome.stock(self._request, reasons.COMPILE_ERROR), failure.status
+        except AnalysisFailed as error:
+            status = self._end_as_stock()
+            reason = reasons.COMPILE_ERROR if status else error.reason
+            return Outcome.stock(self._request, reason, str(error)), status
+        except Exception as error:  # whatever it was, the user's own command still runs
+            return Outcome.stock(self._request, reasons.FALLBACK, repr(error)), self._end_as_stock()
+
+    def _enforce_lock(self, outcome: Outcome) -> tuple[Outcome, int]:
+        """Fail a strict call that did not get what its lock holds, and remove its outputs."""
+        from smartcc.driver.lock import strict
+
+        self._scratch.cpu_limit = None
+        if not (cause := strict.cause(self._request, outcome, self._scratch)):
+            return outcome, 0
+        strict.remove_outputs(self._request.command)
+        _show(Completed(1, b"", os.fsencode(f"smartcc: error: the mode is strict, and {cause}.\n")))
+        return Outcome.stock(self._request, reasons.STRICT, cause), 1
 
     def _warn_of_overrides(self) -> None:
         request, invocation = self._request, self._request.invocation
@@ -90,6 +103,11 @@ class Build:
 
     def _attempt(self) -> tuple[Outcome, int]:
         request = self._request
+        if request.is_strict and request.reason == reasons.RESPONSE_FILE:
+            # Its outputs are not known, so they could not be removed after the compiler had run.
+            outcome, status = self._enforce_lock(Outcome.stock(request, request.reason))
+            if status:
+                return outcome, status
         if request.reason:
             return Outcome.stock(request, request.reason), self._end_as_stock()
         planner = self._planner = Planner(request, self._scratch)

@@ -30,7 +30,11 @@ class KnownStock:
         invocation, command = request.invocation, request.command
         self._request, self._memo = request, Memo(invocation.settings.home)
         self._is_plain = len(command.sources) == 1 and not (
-            command.links or request.locks or request.frozen or invocation.is_indirect
+            command.links
+            or request.locks
+            or request.frozen
+            or request.strict
+            or invocation.is_indirect
         )
         self._key = "known stock", request.folder, invocation.file, *command.words
         self._basis = (

@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from smartcc.store.home import Home
+    from smartcc.store.journal import Entry
     from smartcc.store.settings.lookup import Settings
     from smartcc.toolchain.command import Command
     from smartcc.toolchain.recipe import Recipe
@@ -47,6 +49,31 @@ class Outcome:
         outcome = cls("stock", reason, request.source, [request.invocation.stock])
         outcome.error = error
         return outcome
+
+
+class Compiled:
+    """What ``lock --check`` needs to know of a journal entry's call, even once its folder is gone.
+
+    ``sources`` maps each source, by the path that a lock goes by, to the digest of its text.
+    ``treated`` lists those that got a recipe, and ``locks`` the lock files that the call found.
+    """
+
+    def __init__(
+        self, reason: str, sources: dict[str, str], treated: list[str], locks: list[str]
+    ) -> None:
+        self.reason, self.sources, self.treated, self.locks = reason, sources, treated, locks
+
+    @classmethod
+    def of(cls, entry: Entry, home: Home) -> Compiled:
+        from smartcc.store.file_store import Memo
+
+        started, fields = Memo(home).get(("compiled", entry.output)) or (None, {})
+        return cls(**fields) if started == entry.started else cls("", {}, [], [])
+
+    def keep(self, entry: Entry, home: Home) -> None:
+        from smartcc.store.file_store import Memo
+
+        Memo(home).put(("compiled", entry.output), (entry.started, vars(self)))
 
 
 def keep(request: Request, outcome: Outcome, status: int | None) -> None:
@@ -126,10 +153,26 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
             lacking=outcome.lacking,
         )
         Journal(invocation.settings.home).record(entry)
+        _compiled(request, outcome, output).keep(entry, invocation.settings.home)
         if not command.links and command.instruction_sets():
             from smartcc.link import instruction_sets
 
             instruction_sets.note(invocation.settings.home, entry.output)
+
+
+def _compiled(request: Request, outcome: Outcome, output: str) -> Compiled:
+    from smartcc.toolchain import digests
+
+    command = request.command
+    own = (each for each in command.sources if command.links or command.object_of(each) == output)
+    paths = {each: request.origin(each) for each in own if each.value != "-"}
+    treated = (each.unit.source for each in outcome.treatments if each.recipe)
+    return Compiled(
+        outcome.reason or "",
+        {path: digests.of_files("", [path]) for path in paths.values()},
+        [paths[each] for each in treated if each in paths],
+        sorted({lock.path for lock in request.locks.values()}),
+    )
 
 
 def _build() -> str:

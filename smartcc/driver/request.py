@@ -7,7 +7,7 @@ import time
 
 from smartcc.commands.invocation import Invocation
 from smartcc.store import counters
-from smartcc.store.settings.keys import LOCK_FILE
+from smartcc.store.settings.keys import FROZEN_MODES, LOCK_FILE
 from smartcc.store.settings.lookup import nearest
 from smartcc.toolchain import options, reasons, unity
 from smartcc.toolchain.command import Argument, Command
@@ -36,6 +36,9 @@ class Request:
 
     ``frozen_overrides`` holds the lock's overridden functions if the call is frozen, and is
     otherwise None.
+
+    A source in ``strict`` is frozen too, and the call fails unless it gets what its lock holds.
+    ``is_strict_link`` says the same of the link, and ``is_strict`` of any part of the call.
     """
 
     def __init__(self, invocation: Invocation) -> None:
@@ -72,6 +75,26 @@ class Request:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
+        sources = self.command.sources if self.is_recorded else []
+        self.strict = {s for s in sources if self._is_strict_in(os.path.dirname(self.origin(s)))}
+        self.is_strict_link = self.is_recorded and self.command.links and self._is_link_strict()
+        self.is_strict = bool(self.strict) or self.is_strict_link
+        if unrecorded == reasons.RESPONSE_FILE and self._is_strict_in(self.folder):
+            self.is_strict = not Command(invocation.words).unrecorded_reason(self.folder)
+
+    def origin(self, source: Argument) -> str:
+        """Return the source's path, or for a generated unity file that of its first member."""
+        path = os.path.normpath(os.path.join(self.folder, source.value))
+        return unity.origin(path, self.command, self.folder)
+
+    def _is_strict_in(self, place: str) -> bool:
+        settings = self.invocation.settings
+        return bool(settings.look_up("mode", settings.project(place, self.folder))[0] == "strict")
+
+    def _is_link_strict(self) -> bool:
+        settings, lock = self.invocation.settings, self.link_lock()
+        project = settings.project(self.folder, *[lock.root] if lock else [])
+        return bool(settings.look_up("mode", project)[0] == "strict")
 
     def _settings_reason(self) -> str | None:
         settings = self.invocation.settings
@@ -87,7 +110,7 @@ class Request:
     def _reason_of(self, source: Argument) -> str | None:
         settings = self.invocation.settings
         path = os.path.normpath(os.path.join(self.folder, source.value))
-        place = os.path.dirname(unity.origin(path, self.command, self.folder))
+        place = os.path.dirname(self.origin(source))
         project = settings.project(place, self.folder)
         if faults := settings.faults(project):
             self.faults |= dict.fromkeys(faults)
@@ -96,14 +119,14 @@ class Request:
             return reasons.OFF
         if settings.leaves_stock(project, path, self.command, self.folder):
             return reasons.EXCLUDED
-        if mode == "frozen":
+        if mode in FROZEN_MODES:
             self.frozen.add(source)
         if settings.is_high_effort(project):
             self.high_effort.add(source)
         if settings.allows_direct_calls(project):
             self.direct_calls.add(source)
-        if not (lock := self._lock(nearest(LOCK_FILE, place, self.folder))):
-            return reasons.NOT_LOCKED if mode == "frozen" else None
+        if not (lock := self.lock_near(place, self.folder)):
+            return reasons.NOT_LOCKED if mode in FROZEN_MODES else None
         if lock.fault:
             self.faults[lock.fault] = None
             return reasons.BAD_LOCK
@@ -121,9 +144,7 @@ class Request:
         from smartcc.store import reading
 
         settings, output = self.invocation.settings, self.command.outputs()[0]
-        lock = next(iter(self.locks.values()), None) or self._lock(
-            nearest(LOCK_FILE, self.folder) or self._memo().get((_LOCK_NEAR, self.folder)) or ""
-        )
+        lock = self.link_lock()
         project = settings.project(self.folder, *[lock.root] if lock else [])
         if (mode := settings.look_up("mode", project)[0]) == "off" or settings.faults(project):
             return {}
@@ -148,7 +169,7 @@ class Request:
         They are also stored, so that ``tune`` and ``flags`` honour them on this machine.
         """
         names = lock.overrides if lock else set()
-        if mode == "frozen":
+        if mode in FROZEN_MODES:
             self.frozen_overrides = names | (self.frozen_overrides or set())
         if names:
             from smartcc.store.overrides import Overrides
@@ -175,6 +196,14 @@ class Request:
         entries = (Journal(home).find(path) for path in inputs if path.endswith(".o"))
         return any(each and each.origin == _RECOGNISED for each in entries)
 
+    def lock_near(self, *folders: str) -> Lock | None:
+        return self._lock(nearest(LOCK_FILE, *folders))
+
+    def link_lock(self) -> Lock | None:
+        return next(iter(self.locks.values()), None) or self._lock(
+            nearest(LOCK_FILE, self.folder) or self._memo().get((_LOCK_NEAR, self.folder)) or ""
+        )
+
     def _lock(self, path: str) -> Lock | None:
         if not os.path.isfile(path):
             return None
@@ -189,15 +218,19 @@ class Request:
         return Memo(self.invocation.settings.home)
 
     def warnings(self) -> str:
-        return "".join(f"smartcc: {fault}; building stock.\n" for fault in self.faults)
+        """Return a line for each fault. A strict call has none, because it fails with the fault."""
+        faults = () if self.is_strict else self.faults
+        return "".join(f"smartcc: {fault}; building stock.\n" for fault in faults)
 
     @property
     def is_awaited(self) -> bool:
-        """Whether smartcc must wait for a stock link to end, so as to examine its output.
+        """Whether smartcc must wait for a stock call to end, so as to examine its output.
 
         An LTO link is too slow to repeat later for that purpose. While overrides are being watched,
-        any link may override a function.
+        any link may override a function. A strict call may have to fail.
         """
+        if self.is_strict:
+            return True
         if not (self.is_recorded and self.reason != reasons.OFF and self.command.links):
             return False
         from smartcc.store import overrides

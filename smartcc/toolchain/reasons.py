@@ -16,6 +16,7 @@ SIDE_FILES = "side_files"
 OFF = "off"
 NOT_LOCKED = "not_locked"
 LOCKED_STOCK = "locked_stock"
+STRICT = "strict"
 OTHER_COMPILER = "other_compiler"
 OTHER_PROCESSOR = "other_processor"
 BAD_LOCK = "bad_lock"
@@ -62,8 +63,9 @@ MEANINGS = {
     MODULES: "the command reads or writes modules",
     SIDE_FILES: "the command's side files would differ under a recipe",
     OFF: "the mode is off",
-    NOT_LOCKED: "the mode is frozen and no lock file holds this unit",
+    NOT_LOCKED: "the mode is frozen or strict, and no lock file holds this unit",
     LOCKED_STOCK: "the lock file keeps this unit stock",
+    STRICT: "the mode is strict, and the call could not get what a lock file holds",
     OTHER_COMPILER: "the result is for another compiler version, or needs a missing tool",
     OTHER_PROCESSOR: "the lock file's recipe needs instructions that this processor lacks",
     BAD_LOCK: "the lock file cannot be used, or its profile is missing",

@@ -110,9 +110,9 @@ class Lock:
         Up to format 3, a generated unity file was listed under its own path.
         """
         source, own = self.source(unit), self.name(unit.path)
-        if (found := self._entries(source)) or source == own:
+        if (found := self.listed(source)) or source == own:
             return found
-        return [self.renamed(each, unit) for each in self._entries(own)]
+        return [self.renamed(each, unit) for each in self.listed(own)]
 
     def renamed(self, entry: dict[str, Any], unit: Unit) -> dict[str, Any]:
         """Convert an old entry, listed under a generated unity file's path, to the current form."""
@@ -128,7 +128,11 @@ class Lock:
         """
         return self.name(_origin(unit))
 
-    def _entries(self, source: str) -> list[dict[str, Any]]:
+    def units(self) -> list[dict[str, Any]]:
+        return [entry for entries in self._whole()["units"].values() for entry in entries]
+
+    def listed(self, source: str) -> list[dict[str, Any]]:
+        """Return the entries under this name, with any compiler and options."""
         found: list[dict[str, Any]] = self._memo.recall(
             ("lock", self.path, source), lambda: self._whole()["units"].get(source, []), self._stamp
         )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 from pathlib import Path
 
 import tomlkit
 
-from smartcc.driver.lock import lock_file, macros
+from smartcc.driver.lock import lock_file, macros, stored_profiles
 from smartcc.driver.lock.lock_file import Tables
 from smartcc.driver.lock.lookup import PROFILES, UNITY
 from smartcc.errors import SmartccError
@@ -18,6 +19,10 @@ from smartcc.toolchain import knobs
 _HEADING = f"# Written by `smartcc lock`. Commit it, and {PROFILES} if that is there.\n"
 _ORDER = ("source", "output", "compiler", "options", "recipe", "profile", "processor", "after_edit")
 _LINE = 100
+# The nearest .gitignore wins, so this one undoes a project's patterns such as *.gcda.
+_GITIGNORE = "# Written by `smartcc lock`, so that git keeps the profiles.\n" + "".join(
+    f"!{name}\n" for name in (".gitignore", *stored_profiles.FILES)
+)
 
 
 def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
@@ -48,6 +53,13 @@ def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
             and not old.is_symlink()
         ):
             shutil.rmtree(old)
+
+
+def keep_in_git(folder: Path) -> None:
+    """Keep the profiles in this folder from being ignored by git."""
+    file = folder / ".gitignore"
+    if folder.is_dir() and not (folder.is_symlink() or os.path.lexists(file)):
+        write_whole(str(file), _GITIGNORE.encode())
 
 
 def text(tables: Tables) -> str:

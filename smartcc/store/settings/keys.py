@@ -8,8 +8,9 @@ if TYPE_CHECKING:
 
 PROJECT_FILE, LOCK_FILE = "smartcc.toml", "smartcc.lock"
 MAX_FILE_BYTES = 256 << 10
+FROZEN_MODES = ("frozen", "strict")  # in these, a recipe comes from the lock or not at all
 CHOICES = {
-    "mode": ("auto", "frozen", "off"),
+    "mode": ("auto", "frozen", "strict", "off"),
     "effort": ("normal", "high"),
     "lto_after_edit": ("now", "wait"),
 }
