@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from smartcc.commands.tools import Tools, target_of
-from smartcc.link import allocators
+from smartcc.link import allocators, small_blocks
 from smartcc.link.request import LinkRequest, Unfit
 from smartcc.store.file_store import stamp, write_whole
 from smartcc.store.home import shared
-from smartcc.toolchain import elf, files, knobs, probes, reasons
+from smartcc.toolchain import elf, files, knobs, machine_code, probes, reasons
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call
 
@@ -19,8 +19,9 @@ _fit: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}
 
 def program(link: Call, output: str, tools: Tools) -> allocators.Executable:
     """Read the executable at ``output``, which was linked with the C library's allocator."""
-    path = link.resolve(output)
-    return allocators.Executable(link, files.content(path), tools.scratch.run(["ldd", path]).stdout)
+    content = files.content(path := link.resolve(output))
+    listing = tools.scratch.run(["ldd", path]).stdout if allocators.needs_listing(content) else b""
+    return allocators.Executable(link, content, listing, tools.memo)
 
 
 def words(link: LinkRequest) -> list[str]:
@@ -34,7 +35,10 @@ def words(link: LinkRequest) -> list[str]:
         output = call.resolve(call.command.outputs()[0])
         objects = _required(call.compiler, name, tools)[0]
         loaded = elf.needed(files.content(output)) if os.path.isfile(output) else []
-    link.runtime |= dict.fromkeys(objects, shared("runtime", f"{name}.c"))
+    if name == knobs.SMALL_BLOCKS:  # its source needs options of its own, and may need mimalloc's
+        link.runtime |= {each: each for each in objects}
+    else:
+        link.runtime |= dict.fromkeys(objects, shared("runtime", f"{name}.c"))
     return [*objects, *allocators.library_words(name, loaded)]
 
 
@@ -42,7 +46,10 @@ def _checked(call: Call, plain: str, name: str, tools: Tools) -> tuple[list[str]
     linked = program(call, plain, tools)
     if not (obstacle := linked.obstacle(name)):
         objects, library = _required(call.compiler, name, tools)
-        obstacle = library and linked.obstacle(name, files.content(library))
+        if name == knobs.SMALL_BLOCKS:
+            obstacle = linked.obstacle(name, calls=machine_code.imported(files.content(objects[0])))
+        elif library:
+            obstacle = linked.obstacle(name, files.content(library))
     if obstacle:
         raise Unfit(knobs.MALLOC, reasons.OWN_ALLOCATOR, obstacle)
     return objects, list(linked.libraries)
@@ -50,7 +57,8 @@ def _checked(call: Call, plain: str, name: str, tools: Tools) -> tuple[list[str]
 
 def _required(compiler: Compiler, name: str, tools: Tools) -> tuple[list[str], str]:
     if (found := installed(compiler, name, tools)) is None:
-        raise Unfit(knobs.MALLOC, reasons.NO_ALLOCATOR, "it is not installed; see `smartcc doctor`")
+        cause = "it is not installed, or does not work here; see `smartcc doctor`"
+        raise Unfit(knobs.MALLOC, reasons.NO_ALLOCATOR, cause)
     return found
 
 
@@ -59,6 +67,8 @@ def installed(compiler: Compiler, name: str, tools: Tools) -> tuple[list[str], s
 
     Return None unless they exist and a small program linked with them has run on this machine.
     """
+    if name == knobs.SMALL_BLOCKS:
+        return small_blocks.runtime(compiler, tools)
     start, key = [compiler.path, *target_of(compiler)], ("allocator", compiler.identity, name)
     objects = [_runtime_object(start, name, key, tools)] if name in allocators.ON_HUGE_PAGES else []
     if library := allocators.library_of(name):

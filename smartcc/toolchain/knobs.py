@@ -23,7 +23,7 @@ ALLOWS_DIRECT_CALLS, ALLOWS_HUGE_PAGES, RECOMMENDED = "direct-calls", "huge-page
 SMALL_BLOCKS = "mimalloc_small"  # the allocator that may be chosen without timing
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
 # The allocator that is likeliest to gain comes first.
-ALLOCATORS = ("mimalloc", "mimalloc_huge_pages", "tcmalloc", "huge_pages", "jemalloc")
+ALLOCATORS = (SMALL_BLOCKS, "mimalloc", "mimalloc_huge_pages", "tcmalloc", "huge_pages", "jemalloc")
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
 NO_FUSING = "-ffp-contract=off"
 # gcc's vectoriser fuses the products of complex arithmetic in spite of that flag, if it has the

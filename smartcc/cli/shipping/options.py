@@ -229,7 +229,8 @@ def _add_link(
     for built, source in link.runtime.items():
         found.files[name := os.path.basename(source)] = Path(source).read_bytes()
         at = before.index(built)
-        before[at : at + 1] = ["-x", "c", f"{FILES}/{name}", "-x", "none"]
+        shipped = f"{FILES}/{name}"
+        before[at : at + 1] = [shipped] if source == built else ["-x", "c", shipped, "-x", "none"]
     if knobs.LTO in link.recipe.settings and call.compiler.family != GCC:
         after.append(_FAT)
     name = os.path.basename(call.command.outputs()[0])

@@ -18,7 +18,7 @@ from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.trials.meter import Meter
 from smartcc.rebuild.trials.trial import Binary
-from smartcc.toolchain import elf, knobs
+from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune.in_time import in_time
 from smartcc.tune.job import Job
@@ -107,8 +107,7 @@ def _best(
         if after > max(_MEMORY_FACTOR * before, before + _SPARE_BYTES):
             say(f"{name} is left out: it takes {after / 1e6:.0f} MB for {before / 1e6:.0f} MB")
         elif gain := try_change(meter, change.binary, base, changes.TO_CONFIRM, deadline).confirmed:
-            had = elf.needed(plain.read_bytes())
-            added = [each for each in elf.needed(path.read_bytes()) if each not in had]
+            added = allocators.libraries_added(plain.read_bytes(), path.read_bytes())
             return Allocator(name, gain, before, after, added)
     return None
 

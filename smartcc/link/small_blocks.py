@@ -1,0 +1,121 @@
+"""Builds the object that sends a program's small blocks to mimalloc.
+
+The object holds mimalloc where its archive is installed. Otherwise it loads the shared library.
+"""
+
+from __future__ import annotations
+
+import os
+import resource
+
+from smartcc.commands.tools import Tools, target_of
+from smartcc.store.file_store import stamp, write_whole
+from smartcc.store.home import shared
+from smartcc.toolchain import elf, files, knobs, probes
+from smartcc.toolchain.compiler import Compiler
+
+EXPORTED = ("malloc", "calloc", "realloc", "free", "malloc_usable_size", "prctl", "syscall")
+_SHARED, _STATIC = "libmimalloc.so", ("mimalloc.o", "libmimalloc.a")
+_LOADERS_CACHE = "/etc/ld.so.cache"
+_NOTE = b'"description":"smartcc: small blocks","soname":["'
+# This succeeds only if mimalloc takes over: the C library has no block of 16 usable bytes.
+_PROBE = b"""
+#include <malloc.h>
+int main(void) {
+    for (int i = 0; i < 100000; i++) if (malloc_usable_size(malloc(1)) == 16) return 0;
+    return 1;
+}
+"""
+
+
+def runtime(compiler: Compiler, tools: Tools) -> tuple[list[str], str] | None:
+    """Return the object, and the name of the library that it loads or "" if it holds mimalloc.
+
+    Return None unless a small program linked with the object has run on this machine.
+    """
+    start = [compiler.path, *target_of(compiler)]
+    for origin in _installed(start, tools):
+        key = (knobs.SMALL_BLOCKS, compiler.identity, *start, origin, stamp(origin))
+        folder = tools.memo.folder_for((*key, stamp(_source())))
+        path = os.path.join(folder, f"{knobs.SMALL_BLOCKS}.o")
+        name = os.path.basename(origin)
+        library = ".".join(name.split(".")[:3]) if ".so" in name else ""
+        # A failure is remembered too, with what decides whether the small program can succeed.
+        failed = (path, os.environ.get("LD_LIBRARY_PATH", ""), stamp(_LOADERS_CACHE), *_limits())
+        if os.path.exists(path):
+            return [path], library
+        if not tools.memo.get(failed):
+            if _build(start, origin, library, path, tools):
+                return [path], library
+            tools.memo.put(failed, True)
+    return None
+
+
+def library_loaded_by(content: bytes) -> str:
+    """Return the shared library that a linked file loads for its small blocks, or ""."""
+    notes = (each.read(content) for each in elf.sections(content) if each.name == ".note.dlopen")
+    return b"".join(notes).partition(_NOTE)[2].partition(b'"')[0].decode()
+
+
+def _source() -> str:
+    return shared("runtime", f"{knobs.SMALL_BLOCKS}.c")
+
+
+def _limits() -> list[str]:
+    return [str(resource.getrlimit(each)) for each in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+
+
+def _installed(start: list[str], tools: Tools) -> list[str]:
+    """Return mimalloc's files, with the static ones first."""
+    for name in (_SHARED, *_STATIC):
+        told = tools.scratch.run([*start, f"-print-file-name={name}"]).stdout
+        if os.path.isabs(found := os.fsdecode(told).strip()):
+            break
+    else:
+        return []
+    # mimalloc's own installer puts the static files in a folder that has its version in the name.
+    folder = os.path.dirname(found)
+    versions = sorted((n for n in os.listdir(folder) if n.startswith("mimalloc-")), reverse=True)
+    paths = [os.path.join(folder, inner, name) for inner in ("", *versions) for name in _STATIC]
+    return [os.path.realpath(p) for p in (*paths, os.path.join(folder, _SHARED)) if stamp(p)]
+
+
+def _build(start: list[str], origin: str, library: str, path: str, tools: Tools) -> bool:
+    """Write the object to ``path`` if it works, and return whether it does."""
+    scratch = tools.scratch
+    made, source, probe = (scratch.path(each) for each in ("small.o", "probe.c", "probe"))
+    flags = [*probes.RUNTIME_FLAGS, "-fno-plt", "-fno-builtin-malloc", "-fno-stack-protector"]
+    flags += [f'-DSMARTCC_LIBRARY="{library}"'] if library else []
+    if scratch.run([*start, *flags, "-c", "-x", "c", _source(), "-o", made]).status:
+        return False
+    if not library and not (made := _with_mimalloc(start, made, origin, tools)):
+        return False
+    write_whole(source, _PROBE)
+    # The allocator stands back under a preloaded one, which the build may be running with.
+    steps = [[*start, made, "-x", "c", source, "-o", probe], ["env", "-u", "LD_PRELOAD", probe]]
+    if scratch.run_all(steps).status:
+        return False
+    write_whole(path, files.content(made))
+    return True
+
+
+def _with_mimalloc(start: list[str], ours: str, origin: str, tools: Tools) -> str:
+    """Return an object that joins ours with mimalloc's code, or "" if none can be made.
+
+    mimalloc's own ``malloc``, ``new`` and the like become private. Its constructor runs before the
+    program's and its destructor not at all, so that the program's keep their order.
+    """
+    theirs, joined = tools.scratch.path("theirs.o"), tools.scratch.path("joined.o")
+    join = [*start, "-r", "-nostdlib"]
+    whole = ["-Wl,--whole-archive", origin, "-Wl,--no-whole-archive"]
+    if tools.scratch.run([*join, *whole, "-o", theirs]).status:
+        return ""
+    arrays = (each for each in elf.sections(files.content(theirs)) if each.kind == elf.INIT_ARRAY)
+    edits = [f"--rename-section={each.name}=.preinit_array" for each in arrays]
+    edits += ["--wildcard", "--keep-global-symbol=mi_*", "--remove-section=.fini_array*"]
+    steps = [
+        ["objcopy", "--strip-debug", *edits, theirs],
+        [*join, theirs, ours, "-o", joined],
+        ["objcopy", *(f"--keep-global-symbol={name}" for name in EXPORTED), joined],
+    ]
+    return "" if tools.scratch.run_all(steps).status else joined
