@@ -34,7 +34,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
-        epilog="\n".join(f"{name:10}{each.summary}" for name, each in EXPERIMENTS.items()),
+        epilog="\n".join(f"{name:20}{each.summary}" for name, each in EXPERIMENTS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -107,6 +107,8 @@ def _run(arguments: argparse.Namespace) -> bool:
     if not shown:
         raise BenchError(f"There are no results of {name}.")
     print("\n".join(tables.lines(shown, experiment.only_totals)))
+    if experiment.conclusion:
+        print("\n".join(experiment.conclusion(shown)))
     if experiment.has_plot and plot.draw(shown, path := arguments.results.with_suffix(".svg")):
         say(f"The plot is in {path}.")
     return is_complete

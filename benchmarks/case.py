@@ -125,7 +125,9 @@ class Case:
         shutil.rmtree(copies, ignore_errors=True)
         for place, name in enumerate(random.sample(list(builds), len(builds))):
             folder = shutil.copytree(builds[name], copies / str(place))
-            sides[name] = Side(argv, folder, self.project.libraries(folder))
+            sides[name] = Side(
+                argv, folder, self.project.libraries(folder), self.project.is_parallel
+            )
         return sides
 
     def at_once(self, sides: Mapping[str, Side]) -> tuple[Sample, dict[str, bytes]]:

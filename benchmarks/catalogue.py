@@ -15,7 +15,7 @@ from benchmarks.commands import shell
 
 FOLDER = Path(__file__).resolve().parent
 TUNING, TIMING, UNSEEN = "tuning", "timing", "unseen"
-REAL, SMALL, SCORED, WHOLE = "real", "small", "scored", "whole"
+REAL, SMALL, SCORED, WHOLE, ALLOCATING = "real", "small", "scored", "whole", "allocating"
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Project:
     session: str = ""
     unseen_session: str = ""
     cost: str = ""
+    is_parallel: bool = False
     budget: str = ""
 
     @property

@@ -22,13 +22,13 @@ def lines(results: Sequence[Result], only_totals: bool = False) -> Iterator[str]
         for title in dict.fromkeys(title for result in group for title in result.figures):
             rows = {each.name: each.figures[title] for each in group if title in each.figures}
             columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-            body = [[name, *(_cell(row.get(c, "")) for c in columns)] for name, row in rows.items()]
+            body = [[name, *(cell(row.get(c, "")) for c in columns)] for name, row in rows.items()]
             totals = [_total([row[c] for row in rows.values() if c in row]) for c in columns]
             foot = [["all", *totals]] if any(totals) and (only_totals or body[1:]) else []
             yield from markdown([[title, *columns], *([] if only_totals else body), *foot])
 
 
-def _cell(figure: Figure) -> str:
+def cell(figure: Figure) -> str:
     if isinstance(figure, dict):
         return "{ratio:.3f} ({low:.3f} to {high:.3f})".format(**figure)
     if isinstance(figure, bool):

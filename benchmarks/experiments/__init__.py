@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from benchmarks.catalogue import PROJECTS, REAL, SCORED, SMALL, WHOLE, of_kind
 from benchmarks.commands import BenchError
 from benchmarks.contenders import HAND, O3, OTHER, TUNED
 from benchmarks.experiments import (
+    allocating,
     check,
     choices,
     cpython,
@@ -32,7 +33,7 @@ from benchmarks.experiments import (
     workers,
 )
 from benchmarks.job import Job, Settings
-from benchmarks.results import Figures
+from benchmarks.results import Figures, Result
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Experiment:
     is_timed: bool = True  # or else it is a test, which is not stored and always runs
     only_totals: bool = False
     has_plot: bool = False
+    conclusion: Callable[[Sequence[Result]], Iterable[str]] | None = None  # of all the results
 
     def chosen(self, names: Sequence[str] | None) -> list[str]:
         rows, known = [], list(dict.fromkeys([*self.usual, *self.further]))
@@ -110,6 +112,30 @@ EXPERIMENTS = {
         kernels.measure,
         kernels.ROWS,
         Settings(4, trials=1),
+    ),
+    allocating.NAME: Experiment(
+        "what recommended gains on programs that allocate much, or with --programs whole",
+        allocating.measure,
+        allocating.ROWS,
+        Settings(12),
+        allocating.WHOLE_ROWS,
+        conclusion=allocating.conclusion,
+    ),
+    "allocating-by-hand": Experiment(
+        "only its stock and hand-made builds, which are kept for it",
+        allocating.build_by_hand,
+        allocating.ROWS,
+        Settings(0),
+        allocating.WHOLE_ROWS,
+        is_timed=False,
+    ),
+    "allocating-builds": Experiment(
+        "only its builds through smartcc, which are kept, and made again once smartcc has changed",
+        allocating.build_with_smartcc,
+        allocating.ROWS,
+        Settings(0),
+        allocating.WHOLE_ROWS,
+        is_timed=False,
     ),
     "edits": Experiment(
         "the gain from a recording that stays after 50 functions are edited",

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from benchmarks.catalogue import UNSEEN
 from benchmarks.commands import run
-from benchmarks.inputs import images, markup, ninja, pcre2, scripts, sqlite, zstd
+from benchmarks.inputs import images, markup, ninja, pcre2, records, scripts, sqlite, zstd
 from benchmarks.inputs.order import TEXTS, Order
 from benchmarks.work import PROGRAMS
 
@@ -35,6 +35,7 @@ GENERATORS: dict[str, Generator] = {
     "archives": zstd.generate,
     "photographs": images.generate,
     "build_graph": ninja.generate,
+    "records": records.generate,
     "statements": sqlite.generate,
     "markup": markup.generate,
     "mixed_scripts": scripts.generate,
