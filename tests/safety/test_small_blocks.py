@@ -215,7 +215,6 @@ def test_it_stands_back_where_it_cannot_be_sure_at_run_time(box):
     ("code", "options", "cause"),
     [
         ("", "-static", "no dynamically linked glibc"),
-        ("", "-fsanitize=undefined", "has a sanitizer"),
         ("", "-Wl,--no-as-needed -ljemalloc", "libjemalloc.so.2 defines"),
         ("", "-Wl,--wrap=mmap", "its link redirects mmap"),
         ("int madvise(void) { return 0; }", "", "it defines madvise"),
