@@ -123,6 +123,8 @@ def test_strict_needs_a_lock_but_fails_no_probe_or_query(box):
         *("smartcc -c out/flag_check.c", "smartcc -c ../tmp/cosx1y2.c", "smartcc cosx1y2.o"),
     ):
         assert box.run(command, stdin=EMPTY).stderr == ""
+    (project := box.scratch / "project").mkdir()
+    box.run("smartcc -c ../cosx1y2.c", cwd=project, SMARTCC_MODE="strict")
 
 
 def test_check_fails_after_a_build_without_the_lock_until_a_good_one(clone):
@@ -174,6 +176,11 @@ def test_status_reports_a_link_that_smartcc_did_not_see(box):
     box.run(f"smartcc {link}")
     shutil.copy(box.folder / ".libs/libwork.so", box.folder)
     assert "unseen_links" not in box.json("smartcc status --json")
+    (box.folder / "libwork.so").unlink()
+    box.run("smartcc -O2 -fPIC -c work.c -o .libs/work.o")
+    box.run(f"gcc {link}")
+    unseen = box.json("smartcc status --json")["unseen_links"]
+    assert unseen == [str(box.folder / ".libs/libwork.so")]
 
 
 @pytest.mark.parametrize("tool", ["git", "setuptools", "automake", "cargo"])

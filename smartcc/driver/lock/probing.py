@@ -34,8 +34,9 @@ def is_probe_source(path: str, folder: str, environment: dict[str, str]) -> bool
         return True
     place = os.path.realpath(os.path.dirname(path))
     temporary = os.path.realpath(environment.get("TMPDIR") or "/tmp")
-    is_apart = os.path.commonpath([place, folder]) != place
-    return is_apart and temporary in (place, os.path.dirname(place))
+    if place == temporary:
+        return folder != place
+    return os.path.dirname(place) == temporary and os.path.commonpath([place, folder]) != place
 
 
 def is_configuring(sources: list[str]) -> bool:

@@ -97,7 +97,7 @@ def _unseen_object(path: str, objects: list[Entry], links: list[Entry]) -> str:
     if not objects:
         return ""
     code = digests.of_code(path)
-    if any(code == (each.code if each.output == path else each.known_code()) for each in links):
+    if any(code == each.known_code() for each in links if each.output != path):
         return ""
     content = files.content(path)
     symbols = [*elf.symbols(content), *(each for each, _ in elf.dynamic_symbols(content))]
