@@ -184,7 +184,7 @@ def _add_build(parser: argparse.ArgumentParser) -> None:
 
 def _add_compare(parser: argparse.ArgumentParser) -> None:
     _add_workload(parser)
-    text = "wall time for timing (default: until the figure is precise, at most 1m)"
+    text = "the longest to time for, if the figure is not precise sooner (default: 1m)"
     parser.add_argument("--budget", type=values.duration, metavar="TIME", help=text)
     _add_jobs(parser)
 

@@ -52,7 +52,7 @@ def calibrate(
         return runs[0]
 
     try:
-        with _first_run(workload, ignored) as touched:
+        with first_run(workload, ignored) as touched:
             if workload.is_test_suite:
                 run()
             (first,) = run(watch=True)
@@ -106,7 +106,7 @@ def _refuse_a_fixed_time(workload: Workload, alone: Execution, sharing: Executio
 
 
 @contextlib.contextmanager
-def _first_run(workload: Workload, ignored: Collection[str]) -> Iterator[list[str]]:
+def first_run(workload: Workload, ignored: Collection[str]) -> Iterator[list[str]]:
     """Refuse a program for another machine, and a workload that changes the files around it.
 
     Afterwards the list has what the workload touched and then put back. Two copies of such a

@@ -50,6 +50,11 @@ class Harness:
     method: str
     seconds: float
 
+    @property
+    def times_the_cpu(self) -> bool:
+        """Whether a run's cost is its CPU time, or its server's, rather than its wall time."""
+        return self.method == PAIRED or bool(self.runner.workload.serve)
+
     def run(self, programs: Sequence[Path], deadline: Deadline) -> list[Execution]:
         """Run one build, or two on one core. Raises Rejected unless each does what stock does."""
         runs = self.runner.run(programs, self.limits, deadline, one_core=len(programs) > 1)

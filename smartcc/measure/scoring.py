@@ -87,14 +87,13 @@ class Time(Score):
     def __init__(self, harness: Harness) -> None:
         super().__init__(harness)
         self._repeats = min(math.ceil(_SHORTEST_SAMPLE / harness.seconds), _MOST_REPEATS)
-        self._by_cpu = harness.method == PAIRED or bool(harness.runner.workload.serve)
         self.sample_seconds *= self._repeats
 
     def parts(self, build: Path, rival: Path, deadline: Deadline) -> Parts:
         started = deadline.clock.spent
         pairs = [
             [
-                [part.cpu if self._by_cpu else part.wall for part in run.parts]
+                [part.cpu if self._harness.times_the_cpu else part.wall for part in run.parts]
                 for run in self._runs(build, rival, deadline)
             ]
             for _ in range(self._repeats)

@@ -12,6 +12,7 @@ Sample = tuple[float, float]  # the cost of stock or a rival, then the build's, 
 _TRIMMED_SHARE = 0.2
 LEAST_GAIN = 1.01
 _WIDEST_INTERVAL = 1.2  # its upper end over its lower
+_NARROW_INTERVAL = 1.02
 _GAIN_PER_LOAD = 0.45  # on the corpus, a gain moves by 4.5% of itself when stock slows by 10%
 
 
@@ -29,9 +30,17 @@ class Estimate:
         return self.high / self.low <= max(_WIDEST_INTERVAL, self.low, 1 / self.high)
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether the interval is narrow enough to show a change of a few per cent."""
+        return self.high <= _NARROW_INTERVAL * self.low
+
+    @property
     def is_informative(self) -> bool:
         """Whether the estimate is precise, or its lower bound at least shows a gain."""
         return self.is_precise or self.low >= LEAST_GAIN
+
+    def as_json(self) -> dict[str, object]:
+        return {"speedup": self.speedup, "interval": [self.low, self.high]}
 
     def __str__(self) -> str:
         """Format the estimate. The speed-up is shown only if its interval is narrow enough."""

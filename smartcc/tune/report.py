@@ -202,7 +202,7 @@ class Report:
         data = {
             "adopted": bool(self.adopted),
             "verdict": self.verdict,
-            **(_figure(estimate) if estimate else {"speedup": None, "interval": None}),
+            **(estimate.as_json() if estimate else {"speedup": None, "interval": None}),
             "timing": workload.harness.method if workload else SOLO if estimate else None,
             "outputs": self.outputs,
             "unchecked": self.unchecked,
@@ -214,7 +214,7 @@ class Report:
             "link": {n: v for each in self.plan.links.values() for n, v in each.settings.items()},
             "coverage": profile and round(profile.coverage, 3),
             "branch_coverage": profile and round(profile.branches, 3),
-            "advice": [{"option": name, **_figure(each)} for name, each in advice.items()],
+            "advice": [{"option": name, **each.as_json()} for name, each in advice.items()],
         }
         if workload and self.searched:
             return (
@@ -260,8 +260,8 @@ class Report:
             found = figures.get(run, {})
             for command in run.as_workload().commands:
                 row = {"command": command, "holdout": not run.teaches}
-                cases = {c: _figure(e) for (name, c), e in found.items() if c and name == command}
-                row |= _figure(found.get((command, ""), NO_CHANGE))
+                cases = {c: e.as_json() for (name, c), e in found.items() if c and name == command}
+                row |= found.get((command, ""), NO_CHANGE).as_json()
                 rows.append(row | ({"cases": cases} if cases else {}))
         return rows
 
@@ -270,7 +270,3 @@ def timed_names(timing: Timing) -> list[str]:
     """Return the commands or benchmarks that the overall figure covers."""
     names = [name for name, case in timing.each if not case]
     return names if timing.run.is_real_use else names[:1]
-
-
-def _figure(estimate: Estimate) -> dict[str, object]:
-    return {"speedup": estimate.speedup, "interval": [estimate.low, estimate.high]}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from smartcc.errors import SmartccError
 from smartcc.measure import calibration
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import SOLO, Harness
@@ -58,12 +59,25 @@ def calibrate(
     build: Path,
     method: str,
     deadline: Deadline,
+    longest: float | None = None,
 ) -> Harness:
     """Calibrate a workload on this build, or raise a SmartccError that says why it is unusable."""
     runner = Runner(preload.redirected(workload, project, replay), replay.new_folder())
+    longest, ignored = longest or longest_run(deadline), own_files(workload, replay)
+    return calibration.calibrate(runner, build, method, longest, deadline, ignored)
+
+
+def own_files(workload: Workload, replay: Replay) -> set[str]:
+    """What smartcc itself may write while a workload runs."""
     log = Path(workload.folder, workload.environment.get("SMARTCC_LOG", ""))
-    ignored = {str(Path(path).resolve()) for path in (replay.home.folder, replay.scratch, log)}
-    return calibration.calibrate(runner, build, method, longest_run(deadline), deadline, ignored)
+    return {str(Path(path).resolve()) for path in (replay.home.folder, replay.scratch, log)}
+
+
+def require_a_way_to_run(name: str, project: Project, workload: Workload) -> None:
+    if project.links[0].is_library and not workload.indirect:
+        raise SmartccError(
+            f"{name} is a library; give it as --target, with a workload that loads it."
+        )
 
 
 def longest_run(deadline: Deadline) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from smartcc.rebuild import preload
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.trials.trial import Binary
+
+_BYTES_OF_SHELLS = 16e6
 
 
 class Turns:
@@ -61,6 +64,19 @@ class Turns:
                 [build or harness.stock], harness.limits, deadline, variables, watch=True
             )
         return run, log.read_bytes()
+
+    def peak(self, project: Project, replay: Replay, deadline: Deadline, build: Path) -> int:
+        """Measure a build's peak memory in bytes.
+
+        A process that exits normally reports its own peak, and any other is polled. The sum over
+        a run's processes counts only if it is more than a wrapper script's shells could add, since
+        a poll sees those by chance.
+        """
+        run, log = self.preloaded("peak", project, replay, deadline, build)
+        told = max((int(kb) << 10 for kb in re.findall(rb"VmHWM:\s*(\d+)", log)), default=0)
+        polled = max((part.memory for part in run.parts), default=0)
+        is_told = told and polled < told + _BYTES_OF_SHELLS
+        return told if is_told and not self.harness.runner.workload.serve else max(told, polled)
 
 
 class Meter:

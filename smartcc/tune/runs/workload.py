@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from smartcc.errors import SmartccError
 from smartcc.measure import builds, scoring
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import Harness, Refused
@@ -40,10 +39,7 @@ class WorkloadRun(Run):
 
         Raises a SmartccError that says why if one of them is unusable.
         """
-        if project.links[0].is_library and not job.workload.indirect:
-            raise SmartccError(
-                f"{job.program} is a library; give it as --target, with a workload that loads it."
-            )
+        benches.require_a_way_to_run(job.program, project, job.workload)
         job.strategy.check_suits(project.units[0].compiler.family)
         workloads = job.workload, *map(job.workload.only, job.workload.holdouts)
         harnesses = _calibrated(job, project, workloads, deadline)
