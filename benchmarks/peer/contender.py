@@ -22,6 +22,7 @@ from smartcc.toolchain.pgo.profile import IN_CONTEXT
 _PACKAGES = ("opentuner==0.8.8", "SQLAlchemy==2.0.36")
 _SHARE_TO_RACE = 0.15
 _NOT_OFFERED = {knobs.LEVEL, knobs.CS_PGO, knobs.UNSAFE_MATH, *knobs.ON_REQUEST.values()}
+_NOT_OFFERED |= {knobs.FAST_PATHS}
 
 
 def search(case: Case) -> Path:

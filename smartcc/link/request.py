@@ -34,3 +34,4 @@ class LinkRequest:
         self.lto_objects: list[LtoObject] = []
         self.objects: list[bytes] = []
         self.runtime: dict[str, str] = {}
+        self.calls_of_fast_paths: set[str] = set()  # what their objects need from the C library

@@ -343,6 +343,12 @@ LINK_CHOICES = {
         needs_lto=False,
         failure=reasons.NO_DIRECT_CALLS,
     ),
+    FAST_PATHS: LinkChoice(
+        dict.fromkeys((GCC, CLANG), Knob("", {"on": ""})),
+        rules="fast_paths",
+        needs_lto=False,
+        failure=reasons.NO_FAST_PATHS,
+    ),
 }
 for _family, _table in KNOBS.items():
     _table |= {n: row.knobs[_family] for n, row in LINK_CHOICES.items() if _family in row.knobs}

@@ -46,6 +46,7 @@ LTO_DIFFERS = "lto_differs"
 NO_ALLOCATOR = "no_allocator"
 OWN_ALLOCATOR = "own_allocator"
 NO_DIRECT_CALLS = "no_direct_calls"
+NO_FAST_PATHS = "no_fast_paths"
 FALLBACK = "fallback"
 
 MEANINGS = {
@@ -95,5 +96,6 @@ MEANINGS = {
     NO_ALLOCATOR: "the link's allocator is not installed here, so it keeps the C library's",
     OWN_ALLOCATOR: "the program or one of its libraries depends on the C library's allocator",
     NO_DIRECT_CALLS: "the library's linker or options cannot bind its calls safely",
+    NO_FAST_PATHS: "the link has no use for the C library's fast paths, or cannot have them",
     FALLBACK: "something failed on smartcc's side",
 }

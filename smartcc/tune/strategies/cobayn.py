@@ -72,7 +72,8 @@ def over_all_choices(context: Context, within: Space, seeds: list[Point]) -> Ran
 
 def learned(known: list[Program]) -> Tables | None:
     """``bn``'s network, over all the choices of these programs' compiler."""
-    table, left_out = knobs.KNOBS[known[0].family], {*knobs.ONLY_COBAYN, knobs.MALLOC}
+    table = knobs.KNOBS[known[0].family]
+    left_out = {*knobs.ONLY_COBAYN, knobs.MALLOC, knobs.FAST_PATHS}
     within = Space({name: list(table[name].values) for name in table if name not in left_out})
     cases = _cases(known, prediction.inputs, within, _is_smartccs_own)
     return _learn(cases, within, Options().reduction)

@@ -27,7 +27,7 @@ _MAJOR = frozenset(
 def space_for(context: Context) -> Space:
     scope, options = context.scope, context.options
     compiler, table = scope.leading_unit.compiler, knobs.KNOBS[scope.family]
-    left_out = {knobs.LEVEL, knobs.CS_PGO, knobs.LONG_LOOPS, *knobs.ONLY_COBAYN}
+    left_out = {knobs.LEVEL, knobs.CS_PGO, knobs.LONG_LOOPS, knobs.FAST_PATHS, *knobs.ONLY_COBAYN}
     left_out |= {*options.forbidden, *context.failed, *unavailable(scope, context.tools)}
     if options.objective == TIME:
         left_out.update(seeds.FRUITLESS[scope.family])

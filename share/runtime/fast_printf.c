@@ -1,0 +1,102 @@
+/* The fast paths of the printf family, with the forms that _FORTIFY_SOURCE calls.
+
+   A fortified call that would abort is left to glibc. So are %n and positional arguments, which are
+   all that its `flag` concerns. */
+
+#include "fast_paths.h"
+
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#else
+#define __libc_single_threaded false
+#endif
+
+static inline int formatted(char *text, const char *target, const char *format, va_list arguments) {
+    va_list copy;
+    va_copy(copy, arguments);
+    int length = __smartcc_format(text, target, format, copy);
+    va_end(copy);
+    return length;
+}
+
+/* Prints at most `limit` bytes as vsnprintf does. Returns -1 if the text needs over `size`. */
+static inline int to_string(char *target, size_t limit, size_t size, const char *format,
+                            va_list arguments) {
+    char text[FORMAT_ROOM];
+    int length = formatted(text, target, format, arguments);
+    if (length < 0 || (size_t)length >= size)
+        return -1;
+    if (limit) {
+        size_t kept = (size_t)length < limit ? (size_t)length : limit - 1;
+        memcpy(target, text, kept);
+        target[kept] = '\0';
+    }
+    return length;
+}
+
+/* Prints into the buffer of a fully buffered stream of bytes, as the putc_unlocked of glibc's headers
+   does. Text that would fill the buffer is left to glibc, so a file gets the same writes. */
+static inline int to_stream(FILE *stream, const char *format, va_list arguments) {
+    enum { UNBUFFERED = 0x2, NO_WRITES = 0x8, LINE_BUFFERED = 0x200, CALLER_LOCKS = 0x8000 };
+    bool locks = !__libc_single_threaded && !(stream->_flags & CALLER_LOCKS);
+    if (locks)
+        flockfile(stream);
+    int length = -1;
+    if (stream->_mode < 0 && !(stream->_flags & (UNBUFFERED | NO_WRITES | LINE_BUFFERED)) &&
+        stream->_IO_write_ptr < stream->_IO_write_end) {
+        char text[FORMAT_ROOM];
+        length = formatted(text, stream->_IO_write_ptr, format, arguments);
+        if (length >= 0 && length < stream->_IO_write_end - stream->_IO_write_ptr) {
+            memcpy(stream->_IO_write_ptr, text, (size_t)length);
+            stream->_IO_write_ptr += length;
+        } else {
+            length = -1;
+        }
+    }
+    if (locks)
+        funlockfile(stream);
+    return length;
+}
+
+/* `parameters` and `names` are what comes before the format, each with its comma. */
+#define LIST(...) __VA_ARGS__
+#define WRAP(name, with_list, parameters, names, attempt)                                          \
+    int __real_##with_list(LIST parameters const char *, va_list);                                 \
+                                                                                                   \
+    HIDDEN int __wrap_##with_list(LIST parameters const char *format, va_list arguments) {         \
+        int length = IS_GLIBCS(__real_##with_list) ? (attempt) : -1;                               \
+        return length < 0 ? __real_##with_list(LIST names format, arguments) : length;             \
+    }                                                                                              \
+                                                                                                   \
+    HIDDEN int __smartcc_##name(LIST parameters const char *format, ...) {                         \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        int length = __wrap_##with_list(LIST names format, arguments);                             \
+        va_end(arguments);                                                                         \
+        return length;                                                                             \
+    }                                                                                              \
+    WRAP_VARIADIC(name, with_list)
+
+#if defined WRAP_sprintf
+WRAP(sprintf, vsprintf, (char *target, ), (target, ),
+     to_string(target, SIZE_MAX, SIZE_MAX, format, arguments));
+#elif defined WRAP___sprintf_chk
+WRAP(__sprintf_chk, __vsprintf_chk, (char *target, int flag, size_t size, ), (target, flag, size, ),
+     to_string(target, SIZE_MAX, size, format, arguments));
+#elif defined WRAP_snprintf
+WRAP(snprintf, vsnprintf, (char *target, size_t limit, ), (target, limit, ),
+     to_string(target, limit, SIZE_MAX, format, arguments));
+#elif defined WRAP___snprintf_chk
+WRAP(__snprintf_chk, __vsnprintf_chk, (char *target, size_t limit, int flag, size_t size, ),
+     (target, limit, flag, size, ),
+     limit <= size ? to_string(target, limit, SIZE_MAX, format, arguments) : -1);
+#elif defined WRAP_fprintf
+WRAP(fprintf, vfprintf, (FILE * stream, ), (stream, ), to_stream(stream, format, arguments));
+#elif defined WRAP___fprintf_chk
+WRAP(__fprintf_chk, __vfprintf_chk, (FILE * stream, int flag, ), (stream, flag, ),
+     to_stream(stream, format, arguments));
+#elif defined WRAP_printf
+WRAP(printf, vprintf, (), (), to_stream(stdout, format, arguments));
+#elif defined WRAP___printf_chk
+WRAP(__printf_chk, __vprintf_chk, (int flag, ), (flag, ), to_stream(stdout, format, arguments));
+#endif
