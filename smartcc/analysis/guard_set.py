@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from smartcc.analysis.definitions import Symbols
-from smartcc.toolchain import knobs
+from smartcc.toolchain import elf, knobs, machine_code
 from smartcc.toolchain.recipe import Recipe
 
 TYPE_CHECKING = False
@@ -12,7 +12,25 @@ if TYPE_CHECKING:
 
     from smartcc.toolchain.insertions import Insertion
 
+# Inlining moves a callee's variables into each frame of a recursion, which any caller may be in.
+MOST_INLINED_BYTES = 64
+GCC_SMALL_FRAMES = (
+    f"--param=large-stack-frame={MOST_INLINED_BYTES}",
+    "--param=large-stack-frame-growth=50",
+)
+# With this option clang would also take a function's address in the library itself.
+GCC_DIRECT_CALLS = "-fno-semantic-interposition"
 _LOOSENING = (knobs.FAST_MATH, knobs.UNSAFE_MATH)
+
+
+def exports_used(content: bytes) -> set[str]:
+    """Return the functions that an object exports, and that its own code refers to."""
+    return {
+        each.name
+        for each in machine_code.references(content)
+        if (each.kind, each.binding, each.visibility) == (elf.FUNC, elf.GLOBAL, elf.DEFAULT)
+        and each.section != elf.UNDEFINED
+    }
 
 
 class Guards:

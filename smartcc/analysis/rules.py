@@ -5,7 +5,13 @@ from __future__ import annotations
 from smartcc.analysis import hiding, opaque
 from smartcc.analysis.definitions import Symbols
 from smartcc.analysis.features import risks, rounding
-from smartcc.analysis.guard_set import Guards
+from smartcc.analysis.guard_set import (
+    GCC_DIRECT_CALLS,
+    GCC_SMALL_FRAMES,
+    MOST_INLINED_BYTES,
+    Guards,
+    exports_used,
+)
 from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
 from smartcc.toolchain import elf, folding, lto_options, machine_code
 from smartcc.toolchain.compiler import GCC
@@ -15,9 +21,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Inlining moves a callee's variables into each frame of a recursion, which any caller may be in.
-MOST_INLINED_BYTES = 64
-_GCC_FRAME_GROWTH = 50  # percent
 _FIRST_CLANG_THAT_LIMITS_FRAMES = 16
 _FOLDS = "has floating-point operations that the compiler might evaluate, and round otherwise"
 _FORTIFIED = "has a fortified call, which inlining could make abort"
@@ -36,8 +39,7 @@ class Inspection:
         if unit.may_be_interposed() and self._may_be_replaced(replaced):
             guards.for_direct_calls = guards.for_overrides
         elif unit.compiler.family == GCC and unit.may_be_interposed():
-            # With this option clang would also take a function's address in the library itself.
-            guards.for_direct_calls = ["-fno-semantic-interposition"]
+            guards.for_direct_calls = [GCC_DIRECT_CALLS]
         if names := self._features["defines_of_libc"]:
             guards.no_recipe = f"defines {names[0]}, which the optimiser itself may call"
         elif self._features["reads_stream"]:
@@ -98,11 +100,7 @@ class Inspection:
     def _small_frames(self) -> list[str]:
         compiler = self._unit.compiler
         if compiler.family == GCC:
-            limits = (
-                f"large-stack-frame={MOST_INLINED_BYTES}",
-                f"large-stack-frame-growth={_GCC_FRAME_GROWTH}",
-            )
-            return [f"--param={each}" for each in limits]
+            return [*GCC_SMALL_FRAMES]
         if int(compiler.major) >= _FIRST_CLANG_THAT_LIMITS_FRAMES:
             return [f"-finline-max-stacksize={MOST_INLINED_BYTES}"]
         functions = machine_code.functions(self._stock_object()).items()
@@ -130,14 +128,7 @@ class Inspection:
         """
         if self._unit.compiler.family == GCC or not self._unit.may_be_interposed():
             return []
-        return _never_inlined(
-            {
-                each.name
-                for each in machine_code.references(self._stock_object())
-                if (each.kind, each.binding, each.visibility) == (elf.FUNC, elf.GLOBAL, elf.DEFAULT)
-                and each.section != elf.UNDEFINED
-            }
-        )
+        return _never_inlined(exports_used(self._stock_object()))
 
     def _keep_rounding(self, guards: Guards) -> None:
         """Add the guards that keep stock's floating-point rounding.

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_SOURCE_BYTES = 16 << 20
+# In a source of more bytes than this, one dense loop is not worth a second compile of the whole.
+AMALGAMATION_BYTES = 1 << 20
 _MEMO_KEY = "analysis"
 _FIELDS = (
     "hot_function",
@@ -45,7 +47,7 @@ class Analysis:
     has these keys: ``is_dense`` (of the hot function), ``has_dense_loops``, ``nests`` (the
     functions that may get a version for long loops), ``float_risks``, ``inexact`` (operations),
     ``boundaries``, ``near_boundaries`` (functions), ``fortified`` (calls), ``defines_of_libc``,
-    ``calls_malloc``, ``points_to_maths`` and ``reads_stream``.
+    ``calls_malloc``, ``calls_calloc``, ``points_to_maths`` and ``reads_stream``.
     """
 
     def __init__(self, features: dict[str, Any], inputs: list[str], content: str) -> None:
@@ -70,6 +72,7 @@ class Analyst:
         self.tools = tools
         self.run_stock_first: Callable[[Unit], Analysis | None] = lambda unit: None
         self.stock_objects: dict[Unit, Callable[[], bytes]] = {}  # those that are at hand
+        self.other_objects: dict[tuple[Unit, tuple[str, ...]], bytes] = {}  # by the added flags
         self._known: dict[Unit, Analysis | None] = {}
 
     def analyse(self, unit: Unit) -> Analysis:
@@ -100,6 +103,8 @@ class Analyst:
         """Return the object that stock makes with these flags added, without the user's LTO."""
         if not (flags or unit.command.asks_for_lto) and unit in self.stock_objects:
             return self.stock_objects[unit]()
+        if made := self.other_objects.get((unit, tuple(flags))):
+            return made
         path, words = self.tools.scratch.path("stock.o"), [*flags, *unit.option_words()]
         # Debug information is kept if the object will be compared with stock's own, because -g can
         # change clang's code a little.
@@ -190,6 +195,7 @@ class Analyst:
             "float_risks": risks,
             "inexact": inexact,
             "calls_malloc": not facts.callees.isdisjoint(("malloc", "__builtin_malloc", "realloc")),
+            "calls_calloc": not facts.callees.isdisjoint(("calloc", "__builtin_calloc")),
             "defines_of_libc": library.defined_in(facts),
             "fortified": library.fortified_in(facts),
             "points_to_maths": not rounding.INEXACT_MATHS.isdisjoint(facts.address_taken),

@@ -13,7 +13,7 @@ from typing import Any
 
 from smartcc.analysis import unit_analysis
 from smartcc.analysis.features.counts import NAMES
-from smartcc.cli import output
+from smartcc.cli import output, untuned_links
 from smartcc.commands import process, recorded
 from smartcc.commands.invocation import Invocation
 from smartcc.commands.scratch import Scratch
@@ -45,6 +45,10 @@ def run(arguments: argparse.Namespace) -> int:
             output.say(f"as it was last compiled, in {entry.folder}.")
         else:
             output.say(f"no compile of {words[0]} is recorded, so this is for it with no options.")
+    elif len(words) == 1 and (link := _recorded_link(Home.find(environment), words[0])):
+        os.chdir(link.folder)
+        words, environment = [link.compiler, *link.words], recorded.environment(link.variables)
+        output.say(f"as it was last linked, in {link.folder}.")
     request = Request(Invocation(arguments.name, words, environment))
     print(request.warnings(), end="", file=sys.stderr)
     facts: dict[str, Any] = {"hot_function": None, "features": None, "unit_features": None}
@@ -59,8 +63,22 @@ def run(arguments: argparse.Namespace) -> int:
             if cause := strict.cause(request, outcome, scratch):
                 output.say(f"this call would fail, because the mode is strict and {cause}.")
     facts["expected"] = leader.expected if leader else None
+    if request.command.links and (last := _last_link(request)):
+        facts["last_link"] = last
     output.result(arguments, outcome.as_json() | facts, _lines(outcome, leader, facts))
     return 0
+
+
+def _recorded_link(home: Home, path: str) -> Entry | None:
+    entry = Journal(home).find(path)
+    return entry if entry and os.path.isdir(entry.folder) and Command(entry.words).links else None
+
+
+def _last_link(request: Request) -> str:
+    """Say what the output got when it was last linked. Some rules need the linked file."""
+    settings = request.invocation.settings
+    entry = _recorded_link(settings.home, request.command.outputs()[0])
+    return untuned_links.described(entry, settings) if entry else ""
 
 
 def _last_compile(home: Home, name: str) -> tuple[Entry, str] | None:
@@ -148,6 +166,12 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
             yield "  The same code was tuned somewhere else; it is not measured here."
         if leader.expected:
             yield f"  Similar programs gained {leader.expected:.2f}x; this one is not measured."
+    if leader and outcome.link:
+        yield f"  link: {outcome.link}"
+    if "last_link" in facts:
+        yield f"  When it was last built: {facts['last_link']}."
+    else:
+        yield from (f"  For its link: {each}." for each in outcome.linked.withheld)
     if facts["hot_function"]:
         yield f"  hottest function: {facts['hot_function']} (by {facts['hot_function_by']})"
     if facts["neighbours"] and facts["hot_function_by"] == "estimate":

@@ -7,13 +7,14 @@ import os
 from contextlib import closing
 from typing import Any
 
-from smartcc.cli import background, output
+from smartcc.cli import background, output, untuned_links
 from smartcc.link.postponing import LastLink
 from smartcc.rebuild.applying import ageing, marking, outdated, places, unseen_links
 from smartcc.store import counters, database, decisions, plans
 from smartcc.store.home import Home
 from smartcc.store.plans import Result, StoredPlan
 from smartcc.store.registry import Registry
+from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import reasons
 
 _ORIGINS = {
@@ -37,6 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append(f"  {result.program}: {_described(plan, result, facts)}")
     if elsewhere := len(results) - len(shown):
         lines.append(f"  and {elsewhere} elsewhere, which `smartcc status --all` lists")
+    links = untuned_links.under(os.getcwd(), Settings(dict(os.environ)))
+    lines += untuned_links.lines(links, arguments.all)
     unseen = unseen_links.under(home, os.getcwd())
     for link in unseen:
         name = os.path.relpath(link.output)
@@ -53,6 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
     following = _next_command(programs if here else [], bool(calls))
     lines.append(f"Next: {unseen_links.CURE if unseen else following}")
     data: dict[str, object] = {"calls": calls, "programs": programs, "background": work}
+    if links:
+        data["links"] = links
     if unseen:
         data["unseen_links"] = [each.output for each in unseen]
     output.result(arguments, data, lines)

@@ -2,17 +2,21 @@
 
 Whenever the code has changed, the user's own command runs first, and once. No other command can
 tell which warnings and errors it would give, and no other may read a header that is a pipe.
+
+To save a compile, there are two exceptions, and both need a word of ``allow``. The user's command
+runs as its separate steps if its objects are to be linked again. And a library's C unit is first
+compiled with direct calls, which is kept if the unit proves to need no other guards.
 """
 
 from __future__ import annotations
 
 import os
 
-from smartcc.analysis import definitions, guards
+from smartcc.analysis import definitions, guards, own_calls
 from smartcc.analysis.unit_analysis import Analysis, AnalysisFailed
 from smartcc.commands import process
 from smartcc.commands.scratch import Completed, Scratch
-from smartcc.driver import records
+from smartcc.driver import records, shortcuts
 from smartcc.driver.choosing import choice
 from smartcc.driver.known import KnownStock
 from smartcc.driver.planning import Choices, Planner
@@ -21,7 +25,7 @@ from smartcc.driver.request import Request
 from smartcc.driver.verdicts import Verdicts
 from smartcc.store import overrides
 from smartcc.toolchain import diagnostics, dumps, files, includes, knobs, options, reasons, steps
-from smartcc.toolchain.unit import Unit
+from smartcc.toolchain.unit import Call, Unit
 
 # A predicted recipe may take this many times stock's CPU time, and this many seconds more.
 SLOWEST_PREDICTED, SPARE_SECONDS = 5, 2
@@ -45,6 +49,8 @@ class Build:
         self._stock: Completed | None = None  # set once stock's messages have been shown
         self._stock_outputs: dict[str, bytes] = {}
         self._outputs_are_stock = False
+        self._done: list[list[str]] = []  # stock's steps, if it ran as those
+        self._with_direct_calls: Completed | None = None  # a compile that ran before stock
         # The CPU time of the commands that last wrote the outputs, and of the user's own command.
         self._seconds = self._stock_seconds = 0.0
 
@@ -114,17 +120,26 @@ class Build:
         if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._end_as_stock()
         planner.analyst.run_stock_first = self._run_stock_first
-        plan = planner.plan()
+        return self._follow(planner.plan())
+
+    def _follow(self, plan: Choices) -> tuple[Outcome, int]:
+        request, planner = self._request, self._planner
         verdicts = Verdicts(plan, planner.analyst)
         if self._stock:
             verdicts.note_stock(self._stock)
         outcome = plan.outcome(stem := self._scratch.path(_STEM))
+        if verdicts.declined and plan.allowed and not outcome.reason:
+            return self._follow(plan.without_recipes(verdicts.declined))
         if reason := outcome.reason or verdicts.declined:
             if plan.leader and (found := planner.analyst.remembered(plan.leader.treatment.unit)):
                 self._known.note(reason, found.inputs)
-            return Outcome.stock(request, reason), self._end_as_stock()
+            stock = Outcome.stock(request, reason)
+            stock.linked.withheld = outcome.linked.withheld
+            return stock, self._end_as_stock()
         planner.look_for_products(plan)
-        if outcome.commands == [request.invocation.stock]:
+        if plan.is_one_compile and self._keep_one_compile(outcome):
+            return outcome, 0
+        if outcome.commands in ([request.invocation.stock], self._done):
             if status := self._end_as_stock():
                 reason = reasons.COMPILE_ERROR if plan.choices else reasons.LINK
                 return Outcome.stock(request, reason), status
@@ -135,12 +150,15 @@ class Build:
                 self._apply_recipes(plan, outcome, verdicts)
             except _Declined as declined:
                 verdicts.note_recipes(str(declined))
-                return Outcome.stock(request, str(declined)), self._end_as_stock()
+                return self._end_without_recipes(plan, str(declined))
             except definitions.LinksOtherwise as difference:
                 status, reason = self._end_as_stock(), difference.reason
                 if status or request.command.links or not plan.has_more_steps:
                     verdicts.note_recipes(reason)
-                    return Outcome.stock(request, reason, f"the symbol is {difference}"), status
+                    error = f"the symbol is {difference}"
+                    if status:
+                        return Outcome.stock(request, reason, error), status
+                    return self._end_without_recipes(plan, reason, error)
                 outcome.error = (
                     f"only the LTO object has the recipe, because of the symbol {difference}"
                 )
@@ -155,13 +173,24 @@ class Build:
                 self._seconds = 0
         return outcome, 0
 
+    def _end_without_recipes(
+        self, plan: Choices, reason: str, error: str | None = None
+    ) -> tuple[Outcome, int]:
+        """Leave the units stock. A link of theirs still gets what ``allow`` gives it."""
+        if plan.allowed and any(each.recipe for each in plan.treatments):
+            self._done = []  # the recipes' objects have replaced stock's
+            return self._follow(plan.without_recipes(reason))
+        return Outcome.stock(self._request, reason, error), self._end_as_stock()
+
     def _run_stock_first(self, unit: Unit) -> Analysis | None:
         """Run stock before any other command reads the sources.
 
         Return the unit's analysis if that compile can provide it, and otherwise None.
         """
-        if self._stock:
+        if self._stock or self._with_direct_calls:
             return None
+        if self._planner.may_compile_once(unit) and (found := self._try_direct_calls(unit)):
+            return found
         analyst, stock = self._planner.analyst, self._request.invocation.stock
         if self._planner.can_observe(unit):
             commands, analyse = analyst.observation(unit, stock)
@@ -172,19 +201,79 @@ class Build:
             ):
                 self._take_stock(result)
                 return analyse()
+        self._run_stock(unit.call)
+        return None
+
+    def _run_stock(self, call: Call) -> None:
+        """Run stock, and raise AnalysisFailed if it has read a header that cannot be read again."""
         listing = self._scratch.path("includes")
         # A cache reads each header twice itself, so none can be a pipe.
         is_cached = self._request.invocation.may_be_cached
-        variables = {} if is_cached else includes.listing_variables(unit.call, listing)
-        result = self._run_own([stock], variables)
-        if variables and not (result.status or includes.was_listed(unit.call, listing)):
+        variables = {} if is_cached else includes.listing_variables(call, listing)
+        stock = self._request.invocation.stock
+        result = self._run_in_steps(call, variables) or self._run_own([stock], variables)
+        if variables and not (result.status or includes.was_listed(call, listing)):
             # The compiler may be a script that runs ccache 4.7. Given these variables, that
             # exits with 0 and compiles nothing.
-            result = self._run_own([stock])
+            result, self._done = self._run_own([stock]), []
         self._take_stock(result)
-        if stream := includes.stream_among(unit.call, listing):
+        if stream := includes.stream_among(call, listing):
             raise AnalysisFailed(f"{stream} is a stream", reasons.STDIN)
-        return None
+
+    def _run_in_steps(self, call: Call, variables: dict[str, str]) -> Completed | None:
+        """Run stock as its steps. Return None if that is of no use, or if one of them fails."""
+        stem, before = self._scratch.path(_STEM), process.children_seconds()
+        commands = shortcuts.stock_in_steps(self._request, call, self._scratch, stem)
+        whole = Completed(0, b"", b"")
+        for command in commands:
+            if (result := self._scratch.run_as_user(command, variables)).status:
+                return None
+            whole = Completed(0, whole.stdout + result.stdout, whole.stderr + result.stderr)
+        self._seconds = self._stock_seconds = process.children_seconds() - before
+        self._done = commands
+        return whole if commands else None
+
+    def _try_direct_calls(self, unit: Unit) -> Analysis | None:
+        """Compile with direct calls, and return the unit's analysis, or None if that fails.
+
+        Stock then runs only if something asks for its object or its messages.
+        """
+        analyst, command = self._planner.analyst, self._request.command
+        argv = choice.in_one_compile(unit).around(command.words)
+        commands, analyse = analyst.observation(unit, argv)
+        if (result := self._run_own(commands)).status:
+            return None
+        if (found := analyse()).features["reads_stream"]:  # no second compile is possible
+            self._take_stock(result)
+            return found
+        (path,) = command.outputs()
+        analyst.other_objects[unit, tuple(own_calls.FLAGS)] = files.content(path)
+        self._with_direct_calls = result
+
+        def stock_object() -> bytes:
+            self._take_stock(self._run_own([self._request.invocation.stock]))
+            return files.content(path)
+
+        analyst.stock_objects[unit] = stock_object
+        return found
+
+    def _keep_one_compile(self, outcome: Outcome) -> bool:
+        """Give the unit its object with direct calls, and return whether that has succeeded.
+
+        If inlining may have brought a warning, stock's messages are shown instead.
+        """
+        if self._stock:
+            return False
+        if (result := self._with_direct_calls or self._run_own(outcome.commands)).status:
+            return False
+        if diagnostics.may_depend_on_recipe(result.stderr):
+            made = self._outputs()
+            self._take_stock(self._run_own([self._request.invocation.stock]))
+            self._outputs_are_stock = False
+            self._put_back(made)
+        else:
+            _show(result)
+        return True
 
     def _apply_recipes(self, plan: Choices, outcome: Outcome, verdicts: Verdicts) -> None:
         """Write the recipes' code to the outputs. The messages and side files are stock's."""
@@ -200,8 +289,11 @@ class Build:
                 made = self._outputs() if not command.having(options.SIDE_FILE) else {}
         seconds = self._seconds
         if not self._stock:
-            self._take_stock(stock := self._run_own([self._request.invocation.stock]))
+            stock = self._run_in_steps(plan.call, {})
+            self._take_stock(stock := stock or self._run_own([self._request.invocation.stock]))
             verdicts.note_stock(stock)
+            if outcome.commands == self._done:
+                return
         if made:
             self._put_back(made)
             self._seconds, self._outputs_are_stock = seconds, False
@@ -281,8 +373,9 @@ class Build:
             for path in filter(os.path.islink, self._request.command.outputs()):
                 _prepare_overwrite(path)
         link = commands[-1:] if plan.compiles_apart else []
-        result, self._seconds = self._run_timed(commands[: len(commands) - len(link)])
-        if not result.status and (link or not self._request.command.links):
+        compiles = commands[: len(commands) - len(link)]
+        result, self._seconds = self._run_timed([c for c in compiles if c not in self._done])
+        if not (result.status or plan.is_one_compile) and (link or not self._request.command.links):
             self._conform_objects(plan)
         if link and not result.status:
             linked, seconds = self._run_timed(link)

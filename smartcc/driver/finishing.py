@@ -35,10 +35,10 @@ def finish(plan: Choices, outcome: Outcome, scratch: str, run: Run | None = None
                 relink.foresee(objects, lto_objects)
             break
         except Unfit as unfit:
-            _go_without(outcome, unfit)
+            _go_without(plan, outcome, unfit)
         except Exception as error:
             name = next(each for each in knobs.LINK_CHOICES if each in outcome.link.settings)
-            _go_without(outcome, Unfit(name, knobs.LINK_CHOICES[name].failure, str(error)))
+            _go_without(plan, outcome, Unfit(name, knobs.LINK_CHOICES[name].failure, str(error)))
     return outcome
 
 
@@ -84,10 +84,11 @@ def _lto_object_content(plan: Choices, commands: list[list[str]], output: str, r
     return content
 
 
-def _go_without(outcome: Outcome, unfit: Unfit) -> None:
+def _go_without(plan: Choices, outcome: Outcome, unfit: Unfit) -> None:
     """Drop the link choice that failed from the outcome, and note why.
 
-    If that choice is LTO, the call's own sources keep the rest of their recipes.
+    If that choice is LTO, the call's own sources keep the rest of their recipes. A call does not
+    count as stock for lack of a choice that was only allowed, as long as it has any other.
     """
     assert outcome.link
     if unfit.choice == knobs.LTO:
@@ -96,6 +97,11 @@ def _go_without(outcome: Outcome, unfit: Unfit) -> None:
     else:
         rest = outcome.link.without(unfit.choice).for_second_compiler(outcome.link.second_compiler)
         cause = f"no {outcome.link.name_of(unfit.choice)}, as {unfit}"
-    outcome.reason, outcome.link, outcome.error = unfit.reason, rest or None, cause or outcome.error
+    is_only_allowed = unfit.choice in plan.allowed.settings
+    if is_only_allowed:
+        outcome.linked.withheld.append(cause.strip().partition("\n")[0])
+    if not (is_only_allowed and (outcome.reason or outcome.treatments or rest)):
+        outcome.reason = unfit.reason
+    outcome.link, outcome.error = rest or None, cause or outcome.error
     if not (outcome.treatments or rest):
         outcome.origin = "stock"

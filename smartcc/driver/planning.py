@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from smartcc.analysis import unit_analysis
+from smartcc.analysis import own_calls, unit_analysis
 from smartcc.commands.scratch import Scratch
 from smartcc.commands.tools import Tools
-from smartcc.driver.choosing import choice
+from smartcc.driver.choosing import allowed_links, choice
 from smartcc.driver.choosing.choice import Choice, Chooser
 from smartcc.driver.choosing.queries import Queries
-from smartcc.driver.records import Outcome
+from smartcc.driver.records import Linked, Outcome
 from smartcc.driver.request import Request
 from smartcc.store.file_store import Memo
 from smartcc.store.overrides import Overrides
@@ -31,6 +31,9 @@ class Choices:
     why the rest cannot. ``lto_objects`` names the sources whose LTO objects are linked, and None
     means all of them. ``second_call`` is the call that links them: the second compiler's if the
     recipe names one, and otherwise ``call`` itself.
+
+    ``allowed`` is the part of the link's recipe that only the setting ``allow`` asks for.
+    ``is_one_compile`` is true if the call compiles one unit, whose recipe needs no stock object.
     """
 
     def __init__(self, request: Request, call: Call, choices: list[Choice], tools: Tools) -> None:
@@ -53,9 +56,14 @@ class Choices:
             and (recognised := _recognised_link(request, call, choices))
         ):
             self.link_origin, wanted = choice.RECOGNISED, recognised
-        if request.may_bind_calls and not decided:
+        self.allowed, self._withheld = STOCK, ""
+        if request.allowed_for_link:
+            decider = self.link_origin if decided else ""
+            self.allowed, self._withheld = _allowed(request, choices, decider)
+        if self.allowed:
             self.link_origin = self.link_origin if wanted else choice.PREDICTED
-            wanted = Recipe(wanted.settings | {knobs.DIRECT_CALLS: "on"})
+            wanted = Recipe(wanted.settings | self.allowed.settings)
+        self.is_one_compile = any(not each.needs_stock for each in choices)
         self.second_call = (
             tools.second_compiler(wanted.second_compiler, call) if wanted.second_compiler else call
         )
@@ -76,8 +84,19 @@ class Choices:
             drops_files or any(each.writes_only_code for each in self.treatments)
         )
 
+    def without_recipes(self, reason: str) -> Choices:
+        """Return the choices for the same call if its units must stay stock."""
+        choices = [choice.stock(each.treatment.unit, reason) for each in self.choices]
+        return Choices(self.request, self.call, choices, self.tools)
+
     def outcome(self, scratch: str) -> Outcome:
         """Return what the call would do if nothing failed, without driver/finishing.py's steps."""
+        outcome = self._outcome(scratch)
+        is_untuned = self.link_origin in (choice.PREDICTED, choice.RECOGNISED)
+        outcome.linked = Linked(is_untuned, [self._withheld] if self._withheld else [])
+        return outcome
+
+    def _outcome(self, scratch: str) -> Outcome:
         request, command = self.request, self.call.command
         reason = self.leader.reason if self.leader else reasons.LINK
         if reason and not self.link:
@@ -114,6 +133,18 @@ class Choices:
             [*wrappers, *step] if step[0] == compiler and copies.isdisjoint(step) else step
             for step in commands
         ]
+
+
+def _allowed(request: Request, choices: list[Choice], decider: str) -> tuple[Recipe, str]:
+    """Return the link choices that ``allow`` gives, and why it gives no more.
+
+    ``decider`` is the origin of the link's own decision, if it has one.
+    """
+    if decider or any(each.origin == choice.LOCK and each.counts for each in choices):
+        by = allowed_links.BY_TUNING if decider == choice.TUNED else allowed_links.BY_THE_LOCK
+        return STOCK, allowed_links.DECIDED.format(by)
+    home = request.invocation.settings.home
+    return allowed_links.of(request.command, request.allowed_for_link, home)
 
 
 def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Recipe:
@@ -183,6 +214,17 @@ class Planner:
             return False
         return not command.having(options.DEPENDENCY) or bool(depfile.written_by(command))
 
+    def may_compile_once(self, unit: Unit) -> bool:
+        """Return whether a compile with direct calls is likely to be all that the unit needs."""
+        request, source = self._request, unit.source
+        if source not in request.direct_calls or source in request.high_effort or request.is_driven:
+            return False
+        lock = request.locks.get(source)
+        if (lock and lock.entries(unit)) or not self.can_observe(unit):
+            return False
+        is_tuned = self.queries.decision(unit) or self.queries.namesakes(unit)
+        return not is_tuned and own_calls.may_need_no_stock(unit, self.analyst)
+
     def use_stock_objects(self) -> None:
         """Let the analyst read the objects that the user's own command has just made.
 
@@ -212,7 +254,8 @@ class Planner:
 
     def _choose(self, unit: Unit) -> Choice:
         request = self._request
-        chooser = Chooser(self.queries, self.analyst, unit.source in request.direct_calls)
+        direct_calls = unit.source in request.direct_calls
+        chooser = Chooser(self.queries, self.analyst, direct_calls, self.may_compile_once(unit))
         if unit.source in request.excluded:
             return choice.stock(unit, request.excluded[unit.source])
         if (lock := request.locks.get(unit.source)) and (locked := chooser.locked(unit, lock)):

@@ -23,6 +23,32 @@ _CALLS_BETWEEN_SWEEPS = 10_000
 _LOGGED = ("origin", "reason", "source", "commands", "error")
 
 
+class Linked:
+    """What a link got without a run.
+
+    ``is_untuned`` is true if neither a tuned result nor a lock gave it its recipe. ``withheld`` has
+    a clause for each allowed choice that it did not get, which says why.
+    """
+
+    def __init__(self, is_untuned: bool = False, withheld: list[str] | None = None) -> None:
+        self.is_untuned, self.withheld = is_untuned, withheld or []
+
+    @classmethod
+    def of(cls, entry: Entry, home: Home) -> Linked:
+        from smartcc.store.file_store import Memo
+
+        started, fields = Memo(home).get(("linked", entry.output)) or (None, {})
+        if started == entry.started:
+            return cls(**fields)
+        return cls(entry.origin in ("predicted", "recognised"))
+
+    def keep(self, entry: Entry, home: Home) -> None:
+        from smartcc.store.file_store import Memo
+
+        if self.is_untuned or self.withheld:
+            Memo(home).put(("linked", entry.output), (entry.started, vars(self)))
+
+
 class Outcome:
     """How a call was, or would be, carried out.
 
@@ -40,6 +66,7 @@ class Outcome:
         self.treatments: list[Treatment] = []
         self.link: Recipe | None = None
         self.lacking: list[str] = []
+        self.linked = Linked()
 
     def as_json(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in _LOGGED}
@@ -102,7 +129,7 @@ def _count(settings: Settings, name: str) -> None:
 
 
 def _wake(request: Request, status: int | None) -> None:
-    if status or not (request.is_recorded and request.command.links):
+    if status or request.is_driven or not (request.is_recorded and request.command.links):
         return
     from smartcc.store import wakeup
 
@@ -154,6 +181,7 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
         )
         Journal(invocation.settings.home).record(entry)
         _compiled(request, outcome, output).keep(entry, invocation.settings.home)
+        outcome.linked.keep(entry, invocation.settings.home)
         if not command.links and command.instruction_sets():
             from smartcc.link import instruction_sets
 

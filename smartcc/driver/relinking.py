@@ -7,7 +7,7 @@ import re
 import shutil
 from contextlib import suppress
 
-from smartcc.driver.choosing import choice
+from smartcc.driver.choosing import allowed_links, choice
 from smartcc.link import command, own_lto, products
 from smartcc.link.lto_objects import LtoObject, LtoObjects
 from smartcc.link.postponing import LastLink
@@ -73,6 +73,8 @@ class Relink:
     ) -> None:
         """Relink and replace the output. If this raises an exception, the output is unchanged."""
         self._link.plain = self._output
+        if knobs.MALLOC in self._plan.allowed.settings.keys() & self._link.recipe.settings:
+            allowed_links.require_allocation(self._link)
         if objects:
             own = {self._sources[source]: path for source, path in objects.items()}
             self._swap.add(own, lto_objects if self._has_lto else {})

@@ -7,6 +7,7 @@ import time
 
 from smartcc.commands.invocation import Invocation
 from smartcc.store import counters
+from smartcc.store.home import BUILD_VARIABLE
 from smartcc.store.settings.keys import FROZEN_MODES, LOCK_FILE
 from smartcc.store.settings.lookup import nearest
 from smartcc.toolchain import options, reasons, unity
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from smartcc.store.file_store import Memo
 
 _LOCK_NEAR, _RECOGNISED = "lock near", "recognised"
+# These words of ``allow`` give a link a choice with no run. Importing the knobs would cost time.
+_DIRECT_CALLS, _MALLOC = "direct-calls", "malloc"
 
 
 class Request:
@@ -32,7 +35,10 @@ class Request:
     ``links`` holds the decisions for the file that this call links. A lock's decisions are keyed by
     the compiler's label, and tuned ones by its identity. ``namesakes`` holds the recipes of outputs
     with the same name that were tuned elsewhere, keyed by label. ``bundles`` is true if the link
-    names an object of recognised code.
+    names an object of recognised code. ``allowed_for_link`` holds the words of ``allow`` if they
+    may give the link a choice, and is otherwise empty.
+
+    ``is_driven`` is true inside ``smartcc build``, where a call gets its plan and nothing else.
 
     ``frozen_overrides`` holds the lock's overridden functions if the call is frozen, and is
     otherwise None.
@@ -50,7 +56,9 @@ class Request:
         self.frozen: set[Argument] = set()
         self.high_effort: set[Argument] = set()
         self.direct_calls: set[Argument] = set()
-        self.is_high_effort_link = self.may_bind_calls = self.bundles = False
+        self.is_high_effort_link = self.bundles = False
+        self.allowed_for_link: frozenset[str] = frozenset()
+        self.is_driven = BUILD_VARIABLE in invocation.environment
         self.lto_may_wait = False
         self.frozen_overrides: set[str] | None = None
         self.namesakes: dict[str, str] = {}
@@ -71,7 +79,7 @@ class Request:
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
         self.links = self._links() if self.reason in (None, reasons.LINK) else {}
         has_code = self.namesakes or self.bundles
-        if self.links or has_code or self.is_high_effort_link or self.may_bind_calls:
+        if self.links or has_code or self.is_high_effort_link or self.allowed_for_link:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
             self.faults |= dict.fromkeys(invocation.settings.user.faults)
@@ -123,7 +131,7 @@ class Request:
             self.frozen.add(source)
         if settings.is_high_effort(project):
             self.high_effort.add(source)
-        if settings.allows_direct_calls(project):
+        if _DIRECT_CALLS in settings.allowed(project):
             self.direct_calls.add(source)
         if not (lock := self.lock_near(place, self.folder)):
             return reasons.NOT_LOCKED if mode in FROZEN_MODES else None
@@ -150,8 +158,10 @@ class Request:
             return {}
         self.is_high_effort_link = settings.is_high_effort(project)
         self.lto_may_wait = settings.look_up("lto_after_edit", project)[0] == "wait"
-        if mode == "auto" and self.command.makes_library:
-            self.may_bind_calls = settings.allows_direct_calls(project)
+        if mode == "auto" and not self.is_driven:
+            allowed = settings.allowed(project)
+            if (_DIRECT_CALLS if self.command.makes_library else _MALLOC) in allowed:
+                self.allowed_for_link = allowed
         links = lock.links_of(os.path.join(self.folder, output)) if lock else []
         self._take_overrides(lock, mode, os.path.realpath(output))
         try:
@@ -205,7 +215,7 @@ class Request:
         )
 
     def _lock(self, path: str) -> Lock | None:
-        if not os.path.isfile(path):
+        if self.is_driven or not os.path.isfile(path):
             return None
         from smartcc.driver.lock.lookup import Lock
 

@@ -40,7 +40,8 @@ def words(link: LinkRequest) -> list[str]:
     if link.plain:
         overrides.watch(link.tools.memo.home)
     exported = _exported(content)
-    kept = _with_address_taken(content) | _names(link.tools.overrides, link.call)
+    # A program built without -fPIE has its own address for a function, and the library must use it.
+    kept = _relocated(content, are_calls=False) | _names(link.tools.overrides, link.call)
     kept |= {name for name, symbol in exported.items() if _is_there_to_be_replaced(symbol)}
     exempt = (f"-Wl,--export-dynamic-symbol={name}" for name in sorted(kept & exported.keys()))
     return ["-Wl,-Bsymbolic-functions", *exempt]
@@ -84,6 +85,12 @@ def replaced_by(other: Command, folder: str, path: str) -> set[str]:
     return {name for name, symbol in ours if name in theirs and symbol.binding == elf.GLOBAL}
 
 
+def through_the_plt(content: bytes) -> set[str]:
+    """Return the functions that a library calls through its PLT, and could call directly."""
+    own = {name for name, each in _exported(content).items() if not _is_there_to_be_replaced(each)}
+    return own & _relocated(content, are_calls=True) - _relocated(content, are_calls=False)
+
+
 def _names(known: Overrides, call: Call) -> set[str]:
     return known.names(override_owners.of_link(known.home, call.command, call.folder))
 
@@ -102,14 +109,11 @@ def _exported(content: bytes) -> dict[str, elf.Symbol]:
     return {each.name: each for each in functions if each.section != elf.UNDEFINED}
 
 
-def _with_address_taken(content: bytes) -> set[str]:
-    """Return the symbols whose address the library takes.
-
-    A program built without -fPIE has its own address for a function, and the library must use it.
-    """
+def _relocated(content: bytes, are_calls: bool) -> set[str]:
+    """Return the symbols that the loader finds for a library's calls, or else for addresses."""
     symbols = [symbol.name for symbol, _ in elf.dynamic_symbols(content)]
     found = machine_code.loader_relocations(content)
-    return {symbols[each.symbol] for each in found if each.kind not in _JUMP_SLOTS}
+    return {symbols[each.symbol] for each in found if (each.kind in _JUMP_SLOTS) == are_calls}
 
 
 def _is_there_to_be_replaced(symbol: elf.Symbol) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from smartcc.analysis import guards, hazards, unit_analysis
+from smartcc.analysis import guards, hazards, own_calls, unit_analysis
 from smartcc.driver.choosing import treating
 from smartcc.driver.choosing.queries import Queries
 from smartcc.store.home import BUILD_VARIABLE
@@ -22,17 +22,19 @@ if TYPE_CHECKING:
 
 LOCK, TUNED, RECOGNISED = "lock", "tuned", "recognised"
 PREDICTED, STOCK_ORIGIN = "predicted", "stock"
-# In a source of more bytes than this, one dense loop is not worth a second compile of the whole.
-_AMALGAMATION = 1 << 20
+_DIRECT_CALLS = Recipe({knobs.DIRECT_CALLS: "on"})
 
 
 class Choice:
-    """What one unit gets. ``content`` is the digest of the files that it reads, if known."""
+    """What one unit gets. ``content`` is the digest of the files that it reads, if known.
+
+    ``needs_stock`` is false if the recipe's object needs no comparison with stock's.
+    """
 
     def __init__(self, treatment: Treatment, origin: str, reason: str | None = None) -> None:
         self.treatment, self.origin, self.reason = treatment, origin, reason
         self.content: str | None = None
-        self.stale = False
+        self.stale, self.needs_stock = False, True
         self.counts = ""  # the stored profile, before it is fitted
         self.expected: float | None = None
 
@@ -75,16 +77,28 @@ def _as_checked(unit: Unit, checked: CheckedRecipe) -> Recipe:
     return STOCK if is_risky or not checked.content or checked.is_stale() else unit.fit(recipe)
 
 
+def in_one_compile(unit: Unit) -> Treatment:
+    """Return the treatment that gives direct calls to a unit which needs no other guards."""
+    treatment = Treatment(unit, _DIRECT_CALLS)
+    treatment.added = own_calls.FLAGS
+    return treatment
+
+
 class Chooser:
     """Chooses units' recipes.
 
-    If ``direct_calls`` is true, a library's unit that gets a recipe also gets direct calls.
+    If ``direct_calls`` is true, a library's unit gets direct calls. With ``may_compile_once``, the
+    caller is able to make the unit's object without running stock.
     """
 
     def __init__(
-        self, queries: Queries, analyst: unit_analysis.Analyst, direct_calls: bool = False
+        self,
+        queries: Queries,
+        analyst: unit_analysis.Analyst,
+        direct_calls: bool = False,
+        may_compile_once: bool = False,
     ) -> None:
-        self._direct_calls = direct_calls
+        self._direct_calls, self._may_compile_once = direct_calls, may_compile_once
         self._queries, self._analyst, self._tools = queries, analyst, analyst.tools
 
     def choose(self, unit: Unit, is_high_effort: bool = False) -> Choice:
@@ -120,7 +134,10 @@ class Chooser:
             recipe = recipe.without(knobs.LEVEL)  # code may rely on inlining to link
         if not hazards.may_pad(self._analyst.analyse(unit)):
             recipe = recipe.without(knobs.PADDING)
-        recipe = recipe if self._direct_calls else recipe.without(knobs.DIRECT_CALLS)
+        if not self._direct_calls:
+            recipe = recipe.without(knobs.DIRECT_CALLS)
+        elif knobs.PGO not in recipe.settings:  # a profile fits only the calls that it counted
+            recipe = self._with_calls(unit, recipe)
         if choice := self._stored(unit, unit.fit(recipe), paths[at], RECOGNISED, stale=False):
             choice.content = content
         return choice
@@ -131,7 +148,7 @@ class Chooser:
         Even cold code gets one, because it may hold functions that hot code calls. The ordinary
         object is only there to be replaced, so it is compiled as stock, which is faster.
         """
-        plain = self.predicted(unit, is_free=True)
+        plain = self._by_the_model(unit, is_free=True)
         if plain.reason not in (None, reasons.NO_GAIN_EXPECTED):
             return plain
         wanted = self._with_calls(unit, Recipe(plain.treatment.recipe.settings | {knobs.LTO: "on"}))
@@ -246,9 +263,35 @@ class Chooser:
         choice.stale, choice.counts = stale, counts
         return choice
 
-    def predicted(self, unit: Unit, is_free: bool = False) -> Choice:
+    def predicted(self, unit: Unit) -> Choice:
+        plain = self._by_the_model(unit)
+        is_open = plain.reason in (reasons.NO_GAIN_EXPECTED, reasons.TOO_LARGE)
+        return (self._only_direct_calls(unit) if is_open else None) or plain
+
+    def _only_direct_calls(self, unit: Unit) -> Choice | None:
+        """Let a unit that would stay stock inline the functions that it exports, if it may."""
+        analyst = self._analyst
+        if not (self._direct_calls and own_calls.are_indirect(unit)) or unit.command.asks_for_lto:
+            return None
+        if unit_analysis.is_too_large(unit) or hazards.reason_for_stock(unit, analyst):
+            return None
+        if self._may_compile_once and own_calls.need_no_stock(unit, analyst):
+            choice = Choice(in_one_compile(unit), PREDICTED)
+            choice.needs_stock = False
+        elif own_calls.exist(unit, analyst) and self._may_inline_exports(unit):
+            choice = Choice(self._treat(unit, _DIRECT_CALLS, ""), PREDICTED)
+        else:
+            return None
+        choice.content = analyst.analyse(unit).content
+        return choice
+
+    def _may_inline_exports(self, unit: Unit) -> bool:
+        known = guards.of(unit, self._analyst)
+        return bool(known.for_direct_calls and known.fit(_DIRECT_CALLS))
+
+    def _by_the_model(self, unit: Unit, is_free: bool = False) -> Choice:
         if unit_analysis.is_too_large(
-            unit, unit_analysis.MAX_SOURCE_BYTES if is_free else _AMALGAMATION
+            unit, unit_analysis.MAX_SOURCE_BYTES if is_free else unit_analysis.AMALGAMATION_BYTES
         ):
             return stock(unit, reasons.TOO_LARGE)
         if unit.command.asks_for_lto:  # its code is generated at the link, which is not checked

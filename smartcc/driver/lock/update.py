@@ -12,6 +12,7 @@ from smartcc.driver.lock import links
 from smartcc.driver.lock.after_edit import vetted_part
 from smartcc.driver.lock.lock_file import Entry, Tables, key_of
 from smartcc.driver.lock.lookup import Lock, Locked, closest, code_options
+from smartcc.driver.records import Linked
 from smartcc.link import direct_calls
 from smartcc.link.inputs import input_file
 from smartcc.store import journal, reading
@@ -26,7 +27,7 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call, Unit
 
 _TUNED, _LOCKED, _PREDICTED = range(3)
-_BY_PREDICTION, _BY_RECOGNITION = "predicted", "recognised"  # as the journal says it
+_BY_PREDICTION = "predicted"  # as the journal says it
 _CHECKED_ON = ("after_edit", "inputs", "content")
 
 
@@ -254,7 +255,7 @@ class Update:
                 ]
                 return {"recipe": each.recipe, "twins": lto_objects}
         entry = self._journal.find(output)
-        is_untuned = entry and entry.link and entry.origin in (_BY_PREDICTION, _BY_RECOGNITION)
+        is_untuned = entry and entry.link and Linked.of(entry, self._settings.home).is_untuned
         return {"recipe": entry.link} if entry and is_untuned else None
 
 

@@ -75,8 +75,13 @@ class Settings:
         """Whether prediction may work on the whole program."""
         return [self.look_up(key, project)[0] for key in ("mode", "effort")] == ["auto", "high"]
 
-    def allows_direct_calls(self, project: File) -> bool:
-        return "direct-calls" in self.look_up("allow", project)[0].lower().replace(",", " ").split()
+    def allowed(self, project: File) -> frozenset[str]:
+        """Return the words of ``allow``, with those that they stand for."""
+        if not (words := self.look_up("allow", project)[0].lower().replace(",", " ").split()):
+            return frozenset()
+        from smartcc.toolchain import knobs
+
+        return knobs.implied_by(words)
 
     def project_of(self, source: str, command: Command, folder: str) -> File:
         """Return the project file for a source (an absolute path) compiled in ``folder``."""
