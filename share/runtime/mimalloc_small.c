@@ -39,17 +39,28 @@
 enum {
     SMALL = 1024,
     ALIGNMENT = 16,
+    CREEPING = 48,
     FIRST_RANGE = 64 << 20,
     RANGE_ALIGNMENT = 256 << 20,
     /* A thread starts with the C library, until it has asked for this many bytes in small blocks.
        Each block counts as a little more. So a short thread never pays for a second heap. */
     WARM_UP = 512 << 10,
+    WARM_UP_AMONG_THREADS = 8 << 20,
     WARM_UP_PER_BLOCK = 64,
+    /* A second heap costs each thread about 350 KB. So this many threads may have one, and one more
+       for each so many KB of the process's memory. */
+    FREE_SEATS = 10,
+    KB_PER_SEAT = 2000,
+    /* Once a thread's blocks have spread this far, it gets its new pages in batches. */
+    BEFORE_BATCHES = 4 << 20,
+    BATCH = 256 << 10,
+    POPULATE_WRITE = 23, /* madvise knows this from Linux 5.14 on */
     /* One heap may hold this much unused memory while the other grows. */
     SLACK = 2 << 20,
 };
-/* mimalloc's numbers for its options. The last two need version 2.1. */
-enum { LIMIT_OS_ALLOC = 17, PURGE_DELAY = 15, ARENA_RESERVE = 23, VERSION_2_1 = 210 };
+/* mimalloc's numbers for its options. The last is the delay before a whole segment is returned to
+   the system, and from version 2.1 on the size of mimalloc's own ranges. Both should be 0. */
+enum { LIMIT_OS_ALLOC = 17, PURGE_DELAY = 15, RESERVE = 23, VERSION_2_1 = 210 };
 
 typedef void slow_path_hook(bool, unsigned long long, void *);
 #define MIMALLOC(X)                                                        \
@@ -81,17 +92,21 @@ static uintptr_t range_start;
 static size_t range_size;
 static size_t limit; /* SMALL while mimalloc takes new blocks, and else 0 */
 static bool is_usable, is_stopped, is_growing;
+static long seats_taken;
+static pthread_key_t seat;
 
-static __thread __attribute__((tls_model("initial-exec"))) struct {
+static __thread __attribute__((tls_model("local-exec"))) struct {
     size_t limit; /* SMALL after the warm-up */
     int *error;   /* &errno, which would cost a call */
-    size_t warmed;
+    size_t reach; /* the offset in the range up to which the thread's blocks need no attention */
+    size_t spread;
+    long to_warm; /* the bytes that are left of the warm-up */
+    bool has_begun;
     size_t grown, shrunk; /* how far the thread's large blocks are from their low and high marks */
     long peak, collect_after, trim_after;
 } thread;
 
-static void find_next(void) {
-    if (LIKELY(READ(next.free))) return;
+APART void look_up_next(void) {
     next.malloc = dlsym(RTLD_NEXT, "malloc");
     next.calloc = dlsym(RTLD_NEXT, "calloc");
     next.realloc = dlsym(RTLD_NEXT, "realloc");
@@ -99,6 +114,10 @@ static void find_next(void) {
     next.syscall = dlsym(RTLD_NEXT, "syscall");
     next.prctl = dlsym(RTLD_NEXT, "prctl");
     WRITE(next.free, dlsym(RTLD_NEXT, "free"));
+}
+
+INLINE void find_next(void) {
+    if (!LIKELY(READ(next.free))) look_up_next();
 }
 
 INLINE bool is_small(void *block) {
@@ -117,8 +136,11 @@ static long nanoseconds(void) {
 
 static long after_a_rest(long began) { return began + 20 * (nanoseconds() - began); }
 
-APART void collect_small(void) NAMED(collect);
-APART void collect_small(void) {
+static void collect_small(void) {
+    if (!READ(limit)) {
+        thread.grown = 0;
+        return;
+    }
     long began = nanoseconds();
     /* A very large block cannot wait, since the program may ask for no other. */
     if (began < thread.collect_after && thread.grown < SLACK + READ(range_size) / 8) return;
@@ -149,9 +171,9 @@ INLINE size_t less(size_t total, size_t part) { return total > part ? total - pa
 /* glibc keeps a block's size in the word before it. Only the estimates above depend on this. */
 INLINE size_t size_of_large(void *block) { return ((size_t *)block)[-1] & -ALIGNMENT; }
 
-INLINE void note_growth(size_t size) {
+INLINE bool has_grown_much(size_t size) {
     thread.shrunk = less(thread.shrunk, size);
-    if ((thread.grown += size) > SLACK && READ(limit)) collect_small();
+    return (thread.grown += size) > SLACK;
 }
 
 INLINE void note_shrinking(size_t size) {
@@ -206,43 +228,82 @@ INLINE size_t rounded(size_t size) { return (size + ALIGNMENT - 1) & -ALIGNMENT;
 
 INLINE bool goes_to_mimalloc(size_t size) { return size - 1 < (thread.limit & READ(limit)); }
 
-INLINE void *allocate_small(size_t size) {
-    int error = *thread.error;
-    void *block = mi_malloc_small(size = rounded(size));
-    return LIKELY(is_small(block)) ? block : with_more_room(size, block, error);
+/* One call for a batch of pages costs far less than a fault for each. */
+APART void *beyond_reach(size_t size, void *block, int error) NAMED(beyond_reach);
+APART void *beyond_reach(size_t size, void *block, int error) {
+    if (!is_small(block)) return with_more_room(size, block, error);
+    size_t start = ((uintptr_t)block - range_start) & -BATCH;
+    if (start == thread.reach && (thread.spread += BATCH) > BEFORE_BATCHES)
+        madvise((char *)range_start + start, BATCH, POPULATE_WRITE);
+    thread.reach = start + BATCH;
+    errno = error;
+    return block;
 }
 
-APART void warm_up(size_t size) NAMED(warm_up);
-APART void warm_up(size_t size) {
-    find_next();
-    if (size > SMALL || (thread.warmed += size + WARM_UP_PER_BLOCK) < WARM_UP) return;
-    if (!__atomic_load_n(&limit, __ATOMIC_ACQUIRE)) return;
-    thread.warmed = 0;
-    void *first = with_more_room(ALIGNMENT, NULL, errno);
+APART void *allocate_small(size_t size) NAMED(small);
+APART void *allocate_small(size_t size) {
+    int error = *thread.error;
+    void *block = mi_malloc_small(size = rounded(size));
+    if (LIKELY((uintptr_t)block - range_start < thread.reach)) return block;
+    return beyond_reach(size, block, error);
+}
+
+static void leave_seat(void *unused) {
+    thread.limit = 0;
+    __atomic_sub_fetch(&seats_taken, 1, __ATOMIC_RELAXED);
+}
+
+static bool take_seat(void) {
+    struct rusage usage;
+    long number = __atomic_add_fetch(&seats_taken, 1, __ATOMIC_RELAXED) - FREE_SEATS;
+    if (number <= 0 || (!getrusage(RUSAGE_THREAD, &usage) && number * KB_PER_SEAT < usage.ru_maxrss))
+        if (!pthread_setspecific(seat, &seat)) return true;
+    leave_seat(NULL);
+    return false;
+}
+
+/* This is called at a thread's first small block, and again at the end of each warm-up. */
+static void end_warm_up(void) {
+    bool has_begun = thread.has_begun;
+    thread.has_begun = true;
+    thread.to_warm = __libc_single_threaded ? WARM_UP : WARM_UP_AMONG_THREADS;
+    if (!has_begun || thread.limit || !__atomic_load_n(&limit, __ATOMIC_ACQUIRE)) return;
+    int error = errno;
+    void *first = take_seat() ? with_more_room(ALIGNMENT, NULL, error) : NULL;
     if (is_small(first)) {
         thread.error = &errno;
         thread.limit = SMALL;
         mi_free(first);
-    } else {
+    } else if (first) {
         next.free(first);
+        pthread_setspecific(seat, NULL);
+        leave_seat(NULL);
     }
+    errno = error;
 }
 
-INLINE void before_large(size_t size) {
-    if (thread.limit)
-        note_growth(size);
-    else
-        warm_up(size);
+/* Counts a block that goes to the C library, and returns whether `attend` must be called first. */
+INLINE bool needs_attention(size_t size) {
+    if (thread.limit) return has_grown_much(size);
+    return (thread.to_warm -= size <= SMALL ? size + WARM_UP_PER_BLOCK : 0) <= 0;
 }
 
-APART void *allocate_large(size_t size) NAMED(large);
-APART void *allocate_large(size_t size) {
-    before_large(size);
-    return next.malloc(size);
+APART void attend(void) NAMED(attend);
+APART void attend(void) {
+    find_next();
+    thread.limit ? collect_small() : end_warm_up();
+}
+
+/* The functions that end in `slowly` are apart so that the usual paths need no stack frame. */
+APART void *allocate_slowly(size_t size) NAMED(allocate_slowly);
+APART void *allocate_slowly(size_t size) { return attend(), next.malloc(size); }
+
+INLINE void *allocate_large(size_t size) {
+    return LIKELY(!needs_attention(size)) ? next.malloc(size) : allocate_slowly(size);
 }
 
 INLINE void *allocate(size_t size) {
-    return LIKELY(goes_to_mimalloc(size)) ? allocate_small(size) : allocate_large(size);
+    return goes_to_mimalloc(size) ? allocate_small(size) : allocate_large(size);
 }
 
 INLINE void release_small(void *block) {
@@ -251,15 +312,15 @@ INLINE void release_small(void *block) {
 
 void *malloc(size_t size) { return allocate(size); }
 
+APART void release_slowly(void *block) { find_next(), next.free(block); }
+
 static void own_free(void *block) NAMED(free);
 static void own_free(void *block) {
-    if (LIKELY(is_small(block))) return release_small(block);
+    if (is_small(block)) return release_small(block);
     if (!block) return;
-    if (thread.limit)
-        note_shrinking(size_of_large(block));
-    else
-        find_next();
-    next.free(block);
+    if (thread.limit) note_shrinking(size_of_large(block));
+    void (*release)(void *) = READ(next.free);
+    LIKELY(release) ? release(block) : release_slowly(block);
 }
 
 void *calloc(size_t count, size_t each) {
@@ -269,31 +330,38 @@ void *calloc(size_t count, size_t each) {
         void *block = allocate_small(size);
         return block ? memset(block, 0, size) : NULL;
     }
-    before_large(size);
+    if (needs_attention(size)) attend();
     return next.calloc(count, each);
 }
 
-static void *own_realloc(void *block, size_t size) NAMED(realloc);
-static void *own_realloc(void *block, size_t size) {
-    if (!block) return allocate(size);
-    if (!is_small(block)) {
-        if (thread.limit) {
-            size_t had = size_of_large(block);
-            size > had ? note_growth(size - had) : note_shrinking(had - size);
-        } else {
-            find_next();
-        }
-        return next.realloc(block, size);
-    }
+APART void *resize_small(void *block, size_t size) NAMED(resize_small);
+APART void *resize_small(void *block, size_t size) {
     size_t had = mi_usable_size(block);
     if (size && size <= had && rounded(size) > had - had / 4) return block;
     void *moved = NULL;
     if (size) {
-        if (!(moved = allocate(size))) return size <= had ? block : NULL;
+        /* The C library can often extend a block in place, which suits one that grows in steps. */
+        bool is_creeping = had >= CREEPING && size - had <= had / 3;
+        moved = is_creeping ? allocate_large(size) : allocate(size);
+        if (!moved) return size <= had ? block : NULL;
         memcpy(moved, block, size < had ? size : had);
     }
     release_small(block);
     return moved;
+}
+
+APART void *resize_slowly(void *block, size_t size) { return attend(), next.realloc(block, size); }
+
+static void *own_realloc(void *block, size_t size) NAMED(realloc);
+static void *own_realloc(void *block, size_t size) {
+    if (!block) return allocate(size);
+    if (is_small(block)) return resize_small(block, size);
+    size_t had = thread.limit ? size_of_large(block) : 0;
+    if (size < had)
+        note_shrinking(had - size);
+    else if (needs_attention(size - had))
+        return resize_slowly(block, size);
+    return next.realloc(block, size);
 }
 
 static size_t own_usable_size(void *block) NAMED(size);
@@ -453,9 +521,10 @@ __asm__(".pushsection .init, \"ax\"; bl smartcc_malloc_start; .popsection");
 
 __attribute__((used)) static void smartcc_malloc_start(void) {
     int error = errno;
-    if (is_usable && !is_stopped && load() && !pthread_atfork(NULL, NULL, after_fork)) {
+    if (is_usable && !is_stopped && load() && !pthread_key_create(&seat, leave_seat) &&
+        !pthread_atfork(NULL, NULL, after_fork)) {
         mi_option_set(LIMIT_OS_ALLOC, 1);
-        if (mi_version() >= VERSION_2_1) mi_option_set(ARENA_RESERVE, 0);
+        mi_option_set(RESERVE, 0);
         mi_register_deferred_free(trim_large, NULL);
         /* This is far from both the program and its libraries, and as random as their places. */
         range_start = (uintptr_t)next.free / 4 * 3 & -(uintptr_t)RANGE_ALIGNMENT;
