@@ -75,15 +75,19 @@ def findings(report: Report) -> Iterator[str]:
     yield from _hints(report)
 
 
-def verdict_lines(report: Report) -> Iterator[str]:
-    """The change in size, how to measure a result that has no figure, and then the verdict."""
+def verdict_lines(report: Report, advice: str | None = None) -> Iterator[str]:
+    """The change in size, how to measure a result that has no figure, and then the verdict.
+
+    ``advice`` says how to measure it, if ``smartcc compare`` cannot.
+    """
     verdict = report.verdict
     if report.adopted and (sizes := report.sizes):
         yield f"Code and data: {sizes}."
     if report.adopted and not report.found.workload and verdict == verdicts.NOT_MEASURED:
         cause = "the times varied too much" if report.timings else _NOTHING_TO_TIME
-        yield f"The speed was not measured, as {cause}. With the tuned files in place, run:"
-        yield f"  smartcc compare -- {_command_to_time(report)}"
+        command = f"  smartcc compare -- {_command_to_time(report)}"
+        advice = advice or f"With the tuned files in place, run:\n{command}"
+        yield f"The speed was not measured, as {cause}. {advice}"
     if report.adopted or verdict == verdicts.SLOWER:
         yield verdicts.sentence(verdict, "the tuned build" if report.adopted else "the new build")
     elif verdict == verdicts.NO_GAIN:

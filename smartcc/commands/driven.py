@@ -3,6 +3,7 @@
 For each run of the build, VARIABLE names a folder. If that holds a KD, the calls get its plan, and
 otherwise they are stock. Each call lists its outputs there. If the folder has KEPT, the calls also
 copy their files into it, each at its absolute path, since the build may remove them before it ends.
+COMPILES leads to a folder that all runs share.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import os
 from smartcc.store.home import BUILD_VARIABLE, DATABASE
 from smartcc.toolchain import paths
 
-VARIABLE, KEPT, _OUTPUTS = BUILD_VARIABLE, "kept", "outputs"
+VARIABLE, KEPT, COMPILES, _OUTPUTS = BUILD_VARIABLE, "kept", "compiles", "outputs"
 
 
 def has_plan(folder: str) -> bool:
@@ -20,8 +21,11 @@ def has_plan(folder: str) -> bool:
 
 
 def note_outputs(folder: str, outputs: list[str]) -> None:
-    with open(os.path.join(folder, _OUTPUTS), "ab", buffering=0) as file:  # one write for all
-        file.write(b"".join(os.fsencode(os.path.realpath(each)) + b"\0" for each in outputs))
+    try:
+        with open(os.path.join(folder, _OUTPUTS), "ab", buffering=0) as file:  # one write for all
+            file.write(b"".join(os.fsencode(os.path.realpath(each)) + b"\0" for each in outputs))
+    except OSError:  # the call may run as another user, and must not fail for that
+        return
 
 
 def outputs(folder: str) -> list[str]:

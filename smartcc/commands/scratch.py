@@ -11,6 +11,12 @@ class Completed:
     def __init__(self, status: int, stdout: bytes, stderr: bytes) -> None:
         self.status, self.stdout, self.stderr = status, stdout, stderr
 
+    def show(self) -> None:
+        for descriptor, text in ((1, self.stdout), (2, self.stderr)):
+            if text:
+                with open(descriptor, "wb", closefd=False) as stream:
+                    stream.write(text)
+
 
 class Scratch:
     """A scratch folder that is made when first needed and removed by ``close``.

@@ -54,6 +54,11 @@ class Build:
         # The CPU time of the commands that last wrote the outputs, and of the user's own command.
         self._seconds = self._stock_seconds = 0.0
 
+    def take_earlier(self, stock: Completed, seconds: float) -> None:
+        """Start from the user's own command having run, with its messages shown."""
+        self._stock, self._outputs_are_stock = stock, True
+        self._seconds = self._stock_seconds = seconds
+
     def run(self) -> int:
         """Return the exit status, negative for a signal."""
         process.catch_signals()
@@ -103,7 +108,7 @@ class Build:
                 from smartcc.driver import overriding
 
                 said = overriding.note(request)
-                _show(Completed(0, b"", os.fsencode(said)))
+                Completed(0, b"", os.fsencode(said)).show()
         except Exception:  # the link has succeeded, and nothing may change that
             return
 
@@ -120,6 +125,8 @@ class Build:
         if not planner.call:
             return Outcome.stock(request, reasons.UNKNOWN_COMPILER), self._end_as_stock()
         planner.analyst.run_stock_first = self._run_stock_first
+        if self._stock:
+            planner.use_stock_objects()
         return self._follow(planner.plan())
 
     def _follow(self, plan: Choices) -> tuple[Outcome, int]:
@@ -283,7 +290,7 @@ class Build:
         if not (self._stock or plan.needs_stock or is_kept or verdicts.is_in_doubt):
             result = self._make_outputs(plan, outcome.commands)
             if not (result.status or diagnostics.may_depend_on_recipe(result.stderr)):
-                _show(result)
+                result.show()
                 return
             if not (result.status or diagnostics.breaks_a_limit(result.stderr)):
                 made = self._outputs() if not command.having(options.SIDE_FILE) else {}
@@ -411,7 +418,7 @@ class Build:
         return result
 
     def _take_stock(self, result: Completed) -> None:
-        _show(result)
+        result.show()
         self._stock, self._outputs_are_stock = result, True
         if result.status:
             raise _StockFailed(result.status)
@@ -444,10 +451,3 @@ def _prepare_overwrite(path: str) -> None:
         os.truncate(path, 0)
     elif not os.access(path, os.X_OK) and os.stat(path).st_nlink > 1:
         os.unlink(path)
-
-
-def _show(result: Completed) -> None:
-    for descriptor, text in ((1, result.stdout), (2, result.stderr)):
-        if text:
-            with open(descriptor, "wb", closefd=False) as stream:
-                stream.write(text)

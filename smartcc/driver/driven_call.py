@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 
 from smartcc.commands import driven, process
-from smartcc.driver.known import KnownStock
+from smartcc.commands.scratch import Scratch
+from smartcc.driver import records
 from smartcc.driver.request import Request
+from smartcc.driver.stock_compiles import StockCompiles
 from smartcc.toolchain import depfile, options, reasons
 from smartcc.toolchain.command import Command, is_stream
 
@@ -16,61 +18,79 @@ class DrivenCall:
 
     def __init__(self, request: Request, folder: str) -> None:
         self._request, self._folder = request, folder
-        self._listing = os.path.join(folder, f"{os.getpid()}.d")
+        self._compiles = StockCompiles(request, folder)
+        self._scratch = Scratch(request.invocation.environment)
+        self._has_plan, self._keeps = driven.has_plan(folder), driven.keeps_files(folder)
 
     def run(self) -> int:
         """Return the exit status, which is negative for a signal."""
-        request, has_plan = self._request, driven.has_plan(self._folder)
-        keeps = driven.keeps_files(self._folder)
-        lists_inputs = keeps and not has_plan and self._can_list_inputs()
-        if has_plan:
-            from smartcc.driver.building import Build
-
-            status = Build(request, KnownStock(request)).run()
-        else:
-            listing = self._listing_words() if lists_inputs else []
-            request.invocation.words = [*request.invocation.words, *listing]
-            status = KnownStock(request).run(request.reason or reasons.OFF)
-        if status:
-            return status
+        process.catch_signals()
         try:
-            driven.note_outputs(self._folder, request.command.outputs())
-            files = request.command.outputs() if request.command.links or not has_plan else []
-            if keeps and not has_plan:
-                files += [*self._named_files(), *(self._headers() if lists_inputs else ())]
-            for path in dict.fromkeys(files) if keeps else ():
-                driven.keep(self._folder, os.path.join(request.folder, path))
-        except (OSError, process.Interrupted):  # the call has succeeded all the same
-            pass
-        return 0
+            if not (status := self._with_plan() if self._has_plan else self._as_stock()):
+                driven.note_outputs(self._folder, self._request.command.outputs())
+        except process.Interrupted as interruption:
+            return -interruption.signal
+        finally:
+            self._scratch.close()
+        return status
 
-    def _can_list_inputs(self) -> bool:
-        """Whether the call compiles code that can be tuned, which may be read a second time."""
-        return bool(self._request.command.sources) and not self._request.command.stock_reason()
+    def _with_plan(self) -> int:
+        from smartcc.driver.building import Build
+        from smartcc.driver.known import KnownStock
+
+        request = self._request
+        build = Build(request, KnownStock(request))
+        if earlier := self._compiles.repeat():
+            earlier[0].show()
+            build.take_earlier(*earlier)
+        status = build.run()
+        if request.command.links and not status:
+            self._keep(request.command.outputs())
+        return status
+
+    def _as_stock(self) -> int:
+        request, command = self._request, self._request.command
+        # Only code that can be tuned needs its headers, and only that may be read a second time.
+        lists_headers = self._keeps and command.sources and not command.stock_reason()
+        listing = self._listing_words() if lists_headers else []
+        argv = [*request.invocation.stock, *listing]
+        earlier = self._compiles.repeat()
+        done, seconds = earlier or (self._scratch.run_as_user(argv, {}), process.children_seconds())
+        done.show()
+        reason = reasons.COMPILE_ERROR if done.status else request.reason or reasons.OFF
+        outcome = records.Outcome.stock(request, reason)
+        outcome.seconds = seconds
+        records.keep(request, outcome, done.status)
+        if self._keeps and not (done.status or earlier):
+            headers = self._headers() if lists_headers else []
+            self._keep([*command.outputs(), *self._named_files(), *headers])
+            if headers:
+                self._compiles.add(done, seconds, headers)
+        return done.status
+
+    def _keep(self, paths: list[str]) -> None:
+        for path in dict.fromkeys(paths):
+            try:
+                driven.keep(self._folder, os.path.join(self._request.folder, path))
+            except OSError:  # the call has succeeded, and the file may never be missed
+                continue
 
     def _listing_words(self) -> list[str]:
         """Return options by which the compile itself lists its headers, if it can take them."""
         command, variables = self._request.command, self._request.invocation.environment
         has_own = command.having(options.DEPENDENCY) or variables.keys() & options.DEPFILE_VARIABLES
-        return [] if has_own or command.sources[1:] else depfile.request(self._listing)
+        return [] if has_own or command.sources[1:] else depfile.request(self._scratch.path("d"))
 
     def _headers(self) -> list[str]:
         invocation, command = self._request.invocation, self._request.command
-        if os.path.exists(self._listing):
-            found = depfile.read(self._listing)
-            os.unlink(self._listing)
+        own = None if command.links else depfile.written_by(command)
+        if found := depfile.read(listing := self._scratch.path("d")) or depfile.read(own or ""):
             return found
-        if not command.links and (own := depfile.written_by(command)) and os.path.exists(own):
-            return depfile.read(own)
         roles = (options.COMPILE_ONLY, options.OUTPUT, options.INPUT, options.LINKER)
         words = command.words_without(*roles, options.DEPENDENCY, options.SIDE_FILE)
-        with open(self._listing, "wb") as listing, open(os.devnull, "wb") as nowhere:
-            streams = {1: listing.fileno(), 2: nowhere.fileno()}
-            argv = [invocation.compiler, *words, "-M"]
-            process.wait(process.start(argv, invocation.environment, streams))
-        found = depfile.read(self._listing, all_rules=True)
-        os.unlink(self._listing)
-        return found
+        with open(listing, "wb") as file:
+            file.write(self._scratch.run([invocation.compiler, *words, "-M"]).stdout)
+        return depfile.read(listing, all_rules=True)
 
     def _named_files(self) -> list[str]:
         """The working folder, and each file or folder that an argument may name."""

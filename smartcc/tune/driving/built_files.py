@@ -13,6 +13,7 @@ from smartcc.measure import tree
 from smartcc.measure.tree import FileState
 from smartcc.rebuild.applying import marking
 from smartcc.toolchain import options
+from smartcc.tune.driving import debian
 
 PACKAGES = (
     *(".whl", ".deb", ".ddeb", ".udeb", ".changes", ".buildinfo", ".rpm", ".apk"),
@@ -68,11 +69,7 @@ class BuiltFiles:
         for place in {Path(self._folder, each).resolve() for each in named if each}:
             if not place.is_relative_to(self._folder) and os.path.isdir(place):
                 yield from (str(each) for each in place.iterdir() if each.name.endswith(PACKAGES))
-        if (listed := Path(self._folder, "debian", "files")).is_file():
-            for line in listed.read_text(errors="replace").splitlines():
-                name = os.path.basename(line.partition(" ")[0])
-                for each in {name, name.replace(".buildinfo", ".changes")}:
-                    yield os.path.join(os.path.dirname(self._folder), each)
+        yield from debian.packages(self._folder)
 
 
 def compiled(paths: Iterable[str]) -> list[str]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
@@ -54,41 +54,53 @@ class ProjectCommand:
     def __init__(self, job: Job, words: Sequence[str], log: Path) -> None:
         self.words, self.text, self.log = words, shlex.join(words), log
         self._job, self._seconds = job, math.inf
+        self._compiles, self._plan_folder = job.replay.new_folder(), ""
 
     def as_stock(
-        self, step: str, variables: Mapping[str, str] | None = None, keeps_files: bool = False
+        self, step: str, variables: Mapping[str, str], part: Sequence[str] | None = None
     ) -> Pass:
-        return self._run(step, self._new_folder(keeps_files), variables or {})
+        """Run it, or a command for a ``part`` of its work, with stock compiles."""
+        return self._run(step, self._new_folder(keeps_files=False), variables, part)
 
     def require_stock(self, step: str, keeps_files: bool = False) -> Pass:
         """Run it as stock, for as long as it takes, or raise CommandFailed."""
         self._seconds = math.inf
-        done = self.as_stock(step, keeps_files=keeps_files)
+        done = self._run(step, self._new_folder(keeps_files), {})
         if done.result.status:
             raise CommandFailed(self.text, done.result.status)
         self._seconds = done.result.wall
         return done
 
-    def with_plan(
-        self, step: str, fill: Callable[[Connection], None], variables: Mapping[str, str]
-    ) -> Pass:
-        """Run it with a KD of its own, into which ``fill`` writes the plan."""
-        folder = self._new_folder(keeps_files=True)
-        with closing(database.connect(Home(folder))) as connection:
-            fill(connection)
-        return self._run(step, folder, variables)
+    @contextlib.contextmanager
+    def new_plan(self) -> Iterator[Connection]:
+        """Yield an empty KD, for the plan that the next run ``with_plan`` gets."""
+        self._plan_folder = self._new_folder(keeps_files=True)
+        with contextlib.closing(database.connect(Home(self._plan_folder))) as connection:
+            yield connection
+
+    def with_plan(self, variables: Mapping[str, str]) -> Pass:
+        return self._run("building with the result", self._plan_folder, variables)
 
     def _new_folder(self, keeps_files: bool) -> str:
         folder = self._job.replay.new_folder()
+        (folder / driven.COMPILES).symlink_to(self._compiles)
         if keeps_files:
             (folder / driven.KEPT).mkdir()
         return str(folder)
 
-    def _run(self, step: str, folder: str, variables: Mapping[str, str]) -> Pass:
+    def _run(
+        self,
+        step: str,
+        folder: str,
+        variables: Mapping[str, str],
+        part: Sequence[str] | None = None,
+    ) -> Pass:
         job, clock = self._job, self._job.budget.clock
-        job.progress.say(f"{step}: {self.text}")
+        job.progress.say(step if part else f"{step}: {self.text}")
         job.progress.begin(step, self._seconds if self._seconds < math.inf else 0)
-        suite = Suite(f"exec {self.text} 2>&1", job.workload.folder, kind=BUILD)
+        suite = Suite(
+            f"exec {shlex.join(part or self.words)} 2>&1", job.workload.folder, kind=BUILD
+        )
         runner = SuiteRunner(suite, job.workload.environment, job.replay.new_folder())
         patience = Patience.of(max(_SLOWEST * self._seconds, Patience.idle))
         try:
@@ -97,6 +109,6 @@ class ProjectCommand:
                     {**variables, driven.VARIABLE: folder}, patience, Deadline(clock)
                 )
         finally:
-            if os.path.exists(runner.output):
+            if os.path.exists(runner.output) and not part:
                 shutil.move(runner.output, self.log)
         return Pass(result, folder)

@@ -88,12 +88,12 @@ class Delivery:
     ) -> Accepted:
         """Build with an accepted plan, and check the files that result, or raise Rejected."""
         job, stock, candidate = self._job, self._stock, best.candidate
-        handover.hand_over(job, candidate.builder, candidate.plan, job.budget.latest)
         stored, common = storing.plan_of(job, found, candidate, best.timings, incumbent, finished)
-
-        def fill(connection: Connection) -> None:
+        with stock.command.new_plan() as connection:
             copy_plans(job.connection, connection, stored.meets)
             plans.add(connection, stored, common)
+            trial = replace(job, connection=connection)
+            handover.hand_over(trial, candidate.builder, candidate.plan, job.budget.latest)
 
         # The tests of an output's code get its LTO, which no stored plan gives them.
         folder, shipped = str(job.replay.new_folder()), found.shipped
@@ -106,9 +106,7 @@ class Delivery:
         stock.is_in_place = False
         with stock.removed.hidden("/"), stock.files.out_of_date(stale):
             before = stock.files.listing()
-            last = stock.command.with_plan(
-                "building with the result", fill, {under_test.VARIABLE: folder}
-            )
+            last = stock.command.with_plan({under_test.VARIABLE: folder})
             self.written = stock.files.written_since(before)
         self._require_no_worse(last)
         files = self._shipped_files(found, candidate, stored, last)
@@ -130,7 +128,7 @@ class Delivery:
                 if self._needs_pytest
                 else []
             )
-        if stock.builds_debian_packages:  # its rules know how to run the tests, and which ones
+        if stock.is_for_debian:  # its rules know how to run the tests, and which ones
             return []
         if os.path.basename(words[0]) == "cargo" and "build" in words:
             test = ("test" if each == "build" else each for each in words)

@@ -42,17 +42,11 @@ class CommandRun(Run):
     def count(self, counters: Counters, deadline: Deadline) -> list[Counts]:
         stock = self._stock
         placed = {p: counters.files[k] for p, k in self._places.items() if k in counters.files}
-        # The command may copy or pack these files, so all else that it wrote is put back too.
-        written = [path for path in stock.written if not built_files.is_object(path)]
-        stock.is_in_place = stock.writes_only_known_files
-        with stock.removed.hidden(stock.folder):
-            before = stock.files.listing()
-            try:
-                with self._tree.holding(placed, as_new=True, kept=written) as visit:
-                    self._offer_by_name(visit.variables[under_test.VARIABLE], placed)
-                    stock.command.as_stock("building with counters", visit.variables)
-            finally:
-                self._remove_new_copies(before)
+        if stock.test_command:
+            self._run("running the package's tests with counters", placed, stock.test_command)
+        else:
+            stock.is_in_place = stock.is_for_debian  # another command may copy its results anywhere
+            self._run("building with counters", placed, None)
         return counters.take(self.kind, stock.job.replay.new_path())
 
     def note_profile(self, counted: Set[Unit], ran: Set[Unit]) -> None:
@@ -63,6 +57,19 @@ class CommandRun(Run):
 
     def left_out(self) -> Iterator[tuple[str, str]]:
         return ((name, tests.FAILS) for name in sorted(self._failed))
+
+    def _run(self, step: str, placed: Mapping[str, Path], part: list[str] | None) -> None:
+        stock = self._stock
+        # The command may copy or pack these files, so all else that it wrote is put back too.
+        written = [path for path in stock.written if not built_files.is_object(path)]
+        with stock.removed.hidden(stock.folder):
+            before = stock.files.listing()
+            try:
+                with self._tree.holding(placed, as_new=True, kept=written) as visit:
+                    self._offer_by_name(visit.variables[under_test.VARIABLE], placed)
+                    stock.command.as_stock(step, visit.variables, part)
+            finally:
+                self._remove_new_copies(before)
 
     def _offer_by_name(self, folder: str, placed: Mapping[str, Path]) -> None:
         """A link in a temporary folder has another path in each run, but the same name."""

@@ -144,12 +144,10 @@ class BuildDriver:
             return [path for each in results for path in outdated.files(home, *each)]
 
         numbers, linked = {plan.number for plan, _ in results}, last.facts["files"]
+        with self._command.new_plan() as connection:
+            copy_plans(job.connection, connection, lambda plan: plan.number in numbers)
         with self._files.out_of_date([*stale(), *(linked if stale() else ())]):
-            done = self._command.with_plan(
-                "building with the result",
-                lambda kd: copy_plans(job.connection, kd, lambda plan: plan.number in numbers),
-                {},
-            )
+            done = self._command.with_plan({})
         entries = filter(None, map(Journal(home).find, done.outputs))
         is_tuned = any(got["recipe"] for each in entries for got in each.treated.values())
         return not done.result.status and (is_tuned or not stale())
@@ -162,7 +160,7 @@ class BuildDriver:
         )
         entries = filter(None, map(journal.find, compiled))
         with self._files.out_of_date([each.output for each in entries if not each.is_stock]):
-            return not self._command.as_stock("building as stock").result.status
+            return not self._command.as_stock("building as stock", {}).result.status
 
     @contextlib.contextmanager
     def _alone(self) -> Iterator[None]:

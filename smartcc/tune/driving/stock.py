@@ -11,14 +11,12 @@ from smartcc.errors import SmartccError
 from smartcc.store.journal import Entry, Journal
 from smartcc.toolchain import paths
 from smartcc.toolchain.command import Command
-from smartcc.tune.driving import built_files, compilers
+from smartcc.tune.driving import built_files, compilers, debian
 from smartcc.tune.driving.built_files import BuiltFiles
 from smartcc.tune.driving.command import CommandFailed, ProjectCommand
 from smartcc.tune.driving.removed_files import RemovedFiles
 from smartcc.tune.job import Job
 from smartcc.tune.runs.users_build import UsersBuild
-
-_DEBIAN_BUILDERS = ("dpkg-buildpackage", "debuild")
 
 
 class StockBuild:
@@ -26,6 +24,7 @@ class StockBuild:
 
     ``written`` has the compiled files and packages that the ``first`` run left, and ``removed`` the
     files that it did not leave. The build ``is_in_place`` until a later run may have changed it.
+    If the command's own tests can be run without the rest, ``test_command`` does that.
     """
 
     def __init__(self, job: Job, command: ProjectCommand, files: BuiltFiles) -> None:
@@ -43,15 +42,8 @@ class StockBuild:
         self._probes = self._find_probes()
         self._saved = UsersBuild(self.written, job.replay)
         self._saved.save()
-
-    @property
-    def builds_debian_packages(self) -> bool:
-        return os.path.basename(self.command.words[0]) in _DEBIAN_BUILDERS
-
-    @property
-    def writes_only_known_files(self) -> bool:
-        """Any other command may copy its results to places that smartcc knows nothing of."""
-        return self.builds_debian_packages
+        self.is_for_debian = debian.is_built_by(command.words)
+        self.test_command = debian.test_command(command.log) if self.is_for_debian else None
 
     @cached_property
     def packages(self) -> list[str]:

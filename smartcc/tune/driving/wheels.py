@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from smartcc.errors import SmartccError, complaint
 from smartcc.measure.clock import Deadline
@@ -22,13 +22,13 @@ _INSTALL = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-
 _PREFER_WHEELS = """\
 import importlib.machinery, sys
 
-class Finder:
+class _Finder:
     @staticmethod
     def find_spec(name, path=None, target=None):
         if name in {names!r}:
             return importlib.machinery.PathFinder.find_spec(name, [{site!r}])
 
-sys.meta_path.insert(0, Finder)
+sys.meta_path.insert(0, _Finder)
 """
 
 
@@ -79,15 +79,6 @@ class WheelEnvironment:
                 f"the wheel cannot be installed for its tests{complaint(done.stderr)}."
             )
         return done.stdout
-
-
-def members(wheels: Sequence[str]) -> Mapping[str, str]:
-    """Map the name of each file in the wheels to a path that shows where it is."""
-    return {
-        os.path.basename(name): os.path.join(wheel, name)
-        for wheel in wheels
-        for name in zipfile.ZipFile(wheel).namelist()
-    }
 
 
 def _python_of(command: Sequence[str], path: str) -> str:
