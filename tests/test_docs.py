@@ -11,7 +11,7 @@ from sandbox import ROOT, SMARTCC, need
 from smartcc.tune.background import private_tree
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-TUNING_PAGES = ("build-systems", "projects", "tuning")
+TUNING_PAGES = ("build", "build-systems", "projects", "tuning")
 
 
 def blocks(page, language):
@@ -83,8 +83,7 @@ def test_the_readmes_lines_tune_a_project(box):
     with_an_app(box)
     set_up, own, _ = blocks("README.md", "sh")
     assert [line.split()[1] for line in set_up.splitlines()] == ["demo", "test"]
-    run(box, own)
-    assert box.last() == "tuned"
+    assert "The tuned build is ready: app" in run(box, own).stdout
 
 
 def test_the_demo_tunes_a_library_from_its_tests(box):
@@ -126,13 +125,14 @@ def test_the_walk_runs_from_a_first_build_to_a_release(family_box):
     assert box.json("smartcc lock --check --json")["state"] == "current"
 
 
-def test_the_ci_recipes_build_from_a_lock_with_a_light_install(box, pip_environment):
+def test_the_ci_recipe_builds_from_a_lock_with_a_light_install(box, pip_environment):
     need("dpkg-buildflags")
     with_an_app(box)
     run(box, "make CC=smartcc; smartcc tune -- ./app; smartcc lock")
-    (rules,) = blocks("docs/teams.md", "make")
-    box.write("debian/rules", rules)
-    run(box, "rm app *.o; make -f debian/rules override_dh_auto_build")
+    hardened = (
+        'CFLAGS="$(dpkg-buildflags --get CFLAGS)" CPPFLAGS="$(dpkg-buildflags --get CPPFLAGS)"'
+    )
+    run(box, f"rm app *.o; SMARTCC_MODE=frozen make CC=smartcc {hardened}")
     assert box.last() == "lock"
 
     unwanted = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__")
@@ -141,9 +141,7 @@ def test_the_ci_recipes_build_from_a_lock_with_a_light_install(box, pip_environm
     box.script("python3", f'shift 2; exec {sys.executable} -m pip --python {bare}/bin/python "$@"')
     variables = pip_environment | {"SMARTCC_SOURCE": str(source), "SMARTCC_HOME": None}
     variables["XDG_CACHE_HOME"] = str(box.base / "cache")
-    (action,), (docker,) = (blocks("docs/teams.md", each) for each in ("yaml", "dockerfile"))
-    steps = re.findall(r"- run: (.*)", action)
-    assert re.findall(r"(?m)^RUN (.*)", docker) == steps[:2]
+    steps = [each for each in blocks("docs/teams.md", "console") if "pip install" in each]
     box.log_file.unlink()
     run(box, "\n".join(["rm app *.o", *steps]), **variables)
     assert {line["origin"] for line in box.log()} == {"lock"}

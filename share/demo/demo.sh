@@ -1,6 +1,6 @@
 #!/bin/sh
-# Builds the library and tool beside this script, tunes them from their tests, and builds them
-# again, in a scratch folder.
+# Builds the library and tool beside this script in a scratch folder, tunes them from their tests,
+# and measures the gain.
 set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -15,11 +15,7 @@ step() {
     "$@"
 }
 
-step env CC=smartcc make -B
-step ./words 30
-step smartcc tune
-step smartcc apply
-step env CC=smartcc make
-step ./words 30
+step smartcc build
+step smartcc compare --budget 10s -- ./words 30
 step smartcc explain scan.c
 step smartcc status

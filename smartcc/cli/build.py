@@ -7,6 +7,7 @@ import math
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -43,8 +44,10 @@ def run(arguments: argparse.Namespace) -> int:
             raise SmartccError(f"there is no program {program}; {advice}.")
     environment = compilers.environment(settings)
     if (mode := settings.look_up("mode", settings.project(folder))[0]) != "auto":
-        output.say(f"the mode is {mode}, so this builds once, and tunes nothing")
-        return _build_once(steps, environment)
+        if not (status := _build_once(steps, environment)):
+            refusal = f"the mode is {mode}, so the build ran once through smartcc."
+            output.result(arguments, *build_report.without_tuning(refusal))
+        return status
     environment |= _FOR_A_RELEASE | {"SMARTCC_ALLOW": ",".join(sorted(options.allow))}
     may_round, tests = "fast-math" in options.allow, tuple(arguments.test)
     workload = Workload((), folder, environment=environment, may_round=may_round, tests=tests)
@@ -81,8 +84,6 @@ def _options(arguments: argparse.Namespace, settings: Settings) -> Options:
 
 
 def _build_once(steps: BuildSteps, environment: dict[str, str]) -> int:
-    import subprocess
-
     for words in (*steps.configure, steps.command):
         if status := subprocess.call(words, env=environment, stdout=sys.stderr):
             return status if status > 0 else 128 - status

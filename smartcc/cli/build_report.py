@@ -22,18 +22,21 @@ _OF_BUILD_TOOLS = ("/CMakeFiles/", "/meson-private/", "/release/build/", "/relea
 
 def describe(outcome: BuildOutcome) -> Account:
     written = [path for path in outcome.written if os.path.exists(path)]
-    facts: dict[str, Any]
     if outcome.report:
         facts, lines = _of_a_tuning(outcome.report, outcome.missed, written)
     else:
-        facts = {"adopted": False, "verdict": verdicts.NOT_MEASURED, "refusal": outcome.fault}
-        facts |= {"speedup": None, "interval": None, "outputs": [], "learned_from": []}
-        lines = [f"Nothing was tuned: {outcome.fault}"]
+        facts, lines = without_tuning(outcome.fault)
     files = _results(written, [each["path"] for each in facts["outputs"]])
     kind = "tuned" if facts["adopted"] else "stock"
     names = some_of([*map(os.path.relpath, files)], _MOST_NAMED)
     lines.append(f"The {kind} build is ready: {names}" if names else f"The {kind} build is ready.")
     return facts | {"files": files}, lines
+
+
+def without_tuning(cause: str) -> Account:
+    facts: dict[str, Any] = {"adopted": False, "verdict": verdicts.NOT_MEASURED, "refusal": cause}
+    facts |= {"speedup": None, "interval": None, "outputs": [], "learned_from": []}
+    return facts, [f"Nothing was tuned: {cause}"]
 
 
 def _of_a_tuning(report: Report, missed: dict[str, str], written: list[str]) -> Account:
@@ -48,7 +51,9 @@ def _of_a_tuning(report: Report, missed: dict[str, str], written: list[str]) -> 
     lines += tune_report.verdict_lines(report, advice)
     places = {row["path"]: _place_of(row["path"], written) for row in report.outputs}
     for path in sorted(places, key=len, reverse=True):
-        lines = [line.replace(os.path.relpath(path), os.path.relpath(places[path])) for line in lines]
+        lines = [
+            line.replace(os.path.relpath(path), os.path.relpath(places[path])) for line in lines
+        ]
     facts["outputs"] = [row | {"path": places[row["path"]]} for row in report.outputs]
     facts["unchecked"] = [places.get(path, path) for path in report.unchecked]
     return facts, lines

@@ -20,7 +20,7 @@ from smartcc.tune.blending import RECORDING
 from smartcc.tune.inventory import Inventory
 from smartcc.tune.job import Job
 from smartcc.tune.report import Report, timed_names
-from smartcc.tune.runs import tests
+from smartcc.tune.runs import tests, use
 from smartcc.tune.search import summary
 from smartcc.tune.search.stages import Searched
 
@@ -31,6 +31,7 @@ _LEFT_OUT = {
     tests.FLAKY: "Passed only in some runs, so no check",
     tests.HANGS: "Hung, and so was ended",
     tests.NOT_BUILT: "Not built, so no check (build the tests, then tune again)",
+    use.VARIES: "Gives other output in each run, so only its exit status was checked",
     tests.UNUSED: "Ran none of the new code, so no check",
 }
 

@@ -98,7 +98,7 @@ class Build:
         if not (cause := strict.cause(self._request, outcome, self._scratch)):
             return outcome, 0
         strict.remove_outputs(self._request.command)
-        _show(Completed(1, b"", os.fsencode(f"smartcc: error: the mode is strict, and {cause}.\n")))
+        Completed(1, b"", os.fsencode(f"smartcc: error: the mode is strict, and {cause}.\n")).show()
         return Outcome.stock(self._request, reasons.STRICT, cause), 1
 
     def _warn_of_overrides(self) -> None:

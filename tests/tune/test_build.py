@@ -82,6 +82,38 @@ def test_a_built_tree_whose_makefile_says_gcc_is_tuned_once(project):
     assert kind_of(project, "app") == "tuned"
 
 
+def test_nothing_is_compiled_or_linked_twice_in_the_same_way(project):
+    project.write("Makefile", MAKEFILE + CHECK)
+    project.script("gcc", f'echo "$*" >> {project.base}/calls; exec /usr/bin/gcc "$@"')
+    assert build(project, "--", "sh", "-c", "rm -f app *.o; make check")["adopted"]
+    calls = (project.base / "calls").read_text().splitlines()
+    assert sum(each.startswith("-O2 -c -o step.o step.c") for each in calls) == 1
+    assert sum("-flto" in each and "/step.o " in each for each in calls) == 1
+
+
+def test_a_debian_package_is_tuned_from_the_tests_of_its_rules(project):
+    need("dh", "dpkg-buildpackage")
+    project.write("Makefile", MAKEFILE + CHECK + "clean:\n\trm -f app *.o\n")
+    owner = "Maintainer: smartcc <smartcc@example.org>"
+    source = (
+        f"Source: app\n{owner}\nRules-Requires-Root: no\nBuild-Depends: debhelper-compat (= 13)"
+    )
+    project.write(
+        "debian/control", f"{source}\n\nPackage: app\nArchitecture: any\nDescription: app\n"
+    )
+    signed = f" -- {owner.partition(' ')[2]}  Fri, 01 Jan 2027 00:00:00 +0000"
+    project.write("debian/changelog", f"app (1) unstable; urgency=low\n\n  * First.\n\n{signed}\n")
+    project.write("debian/install", "app usr/bin\n")
+    rules = "#!/usr/bin/make -f\nexport TURNS = 9\n%:\n\tdh $@\noverride_dh_auto_test:\n"
+    project.write("debian/rules", rules + "\t./app $${TURNS:?} && echo >> ../tested\n").chmod(0o755)
+    command = ["--", "dpkg-buildpackage", "-b", "-uc", "-d"]
+    facts = build(project, *command, DEB_BUILD_OPTIONS="nostrip nodoc")
+    assert facts["files"] == [str(next(project.base.glob("app_1_*.deb")))]
+    assert (project.base / "tested").read_text() == "\n" * 3
+    project.run(["dpkg-deb", "-x", *facts["files"], "unpacked"])
+    assert kind_of(project, "unpacked/usr/bin/app") == "tuned"
+
+
 def test_a_cmake_project_is_built_by_its_release_preset(project):
     need("cmake")
     project.write("CMakeLists.txt", CMAKE)

@@ -143,6 +143,10 @@ class BulkQueries(Queries):
     def __init__(self, home: Home, connection: Connection) -> None:
         super().__init__(home)
         self._memo, self._connection = _ReadOnlyMemo(home), connection
+        self._state = (
+            "open",
+            "",
+        )  # no stored answer holds, as this may be another KD than the home's
 
     def _ask(self, question: Callable[[Connection], T]) -> T:
         return question(self._connection)

@@ -14,6 +14,7 @@ from pathlib import Path
 from smartcc.commands.invocation import OWN_NAMES, WRAPPERS
 from smartcc.errors import SmartccError
 from smartcc.measure.suites import cmake
+from smartcc.store.home import Home
 from smartcc.store.settings.keys import DEFAULTS
 from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import digests
@@ -51,7 +52,8 @@ def _is_wrapper(word: str) -> bool:
 def _links(settings: Settings, path: str) -> Path:
     """Return a folder with a link to smartcc for each compiler on ``path``.
 
-    CMake writes a compiler's full path into the build folder, so this folder is never removed.
+    CMake writes a compiler's full path into the build folder, so this folder lies beside the
+    settings, and not in the cache.
     """
     launcher, names = os.path.realpath(sys.argv[0]), {*OWN_NAMES}
     for place in path.split(os.pathsep):
@@ -59,7 +61,8 @@ def _links(settings: Settings, path: str) -> Path:
             named = (each for each in os.listdir(place or ".") if _NAME.fullmatch(each))
             names |= {each for each in named if not _NOT_A_COMPILER.match(each)}
     names = {each for each in names if each in OWN_NAMES or shutil.which(each, path=path)}
-    folder = Path(settings.home.make(_FOLDER, digests.of_words((launcher, *sorted(names)))[:12]))
+    beside = Home(os.path.dirname(settings.home.user_settings))
+    folder = Path(beside.make(_FOLDER, digests.of_words((launcher, *sorted(names)))[:12]))
     if os.pathsep in str(folder):
         raise SmartccError(f"{folder} cannot go on PATH; set SMARTCC_HOME to a path without ':'.")
     for name in names:
@@ -74,7 +77,7 @@ def attach_to_cmake(objects: Iterable[str], variables: Mapping[str, str]) -> lis
     Such a folder knows its compiler by a full path, so PATH does not matter to it.
     """
     above = {folder for path in objects for folder in Path(path).parents}
-    launcher, attached = str(shutil.which("smartcc", path=variables["PATH"])), []
+    launcher, attached = os.path.realpath(sys.argv[0]), []
     for folder in sorted(str(each) for each in above if (each / cmake.MARK).is_file()):
         cache, words = cmake.variables_of(folder), []
         for language in ("C", "CXX"):

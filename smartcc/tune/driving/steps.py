@@ -31,7 +31,7 @@ from smartcc.tune.driving.systems import BuildSteps
 from smartcc.tune.job import Job
 from smartcc.tune.report import Report
 
-_FOLDER = "builds"
+_FOLDER = "driven"
 Account = tuple[dict[str, Any], list[str]]  # what to print, as JSON and as text
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import zipfile
@@ -13,9 +12,12 @@ from smartcc.measure.clock import Deadline
 from smartcc.rebuild.replay import Replay
 from smartcc.tune.driving import built_files
 
-_SITE = (
-    "import json, site; print(json.dumps([site.getusersitepackages(), *site.getsitepackages()]))"
-)
+_USERS_SITES = """\
+import site
+sites = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+for folder in sites + site.getsitepackages():
+    print(f"import site; site.addsitedir({folder!r})")
+"""
 _INSTALL = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile")
 # Python runs this at its start. The wheels' modules then win over a source folder of the same name
 # in the working folder, and over a copy that the user has installed.
@@ -49,8 +51,7 @@ class WheelEnvironment:
         """Make the environment anew, with these wheels and what they require."""
         self._run(self._base, "-m", "venv", "--clear", "--without-pip", str(self._folder))
         site = next(self._folder.glob("lib/*/site-packages"))
-        users = json.loads(self._run(self._base, "-c", _SITE))
-        (site / "users.pth").write_text("".join(f"{each}\n" for each in users))
+        (site / "users.pth").write_bytes(self._run(self._base, "-c", _USERS_SITES))
         if not self._can_import("pip"):
             self._run(self._python, "-m", "ensurepip")
         self._run(self._python, *_INSTALL, "--no-deps", "--ignore-installed", *wheels)

@@ -16,7 +16,7 @@ from smartcc.rebuild.trials.meter import Meter
 from smartcc.rebuild.trials.trial import Binary, Trial
 from smartcc.tune.in_time import each_in_time
 
-ADOPTION_THRESHOLD = 1.01  # the whole interval must lie above this
+ADOPTION_THRESHOLD = statistics.LEAST_GAIN  # the whole interval must lie above this
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 30
 _FINALISTS, _ROUNDS_PER_CUT, SAMPLES_TO_COMPARE = 6, 4, 16
 _RACE_SAMPLES = _ROUNDS_PER_CUT * (5 + 2 + 1)
