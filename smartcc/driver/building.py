@@ -279,7 +279,7 @@ class Build:
             self._outputs_are_stock = False
             self._put_back(made)
         else:
-            _show(result)
+            result.show()
         return True
 
     def _apply_recipes(self, plan: Choices, outcome: Outcome, verdicts: Verdicts) -> None:
