@@ -52,7 +52,7 @@ def test_a_wheel_built_from_the_sdist_predicts_and_brings_its_files(box, pip_env
 
 
 def test_the_readmes_install_works_from_a_git_url(box, pip_environment):
-    """With all its libraries, and so without matplotlib."""
+    """With all its libraries, and so with the report's plots."""
     unwanted = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__")
     source = shutil.copytree(ROOT, box.base / "source", ignore=unwanted, symlinks=True)
     commit = "git init; git add .; git -c user.name=test -c user.email=test@localhost commit -m all"
@@ -63,4 +63,4 @@ def test_the_readmes_install_works_from_a_git_url(box, pip_environment):
     box.run(command, **pip_environment | places)
     assert box.json([box.bin / "smartcc", "doctor", "--json"])["ok"]
     box.run([box.bin / "smartcc", "report"])
-    assert "pip install matplotlib" in (box.folder / "smartcc-report.html").read_text()
+    assert "<svg" in (box.folder / "smartcc-report.html").read_text()

@@ -1,7 +1,8 @@
 /* Finds where a workload spends its time. It is loaded into each process through LD_PRELOAD.
  *
  * Each sample is appended at once to the file SMARTCC_SAMPLES, so that none is lost however a
- * process ends. It is a line of the offset within the running file, in hexadecimal, and its path.
+ * process ends. It is a line of the process's id and the offset within the running file, both in
+ * hexadecimal, then "k" if the time went to the kernel or else "u", and the file's path.
  * The signal handler calls only what is safe there.
  */
 #define _GNU_SOURCE
@@ -12,6 +13,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -24,7 +26,7 @@
 #error no sampler for this processor
 #endif
 
-static char log_path[PATH_MAX], maps[1 << 20], line[PATH_MAX + 32], busy;
+static char log_path[PATH_MAX], maps[1 << 20], line[PATH_MAX + 64], busy;
 
 static unsigned long hexadecimal(const char **text) {
     unsigned long value = 0;
@@ -42,6 +44,24 @@ static void read_maps(void) {
     close(file);
 }
 
+static char *put_hexadecimal(char *text, unsigned long value) {
+    for (int digit = 16; digit--; value /= 16) text[digit] = "0123456789abcdef"[value % 16];
+    text[16] = ' ';
+    return text + 17;
+}
+
+/* Returns "k" if most of the time since the last call went to the kernel. */
+static char mode(void) {
+    static long before;
+    struct rusage used;
+    getrusage(RUSAGE_SELF, &used);
+    long lead = (used.ru_stime.tv_sec - used.ru_utime.tv_sec) * 1000000 + used.ru_stime.tv_usec -
+                used.ru_utime.tv_usec;
+    char found = lead > before ? 'k' : 'u';
+    before = lead;
+    return found;
+}
+
 /* Returns whether the address is in a mapping that is known. */
 static int report(unsigned long address) {
     for (const char *at = maps, *end; (end = strchr(at, '\n')); at = end + 1) {
@@ -51,11 +71,11 @@ static int report(unsigned long address) {
         if (!path || end - path >= PATH_MAX) return 1;
         at += sizeof "r-xp";
         offset = hexadecimal(&at) + address - start;
-        for (int digit = 16; digit--; offset /= 16) line[digit] = "0123456789abcdef"[offset % 16];
-        line[16] = ' ';
-        memcpy(line + 17, path, end + 1 - path);
+        char *rest = put_hexadecimal(put_hexadecimal(line, getpid()), offset);
+        *rest++ = mode(), *rest++ = ' ';
+        rest = mempcpy(rest, path, end + 1 - path);
         int file = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
-        if (file >= 0) write(file, line, 17 + end + 1 - path), close(file);
+        if (file >= 0) write(file, line, rest - line), close(file);
         return 1;
     }
     return 0;

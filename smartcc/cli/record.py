@@ -79,6 +79,7 @@ def _start_collector(name: str, folder: str) -> None:
     """Start the collector of the profile.
 
     It is detached, so that it is not a child of the command, and inherits only standard error.
+    It closes its standard output once it is ready to sample this process.
     """
     import subprocess
 
@@ -90,9 +91,9 @@ def _start_collector(name: str, folder: str) -> None:
         *own_code.command("smartcc.tune.recording.waiting"),
     ]
     subprocess.run(
-        [*detached, name, folder],
+        [*detached, name, folder, str(os.getpid())],
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         start_new_session=True,
         check=True,
     )

@@ -9,12 +9,13 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
-from smartcc.cli import output
+from smartcc.cli import output, time_report
 from smartcc.errors import some_of
 from smartcc.measure import verdicts
 from smartcc.measure.scoring import SIZE
 from smartcc.rebuild.applying import marking
 from smartcc.store import plans
+from smartcc.toolchain import knobs
 from smartcc.tune import estimates, finding, installed, storing
 from smartcc.tune.blending import RECORDING
 from smartcc.tune.inventory import Inventory
@@ -69,11 +70,12 @@ def findings(report: Report) -> Iterator[str]:
         yield from _of_a_workload(report, report.searched)
     else:
         yield from _of_a_project(report)
+    yield from _link_choices(report)
+    yield from time_report.shares(report)
     yield from _left_out(report)
     yield from _earlier_results(report)
-    for option, estimate in report.searched.advice.items() if report.searched else ():
-        yield f"`{option}` would add {estimate}."
     yield from _hints(report)
+    yield from time_report.advice(report)
 
 
 def verdict_lines(report: Report, advice: str | None = None) -> Iterator[str]:
@@ -220,6 +222,18 @@ def _choices(report: Report, searched: Searched) -> Iterator[str]:
             f"The workload ran {profile.coverage:.0%} of the program's functions, and "
             f"{profile.branches:.0%} of the branches in those{rest}."
         )
+
+
+def _link_choices(report: Report) -> Iterator[str]:
+    def named(choice: str) -> str:
+        paths = [os.path.relpath(link.path) for link in report.links_with(choice)]
+        return some_of(paths, _MOST_TESTS) if paths else ""
+
+    if not report.found.workload and (names := named(knobs.MALLOC)):
+        needs = "".join(f"; {each} is now needed at run time" for each in report.added_libraries)
+        yield f"Allocator: {report.plan.allocator}, in {names}{needs}."
+    if names := named(knobs.FAST_PATHS):
+        yield f"Fast paths for the C library's numbers and strings: in {names}."
 
 
 def _left_out(report: Report) -> Iterator[str]:

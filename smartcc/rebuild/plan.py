@@ -44,13 +44,13 @@ class Plan:
 
     @property
     def link_choices(self) -> Recipe:
-        """The choices that only links have, and no unit."""
+        """The choices that only links have, and no unit, apart from the allocator."""
         chosen = {n: v for each in self.links.values() for n, v in each.settings.items()}
-        return Recipe(chosen).only(*knobs.FOR_LINKS)
+        return Recipe(chosen).only(*knobs.FOR_LINKS, knobs.FAST_PATHS)
 
     @property
     def allocator(self) -> str:
-        return "".join(each.settings.get(knobs.MALLOC, "") for each in self.links.values())
+        return max((k.settings.get(knobs.MALLOC, "") for k in self.links.values()), default="")
 
     @property
     def fullest(self) -> Recipe:

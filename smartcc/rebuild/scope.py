@@ -15,6 +15,7 @@ from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
 
 _LTO = {knobs.LTO: "on"}
+_FOR_NO_UNIT = (*knobs.FOR_LINKS, *knobs.FOR_SOME_LINKS)
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,10 @@ class Scope:
     alignment, and so the ABI between units. ``partly_run`` units get no choice that could slow down
     their code that did not run.
 
-    Every plan has the ``allocator``. Each unit's ``guards`` limit its recipe, and allow none for
-    the units that are ``left_stock``. Units that fail to compile with their profile are added to
-    ``without_profile`` as they are found.
+    Every plan has the ``allocator``. A link gets each choice that it is ``offered`` if the recipe
+    names it, and a search that ``keeps_fast_paths`` need not name those. Each unit's ``guards``
+    limit its recipe, and allow none for the units that are ``left_stock``. Units that fail to
+    compile with their profile are added to ``without_profile`` as they are found.
     """
 
     project: Project
@@ -42,6 +44,8 @@ class Scope:
     lto_links: Collection[Link] = ()
     can_order_passes: bool = False
     allocator: str = ""
+    offered: Mapping[Link, Recipe] = field(default_factory=dict)
+    keeps_fast_paths: bool = False
     guards: Mapping[Unit, Guards] = field(default_factory=dict)
     left_stock: Sequence[Unit] = ()
     without_profile: set[Unit] = field(default_factory=set)
@@ -56,6 +60,9 @@ class Scope:
         return self.leading_unit.compiler.family
 
     def plan(self, recipe: Recipe) -> Plan:
+        # Prediction learns from the recipes without a profile and LTO, so those stay as they are.
+        if self.keeps_fast_paths and recipe.only(knobs.PGO, knobs.LTO):
+            recipe = Recipe(recipe.settings | {knobs.FAST_PATHS: "on"})
         return self.plan_of(dict.fromkeys(self.hot, recipe))
 
     def plan_of(self, recipes: Mapping[Unit, Recipe]) -> Plan:
@@ -71,6 +78,9 @@ class Scope:
         for link in self.project.links if knobs.DIRECT_CALLS in leading.settings else ():
             if link not in self.shared.links and not direct_calls.obstacle(link.call):
                 links[link] = Recipe(links[link].settings | {knobs.DIRECT_CALLS: "on"})
+        for link in links.keys() & self.offered.keys():
+            named = self.offered[link].only(*leading.settings)
+            links[link] = Recipe(links[link].settings | named.settings)
         if self.allocator and self.project.links[0] not in self.shared.links:
             program = self.project.links[0]
             links[program] = Recipe(links[program].settings | {knobs.MALLOC: self.allocator})
@@ -92,7 +102,7 @@ class Scope:
         linked = {unit for link in self.lto_links for unit in link.units}
         recipes = dict(fixed)
         for unit in self.project.units if everywhere else wanted:
-            recipe = wanted.get(unit, STOCK).without(*knobs.FOR_LINKS, knobs.NATIVE)
+            recipe = wanted.get(unit, STOCK).without(*_FOR_NO_UNIT, knobs.NATIVE)
             recipe = recipe if unit in linked else recipe.without(knobs.LTO)
             recipe = recipe.without(knobs.PGO) if unit in self.without_profile else recipe
             if unit not in fixed:

@@ -5,6 +5,7 @@ The compilers' own libraries write the counts there, whenever a process of the r
 
 from __future__ import annotations
 
+import contextlib
 import json
 import shutil
 from dataclasses import asdict, dataclass
@@ -15,7 +16,7 @@ from smartcc.store.file_store import write_whole
 from smartcc.store.home import Home
 
 FORMAT, FOLDER = 1, "recordings"
-_FACTS = "recording.json"
+_FACTS, _TIMES = "recording.json", "times.json"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,14 @@ class Recording:
     def has_counts(self, home: Home) -> bool:
         return any(each.is_file() for each in self.counts(home).rglob("*"))
 
+    def times(self, home: Home) -> dict[str, dict[str, float]]:
+        """Return where the run's time went, or {} if it was not sampled."""
+        try:
+            found = json.loads((self.place(home) / _TIMES).read_bytes())
+            return {name: {p: float(s) for p, s in each.items()} for name, each in found.items()}
+        except (OSError, ValueError, TypeError, AttributeError):
+            return {}
+
     def is_of(self, folder: str) -> bool:
         return any(Path(each).is_relative_to(folder) for each in (self.folder, *self.outputs))
 
@@ -53,6 +62,11 @@ class Recording:
 def store(home: Home, recording: Recording) -> None:
     text = json.dumps({"format": FORMAT, **asdict(recording)})
     write_whole(str(recording.place(home) / _FACTS), text.encode())
+
+
+def store_times(home: Home, recording: Recording, times: dict[str, dict[str, float]]) -> None:
+    with contextlib.suppress(FileNotFoundError):  # the recording has been dropped
+        write_whole(str(recording.place(home) / _TIMES), json.dumps(times).encode())
 
 
 def of_project(home: Home, folder: str) -> list[Recording]:

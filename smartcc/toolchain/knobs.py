@@ -356,6 +356,8 @@ for _family, _table in KNOBS.items():
 # are the link choices that need no LTO.
 FOR_LINKS = frozenset(name for name, row in LINK_CHOICES.items() if row.needs_lto) - {LTO}
 STANDALONE = tuple(name for name, row in LINK_CHOICES.items() if not row.needs_lto)
+# A tuner's recipe may name these choices. They go to the links that they suit, and to no unit.
+FOR_SOME_LINKS = (MALLOC, FAST_PATHS)
 # This maps each name that --allow takes to its knob. The instruction sets are listed from the
 # narrowest to the widest.
 ON_REQUEST = {

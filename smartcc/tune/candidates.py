@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,9 +19,9 @@ from smartcc.rebuild.replay import BUILD_FAILED
 from smartcc.rebuild.scope import Scope
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG
-from smartcc.toolchain.recipe import Recipe
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
-from smartcc.tune import estimates
+from smartcc.tune import estimates, link_choices
 from smartcc.tune.finding import Found
 from smartcc.tune.job import Job
 from smartcc.tune.layout import source_of
@@ -46,8 +47,18 @@ class Candidate:
 
 
 def ever_plainer(recipe: Recipe) -> Iterator[Recipe]:
-    """The recipe, then without LTO, without the profile, and without both."""
-    steps = ((), (knobs.LTO,), (knobs.PGO,), (knobs.LTO, knobs.PGO))
+    """The recipe, then without LTO, without the profile, and without both.
+
+    Each is followed by itself without the allocator and the fast paths, which cost least to give
+    up. The first is also tried without only one of the two.
+    """
+    steps: list[tuple[str, ...]] = [
+        (),
+        *((name,) for name in knobs.FOR_SOME_LINKS),
+        knobs.FOR_SOME_LINKS,
+    ]
+    for names in ((knobs.LTO,), (knobs.PGO,), (knobs.LTO, knobs.PGO)):
+        steps += [names, (*names, *knobs.FOR_SOME_LINKS)]
     yield from dict.fromkeys(recipe.without(*names) for names in steps)
 
 
@@ -87,13 +98,14 @@ class Assembler:
         self._files: dict[tuple[object, ...], Path] = {}
         self._refusing_profiles = profiled.scope.without_profile
         self._refusing_lto: set[Link] = set()
+        self._unfit: dict[Link, set[str]] = defaultdict(set)
 
     def remember(self, plan: Plan, files: Files) -> None:
         """Take files that a search has built from this plan."""
         self._files |= {_key(plan, link): file for link, file in files.items()}
 
     def build(self, plan: Plan, deadline: Deadline) -> Candidate:
-        """Build a plan. If a link fails, it is tried without a unit's profile or without LTO.
+        """Build a plan. A link that fails goes without a choice, a unit's profile or LTO.
 
         Raises Rejected if that does not help.
         """
@@ -105,9 +117,11 @@ class Assembler:
         )
         while True:
             plan = self._without_refused(plan)
-            whole = self._with_tests(plan)
+            whole = self._without_refused(self._with_tests(plan, deadline))
             if not (faults := self._build_missing(whole, deadline)):
                 break
+            if self._drop_unfit_choices(whole, faults, deadline):
+                continue
             failing = builder.part(Project([*faults]))
             has_dropped = drop_bad_profiles(self._job, failing, profiled.scope, whole, deadline)
             if not (has_dropped or self._drop_lto(whole, faults)):
@@ -121,10 +135,10 @@ class Assembler:
         counts = {u: own[u, path] for u, path in plan.profiles.items() if (u, path) in own}
         return Candidate(builder, profiled.scope, plan, files, counts)
 
-    def _with_tests(self, plan: Plan) -> Plan:
+    def _with_tests(self, plan: Plan, deadline: Deadline) -> Plan:
         """Extend a plan to the test programs.
 
-        The tests' own compiles of a source get its recipe, and their links get its LTO.
+        The tests' own compiles of a source get its recipe, and their links get its links' choices.
         """
         recipes, links, profiles = dict(plan.recipes), dict(plan.links), dict(plan.profiles)
         taken, built = self._profiled.profile, set(self._builder.project.units)
@@ -142,18 +156,22 @@ class Assembler:
             if knobs.LTO in choices.settings
             for unit in link.units
         }
-        for link in set(self._builder.project.links).difference(self._found.shipped):
+        outputs = {link: plan.choices(link) for link in self._found.shipped}
+        for link in set(self._builder.project.links).difference(outputs):
             sources = (source for source in map(source_of, link.units) if source in with_lto)
             can_have_lto = link not in self._refusing_lto and not space.why_no_lto(link)
             if can_have_lto and (source := next(sources, None)):
                 links[link] = with_lto[source]
+            added = link_choices.for_test(self._builder, link, outputs, deadline)
+            links[link] = link_choices.joined([added], links.get(link, STOCK))
         return Plan(recipes, links, profiles)
 
     def _without_refused(self, plan: Plan) -> Plan:
         units, links = self._refusing_profiles, self._refusing_lto
+        fit = {link: choices.without(*self._unfit[link]) for link, choices in plan.links.items()}
         return Plan(
             {u: r.without(knobs.PGO) if u in units else r for u, r in plan.recipes.items()},
-            {k: choices.standalone if k in links else choices for k, choices in plan.links.items()},
+            {k: choices.standalone if k in links else choices for k, choices in fit.items()},
             {unit: path for unit, path in plan.profiles.items() if unit not in units},
         )
 
@@ -162,6 +180,14 @@ class Assembler:
         built = self._profiled.builder.with_plan(missing, plan, deadline)
         self.remember(plan, built.files)
         return built.faults
+
+    def _drop_unfit_choices(self, plan: Plan, links: Iterable[Link], deadline: Deadline) -> bool:
+        """Note the choices that these links cannot have even on stock's objects, if any."""
+        tried = {link: plan.choices(link).standalone for link in links}
+        kept = link_choices.fitting(self._job, self._builder, tried, deadline)
+        for link, choices in tried.items():
+            self._unfit[link].update(choices.without(*kept[link].settings).settings)
+        return kept != tried
 
     def _drop_lto(self, plan: Plan, faults: Mapping[Link, str]) -> bool:
         failed = [link for link in faults if knobs.LTO in plan.choices(link).settings]

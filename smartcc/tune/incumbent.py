@@ -55,7 +55,7 @@ class Incumbent:
             return None
         own = [recipe for unit, recipe in plan.recipes.items() if unit not in self.shared.recipes]
         is_allowed = not plan.allocator or options.may_choose_allocator
-        return plan if is_allowed and all(map(options.permits, own)) else None
+        return plan if is_allowed and all(map(options.permits, [*own, plan.link_choices])) else None
 
     def to_renew(self, options: Options) -> Recipe:
         """Return the known recipe if it is unconfirmed here on the current code, or else stock."""
@@ -200,7 +200,8 @@ def _locked(project: Project, replay: Replay) -> Recipe:
     for row in lock.links_of(project.path) if fullest else ():
         if row.compiler == compiler.label:
             return _joined(
-                fullest, Recipe.parse(row.recipe, compiler.family).only(*knobs.FOR_LINKS)
+                fullest,
+                Recipe.parse(row.recipe, compiler.family).only(*knobs.FOR_LINKS, knobs.FAST_PATHS),
             )
     return fullest
 

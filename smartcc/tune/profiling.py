@@ -23,13 +23,15 @@ from smartcc.rebuild.trials.workload_source import WorkloadSource
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.toolchain.unit import Unit
-from smartcc.tune import blending, estimates, limits, scoping
+from smartcc.tune import blending, estimates, limits, link_choices, recommending, sampling, scoping
 from smartcc.tune import incumbent as incumbents
 from smartcc.tune.building import LinkBuilder
 from smartcc.tune.counters import GROUPS, Counters
 from smartcc.tune.finding import Found
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
+from smartcc.tune.recommending import Recommendation
+from smartcc.tune.time_shares import Times
 
 _SHARE_FOR_SAMPLING = 0.03
 
@@ -41,6 +43,7 @@ class Profiled:
     The ``scope`` has the units that ran, and ``expert`` is the recipe to try first, if any.
     ``failed`` has the choices that are known not to work, each with the reason. A workload has a
     ``bench``. If it gave no ``profile``, the units' ``shares`` of its time say which ones run.
+    ``times`` says where stock's time goes, and ``recommended`` what the user could allow for it.
     """
 
     builder: LinkBuilder
@@ -52,9 +55,13 @@ class Profiled:
     bench: Bench | None = None
     failed: dict[str, str] = field(default_factory=dict)
     shares: dict[Unit, float] = field(default_factory=dict)
+    times: Times = field(default_factory=dict)
+    recommended: list[Recommendation] = field(default_factory=list)
 
 
 def profile(job: Job, found: Found) -> Profiled:
+    reached = found.units
+    link_choices.add_unreached_programs(job, found)
     deadline, project = job.budget.latest, found.project
     whole = Builder(project, job.replay, job.options.jobs, job.room)
     builder = LinkBuilder(whole, job.options.allowed)
@@ -62,7 +69,7 @@ def profile(job: Job, found: Found) -> Profiled:
         project, job.replay, job.connection, has_no_workload=not found.workload
     )
     shared = incumbent.shared.freed(project.units)
-    scope = scoping.widest_scope(job, whole, shared, deadline, found.units)
+    scope = scoping.widest_scope(job, whole, shared, deadline, reached)
     scope = replace(scope, lto_links=[link for link in scope.lto_links if link in found.worth_lto])
     expert = (
         scoping.expert_recipe(job, scope) if job.starts_with_pgo_and_lto and scope.hot else None
@@ -86,7 +93,9 @@ def profile(job: Job, found: Found) -> Profiled:
         needed = {*found.shipped, *(link for run in found.runs for link in run.links)}
         found.leave_out([link for link in found.project.links if link not in needed])
     done = _narrowed(job, found, done, counted if bench else scope.hot)
-    shipped = replace(done.scope, project=replace(project, links=found.shipped))
+    done = _with_link_choices(job, found, done)
+    told = [link for link in found.shipped if link in found.worth_lto]
+    shipped = replace(done.scope, project=replace(project, links=told))
     limits.tell(shipped, lambda name: name not in job.options.forbidden, job.progress.say)
     return done
 
@@ -101,6 +110,19 @@ def find_hot_units(job: Job, bench: Bench, deadline: Deadline) -> dict[Unit, flo
     return profiler.shares(bench, seconds, deadline)
 
 
+def _with_link_choices(job: Job, found: Found, done: Profiled) -> Profiled:
+    """Return the result with where the time goes, and with the choices for links that follow."""
+    scope, expert, times = done.scope, done.expert, sampling.times_of(job, found, done.builder)
+    if expert and scope.hot:
+        offered = link_choices.offered(job, found, done.builder.builder, scope, times)
+        scope, expert = (
+            replace(scope, offered=offered),
+            link_choices.joined(offered.values(), expert),
+        )
+    recommended = recommending.recommend(job, found, done.builder, times)
+    return replace(done, scope=scope, expert=expert, times=times, recommended=recommended)
+
+
 def _set_baseline(job: Job, found: Found, builder: LinkBuilder) -> None:
     """Build stock as every run's baseline, from the same sources as the new builds.
 
@@ -112,7 +134,8 @@ def _set_baseline(job: Job, found: Found, builder: LinkBuilder) -> None:
     if not stock.files:
         stock.require(links)
     for run in found.runs:
-        run.set_baseline(stock, deadline)
+        with sampling.sampled(run, stock.files):
+            run.set_baseline(stock, deadline)
     for link, fault in stock.faults.items():
         job.progress.say(f"leaving {os.path.relpath(link.path)} out, as it {fault}")
     found.leave_out([*stock.faults])
@@ -190,7 +213,9 @@ class BlendedProfiles(Profiles):
         counters, runs = self._counters(units, deadline), [r for r in found.runs if r.teaches]
         call = found.project.links[0].call
         for run in runs:
-            run.parts = blending.parts_of(run.count(counters, deadline), call, replay, deadline)
+            with sampling.sampled(run, counters.files, has_counters=True):
+                counts = run.count(counters, deadline)
+            run.parts = blending.parts_of(counts, call, replay, deadline)
         self._job.progress.begin("weighing the counts", 0)
         taken = None
         if parts := [part for run in runs for part in run.parts]:

@@ -8,24 +8,29 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from smartcc.link import allocators
 from smartcc.measure import builds, verdicts
+from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import SOLO
 from smartcc.measure.scoring import Sizes, size_of
 from smartcc.measure.statistics import NO_CHANGE, Estimate
 from smartcc.rebuild.counting import Profile
 from smartcc.rebuild.plan import Plan
+from smartcc.rebuild.project import Link
 from smartcc.store.reports import Reports
 from smartcc.store.settings.keys import LOCK_FILE
 from smartcc.store.settings.lookup import nearest
+from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
-from smartcc.tune import sizes, storing, unreached
+from smartcc.tune import sizes, storing, time_shares, unreached
 from smartcc.tune.earlier import Review
 from smartcc.tune.finding import Found, Output
 from smartcc.tune.job import Job
 from smartcc.tune.judging import Timing
 from smartcc.tune.layout import source_of
 from smartcc.tune.profiling import Profiled
+from smartcc.tune.recommending import Recommendation
 from smartcc.tune.runs.workload import WorkloadRun
 from smartcc.tune.safe_plan import Accepted
 from smartcc.tune.search import summary
@@ -93,6 +98,38 @@ class Report:
             return None
         outputs = (each for each in self.found.outputs if each.path in self.adopted)
         return sizes.of_outputs(outputs, self.accepted.candidate, self.profiled.builder.builder)
+
+    @property
+    def time_in(self) -> dict[str, float] | None:
+        """The shares of stock's time, or None if too little was sampled."""
+        return time_shares.as_json(self.profiled.times) if self.profiled else None
+
+    @property
+    def advice(self) -> list[Recommendation]:
+        """What the user could allow. A search's measurement comes before an estimate."""
+        measured = self.searched.advice if self.searched else {}
+        earlier = self.profiled.recommended if self.profiled else []
+        found = [Recommendation(word, each) for word, each in measured.items() if each]
+        return found + [each for each in earlier if each.word not in measured]
+
+    def links_with(self, choice: str) -> list[Link]:
+        """The links of the adopted outputs that have this choice."""
+        links = (k for each in self.found.outputs if each.path in self.adopted for k in each.links)
+        having = {k.host or k for k, each in self.plan.links.items() if choice in each.settings}
+        return [link for link in links if link in having]
+
+    @property
+    def added_libraries(self) -> list[str]:
+        """The shared libraries that the programs need for their new allocator."""
+        if not (self.accepted and self.profiled):
+            return []
+        builder, files = self.profiled.builder.builder, self.accepted.candidate.files
+        unlimited = Deadline(self.job.replay.clock)  # stock is at hand
+        pairs = (
+            (builder.stock_file(k, unlimited), files[k]) for k in self.links_with(knobs.MALLOC)
+        )
+        added = (allocators.libraries_added(*map(Path.read_bytes, pair)) for pair in pairs)
+        return sorted({name for each in added for name in each})
 
     @property
     def settled(self) -> bool:
@@ -198,7 +235,6 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         profile, estimate, workload = self.profile, self.estimate, self.found.workload
-        advice = self.searched.advice if self.searched else {}
         data = {
             "adopted": bool(self.adopted),
             "verdict": self.verdict,
@@ -214,7 +250,8 @@ class Report:
             "link": {n: v for each in self.plan.links.values() for n, v in each.settings.items()},
             "coverage": profile and round(profile.coverage, 3),
             "branch_coverage": profile and round(profile.branches, 3),
-            "advice": [{"option": name, **each.as_json()} for name, each in advice.items()],
+            "time_in": self.time_in,
+            "advice": [each.as_json() for each in self.advice],
         }
         if workload and self.searched:
             return (
@@ -223,6 +260,7 @@ class Report:
         timing = next((each for each in self.timings if each.overall is estimate), None)
         return data | {
             "timed": timed_names(timing) if timing else [],
+            "libraries": self.added_libraries,
             "refusal": self.refusal or None,
             "test_seconds": round(self.found.test_seconds, 2),
         }
@@ -243,6 +281,7 @@ class Report:
             kept = self.profiled.scope.shared.programs
             for row in (each for each in self.outputs if each["path"] not in kept):
                 facts = {"folder": job.workload.folder, "sources": self.sources}
+                facts |= {"time_in": self.time_in, "advice": [a.as_json() for a in self.advice]}
                 facts |= {"coverage": row["coverage"], "unreached": missed[row["path"]]}
                 reports.record(row["path"], reports.of(row["path"]) | {"project": facts})
 

@@ -1,4 +1,4 @@
-"""The plan that needs no search: -O3, the profile and LTO, which the guards make safe."""
+"""The plan that needs no search: -O3, the profile, LTO and the link choices that suit."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def first_accepted(
             candidate = assembler.build(scope.plan(recipe), job.budget.latest)
             timings = judge.judge(candidate.files)
         except Rejected as rejection:
-            if rejection.outcome == judging.SLOWER:
+            if rejection.outcome == judging.SLOWER and not recipe.only(*knobs.FOR_SOME_LINKS):
                 return Refusal(f"the new build {rejection}; {HOW_TO_TEACH}", is_slower=True)
             job.progress.say(f"a build with {recipe} {rejection}")
             refusal = f"each build was rejected, and the last {rejection}"

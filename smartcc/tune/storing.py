@@ -84,12 +84,16 @@ def outputs_with_results(found: Found, scope: Scope, plan: Plan) -> list[Output]
     tuned.
     """
     units, kept = _by_host(scope.project), kept_by_workloads(scope)
+
+    def is_changed(output: Output) -> bool:
+        has_choices = any(plan.choices(k) for k in output.links if not k.is_library)
+        return has_choices or any(plan.recipe(units[each]) for each in output.units)
+
     return [
         output
         for output in found.outputs
         if units.keys() >= set(output.units)
-        if found.workload
-        or (output.path not in kept and any(plan.recipe(units[each]) for each in output.units))
+        if found.workload or (output.path not in kept and is_changed(output))
     ]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import math
 import os
 from collections import Counter
@@ -24,6 +23,7 @@ from smartcc.store.plans import Result, StoredPlan
 from smartcc.store.programs import Program
 from smartcc.store.reports import Reports
 from smartcc.toolchain.compiler import CLANG, GCC
+from smartcc.tune import time_shares
 from smartcc.tune.strategies import cobayn, learning
 
 _MOST_PLOTTED = 80  # the most programs in a plot; the user's own come first
@@ -62,6 +62,7 @@ def of_kd(connection: Connection, home: Home) -> str:
         programs=tuned,
         families=list(filter(None, families)),
         reasons=_REJECTIONS,
+        parts=time_shares.PART_NAMES,
     )
 
 
@@ -135,9 +136,7 @@ def _speedups(program: Program) -> list[float]:
 
 
 def _plot(kind: str, *data: object) -> str:
-    """Draw a plot, or say how to install matplotlib, which is optional because it is large."""
-    if not importlib.util.find_spec("matplotlib"):
-        return "For this plot, run: pip install matplotlib"
+    """Draw a plot. matplotlib is slow to import, and not every page needs it."""
     from smartcc.cli.pages import plots
 
     drawn: str = getattr(plots, kind)(*data)

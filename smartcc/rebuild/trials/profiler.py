@@ -5,34 +5,22 @@ from __future__ import annotations
 import bisect
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
-from smartcc.rebuild import preload
 from smartcc.rebuild.builder import Extras
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.trials.bench import Bench
-from smartcc.toolchain import elf
+from smartcc.rebuild.trials.signal_sampler import SignalSampler
+from smartcc.rebuild.trials.symbols import FunctionSymbol, functions
 from smartcc.toolchain.unit import Unit
 
 _ENOUGH_SAMPLES, _FEWEST_SAMPLES = 250, 30
 _MOST_RUNS = 40
 _COLD_SHARE, _STRAY_SAMPLES = 0.005, 2
-
-
-class FunctionSymbol(NamedTuple):
-    """A function in a symbol table.
-
-    ``file`` is the source's name for a static function, and empty for any other.
-    """
-
-    file: str
-    name: str
-    size: int
 
 
 # This is stock without the user's LTO, under which an address cannot be traced to a unit.
@@ -97,7 +85,7 @@ def _counts(bench: Bench, seconds: float, deadline: Deadline) -> dict[Unit, floa
     ):
         definers: dict[object, list[Unit]] = defaultdict(list)
         for unit in link.units:
-            for _, function in _functions(objects[unit].content):
+            for _, function in functions(objects[unit].content):
                 for key in _keys(function):
                     definers[key].append(unit)
         for function, number in _attributed(file.read_bytes(), offsets).items():
@@ -120,45 +108,23 @@ def _keys(function: FunctionSymbol) -> list[object]:
 def _sample(bench: Bench, build: Path, seconds: float, deadline: Deadline) -> list[list[int]]:
     """For each of the build's files, the offsets at which it was found running."""
     replay, workload = bench.builder.replay, bench.meter.harness.runner.workload
-    sampler = preload.library("sampler", bench.builder.project.links[0].call, replay, deadline)
-    log, enough = replay.new_path(), deadline.within(seconds)
-    loaded = f"{sampler} {workload.environment.get('LD_PRELOAD', '')}"
+    sampler = SignalSampler(bench.builder.project.links[0].call, replay, deadline)
+    variables, enough = sampler.variables(workload.environment), deadline.within(seconds)
     samples: list[list[int]] = [[] for _ in builds.files(build)]
     for _ in range(_MOST_RUNS):
-        log.write_bytes(b"")
-        variables = {"LD_PRELOAD": loaded, "SMARTCC_SAMPLES": str(log)}
         places = bench.meter.turns.run_untimed(build, deadline, variables).slot.places
-        files = dict(zip(map(os.fsencode, places), samples, strict=True))
-        for line in log.read_bytes().splitlines():
-            offset, _, path = line.partition(b" ")
-            files.get(path, []).append(int(offset, 16))
+        files = dict(zip(map(os.fspath, places), samples, strict=True))
+        for sample in sampler.take():
+            files.get(sample.path, []).append(sample.offset)
         if sum(map(len, samples)) >= _ENOUGH_SAMPLES or enough.left <= 0:
             break
     return samples
 
 
 def _attributed(linked: bytes, offsets: list[int]) -> Counter[FunctionSymbol]:
-    table, counts = sorted(_functions(linked)), Counter[FunctionSymbol]()
+    table, counts = sorted(functions(linked)), Counter[FunctionSymbol]()
     for offset in offsets:
         place = bisect.bisect_right(table, offset, key=lambda row: row[0]) - 1
         if place >= 0 and offset < table[place][0] + table[place][1].size:
             counts[table[place][1]] += 1
     return counts
-
-
-def _functions(content: bytes) -> Iterator[tuple[int, FunctionSymbol]]:
-    """Yield each function with its offset in the file.
-
-    In the symbol table, local symbols follow a symbol that names their source.
-    """
-    sections, file = elf.sections(content), ""
-    for symbol in elf.symbols(content):
-        if symbol.kind == elf.FILE:
-            file = os.path.basename(symbol.name)
-        elif symbol.kind == elf.FUNC and elf.UNDEFINED < symbol.section < len(sections):
-            section = sections[symbol.section]
-            own = file if symbol.binding == elf.LOCAL else ""
-            yield (
-                symbol.value - section.address + section.offset,
-                FunctionSymbol(own, symbol.name, symbol.size),
-            )

@@ -1,4 +1,4 @@
-"""A recording as a run. It gives counts only, since real use is never repeated."""
+"""A recording as a run. It gives counts and samples only, since real use is never repeated."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ class RecordedRun(Run):
     def __init__(self, recording: Recording, outputs: Iterable[Link], home: Home) -> None:
         links = {link for link in outputs if link.path in recording.outputs}
         super().__init__(RECORDING, recording.command, links)
+        self.times = recording.times(home)
         self._counts = Counts(
             RECORDING, recording.counts(home), recording.sources, recording.functions
         )

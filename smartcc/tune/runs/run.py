@@ -14,6 +14,7 @@ from smartcc.tune.blending import Counts, Part
 from smartcc.tune.building import Built
 from smartcc.tune.counters import Counters
 from smartcc.tune.layout import source_of
+from smartcc.tune.time_shares import Times
 
 Files = Mapping[Link, Path]  # one build of a project
 # The name of a command or test, and that of one case which it reports, if any.
@@ -28,8 +29,9 @@ class Run:
 
     Each method's default suits a run that cannot do that job. ``links`` has the links that the run
     is seen to use, and ``checked`` those on which it has given a verdict. ``parts`` has its counts,
-    once the profile is taken. A build is refused if anything that is timed is confirmed to run
-    below ``slowest`` times stock's speed.
+    once the profile is taken, and ``times`` says where its time goes, if it ``was_sampled``. A
+    build is refused if anything that is timed is confirmed to run below ``slowest`` times stock's
+    speed.
     """
 
     slowest = 0.99
@@ -40,6 +42,8 @@ class Run:
         self.kind, self.command, self.links = kind, command, set(links)
         self.checked: set[Link] = set()
         self.parts: list[Part] = []
+        self.times: Times = {}
+        self.was_sampled = False
 
     @property
     def sources(self) -> set[str]:

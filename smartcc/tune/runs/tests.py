@@ -13,7 +13,6 @@ import shlex
 import socket
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Set
-from functools import cached_property
 
 from smartcc.errors import SmartccError, some_of
 from smartcc.measure.checking import Rejected
@@ -66,6 +65,7 @@ class TestsRun(Run):
         self._used: set[Link] = set()
         self._flaky: set[str] = set()
         self._random = random.Random(0)
+        self._more_variables: Mapping[str, str] = {}
 
     def explore(self, as_new: Set[str], deadline: Deadline) -> set[str]:
         """Run it as the user would, which builds what it needs. Returns the files that it uses.
@@ -133,6 +133,14 @@ class TestsRun(Run):
         is_sound = not any(each.worse_than(self._baseline) for each in runs.values())
         return self._pair(runs[0], runs[1]) if is_sound else {}
 
+    def repeat_stock(self, variables: Mapping[str, str], deadline: Deadline) -> None:
+        """Run the suite on a copy of stock with these variables. No verdict comes of it."""
+        self._more_variables = variables
+        try:
+            self._run({**self._stock}, "to see where its time goes", deadline)
+        finally:
+            self._more_variables = {}
+
     def as_workload(self) -> Workload | None:
         """Return a workload that judges the suite by its exit status, if it is steady enough to
         time.
@@ -182,7 +190,7 @@ class TestsRun(Run):
     def _baseline(self) -> SuiteRun:
         return self._with_stock[0]
 
-    @cached_property
+    @property
     def _timed_tests(self) -> list[str]:
         """The tests whose own times the runner reports, where those are long enough to judge."""
         runs = [each for each in (self._baseline, self._new) if each]
@@ -223,7 +231,8 @@ class TestsRun(Run):
         patience = Patience(_SLOWDOWN_BY_COUNTERS * idle, _SLOWDOWN_BY_COUNTERS * busy)
         # A runner that lists its tests runs them all, whatever the dates of their files.
         with self._tree.holding(placed, as_new=not self.suite.cases) as visit:
-            self._last = self._runner.run(visit.variables, patience, Deadline(deadline.clock))
+            variables = {**visit.variables, **self._more_variables}
+            self._last = self._runner.run(variables, patience, Deadline(deadline.clock))
         self._used = {self.places[path] for path in visit.used}
         return self._last
 

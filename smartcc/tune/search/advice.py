@@ -27,7 +27,7 @@ from smartcc.tune.search.first_trials import Start
 from smartcc.tune.search.focus import Focus
 from smartcc.tune.strategies import space
 
-Advice = dict[str, Estimate]  # by the option that would allow it
+Advice = dict[str, Estimate | None]  # by the word of --allow; None if it was found to gain nothing
 _SHARE_OF_THE_BUDGET = 0.05
 _SAMPLES_TO_TELL = 5
 
@@ -49,27 +49,30 @@ def advise(job: Job, bench: Bench, focus: Focus, start: Start, latest: Deadline)
         deadline = (latest if job.budget.is_fixed else job.budget.latest).within(seconds)
         job.progress.begin("trying what was not allowed", deadline.left)
         measured = _measured(job, bench, focus, start, deadline)
-        found = {f"--allow {name}": astuple(estimate) for name, estimate in measured}
+        found = {name: estimate and astuple(estimate) for name, estimate in measured}
         builder.cache.put(key, (effort, found))
-    return {option: Estimate(*figures) for option, figures in found.items()}
+    return {name: Estimate(*figures) if figures else None for name, figures in found.items()}
 
 
 def _measured(
     job: Job, bench: Bench, focus: Focus, start: Start, deadline: Deadline
-) -> Iterator[tuple[str, Estimate]]:
-    builder, meter = bench.builder, bench.meter
+) -> Iterator[tuple[str, Estimate | None]]:
+    builder, meter, is_suite = bench.builder, bench.meter, job.workload.is_suite
 
     def has_time(to_build: float) -> bool:
         return to_build + _SAMPLES_TO_TELL * meter.score.sample_seconds < deadline.left
 
-    if knobs.MALLOC not in job.options.allow and allocator.allocates(meter.harness.stock):
+    # A suite's gain from these two was measured before the search.
+    settled = {*job.options.allow, *(knobs.implied_by([knobs.RECOMMENDED]) if is_suite else ())}
+    if knobs.MALLOC not in settled and allocator.allocates(meter.harness.stock):
         to_build = estimates.seconds_to_build(builder, allocator.base_plan(builder.project))
-        is_open = has_time(to_build) and not allocator.obstacle(builder, meter)
-        if is_open and (found := allocator.best(builder, meter, deadline, lambda _: None)):
-            yield knobs.MALLOC, found.estimate
-    if knobs.DIRECT_CALLS not in job.options.allowed:
+        if has_time(to_build) and not allocator.obstacle(builder, meter):
+            found = allocator.best(builder, meter, deadline, lambda _: None)
+            if found or has_time(0):
+                yield knobs.MALLOC, found.estimate if found else None
+    if knobs.ALLOWS_DIRECT_CALLS not in settled:
         with contextlib.suppress(Rejected):
-            if estimate := in_time(_with_calls_bound, bench, deadline):
+            if (estimate := in_time(_with_calls_bound, bench, deadline)) or has_time(0):
                 yield knobs.ALLOWS_DIRECT_CALLS, estimate
     if not (start.recipe and schedule.has_trials_to_spare(job)):
         return

@@ -29,7 +29,8 @@ _AT_HAND = 0.2  # seconds to build
 class Start:
     """The ``recipe`` that the search starts from, with its ``plan`` and its ``gain`` over stock.
 
-    ``failed`` are the choices that had to be left out of it.
+    ``failed`` are the choices that had to be left out of it. Only the plan has the fast paths,
+    which later stages weigh like any choice of a search.
     """
 
     recipe: Recipe | None = None
@@ -86,14 +87,23 @@ def _first_that_works(
             if drop_bad_profiles(job, builder, prepared.scope, whole, deadline):
                 plan = prepared.scope.plan(recipe)
         if gain is not None:  # an earlier tune has measured it
-            return Start(recipe, plan, gain, frozenset(failed))
+            return Start(recipe.without(knobs.FAST_PATHS), plan, gain, frozenset(failed))
         for trial in trials.run([plan], deadline, 1):
             log.add(recipe, trial)
+            plainer = recipe.without(knobs.FAST_PATHS)
+            if (
+                plainer != recipe
+                and recipe.only(knobs.PGO, knobs.LTO)
+                and trial.binary.outcome == OK
+            ):
+                log.add(plainer, trial)  # the strategy knows this plan by that recipe
             if not log.past:  # the hottest unit is not measured yet, so it is estimated
                 log.teach(Survey.of(prepared.scope.hot, builder))
         if trial.binary.outcome == OK:
             if dropped:
                 job.progress.say(f"going on without {' and '.join(sorted(dropped))}, as {fault}")
-            return Start(recipe, plan, trial.binary.gain, frozenset(failed))
+            return Start(
+                recipe.without(knobs.FAST_PATHS), plan, trial.binary.gain, frozenset(failed)
+            )
         fault = f"a build with {recipe} {trial.binary.fault}"
     return None

@@ -17,7 +17,7 @@ from smartcc.rebuild.trials.cluster import Session
 from smartcc.rebuild.trials.trial import Trial
 from smartcc.toolchain import knobs
 from smartcc.tune import incumbent as incumbents
-from smartcc.tune import judging
+from smartcc.tune import judging, link_choices
 from smartcc.tune.candidates import Assembler, Candidate
 from smartcc.tune.finding import Found
 from smartcc.tune.in_time import in_time
@@ -55,7 +55,7 @@ def if_asked(
     A workload always asks for one. Some options do too, once the ``safe`` plan has passed.
     """
     options = job.options
-    needs_timing = options.allow - {knobs.ALLOWS_DIRECT_CALLS} or options.compilers
+    needs_timing = options.allow - knobs.implied_by([knobs.RECOMMENDED]) or options.compilers
     to_judge = judge.seconds_to_judge(without=found.workload)
     if found.workload:
         prepared = preparation.on_the_workload(job, profiled)
@@ -63,7 +63,8 @@ def if_asked(
     if not (safe and (options.trials > 1 or needs_timing)):
         return None
     with _tree_kept(found), contextlib.suppress(OutOfTime):
-        if ready := preparation.on_a_suite(job, found, profiled, safe.recipe, to_judge):
+        recipe = safe.recipe.without(knobs.MALLOC)  # a search times each allocator by itself
+        if ready := preparation.on_a_suite(job, found, profiled, recipe, to_judge):
             return _search(ready[0], found, ready[1], Incumbent(profiled.scope.shared), to_judge)
     return None
 
@@ -166,12 +167,19 @@ class Searched:
         return replace(built, counts={**built.counts, **counts})
 
     def _merged(self, safe: Accepted, trial: Trial) -> Plan:
-        """The safe plan, with the trial's choices for what was searched."""
+        """The safe plan, with the trial's choices for what was searched.
+
+        A program keeps the safe plan's allocator unless the trial has another.
+        """
         base, plan, project = safe.candidate.plan, trial.plan_as_built, self.scope.project
-        links = [link for link in project.links if link in self.found.shipped]
+        links = {
+            link: link_choices.joined([plan.choices(link)], base.choices(link).only(knobs.MALLOC))
+            for link in project.links
+            if link in self.found.shipped
+        }
         return Plan(
             {**base.recipes, **{unit: plan.recipe(unit) for unit in project.units}},
-            {**base.links, **{link: plan.choices(link) for link in links}},
+            {**base.links, **links},
             {**base.profiles, **plan.profiles},
         )
 
@@ -188,6 +196,8 @@ def _search(
         raced_by = latest.sooner(schedule.seconds_to_finish(job, bench.meter, to_judge))
         entrant = compilers.race(job, Entrant(prepared, incumbent, tournament, first), raced_by)
         prepared, incumbent, tournament, first = entrant
+        if first.plan and knobs.FAST_PATHS in first.plan.link_choices.settings:
+            prepared = replace(prepared, scope=replace(prepared.scope, keeps_fast_paths=True))
         bench, meter = prepared.bench, prepared.bench.meter
         focus = choose_focus(job, prepared, first, job.budget.usual)
         by = schedule.plan(job, bench.builder, meter, focus, first, incumbent, to_judge)
