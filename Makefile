@@ -12,7 +12,7 @@ WITH_CLANG := SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19
 # For the papers' costly strategies: random.Random(0).sample of the corpus's C programs.
 SUBSET := chunk_digest,hash_table,image_filter,lattice_flow,lz_pack,matmul,motion_search,multigrid,rice_codec,sequence_align,sparse_product,tensor_modes
 
-.PHONY: venv install demo test soak lint completions bench bench-small bench-peers bench-sharing bench-releases bench-trust bench-overhead starter-kd clean
+.PHONY: venv install demo test soak lint completions bench bench-small bench-peers bench-sharing bench-survey bench-releases bench-trust bench-overhead starter-kd clean
 
 # The venv runs this checkout's code; its copies of the launcher must follow the original.
 venv: $(VENV)/installed
@@ -93,6 +93,13 @@ bench-peers: $(VENV)/installed-dev
 
 bench-sharing: $(VENV)/installed-dev
 	$(BENCH) sharing $(WITH_EACH)
+
+# The survey names each package's missing build dependencies, and the command that installs them.
+bench-survey: $(VENV)/installed-dev
+	$(BENCH) survey --programs development held-out $(BENCH_ARGS)
+	$(BENCH) survey-speed --programs development held-out $(BENCH_ARGS)
+	$(BENCH) wheels $(BENCH_ARGS)
+	$(BENCH) bare $(BENCH_ARGS)
 
 # OTHER_RELEASE is the folder that has another release's smartcc.
 bench-releases: $(VENV)/installed-dev

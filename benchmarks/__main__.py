@@ -1,6 +1,7 @@
 """Run an experiment and print its tables.
 
 Each row is stored as soon as it is measured, so the same command goes on where it stopped.
+Several runs may share the results and the work folder; each takes the rows that are left.
 """
 
 from __future__ import annotations
@@ -19,8 +20,8 @@ from benchmarks.compiler import Compiler
 from benchmarks.contenders import CONTENDERS
 from benchmarks.experiments import EXPERIMENTS, Experiment
 from benchmarks.job import Job, Settings
-from benchmarks.results import Result
-from benchmarks.work import Work
+from benchmarks.results import Figures, Result
+from benchmarks.work import Work, digest, locked
 from smartcc.cli.values import duration
 from smartcc.errors import SmartccError
 from smartcc.store.decisions import this_cpu
@@ -39,7 +40,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("experiment", choices=EXPERIMENTS, metavar="experiment", help="one of those below")
-    add("--programs", nargs="+", help="rows to measure; a name such as a stands for a/b too")
+    add("--programs", nargs="+", help="rows to measure; a or b stands for a/b too")
     add("--compilers", nargs="+", help="default: gcc and clang-19")
     add("--contenders", nargs="+", choices=CONTENDERS, metavar="NAME", help="%(choices)s")
     add("--samples", type=int, help="for each estimate")
@@ -48,6 +49,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
     add("--trials", type=int, help="for each tune; 0 for no limit")
     add("--seed", type=int, help="for each search")
     add("--options", help="more for each tune, as in --options='--allow malloc'")
+    add("--jobs", type=int, help="for each build of survey and wheels; default: the cores")
+    add("--again", action="store_true", help="measure stored rows anew; stock's builds are kept")
     add("--results", type=Path, default="build/bench.jsonl", help="default: %(default)s")
     add("--work", type=Path, default="build/bench-work", help="a folder for builds and downloads")
     add("--keep", action="store_true", help="leave the trees there, as after a failure")
@@ -55,7 +58,27 @@ def _parse(words: list[str]) -> argparse.Namespace:
     arguments = parser.parse_args(words)
     if arguments.samples is not None and arguments.samples < 2:
         parser.error("an interval needs --samples of at least 2")
+    if arguments.jobs is not None and arguments.jobs < 1:
+        parser.error("--jobs must be at least 1")
     return arguments
+
+
+def _figures(experiment: Experiment, job: Job, keep: bool) -> Figures | None:
+    """Those of one row, or None if it failed."""
+    say(title := f"{job.name}, {job.compiler.name}")
+    try:
+        figures = experiment.measure(job)
+    except (BenchError, SmartccError, OSError) as error:
+        say(f"{title} failed, and its files are in {job.folder}: {error}")
+        return None
+    except KeyboardInterrupt:
+        shutil.rmtree(job.folder, ignore_errors=True)
+        raise
+    if keep:
+        say(f"  its files are in {job.folder}")
+    else:
+        shutil.rmtree(job.folder)
+    return figures
 
 
 def _measure(experiment: Experiment, arguments: argparse.Namespace) -> tuple[list[Result], bool]:
@@ -74,41 +97,40 @@ def _measure(experiment: Experiment, arguments: argparse.Namespace) -> tuple[lis
     settings = replace(experiment.settings, **{k: v for k, v in given.items() if v is not None})
     work, measured, failures = Work(arguments.work), [], 0
     work.folder.mkdir(parents=True, exist_ok=True)
+    outdated = results.read(arguments.results) if arguments.again else []
     for name, compiler in product(names, map(Compiler, compilers)):
         row = Result(arguments.experiment, this_cpu(), compiler.version, str(settings), name)
-        if experiment.is_timed and row in results.read(arguments.results):
-            continue
-        say(f"{name}, {compiler.name}")
-        folder = Path(tempfile.mkdtemp(prefix="job-", dir=work.folder))
-        job = Job(name, compiler, settings, work, folder)
-        try:
-            measured.append(replace(row, figures=experiment.measure(job), reports=job.reports))
-        except (BenchError, SmartccError, OSError) as error:
-            say(f"{name}, {compiler.name} failed, and its files are in {folder}: {error}")
-            failures += 1
-            continue
-        except KeyboardInterrupt:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-        if experiment.is_timed:
-            results.append(arguments.results, measured[-1])
-        if arguments.keep:
-            say(f"  its files are in {folder}")
-        else:
-            shutil.rmtree(folder)
+        claim = work.folder / "rows" / digest(row, arguments.results.resolve())
+        with locked(claim, wait=not experiment.is_timed) as is_ours:
+            if not is_ours:
+                say(f"{name}, {compiler.name} is left to the run that is measuring it.")
+                continue
+            stored = results.read(arguments.results) if experiment.is_timed else []
+            if stored.count(row) > outdated.count(row):
+                continue
+            folder = Path(tempfile.mkdtemp(prefix="job-", dir=work.folder))
+            job = Job(name, compiler, settings, work, folder)
+            if (figures := _figures(experiment, job, arguments.keep)) is None:
+                failures += 1
+                continue
+            measured.append(replace(row, figures=figures, reports=job.reports))
+            if experiment.is_timed:
+                results.append(arguments.results, measured[-1])
     return measured, not failures
 
 
 def _run(arguments: argparse.Namespace) -> bool:
     name, experiment = arguments.experiment, EXPERIMENTS[arguments.experiment]
     shown, is_complete = ([], True) if arguments.report else _measure(experiment, arguments)
+    stored = results.latest(results.read(arguments.results)) if experiment.is_timed else []
     if experiment.is_timed:
-        shown = [each for each in results.read(arguments.results) if each.experiment == name]
+        shown = [each for each in stored if each.experiment == name]
     if not shown:
         raise BenchError(f"There are no results of {name}.")
     print("\n".join(tables.lines(shown, experiment.only_totals)))
     if experiment.conclusion:
-        print("\n".join(experiment.conclusion(shown)))
+        others = [each for each in stored if each.experiment == experiment.companion]
+        print("\n".join(experiment.conclusion([*shown, *others])))
     if experiment.has_plot and plot.draw(shown, path := arguments.results.with_suffix(".svg")):
         say(f"The plot is in {path}.")
     return is_complete

@@ -5,7 +5,6 @@ A build is a folder that has the project's ``files``.
 
 from __future__ import annotations
 
-import fcntl
 import random
 import re
 import shutil
@@ -24,7 +23,7 @@ from benchmarks.inputs.order import Order
 from benchmarks.job import Job
 from benchmarks.timing import Sample, Side
 from benchmarks.tree import JOBS, SmartTree, Tree
-from benchmarks.work import digest, once
+from benchmarks.work import digest, locked, once
 from smartcc.store.decisions import this_cpu
 
 STOCK = "stock"
@@ -131,6 +130,5 @@ class Case:
         return sides
 
     def at_once(self, sides: Mapping[str, Side]) -> tuple[Sample, dict[str, bytes]]:
-        with (self.job.work.folder / "timing.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # runs that share the work folder take turns
+        with locked(self.job.work.folder / "timing.lock"):  # runs that share the folder take turns
             return timing.at_once(sides)

@@ -23,6 +23,7 @@ class Settings:
     trials: int = 0
     seed: int = 0
     options: str = ""
+    jobs: int = 0
 
     def __str__(self) -> str:
         values = vars(self) | {"contenders": " ".join(self.contenders)}

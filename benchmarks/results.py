@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -32,7 +33,11 @@ class Result:
 
 
 def read(path: Path) -> list[Result]:
-    lines = path.read_text().splitlines() if path.exists() else []
+    if not path.exists():
+        return []
+    with path.open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)  # another run may be in the middle of a line
+        lines = file.readlines()
     try:
         return [Result(**json.loads(line)) for line in lines]
     except (ValueError, TypeError) as error:
@@ -42,7 +47,13 @@ def read(path: Path) -> list[Result]:
 def append(path: Path, result: Result) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as lines:
+        fcntl.flock(lines, fcntl.LOCK_EX)
         print(json.dumps(asdict(result)), file=lines)
+
+
+def latest(results: Iterable[Result]) -> list[Result]:
+    """A row that was measured again takes the place of the earlier one."""
+    return list({each: each for each in results}.values())
 
 
 def by_conditions(results: Iterable[Result]) -> dict[str, list[Result]]:

@@ -33,7 +33,9 @@ def cell(figure: Figure) -> str:
         return "{ratio:.3f} ({low:.3f} to {high:.3f})".format(**figure)
     if isinstance(figure, bool):
         return "yes" if figure else "no"
-    return figure if isinstance(figure, str) else f"{figure:g}"
+    return (
+        figure.replace("|", r"\|").replace("\n", " ") if isinstance(figure, str) else f"{figure:g}"
+    )
 
 
 def _total(column: list[Figure]) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.catalogue import FOLDER, Project
@@ -19,11 +20,23 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
 
 
+@contextmanager
+def locked(path: Path, wait: bool = True) -> Iterator[bool]:
+    """Keep other runs out. Without ``wait``, it yields False if one of them is in."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            is_held = False
+        else:
+            is_held = True
+        yield is_held
+
+
 def once(folder: Path, fill: Callable[[Path], object]) -> Path:
     """Make the folder unless it is there, or another run does. It appears whole or not at all."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_name(f"{folder.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder.with_name(f"{folder.name}.lock")):
         if not folder.exists():
             draft = folder.with_name(f"{folder.name}.draft")
             shutil.rmtree(draft, ignore_errors=True)
@@ -45,8 +58,10 @@ class Work:
     def package(self, project: Project) -> Path:
         if not (name := project.debian or project.pypi):
             return PROGRAMS
-        if not (folder := self.folder / "sources" / name.replace("==", "-")).exists():
-            fetch(Package(DEBIAN if project.debian else PYPI, name), folder)
+        folder = self.folder / "sources" / name.replace("==", "-")
+        with locked(folder.with_name(f"{folder.name}.lock")):
+            if not folder.exists():
+                fetch(Package(DEBIAN if project.debian else PYPI, name), folder)
         return folder
 
     def sources(self, project: Project) -> Path:

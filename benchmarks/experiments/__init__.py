@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from benchmarks import survey_list
 from benchmarks.catalogue import PROJECTS, REAL, SCORED, SMALL, WHOLE, of_kind
 from benchmarks.commands import BenchError
 from benchmarks.contenders import HAND, O3, OTHER, TUNED
 from benchmarks.experiments import (
     allocating,
+    bare,
     check,
     choices,
     cpython,
@@ -25,15 +28,18 @@ from benchmarks.experiments import (
     sharing,
     shipping,
     speed,
+    survey,
     trials,
     trust,
     untuned,
     upgrade,
+    wheels,
     whole,
     workers,
 )
 from benchmarks.job import Job, Settings
 from benchmarks.results import Figures, Result
+from benchmarks.survey_list import DEVELOPMENT, HELD_OUT
 
 
 @dataclass(frozen=True)
@@ -48,11 +54,12 @@ class Experiment:
     only_totals: bool = False
     has_plot: bool = False
     conclusion: Callable[[Sequence[Result]], Iterable[str]] | None = None  # of all the results
+    companion: str = ""  # another experiment, whose results the conclusion gets too
 
     def chosen(self, names: Sequence[str] | None) -> list[str]:
         rows, known = [], list(dict.fromkeys([*self.usual, *self.further]))
         for name in names or self.usual:
-            if not (found := [each for each in known if name in (each, each.partition("/")[0])]):
+            if not (found := [each for each in known if name in (each, *each.split("/"))]):
                 groups = dict.fromkeys(each.partition("/")[0] for each in known)
                 raise BenchError(f"There is no {name} here; choose from {', '.join(groups)}.")
             rows += found
@@ -64,6 +71,7 @@ _REAL, _SMALL = of_kind(REAL), of_kind(SMALL)
 _BESIDE_AN_EXPERT = Settings(contenders=(O3, HAND, TUNED))
 _PEERS = ("predicted", HAND, "opentuner", "random", "quick", TUNED)
 _ONE_TRIAL = Settings(12, trials=1)  # so that the luck of a search does not count
+_CORES = len(os.sched_getaffinity(0))
 
 EXPERIMENTS = {
     "noise": Experiment(
@@ -106,6 +114,48 @@ EXPERIMENTS = {
         whole.measure,
         of_kind(WHOLE),
         Settings(12),
+    ),
+    "bare": Experiment(
+        "whole projects, by smartcc build with no command, beside tune from their tests",
+        bare.measure,
+        of_kind(WHOLE),
+        Settings(12),
+        compilers=("gcc",),
+    ),
+    survey.BUILDS: Experiment(
+        "Debian's packages, by smartcc build -- dpkg-buildpackage; ten are held-out until named",
+        survey.measure,
+        survey_list.rows(DEVELOPMENT),
+        Settings(0, jobs=_CORES),
+        survey_list.rows(HELD_OUT),
+        compilers=("gcc",),
+        conclusion=survey.conclusion,
+        companion=survey.SPEEDS,
+    ),
+    survey.SPEEDS: Experiment(
+        "the speed of the packages that the survey kept, on generated input",
+        survey.measure_speed,
+        survey_list.rows(DEVELOPMENT, only_timed=True),
+        Settings(jobs=_CORES),
+        survey_list.rows(HELD_OUT, only_timed=True),
+        compilers=("gcc",),
+        conclusion=survey.conclusion,
+        companion=survey.BUILDS,
+    ),
+    "survey-stock": Experiment(
+        "only the survey's stock builds, which are kept for it",
+        survey.measure_stock,
+        list(survey_list.SOURCES),
+        Settings(0, jobs=_CORES),
+        compilers=("gcc",),
+        is_timed=False,
+    ),
+    "wheels": Experiment(
+        "wheels, by smartcc build around pip wheel and python -m build",
+        wheels.measure,
+        wheels.ROWS,
+        Settings(jobs=_CORES),
+        compilers=("gcc",),
     ),
     "kernels": Experiment(
         "kernels that are tuned from a tiny test, beside stock on large random input",

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from benchmarks.catalogue import UNSEEN
 from benchmarks.commands import run
-from benchmarks.inputs import images, markup, ninja, pcre2, records, scripts, sqlite, zstd
+from benchmarks.inputs import images, markup, ninja, pcre2, records, scripts, sqlite, texts, zstd
 from benchmarks.inputs.order import TEXTS, Order
 from benchmarks.work import PROGRAMS
 
@@ -39,6 +39,7 @@ GENERATORS: dict[str, Generator] = {
     "statements": sqlite.generate,
     "markup": markup.generate,
     "mixed_scripts": scripts.generate,
+    "texts": texts.generate,
     "searches": pcre2.generate,
     **{target: _by_make(target) for target in _TARGETS},
 }
