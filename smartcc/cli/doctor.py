@@ -27,6 +27,7 @@ from smartcc.store.file_store import Memo
 from smartcc.store.home import Home, shared
 from smartcc.store.registry import Registry
 from smartcc.store.settings.lookup import Settings
+from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 from smartcc.toolchain.pgo import profile
 
@@ -104,6 +105,11 @@ def _compilers(tools: Tools) -> Iterator[Diagnosis]:
 
 
 def _allocators(tools: Tools, compiler: Compiler) -> Iterator[Diagnosis]:
+    if small := allocation.installed(compiler, knobs.SMALL_BLOCKS, tools):
+        how = f"programs will need {small[1]}" if small[1] else "linked statically"
+    else:
+        how = "it needs mimalloc, glibc 2.34, x86-64 or AArch64, and no limit on address space"
+    yield Diagnosis(knobs.SMALL_BLOCKS, bool(small), how)
     for name, (library, package) in allocators.LIBRARIES.items():
         found = bool(allocation.installed(compiler, name, tools))
         advice = f"for --allow malloc, install {library} (on Debian: apt install {package})"

@@ -71,6 +71,7 @@ def findings(report: Report) -> Iterator[str]:
     else:
         yield from _of_a_project(report)
     yield from _link_choices(report)
+    yield from summary.on_memory(report.searched) if report.searched else ()
     yield from time_report.shares(report)
     yield from _left_out(report)
     yield from _earlier_results(report)

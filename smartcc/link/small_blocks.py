@@ -34,7 +34,7 @@ def runtime(compiler: Compiler, tools: Tools) -> tuple[list[str], str] | None:
     Return None unless a small program linked with the object has run on this machine.
     """
     start = [compiler.path, *target_of(compiler)]
-    for origin in _installed(start, tools):
+    for origin in _installed(compiler, start, tools):
         key = (knobs.SMALL_BLOCKS, compiler.identity, *start, origin, stamp(origin))
         folder = tools.memo.folder_for((*key, stamp(_source())))
         path = os.path.join(folder, f"{knobs.SMALL_BLOCKS}.o")
@@ -65,19 +65,30 @@ def _limits() -> list[str]:
     return [str(resource.getrlimit(each)) for each in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
 
 
-def _installed(start: list[str], tools: Tools) -> list[str]:
-    """Return mimalloc's files, with the static ones first."""
-    for name in (_SHARED, *_STATIC):
-        told = tools.scratch.run([*start, f"-print-file-name={name}"]).stdout
-        if os.path.isabs(found := os.fsdecode(told).strip()):
-            break
-    else:
-        return []
-    # mimalloc's own installer puts the static files in a folder that has its version in the name.
-    folder = os.path.dirname(found)
-    versions = sorted((n for n in os.listdir(folder) if n.startswith("mimalloc-")), reverse=True)
-    paths = [os.path.join(folder, inner, name) for inner in ("", *versions) for name in _STATIC]
-    return [os.path.realpath(p) for p in (*paths, os.path.join(folder, _SHARED)) if stamp(p)]
+def _installed(compiler: Compiler, start: list[str], tools: Tools) -> list[str]:
+    """Return mimalloc's files, with the static ones first.
+
+    The compiler is asked again only if there were none, or after a library has been installed.
+    """
+    key = ("mimalloc's folders", compiler.identity, *start, os.environ.get("LIBRARY_PATH", ""))
+    key += (stamp(_LOADERS_CACHE),)
+    if not (found := _files_in(tools.memo.get(key) or [])):
+        asked = ([*start, f"-print-file-name={name}"] for name in (*_STATIC, _SHARED))
+        told = (os.fsdecode(tools.scratch.run(each).stdout).strip() for each in asked)
+        folders = [os.path.dirname(path) for path in told if os.path.isabs(path)]
+        tools.memo.put(key, folders)
+        found = _files_in(folders)
+    return found
+
+
+def _files_in(folders: list[str]) -> list[str]:
+    static, dynamic = [], []
+    for folder in filter(os.path.isdir, dict.fromkeys(folders)):
+        # mimalloc's own installer puts the static files in a folder that is named for its version.
+        versions = sorted(n for n in os.listdir(folder) if n.startswith("mimalloc-"))
+        static += [os.path.join(folder, v, name) for v in ("", *versions[::-1]) for name in _STATIC]
+        dynamic.append(os.path.join(folder, _SHARED))
+    return [os.path.realpath(path) for path in static + dynamic if stamp(path)]
 
 
 def _build(start: list[str], origin: str, library: str, path: str, tools: Tools) -> bool:

@@ -14,7 +14,7 @@ from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Collection, Iterable, Mapping
 
 LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math"
 UNSAFE_MATH, PADDING, MALLOC, CS_PGO = "unsafe_math", "pad_branches", "malloc", "cs_pgo"
@@ -372,6 +372,12 @@ def implied_by(words: Iterable[str]) -> frozenset[str]:
     """Return the words of ``--allow``, with those that they stand for."""
     given = frozenset(words)
     return given | {MALLOC, ALLOWS_DIRECT_CALLS} if RECOMMENDED in given else given
+
+
+def allocators_for(words: Collection[str]) -> tuple[str, ...]:
+    """Return the allocators that these words of ``--allow`` permit."""
+    needs = {"huge_pages": {ALLOWS_HUGE_PAGES}, "mimalloc_huge_pages": {ALLOWS_HUGE_PAGES, MALLOC}}
+    return tuple(name for name in ALLOCATORS if needs.get(name, {MALLOC}).issubset(words))
 
 
 # Passes that are off by default get little testing from their makers. These have known miscompiles

@@ -54,7 +54,7 @@ class Incumbent:
         if self.is_foreign or not (plan := self.plan):
             return None
         own = [recipe for unit, recipe in plan.recipes.items() if unit not in self.shared.recipes]
-        is_allowed = not plan.allocator or options.may_choose_allocator
+        is_allowed = not plan.allocator or plan.allocator in options.allocators
         return plan if is_allowed and all(map(options.permits, [*own, plan.link_choices])) else None
 
     def to_renew(self, options: Options) -> Recipe:

@@ -1,10 +1,14 @@
 """mimalloc for small blocks is given without a run, so it must be right in any program."""
 
+import shutil
+
 import pytest
+from sandbox import ROOT
 
 from smartcc.link import allocators
 from smartcc.toolchain import elf
 
+SMALL = "malloc=mimalloc_small"
 HEAD = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -166,14 +170,29 @@ extern "C" void take(char *text) {
     abort();
 }
 """
+# Debian and conda-forge ship no archive. This one has mimalloc's interface, and like the real one
+# it needs its constructor and replaces malloc.
+ARCHIVE = r"""
+#include <stdlib.h>
+static char *next;
+static int version;
+__attribute__((constructor(101))) static void start(void) { version = 209; }
+void *malloc(size_t size) { abort(); }
+void *valloc(size_t size) { abort(); }
+int mi_manage_os_memory(char *start) { next = start; return version != 0; }
+void *mi_malloc_small(size_t size) { return (next += size) - size; }
+size_t mi_usable_size(void *block) { return 16; }
+int mi_version(void) { return version; }
+void mi_free() {} void mi_collect() {} void mi_register_deferred_free() {} void mi_option_set() {}
+"""
 SAYS = HEAD + 'int main(void) { return printf(warm() ? "mimalloc" : "stock") < 0; }\n'
 
 
-def link(box, words, recipe="malloc=mimalloc_small"):
+def link(box, words, **variables):
     version = box.run(f"{box.cc.c} -dumpfullversion -dumpversion").stdout.strip()
-    row = f'output = "app"\ncompiler = "{box.cc.family} {version}"\nrecipe = "{recipe}"'
-    box.write("smartcc.lock", f"format = 1\n[[link]]\n{row}\n")
-    box.run(f"smartcc -O1 -fno-builtin -w {words} -o app")
+    row = f'output = "app"\ncompiler = "{box.cc.family} {version}"\nrecipe = "{SMALL}"'
+    box.write("smartcc.lock", f"format = 5\n[[link]]\n{row}\n")
+    box.run(f"smartcc -O1 -fno-builtin -w {words} -o app", **variables)
 
 
 def test_a_program_runs_as_with_stock_whatever_it_does(family_box):
@@ -226,3 +245,28 @@ def test_a_link_that_cannot_have_it_says_why(box, code, options, cause):
     link(box, f"a.c {options}")
     assert (box.last(), box.run("./app").stdout) == ("own_allocator", "stock")
     assert cause in box.log()[-1]["error"]
+
+
+def test_an_archive_is_linked_in_without_its_own_malloc(box):
+    box.write("lib/mi.c", ARCHIVE)
+    box.run("gcc -fPIC -fno-builtin -c mi.c", cwd="lib")
+    box.run("ar rc libmimalloc.a mi.o", cwd="lib")
+    box.write("a.c", SAYS + "__attribute__((constructor)) void f(void) { free(valloc(1)); }")
+    link(box, "a.c", LIBRARY_PATH=str(box.folder / "lib"))
+    assert box.run("./app").stdout == "mimalloc"
+    assert b"libmimalloc" not in box.files()["app"]
+
+
+def test_the_stored_lock_gives_it_with_lto_and_in_a_build_without_smartcc(box):
+    shutil.copytree(ROOT / "tests/stored/lock-5", box.folder, dirs_exist_ok=True)
+    lock, version = box.folder / "smartcc.lock", box.run("gcc -dumpfullversion").stdout.strip()
+    lock.write_text(lock.read_text().replace("12.2.0", version))
+    box.run("make CC=smartcc")
+    assert (box.last(), box.run("./app").stdout) == ("lock", "16 0.5\n")
+    assert "-flto=auto" in box.log()[-1]["commands"][-1]
+    box.run("smartcc lock")
+    assert "format = 5" in lock.read_text()
+    box.run("smartcc flags --format make")
+    shutil.rmtree(box.base / "state")
+    box.run("make -B -f Makefile -f smartcc.mk CC=gcc")
+    assert box.run("./app").stdout == "16 0.5\n"

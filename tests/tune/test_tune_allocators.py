@@ -8,6 +8,7 @@ from smartcc.link import allocators
 from smartcc.toolchain import elf, processor
 from smartcc.toolchain.command import Command
 from smartcc.toolchain.unit import Call
+from smartcc.tune.strategies.options import Options
 
 ONCE = "smartcc tune --json --trials 1"
 # Its speed is decided by which allocator it finds, and not by the machine.
@@ -70,10 +71,50 @@ int main(int argc, char **argv) {
     return puts("done 1") < 0;
 }
 """
+# With that heap it is fast, unless no run has ended in the last seconds.
+SLOW_WHEN_COLD = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include "rounds.h"
+void *volatile memory;
+int main(int argc, char **argv) {
+    unsigned long start, end;
+    unsigned rounds = 6;
+    volatile unsigned spin = 0;
+    char line[999];
+    struct stat last;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    int is_cold = stat(WAS_RUN, &last) || time(0) - last.st_mtime >= 3;
+    memory = malloc(9);
+    while (fgets(line, sizeof line, maps))
+        if (strstr(line, "[heap]") && sscanf(line, "%lx-%lx", &start, &end) && (end - start) >> 28)
+            rounds = is_cold ? 18 : 2;
+    for (unsigned i = 0; i < rounds * ROUNDS; i++) spin = spin * 3 + i;
+    fclose(fopen(WAS_RUN, "w"));
+    return puts("done 1") < 0;
+}
+"""
+# It is fast with any mimalloc, which alone has blocks of 16 usable bytes.
+LIKES_MIMALLOC = """
+#include <malloc.h>
+#include <stdio.h>
+#include "rounds.h"
+unsigned work(unsigned seed);
+int main(void) {
+    volatile unsigned spin = 0;
+    size_t usable = 0;
+    for (int i = 0; i < 20000; i++) usable = malloc_usable_size(malloc(16));
+    for (unsigned i = 0; i < (usable == 16 ? 1 : 10) * ROUNDS; i++) spin = spin * 3 + i;
+    return printf("done %u", work(1)) < 0;
+}
+"""
 
 
-def build(box, link="", source=PICKY):
-    slow_program.write(box, mark="never")
+def build(box, link="", source=PICKY, mark="never"):
+    slow_program.write(box, mark=mark)
     box.write("main.c", source)
     box.write("Makefile", slow_program.MAKEFILE.replace("$^", f"$^ {link}"))
     box.run("make CC=smartcc")
@@ -128,8 +169,25 @@ def test_an_allocator_alone_is_a_result_until_a_tune_forbids_it(box):
 
 def test_huge_pages_are_not_judged_by_their_first_run(box):
     build(box, source=f'#define WAS_RUN "{box.base / "was_run"}"{SLOW_AT_FIRST}')
-    report = box.json(f"{ONCE} --allow malloc --without pgo,lto -- ./app")
+    report = box.json(f"{ONCE} --allow huge-pages --without pgo,lto -- ./app")
     assert report["link"]["malloc"] == "huge_pages"
+
+
+def test_huge_pages_need_their_word_and_must_gain_after_a_pause(box):
+    build(box, source=f'#define WAS_RUN "{box.base / "was_run"}"{SLOW_WHEN_COLD}')
+    assert not any("huge" in each for each in Options(allow=frozenset({"malloc"})).allocators)
+    done = box.run("smartcc tune --trials 1 --without pgo,lto --allow huge-pages -- ./app")
+    assert "huge_pages is left out: after a pause, the program runs at 0." in done.stderr
+    assert "Allocator:" not in done.stdout
+
+
+def test_small_blocks_come_first_and_join_an_earlier_result(box):
+    build(box, source=LIKES_MIMALLOC, mark="-O3")
+    assert box.json(f"{ONCE} --without pgo,lto -- ./app")["adopted"]
+    report = box.json(f"{ONCE} --allow malloc --without pgo,lto -- ./app")
+    assert (report["link"]["malloc"], report["timing"]) == ("mimalloc_small", "solo")
+    assert report["libraries"] == ["libmimalloc.so.2"]
+    assert (report["cold"]["pairs"] >= 2, report["cold"]["speedup"] > 1.5) == (True, True)
 
 
 def test_an_allocator_that_takes_too_much_memory_is_left_out(box):

@@ -13,7 +13,8 @@ from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 
 # Format 3 added direct calls. Format 4 added digests for macros' values, and unity builds.
-FORMAT, FORMAT_WITH_DIRECT_CALLS, PLAIN_FORMAT = 4, 3, 2
+# Format 5 added the allocator for small blocks, and the fast paths.
+FORMAT, FORMAT_WITH_DIGESTS, FORMAT_WITH_DIRECT_CALLS, PLAIN_FORMAT = 5, 4, 3, 2
 MAX_BYTES = 16 << 20
 Entry = dict[str, Any]
 Tables = dict[str, list[Entry]]

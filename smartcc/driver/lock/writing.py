@@ -76,9 +76,12 @@ def _oldest_format(tables: Tables) -> int:
     """Return the oldest format that can hold the tables, so a team need not upgrade all at once."""
     entries = [entry for each in tables.values() for entry in each]
     given = [str(entry.get("options")) for entry in entries]
-    if macros.has_digest(given) or any(UNITY in each for each in given):
+    recipes = " ".join(str(entry["recipe"]) for entry in entries)
+    if knobs.SMALL_BLOCKS in recipes or knobs.FAST_PATHS in recipes:
         return lock_file.FORMAT
-    if any(knobs.DIRECT_CALLS in str(entry["recipe"]) for entry in entries):
+    if macros.has_digest(given) or any(UNITY in each for each in given):
+        return lock_file.FORMAT_WITH_DIGESTS
+    if knobs.DIRECT_CALLS in recipes:
         return lock_file.FORMAT_WITH_DIRECT_CALLS
     return lock_file.PLAIN_FORMAT
 

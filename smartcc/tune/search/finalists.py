@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 import threading
+from dataclasses import replace
 
 from smartcc.measure.clock import Deadline
+from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.trials.meter import Meter
 from smartcc.rebuild.trials.trial import Trial
 from smartcc.toolchain import knobs
-from smartcc.toolchain.recipe import STOCK
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.tune.in_time import in_time
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
@@ -35,7 +37,8 @@ def choose(
         threading.Thread(
             target=importlib.import_module, args=["smartcc.learn.models.ranker"]
         ).start()
-    plans = [incumbent.rival(job.options), start.plan][:: -1 if incumbent.is_stale else 1]
+    rival = _with_allocator_of(start.plan, incumbent.rival(job.options))
+    plans = [rival, start.plan][:: -1 if incumbent.is_stale else 1]
     known_good = in_time(
         lambda: [tournament.recall(plan, job.budget.latest) for plan in plans if plan]
     )
@@ -44,6 +47,20 @@ def choose(
         if known_good is None
         else finals.choose(meter, known_good, tournament.ranked(), deadline)
     )
+
+
+def _with_allocator_of(first: Plan | None, earlier: Plan | None) -> Plan | None:
+    """Give the earlier result this search's allocator.
+
+    That result wins unless there is time to confirm a better one, and must not cost the allocator.
+    """
+    if not (first and earlier):
+        return earlier
+    links = dict(earlier.links)
+    for link, choices in first.links.items():
+        settings = earlier.choices(link).settings | choices.only(knobs.MALLOC).settings
+        links[link] = Recipe(settings)
+    return replace(earlier, links=links)
 
 
 def prune(

@@ -130,7 +130,7 @@ def _options_within(job: Job, scope: Scope, recipe: Recipe, found: Found) -> Opt
         without.add(knobs.NATIVE)
     options = replace(options, without=options.without | without)
     if not is_all_shipped:  # the gain would be the tests' own
-        options = replace(options, allow=options.allow - {knobs.MALLOC})
+        options = replace(options, allow=options.allow - {knobs.MALLOC, knobs.ALLOWS_HUGE_PAGES})
     others = {u for link in found.project.links if link not in project.links for u in link.units}
     if options.compilers and not (is_all_shipped and others.isdisjoint(project.units)):
         job.progress.say("trying no other compiler, as what is timed shares units with other links")

@@ -12,7 +12,7 @@ from smartcc.rebuild.trials.meter import Meter
 from smartcc.tune import estimates
 from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.job import Job
-from smartcc.tune.search import finals
+from smartcc.tune.search import cold_runs, finals
 from smartcc.tune.search.first_trials import Start
 from smartcc.tune.search.focus import Focus
 
@@ -75,7 +75,8 @@ def _seconds_to_confirm(job: Job, meter: Meter) -> float:
     """Return the time that confirming needs, including a second measurement of a close call."""
     each = meter.score.sample_seconds
     wanted = 2 * min(finals.MOST_SAMPLES * each, _SHARE_TO_CONFIRM * job.budget.seconds)
-    return max(wanted, (finals.FEWEST_SAMPLES + 2) * each)
+    cold = min(cold_runs.seconds(meter) + each, _SHARE_TO_CONFIRM * job.budget.seconds)
+    return max(wanted, (finals.FEWEST_SAMPLES + 2) * each) + (cold if job.options.allocators else 0)
 
 
 def has_spare_time(job: Job) -> bool:

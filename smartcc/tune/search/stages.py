@@ -86,6 +86,7 @@ class Searched:
     deadline: Deadline
     winner: Pruned | None = None
     settled: bool = True
+    confirmed: confirmation.Confirmed | None = None
 
     @property
     def scope(self) -> Scope:
@@ -108,12 +109,12 @@ class Searched:
                 return None
             try:
                 with _tree_kept(self.found):
-                    fresh = confirmation.confirm(job, bench, self.scope, binary, drift, *deadlines)
-                if fresh:
+                    found = confirmation.confirm(job, bench, self.scope, trial, drift, *deadlines)
+                if fresh := found.fresh:
                     pairs = list(map(workload.pair_of, fresh)) if workload else []
                     candidate = self._candidate(trial, assembler, safe)
                     timings = judge.judge(candidate.files, Measured(workload, pairs, drift))
-                    self.winner = each
+                    self.winner, self.confirmed = each, found
                     return Accepted(candidate, timings, trial.plan.fullest)
             except Rejected as rejection:
                 binary.outcome, binary.fault = rejection.outcome, str(rejection)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import astuple
 from typing import Any
 
+from smartcc.measure import statistics
+from smartcc.measure.harness import SOLO
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.trials.trial import OK, Trial
 from smartcc.toolchain import knobs
@@ -19,7 +22,10 @@ _UNMOVED = 0.01
 def as_json(searched: Searched, estimate: Estimate | None) -> dict[str, Any]:
     progress, workers = searched.job.progress, searched.entrant.tournament.workers
     chosen, failed = allocator(searched), rejected(searched)
+    is_in_turn, cold = searched.confirmed and searched.confirmed.in_turn, after_a_pause(searched)
     return {
+        **({"timing": SOLO} if is_in_turn else {}),
+        "cold": cold and {"speedup": cold[0], "pairs": cold[1]},
         "trials": progress.trials,
         "stand_ins": 0,  # every trial is a full build
         "rejected": len(failed),
@@ -49,6 +55,33 @@ def allocator(searched: Searched) -> Allocator | None:
     return prepared.allocator if has_it else None
 
 
+def after_a_pause(searched: Searched) -> tuple[float, int] | None:
+    """Return the winner's speed-up on runs that followed a pause, and the number of their pairs."""
+    cold = searched.confirmed.cold if searched.confirmed else []
+    return (math.exp(statistics.gain(cold)), len(cold)) if cold else None
+
+
+def on_memory(searched: Searched) -> Iterator[str]:
+    """Yield sentences on how an allocator was timed, or on why the result lacks the chosen one."""
+    prepared, winner = searched.entrant.prepared, searched.winner
+    if cold := after_a_pause(searched):
+        yield f"Timed in turn. After a pause, {cold[1]} of the pairs showed {cold[0]:.2f}x."
+    elif searched.confirmed and searched.confirmed.in_turn:
+        yield "Timed in turn, but the budget had no room for runs after a pause."
+    if not prepared.allocator or allocator(searched):
+        return
+    if prepared.scope.project.links[0] in prepared.scope.shared.links:
+        why = "another tuned program's result has settled this link"
+    elif winner:
+        why = "no build with it both passed and was confirmed to be better"
+    elif searched.settled:
+        why = "no build with it was confirmed to be faster"
+    else:
+        why = "the budget ended before a build with it was confirmed"
+    name, gain = prepared.allocator.name, prepared.allocator.estimate.speedup
+    yield f"{name} gained {gain:.2f}x by itself, but is not adopted, as {why}."
+
+
 def contributions(searched: Searched, estimate: Estimate | None) -> dict[str, Estimate]:
     """Return what each choice adds to the speed-up.
 
@@ -57,7 +90,7 @@ def contributions(searched: Searched, estimate: Estimate | None) -> dict[str, Es
     if not (winner := searched.winner):
         return {}
     found = dict(winner.contributions)
-    if chosen := allocator(searched):
+    if (chosen := allocator(searched)) and math.isfinite(chosen.estimate.high):
         found[knobs.MALLOC] = chosen.estimate
     if not (estimate and searched.job.is_timed):
         return found

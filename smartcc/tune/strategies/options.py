@@ -39,6 +39,11 @@ class Options:
         return knobs.MALLOC in self.allow and self.objective == TIME
 
     @property
+    def allocators(self) -> tuple[str, ...]:
+        """The allocators that a search may time, in the order in which it tries them."""
+        return knobs.allocators_for(self.allow) if self.objective == TIME else ()
+
+    @property
     def forbidden(self) -> set[str]:
         """The choices that no recipe of this search may make."""
         names = {*knobs.ON_REQUEST.values()} - {*self.allowed} | self.without

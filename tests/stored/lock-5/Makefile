@@ -1,0 +1,3 @@
+CFLAGS = -O2
+app: a.o
+	$(CC) -o $@ a.o
