@@ -266,7 +266,8 @@ def test_the_stored_lock_gives_it_with_lto_and_in_a_build_without_smartcc(box):
     assert "-flto=auto" in box.log()[-1]["commands"][-1]
     box.run("smartcc lock")
     assert "format = 5" in lock.read_text()
-    box.run("smartcc flags --format make")
+    said = box.run("smartcc flags --format make")
+    assert "the fast paths" in said.stdout + said.stderr
     shutil.rmtree(box.base / "state")
     box.run("make -B -f Makefile -f smartcc.mk CC=gcc")
     assert box.run("./app").stdout == "16 0.5\n"

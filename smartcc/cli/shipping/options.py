@@ -210,7 +210,9 @@ def _add_link(
 ) -> None:
     if not _is_for(found, call):
         return
-    link = LinkRequest(call, recipe, tools)
+    if knobs.FAST_PATHS in recipe.settings:
+        found.losses.add("the fast paths, which are chosen afresh from each link's imports")
+    link = LinkRequest(call, recipe.without(knobs.FAST_PATHS), tools)
     link.lto_objects = [
         t
         for t in found.lto_objects
