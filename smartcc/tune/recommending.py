@@ -29,7 +29,7 @@ _CHOICES = {
     knobs.ALLOWS_DIRECT_CALLS: Recipe({knobs.DIRECT_CALLS: "on"}),
 }
 # For each word, the part of the time that it concerns, and the fraction of that which it saves.
-_SAVINGS = {knobs.MALLOC: (HEAP, 0.7), knobs.ALLOWS_DIRECT_CALLS: (STUBS, 1.0)}
+_SAVINGS = {knobs.MALLOC: (HEAP, 0.75), knobs.ALLOWS_DIRECT_CALLS: (STUBS, 1.0)}
 _NOTABLE_GAIN, _SAMPLES_TO_RULE_OUT, _NOTABLE_COUNTS = 1.02, 50, 1000
 # Measuring one word may take this share of the tune's time so far, or these seconds.
 _SHARE_TO_MEASURE, _SECONDS_TO_MEASURE = 0.2, 3.0

@@ -31,7 +31,7 @@ ALL = ""
 Times = dict[str, dict[str, float]]
 
 _FEWEST_SAMPLES = 10
-_SLOWDOWN_BY_COUNTERS = 1.6  # of a program's own code; docs/projects.md has the measurements
+_SLOWDOWN_BY_COUNTERS = 1.7  # of a program's own code; docs/projects.md has the measurements
 _C_LIBRARY, _SYSTEM = ("libc.so", "libc-2."), ("/usr/bin/", "/usr/sbin/", "/usr/lib", "/lib")
 _ALLOCATORS = ("libmimalloc", "libjemalloc", "libtcmalloc")
 _HEAP_FUNCTIONS = (
