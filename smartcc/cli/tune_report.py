@@ -13,6 +13,7 @@ from smartcc.cli import output, time_report
 from smartcc.errors import some_of
 from smartcc.measure import verdicts
 from smartcc.measure.scoring import SIZE
+from smartcc.measure.suites.suite import USE
 from smartcc.rebuild.applying import marking
 from smartcc.store import plans
 from smartcc.toolchain import knobs
@@ -276,7 +277,7 @@ def _hints(report: Report) -> Iterator[str]:
     if found.workload and not report.settled:
         yield f"The budget ran out too soon to tell, and the work is kept; {estimates.advice(job)}"
     kinds = {kind for kind, _ in report.sources}
-    if report.adopted and not found.workload and RECORDING not in kinds:
+    if report.adopted and not found.workload and kinds.isdisjoint((RECORDING, USE)):
         yield "A recording of real use would do better: smartcc record -- COMMAND"
     yield from report.obstacles()
 

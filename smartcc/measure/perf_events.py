@@ -28,7 +28,7 @@ _ADDRESS_THREAD_AND_TIME = 7
 _FLAGS = sum(1 << bit for bit in (0, 1, 5, 6, 8, 9, 11, 12, 13, 18, 24))
 _UNUSED = sum(1 << bit for bit in (0, 5, 6))
 _ATTRIBUTES = struct.Struct("IIQQQQQ16x")
-_MAPPED, _NAMED, _FORKED, _COUNTED, _SAMPLED = 1, 3, 7, 8, 9
+_MAPPED, _NAMED, _ENDED, _FORKED, _COUNTED, _SAMPLED = 1, 3, 4, 7, 8, 9
 _BY_EXEC = 1 << 13
 _HEAD_AT, _TAIL_AT = 1024, 1032
 _RING_BYTES, _POLL_SECONDS = 1 << 17, 0.05
@@ -66,6 +66,7 @@ class Sampler:
         self._pid, self._name_of = pid, name_of
         self._processes: dict[int, _Process] = {}
         self._found: dict[frozenset[str], Sampled] = {}
+        self._gone: set[int] = set()
         self._rings: dict[int, mmap.mmap] = {}
         self._counted, self._lock, self._ended = 0, threading.Lock(), threading.Event()
         with contextlib.ExitStack() as stack:
@@ -103,6 +104,8 @@ class Sampler:
                 self._read()
 
     def _read(self) -> None:
+        # A process's last records may arrive in the batch after its end, so it is kept until then.
+        gone, self._gone = self._gone - {self._pid}, set()
         records = (record for ring in self._rings.values() for record in _take(ring))
         for _, kind, flags, body in sorted(records):
             if kind == _SAMPLED:
@@ -118,8 +121,13 @@ class Sampler:
             elif kind == _FORKED and len({*(pids := struct.unpack_from("II", body))}) == 2:
                 parent = self._processes.get(pids[1], _Process())
                 self._processes[pids[0]] = _Process([*parent.mappings], parent.names)
+                gone.discard(pids[0])
+            elif kind == _ENDED and len({*(pids := struct.unpack_from("I4xI", body))}) == 1:
+                self._gone.add(pids[0])
             elif kind == _COUNTED:
                 self._add_time(*struct.unpack_from("I4xQ", body))
+        for pid in gone:
+            self._processes.pop(pid, None)
 
     def _add_sample(self, address: int, pid: int) -> None:
         if sampled := self._sampled_of(pid):

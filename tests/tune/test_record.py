@@ -58,6 +58,7 @@ def test_a_run_is_as_it_would_be_and_loses_no_counts(family_box):
         "counts",
         "recording.json",
         "running",
+        "times.json",
     }
     assert not any(p.lstat().st_mode & 0o022 for p in recording.place(box.home).rglob("*"))
     assert box.run("smartcc record -- ./server", stdin="x", check=False).returncode == 7
