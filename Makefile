@@ -49,6 +49,7 @@ test: $(VENV)/installed-dev
 soak: $(VENV)/installed-dev
 	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak.py --csmith 1000 --kills 200
 	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak_floats.py tests/test_soak_passes.py --csmith 30
+	"$(BIN)/python" -m pytest --no-skips tests/link/test_fast_paths.py -k random --csmith 60
 	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/driver/test_every_path.py --every-compiler
 	$(BENCH) check $(WITH_EACH)
 

@@ -1,4 +1,4 @@
-/* Formats text for the conversions c, s, d, i, u, o, x, X, e, E, f, F, g and G. */
+/* Formats text for the conversions c, s, d, i, u, o, x, X, p, e, E, f, F, g and G. */
 
 #include "fast_paths.h"
 
@@ -248,6 +248,15 @@ int __smartcc_format(char text[FORMAT_ROOM], const char *target, const char *for
             if (how.bytes || how.flags & ZEROS)
                 return -1;
             number[field.length++] = (char)va_arg(arguments, int);
+            break;
+        case 'p':
+            if (how.bytes || how.flags & ~(unsigned)LEFT || how.precision != NO_PRECISION)
+                return -1;
+            how.bytes = sizeof(void *);
+            how.flags |= ALTERNATE;
+            convert_integer(&field, number + NUMBER_ROOM, 'x', &how, arguments);
+            if (!field.prefix_length) /* a null pointer */
+                return -1;
             break;
         case 'd': case 'i': case 'u': case 'o': case 'x': case 'X':
             if (!convert_integer(&field, number + NUMBER_ROOM, letter, &how, arguments))

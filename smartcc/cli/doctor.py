@@ -21,7 +21,8 @@ from smartcc.commands.invocation import Invocation
 from smartcc.commands.scratch import Scratch
 from smartcc.commands.tools import Tools
 from smartcc.errors import SmartccError, complaint
-from smartcc.link import allocation, allocators
+from smartcc.link import allocation, allocators, fast_runtime
+from smartcc.link.request import Unfit
 from smartcc.store import database, housekeeping, starter
 from smartcc.store.file_store import Memo
 from smartcc.store.home import Home, shared
@@ -91,6 +92,7 @@ def _compilers(tools: Tools) -> Iterator[Diagnosis]:
         yield Diagnosis(label, True, f"{compiler.label} ({invocation.file})", required)
         if required:
             yield from _allocators(tools, compiler)
+            yield _fast_paths(tools, compiler)
         if compiler.family == CLANG:
             clangs.setdefault(compiler.major, compiler)
     for major, clang in clangs.items():
@@ -114,6 +116,14 @@ def _allocators(tools: Tools, compiler: Compiler) -> Iterator[Diagnosis]:
         found = bool(allocation.installed(compiler, name, tools))
         advice = f"for --allow malloc, install {library} (on Debian: apt install {package})"
         yield Diagnosis(name, found, library if found else advice)
+
+
+def _fast_paths(tools: Tools, compiler: Compiler) -> Diagnosis:
+    try:
+        fast_runtime.Runtime(compiler, tools).conversion(fast_runtime.FROM_CHARS)
+    except Unfit as unfit:
+        return Diagnosis("fast paths", False, str(unfit))
+    return Diagnosis("fast paths", True, "libstdc++.a")
 
 
 def _libraries() -> Diagnosis:

@@ -9,9 +9,9 @@ import re
 
 from smartcc.analysis.features import library
 from smartcc.link import linker_options, no_builtin
-from smartcc.link.fast_runtime import FROM_CHARS, TO_CHARS, Runtime
-from smartcc.link.request import LinkRequest, Unfit
-from smartcc.toolchain import elf, files, knobs, machine_code, reasons
+from smartcc.link.fast_runtime import FROM_CHARS, PREFIX, TO_CHARS, Runtime, unfit
+from smartcc.link.request import LinkRequest
+from smartcc.toolchain import elf, files, knobs, machine_code
 
 _SCANF = ("", "__isoc99_", "__isoc23_")
 _PRINTF = ("sprintf", "snprintf", "fprintf", "printf")
@@ -24,7 +24,7 @@ _GROUPS: dict[str, list[tuple[str, ...]]] = {
         *((name, f"v{name}") for name in _PRINTF),
         *((f"__{name}_chk", f"__v{name}_chk") for name in _PRINTF),
     ],
-    "compare": [("strcmp",), ("strncmp",)],
+    "strcmp": [("strcmp",)],
 }
 # The other sources that each source needs.
 _NEEDS = {"strtod": ["read_double"], "sscanf": ["scan", "read_double"], "printf": ["format"]}
@@ -47,6 +47,16 @@ def could_gain(content: bytes) -> bool:
     return any(each.section == elf.UNDEFINED and each.name in FUNCTIONS for each in symbols)
 
 
+class Selection:
+    """The objects and the functions to wrap for one link. ``called`` is what the objects import."""
+
+    def __init__(self, objects: list[str], wrapped: list[str]) -> None:
+        self.objects, self.wrapped = objects, wrapped
+        imported = {name for each in objects for name in machine_code.imported(files.content(each))}
+        self.called = {name.removeprefix("__real_") for name in imported} - {""}
+        self.called -= {name for name in imported if name.startswith(PREFIX)}
+
+
 def words(link: LinkRequest) -> list[str]:
     """Return the objects and options for the functions that the plain link imports.
 
@@ -54,12 +64,29 @@ def words(link: LinkRequest) -> list[str]:
     """
     if not link.plain:
         return []
+    chosen = link.fast_paths = link.fast_paths or _select(link)
+    return [*chosen.objects, "-Wl," + ",".join(f"--wrap={name}" for name in chosen.wrapped)]
+
+
+def check(link: LinkRequest, output: str, messages: bytes) -> None:
+    """Raise Unfit if what the fast paths call was found anywhere but in the C library."""
+    if not link.fast_paths:
+        return
+    before, after = (files.content(link.call.resolve(each)) for each in (link.plain, output))
+    if own := link.fast_paths.called & _defined(after):
+        raise unfit(f"they would bring in its own {min(own)}")
+    added = set(elf.needed(after)) - set(elf.needed(before))
+    if added and link.recipe.settings.keys().isdisjoint((knobs.MALLOC, knobs.LTO)):
+        raise unfit(f"they would make it need {min(added)}")
+
+
+def _select(link: LinkRequest) -> Selection:
     plain = files.content(link.call.resolve(link.plain))
     if not could_gain(plain):
-        raise _unfit("it imports no function that has one")
+        raise unfit("it imports no function that has one")
     defined = _defined(plain)
     if obstacle := _obstacle(link, plain, defined):
-        raise _unfit(obstacle)
+        raise unfit(obstacle)
     groups = _groups(link, plain, defined)
     runtime = Runtime(link.call.compiler, link.tools)
     needed = dict.fromkeys(name for source in groups.values() for name in _NEEDS.get(source, ()))
@@ -68,31 +95,10 @@ def words(link: LinkRequest) -> list[str]:
         objects.append(runtime.conversion(TO_CHARS))
     objects += map(runtime.compiled, needed)
     objects += (runtime.compiled(source, group[0]) for group, source in groups.items())
-    link.calls_of_fast_paths = {
-        name.removeprefix("__real_")
-        for each in objects
-        for name in machine_code.imported(files.content(each))
-        if name and not name.startswith(("__smartcc_", "_GLOBAL_"))
-    }
-    if own := link.calls_of_fast_paths & defined:
-        raise _unfit(f"it has its own {min(own)}")
-    return [*objects, "-Wl," + ",".join(f"--wrap={name}" for group in groups for name in group)]
-
-
-def check(link: LinkRequest, output: str, messages: bytes) -> None:
-    """Raise Unfit if what the fast paths call was found anywhere but in the C library."""
-    if not link.plain:
-        return
-    before, after = (files.content(link.call.resolve(each)) for each in (link.plain, output))
-    if own := link.calls_of_fast_paths & _defined(after):
-        raise _unfit(f"they would bring in its own {min(own)}")
-    added = set(elf.needed(after)) - set(elf.needed(before))
-    if added and link.recipe.settings.keys().isdisjoint((knobs.MALLOC, knobs.LTO)):
-        raise _unfit(f"they would make it need {min(added)}")
-
-
-def _unfit(cause: str) -> Unfit:
-    return Unfit(knobs.FAST_PATHS, reasons.NO_FAST_PATHS, cause)
+    chosen = Selection(objects, [name for group in groups for name in group])
+    if own := chosen.called & defined:
+        raise unfit(f"it has its own {min(own)}")
+    return chosen
 
 
 def _obstacle(link: LinkRequest, plain: bytes, defined: set[str]) -> str:
@@ -113,9 +119,9 @@ def _groups(link: LinkRequest, plain: bytes, defined: set[str]) -> dict[tuple[st
     """Return the groups to wrap, each with its source. Raise Unfit if none is left."""
     as_written = no_builtin.of_link(link.tools.memo.home, link.call)
     if no_builtin.EVERY_FUNCTION in as_written:
-        raise _unfit("it is built with -fno-builtin or -ffreestanding")
+        raise unfit("it is built with -fno-builtin or -ffreestanding")
     if (passed := linker_options.of_link(link.call)) is None:
-        raise _unfit("its linker's response file cannot be read")
+        raise unfit("its linker's response file cannot be read")
     imported, foreign = _imports(plain)
     barred = {
         "it is built with -fno-builtin-{}": {n for n in FUNCTIONS if _as_named(n) in as_written},
@@ -132,7 +138,7 @@ def _groups(link: LinkRequest, plain: bytes, defined: set[str]) -> dict[tuple[st
             else:
                 found[group] = source
     if not found:
-        raise _unfit(cause)
+        raise unfit(cause)
     return found
 
 

@@ -26,7 +26,7 @@ _CONVERSIONS_MAY_CALL = frozenset(
     __memmove_chk __memset_chk _GLOBAL_OFFSET_TABLE_
     """.split()
 )
-_PREFIX = "__smartcc_"
+PREFIX = "__smartcc_"
 # A compiler's own default for _FORTIFY_SOURCE would only add checks to copies of known size.
 _FLAGS = (*probes.RUNTIME_FLAGS, "-std=gnu11", "-fno-plt", "-U_FORTIFY_SOURCE")
 
@@ -55,9 +55,9 @@ class Runtime:
         if not os.path.exists(path := self._place(f"{name}.o")):
             content, entry = self._extract(name), _CONVERSIONS[name]
             if machine_code.imported(content) - {""} - _CONVERSIONS_MAY_CALL:
-                raise _unfit(f"its {name} needs the C++ library; that of libstdc++ 12 does not")
+                raise unfit(f"this libstdc++'s {name} cannot stand alone; they need version 12")
             names = {
-                at: _PREFIX + name + ("" if symbol.name == entry else symbol.name)
+                at: PREFIX + name + ("" if symbol.name == entry else symbol.name)
                 for at, symbol in enumerate(elf.symbols(content))
                 if symbol.binding != elf.LOCAL and symbol.section != elf.UNDEFINED
             }
@@ -69,19 +69,21 @@ class Runtime:
         try:
             member = dict(archive.members(self._library))[f"floating_{name}.o"]
         except (KeyError, ValueError):
-            raise _unfit(f"{self._library} has no {name} for floats") from None
+            raise unfit(f"{self._library} has no {name} for floats") from None
         whole, used = self._tools.scratch.path("whole.o"), self._tools.scratch.path("used.o")
         write_whole(whole, member)
         only_used = f"-Wl,--gc-sections,--force-group-allocation,-S,-u,{_CONVERSIONS[name]}"
         self._run([*self._start, "-r", "-nostdlib", only_used, whole, "-o", used])
-        self._run(["objcopy", "--strip-unneeded", used])
+        # The code that is gone leaves its undefined symbols, which would bring in the C++ library.
+        # The names of its own static functions are kept, for profilers.
+        self._run(["objcopy", "--strip-unneeded", "--wildcard", "-K", "_ZN12_GLOBAL__N_*", used])
         return files.content(used)
 
     def _find_library(self) -> str:
         if not stamp(path := self._tools.memo.get(self._key) or ""):
             printed = self._tools.scratch.run([*self._start, "-print-file-name=libstdc++.a"]).stdout
             if not (os.path.isabs(path := os.fsdecode(printed).strip()) and stamp(path)):
-                raise _unfit("libstdc++.a is not installed; it comes with g++")
+                raise unfit("libstdc++.a is not installed; it comes with g++")
             self._tools.memo.put(self._key, path)
         return path
 
@@ -91,8 +93,8 @@ class Runtime:
     def _run(self, command: list[str]) -> None:
         if (result := self._tools.scratch.run(command)).status:
             name = os.path.basename(command[0])
-            raise _unfit(f"{name} could not build them{complaint(result.stderr)}")
+            raise unfit(f"{name} could not build them{complaint(result.stderr)}")
 
 
-def _unfit(cause: str) -> Unfit:
+def unfit(cause: str) -> Unfit:
     return Unfit(knobs.FAST_PATHS, reasons.NO_FAST_PATHS, cause)

@@ -8,7 +8,6 @@ from smartcc.link import archive, inputs
 from smartcc.store.file_store import Memo
 from smartcc.store.home import Home
 from smartcc.store.journal import Journal
-from smartcc.toolchain.command import Command
 from smartcc.toolchain.unit import Call
 
 EVERY_FUNCTION = ""
@@ -38,9 +37,8 @@ def of_link(home: Home, link: Call) -> set[str]:
     for path in [each for each in paths if each.endswith(".a")] if memo.get(_KEY) else ():
         for name in _member_names(path):
             paths += memo.get((*_KEY, os.path.basename(name))) or ()
-    entries = (journal.find(each) for each in paths if each.endswith((".o", ".obj", ".lo", ".os")))
-    commands = (link.command, *(Command(each.words) for each in entries if each))
-    return {name for command in commands for name in of_words(command.words)}
+    entries = map(journal.find, paths)
+    return of_words(link.command.words).union(*(of_words(each.words) for each in entries if each))
 
 
 def _member_names(path: str) -> list[str]:

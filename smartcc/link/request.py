@@ -5,6 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from smartcc.commands.tools import Tools
+    from smartcc.link.fast_paths import Selection
     from smartcc.link.lto_objects import LtoObject
     from smartcc.toolchain.recipe import Recipe
     from smartcc.toolchain.unit import Call
@@ -34,4 +35,4 @@ class LinkRequest:
         self.lto_objects: list[LtoObject] = []
         self.objects: list[bytes] = []
         self.runtime: dict[str, str] = {}
-        self.calls_of_fast_paths: set[str] = set()  # what their objects need from the C library
+        self.fast_paths: Selection | None = None  # worked out once, as it reads the plain file

@@ -33,7 +33,6 @@ static int (*their_snprintf)(char *, size_t, const char *, ...);
 static int (*their_sprintf)(char *, const char *, ...);
 static int (*their_fprintf)(FILE *, const char *, ...);
 static int (*their_strcmp)(const char *, const char *);
-static int (*their_strncmp)(const char *, const char *, size_t);
 
 static uint64_t next(void) {
     uint64_t mixed = state += 0x9e3779b97f4a7c15;
@@ -198,7 +197,9 @@ static void compare_overlaps(void) {
     unsigned from = below(8), to = below(8);
 #define INSIDE strncpy(it->text + from, "abc", 40)
     COMPARE(snprintf, format, "in place", it->text + to, 20, format, INSIDE, 7);
+#ifndef _FORTIFY_SOURCE /* the fortified sprintf first clears its target, unlike their_sprintf */
     COMPARE(sprintf, format, "in place", it->text + to, format, INSIDE, 7);
+#endif
 }
 
 static void compare_strings(void) {
@@ -206,9 +207,7 @@ static void compare_strings(void) {
     add_letters(made[0], "aab\xff", below(5));
     add_letters(made[1], "aab\xff", below(5));
     const char *left = at_page_end(0, made[0]), *right = at_page_end(1, made[1]);
-    size_t limit = below(8) ? below(5) : SIZE_MAX;
     COMPARE(strcmp, left, right, left, right);
-    COMPARE(strncmp, left, right, left, right, limit);
 }
 
 /* A stream's writes are summed up with their sizes, so two streams agree only if each write does. */
@@ -220,7 +219,7 @@ static ssize_t digest(void *sum, const char *bytes, size_t size) {
 
 int compare(uint64_t seed, long rounds, const char *other_locale) {
 #define FIND(name, symbol) *(void **)&their_##name = dlsym(RTLD_DEFAULT, symbol)
-    FIND(strtod, "strtod"), FIND(sscanf, SSCANF), FIND(strcmp, "strcmp"), FIND(strncmp, "strncmp");
+    FIND(strtod, "strtod"), FIND(sscanf, SSCANF), FIND(strcmp, "strcmp");
     FIND(snprintf, "snprintf"), FIND(sprintf, "sprintf"), FIND(fprintf, "fprintf");
     for (int page = 0; page < 2; page++) {
         char *start = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
