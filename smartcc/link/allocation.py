@@ -35,10 +35,7 @@ def words(link: LinkRequest) -> list[str]:
         output = call.resolve(call.command.outputs()[0])
         objects = _required(call.compiler, name, tools)[0]
         loaded = elf.needed(files.content(output)) if os.path.isfile(output) else []
-    if name == knobs.SMALL_BLOCKS:  # its source needs options of its own, and may need mimalloc's
-        link.runtime |= {each: each for each in objects}
-    else:
-        link.runtime |= dict.fromkeys(objects, shared("runtime", f"{name}.c"))
+    link.runtime |= dict.fromkeys(objects, shared("runtime", f"{name}.c"))
     return [*objects, *allocators.library_words(name, loaded)]
 
 

@@ -26,6 +26,16 @@ int main(void) {
     return 1;
 }
 """
+_AS_ASSEMBLY = b"""/* smartcc's mimalloc_small.c, compiled. It sends small blocks to mimalloc. */
+#if defined __%s__ && defined __LP64__ && defined __linux__
+#include <features.h>
+#endif
+#if defined __GLIBC__ && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 234
+%s
+#elif defined __ELF__
+.section .note.GNU-stack, "", %%progbits
+#endif
+"""
 
 
 def runtime(compiler: Compiler, tools: Tools) -> tuple[list[str], str] | None:
@@ -38,8 +48,7 @@ def runtime(compiler: Compiler, tools: Tools) -> tuple[list[str], str] | None:
         key = (knobs.SMALL_BLOCKS, compiler.identity, *start, origin, stamp(origin))
         folder = tools.memo.folder_for((*key, stamp(_source())))
         path = os.path.join(folder, f"{knobs.SMALL_BLOCKS}.o")
-        name = os.path.basename(origin)
-        library = ".".join(name.split(".")[:3]) if ".so" in name else ""
+        library = _library_name(origin)
         # A failure is remembered too, with what decides whether the small program can succeed.
         failed = (path, os.environ.get("LD_LIBRARY_PATH", ""), stamp(_LOADERS_CACHE), *_limits())
         if os.path.exists(path):
@@ -51,6 +60,21 @@ def runtime(compiler: Compiler, tools: Tools) -> tuple[list[str], str] | None:
     return None
 
 
+def as_assembly(compiler: Compiler, tools: Tools) -> bytes:
+    """Return the runtime for a build without smartcc, or b"" if no shared mimalloc is installed.
+
+    Unlike C, assembly does not depend on the build's options. Unlike an object, it can be empty
+    for another processor or C library.
+    """
+    start = [compiler.path, *target_of(compiler)]
+    library = next(filter(None, map(_library_name, _installed(compiler, start, tools))), "")
+    made = library and tools.scratch.run([*start, *_compiling(library), "-S", "-o", "-"])
+    if not made or made.status:
+        return b""
+    code = b"".join(line for line in made.stdout.splitlines(True) if not line.startswith(b"#"))
+    return _AS_ASSEMBLY % (os.uname().machine.encode(), code)
+
+
 def library_loaded_by(content: bytes) -> str:
     """Return the shared library that a linked file loads for its small blocks, or ""."""
     notes = (each.read(content) for each in elf.sections(content) if each.name == ".note.dlopen")
@@ -59,6 +83,17 @@ def library_loaded_by(content: bytes) -> str:
 
 def _source() -> str:
     return shared("runtime", f"{knobs.SMALL_BLOCKS}.c")
+
+
+def _compiling(library: str) -> list[str]:
+    flags = [*probes.RUNTIME_FLAGS, "-fno-plt", "-fno-builtin-malloc", "-fno-stack-protector"]
+    return [*flags, *([f'-DSMARTCC_LIBRARY="{library}"'] if library else []), "-x", "c", _source()]
+
+
+def _library_name(path: str) -> str:
+    """Return the name by which a shared library is loaded, or "" for a static one."""
+    name = os.path.basename(path)
+    return ".".join(name.split(".")[:3]) if ".so" in name else ""
 
 
 def _limits() -> list[str]:
@@ -95,9 +130,7 @@ def _build(start: list[str], origin: str, library: str, path: str, tools: Tools)
     """Write the object to ``path`` if it works, and return whether it does."""
     scratch = tools.scratch
     made, source, probe = (scratch.path(each) for each in ("small.o", "probe.c", "probe"))
-    flags = [*probes.RUNTIME_FLAGS, "-fno-plt", "-fno-builtin-malloc", "-fno-stack-protector"]
-    flags += [f'-DSMARTCC_LIBRARY="{library}"'] if library else []
-    if scratch.run([*start, *flags, "-c", "-x", "c", _source(), "-o", made]).status:
+    if scratch.run([*start, *_compiling(library), "-c", "-o", made]).status:
         return False
     if not library and not (made := _with_mimalloc(start, made, origin, tools)):
         return False

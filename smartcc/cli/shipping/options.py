@@ -19,7 +19,7 @@ from smartcc.driver.choosing.queries import BulkQueries
 from smartcc.driver.lock.lookup import Lock
 from smartcc.driver.lock.update import Update
 from smartcc.errors import SmartccError
-from smartcc.link import command, fidelity
+from smartcc.link import command, fidelity, small_blocks
 from smartcc.link.lto_objects import LtoObject
 from smartcc.link.request import LinkRequest, Unfit
 from smartcc.store import reading
@@ -229,12 +229,22 @@ def _add_link(
                 found.losses.add(f"{link.recipe.name_of(unfit.choice)}, as {unfit}")
                 link.recipe = link.recipe.without(unfit.choice)
     for built, source in link.runtime.items():
-        found.files[name := os.path.basename(source)] = Path(source).read_bytes()
         at = before.index(built)
-        shipped = f"{FILES}/{name}"
-        before[at : at + 1] = [shipped] if source == built else ["-x", "c", shipped, "-x", "none"]
+        before[at : at + 1] = _shipped_runtime(found, Path(source), call, tools)
     if knobs.LTO in link.recipe.settings and call.compiler.family != GCC:
         after.append(_FAT)
     name = os.path.basename(call.command.outputs()[0])
     if found.links.setdefault(name, before + after) != before + after:
         found.losses.add(f"the choices of more than one link named {name}")
+
+
+def _shipped_runtime(found: PlainOptions, source: Path, call: Call, tools: Tools) -> list[str]:
+    """Add one of smartcc's own sources to the files, and return the words that link it."""
+    name, language, content = source.name, "c", source.read_bytes()
+    if source.stem == knobs.SMALL_BLOCKS:
+        name, language = f"{source.stem}.S", "assembler-with-cpp"
+        if not (content := small_blocks.as_assembly(call.compiler, tools)):
+            found.losses.add("mimalloc, as only its shared library can be used without smartcc")
+            return []
+    found.files[name] = content
+    return ["-x", language, f"{FILES}/{name}", "-x", "none"]
