@@ -23,10 +23,10 @@ from smartcc.tune import time_shares
 from smartcc.tune.finding import Found
 from smartcc.tune.job import Job
 from smartcc.tune.layout import source_of
-from smartcc.tune.time_shares import Times
+from smartcc.tune.time_shares import REPLACEABLE, Times
 
 _SETTINGS = {knobs.MALLOC: knobs.SMALL_BLOCKS, knobs.FAST_PATHS: "on"}
-_SAMPLES_TO_RULE_OUT, _NOTABLE_SHARE = 50, 0.02
+_SAMPLES_TO_RULE_OUT, _NOTABLE_SHARE, _NOTABLE_SECONDS = 50, 0.02, 0.0025
 _MOST_NAMED = 3
 
 
@@ -151,8 +151,11 @@ def _needs_fast_paths(job: Job, builder: Builder, scope: Scope, link: Link, time
     If none of the link's code ran, only ``recommended`` gives it the fast paths.
     """
     name = os.path.basename(link.found_at)
-    share = time_shares.share(times, time_shares.REPLACEABLE, name, _SAMPLES_TO_RULE_OUT)
-    if share is not None and share < _NOTABLE_SHARE:
+    fewest = 1 if job.workload.argv else _SAMPLES_TO_RULE_OUT  # a short test may omit real work
+    share = time_shares.share(times, REPLACEABLE, name, fewest)
+    if share is not None and (
+        share < _NOTABLE_SHARE or times[name][REPLACEABLE] < _NOTABLE_SECONDS
+    ):
         return False
     has_run = not set(link.units).isdisjoint([*scope.hot, *scope.warm])
     if not (has_run or knobs.RECOMMENDED in job.options.allow):

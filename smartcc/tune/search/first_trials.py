@@ -74,7 +74,10 @@ def _first_that_works(
         plan, dropped = prepared.scope.plan(recipe), start.settings.keys() - recipe.settings
         failed = dropped | {*prepared.failed}
         seconds = estimates.seconds_to_build(builder, plan, profiles)
-        gain = -log.past[recipe] if recipe in log.past and seconds < _AT_HAND else None
+        # The strategy knows a plan with a profile or LTO by its recipe without the fast paths.
+        logged = recipe.without(knobs.FAST_PATHS) if recipe.only(knobs.PGO, knobs.LTO) else recipe
+        cost = log.past.get(recipe, log.past.get(logged))
+        gain = -cost if cost is not None and seconds < _AT_HAND else None
         if gain == -math.inf:
             continue
         if gain is None and job.progress.trials >= job.options.trials:
@@ -89,14 +92,7 @@ def _first_that_works(
         if gain is not None:  # an earlier tune has measured it
             return Start(recipe.without(knobs.FAST_PATHS), plan, gain, frozenset(failed))
         for trial in trials.run([plan], deadline, 1):
-            log.add(recipe, trial)
-            plainer = recipe.without(knobs.FAST_PATHS)
-            if (
-                plainer != recipe
-                and recipe.only(knobs.PGO, knobs.LTO)
-                and trial.binary.outcome == OK
-            ):
-                log.add(plainer, trial)  # the strategy knows this plan by that recipe
+            log.add(logged if trial.binary.outcome == OK else recipe, trial)
             if not log.past:  # the hottest unit is not measured yet, so it is estimated
                 log.teach(Survey.of(prepared.scope.hot, builder))
         if trial.binary.outcome == OK:
