@@ -146,7 +146,7 @@ def _is_standard(library: str) -> bool:
 
 
 def _symbols(content: bytes) -> tuple[list[str], list[str]]:
-    """Return those functions that a linked file defines, and imports, which a rule may name."""
+    """Return the functions that a linked file defines and imports, if a rule may name them."""
     defined, imported = set(), set()
     for symbol in machine_code.all_symbols(content):
         name = symbol.name.partition("@")[0]

@@ -81,7 +81,8 @@ def test_nothing_that_is_shared_holds_a_value(family_box):
             shared |= {f"{folder}/{name}": base64.b64decode(text) for name, text in files.items()}
     assert [name for name, content in shared.items() if SECRET.encode() in content] == []
     assert "PASSWORD=… ./tool 600" in shared["smartcc-report.html"].decode()
-    assert b"format = 4" in shared["smartcc.lock"]
+    lock = shared["smartcc.lock"]
+    assert (b"format = 5" if b"fast_paths" in lock else b"format = 4") in lock
     box.run(["make", "-B", "CC=smartcc", f"CPPFLAGS={defines}"], SMARTCC_MODE="frozen")
     assert next(line["origin"] for line in box.log()[::-1] if line["source"] == "sum.c") == "lock"
 

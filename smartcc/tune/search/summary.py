@@ -95,7 +95,9 @@ def contributions(searched: Searched, estimate: Estimate | None) -> dict[str, Es
     if not (estimate and searched.job.is_timed):
         return found
     measured = math.prod(each.speedup for each in found.values())
-    others = [name for name in winner.trial.plan.fullest.as_json() if name not in found]
+    plan = winner.trial.plan
+    names = plan.fullest.as_json() | plan.link_choices.as_json()
+    others = [name for name in names if name not in found]
     rest = Estimate(*(figure / measured for figure in astuple(estimate)))
     is_explained = not others and rest.low <= 1 <= rest.high
     return found if is_explained else found | {"+".join(others) or TOGETHER: rest}
