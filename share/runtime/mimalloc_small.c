@@ -57,6 +57,8 @@ enum {
     POPULATE_WRITE = 23, /* madvise knows this from Linux 5.14 on */
     /* One heap may hold this much unused memory while the other grows. */
     SLACK = 2 << 20,
+    BETWEEN_LOOKS = 100000, /* nanoseconds */
+    PAGE = 4096,
 };
 /* mimalloc's numbers for its options. The last is the delay before a whole segment is returned to
    the system, and from version 2.1 on the size of mimalloc's own ranges. Both should be 0. */
@@ -103,7 +105,7 @@ static __thread __attribute__((tls_model("local-exec"))) struct {
     long to_warm; /* the bytes that are left of the warm-up */
     bool has_begun;
     size_t grown, shrunk; /* how far the thread's large blocks are from their low and high marks */
-    long peak, collect_after, trim_after;
+    long faults, collect_after, trim_after;
 } thread;
 
 APART void look_up_next(void) {
@@ -126,43 +128,45 @@ INLINE bool is_small(void *block) {
 }
 
 /* Neither heap can use what the other has freed. So when one grows, the other returns its unused
-   pages to the system. That may take a twentieth of a thread's time at most. */
+   pages to the system. */
 
-static long nanoseconds(void) {
+static long nanoseconds(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static long after_a_rest(long began) { return began + 20 * (nanoseconds() - began); }
-
+/* This may take a twentieth of a thread's time at most. */
 static void collect_small(void) {
     if (!READ(limit)) {
         thread.grown = 0;
         return;
     }
-    long began = nanoseconds();
+    long now = nanoseconds(CLOCK_MONOTONIC);
     /* A very large block cannot wait, since the program may ask for no other. */
-    if (began < thread.collect_after && thread.grown < SLACK + READ(range_size) / 8) return;
+    if (now < thread.collect_after && thread.grown < SLACK + READ(range_size) / 8) return;
     int error = errno;
+    long began = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     mi_collect(true);
     thread.grown = 0;
-    thread.collect_after = after_a_rest(began);
+    thread.collect_after = now + 20 * (nanoseconds(CLOCK_THREAD_CPUTIME_ID) - began);
     errno = error;
 }
 
+/* mimalloc calls this on its slow path. Page faults show that it is taking new memory. */
 static slow_path_hook trim_large NAMED(trim);
 static void trim_large(bool is_forced, unsigned long long count, void *unused) {
+    if (thread.shrunk < SLACK) thread.faults = 0;
     if (thread.shrunk < SLACK || is_forced || !READ(limit)) return;
-    long began = nanoseconds();
-    if (began < thread.trim_after) return;
-    int error = errno;
+    long now = nanoseconds(CLOCK_MONOTONIC);
     struct rusage usage;
-    if (!getrusage(RUSAGE_THREAD, &usage) && usage.ru_maxrss > thread.peak + SLACK / 2048) {
-        if (thread.peak) malloc_trim(0), thread.shrunk = 0;
-        thread.peak = thread.shrunk ? usage.ru_maxrss : 0;
-    }
-    thread.trim_after = after_a_rest(began) + 100000;
+    if (now < thread.trim_after || getrusage(RUSAGE_THREAD, &usage)) return;
+    thread.trim_after = now + BETWEEN_LOOKS;
+    if (!thread.faults) thread.faults = usage.ru_minflt;
+    if ((usage.ru_minflt - thread.faults) * PAGE < SLACK) return;
+    int error = errno;
+    malloc_trim(0);
+    thread.shrunk = thread.faults = 0;
     errno = error;
 }
 
@@ -253,11 +257,18 @@ static void leave_seat(void *unused) {
     __atomic_sub_fetch(&seats_taken, 1, __ATOMIC_RELAXED);
 }
 
-static bool take_seat(void) {
+/* The peak alone would not do, because a process inherits its parent's. */
+static long kilobytes_in_use(void) {
     struct rusage usage;
+    if (getrusage(RUSAGE_SELF, &usage)) return 0;
+    long faulted = usage.ru_minflt * (PAGE >> 10);
+    return faulted < usage.ru_maxrss ? faulted : usage.ru_maxrss;
+}
+
+static bool take_seat(void) {
     long number = __atomic_add_fetch(&seats_taken, 1, __ATOMIC_RELAXED) - FREE_SEATS;
-    if (number <= 0 || (!getrusage(RUSAGE_THREAD, &usage) && number * KB_PER_SEAT < usage.ru_maxrss))
-        if (!pthread_setspecific(seat, &seat)) return true;
+    bool has_room = number <= 0 || number * KB_PER_SEAT < kilobytes_in_use();
+    if (has_room && !pthread_setspecific(seat, &seat)) return true;
     leave_seat(NULL);
     return false;
 }

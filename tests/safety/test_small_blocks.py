@@ -145,6 +145,7 @@ int main(int argc, char **argv) {
     case 'd': plug_in(argv[2], RTLD_LAZY | RTLD_DEEPBIND); break;
     case 'o': plug_in(argv[2], RTLD_NOW); break;
     case 's': filtered(argc > 2); break;
+    case 'l': fill(MANY, 300), execl(argv[0], argv[0], "phases", NULL); break;
     case 'p': phases();
     }
     return printf(is_on ? "mimalloc" : "stock") < 0;
@@ -208,7 +209,7 @@ def test_a_program_runs_as_with_stock_whatever_it_does(family_box):
     plug_ins = ("deep ./libdeep.so", "open ./libloading.so", "open ./libthrowing.so")
     for mode in ("family", "threads", "seccomp", "seccomp by-syscall", *plug_ins):
         assert box.run(f"./app {mode}").stdout == "mimalloc", mode
-    stock, tuned = (int(box.run(f"./{n} phases").stdout.split()[0]) for n in ("stock", "app"))
+    stock, tuned = (int(box.run(f"./{n} large-parent").stdout.split()[0]) for n in ("stock", "app"))
     assert tuned < 1.3 * stock + 4000
     assert box.run(["sh", "-c", "ulimit -v 200000; ./app family"]).stdout == "stock"
     content = box.files()
