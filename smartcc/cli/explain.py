@@ -172,6 +172,8 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
         yield f"  When it was last built: {facts['last_link']}."
     else:
         yield from (f"  For its link: {each}." for each in outcome.linked.withheld)
+        if outcome.link and outcome.linked.is_untuned:
+            yield "  The link is checked when it runs, and may then go without a choice."
     if facts["hot_function"]:
         yield f"  hottest function: {facts['hot_function']} (by {facts['hot_function_by']})"
     if facts["neighbours"] and facts["hot_function_by"] == "estimate":

@@ -97,6 +97,28 @@ def test_one_command_keeps_its_messages_and_gets_the_choices(family_box, option)
     assert box.run("./app 2.25").stdout == "16 2.25\n"
 
 
+def test_one_command_compiles_once_and_keeps_the_choices_if_a_recipe_is_declined(box):
+    box.environment["SMARTCC_ALLOW"] = "malloc"
+    compiles = counting_compiles(box)
+    box.write("app.c", APP)
+    box.write("own.c", OWN_CALL)
+    box.run("smartcc -O2 app.c -o app")  # this call also builds the allocator's object
+    compiles()
+    box.run("smartcc -O2 -DONE own.c app.c -o app", SMARTCC_ALLOW=None)
+    without = compiles()
+    box.run("smartcc -O2 -DOTHER own.c app.c -o app")
+    assert compiles() <= without
+
+    box.predict("level=3")
+    real = box.run("gcc -print-prog-name=cc1", COMPILER_PATH=None).stdout.strip()
+    too_large = "echo 'error: [-Werror=frame-larger-than=]' >&2; exit 1"
+    box.script("cc1", f'case "$*" in *-O3*) {too_large};; esac; exec {real} "$@"')
+    for _ in range(2):
+        box.run("smartcc -O2 -DTHIRD app.c -o app")
+        assert box.run("./app").stdout == "16 1.5\n"
+        assert not any("-O3" in each for each in box.log()[-1]["commands"])
+
+
 def test_the_allocator_needs_a_program_or_library_that_allocates(box):
     box.write("user.c", "void *get(void); int main(void) { return !get(); }")
     box.write("idle.c", "int main(void) {}")

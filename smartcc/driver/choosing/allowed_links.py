@@ -85,9 +85,10 @@ def require_allocation(link: LinkRequest) -> None:
     """Raise Unfit unless the linked program, or a library that it loads, allocates."""
     from smartcc.link import allocation, allocators
     from smartcc.link.request import Unfit
-    from smartcc.toolchain import files
+    from smartcc.toolchain import elf, files
 
-    if allocators.allocates(files.content(link.plain)):
+    content = files.content(link.plain)
+    if allocators.allocates(content) or not elf.needed(content):  # the rules decline a static one
         return
     loaded = allocation.program(link.call, link.plain, link.tools).libraries
     # The C++ library allocates for its callers. A standard library may be listed without its path.
