@@ -2,7 +2,8 @@
  *
  * Each sample is appended at once to the file SMARTCC_SAMPLES, so that none is lost however a
  * process ends. It is a line of the process's id and the offset within the running file, both in
- * hexadecimal, then "k" if the time went to the kernel or else "u", and the file's path.
+ * hexadecimal, then "k" if the time went to the kernel or else "u", and the file's path. A line with
+ * "m" is no sample, and names a file whose code the process has loaded.
  * The signal handler calls only what is safe there.
  */
 #define _GNU_SOURCE
@@ -36,18 +37,30 @@ static unsigned long hexadecimal(const char **text) {
     return value;
 }
 
+static char *put_hexadecimal(char *text, unsigned long value) {
+    for (int digit = 16; digit--; value /= 16) text[digit] = "0123456789abcdef"[value % 16];
+    text[16] = ' ';
+    return text + 17;
+}
+
+/* The path ends with the newline at the address end. */
+static void put_line(unsigned long offset, char kind, const char *path, const char *end) {
+    if (!path || end - path >= PATH_MAX) return;
+    char *rest = put_hexadecimal(put_hexadecimal(line, getpid()), offset);
+    *rest++ = kind, *rest++ = ' ';
+    rest = mempcpy(rest, path, end + 1 - path);
+    int file = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (file >= 0) write(file, line, rest - line), close(file);
+}
+
 static void read_maps(void) {
     int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
     long size = 0, more;
     while (file >= 0 && (more = read(file, maps + size, sizeof maps - 1 - size)) > 0) size += more;
     maps[size] = 0;
     close(file);
-}
-
-static char *put_hexadecimal(char *text, unsigned long value) {
-    for (int digit = 16; digit--; value /= 16) text[digit] = "0123456789abcdef"[value % 16];
-    text[16] = ' ';
-    return text + 17;
+    for (const char *at = maps, *end; (end = strchr(at, '\n')); at = end + 1)
+        if (strchr(at, ' ')[sizeof "r-"] == 'x') put_line(0, 'm', memchr(at, '/', end - at), end);
 }
 
 /* Returns "k" if most of the time since the last call went to the kernel. */
@@ -65,17 +78,11 @@ static char mode(void) {
 /* Returns whether the address is in a mapping that is known. */
 static int report(unsigned long address) {
     for (const char *at = maps, *end; (end = strchr(at, '\n')); at = end + 1) {
-        unsigned long start = hexadecimal(&at), stop = hexadecimal(&at), offset;
+        unsigned long start = hexadecimal(&at), stop = hexadecimal(&at);
         const char *path = memchr(at, '/', end - at);
         if (address < start || address >= stop) continue;
-        if (!path || end - path >= PATH_MAX) return 1;
         at += sizeof "r-xp";
-        offset = hexadecimal(&at) + address - start;
-        char *rest = put_hexadecimal(put_hexadecimal(line, getpid()), offset);
-        *rest++ = mode(), *rest++ = ' ';
-        rest = mempcpy(rest, path, end + 1 - path);
-        int file = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
-        if (file >= 0) write(file, line, rest - line), close(file);
+        put_line(hexadecimal(&at) + address - start, mode(), path, end);
         return 1;
     }
     return 0;
@@ -96,7 +103,7 @@ static void start_timer(void) {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGPROF};
     struct itimerspec each_millisecond = {{0, 1000000}, {0, 1000000}};
     timer_t timer;
-    busy = 0;
+    busy = maps[0] = 0;
     if (!timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer))
         timer_settime(timer, 0, &each_millisecond, NULL);
 }

@@ -64,15 +64,13 @@ def _by_signals(job: Job, run: Run, builder: LinkBuilder) -> Times:
         run.harness.run_untimed(run.harness.stock, deadline, variables)
     elif isinstance(run, TestsRun):
         run.repeat_stock(variables, deadline)
-    processes, names = defaultdict[int, Sampled](Sampled), defaultdict[int, set[str]](set)
+    found = defaultdict[frozenset[str], Sampled](Sampled)
     for sample in sampler.take():
-        names[sample.pid].update(filter(None, [own.name_of(sample.path)]))
-        processes[sample.pid].seconds += PERIOD  # which serves, as only the shares matter
-        if not sample.is_in_kernel:
-            processes[sample.pid].places[sample.path, sample.offset] += 1
-    return time_shares.added(
-        own.times({frozenset(names[pid]): each}) for pid, each in processes.items() if names[pid]
-    )
+        if names := frozenset(filter(None, map(own.name_of, sampler.loaded[sample.pid]))):
+            found[names].seconds += PERIOD  # which serves, as only the shares matter
+            if not sample.is_in_kernel:
+                found[names].places[sample.path, sample.offset] += 1
+    return own.times(found)
 
 
 def _own_files(files: Files, has_counters: bool) -> OwnFiles:

@@ -6,6 +6,7 @@ It needs no permission, but a program can notice it. So no verdict may come from
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ class SignalSample(NamedTuple):
 
 
 class SignalSampler:
+    """``loaded`` has the files whose code each sampled process had, as of the last ``take``."""
+
     def __init__(self, call: Call, replay: Replay, deadline: Deadline) -> None:
         """Build the sampler with the call's compiler, or raise Rejected."""
         self._library, self._log = (
@@ -32,6 +35,7 @@ class SignalSampler:
             replay.new_path(),
         )
         self._log.touch()
+        self.loaded: dict[int, set[str]] = defaultdict(set)
 
     def variables(self, environment: Mapping[str, str]) -> dict[str, str]:
         """Return what to add to an environment so that its processes are sampled."""
@@ -42,7 +46,9 @@ class SignalSampler:
         """Return the samples since the last call."""
         lines = self._log.read_bytes().split(b"\n")[:-1]
         self._log.write_bytes(b"")
-        return [
-            SignalSample(int(pid, 16), int(offset, 16), mode == b"k", os.fsdecode(path))
-            for pid, offset, mode, path in (line.split(b" ", 3) for line in lines)
-        ]
+        samples = []
+        for pid, offset, kind, path in (os.fsdecode(line).split(" ", 3) for line in lines):
+            self.loaded[int(pid, 16)].add(path)
+            if kind != "m":
+                samples.append(SignalSample(int(pid, 16), int(offset, 16), kind == "k", path))
+        return samples
