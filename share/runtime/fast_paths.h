@@ -3,7 +3,7 @@
    The linker's --wrap sends a file's calls of NAME to __wrap_NAME, and __real_NAME is whatever the
    loader finds under NAME. A fast path either does all that glibc would do, or does nothing and
    calls that function. smartcc/link/fast_paths.py compiles a source once for each group of
-   functions, with -DWRAP_NAME for the group's first name. */
+   functions, with -DWRAP_NAME and -DGROUP=NAME for the group's first name. */
 
 #define _GNU_SOURCE
 #include <langinfo.h>
@@ -46,11 +46,35 @@ extern const char GLIBC_END[] __asm__("_libc_intl_domainname");
             "1: jmp *__real_" #name "@GOTPCREL(%rip)\n"                                            \
             ".cfi_endproc; .size __wrap_" #name ", . - __wrap_" #name "; .popsection")
 
+/* This is va_copy, a field at a time. va_copy reads several at once, and so has to wait for the
+   separate stores of va_start. */
+static inline void copy_arguments(va_list copy, va_list arguments) {
+    volatile __typeof__(*arguments) *original = arguments;
+    copy->gp_offset = original->gp_offset;
+    copy->fp_offset = original->fp_offset;
+    copy->overflow_arg_area = original->overflow_arg_area;
+    copy->reg_save_area = original->reg_save_area;
+}
+
 static inline bool is_digit(char letter) { return (unsigned char)(letter - '0') < 10; }
 
 /* These are white space in every locale. */
 static inline bool is_space(char letter) {
     return letter == ' ' || (unsigned char)(letter - '\t') <= '\r' - '\t';
+}
+
+/* Reads a decimal integer as strtol does and returns its end, or NULL to leave it to glibc. */
+static inline const char *read_integer(const char *text, uint64_t *value) {
+    enum { SAFE_DIGITS = 18 }; /* so many cannot overflow */
+    while (is_space(*text))
+        text++;
+    bool is_negative = *text == '-';
+    const char *start = text += is_negative || *text == '+';
+    uint64_t size = 0;
+    for (; is_digit(*text); text++)
+        size = 10 * size + (uint64_t)(*text - '0');
+    *value = is_negative ? -size : size;
+    return text == start || text - start > SAFE_DIGITS ? NULL : text;
 }
 
 /* Whether this thread's decimal point is ".", it rounds to nearest, and no float operation traps.

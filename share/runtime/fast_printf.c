@@ -11,12 +11,30 @@
 #define __libc_single_threaded false
 #endif
 
+/* A failed attempt costs up to a tenth of glibc's time. So after many failures in a row, as with a
+   loop that prints long doubles, the next calls make none. Threads would contend for the count, so
+   it is kept only while there is one. */
+enum { MOST_FAILURES = 32, SKIPPED_CALLS = 1024 };
+static unsigned failures;
+
+static inline bool is_worth_trying(void) {
+    if (LIKELY(failures < MOST_FAILURES) || !__libc_single_threaded)
+        return true;
+    if (++failures >= MOST_FAILURES + SKIPPED_CALLS)
+        failures = 0;
+    return false;
+}
+
+static inline int counted(int length) {
+    if (__libc_single_threaded)
+        failures = length < 0 ? failures + 1 : 0;
+    return length;
+}
+
 static inline int formatted(char *text, const char *target, const char *format, va_list arguments) {
     va_list copy;
-    va_copy(copy, arguments);
-    int length = __smartcc_format(text, target, format, copy);
-    va_end(copy);
-    return length;
+    copy_arguments(copy, arguments);
+    return __smartcc_format(text, target, format, copy);
 }
 
 /* Prints at most `limit` bytes as vsnprintf does. Returns -1 if the text needs over `size`. */
@@ -64,7 +82,7 @@ static inline int to_stream(FILE *stream, const char *format, va_list arguments)
     int __real_##with_list(LIST parameters const char *, va_list);                                 \
                                                                                                    \
     HIDDEN int __wrap_##with_list(LIST parameters const char *format, va_list arguments) {         \
-        int length = IS_GLIBCS(__real_##with_list) ? (attempt) : -1;                               \
+        int length = IS_GLIBCS(__real_##with_list) && is_worth_trying() ? counted(attempt) : -1;   \
         return length < 0 ? __real_##with_list(LIST names format, arguments) : length;             \
     }                                                                                              \
                                                                                                    \

@@ -30,16 +30,16 @@ static const char *end_of_number(const char *start) {
 }
 
 const char *__smartcc_read_double(const char *text, double *value) {
-    enum { SSE_INEXACT = 0x20, EXACT_DIGITS = 15 };
+    /* strtod raises FE_INEXACT exactly when it rounds, and from_chars does not. The flag is sticky,
+       so they agree as soon as the thread has rounded anything. */
+    enum { SSE_INEXACT = 0x20 };
+    unsigned sse_state = __builtin_ia32_stmxcsr();
+    if (!(sse_state & SSE_INEXACT) || !has_plain_floats(sse_state))
+        return NULL;
     while (is_space(*text))
         text++;
-    const char *start = text + (*text == '-' || *text == '+'), *end = end_of_number(start);
-    unsigned sse_state = __builtin_ia32_stmxcsr();
-    if (!end || !has_plain_floats(sse_state))
-        return NULL;
-    /* strtod raises FE_INEXACT when it rounds, and from_chars may not. The flag is sticky, so that
-       matters only until the thread has rounded something. */
-    if (!(sse_state & SSE_INEXACT) && (end - start > EXACT_DIGITS || after_digits(start) != end))
+    const char *end = end_of_number(text + (*text == '-' || *text == '+'));
+    if (!end)
         return NULL;
     struct converted read = __smartcc_from_chars(text + (*text == '+'), end, value, GENERAL);
     return read.error || read.end != end ? NULL : end;

@@ -2,7 +2,7 @@
 
 #include "fast_paths.h"
 
-enum { MOST_FIELDS = 16, MOST_DIGITS = 18 }; /* so many digits cannot overflow a long */
+enum { MOST_FIELDS = 16 };
 
 struct field {
     void *place;
@@ -18,18 +18,6 @@ static const char *after_space(const char *text) {
     while (is_space(*text))
         text++;
     return *text & 0x80 ? NULL : text;
-}
-
-static const char *read_integer(const char *text, uint64_t *value) {
-    while (is_space(*text))
-        text++;
-    bool is_negative = *text == '-';
-    const char *start = text += is_negative || *text == '+';
-    uint64_t size = 0;
-    for (; is_digit(*text); text++)
-        size = 10 * size + (uint64_t)(*text - '0');
-    *value = is_negative ? -size : size;
-    return text == start || text - start > MOST_DIGITS ? NULL : text;
 }
 
 int __smartcc_scan(const char *start, const char *format, va_list arguments) {

@@ -7,10 +7,9 @@
                                                                                                    \
     HIDDEN int __wrap_##with_list(const char *text, const char *format, va_list arguments) {       \
         va_list copy;                                                                              \
-        va_copy(copy, arguments);                                                                  \
+        copy_arguments(copy, arguments);                                                           \
         int count = IS_GLIBCS(__real_##with_list) && format ? __smartcc_scan(text, format, copy)   \
                                                             : -1;                                  \
-        va_end(copy);                                                                              \
         return count < 0 ? __real_##with_list(text, format, arguments) : count;                    \
     }                                                                                              \
                                                                                                    \

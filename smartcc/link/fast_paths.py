@@ -14,11 +14,13 @@ from smartcc.link.request import LinkRequest
 from smartcc.toolchain import elf, files, knobs, machine_code
 
 _SCANF = ("", "__isoc99_", "__isoc23_")
+_STRTOL = ("strtol", "strtoll", "strtoul", "strtoull", "strtoimax", "strtoumax")
 _PRINTF = ("sprintf", "snprintf", "fprintf", "printf")
 # The groups of functions in each source. A group is wrapped as a whole, because a variadic function
 # falls back on its va_list form.
 _GROUPS: dict[str, list[tuple[str, ...]]] = {
     "strtod": [("strtod",)],
+    "strtol": [(version + name,) for version in ("", "__isoc23_") for name in _STRTOL],
     "sscanf": [(f"{version}sscanf", f"{version}vsscanf") for version in _SCANF],
     "printf": [
         *((name, f"v{name}") for name in _PRINTF),

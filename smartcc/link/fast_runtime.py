@@ -45,7 +45,8 @@ class Runtime:
         source = shared("runtime", f"fast_{name}.c")
         path = self._place(f"fast_{group or name}.o", stamp(source))
         if not os.path.exists(path):
-            made, chosen = self._tools.scratch.path("fast.o"), [f"-DWRAP_{group}"] if group else []
+            made = self._tools.scratch.path("fast.o")
+            chosen = [f"-DWRAP_{group}", f"-DGROUP={group}"] if group else []
             self._run([*self._start, *_FLAGS, *chosen, "-c", "-x", "c", source, "-o", made])
             write_whole(path, files.content(made))
         return path

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fenv.h>
 #include <locale.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,8 +19,10 @@
 #define ONE_OF(...) ((const char *[]){__VA_ARGS__})[below(COUNT(((const char *[]){__VA_ARGS__})))]
 #if __GLIBC_PREREQ(2, 38)
 #define SSCANF "__isoc23_sscanf"
+#define VERSIONED(name) "__isoc23_" name
 #else
 #define SSCANF "__isoc99_sscanf"
+#define VERSIONED(name) name
 #endif
 enum { PAGE = 4096, SIZE = 700 };
 
@@ -28,6 +31,8 @@ static int differences;
 static volatile double third, divisor;
 static char *page_ends[2];
 static double (*their_strtod)(const char *, char **);
+static long (*their_strtol)(const char *, char **, int);
+static unsigned long long (*their_strtoull)(const char *, char **, int);
 static int (*their_sscanf)(const char *, const char *, ...);
 static int (*their_snprintf)(char *, size_t, const char *, ...);
 static int (*their_sprintf)(char *, const char *, ...);
@@ -123,13 +128,16 @@ static void expect(int is_same, const char *name, const char *first, const char 
         expect(!memcmp(&ours, &theirs, sizeof ours), #name, first, second);                        \
     } while (0)
 
-static void compare_strtod(void) {
+static void compare_numbers(void) {
     char made[SIZE], *end;
     strcpy(add_number(made), ONE_OF("", "", ",", " ", "e", "x", ".", "f"));
     const char *text = at_page_end(0, made);
     RUN(ours, (it->value = strtod(text, &end), end - text));
     RUN(theirs, (it->value = their_strtod(text, &end), end - text));
     expect(!memcmp(&ours, &theirs, sizeof ours), "strtod", text, "");
+    int base = below(2) ? 10 : (int[]){0, 0, 1, 8, 16}[below(5)];
+    COMPARE(strtol, text, "", text, (char **)it->fields, base);
+    COMPARE(strtoull, text, "", text, base ? (char **)it->fields : NULL, base);
 }
 
 static void compare_sscanf(void) {
@@ -217,9 +225,12 @@ static ssize_t digest(void *sum, const char *bytes, size_t size) {
     return (ssize_t)size;
 }
 
+static void *idle(void *nothing) { return nothing; }
+
 int compare(uint64_t seed, long rounds, const char *other_locale) {
 #define FIND(name, symbol) *(void **)&their_##name = dlsym(RTLD_DEFAULT, symbol)
     FIND(strtod, "strtod"), FIND(sscanf, SSCANF), FIND(strcmp, "strcmp");
+    FIND(strtol, VERSIONED("strtol")), FIND(strtoull, VERSIONED("strtoull"));
     FIND(snprintf, "snprintf"), FIND(sprintf, "sprintf"), FIND(fprintf, "fprintf");
     for (int page = 0; page < 2; page++) {
         char *start = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
@@ -227,8 +238,12 @@ int compare(uint64_t seed, long rounds, const char *other_locale) {
     }
     locale_t other = newlocale(LC_NUMERIC_MASK, other_locale, NULL);
     expect(other != NULL, "newlocale", other_locale, "");
+    /* With one thread, printf pauses its attempts after many failures, so half has a second. */
+    pthread_t second;
     state = seed;
     for (long batch = 0; batch < rounds / 100; batch++) {
+        if (batch == rounds / 200)
+            pthread_create(&second, NULL, idle, NULL), pthread_join(second, NULL);
         fesetround(below(8) ? FE_TONEAREST : (int[]){FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}[below(3)]);
         uselocale(below(8) ? LC_GLOBAL_LOCALE : other);
         uint64_t sums[2] = {0, 0};
@@ -240,7 +255,7 @@ int compare(uint64_t seed, long rounds, const char *other_locale) {
         }
         for (int round = 0; round < 100; round++) {
             divisor = below(4) ? 3 : 1;
-            compare_strtod(), compare_sscanf(), compare_strings(), compare_overlaps();
+            compare_numbers(), compare_sscanf(), compare_strings(), compare_overlaps();
             compare_printf(streams[0], streams[1]);
             if (!below(20))
                 fprintf(streams[0], "%d\n", round), their_fprintf(streams[1], "%d\n", round);

@@ -19,8 +19,10 @@
 #define CHECK(fact) if (!(fact)) fputs("not so: " #fact "\n", stderr), exit(1)
 #if __GLIBC_PREREQ(2, 38)
 #define VERSIONED(name) "__isoc23_" name
+#define STRTOL "__isoc23_strtol"
 #else
 #define VERSIONED(name) "__isoc99_" name
+#define STRTOL "strtol"
 #endif
 enum { TRAP_FLAG = 0x100 };
 
@@ -56,6 +58,7 @@ static void show_fast_calls(const char *when) {
     int whole;
     fputs(when, stdout);
     SHOW("strtod", "strtod", "strtod", strtod(number, NULL) >= 2);
+    SHOW("strtol", STRTOL, STRTOL, strtol(number, NULL, 10) == 2);
     SHOW("sscanf", VERSIONED("sscanf"), VERSIONED("vsscanf"), sscanf(number, "%d", &whole) == 1);
     SHOW("strcmp", "strcmp", "strcmp", strcmp(number, format) > 0);
 #ifdef _FORTIFY_SOURCE

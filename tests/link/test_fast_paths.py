@@ -20,7 +20,7 @@ from smartcc.toolchain.recipe import Recipe
 pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="they are for x86-64")
 
 HERE = Path(__file__).parent
-ROUNDS = 100_000  # each makes eight calls
+ROUNDS = 100_000  # each makes about ten calls
 FORTIFIED = "-O2 -w -fPIC -D_FORTIFY_SOURCE=2"
 MAIN = """
 int compare(unsigned long, long, const char *), conditions(const char *), atoi(const char *);
@@ -38,7 +38,7 @@ int main(int count, char **words) {
 """
 CHARMAP = "CHARMAP\n" + "".join(f"<U{n:04X}> \\x{n:02x}\n" for n in range(128)) + "END CHARMAP\n"
 COMMA = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
-EVERY_PATH = "strtod sscanf strcmp snprintf fprintf"
+EVERY_PATH = "strtod strtol sscanf strcmp snprintf fprintf"
 
 
 def request_for(box, words):
@@ -114,10 +114,10 @@ def test_random_calls_give_what_glibc_gives(request, program_seed):
 def test_a_call_is_fast_unless_its_conditions_are_unusual(request, kind):
     assert request.getfixturevalue(kind).run("./app all").stdout.splitlines() == [
         f"at first: {EVERY_PATH}",
-        "rounding up: sscanf strcmp",
-        "with a comma: sscanf strcmp",
+        "rounding up: strtol sscanf strcmp",
+        "with a comma: strtol sscanf strcmp",
         f"with threads: {EVERY_PATH}",
-        "with a handler: strtod sscanf strcmp",
+        "with a handler: strtod strtol sscanf strcmp",
     ]
 
 
@@ -144,7 +144,7 @@ def test_a_preloaded_function_gets_its_calls(program):
         """,
     )
     program.run("gcc -w -shared -fPIC mine.c -o mine.so")
-    assert program.run("./app first", LD_PRELOAD="./mine.so").stdout == "at first: sscanf\n"
+    assert program.run("./app first", LD_PRELOAD="./mine.so").stdout == "at first: strtol sscanf\n"
 
 
 @pytest.mark.parametrize(
