@@ -10,7 +10,7 @@ import re
 from smartcc.analysis.features import library
 from smartcc.link import linker_options, no_builtin
 from smartcc.link.fast_runtime import FROM_CHARS, PREFIX, TO_CHARS, Runtime, unfit
-from smartcc.link.request import LinkRequest
+from smartcc.link.request import FastPaths, LinkRequest
 from smartcc.toolchain import elf, files, knobs, machine_code
 
 _SCANF = ("", "__isoc99_", "__isoc23_")
@@ -49,16 +49,6 @@ def could_gain(content: bytes) -> bool:
     return any(each.section == elf.UNDEFINED and each.name in FUNCTIONS for each in symbols)
 
 
-class Selection:
-    """The objects and the functions to wrap for one link. ``called`` is what the objects import."""
-
-    def __init__(self, objects: list[str], wrapped: list[str]) -> None:
-        self.objects, self.wrapped = objects, wrapped
-        imported = {name for each in objects for name in machine_code.imported(files.content(each))}
-        self.called = {name.removeprefix("__real_") for name in imported} - {""}
-        self.called -= {name for name in imported if name.startswith(PREFIX)}
-
-
 def words(link: LinkRequest) -> list[str]:
     """Return the objects and options for the functions that the plain link imports.
 
@@ -82,7 +72,7 @@ def check(link: LinkRequest, output: str, messages: bytes) -> None:
         raise unfit(f"they would make it need {min(added)}")
 
 
-def _select(link: LinkRequest) -> Selection:
+def _select(link: LinkRequest) -> FastPaths:
     plain = files.content(link.call.resolve(link.plain))
     if not could_gain(plain):
         raise unfit("it imports no function that has one")
@@ -97,10 +87,11 @@ def _select(link: LinkRequest) -> Selection:
         objects.append(runtime.conversion(TO_CHARS))
     objects += map(runtime.compiled, needed)
     objects += (runtime.compiled(source, group[0]) for group, source in groups.items())
-    chosen = Selection(objects, [name for group in groups for name in group])
-    if own := chosen.called & defined:
+    imported = {name for each in objects for name in machine_code.imported(files.content(each))}
+    called = {n.removeprefix("__real_") for n in imported if n and not n.startswith(PREFIX)}
+    if own := called & defined:
         raise unfit(f"it has its own {min(own)}")
-    return chosen
+    return FastPaths(objects, [name for group in groups for name in group], called)
 
 
 def _obstacle(link: LinkRequest, plain: bytes, defined: set[str]) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from smartcc.commands.tools import Tools
-    from smartcc.link.fast_paths import Selection
     from smartcc.link.lto_objects import LtoObject
     from smartcc.toolchain.recipe import Recipe
     from smartcc.toolchain.unit import Call
@@ -22,6 +21,13 @@ class Unfit(Exception):
         self.choice, self.reason = choice, reason
 
 
+class FastPaths:
+    """One link's objects for fast paths, the functions that they wrap, and those that they call."""
+
+    def __init__(self, objects: list[str], wrapped: list[str], called: set[str]) -> None:
+        self.objects, self.wrapped, self.called = objects, wrapped, called
+
+
 class LinkRequest:
     """A link and its recipe.
 
@@ -35,4 +41,4 @@ class LinkRequest:
         self.lto_objects: list[LtoObject] = []
         self.objects: list[bytes] = []
         self.runtime: dict[str, str] = {}
-        self.fast_paths: Selection | None = None  # worked out once, as it reads the plain file
+        self.fast_paths: FastPaths | None = None  # worked out once, as it reads the plain file
