@@ -28,6 +28,7 @@ _TYPE_WORD = (
 _PARAMETER = re.compile(rf"{_TYPE_WORD}|[\w:<>]+\s+\w+$|[\w\s*&<>:()]*(?<!\w)__\w+(\[\w*\])?$")
 _POINTER_PARAMETER = re.compile(r"[\w:<>]+\s*[*&]+\s*\w*")
 _LITERAL = re.compile(rf"(?:[\s()*/+-]|{_TYPE_WORD}|\.?\d[\w.]*+)*")
+_NULL = re.compile(r"[\s(]*(0[lL]?|__null|nullptr)[\s)]*")  # in C++, these are no pointers by themselves
 _OBJECT_SIZE = re.compile(r"__builtin_(?:dynamic_)?object_size\s*\(")
 
 
@@ -95,7 +96,8 @@ def buffers(text: str, places: dict[str, int], is_cxx: bool) -> list[Operand]:
     is_dynamic = "__builtin_dynamic_object_size" in code
     for name, spans in _calls(code, places):
         span = spans[places[name]] if places[name] < len(spans) else (0, 0)
-        if _is_expression(code, span) and not _POINTER_PARAMETER.fullmatch(code, *span):
+        is_buffer = not (_POINTER_PARAMETER.fullmatch(code, *span) or _NULL.fullmatch(code, *span))
+        if _is_expression(code, span) and is_buffer:
             found.append(buffer := Buffer(name, span, is_cxx))
             # For clang, the headers have macros that repeat the buffer in a later argument.
             size = _OBJECT_SIZE.search(code, span[1], spans[-1][1])
