@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from smartcc.errors import SmartccError
@@ -19,7 +19,7 @@ from smartcc.rebuild.discovery import Finder
 from smartcc.rebuild.project import Archive, Link, Project
 from smartcc.rebuild.replay import Replay
 from smartcc.store.journal import Entry
-from smartcc.toolchain import digests
+from smartcc.toolchain import digests, options, unity
 from smartcc.toolchain.naming import is_bundled, is_for_tests
 from smartcc.toolchain.unit import Unit
 
@@ -253,7 +253,21 @@ class Layout:
         return bool(_SYSTEM_LIBRARIES.match(path)) and not Path(path).is_relative_to(self.folder)
 
 
+@cache
 def source_of(unit: Unit) -> str:
+    """Return the project's source that a unit compiles.
+
+    For a test that includes one source file, in order to reach its static functions, that is it.
+    """
+
+    def is_a_test(path: str) -> bool:
+        return is_for_tests("/".join(Path(path).parts[-2:]))
+
+    if is_a_test(unit.path):
+        included = unity.included_files(unit.path, unit.command, unit.call.folder)
+        sources = [p for p in included if p.endswith(options.SOURCE_SUFFIXES) and not is_a_test(p)]
+        if len(sources) == 1:
+            return os.path.realpath(sources[0])
     return os.path.realpath(unit.path)
 
 

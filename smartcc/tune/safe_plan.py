@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 
 from smartcc.measure.checking import Rejected
+from smartcc.rebuild.scope import Scope
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune import judging, storing
@@ -42,6 +43,8 @@ def first_accepted(
 ) -> Accepted | Refusal:
     """Return the fullest safe plan that passes, or else the reason why there is none."""
     scope, taken = profiled.scope, profiled.profile
+    if scope.left_stock and len(scope.left_stock) == len(found.units):
+        return Refusal(f"no unit can safely get a recipe: {_why_left_stock(scope)}")
     if not any(run.gives_verdicts or run.kind == RECORDING for run in found.runs):
         return Refusal(NO_TESTS)
     too_little = Refusal(
@@ -72,6 +75,11 @@ def first_accepted(
         job.progress.reach("first_result")
         return Accepted(candidate, timings, recipe)
     return Refusal(refusal)
+
+
+def _why_left_stock(scope: Scope) -> str:
+    guards = scope.guards[unit := scope.left_stock[0]]
+    return f"{os.path.basename(unit.path)} {guards.no_recipe or guards.needs_fast_math}"
 
 
 def _all_is_kept(profiled: Profiled) -> str:

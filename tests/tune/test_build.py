@@ -91,6 +91,14 @@ def test_nothing_is_compiled_or_linked_twice_in_the_same_way(project):
     assert sum("-flto" in each and "/step.o " in each for each in calls) == 1
 
 
+def test_a_test_that_includes_a_source_teaches_that_source(project):
+    project.write("tests/all.c", '#include "../step.c"\n' + MAIN)
+    check = "check:\n\t$(CC) $(CFLAGS) -fno-inline tests/all.c -o tests/all\n\ttests/all\n"
+    project.write("Makefile", MAKEFILE + check)
+    facts = build(project)
+    assert "pgo" in facts["recipes"][str(project.folder / "step.c")]
+
+
 def test_a_debian_package_is_tuned_from_the_tests_of_its_rules(project):
     need("dh", "dpkg-buildpackage")
     project.write("Makefile", MAKEFILE + CHECK + "clean:\n\trm -f app *.o\n")
@@ -105,7 +113,7 @@ def test_a_debian_package_is_tuned_from_the_tests_of_its_rules(project):
     project.write("debian/changelog", f"app (1) unstable; urgency=low\n\n  * First.\n\n{signed}\n")
     project.write("debian/install", "app usr/bin\n")
     rules = "#!/usr/bin/make -f\nexport TURNS = 9\n%:\n\tdh $@\noverride_dh_auto_test:\n"
-    project.write("debian/rules", rules + "\t./app $${TURNS:?} && echo >> ../tested\n").chmod(0o755)
+    project.write("debian/rules", rules + "\t$(MAKE) && ./app $${TURNS:?} && echo >> ../tested\n").chmod(0o755)
     command = ["--", "dpkg-buildpackage", "-b", "-uc", "-d"]
     facts = build(project, *command, DEB_BUILD_OPTIONS="nostrip nodoc")
     assert facts["files"] == [str(next(project.base.glob("app_1_*.deb")))]

@@ -30,10 +30,11 @@ def packages(folder: str) -> Iterator[str]:
                 yield os.path.join(os.path.dirname(folder), each)
 
 
-def test_command(log: Path) -> list[str] | None:
+def test_command(log: Path, makefile: Path) -> list[str] | None:
     """Return a command that repeats only the tests of the build that wrote this log, if dh ran any.
 
-    It goes through debian/rules, for the variables that that exports.
+    It goes through debian/rules, for the variables that that exports. Its own rule is written to
+    ``makefile``, as make would pass an ``--eval`` on to the project's makefiles.
     """
     with log.open("rb") as file:
         lines = [os.fsdecode(each).rstrip() for each in console.line_starts(file) if b"dh_" in each]
@@ -42,5 +43,5 @@ def test_command(log: Path) -> list[str] | None:
     if not steps:
         return None
     recipe = f"export DH_OPTIONS={shlex.quote(options.strip())}; {'; '.join(steps)}"
-    rule = f"--eval={_GOAL}: ; {recipe.replace('$', '$$')}"
-    return ["dpkg-architecture", "-c", "make", "-f", "debian/rules", rule, _GOAL]
+    makefile.write_bytes(os.fsencode(f"{_GOAL}:\n\t{recipe.replace('$', '$$')}\n"))
+    return ["dpkg-architecture", "-c", "make", "-f", "debian/rules", "-f", str(makefile), _GOAL]

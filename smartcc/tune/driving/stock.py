@@ -43,7 +43,8 @@ class StockBuild:
         self._saved = UsersBuild(self.written, job.replay)
         self._saved.save()
         self.is_for_debian = debian.is_built_by(command.words)
-        self.test_command = debian.test_command(command.log) if self.is_for_debian else None
+        rule = job.replay.new_path()
+        self.test_command = debian.test_command(command.log, rule) if self.is_for_debian else None
 
     @cached_property
     def packages(self) -> list[str]:
