@@ -191,7 +191,9 @@ class Packaging:
     ) -> int:
         compiler = self.job.compiler
         named = {} if compiler.cc == "gcc" else {"CC": compiler.cc, "CXX": compiler.cxx}
-        named["CCACHE_DIR"] = str(half.folder / "ccache")  # Meson uses one, and each side's is empty
+        named["CCACHE_DIR"] = str(
+            half.folder / "ccache"
+        )  # Meson uses one, and each side's is empty
         start, used = time.monotonic(), _cpu_seconds()
         status = subprocess.call(
             ["timeout", "--foreground", "--kill-after=60", str(_MOST_SECONDS), *argv],

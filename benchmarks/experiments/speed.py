@@ -63,7 +63,9 @@ def _findings(report: dict[str, Any]) -> dict[str, Figure]:
         "peak MB, for stock's": (
             f"{memory['tuned'] / 1e6:.0f} for {memory['stock'] / 1e6:.0f}" if memory else ""
         ),
-        "advice": ", ".join(f"`{each['option']}` {each['speedup']:.2f}" for each in advice),
+        "advice": ", ".join(
+            f"`{each['option']}` {each['speedup']:.2f}" for each in advice if each["speedup"]
+        ),
     }
 
 

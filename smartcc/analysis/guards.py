@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from smartcc.analysis.unit_analysis import Analyst
     from smartcc.toolchain.unit import Unit
 
-_CHANGING_NO_CALL = (knobs.PADDING, knobs.LONG_LOOPS, knobs.MALLOC)
+_CHANGING_NO_CALL = (knobs.PADDING, knobs.LONG_LOOPS, knobs.MALLOC, knobs.FAST_PATHS)
 
 
 def are_needed(recipe: Recipe) -> bool:

@@ -76,7 +76,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _options(arguments: argparse.Namespace, settings: Settings) -> Options:
     if any(EXE in each for each in (*arguments.run, *arguments.test)):
         arguments.usage_error(f"name the program by its path, as in ./app, and not as {EXE}")
-    if arguments.compilers and arguments.without:
+    if arguments.compilers and arguments.without & {"pgo", "lto"}:
         arguments.usage_error("--compilers needs PGO and LTO")
     bare = parser.build()[1]["tune"].parse_args([] if arguments.budget else ["--trials=1"])
     vars(bare).update({name: vars(arguments)[name] for name in _AS_FOR_TUNE})

@@ -159,10 +159,10 @@ def _add_limits_on_choices(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--without",
-        type=values.some_of("pgo", "lto"),
+        type=values.some_of("pgo", "lto", "fast-paths"),
         default=frozenset(),
-        metavar="pgo,lto",
-        help="keep these out of the search",
+        metavar="pgo,lto,fast-paths",
+        help="tune without these",
     )
 
 

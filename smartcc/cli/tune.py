@@ -102,7 +102,7 @@ def wishes(arguments: argparse.Namespace, settings: Settings) -> tuple[str, Work
         strategy=arguments.strategy,
         seed=arguments.seed,
         timing=arguments.timing,
-        without=arguments.without,
+        without=frozenset(name.replace("-", "_") for name in arguments.without),
         allow=allow,
         objective=arguments.objective,
         jobs=arguments.jobs,
@@ -132,7 +132,7 @@ def allowed(settings: Settings) -> frozenset[str]:
 
 def _workload(arguments: argparse.Namespace, may_round: bool) -> tuple[str, Workload]:
     is_auto = (arguments.strategy, arguments.objective) == ("auto", "time")
-    if arguments.compilers and (arguments.without or not is_auto):
+    if arguments.compilers and (arguments.without & {"pgo", "lto"} or not is_auto):
         arguments.usage_error(
             "--compilers needs PGO and LTO, the strategy auto and the objective time"
         )

@@ -186,6 +186,10 @@ def _journal(request: Request, outcome: Outcome, status: int | None) -> None:
             from smartcc.link import instruction_sets
 
             instruction_sets.note(invocation.settings.home, entry.output)
+        if not command.links and any(w.startswith(options.NO_BUILTINS) for w in command.words):
+            from smartcc.link import no_builtin
+
+            no_builtin.note(invocation.settings.home, entry.output)
 
 
 def _compiled(request: Request, outcome: Outcome, output: str) -> Compiled:

@@ -8,17 +8,18 @@ from smartcc.link import archive, inputs
 from smartcc.store.file_store import Memo
 from smartcc.store.home import Home
 from smartcc.store.journal import Journal
+from smartcc.toolchain import options
 from smartcc.toolchain.unit import Call
 
 EVERY_FUNCTION = ""
-_FOR_ONE, _FOR_ALL = "-fno-builtin-", ("-fno-builtin", "-ffreestanding", "-fno-hosted")
+_FOR_ONE = "-fno-builtin-"
 _KEY = ("objects without built-ins",)
 
 
 def of_words(words: list[str]) -> set[str]:
     """Return the functions that a command's options name, or EVERY_FUNCTION among them."""
     named = {word.removeprefix(_FOR_ONE) for word in words if word.startswith(_FOR_ONE)}
-    return named | {EVERY_FUNCTION for word in words if word in _FOR_ALL}
+    return named | {EVERY_FUNCTION for word in words if word in options.NO_BUILTINS}
 
 
 def note(home: Home, output: str) -> None:

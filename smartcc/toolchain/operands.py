@@ -28,7 +28,9 @@ _TYPE_WORD = (
 _PARAMETER = re.compile(rf"{_TYPE_WORD}|[\w:<>]+\s+\w+$|[\w\s*&<>:()]*(?<!\w)__\w+(\[\w*\])?$")
 _POINTER_PARAMETER = re.compile(r"[\w:<>]+\s*[*&]+\s*\w*")
 _LITERAL = re.compile(rf"(?:[\s()*/+-]|{_TYPE_WORD}|\.?\d[\w.]*+)*")
-_NULL = re.compile(r"[\s(]*(0[lL]?|__null|nullptr)[\s)]*")  # in C++, these are no pointers by themselves
+_NULL = re.compile(
+    r"[\s(]*(0[lL]?|__null|nullptr)[\s)]*"
+)  # in C++, these are no pointers by themselves
 _OBJECT_SIZE = re.compile(r"__builtin_(?:dynamic_)?object_size\s*\(")
 
 

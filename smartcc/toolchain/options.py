@@ -150,6 +150,7 @@ PROBE_MARKS = (
     "/CompilerIdCXX/",
     "/meson-private/",
 )
+NO_BUILTINS = ("-fno-builtin", "-ffreestanding", "-fno-hosted")
 SPLITS_DEBUG_INFORMATION = "-gsplit-dwarf"
 # These side files do not rule out a recipe. A recipe's compile splits its own debug information.
 # The others describe the command or the source, so stock's files are right for any code.

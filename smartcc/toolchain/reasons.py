@@ -93,7 +93,7 @@ MEANINGS = {
     LTO_DUE: "the link followed an edit, and `lto_after_edit` lets LTO wait for `smartcc apply`",
     LTO_FAILED: "the link failed with LTO objects, so the ordinary one was kept",
     LTO_DIFFERS: "with LTO the link had other dynamic symbols, constructors or library calls",
-    NO_ALLOCATOR: "the link's allocator is not installed here, so it keeps the C library's",
+    NO_ALLOCATOR: "the link's allocator is missing or unusable here, so it keeps the C library's",
     OWN_ALLOCATOR: "the program or one of its libraries depends on the C library's allocator",
     NO_DIRECT_CALLS: "the library's linker or options cannot bind its calls safely",
     NO_FAST_PATHS: "the link has no use for the C library's fast paths, or cannot have them",

@@ -86,7 +86,7 @@ def test_only_a_name_that_the_compiler_may_call_keeps_its_unit_out_of_lto(box, n
     assert is_inlined(box) == expected
 
 
-def test_an_allocator_is_never_chosen_unmeasured(family_box):
+def test_an_unmeasured_allocator_is_no_dependency(family_box):
     part = (
         "void *last, *malloc(unsigned long); long part(long n) { last = malloc(n); return n * 3; }"
     )

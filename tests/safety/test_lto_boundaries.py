@@ -335,8 +335,10 @@ def test_a_generous_limit_does_not_abort_a_fortified_program(family_box, kind):
 def test_a_fortified_call_that_only_measures_keeps_its_unit_in_lto(family_box):
     label = 'int label(char *to, int n) { return snprintf(to, snprintf(0, 0, "n%d", n) + 9, "n"); }'
     main = "int label(char *, int); int main(int c, char **v) { char s[4]; label(s, c); puts(s); }"
-    sources = {"main.cc": main, "step.cc": STEP + label}
-    assert compare(family_box, sources, "-O2 -D_FORTIFY_SOURCE=2", link="-lstdc++", is_at_risk=False)
+    sources = {"main.cc": main, "step.cc": f'extern "C" {STEP}{label}'}
+    assert compare(
+        family_box, sources, "-O2 -D_FORTIFY_SOURCE=2", link="-lstdc++", is_at_risk=False
+    )
 
 
 def test_a_fortified_check_that_stock_makes_is_still_made(family_box):

@@ -113,7 +113,9 @@ def test_a_debian_package_is_tuned_from_the_tests_of_its_rules(project):
     project.write("debian/changelog", f"app (1) unstable; urgency=low\n\n  * First.\n\n{signed}\n")
     project.write("debian/install", "app usr/bin\n")
     rules = "#!/usr/bin/make -f\nexport TURNS = 9\n%:\n\tdh $@\noverride_dh_auto_test:\n"
-    project.write("debian/rules", rules + "\t$(MAKE) && ./app $${TURNS:?} && echo >> ../tested\n").chmod(0o755)
+    project.write(
+        "debian/rules", rules + "\t$(MAKE) && ./app $${TURNS:?} && echo >> ../tested\n"
+    ).chmod(0o755)
     command = ["--", "dpkg-buildpackage", "-b", "-uc", "-d"]
     facts = build(project, *command, DEB_BUILD_OPTIONS="nostrip nodoc")
     assert facts["files"] == [str(next(project.base.glob("app_1_*.deb")))]

@@ -95,11 +95,12 @@ def build(box, goals="app"):
     box.run(f"make CC=smartcc {goals}")
 
 
-def need_perf_events():
+def has_perf_events():
     try:
         Sampler(0, os.path.basename).close()
-    except OSError as error:
-        pytest.skip(f"this system does not allow perf events: {error}")
+    except OSError:
+        return False
+    return True
 
 
 def largest(report):
@@ -112,9 +113,11 @@ def has(box, name, symbol):
 
 
 def test_a_test_and_a_recording_are_sampled_unnoticed(box):
-    need_perf_events()
     build(box)
     report = box.json([*TUNE.split(), "--test", "env -i ./app kernel alone"])
+    if not has_perf_events():  # nothing else reaches a program whose environment is cleared
+        assert (report["time_in"], report["left_out"]) == (None, [])
+        return
     assert (largest(report), report["left_out"]) == ("kernel", [])
     assert "fast_paths" not in report["link"]
     box.run("smartcc record -- ./app heap")
