@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 
 from smartcc.analysis.features import library
-from smartcc.link import linker_options, override_owners
+from smartcc.commands import process
+from smartcc.link import linker_options, override_owners, preemption
 from smartcc.link.linker_options import OptionNames
 from smartcc.link.request import LinkRequest, Unfit
 from smartcc.store import overrides
+from smartcc.store.file_store import stamp
 from smartcc.store.home import Home
 from smartcc.store.overrides import Overrides
 from smartcc.toolchain import elf, files, knobs, machine_code, paths, reasons
@@ -21,7 +23,8 @@ _OWN_BINDING = OptionNames("""
     dynamic-list dynamic-list-data dynamic-list-cpp-new dynamic-list-cpp-typeinfo
 """)
 _WRAP = OptionNames("wr|ap")
-_JUMP_SLOTS = (7, 1026)  # the relocations that only calls use, on x86-64 and on AArch64
+_FUNCTIONS = (elf.FUNC, elf.INDIRECT_FUNC)
+_CHOOSING_THE_LINKER = ("-fuse-ld=", "--ld-path=", "-B", "--target", "-target")
 
 
 def obstacle(call: Call) -> str:
@@ -41,10 +44,42 @@ def words(link: LinkRequest) -> list[str]:
         overrides.watch(link.tools.memo.home)
     exported = _exported(content)
     # A program built without -fPIE has its own address for a function, and the library must use it.
-    kept = _relocated(content, are_calls=False) | _names(link.tools.overrides, link.call)
+    kept = preemption.relocated(content, are_calls=False) | _names(link.tools.overrides, link.call)
     kept |= {name for name, symbol in exported.items() if _is_there_to_be_replaced(symbol)}
-    exempt = (f"-Wl,--export-dynamic-symbol={name}" for name in sorted(kept & exported.keys()))
-    return ["-Wl,-Bsymbolic-functions", *exempt]
+    options = ["-Bsymbolic-functions"]
+    # GNU ld binds every symbol that is not named, unless it is told to leave the variables. Even
+    # then it binds those of no type, as assembly code may have.
+    is_gnu = _is_gnu_ld(link)
+    options += ["--dynamic-list-data"] if is_gnu else []
+    names = set()
+    for symbol, version in elf.dynamic_symbols(content):
+        is_kept = symbol.name in kept if symbol.kind in _FUNCTIONS else is_gnu and not symbol.kind
+        if is_kept and symbol.name and symbol.section != elf.UNDEFINED:
+            names |= {symbol.name, symbol.name + version}  # .symver makes the version part of it
+    options += (f"--export-dynamic-symbol={name}" for name in sorted(names))
+    return [f"-Wl,{each}" for each in options]
+
+
+def check(link: LinkRequest, output: str, messages: bytes) -> None:
+    """Raise Unfit if the linker has bound a variable, or the address of a function."""
+    if bound := preemption.lost(_content(_plain(link)), _content(link.call.resolve(output))):
+        cause = f"its linker would also fix the address of {bound[0]}"
+        raise Unfit(knobs.DIRECT_CALLS, reasons.NO_DIRECT_CALLS, cause)
+
+
+def _is_gnu_ld(link: LinkRequest) -> bool:
+    """Ask the linker, because the default one may be any."""
+    compiler, scratch = link.call.compiler, link.tools.scratch
+    arguments = link.call.command.arguments
+    given = [
+        w for each in arguments if each.name.startswith(_CHOOSING_THE_LINKER) for w in each.words
+    ]
+    linkers = map(stamp, process.find_all("ld", scratch.environment))
+    return link.tools.memo.recall(
+        ("is GNU ld", compiler.identity, *given),
+        lambda: b"GNU ld " in scratch.run([compiler.path, *given, "-Wl,--version"]).stdout,
+        list(linkers),
+    )
 
 
 def has_overrides(link: LinkRequest) -> bool:
@@ -88,7 +123,8 @@ def replaced_by(other: Command, folder: str, path: str) -> set[str]:
 def through_the_plt(content: bytes) -> set[str]:
     """Return the functions that a library calls through its PLT, and could call directly."""
     own = {name for name, each in _exported(content).items() if not _is_there_to_be_replaced(each)}
-    return own & _relocated(content, are_calls=True) - _relocated(content, are_calls=False)
+    called = preemption.relocated(content, are_calls=True)
+    return own & called - preemption.relocated(content, are_calls=False)
 
 
 def _names(known: Overrides, call: Call) -> set[str]:
@@ -105,15 +141,8 @@ def _content(path: str) -> bytes:
 
 def _exported(content: bytes) -> dict[str, elf.Symbol]:
     symbols = (symbol for symbol, _ in elf.dynamic_symbols(content))
-    functions = (each for each in symbols if each.kind in (elf.FUNC, elf.INDIRECT_FUNC))
+    functions = (each for each in symbols if each.kind in _FUNCTIONS)
     return {each.name: each for each in functions if each.section != elf.UNDEFINED}
-
-
-def _relocated(content: bytes, are_calls: bool) -> set[str]:
-    """Return the symbols that the loader finds for a library's calls, or else for addresses."""
-    symbols = [symbol.name for symbol, _ in elf.dynamic_symbols(content)]
-    found = machine_code.loader_relocations(content)
-    return {symbols[each.symbol] for each in found if (each.kind in _JUMP_SLOTS) == are_calls}
 
 
 def _is_there_to_be_replaced(symbol: elf.Symbol) -> bool:

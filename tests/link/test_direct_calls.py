@@ -7,6 +7,7 @@ import pytest
 from sandbox import ROOT
 
 from smartcc.driver.lock import lock_file
+from smartcc.link import preemption
 from smartcc.store.home import Home
 from smartcc.store.overrides import Overrides
 from smartcc.toolchain import elf, machine_code
@@ -158,3 +159,42 @@ def test_a_lock_and_plain_flags_keep_direct_calls(project):
     flags = project.run("smartcc flags --json").stdout
     assert "-Wl,-Bsymbolic-functions" in flags
     assert "--export-dynamic-symbol=named" in flags
+
+
+SHARING = """
+    int level;
+    __thread int depth;
+    __asm__(".pushsection .data; .globl bare; bare: .long 1; .size bare, 4; .popsection");
+    extern int bare;
+    int older(void) { return 1; }
+    int newer(void) { return 2; }
+    __asm__(".symver older, get@V1; .symver newer, get@@V2");
+    int sum(void) { return level + depth + bare; }
+"""
+TAKING = """
+    int get(void), sum(void);
+    int is_get(int (*f)(void)) { return f == get ? sum() : 0; }
+"""
+SHARER = """
+    int level = 100, bare = 20, get(void), is_get(int (*)(void));
+    __thread int depth = 3;
+    int main(void) { __builtin_printf("%d", is_get(get)); }
+"""
+
+
+def test_variables_and_versioned_addresses_stay_shared_with_the_program(box):
+    box.write("sharing.c", SHARING)
+    box.write("taking.c", TAKING)
+    box.write("main.c", SHARER)
+    box.write("v.map", "V1 { global: *; }; V2 { } V1;")
+    box.run("gcc -O2 -fPIC -c sharing.c taking.c")
+    link = "-shared sharing.o taking.o -Wl,--version-script=v.map"
+    box.run(f"gcc {link} -o plain.so")
+    box.run("gcc -fno-pie -no-pie main.c ./plain.so -o main")
+    plain = box.files()["plain.so"]
+    for linker in ("bfd", "lld"):
+        box.run(f"smartcc {link} -fuse-ld={linker} -o plain.so", SMARTCC_ALLOW="direct-calls")
+        assert box.run("./main").stdout == "123"
+        assert "sum" not in preemption.relocated(box.files()["plain.so"], are_calls=True)
+    box.run(f"gcc {link} -fuse-ld=lld -Wl,-Bsymbolic -o bound.so")
+    assert preemption.lost(plain, box.files()["bound.so"]) == ["bare", "depth", "get", "level"]
