@@ -7,7 +7,6 @@ import math
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from smartcc.measure import orphans
 from smartcc.measure.clock import Clock
 from smartcc.measure.workload import EXE, Workload
 from smartcc.store.settings.lookup import Settings
-from smartcc.tune.driving import compilers, systems
+from smartcc.tune.driving import compilers, systems, untuned
 from smartcc.tune.driving.command import CommandFailed
 from smartcc.tune.driving.steps import BuildDriver
 from smartcc.tune.driving.systems import BuildSteps
@@ -44,10 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise SmartccError(f"there is no program {program}; {advice}.")
     environment = compilers.environment(settings)
     if (mode := settings.look_up("mode", settings.project(folder))[0]) != "auto":
-        if not (status := _build_once(steps, environment)):
-            refusal = f"the mode is {mode}, so the build ran once through smartcc."
-            output.result(arguments, *build_report.without_tuning(refusal))
-        return status
+        return _without_tuning(arguments, steps, environment, settings, mode)
     environment |= _FOR_A_RELEASE | {"SMARTCC_ALLOW": ",".join(sorted(options.allow))}
     may_round, tests = "fast-math" in options.allow, tuple(arguments.test)
     workload = Workload((), folder, environment=environment, may_round=may_round, tests=tests)
@@ -83,8 +79,20 @@ def _options(arguments: argparse.Namespace, settings: Settings) -> Options:
     return tune.wishes(bare, settings)[2]
 
 
-def _build_once(steps: BuildSteps, environment: dict[str, str]) -> int:
-    for words in (*steps.configure, steps.command):
-        if status := subprocess.call(words, env=environment, stdout=sys.stderr):
-            return status if status > 0 else 128 - status
+def _without_tuning(
+    arguments: argparse.Namespace,
+    steps: BuildSteps,
+    environment: dict[str, str],
+    settings: Settings,
+    mode: str,
+) -> int:
+    try:
+        is_seen = untuned.build(steps, environment, settings.home)
+    except CommandFailed as failure:
+        output.say(f"`{failure.command}` fails with status {failure.status}.")
+        return failure.status
+    if not is_seen and mode == "strict":
+        raise SmartccError("the mode is strict, but the build compiled nothing through smartcc.")
+    done = "ran once through smartcc" if is_seen else "ran once, and never called smartcc"
+    output.result(arguments, *build_report.without_tuning(f"the mode is {mode}. The build {done}."))
     return 0

@@ -47,7 +47,8 @@ def _of_a_tuning(report: Report, missed: dict[str, str], written: list[str]) -> 
         for path, cause in missed.items()
     )
     is_there = any(os.path.exists(path) for path in report.adopted)
-    advice = None if is_there else "To have it timed, give a real use as --run 'COMMAND'."
+    advice = None if is_there else "Only a --run 'COMMAND' that uses it can time it."
+    lines += [f"Compiler: {report.compiler}"] if report.adopted else []
     lines += tune_report.verdict_lines(report, advice)
     places = {row["path"]: _place_of(row["path"], written) for row in report.outputs}
     for path in sorted(places, key=len, reverse=True):
@@ -76,10 +77,11 @@ def _place_of(output: str, written: list[str]) -> str:
 
 def _results(written: list[str], outputs: list[str]) -> list[str]:
     """Return the packages that the build made, or else the files that users get."""
-    if packages := [path for path in written if path.endswith(built_files.PACKAGES)]:
+    packages = [p for p in written if p.endswith(built_files.PACKAGES)]
+    if not all(path.endswith(built_files.ARCHIVES) for path in packages):
         return [path for path in packages if not path.endswith(_DESCRIPTIONS)]
     if found := [path for path in outputs if os.path.exists(path)]:
-        return found
+        return found + packages
     linked = (p for p in written if not (built_files.is_object(p) or _is_of_a_tool(p)))
     return [path for path in linked if not is_for_tests(os.path.relpath(path))]
 

@@ -287,6 +287,7 @@ def _next_step(report: Report) -> Iterator[str]:
     if report.adopted or report.review.why_pinned:
         paths = report.adopted or [found.project.path]
         hint = next(filter(None, (marking.build_command(home, path) for path in paths)), None)
-        yield f"To use it, run `smartcc apply`, then: {hint or marking.rebuild_hint(home, '')}"
+        hint = hint or marking.rebuild_hint(home, paths[0])
+        yield f"To use it, run `smartcc apply`, then: {hint}"
     elif found.workload and report.settled and not _untuned_copies(report):
         yield "To see what was tried, run: smartcc report"

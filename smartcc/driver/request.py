@@ -167,6 +167,8 @@ class Request:
         try:
             if mode == "auto":
                 links += reading.links_of(settings.home, output)
+                if self.is_driven and not links:
+                    links += reading.moved_links(settings.home, output)
                 self.namesakes = {} if lock else reading.links_named_like(settings.home, output)
                 self.bundles = not lock and self._bundles()
         except Exception:  # if the KD cannot be read, the link's units got no recipes either

@@ -63,6 +63,17 @@ def links_of(home: Home, output: str) -> list[LinkDecision]:
     return [decisions.LinkDecision(**each) for each in found]  # type: ignore[arg-type]
 
 
+def moved_links(home: Home, output: str) -> list[LinkDecision]:
+    """Return the decisions of the tuned link that this one was in an earlier temporary folder."""
+    output, tuned = os.path.realpath(output), _tuned_outputs(home, state(home))
+    gone = (each for each in tuned if not os.path.isdir(os.path.dirname(each)))
+    closest = max(sorted(gone), key=lambda each: paths.shared_ending(each, output), default="")
+    found = links_of(home, closest) if paths.shared_ending(closest, output) else []
+    for each in found:
+        each.lto_objects = None  # their sources have moved too
+    return found
+
+
 def links_named_like(home: Home, output: str) -> dict[str, str]:
     """Return, by compiler label, the recipe of any tuned output that has this output's name."""
     if not os.path.lexists(home.database):

@@ -18,6 +18,7 @@ import contextlib
 import time
 
 from smartcc.errors import SmartccError
+from smartcc.measure import verdicts
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.project import Project
@@ -62,17 +63,21 @@ def _stages(job: Job, found: Found, delivery: Delivery | None) -> Report:
         if isinstance(outcome, Accepted):
             best = outcome
         else:
-            report.refusal, report.is_slower = outcome.cause, outcome.is_slower
+            report.refusal = outcome.cause
+            report.refused_as = verdicts.SLOWER if outcome.is_slower else ""
     report.searched = searched = search.if_asked(job, found, profiled, judge, best)
     if searched:
         best = searched.first_accepted(assembler, judge, best) or best
     incumbent = searched.entrant.incumbent if searched else profiled.incumbent
     finished = time.time()
+    if best and delivery and (flat := delivery.does_not_pay(best)):
+        best, report.refusal = None, f"the new build ran at {flat} of stock's speed"
+        report.refused_as = verdicts.NO_GAIN
     if best and delivery:
         try:
             best = delivery.deliver(found, best, incumbent, judge, finished)
         except Rejected as rejection:
-            best, report.is_slower = None, rejection.outcome == SLOWER
+            best, report.refused_as = None, verdicts.SLOWER if rejection.outcome == SLOWER else ""
             report.refusal = f"the project's own build with the result {rejection}"
     if not best:
         report.review = Reviewer(job, found, profiled, assembler, judge, searched).review()

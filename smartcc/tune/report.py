@@ -44,8 +44,8 @@ class Report:
     """The outcome of a tune.
 
     ``adopted`` has the paths with a new result. If there is none, ``review`` says what became of
-    the earlier ones, and for a whole project ``refusal`` is a clause that says why. ``is_slower``
-    is set if the new build was refused because it is slower than stock.
+    the earlier ones, and for a whole project ``refusal`` is a clause that says why.
+    ``refused_as`` is the verdict on a build that was refused for its speed.
     """
 
     job: Job
@@ -56,7 +56,7 @@ class Report:
     adopted: list[str] = field(default_factory=list)
     review: Review = field(default_factory=Review)
     refusal: str = ""
-    is_slower: bool = False
+    refused_as: str = ""
 
     @property
     def profile(self) -> Profile | None:
@@ -85,8 +85,8 @@ class Report:
 
     @property
     def verdict(self) -> str:
-        if not self.accepted and self.is_slower:
-            return verdicts.SLOWER
+        if not self.accepted and self.refused_as:
+            return self.refused_as
         return verdicts.of(self.estimate if self.accepted or self.settled else None)
 
     @property

@@ -82,6 +82,39 @@ def test_a_built_tree_whose_makefile_says_gcc_is_tuned_once(project):
     assert kind_of(project, "app") == "tuned"
 
 
+def test_files_that_only_look_built_are_kept(project):
+    shipped = {"blob.o": "blob.asm", "libblob.a": "blob.asm", "data.tar": "blob.asm"}
+    rules = "".join(f"{made}: {source}\n\tmissing > $@\n" for made, source in shipped.items())
+    project.write(
+        "Makefile", f".DELETE_ON_ERROR:\nall: app {' '.join(shipped)}\n{MAKEFILE}{CHECK}{rules}"
+    )
+    project.write("blob.asm", "")
+    project.run("gcc -xc -c - -o blob.o", stdin="int blob;")
+    project.run("sh -c 'ar rc libblob.a blob.o && tar cf data.tar blob.asm && make'")
+    before = project.files()
+    assert build(project)["files"] == [str(project.folder / "app")]
+    assert kind_of(project, "app") == "tuned"
+    assert all(project.files()[name] == before[name] for name in shipped)
+
+
+def test_a_header_outside_the_tree_counts_as_a_source(project):
+    project.write("Makefile", MAKEFILE.replace("-O2", "-O2 -include ../outside.h") + CHECK)
+    project.write("../outside.h", "")
+    build(project)
+    project.write("../outside.h", "#define CHANGED\n")
+    assert not build(project)["reused"]
+
+
+def test_strict_mode_builds_a_built_tree_from_its_lock_or_fails(project):
+    project.write("Makefile", MAKEFILE + CHECK)
+    project.run("sh -c 'smartcc build && smartcc lock && make -B'")
+    project.run("smartcc build", SMARTCC_MODE="strict")
+    assert kind_of(project, "app") == "tuned"
+    done = project.run("smartcc build -- make -s CC=/usr/bin/gcc", False, SMARTCC_MODE="strict")
+    assert done.returncode == 1
+    assert "compiled nothing through smartcc" in done.stderr
+
+
 def test_nothing_is_compiled_or_linked_twice_in_the_same_way(project):
     project.write("Makefile", MAKEFILE + CHECK)
     project.script("gcc", f'echo "$*" >> {project.base}/calls; exec /usr/bin/gcc "$@"')
@@ -127,7 +160,7 @@ def test_a_debian_package_is_tuned_from_the_tests_of_its_rules(project):
 def test_a_cmake_project_is_built_by_its_release_preset(project):
     need("cmake")
     project.write("CMakeLists.txt", CMAKE)
-    kinds = {"default": "Debug", "fast": "Release"}
+    kinds = {"default": "Debug", "release-asan": "Release", "fast": "Release"}
     presets = [
         {"name": name, "binaryDir": f"out/{name}", "cacheVariables": {"CMAKE_BUILD_TYPE": kind}}
         for name, kind in kinds.items()
@@ -179,7 +212,8 @@ def test_a_libtool_tree_that_was_configured_with_gcc_is_caught(project):
 
 def test_a_script_that_builds_and_tests_in_a_temporary_folder(project):
     project.write("Makefile.in", MAKEFILE.replace("-O2", "-O2 -I$(CURDIR)/made") + CHECK)
-    project.write("main.c", '#include "made.h"\n' + MAIN)
+    allocating = MAIN.replace("return 0;", "void *volatile kept = malloc(9); return !kept;")
+    project.write("main.c", '#include "made.h"\n' + allocating)
     project.script(
         "release",
         'set -e; d=$(mktemp -d); cp *.c "$d"; cp Makefile.in "$d/Makefile"; mkdir "$d/made"\n'
@@ -187,7 +221,8 @@ def test_a_script_that_builds_and_tests_in_a_temporary_folder(project):
         'echo > "$d/made/made.h"; make -C "$d" check; mkdir -p dist; cp "$d/app" dist\n'
         'tar cf "dist/app-$$.tar" -C "$d" app; rm -r "$d"',
     )
-    facts = build(project, "--", "release")
+    facts = build(project, "--allow", "malloc", "--", "release")
+    assert b"smartcc_malloc" in project.files()["dist/app"]
     assert facts["learned_from"] == [{"kind": "tests", "command": "release"}]
     assert [os.path.basename(each["path"]) for each in facts["outputs"]] == ["app"]
     assert kind_of(project, "dist/app") == "tuned"

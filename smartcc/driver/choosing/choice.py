@@ -134,7 +134,7 @@ class Chooser:
             recipe = recipe.without(knobs.LEVEL)  # code may rely on inlining to link
         if not hazards.may_pad(self._analyst.analyse(unit)):
             recipe = recipe.without(knobs.PADDING)
-        if not self._direct_calls:
+        if not self._direct_calls and BUILD_VARIABLE not in unit.call.variables:
             recipe = recipe.without(knobs.DIRECT_CALLS)
         elif knobs.PGO not in recipe.settings:  # a profile fits only the calls that it counted
             recipe = self._with_calls(unit, recipe)

@@ -39,12 +39,16 @@ class Preset:
 
 @dataclass(frozen=True)
 class ConfigurePreset:
-    """A configure preset. Each field but its ``name`` is empty if the preset does not set it."""
+    """A configure preset. Each field but its ``name`` is empty if the preset does not set it.
+
+    ``variables`` has the cache variables that are not off, as one text.
+    """
 
     name: str
     folder: str
     build_type: str
     generator: str
+    variables: str
 
 
 def for_configuring(source: str) -> list[ConfigurePreset]:
@@ -57,7 +61,9 @@ def _configure_preset(source: str, name: str, fields: _Fields) -> ConfigurePrese
     macros, kind = _Macros(source, name, fields), fields.get("cacheVariables", {}).get(_BUILD_TYPE)
     kind = kind.get("value") if isinstance(kind, dict) else kind
     folder, generator = macros.expand(fields.get("binaryDir", "")), fields.get("generator", "")
-    return ConfigurePreset(name, folder, macros.expand(kind or ""), generator)
+    given = fields.get("cacheVariables", {}).items()
+    variables = str({n: v for n, v in given if str(v).upper() not in ("OFF", "FALSE", "0", "")})
+    return ConfigurePreset(name, folder, macros.expand(kind or ""), generator, variables)
 
 
 def _presets(source: str, kind: str) -> dict[str, _Fields]:

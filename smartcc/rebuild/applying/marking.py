@@ -15,6 +15,7 @@ from smartcc.toolchain.command import Command
 
 LIBTOOL_FOLDER = ".libs"
 _NO_BUILD_TOOL = "the commands that compile and link it, with smartcc as the compiler"
+_FOR_AN_EXTENSION = "CC=smartcc CXX=smartc++ pip install -e ."
 CURE_FOR_BYPASSING = 'put the cache behind smartcc, as in SMARTCC_CC="sccache gcc"'
 _COARSEST_CLOCK = 2  # seconds, of a file system
 
@@ -36,6 +37,8 @@ def _takes(link: Entry, archive: str) -> bool:
 
 def rebuild_hint(home: Home, program: str) -> str:
     """What to run after ``smartcc apply``: a shell command, or else a phrase."""
+    if ".cpython-" in (name := os.path.basename(program)) or name.endswith(".abi3.so"):
+        return build_command(home, program) or _FOR_AN_EXTENSION
     return build_command(home, program) or _NO_BUILD_TOOL
 
 

@@ -15,10 +15,9 @@ from smartcc.rebuild.applying import marking
 from smartcc.toolchain import options
 from smartcc.tune.driving import debian
 
-PACKAGES = (
-    *(".whl", ".deb", ".ddeb", ".udeb", ".changes", ".buildinfo", ".rpm", ".apk"),
-    *(".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2", ".tar.zst"),
-)
+# An archive may hold a build's result, but also data, or the only copy of something.
+ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2", ".tar.zst")
+PACKAGES = (".whl", ".deb", ".ddeb", ".udeb", ".changes", ".buildinfo", ".rpm", ".apk", *ARCHIVES)
 _OF_TOOLS = (".git", ".hg", ".svn", ".tox", ".nox", ".cache", "node_modules")
 Listing = dict[str, FileState]
 
@@ -36,11 +35,7 @@ class BuiltFiles:
         """The files by their absolute paths. Outside the tree, only packages are listed."""
         inside = tree.snapshot(self._folder, self._ignored)
         found = {os.path.join(self._folder, name): state for name, state in inside.items()}
-        for path in self._packages_outside():
-            with contextlib.suppress(OSError):
-                status = os.stat(path)
-                found[path] = FileState(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        return found
+        return found | states_of(self._packages_outside())
 
     def written_since(self, before: Listing) -> list[str]:
         """The compiled files and packages that were made or written after ``before`` was taken."""
@@ -70,6 +65,12 @@ class BuiltFiles:
             if not place.is_relative_to(self._folder) and os.path.isdir(place):
                 yield from (str(each) for each in place.iterdir() if each.name.endswith(PACKAGES))
         yield from debian.packages(self._folder)
+
+
+def states_of(paths: Iterable[str]) -> Listing:
+    """List those of the files that exist."""
+    found = {path: os.stat(path) for path in paths if os.path.isfile(path)}
+    return {p: FileState(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for p, s in found.items()}
 
 
 def compiled(paths: Iterable[str]) -> list[str]:

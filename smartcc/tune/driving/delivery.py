@@ -13,7 +13,9 @@ from sqlite3 import Connection
 
 from smartcc.commands import under_test
 from smartcc.errors import some_of
+from smartcc.measure import verdicts
 from smartcc.measure.checking import Rejected
+from smartcc.measure.statistics import LEAST_GAIN, Estimate
 from smartcc.measure.suites import finding
 from smartcc.measure.suites.suite import USE, Suite
 from smartcc.rebuild.applying import outdated
@@ -22,7 +24,8 @@ from smartcc.rebuild.replay import BUILD_FAILED
 from smartcc.store import plans
 from smartcc.store.journal import Journal
 from smartcc.store.plans import StoredPlan
-from smartcc.toolchain import digests, knobs, paths
+from smartcc.toolchain import digests, paths
+from smartcc.toolchain.recipe import Recipe
 from smartcc.tune import handover, storing
 from smartcc.tune.candidates import Candidate
 from smartcc.tune.driving import built_files
@@ -83,6 +86,15 @@ class Delivery:
         layout.add_tests(self._stock.outputs().union(self._stock.written))
         return [CommandRun(self._stock, layout.places, tree)]
 
+    @staticmethod
+    def does_not_pay(best: Accepted) -> Estimate | None:
+        """Return the best figure of real use, if real use was timed and all shows no gain."""
+        figures = [each.overall for each in best.timings if each.run.is_real_use]
+        is_flat = all(
+            verdicts.of(e) == verdicts.NO_GAIN and e.speedup < LEAST_GAIN for e in figures
+        )
+        return max(figures, key=lambda each: each.speedup, default=None) if is_flat else None
+
     def deliver(
         self, found: Found, best: Accepted, incumbent: Incumbent, judge: Judge, finished: float
     ) -> Accepted:
@@ -133,7 +145,7 @@ class Delivery:
         if os.path.basename(words[0]) == "cargo" and "build" in words:
             test = ("test" if each == "build" else each for each in words)
             return [Suite.of_words([*test], stock.folder)]
-        return found
+        return [] if stock.was_in_a_temporary_folder else found  # they would build another copy
 
     def _install(self, wheels: list[str]) -> None:
         assert self._environment
@@ -168,8 +180,10 @@ class Delivery:
                 if not (path := _counterpart(link.path, entries)):
                     return "the build did not link it again"
                 files[link] = Path(last.kept(path))
-                if knobs.LTO in candidate.plan.choices(link).settings and not entries[path].link:
-                    self._job.progress.say(f"{os.path.basename(path)} was linked without LTO")
+                got = Recipe.parse(entries[path].link, link.call.compiler.family).settings
+                if lacking := sorted(candidate.plan.choices(link).settings.keys() - got):
+                    name = os.path.basename(path)
+                    self._job.progress.say(f"{name} was linked without {', '.join(lacking)}")
             names = {os.path.basename(unit.path) for unit in output.units}
             return "" if names & treated else "the build compiled none of its units with the result"
 

@@ -50,7 +50,9 @@ class LastBuild:
         }
         return cls(sources, _code_among(after) - sources.keys(), programs, facts, lines)
 
-    def holds_for(self, now: Listing) -> bool:
+    def holds_for(self, in_the_tree: Listing) -> bool:
+        now = built_files.states_of(self.sources.keys() - in_the_tree.keys()) | in_the_tree
+
         def is_same(path: str, size: int, date: int, digest: str) -> bool:
             if path not in now or now[path].size != size:
                 return path not in now and path.endswith(_SETTINGS)

@@ -44,13 +44,15 @@ class RemovedFiles:
         finally:
             self._bring_back()
 
-    def _gone(self) -> list[str]:
-        kept = (
+    def kept(self) -> Iterator[str]:
+        return (
             os.path.join(place, name).removeprefix(self._root)
             for place, folders, files in os.walk(self._root)
             for name in (*folders, *files)
         )
-        return [path for path in kept if not os.path.lexists(path)]
+
+    def _gone(self) -> list[str]:
+        return [path for path in self.kept() if not os.path.lexists(path)]
 
     def _bring_back(self) -> None:
         for path in (each for each in self.paths if not os.path.lexists(each)):

@@ -22,9 +22,10 @@ from smartcc.store.journal import Journal
 from smartcc.toolchain import digests
 from smartcc.tune import pipeline
 from smartcc.tune.driving import built_files
-from smartcc.tune.driving.built_files import BuiltFiles
+from smartcc.tune.driving.built_files import BuiltFiles, Listing
 from smartcc.tune.driving.command import CommandFailed, ProjectCommand
 from smartcc.tune.driving.delivery import Delivery, copy_plans
+from smartcc.tune.driving.forcing import Rebuild
 from smartcc.tune.driving.last_build import LastBuild, LastBuilds
 from smartcc.tune.driving.stock import StockBuild
 from smartcc.tune.driving.systems import BuildSteps
@@ -32,6 +33,7 @@ from smartcc.tune.job import Job
 from smartcc.tune.report import Report
 
 _FOLDER = "driven"
+_REUSED = "No test was run again. The last `smartcc build` found this:"
 Account = tuple[dict[str, Any], list[str]]  # what to print, as JSON and as text
 
 
@@ -41,12 +43,14 @@ class BuildOutcome:
 
     Without a ``report``, tuning failed, and ``fault`` is a sentence that says why. ``written`` has
     the compiled files and packages that the last run left, and ``missed`` is as in a Delivery.
+    ``outside`` has the files outside the tree that the compiler read.
     """
 
     written: list[str]
     report: Report | None = None
     fault: str = ""
     missed: dict[str, str] = field(default_factory=dict)
+    outside: Listing = field(default_factory=dict)
 
 
 class BuildDriver:
@@ -69,7 +73,7 @@ class BuildDriver:
             for words in self._steps.configure:
                 ProjectCommand(self._job, words, self.log).require_stock("configuring")
             if last and self._repeat(last):
-                return last.facts | {"reused": True}, last.lines
+                return last.facts | {"reused": True}, [_REUSED, *last.lines]
             outcome = self._first_build()
             facts, lines = describe(outcome)
             if report := outcome.report:
@@ -77,6 +81,7 @@ class BuildDriver:
                     if not os.path.exists(program):  # it was in a temporary folder
                         plans.forget(self._job.connection, program)
                 after = self._files.listing()
+                before, after = before | outcome.outside, after | outcome.outside
                 self._last_builds.record(LastBuild.of(before, after, report.adopted, facts, lines))
             return facts | {"reused": False}, lines
 
@@ -85,8 +90,8 @@ class BuildDriver:
             f"`{self._command.text}` will run more than once, so it should build, and not install "
             f"or upload; its output goes to {self.log}"
         )
-        with self._files.out_of_date(built_files.compiled(self._files.listing())):
-            stock = self._stock()
+        with contextlib.ExitStack() as dates:  # the tests may have programs to build again too
+            stock = self._stock(dates)
             try:
                 outcome = self._tuned(stock)
             except KeyboardInterrupt:
@@ -95,18 +100,27 @@ class BuildDriver:
         if not (outcome.report and outcome.report.adopted):
             stock.build_again()
             outcome.written = stock.written
+        outcome.outside = built_files.states_of(stock.inputs_outside())
         return outcome
 
-    def _stock(self) -> StockBuild:
+    def _stock(self, dates: contextlib.ExitStack) -> StockBuild:
+        """Build as stock. If that fails, try again with less that could be smartcc's own fault."""
+        rebuild, otherwise = Rebuild(self._files, self._job.replay.scratch), self._steps.otherwise
         try:
-            return StockBuild(self._job, self._command, self._files)
+            with contextlib.ExitStack() as attempt:
+                attempt.enter_context(rebuild.forced())
+                stock = StockBuild(self._job, self._command, self._files)
+                dates.push(attempt.pop_all())
+                return stock
         except CommandFailed:
-            if not self._steps.otherwise:
+            if not (otherwise or rebuild.linked):
                 raise
-        self._job.progress.say(f"`{self._command.text}` failed, perhaps because it ran in parallel")
-        self._command = ProjectCommand(self._job, self._steps.otherwise, self.log)
-        with self._files.out_of_date(built_files.compiled(self._files.listing())):
-            return StockBuild(self._job, self._command, self._files)
+        self._job.progress.say(f"`{self._command.text}` failed, so it is tried once more")
+        self._command = ProjectCommand(self._job, otherwise or self._steps.command, self.log)
+        dates.enter_context(
+            Rebuild(self._files, self._job.replay.scratch).forced(with_linked=False)
+        )
+        return StockBuild(self._job, self._command, self._files)
 
     def _tuned(self, stock: StockBuild) -> BuildOutcome:
         job, delivery = self._job, Delivery(stock, self._uses, self._steps.may_test)

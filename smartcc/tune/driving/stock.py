@@ -59,6 +59,16 @@ class StockBuild:
         """The files that compiler calls have made so far, also those of the tests."""
         return set(self.first.outputs) - self._probes
 
+    def inputs_outside(self) -> list[str]:
+        """The files outside the tree, other than the system's, that the compiler has read."""
+        outside = (p for p in self.removed.kept() if not p.startswith(self.folder + os.sep))
+        return [*set(outside).difference(self.first.outputs)]
+
+    @property
+    def was_in_a_temporary_folder(self) -> bool:
+        """Whether the folders of all compiler calls were gone when the first run ended."""
+        return {each.folder for each in self._entries(self.outputs())} <= set(self.removed.paths)
+
     def require_calls(self) -> None:
         """Raise a SmartccError with the cause, unless the build has compiled through smartcc."""
         if any(Command(each.words).sources for each in self._entries(self.outputs())):

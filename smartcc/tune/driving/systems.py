@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -14,6 +15,7 @@ from smartcc.errors import SmartccError
 from smartcc.measure.suites import cmake, make, meson, presets
 
 _OPTIMISED = ("release", "relwithdebinfo", "debugoptimized")
+_FOR_CHECKING = re.compile(r"(?i)\b(a|t|m|ub|l)san\b|sanitiz|coverage|fuzz|tidy")
 _BUILD, _OWN_BUILD = "build", "build-smartcc"
 _WHEEL_BACKENDS = ("scikit_build_core", "mesonpy", "maturin")
 
@@ -89,7 +91,7 @@ def _release_preset(folder: Path) -> presets.ConfigurePreset | None:
 
     def rank(preset: presets.ConfigurePreset) -> int:
         kind, name = preset.build_type.lower(), preset.name.lower()
-        if kind and kind not in _OPTIMISED:
+        if (kind and kind not in _OPTIMISED) or _FOR_CHECKING.search(f"{name} {preset.variables}"):
             return 0
         marks = (kind == "release", bool(kind), name == "release", name == "default")
         return sum(weight for weight, mark in zip((1, 2, 8, 4), marks, strict=True) if mark)

@@ -16,7 +16,7 @@ from smartcc.measure.suites.verdicts import SuiteRun
 from smartcc.measure.workload import OUT, TMP
 from smartcc.toolchain import digests
 from smartcc.tune.job import Job
-from smartcc.tune.runs.run import Files
+from smartcc.tune.runs.run import OVERALL, Files, Pair
 from smartcc.tune.runs.tests import FAILED_TEST, TestsRun, filled
 from smartcc.tune.runs.tree import ProjectTree
 
@@ -62,6 +62,10 @@ class UseRun(TestsRun):
             if len(self._of_stock) == 1:
                 raise Rejected(FAILED_TEST, f"changes the output of `{self.command}`")
         return done
+
+    def _pair(self, stock: SuiteRun, new: SuiteRun) -> Pair:
+        cost = super()._pair(stock, new)[OVERALL]
+        return {OVERALL: cost, (self.command, ""): cost}
 
     def _take_output(self) -> str:
         """Return a digest of what the last run wrote, and clear the way for the next."""
