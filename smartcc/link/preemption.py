@@ -22,7 +22,8 @@ _TAKES_ADDRESS = rb"(?s)[\x48\x4c]\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d](?=(....
 def relocated(content: bytes, are_calls: bool) -> set[str]:
     """Return the symbols that the loader finds for a library's calls, or else for addresses."""
     symbols = elf.dynamic_symbols(content)
-    return {symbols[at][0].name for at in _relocated(content, are_calls)}
+    found = machine_code.loader_relocations(content)
+    return {symbols[r.symbol][0].name for r in found if (r.kind in _JUMP_SLOTS) == are_calls}
 
 
 def lost(before: bytes, after: bytes) -> list[str]:
@@ -30,24 +31,37 @@ def lost(before: bytes, after: bytes) -> list[str]:
 
     An optimiser may remove every use of a symbol, so a missing relocation alone proves nothing.
     """
-    had, has = elf.dynamic_symbols(before), elf.dynamic_symbols(after)
-    names = {had[at][0].name + had[at][1] for at in _relocated(before, are_calls=False)}
-    names -= {has[at][0].name + has[at][1] for at in _relocated(after, are_calls=False)}
-    missing = [s for s, version in has if s.name + version in names and s.section != elf.UNDEFINED]
+    had, has = _uses(before), _uses(after)
+    missing = [
+        (symbol, symbol.name + version in has)
+        for symbol, version in elf.dynamic_symbols(after)
+        if symbol.section != elf.UNDEFINED
+        if had.get(symbol.name + version, set()) - has.get(symbol.name + version, set())
+    ]
     if not missing:
         return []
     fixed = _fixed_addresses(after)
     has_new_locals = len(_nameless(after, _THREAD_LOCAL)) > len(_nameless(before, _THREAD_LOCAL))
     return sorted(
         each.name
-        for each in missing
-        if (has_new_locals if each.kind == elf.THREAD_LOCAL else each.value in fixed)
+        for each, is_used in missing
+        if (is_used or has_new_locals if each.kind == elf.THREAD_LOCAL else each.value in fixed)
     )
 
 
-def _relocated(content: bytes, are_calls: bool) -> set[int]:
-    found = machine_code.loader_relocations(content)
-    return {each.symbol for each in found if (each.kind in _JUMP_SLOTS) == are_calls}
+def _uses(content: bytes) -> dict[str, set[int]]:
+    """Map each symbol with its version to what the loader finds for it, apart from calls.
+
+    That is its address, given as 0, or the kinds of relocation for a thread-local variable. A
+    linker that binds such a variable may still leave it one of them.
+    """
+    symbols, found = elf.dynamic_symbols(content), dict[str, set[int]]()
+    for each in machine_code.loader_relocations(content):
+        if each.kind not in _JUMP_SLOTS:
+            symbol, version = symbols[each.symbol]
+            use = each.kind if each.kind in _THREAD_LOCAL else 0
+            found.setdefault(symbol.name + version, set()).add(use)
+    return found
 
 
 def _nameless(content: bytes, kinds: tuple[int, ...]) -> list[elf.Relocation]:
