@@ -56,6 +56,7 @@ class Guards:
         self.float_insertions: list[Insertion] = []
         self.opacity_insertions: list[Insertion] = []
         self.no_lto = self.no_recipe = self.needs_fast_math = ""
+        self.no_direct_calls = False  # only the tuner, which knows the links, sets this
         self.symbols: dict[str, Any] = {}
         vars(self).update(fields)
 
@@ -71,6 +72,7 @@ class Guards:
         """
         if self.no_recipe or (self.needs_fast_math and not recipe.only(*_LOOSENING)):
             return recipe.only(knobs.NATIVE)
+        recipe = recipe.without(knobs.DIRECT_CALLS) if self.no_direct_calls else recipe
         return recipe.without(knobs.LTO) if self.no_lto else recipe
 
     def flags_for(self, recipe: Recipe, isolates: bool) -> list[str]:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import os
+
+from smartcc.commands.scratch import Completed
 from smartcc.driver.records import Outcome
 from smartcc.link.lto_objects import LtoObject, LtoObjects
 from smartcc.link.request import Unfit
-from smartcc.toolchain import files, knobs, steps
+from smartcc.store.file_store import write_whole
+from smartcc.toolchain import files, knobs, reasons, steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from smartcc.driver.planning import Choices
     from smartcc.driver.relinking import Run
+    from smartcc.link.stock_objects import StockObjects
+    from smartcc.toolchain.command import Argument
 
 
 def finish(plan: Choices, outcome: Outcome, scratch: str, run: Run | None = None) -> Outcome:
@@ -24,22 +30,67 @@ def finish(plan: Choices, outcome: Outcome, scratch: str, run: Run | None = None
     lto_objects = _make_lto_objects(
         plan, {objects[t.unit.source]: t for t in plan.treatments}, outcome, scratch, run
     )
-    while outcome.link and (knobs.LTO in outcome.link.settings or outcome.link.standalone):
+    stock: StockObjects | None = None
+    while stock or (
+        outcome.link and (knobs.LTO in outcome.link.settings or outcome.link.standalone)
+    ):
         from smartcc.driver.relinking import Relink
 
         try:
-            relink = Relink(plan, outcome, f"{scratch}.lto")
+            relink = Relink(plan, outcome, f"{scratch}.lto", stock)
             if run:
                 relink.replace_output(objects, lto_objects, run)
             else:
                 relink.foresee(objects, lto_objects)
             break
-        except Unfit as unfit:
-            _go_without(plan, outcome, unfit)
+        except Unfit as error:
+            unfit = error
         except Exception as error:
-            name = next(each for each in knobs.LINK_CHOICES if each in outcome.link.settings)
-            _go_without(plan, outcome, Unfit(name, knobs.LINK_CHOICES[name].failure, str(error)))
+            settings = outcome.link.settings if outcome.link else {}
+            if not (name := next((each for each in knobs.LINK_CHOICES if each in settings), "")):
+                _warn_of_inlining(outcome, "it could not be linked again")
+                outcome.error = str(error)
+                return outcome
+            unfit = Unfit(name, knobs.LINK_CHOICES[name].failure, str(error))
+        _go_without(plan, outcome, unfit)
+        if unfit.choice == knobs.DIRECT_CALLS and run:
+            stock = _without_direct_calls(plan, outcome, objects, lto_objects)
+    if stock and stock.lacking:
+        _warn_of_inlining(outcome, f"{stock.lacking[0]} cannot be compiled again as it was")
     return outcome
+
+
+def _without_direct_calls(
+    plan: Choices, outcome: Outcome, objects: dict[Argument, str], lto_objects: dict[str, LtoObject]
+) -> StockObjects | None:
+    """Return stock's objects for a link that has lost direct calls, if it needs any.
+
+    The objects of the call's own sources are replaced here.
+    """
+    from smartcc.link import direct_calls
+    from smartcc.link.stock_objects import StockObjects
+
+    if not plan.call.command.makes_library or direct_calls.binds_every_call(plan.call):
+        return None
+    stock, call = StockObjects(plan.call, plan.tools), plan.call
+    own = [t for t in outcome.treatments if knobs.DIRECT_CALLS in t.recipe.settings]
+    for each in own:
+        if content := stock.of_unit(each.unit, call.compiler.path, plan.request.started):
+            write_whole(path := objects[each.unit.source], content)
+            lto_objects.pop(path, None)
+            outcome.treatments = [other for other in outcome.treatments if other is not each]
+    if not (outcome.treatments or outcome.link):
+        outcome.origin, outcome.reason = "stock", outcome.reason or reasons.NO_DIRECT_CALLS
+    return stock if own or stock.are_needed else None
+
+
+def _warn_of_inlining(outcome: Outcome, cause: str) -> None:
+    clause = f"some of its code still inlines exported functions, as {cause}"
+    outcome.linked.withheld.append(clause)
+    said = (
+        f"smartcc: this library cannot have direct calls, but {clause}; do not allow direct-calls"
+    )
+    Completed(0, b"", os.fsencode(f"{said} for it, and build from clean.\n")).show()
 
 
 def _make_lto_objects(

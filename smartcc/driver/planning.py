@@ -60,6 +60,9 @@ class Choices:
         if request.allowed_for_link:
             decider = self.link_origin if decided else ""
             self.allowed, self._withheld = _allowed(request, choices, decider)
+        asked = wanted.settings | self.allowed.settings
+        if request.may_link_direct_calls and knobs.DIRECT_CALLS not in asked:
+            self.allowed = Recipe(self.allowed.settings | _asked_for_by_objects(call, tools))
         if self.allowed:
             self.link_origin = self.link_origin if wanted else choice.PREDICTED
             wanted = Recipe(wanted.settings | self.allowed.settings)
@@ -145,6 +148,26 @@ def _allowed(request: Request, choices: list[Choice], decider: str) -> tuple[Rec
         return STOCK, allowed_links.DECIDED.format(by)
     home = request.invocation.settings.home
     return allowed_links.of(request.command, request.allowed_for_link, home)
+
+
+def _asked_for_by_objects(call: Call, tools: Tools) -> dict[str, str]:
+    """Return direct calls if the link's objects have them and it cannot.
+
+    It then declines them as any link does, and that replaces those objects.
+    """
+    if not _forbids_inlining(call):
+        return {}
+    from smartcc.link.stock_objects import StockObjects
+
+    return {knobs.DIRECT_CALLS: "on"} if StockObjects(call, tools).are_needed else {}
+
+
+def _forbids_inlining(call: Call) -> bool:
+    if not (call.command.links and call.command.makes_library):
+        return False
+    from smartcc.link import direct_calls
+
+    return direct_calls.forbids_inlining(call)
 
 
 def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Recipe:
@@ -254,7 +277,7 @@ class Planner:
 
     def _choose(self, unit: Unit) -> Choice:
         request = self._request
-        direct_calls = unit.source in request.direct_calls
+        direct_calls = unit.source in request.direct_calls and not _forbids_inlining(unit.call)
         chooser = Chooser(self.queries, self.analyst, direct_calls, self.may_compile_once(unit))
         if unit.source in request.excluded:
             return choice.stock(unit, request.excluded[unit.source])

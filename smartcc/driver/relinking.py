@@ -16,6 +16,7 @@ from smartcc.link.side_files import Redirection
 from smartcc.link.swap import Swap
 from smartcc.toolchain import files, knobs, options, reasons
 from smartcc.toolchain.command import Command
+from smartcc.toolchain.recipe import STOCK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from smartcc.commands.scratch import Completed
     from smartcc.driver.planning import Choices
     from smartcc.driver.records import Outcome
+    from smartcc.link.stock_objects import StockObjects
     from smartcc.toolchain.command import Argument
 
     Run = Callable[[list[list[str]]], tuple[Completed, float]]
@@ -33,12 +35,15 @@ class Relink:
     """A second link, with the link choices that remain in ``outcome``.
 
     It creates ``folder`` and removes it afterwards. In its methods, ``objects`` maps the call's own
-    sources to the paths of their objects, and ``lto_objects`` is keyed by those paths.
+    sources to the paths of their objects, and ``lto_objects`` is keyed by those paths. If
+    ``stock`` is given, it replaces the objects that have direct calls.
     """
 
-    def __init__(self, plan: Choices, outcome: Outcome, folder: str) -> None:
-        assert outcome.link
-        self._has_lto = knobs.LTO in outcome.link.settings
+    def __init__(
+        self, plan: Choices, outcome: Outcome, folder: str, stock: StockObjects | None = None
+    ) -> None:
+        recipe, self._stock = outcome.link or STOCK, stock
+        self._has_lto = knobs.LTO in recipe.settings
         call = (self._has_lto and plan.second_call) or plan.call
         self._home = plan.request.invocation.settings.home
         lto_objects = self._lto_objects = LtoObjects(self._home, call.compiler)
@@ -50,10 +55,10 @@ class Relink:
             )
 
         self._swap = Swap(
-            call, lto_objects if self._has_lto else None, folder, plan.lto_objects, readable
+            call, lto_objects if self._has_lto else None, folder, plan.lto_objects, readable, stock
         )
         self._plan, self._outcome, self._folder = plan, outcome, folder
-        self._link = LinkRequest(call, outcome.link, plan.tools)
+        self._link = LinkRequest(call, recipe, plan.tools)
         self._link.lto_objects, self._link.objects = self._swap.lto_objects, self._swap.objects
         self._sources = dict(zip(plan.call.command.sources, call.command.sources, strict=True))
         self._output = plan.call.command.outputs()[0]
@@ -131,7 +136,7 @@ class Relink:
         ]
         has_side_files = Command(words).having(options.SIDE_FILE)
         self._commands(self._optimised)
-        if not self._has_lto or has_side_files or self._descriptions:
+        if not self._has_lto or has_side_files or self._descriptions or self._stock:
             return None
         added = [word for each in command.options(self._link) for word in each]
         return products.of_link(self._home, self._link, added)

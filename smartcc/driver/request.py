@@ -56,7 +56,7 @@ class Request:
         self.frozen: set[Argument] = set()
         self.high_effort: set[Argument] = set()
         self.direct_calls: set[Argument] = set()
-        self.is_high_effort_link = self.bundles = False
+        self.is_high_effort_link = self.bundles = self.may_link_direct_calls = False
         self.allowed_for_link: frozenset[str] = frozenset()
         self.is_driven = BUILD_VARIABLE in invocation.environment
         self.lto_may_wait = False
@@ -78,7 +78,7 @@ class Request:
         self.is_recorded = unrecorded is None
         self.reason = unrecorded or self.command.stock_reason() or self._settings_reason()
         self.links = self._links() if self.reason in (None, reasons.LINK) else {}
-        has_code = self.namesakes or self.bundles
+        has_code = self.namesakes or self.bundles or self.may_link_direct_calls
         if self.links or has_code or self.is_high_effort_link or self.allowed_for_link:
             self.reason = None
         if self.is_recorded:  # the user's file may name the compiler, so it matters to any build
@@ -162,6 +162,8 @@ class Request:
             allowed = settings.allowed(project)
             if (_DIRECT_CALLS if self.command.makes_library else _MALLOC) in allowed:
                 self.allowed_for_link = allowed
+        if self.command.makes_library:
+            self.may_link_direct_calls = bool(lock or self.allowed_for_link)
         links = lock.links_of(os.path.join(self.folder, output)) if lock else []
         self._take_overrides(lock, mode, os.path.realpath(output))
         try:

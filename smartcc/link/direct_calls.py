@@ -22,6 +22,8 @@ _OWN_BINDING = OptionNames("""
     Bsymbolic Bsymbolic-functions Bsymbolic-non-weak Bsymbolic-non-weak-functions Bno-symbolic
     dynamic-list dynamic-list-data dynamic-list-cpp-new dynamic-list-cpp-typeinfo
 """)
+_BINDING_ALL = {"Bsymbolic", "Bsymbolic-functions"}
+_EXEMPTING = OptionNames("export-dynamic-symbol export-dynamic-symbol-list")
 _WRAP = OptionNames("wr|ap")
 _FUNCTIONS = (elf.FUNC, elf.INDIRECT_FUNC)
 _CHOOSING_THE_LINKER = ("-fuse-ld=", "--ld-path=", "-B", "--target", "-target")
@@ -30,10 +32,24 @@ _CHOOSING_THE_LINKER = ("-fuse-ld=", "--ld-path=", "-B", "--target", "-target")
 def obstacle(call: Call) -> str:
     if not call.command.makes_library:
         return "it is no shared library"
+    if binds_every_call(call):
+        return "the link's own options already bind its calls"
     if _OWN_BINDING.values(linker_options.of_link(call) or []):
-        return "the link has its own options for that"
+        return "the link's own options choose which functions can be replaced"
     is_able = linker_options.linker_name(call).partition("-")[0] in _LINKERS
     return "" if is_able else "its linker cannot keep a function's address the same everywhere"
+
+
+def binds_every_call(call: Call) -> bool:
+    """Whether the user's own link lets no function be replaced, so that inlining one is safe."""
+    passed = linker_options.of_link(call) or []
+    own = {name for name, _ in _OWN_BINDING.values(passed) + _EXEMPTING.values(passed)}
+    return bool(own) and own <= _BINDING_ALL
+
+
+def forbids_inlining(call: Call) -> bool:
+    """Whether the call links a library whose units must keep their calls of exported functions."""
+    return call.command.makes_library and bool(obstacle(call)) and not binds_every_call(call)
 
 
 def words(link: LinkRequest) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from smartcc.link import archive, bitcode, fidelity, inputs, instruction_sets, selection
 from smartcc.link.lto_objects import LtoObject, LtoObjects
@@ -14,11 +15,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from smartcc.link.stock_objects import StockObjects
+
 
 class _Object(selection.Input):
     """The object at ``path``, or the member with the number ``member`` of the archive there.
 
-    ``is_converted`` is true if it had to be converted for the link's compiler to read it.
+    ``is_converted`` is true if it differs from the file, as when the link's compiler could not
+    read that.
     """
 
     path: str
@@ -33,7 +37,8 @@ class Swap:
     Unless ``allowed`` is None, only those sources' LTO objects are used, and ``lacking`` holds the
     ones for which none was found. ``lto_objects`` are the LTO objects that were taken, and
     ``objects`` are the ordinary objects that they replace. Every other object is passed through
-    ``readable``, so that the link's compiler can read it.
+    ``readable``, so that the link's compiler can read it. If ``stock`` is given, it replaces each
+    object that has direct calls.
 
     ``write`` puts the replacement files under ``folder``, and ``originals`` maps each of them to
     the file that it replaces.
@@ -46,7 +51,9 @@ class Swap:
         folder: str,
         allowed: list[str] | None,
         readable: Callable[[bytes], bytes] = bytes,
+        stock: StockObjects | None = None,
     ) -> None:
+        self._stock = stock
         self._link, self._folder, self._readable = link, folder, readable
         self._allowed, self.lacking = None if allowed is None else set(allowed), set(allowed or ())
         self.replaced: dict[Argument, str] = {}
@@ -56,7 +63,7 @@ class Swap:
         self._contents: dict[str, dict[int | None, bytes]] = {}
         self._inputs: list[_Object] = []
         self._paths: dict[Argument, str] = {}
-        if lto_objects:
+        if lto_objects or stock:
             named = (each for each in link.command.arguments if each.name in ("", "-l"))
             self._paths = {a: path for a in named if (path := inputs.input_file(link, a))}
             for path in dict.fromkeys(self._paths.values()):
@@ -85,20 +92,22 @@ class Swap:
                 members = {at: content for at, content in contents.items() if at is not None}
                 archive.rewrite(self.originals[path], members, path)
 
-    def _read(self, path: str, lto_objects: LtoObjects) -> None:
-        start, home = inputs.first_bytes(path), lto_objects.home
+    def _read(self, path: str, lto_objects: LtoObjects | None) -> None:
+        start, stock = inputs.first_bytes(path), self._stock
+        objects: list[tuple[int | None, str, bytes]] = []
         if elf.is_object(start) or start.startswith(bitcode.MAGIC):
-            content = files.content(path)
-            widening = instruction_sets.of_object(home, path, content)
-            self._note(path, None, content, lto_objects.find(content, path), widening)
+            objects = [(None, path, files.content(path))]
         elif start.startswith((archive.MAGIC, archive.THIN_MAGIC)):
-            try:
-                members = archive.members(path)
-            except ValueError:
-                return
-            for number, (name, content) in enumerate(members):
-                widening = instruction_sets.of_object(home, name, content)
-                self._note(path, number, content, lto_objects.find(content), widening)
+            with suppress(ValueError):
+                objects = [(number, *each) for number, each in enumerate(archive.members(path))]
+        for number, name, content in objects:
+            is_file, found, widening = number is None, None, frozenset[str]()
+            if lto_objects:
+                widening = instruction_sets.of_object(lto_objects.home, name, content)
+                found = lto_objects.find(content, path) if is_file else lto_objects.find(content)
+            again = stock and (stock.for_file(path) if is_file else stock.for_member(name, content))
+            self._note(path, number, again or content, None if again else found, widening)
+            self._inputs[-1].is_converted |= bool(again)
 
     def _note(
         self,

@@ -18,6 +18,7 @@ from smartcc.rebuild.project import Link, Project
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
+from smartcc.tune.limits import without_direct_calls
 
 _FOR_COUNTERS = {knobs.LEVEL: "3"}
 
@@ -68,7 +69,9 @@ class LinkBuilder:
         for_programs: Sequence[str] = (),
     ) -> Built:
         """Build with counters in these units. Executables are also linked with ``for_programs``."""
-        plan = Plan({unit: unit.fit(self._counted) for unit in units})
+        barred = without_direct_calls(self.builder.project)
+        indirect = self._counted.without(knobs.DIRECT_CALLS)
+        plan = Plan({u: u.fit(indirect if u in barred else self._counted) for u in units})
 
         objects: dict[Link, dict[Unit, Object]] = {}
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from smartcc.analysis.guards import Guards
 from smartcc.errors import some_of
+from smartcc.link import direct_calls
 from smartcc.measure import builds
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -16,7 +17,7 @@ from smartcc.rebuild.builder import Builder, Extras
 from smartcc.rebuild.links import LinkExtras
 from smartcc.rebuild.objects import Variant
 from smartcc.rebuild.plan import Plan
-from smartcc.rebuild.project import Link
+from smartcc.rebuild.project import Link, Project
 from smartcc.rebuild.scope import Scope
 from smartcc.toolchain import folding, knobs
 from smartcc.toolchain.unit import Unit
@@ -39,7 +40,16 @@ def guards_of(builder: Builder, units: Sequence[Unit], deadline: Deadline) -> di
             for unit, each in own.items():
                 found[unit] = copy.copy(each)
                 found[unit].float_flags, found[unit].needs_fast_math = [], _OWN_LTO
+    for unit in without_direct_calls(builder.project) & found.keys():
+        found[unit] = copy.copy(found[unit])
+        found[unit].no_direct_calls = True
     return found
+
+
+def without_direct_calls(project: Project) -> set[Unit]:
+    """Return the units of the libraries whose links keep their functions replaceable."""
+    links = (link for link in project.links if direct_calls.forbids_inlining(link.call))
+    return {unit for link in links for unit in link.units}
 
 
 def _keeps_rounding(

@@ -198,3 +198,29 @@ def test_variables_and_versioned_addresses_stay_shared_with_the_program(box):
         assert "sum" not in preemption.relocated(box.files()["plain.so"], are_calls=True)
     box.run(f"gcc {link} -fuse-ld=lld -Wl,-Bsymbolic -o bound.so")
     assert preemption.lost(plain, box.files()["bound.so"]) == ["bare", "depth", "get", "level"]
+
+
+def test_a_link_that_declines_direct_calls_has_no_inlined_ones_either(box):
+    box.environment["SMARTCC_ALLOW"] = "direct-calls"
+    source = "int hook(void) { return 1; } int call(void) { return hook(); }"
+    box.write("sub/lib.c", source)
+    box.write("hook.list", "{ hook; };")
+    box.write("main.c", 'int call(); int hook() { return 2; } main() { printf("%d", call()); }')
+    box.run("smartcc -O2 -fPIC -c lib.c", cwd="sub")
+    box.run("ar rc lib.a sub/lib.o")
+    box.run("gcc -shared sub/lib.o -o lib.so")
+    box.run("gcc -w main.c ./lib.so -o main")
+    assert box.run("./main").stdout == "1"
+    link = "smartcc -shared -Wl,--dynamic-list=hook.list -o lib.so"
+    for words in ("-O2 -fPIC sub/lib.c", "-Wl,-u,call lib.a", "sub/lib.o"):
+        assert not box.run(f"{link} {words}").stderr
+        assert box.run("./main").stdout == "2", words
+    assert "no direct_calls, as the link's own options choose" in box.run("smartcc status").stdout
+
+    box.run("smartcc lock")
+    frozen = {"SMARTCC_MODE": "strict", "SMARTCC_HOME": str(box.base / "empty")}
+    box.run("smartcc -O2 -fPIC -c lib.c", cwd="sub", **frozen)
+    box.run(f"{link} sub/lib.o", **frozen)
+    assert box.run("./main").stdout == "2"
+    box.write("sub/lib.c", f"{source} int more;")
+    assert "lib.c cannot be compiled again" in box.run(f"{link} sub/lib.o").stderr
