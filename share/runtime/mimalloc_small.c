@@ -15,6 +15,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -172,8 +173,11 @@ static void trim_large(bool is_forced, unsigned long long count, void *unused) {
 
 INLINE size_t less(size_t total, size_t part) { return total > part ? total - part : 0; }
 
-/* glibc keeps a block's size in the word before it. Only the estimates above depend on this. */
+/* glibc keeps a block's size in the word before it, with a flag if the block is a mapping of its
+   own. The size includes that word, and for a mapping one more. It never splits off under 32 bytes. */
+enum { IS_MAPPED = 2, WORD = sizeof(size_t), SMALLEST_CHUNK = 32 };
 INLINE size_t size_of_large(void *block) { return ((size_t *)block)[-1] & -ALIGNMENT; }
+INLINE bool is_mapped(void *block) { return ((size_t *)block)[-1] & IS_MAPPED; }
 
 INLINE bool has_grown_much(size_t size) {
     thread.shrunk = less(thread.shrunk, size);
@@ -363,16 +367,38 @@ APART void *resize_small(void *block, size_t size) {
 
 APART void *resize_slowly(void *block, size_t size) { return attend(), next.realloc(block, size); }
 
-static void *own_realloc(void *block, size_t size) NAMED(realloc);
-static void *own_realloc(void *block, size_t size) {
-    if (!block) return allocate(size);
-    if (is_small(block)) return resize_small(block, size);
-    size_t had = thread.limit ? size_of_large(block) : 0;
+INLINE void *resize_large(void *block, size_t size, size_t had) {
     if (size < had)
         note_shrinking(had - size);
     else if (needs_attention(size - had))
         return resize_slowly(block, size);
     return next.realloc(block, size);
+}
+
+/* glibc makes a system call for each page by which a mapping grows, and its cost depends on what
+   else is mapped. So a mapping that grows in small steps gets spare pages, which stay untouched. */
+APART void *resize_mapped(void *block, size_t size, size_t had) NAMED(resize_mapped);
+APART void *resize_mapped(void *block, size_t size, size_t had) {
+    size_t room = had - 2 * WORD, spare = had / 32 < SLACK ? had / 32 : SLACK;
+    if (size <= room && room - size <= spare + PAGE && size) return block;
+    if (size > room && size - room < spare && READ(limit)) {
+        int error = errno;
+        void *moved = resize_large(block, room + spare, had);
+        if (moved) return moved;
+        errno = error;
+    }
+    return resize_large(block, size, had);
+}
+
+static void *own_realloc(void *block, size_t size) NAMED(realloc);
+static void *own_realloc(void *block, size_t size) {
+    if (!block) return allocate(size);
+    if (is_small(block)) return resize_small(block, size);
+    if (!thread.limit) return resize_large(block, size, 0);
+    size_t had = size_of_large(block);
+    if (is_mapped(block)) return resize_mapped(block, size, had);
+    bool stays = size && size <= had - WORD && had - WORD - size < SMALLEST_CHUNK;
+    return stays ? block : resize_large(block, size, had);
 }
 
 static size_t own_usable_size(void *block) NAMED(size);
@@ -510,6 +536,18 @@ __attribute__((section(".note.dlopen"), aligned(4), used)) static const struct {
 } note = {{4, sizeof NOTE, 0x407c0c0a}, "FDO", NOTE};
 #endif
 
+static bool is_set(const char *name) {
+    const char *value = getenv(name);
+    return value && *value && strcmp(value, "0");
+}
+
+/* Whoever asks for glibc's checks or settings expects them to hold for every block. */
+static bool is_glibc_configured(void) {
+    const char *tunables = getenv("GLIBC_TUNABLES");
+    return is_set("MALLOC_PERTURB_") || is_set("MALLOC_CHECK_") ||
+           (tunables && (strstr(tunables, "glibc.malloc.") || strstr(tunables, "glibc.mem.")));
+}
+
 static bool load(void) {
 #ifdef SMARTCC_LIBRARY
     void *library = dlopen(SMARTCC_LIBRARY, RTLD_LAZY | RTLD_LOCAL | RTLD_DEEPBIND);
@@ -532,8 +570,8 @@ __asm__(".pushsection .init, \"ax\"; bl smartcc_malloc_start; .popsection");
 
 __attribute__((used)) static void smartcc_malloc_start(void) {
     int error = errno;
-    if (is_usable && !is_stopped && load() && !pthread_key_create(&seat, leave_seat) &&
-        !pthread_atfork(NULL, NULL, after_fork)) {
+    if (is_usable && !is_stopped && !is_glibc_configured() && load() &&
+        !pthread_key_create(&seat, leave_seat) && !pthread_atfork(NULL, NULL, after_fork)) {
         mi_option_set(LIMIT_OS_ALLOC, 1);
         mi_option_set(RESERVE, 0);
         mi_register_deferred_free(trim_large, NULL);

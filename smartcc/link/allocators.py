@@ -58,12 +58,13 @@ _FOR_ANOTHER_FREE = {
     ("__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_free", "__libc_memalign"): (
         _ON_THE_HEAP
     ),
+    ("dlmopen",): "loads code with a C library of its own, which cannot free these blocks",
 }
 # These rule out each allocator that takes over blocks of every size.
 _FOR_THE_WHOLE_HEAP = {("sbrk",): _ON_THE_HEAP}
 # These rule out only the allocators that are ordinary dependencies of the program.
 _FOR_A_LIBRARY = {
-    ("dlopen", "dlmopen"): "may load a plug-in that is bound to another allocator",
+    ("dlopen",): "may load a plug-in that is bound to another allocator",
     ("prctl", "syscall", "seccomp"): "may forbid the system calls that an allocator makes",
 }
 _TELLING = tuple(

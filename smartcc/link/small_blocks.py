@@ -17,6 +17,7 @@ from smartcc.toolchain.compiler import Compiler
 EXPORTED = ("malloc", "calloc", "realloc", "free", "malloc_usable_size", "prctl", "syscall")
 _SHARED, _STATIC = "libmimalloc.so", ("mimalloc.o", "libmimalloc.a")
 _LOADERS_CACHE = "/etc/ld.so.cache"
+_TURNING_IT_OFF = ("LD_PRELOAD", "MALLOC_PERTURB_", "MALLOC_CHECK_", "GLIBC_TUNABLES")
 _NOTE = b'"description":"smartcc: small blocks","soname":["'
 # This succeeds only if mimalloc takes over: the C library has no block of 16 usable bytes.
 _PROBE = b"""
@@ -135,8 +136,8 @@ def _build(start: list[str], origin: str, library: str, path: str, tools: Tools)
     if not library and not (made := _with_mimalloc(start, made, origin, tools)):
         return False
     write_whole(source, _PROBE)
-    # The allocator stands back under a preloaded one, which the build may be running with.
-    steps = [[*start, made, "-x", "c", source, "-o", probe], ["env", "-u", "LD_PRELOAD", probe]]
+    unset = (f"--unset={name}" for name in _TURNING_IT_OFF)  # the build may be running with them
+    steps = [[*start, made, "-x", "c", source, "-o", probe], ["env", *unset, probe]]
     if scratch.run_all(steps).status:
         return False
     write_whole(path, files.content(made))

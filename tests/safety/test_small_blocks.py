@@ -60,6 +60,11 @@ static void family(void) {
     char *text = strdup("kept");
     for (size_t size = 5; size < 5000; size += 61)
         CHECK(!strcmp(text = realloc(text, size), "kept"));
+    for (size_t size = 9; size < 2000000; size += 1 + size / 300) {
+        CHECK(malloc_usable_size(text = realloc(text, size)) >= size);
+        text[size - 1] = 1;
+    }
+    CHECK(malloc_usable_size(text = realloc(text, 500000)) < 520000);
     CHECK(!strcmp(text = realloc(text, 5), "kept") && !realloc(text, 0) && !realloc(malloc(9), 0));
     void *aligned[] = {memalign(256, 8), aligned_alloc(256, 256), valloc(8), pvalloc(8), 0};
     CHECK(!posix_memalign(&aligned[4], 256, 8));
@@ -187,6 +192,11 @@ int mi_version(void) { return version; }
 void mi_free() {} void mi_collect() {} void mi_register_deferred_free() {} void mi_option_set() {}
 """
 SAYS = HEAD + 'int main(void) { return printf(warm() ? "mimalloc" : "stock") < 0; }\n'
+CONFIGURING = {
+    "MALLOC_PERTURB_": "165",
+    "MALLOC_CHECK_": "3",
+    "GLIBC_TUNABLES": "glibc.malloc.perturb=1",
+}
 
 
 def link(box, words, **variables):
@@ -219,13 +229,15 @@ def test_a_program_runs_as_with_stock_whatever_it_does(family_box):
 
 def test_it_stands_back_where_it_cannot_be_sure_at_run_time(box):
     box.write("a.c", SAYS)
-    link(box, "a.c -s -no-pie -Wl,--gc-sections")
+    link(box, "a.c -s -no-pie -Wl,--gc-sections", **CONFIGURING)
     assert box.run("./app").stdout == "mimalloc"
     box.write("broken/libmimalloc.so.2", "not a library")
     assert box.run("./app", LD_LIBRARY_PATH="broken").stdout == "stock"
     sanitizer = box.run("gcc -print-file-name=libasan.so").stdout.strip()
     for library in ("libjemalloc.so.2", "libtcmalloc_minimal.so.4", sanitizer):
         assert box.run("./app", LD_PRELOAD=library).stdout == "stock"
+    for name, value in CONFIGURING.items():
+        assert box.run("./app", **{name: value}).stdout == "stock"
     box.write("hiding.map", "{ local: *; };")
     link(box, "a.c -Wl,--version-script=hiding.map")
     assert box.run("./app").stdout == "stock"
@@ -239,6 +251,7 @@ def test_it_stands_back_where_it_cannot_be_sure_at_run_time(box):
         ("", "-Wl,--wrap=mmap", "its link redirects mmap"),
         ("int madvise(void) { return 0; }", "", "it defines madvise"),
         ("int f(void) { return mallopt(1, 0); }", "", "it calls mallopt"),
+        ('void *f(void) { return dlmopen(-1, "", 1); }', "", "it calls dlmopen"),
     ],
 )
 def test_a_link_that_cannot_have_it_says_why(box, code, options, cause):
