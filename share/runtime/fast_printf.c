@@ -5,10 +5,18 @@
 
 #include "fast_paths.h"
 
-#if __has_include(<sys/single_threaded.h>)
+/* The flag is from glibc 2.32, which a file must not come to need. Without it, streams are always
+   locked. The count below then goes by the thread's control block, where an error costs only time. */
+#if __has_include(<sys/single_threaded.h>) && !defined FOR_OLDER_GLIBC
 #include <sys/single_threaded.h>
+static inline bool seems_alone(void) { return __libc_single_threaded; }
 #else
 #define __libc_single_threaded false
+static inline bool seems_alone(void) {
+    int has_threads;
+    __asm__ volatile("movl %%fs:0x18, %0" : "=r"(has_threads));
+    return !has_threads;
+}
 #endif
 
 /* A failed attempt costs up to a tenth of glibc's time. So after many failures in a row, as with a
@@ -18,7 +26,7 @@ enum { MOST_FAILURES = 32, SKIPPED_CALLS = 1024 };
 static unsigned failures;
 
 static inline bool is_worth_trying(void) {
-    if (LIKELY(failures < MOST_FAILURES) || !__libc_single_threaded)
+    if (LIKELY(failures < MOST_FAILURES) || !seems_alone())
         return true;
     if (++failures >= MOST_FAILURES + SKIPPED_CALLS)
         failures = 0;
@@ -26,7 +34,7 @@ static inline bool is_worth_trying(void) {
 }
 
 static inline int counted(int length) {
-    if (__libc_single_threaded)
+    if (seems_alone())
         failures = length < 0 ? failures + 1 : 0;
     return length;
 }

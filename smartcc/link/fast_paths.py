@@ -30,6 +30,8 @@ _GROUPS: dict[str, list[tuple[str, ...]]] = {
 }
 # The other sources that each source needs.
 _NEEDS = {"strtod": ["read_double"], "sscanf": ["scan", "read_double"], "printf": ["format"]}
+# Those sources call memcpy of the first version of glibc. printf's can use a flag of the second.
+_WITH_MEMCPY, _WITH_THREAD_FLAG = (2, 14), (2, 32)
 FUNCTIONS = frozenset(name for groups in _GROUPS.values() for group in groups for name in group)
 
 _WRAP = linker_options.OptionNames("wr|ap defs|ym")
@@ -61,19 +63,31 @@ def words(link: LinkRequest) -> list[str]:
 
 
 def check(link: LinkRequest, output: str, messages: bytes) -> None:
-    """Raise Unfit if what the fast paths call was found anywhere but in the C library."""
+    """Raise Unfit if what the fast paths call was found anywhere but in stock's C library."""
     if not link.fast_paths:
         return
     before, after = (files.content(link.call.resolve(each)) for each in (link.plain, output))
     if own := link.fast_paths.called & _defined(after):
         raise unfit(f"they would bring in its own {min(own)}")
-    added = set(elf.needed(after)) - set(elf.needed(before))
-    if added and link.recipe.settings.keys().isdisjoint((knobs.MALLOC, knobs.LTO)):
+    if not link.recipe.settings.keys().isdisjoint((knobs.MALLOC, knobs.LTO)):
+        return
+    if added := set(elf.needed(after)) - set(elf.needed(before)):
         raise unfit(f"they would make it need {min(added)}")
+    if _glibc_needed(after) > _glibc_needed(before):
+        raise unfit("they would make it need a newer glibc")
+
+
+def _glibc_needed(content: bytes) -> tuple[int, ...]:
+    """Return the newest version of glibc that a linked file asks for."""
+    names = (each.read(content) for each in elf.sections(content) if each.name == ".dynstr")
+    found = re.findall(rb"(?<=\0)GLIBC_(\d+(?:\.\d+)+)\0", b"".join(names))
+    return max((tuple(map(int, each.split(b"."))) for each in found), default=())
 
 
 def _select(link: LinkRequest) -> FastPaths:
     plain = files.content(link.call.resolve(link.plain))
+    if not elf.needed(plain) and not link.call.command.makes_library:
+        raise unfit("it is linked statically, and they need a shared glibc")
     if not could_gain(plain):
         raise unfit("it imports no function that has one")
     defined = _defined(plain)
@@ -86,7 +100,9 @@ def _select(link: LinkRequest) -> FastPaths:
     if "format" in needed and _has_float_format(plain):
         objects.append(runtime.conversion(TO_CHARS))
     objects += map(runtime.compiled, needed)
-    objects += (runtime.compiled(source, group[0]) for group, source in groups.items())
+    older = ("-DFOR_OLDER_GLIBC",) if _glibc_needed(plain) < _WITH_THREAD_FLAG else ()
+    for group, source in groups.items():
+        objects.append(runtime.compiled(source, group[0], older if source == "printf" else ()))
     imported = {name for each in objects for name in machine_code.imported(files.content(each))}
     called = {n.removeprefix("__real_") for n in imported if n and not n.startswith(PREFIX)}
     if own := called & defined:
@@ -122,6 +138,9 @@ def _groups(link: LinkRequest, plain: bytes, defined: set[str]) -> dict[tuple[st
         "it has its own {}": defined | foreign,
         "it takes the address of {}": _with_address_taken(plain),
     }
+    if _glibc_needed(plain) < _WITH_MEMCPY:
+        copying = {name for source in _NEEDS for group in _GROUPS[source] for name in group}
+        barred["the one for {} would make it need a newer glibc"] = copying
     found, cause = {}, ""
     for source, groups in _GROUPS.items():
         for group in (each for each in groups if not imported.isdisjoint(each)):

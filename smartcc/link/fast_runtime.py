@@ -40,14 +40,14 @@ class Runtime:
         self._library = self._find_library()
         self._key += (stamp(self._library), stamp(shared("runtime", "fast_paths.h")))
 
-    def compiled(self, name: str, group: str = "") -> str:
+    def compiled(self, name: str, group: str = "", flags: tuple[str, ...] = ()) -> str:
         """Return the object of share/runtime/fast_NAME.c, with the wrappers of this group."""
         source = shared("runtime", f"fast_{name}.c")
-        path = self._place(f"fast_{group or name}.o", stamp(source))
+        path = self._place(f"fast_{group or name}.o", stamp(source), *flags)
         if not os.path.exists(path):
             made = self._tools.scratch.path("fast.o")
             chosen = [f"-DWRAP_{group}", f"-DGROUP={group}"] if group else []
-            self._run([*self._start, *_FLAGS, *chosen, "-c", "-x", "c", source, "-o", made])
+            self._run([*self._start, *_FLAGS, *flags, *chosen, "-c", "-x", "c", source, "-o", made])
             write_whole(path, files.content(made))
         return path
 

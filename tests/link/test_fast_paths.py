@@ -1,6 +1,7 @@
 """The C library's fast paths give glibc's results, and only where the functions are glibc's."""
 
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -204,6 +205,7 @@ def test_an_unsuitable_link_gets_a_reason(program):
     assert cause(box, "idle.c") == "it imports no function that has one"
     assert not fast_paths.could_gain((box.folder / "plain").read_bytes())
     assert "-fno-builtin" in cause(box, "-fno-builtin small.o")
+    assert "linked statically" in cause(box, "-static small.o")
     assert cause(box, "-fsanitize=undefined small.o") == "it has a sanitizer"
     assert cause(box, "small.o length.o") == "it has its own strnlen"
     assert cause(box, "small.o length.a") == "they would bring in its own strnlen"
@@ -213,6 +215,22 @@ def test_an_unsuitable_link_gets_a_reason(program):
     plain.write_bytes(plain.read_bytes().replace(b"libc.so.6\0", b"libc.so\0\0\0"))  # as musl's
     with pytest.raises(Unfit, match="glibc on x86-64"):
         command.options(link)
+
+
+def test_a_library_never_comes_to_need_a_newer_glibc(program):
+    box = program
+    printing = '#include <stdio.h>\nint show(int n) { return printf("%d", n); }\n'
+    box.write("old.c", printing)
+    assert "newer glibc" in cause(box, "-shared -fPIC old.c")
+    copying = "void copy(void *a, void *b, long n) { __builtin_memcpy(a, b, n); }"
+    box.write("show.c", printing + copying)
+    box.run("smartcc -O2 -shared -fPIC show.c -o show.so", SMARTCC_ALLOW="recommended")
+    assert b"__wrap_printf" in box.files()["show.so"]
+    versions = re.findall(r"GLIBC_2\.(\d+)", box.run("objdump -T show.so").stdout)
+    assert max(map(int, versions)) == 14
+    box.write("shows.c", "int show(int); int main(void) { show(4); show(2); }")
+    box.run("gcc shows.c ./show.so -o shows")
+    assert box.run("./shows").stdout == "42"
 
 
 def test_a_build_without_libstdcxx_is_stock_and_says_why(box):
