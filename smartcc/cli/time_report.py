@@ -13,7 +13,8 @@ from smartcc.tune.report import Report
 _RECOMMENDED = {
     knobs.MALLOC: (
         "the heap",
-        "Your programs would take their small blocks from mimalloc, and may use more memory.",
+        "Your programs would take blocks of up to 1 KB from mimalloc, and only those gain. They "
+        "may use more memory.",
     ),
     knobs.ALLOWS_DIRECT_CALLS: (
         "the stubs for calls through the PLT",
@@ -47,6 +48,6 @@ def _gain(advice: Recommendation) -> str:
     if advice.share is None:
         return f"{option} may gain, but the runs gave too few times or samples to say how much."
     return (
-        f"{option} would add about {advice.speedup:.2f}x. That was not measured, but estimated "
-        f"from the {advice.share:.0%} of the time that goes to {_RECOMMENDED[advice.word][0]}."
+        f"{option} would add up to {advice.speedup:.2f}x. That was not measured, but "
+        f"estimated from the {advice.share:.0%} of the time that goes to {_RECOMMENDED[advice.word][0]}."
     )

@@ -7,7 +7,7 @@ import resource
 import shlex
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from smartcc.cli import output, time_report
 from smartcc.errors import some_of
@@ -207,7 +207,7 @@ def _choices(report: Report, searched: Searched) -> Iterator[str]:
     for recipe, sharing in Counter(report.recipes.values()).items():
         yield f"Recipe for {output.count(sharing, 'unit')}: {recipe}"
     if allocator := summary.allocator(searched):
-        needs = "".join(f"; the program now needs {each}" for each in allocator.libraries)
+        needs = _needs(allocator.name, allocator.libraries)
         yield (
             f"Allocator: {allocator.name}, with a peak of {allocator.memory / 1e6:.0f} MB for "
             f"stock's {allocator.stock_memory / 1e6:.0f} MB{needs}."
@@ -226,13 +226,20 @@ def _choices(report: Report, searched: Searched) -> Iterator[str]:
         )
 
 
+def _needs(allocator: str, libraries: Iterable[str]) -> str:
+    """A program with the allocator for small blocks also runs without its library."""
+    if allocator == knobs.SMALL_BLOCKS:
+        return "".join(f"; the gain needs {each} at run time" for each in libraries)
+    return "".join(f"; the program now needs {each}" for each in libraries)
+
+
 def _link_choices(report: Report) -> Iterator[str]:
     def named(choice: str) -> str:
         paths = [os.path.relpath(link.path) for link in report.links_with(choice)]
         return some_of(paths, _MOST_TESTS) if paths else ""
 
     if not report.found.workload and (names := named(knobs.MALLOC)):
-        needs = "".join(f"; {each} is now needed at run time" for each in report.added_libraries)
+        needs = _needs(report.plan.allocator, report.added_libraries)
         yield f"Allocator: {report.plan.allocator}, in {names}{needs}."
     if names := named(knobs.FAST_PATHS):
         yield f"Fast paths for the C library's numbers and strings: in {names}."

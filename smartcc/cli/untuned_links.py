@@ -24,7 +24,9 @@ def described(entry: Entry, settings: Settings) -> str:
     if linked.is_untuned and entry.link:
         said.append(f"linked with {entry.link}, which is not measured")
         if library := small_blocks.library_loaded_by(files.content(entry.output)):
-            said.append(f"it now needs {library}, without which it keeps the C library's allocator")
+            said.append(
+                f"the gain needs {library}, without which it keeps the C library's allocator"
+            )
     said += linked.withheld
     if command.makes_library and knobs.DIRECT_CALLS not in entry.link:
         said += _about_direct_calls(entry, settings)

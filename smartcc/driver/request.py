@@ -38,6 +38,7 @@ class Request:
     names an object of recognised code. ``allowed_for_link`` holds the words of ``allow`` if they
     may give the link a choice, and is otherwise empty.
 
+    ``may_link_direct_calls`` is true if the call links a library whose objects may have them.
     ``is_driven`` is true inside ``smartcc build``, where a call gets its plan and nothing else.
 
     ``frozen_overrides`` holds the lock's overridden functions if the call is frozen, and is
