@@ -49,5 +49,6 @@ def _gain(advice: Recommendation) -> str:
         return f"{option} may gain, but the runs gave too few times or samples to say how much."
     return (
         f"{option} would add up to {advice.speedup:.2f}x. That was not measured, but "
-        f"estimated from the {advice.share:.0%} of the time that goes to {_RECOMMENDED[advice.word][0]}."
+        f"estimated from the {advice.share:.0%} of the time that goes to "
+        f"{_RECOMMENDED[advice.word][0]}."
     )
