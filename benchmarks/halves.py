@@ -110,13 +110,13 @@ class Packaging:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         argv = ["smartcc", "build", "--json", "--jobs", str(settings.jobs)]
-        argv += [*settings.words_for_tune(), "--", *self.command]
+        argv += [*settings.words_for_build(), "--", *self.command]
         printed = folder / "report.json"
         with self._tree(half := Half(folder)) as tree:
             with printed.open("wb") as out, (folder / "stderr").open("wb") as err:
                 self._run(half, argv, tree, out, err, SMARTCC_HOME=str(folder / "state"))
             try:
-                report = dict(json.loads(printed.read_bytes()))
+                report = dict(json.loads(without_folder(printed.read_text(), tree)))
             except ValueError:
                 report = {}
             log = tree / (report.get("log") or "")
@@ -207,6 +207,11 @@ class Packaging:
         costs = {"status": status} | {kind: round(each, 3) for kind, each in seconds.items()}
         (half.folder / "costs.json").write_text(json.dumps(costs))
         return status
+
+
+def without_folder(report: str, tree: Path) -> str:
+    """Make a report's paths relative to the tree, so that stored results name no machine's."""
+    return report.replace(str(tree), ".")
 
 
 def _cpu_seconds() -> float:

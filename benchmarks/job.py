@@ -29,6 +29,9 @@ class Settings:
         values = vars(self) | {"contenders": " ".join(self.contenders)}
         return ", ".join(f"{name} {value}" for name, value in values.items() if value)
 
+    def words_for_build(self) -> list[str]:
+        return [w for w in self.words_for_tune() if not w.startswith(("--trials=", "--seed="))]
+
     def words_for_tune(self) -> list[str]:
         values = {"budget": self.budget, "trials": self.trials, "seed": self.seed}
         chosen = (f"--{name}={value}" for name, value in values.items() if value)

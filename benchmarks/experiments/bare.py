@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.case import STOCK, Case
 from benchmarks.commands import BenchError, run, say
 from benchmarks.experiments import whole
+from benchmarks.halves import without_folder
 from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.shipped import is_elf
@@ -26,10 +27,11 @@ def measure(job: Job) -> Figures:
     case, tree = Case(job), job.folder / BUILD / "tree"
     shutil.copytree(job.work.sources(case.project), tree, symlinks=True)
     say("  building with no command")
-    argv = ["smartcc", "build", "--json", f"--jobs={JOBS}", *job.settings.words_for_tune()]
+    argv = ["smartcc", "build", "--json", f"--jobs={JOBS}", *job.settings.words_for_build()]
     variables = {"CC": job.compiler.cc, "CXX": job.compiler.cxx}
     start = time.monotonic()
-    report = json.loads(run(argv, tree, **variables, SMARTCC_HOME=str(tree.with_name("state"))))
+    printed = run(argv, tree, **variables, SMARTCC_HOME=str(tree.with_name("state")))
+    report = json.loads(without_folder(printed, tree))
     job.reports[BUILD] = {key: report.get(key) for key in ("adopted", "verdict", "outputs")}
     figures: dict[str, Figure] = {
         "build, s": round(time.monotonic() - start),

@@ -47,8 +47,9 @@ def first_accepted(
         return Refusal(f"no unit can safely get a recipe: {_why_left_stock(scope)}")
     if not any(run.gives_verdicts or run.kind == RECORDING for run in found.runs):
         return Refusal(NO_TESTS)
+    percent = int(100 * taken.coverage) if taken else 0  # never rounded up to what is enough
     too_little = Refusal(
-        f"it learned too little: the runs reached {taken.coverage if taken else 0:.0%} of the "
+        f"it learned too little: the runs reached {percent}% of the "
         f"functions, and none could be timed; {HOW_TO_TEACH}"
     )
     if not (taken and profiled.expert and scope.hot):
