@@ -14,6 +14,7 @@ _TIME = re.compile(rb"\d[\d.,]*(?:e[-+]?\d+)? ?" + _UNIT + rb"\b|\d+:\d\d(:\d\d|
 # In ``left_out``, this stands for the lines that only some runs print.
 PASSING_LINES = b"the lines that are not always there"
 _OF_TIME = re.compile(rb"time|timing|elapsed|took|duration|speed|throughput|/s\b|real|wall", re.I)
+_PASSED_TEST = re.compile(rb" *\d+/\d+ .* (Passed|OK) ")  # as ctest and Meson print it
 _NUMBER, _A_TIME = re.compile(rb"\d[\d.,]*"), b"TIME"
 
 
@@ -25,9 +26,9 @@ class Expected:
     that come in any order are sorted.
 
     A coarse time can be the same in each of stock's runs, and yet differ in a faster build's. So
-    times are ignored in lines that mention time, and in all lines once anything varies. In
-    ``messages`` (standard error), times are always ignored, and so is every number in a line that
-    mentions time.
+    times are ignored in lines that mention time or report a passed test, and in all lines once
+    anything varies. In ``messages`` (standard error), times are always ignored, and so is every
+    number in a line that mentions time.
     """
 
     def __init__(self, content: bytes, may_round: bool, messages: bool) -> None:
@@ -115,7 +116,7 @@ class Expected:
 
     def _without_times(self, line: bytes) -> bytes:
         speaks_of_time = _OF_TIME.search(line)
-        if speaks_of_time or self.varies or self._messages:
+        if speaks_of_time or self.varies or self._messages or _PASSED_TEST.match(line):
             line = _TIME.sub(b" " + _A_TIME + b" ", line)
         return _NUMBER.sub(_A_TIME, line) if speaks_of_time and self._messages else line
 

@@ -99,3 +99,10 @@ def test_timing_takes_a_core_of_the_fast_kind(tmp_path):
     assert cores.fastest([0, 1, 4], str(tmp_path)) == [4]
     write(tmp_path, {"cpu_core/cpus": "1-2,7"})
     assert cores.fastest([0, 1, 4], str(tmp_path)) == [1]
+
+
+def test_a_tests_time_is_ignored_though_it_is_the_same_in_each_run_of_stock():
+    printed = b"1/1 Test #1: one ......   %s    %s sec\nTotal Test time (real) =   0.06 sec\n"
+    expected = Expected(printed % (b"Passed", b"0.06"), may_round=False, messages=False)
+    assert expected.matches(printed % (b"Passed", b"0.01"))
+    assert not expected.matches(printed % (b"Failed", b"0.06"))
