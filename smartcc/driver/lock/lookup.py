@@ -81,11 +81,9 @@ def closest_link(entries: list[dict[str, Any]], path: str) -> dict[str, Any] | N
     The entries must be for one compiler. Matching from the end lets another build folder find the
     entry too. Return None if none matches, or if two different entries match equally well.
     """
-    names = path.split("/")[::-1]
     close: dict[int, list[dict[str, Any]]] = {}
     for entry in entries:
-        pairs = zip(entry["output"].split("/")[::-1], names, strict=False)
-        if common := [*(ours == theirs for ours, theirs in pairs), False].index(False):
+        if common := paths.shared_ending(entry["output"], path):
             close.setdefault(common, []).append(entry)
     first, *others = close[max(close)] if close else [{}]
     is_clear = all(each | {"output": ""} == first | {"output": ""} for each in others)
