@@ -49,7 +49,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     add("--trials", type=int, help="for each tune; 0 for no limit")
     add("--seed", type=int, help="for each search")
     add("--options", help="more for each tune, as in --options='--allow malloc'")
-    add("--jobs", type=int, help="for each build of survey and wheels; default: the cores")
+    add("--jobs", type=int, help="for each build of survey, wheels and bare; default: the cores")
     add("--again", action="store_true", help="measure stored rows anew; stock's builds are kept")
     add("--results", type=Path, default="build/bench.jsonl", help="default: %(default)s")
     add("--work", type=Path, default="build/bench-work", help="a folder for builds and downloads")

@@ -119,7 +119,14 @@ EXPERIMENTS = {
         "whole projects, by smartcc build with no command, beside tune from their tests",
         bare.measure,
         of_kind(WHOLE),
-        Settings(12),
+        Settings(12, jobs=_CORES),
+        compilers=("gcc",),
+    ),
+    "bare-alone": Experiment(
+        "the same without tune, in half the time",
+        bare.measure_without_tune,
+        of_kind(WHOLE),
+        Settings(12, jobs=_CORES),
         compilers=("gcc",),
     ),
     survey.BUILDS: Experiment(

@@ -1,16 +1,22 @@
-"""``smartcc build`` with no command in a fresh copy, beside ``tune`` from the same tests.
+"""``smartcc build`` with no command in a fresh copy, beside stock and ``tune`` from the same tests.
 
-It chooses its own build system and options, which may differ from those of stock and ``tune``.
+It chooses the build system and its options, which may differ from the catalogue's. The other sides
+are built by the same commands.
 """
 
 from __future__ import annotations
 
+import contextlib
 import json
+import shlex
 import shutil
 import time
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 from benchmarks.case import STOCK, Case
+from benchmarks.catalogue import PROJECTS, Project
 from benchmarks.commands import BenchError, run, say
 from benchmarks.experiments import whole
 from benchmarks.halves import without_folder
@@ -18,53 +24,73 @@ from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.shipped import is_elf
 from benchmarks.timing import estimate
-from benchmarks.tree import JOBS
+from benchmarks.tree import Tree
+from smartcc.tune.driving import systems
 
 BUILD, TUNE = "build", "tune"
 
 
-def measure(job: Job) -> Figures:
-    case, tree = Case(job), job.folder / BUILD / "tree"
-    shutil.copytree(job.work.sources(case.project), tree, symlinks=True)
+def measure(job: Job, with_tune: bool = True) -> Figures:
+    project, tree = PROJECTS[job.name], job.folder / BUILD / "tree"
+    shutil.copytree(job.work.sources(project), tree, symlinks=True)
+    case = Case(job, _as_smartcc_builds(project, tree, job.settings.jobs))
+    figures, trees = _build(job, tree), {BUILD: tree}
+    say("  building stock")
+    stock = Tree(job, case.project, STOCK)
+    stock.make()
+    figures["stock's compiling, s"] = round(stock.seconds["first build"])
+    if with_tune:
+        tuned = case.through_smartcc(TUNE)
+        figures["tune tuned it"] = is_tuned = bool(whole.tune(case, tuned, whole.TESTS)["adopted"])
+        if is_tuned and not tuned.apply():
+            raise BenchError("a result is not applied after a rebuild.")
+        trees[TUNE] = tuned.folder
+    if not _built(tree, project.program):
+        why = f"the build makes no {Path(project.program).name}"
+        return {whole.TESTS: figures | {"not timed": why}}
+    builds = {name: _products(project, each) for name, each in trees.items()}
+    builds[STOCK] = case.stock = _products(project, stock.folder)
+    samples = case.samples(builds)
+    speeds = {f"{a} over {b}": estimate(samples, b, a) for a, b in combinations(builds, 2)}
+    return {whole.TESTS: figures | speeds}
+
+
+def measure_without_tune(job: Job) -> Figures:
+    return measure(job, with_tune=False)
+
+
+def _as_smartcc_builds(project: Project, tree: Path, jobs: int) -> Project:
+    with contextlib.chdir(tree):
+        steps = systems.find(tree, jobs)
+    configure, make = "; ".join(map(shlex.join, steps.configure)), shlex.join(steps.command)
+    return replace(project, configure=configure, make=make, clean="", names_tests=False)
+
+
+def _build(job: Job, tree: Path) -> dict[str, Figure]:
     say("  building with no command")
-    argv = ["smartcc", "build", "--json", f"--jobs={JOBS}", *job.settings.words_for_build()]
-    variables = {"CC": job.compiler.cc, "CXX": job.compiler.cxx}
+    settings, variables = job.settings, {"CC": job.compiler.cc, "CXX": job.compiler.cxx}
+    argv = ["smartcc", "build", "--json", f"--jobs={settings.jobs}", *settings.words_for_build()]
     start = time.monotonic()
     printed = run(argv, tree, **variables, SMARTCC_HOME=str(tree.with_name("state")))
     report = json.loads(without_folder(printed, tree))
     job.reports[BUILD] = {key: report.get(key) for key in ("adopted", "verdict", "outputs")}
-    figures: dict[str, Figure] = {
+    return {
         "build, s": round(time.monotonic() - start),
         "build tuned it": bool(report["adopted"]),
         "cause": report.get("refusal") or "",
     }
-    builds, tuned = {STOCK: case.stock}, case.through_smartcc(TUNE)
-    figures["tune tuned it"] = bool(whole.tune(case, tuned, whole.TESTS)["adopted"])
-    builds[TUNE] = whole.applied(tuned, "products") if figures["tune tuned it"] else case.stock
-    try:
-        samples = case.samples(builds | {BUILD: products(case, tree)})
-    except BenchError as error:
-        return {"from tests": figures | {"not timed": str(error).partition("\n")[0]}}
-    pairs = ((BUILD, STOCK), (TUNE, STOCK), (BUILD, TUNE))
-    return {"from tests": figures | {f"{a} over {b}": estimate(samples, b, a) for a, b in pairs}}
 
 
-def products(case: Case, tree: Path) -> Path:
+def _products(project: Project, tree: Path) -> Path:
     """Copy the workload's files from wherever the build put them to where the catalogue has them.
 
-    A program may hold a library's code itself. One that is no part of the project comes from stock,
-    and then needs every library.
+    A library may be missing, as the program may hold its code.
     """
-    project, folder = case.project, tree.with_name("products")
-    found = {name: path for name in project.files if (path := _built(tree, name))}
-    if project.program not in found:
-        if not project.others or not found.keys() >= set(project.others):
-            missing = (Path(name).name for name in project.files if name not in found)
-            raise BenchError(f"the build made no {', '.join(missing)}.")
-        found[project.program] = case.stock / project.program
-    for name, path in found.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, folder / name)
+    folder = tree.with_name("products")
+    for name in project.files:
+        if path := _built(tree, name):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, folder / name)
     return folder
 
 

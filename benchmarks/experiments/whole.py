@@ -57,7 +57,10 @@ def record(case: Case, tree: SmartTree) -> None:
 def tune(case: Case, tree: SmartTree, name: str) -> dict[str, Any]:
     say(f"  tuning {name}")
     options = ["--test", case.project.tests] if case.project.names_tests else []
-    report = tree.smartcc("tune", f"--jobs={JOBS}", *options, *case.job.settings.words_for_tune())
+    settings = case.job.settings
+    report = tree.smartcc(
+        "tune", f"--jobs={settings.jobs or JOBS}", *options, *settings.words_for_tune()
+    )
     recipes = sorted({json.dumps(each) for each in report["recipes"].values()})
     case.job.reports[name] = {key: report[key] for key in _STORED} | {"recipes": recipes}
     return report
