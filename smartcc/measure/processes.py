@@ -125,6 +125,16 @@ def process_tree(pid: int) -> list[psutil.Process]:
     return [root, *root.children(recursive=True)]
 
 
+def _work_in_parallel(running: list[psutil.Process]) -> bool:
+    """Whether several of these running processes have work of their own.
+
+    On a busy machine, a shell that has started a child counts as running until it gets its turn to
+    wait. Such a parent has used less than a clock tick.
+    """
+    parents = {each.ppid() for each in running}
+    return sum(each.pid not in parents or any(each.cpu_times()[:2]) for each in running) > 1
+
+
 class Child:
     def __init__(self, job: Launch, clock: Clock) -> None:
         self._clock, self._guard, self._next_scan = clock, clock.guard, _SCAN_SECONDS
@@ -196,9 +206,9 @@ class Child:
             if memory > limits.memory:
                 self.result.exceeded = MEMORY
             if watch and tree[0].status() != psutil.STATUS_ZOMBIE:
-                running = sum(member.status() == psutil.STATUS_RUNNING for member in tree)
+                running = [member for member in tree if member.status() == psutil.STATUS_RUNNING]
                 self.result.polls += 1
-                self.result.parallel_polls += running > 1
+                self.result.parallel_polls += _work_in_parallel(running)
                 # One idle poll may only have missed a child that was starting or ending.
                 self.result.idle_polls += not running and tree == self._idle_tree
                 self._idle_tree = [] if running else tree

@@ -106,6 +106,36 @@ def test_a_job_that_others_keep_from_the_processor_is_not_taken_for_a_hang(tmp_p
     assert [(each.exceeded, each.status) for each in finished] == [(None, 0)] * 4
 
 
+# Both may run at any time, but the parent gets its turn only where the child leaves it one.
+TWO_PROCESSES = """#define _GNU_SOURCE
+#include <sched.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    if (!fork() || argc > 1)
+        while (clock() < CLOCKS_PER_SEC / 5) {}
+    else
+        sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    while (!waitpid(-1, 0, WNOHANG)) sched_yield();
+}
+"""
+
+
+def test_a_parent_that_only_waits_for_its_turn_is_no_parallel_work(box):
+    box.write("two.c", TWO_PROCESSES)
+    box.run("gcc two.c -o two")
+
+    def parallel_polls(*words):
+        job = Launch(["./two", *words], str(box.folder), {}, box.base / "out", box.base / "out")
+        (finished,) = processes.run([job], Limits(), Clock(600), one_core=True, watch=True)
+        assert finished.polls
+        return finished.parallel_polls
+
+    assert not parallel_polls()
+    assert parallel_polls("both work")
+
+
 def test_a_paused_clock_stops_its_jobs_and_its_time(tmp_path):
     clock, gate = Clock(600), tmp_path / "gate"
     script = f"until [ -e {gate} ]; do :; done"
