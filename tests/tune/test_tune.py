@@ -128,8 +128,8 @@ def test_where_every_recipe_gives_stocks_binary_the_search_ends_early(box):
     [
         ("--input seed.txt -- ./app {out}", "paired"),
         ("--run '{exe} < seed.txt' --run 'echo {exe}; {exe} {out}.txt' -- ./app", "paired"),
-        ("--prepare 'rm -f result' --check 'grep -q 35 result' -- ./app result", "solo"),
-        ("--run '{exe}; date +%N' --check 'grep -q 35' --timing solo -- ./app", "solo"),
+        ("--prepare 'rm -f result' --check 'grep -q \" 35$\" result' -- ./app result", "solo"),
+        ("--run '{exe}; date +%N' --check 'grep -q \" 35$\"' --timing solo -- ./app", "solo"),
     ],
 )
 def test_each_kind_of_workload_notices_a_wrong_result(box, workload, timing):
