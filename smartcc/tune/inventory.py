@@ -16,9 +16,8 @@ from smartcc.tune.blending import RECORDING
 from smartcc.tune.layout import Layout
 from smartcc.tune.recording import collecting
 
-HOW_TO_TEACH = (
-    "name the tests with --test 'COMMAND', or record a real run with `smartcc record -- COMMAND`"
-)
+HOW_TO_RECORD = "record a real run with `smartcc record -- COMMAND`"
+HOW_TO_TEACH = f"name the tests with --test 'COMMAND', or {HOW_TO_RECORD}"
 _BUILDS = 4  # to look at each unit, with counters, and with the plan, whose link does all again
 
 

@@ -45,7 +45,7 @@ def tune(job: Job, project: Project | None = None, delivery: Delivery | None = N
             report = (
                 _stages(job, found, delivery)
                 if found.project.links
-                else Report(job, found, refusal=safe_plan.NO_TESTS)
+                else Report(job, found, refusal=safe_plan.without_tests(found))
             )
     except OutOfTime:
         raise SmartccError(estimates.too_short(job)) from None

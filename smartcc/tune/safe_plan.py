@@ -13,12 +13,11 @@ from smartcc.tune import judging, storing
 from smartcc.tune.blending import RECORDING
 from smartcc.tune.candidates import Assembler, Candidate, ever_plainer
 from smartcc.tune.finding import Found
-from smartcc.tune.inventory import HOW_TO_TEACH
+from smartcc.tune.inventory import HOW_TO_RECORD, HOW_TO_TEACH
 from smartcc.tune.job import Job
 from smartcc.tune.judging import Judge, Timing
 from smartcc.tune.profiling import Profiled
-
-NO_TESTS = f"no test that passes runs this project's code; {HOW_TO_TEACH}"
+from smartcc.tune.runs.tests import FAILS
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,11 @@ def first_accepted(
     if scope.left_stock and len(scope.left_stock) == len(found.units):
         return Refusal(f"no unit can safely get a recipe: {_why_left_stock(scope)}")
     if not any(run.gives_verdicts or run.kind == RECORDING for run in found.runs):
-        return Refusal(NO_TESTS)
+        return Refusal(without_tests(found))
     percent = int(100 * taken.coverage) if taken else 0  # never rounded up to what is enough
     too_little = Refusal(
         f"it learned too little: the runs reached {percent}% of the "
-        f"functions, and none could be timed; {HOW_TO_TEACH}"
+        f"functions, and none could be timed; {_advice(found)}"
     )
     if not (taken and profiled.expert and scope.hot):
         return too_little
@@ -76,6 +75,18 @@ def first_accepted(
         job.progress.reach("first_result")
         return Accepted(candidate, timings, recipe)
     return Refusal(refusal)
+
+
+def without_tests(found: Found) -> str:
+    return f"no test that passes runs this project's code; {_advice(found)}"
+
+
+def _advice(found: Found) -> str:
+    """Say how to teach more. It is no use to name tests that have run, and failed."""
+    for run in found.runs:
+        if any(reason == FAILS for _, reason in run.left_out()):
+            return f"`{run.command}` fails with stock too, so correct that, or {HOW_TO_RECORD}"
+    return HOW_TO_TEACH
 
 
 def _why_left_stock(scope: Scope) -> str:

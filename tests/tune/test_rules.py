@@ -130,7 +130,10 @@ def test_what_checks_nothing_is_named_and_an_unchecked_output_too(box):
     said = box.run(["smartcc", "tune", *tests]).stdout
     assert "app: tuned, but no test checked it" in said
     assert re.search(r"new code, so no check: `temp\d+`, `once`, `cp app ../copy`", said), said
-    assert "no test that passes runs" in tune(box, "--test", "./app; false")["refusal"]
+    refusal = tune(box, "--test", "./app; false")["refusal"]
+    assert "no test that passes runs" in refusal
+    assert "`./app; false` fails with stock too" in refusal
+    assert "--test" not in refusal
 
 
 def test_tests_that_are_not_built_are_named_as_such(box):
