@@ -201,13 +201,21 @@ def test_a_libtool_tree_that_was_configured_with_gcc_is_caught(project):
     )
     project.write(
         "Makefile.am",
-        "lib_LTLIBRARIES = libw.la\nlibw_la_SOURCES = work.c step.c\n"
+        "lib_LTLIBRARIES = libz0.la libw.la\nlibz0_la_SOURCES = zero.c\n"
+        "libw_la_SOURCES = work.c step.c\nlibw_la_LIBADD = libz0.la\n"
         "check_PROGRAMS = t\nt_LDADD = libw.la\nTESTS = t\n",
     )
-    project.run("sh -c 'autoreconf -i && ./configure CC=gcc'")
+    project.write("zero.c", "int zero(void) { return 0; }\n")
+    project.run(f"sh -c 'autoreconf -i && ./configure CC=gcc --prefix={project.base}/usr'")
     facts = build(project, "--allow", "direct-calls")
     assert (facts["adopted"], facts["unchecked"]) == (True, [])
     assert "<step@plt>" not in project.run("objdump -d .libs/libw.so").stdout
+    project.run("smartcc lock")
+    project.environment["SMARTCC_MODE"] = "strict"
+    assert "relink" in project.run("smartcc build -- make install").stderr
+    installed = project.run(f"objdump -d --disassemble=work {project.base}/usr/lib/libw.so").stdout
+    assert "<work>" in installed
+    assert "<step" not in installed
 
 
 def test_a_script_that_builds_and_tests_in_a_temporary_folder(project):
