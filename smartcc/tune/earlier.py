@@ -115,4 +115,5 @@ class Reviewer:
         scope = self._scope if others_stay else replace(self._scope, shared=Shared())
         pinned = self._assembler.build(scope.shared.plan, Deadline(self._job.replay.clock))
         candidate = replace(pinned, scope=scope)
-        storing.store(self._job, self._found, candidate, [], self._incumbent, time.time())
+        plan = storing.plan_of(self._job, self._found, candidate, [], self._incumbent, time.time())
+        storing.store(self._job, plan)

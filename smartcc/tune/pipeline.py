@@ -70,12 +70,19 @@ def _stages(job: Job, found: Found, delivery: Delivery | None) -> Report:
         best = searched.first_accepted(assembler, judge, best) or best
     incumbent = searched.entrant.incumbent if searched else profiled.incumbent
     finished = time.time()
+
+    def plan_of(accepted: Accepted) -> storing.Storable:
+        return storing.plan_of(
+            job, found, accepted.candidate, accepted.timings, incumbent, finished
+        )
+
+    plan = None
     if best and delivery and (flat := delivery.does_not_pay(best)):
         best, report.refusal = None, f"the new build ran at {flat} of stock's speed"
         report.refused_as = verdicts.NO_GAIN
     if best and delivery:
         try:
-            best = delivery.deliver(found, best, incumbent, judge, finished)
+            best, plan = delivery.deliver(found, best, plan_of, judge)
         except Rejected as rejection:
             best, report.refused_as = None, verdicts.SLOWER if rejection.outcome == SLOWER else ""
             report.refusal = f"the project's own build with the result {rejection}"
@@ -86,7 +93,7 @@ def _stages(job: Job, found: Found, delivery: Delivery | None) -> Report:
             run.finish(job.budget.latest)
     if best:
         report.accepted = best
-        stored = storing.store(job, found, best.candidate, best.timings, incumbent, finished)
+        stored = storing.store(job, plan or plan_of(best))
         report.adopted = [path for path in stored if not (delivery and path in delivery.missed)]
     try:
         if best and not delivery:

@@ -31,17 +31,13 @@ from smartcc.tune.job import Job
 from smartcc.tune.judging import Timing
 from smartcc.tune.layout import source_of
 
+# A candidate as the KD holds it, and the profile that all its units share, if any.
+Storable = tuple[StoredPlan, str]
 
-def store(
-    job: Job,
-    found: Found,
-    candidate: Candidate,
-    timings: Sequence[Timing],
-    incumbent: Incumbent,
-    finished: float,
-) -> list[str]:
-    """Store a candidate, and return the paths that now have a result."""
-    stored, common_profile = plan_of(job, found, candidate, timings, incumbent, finished)
+
+def store(job: Job, plan: Storable) -> list[str]:
+    """Store a plan, and return the paths that now have a result."""
+    stored, common_profile = plan
     plans.add(job.connection, stored, common_profile)
     return [result.program for result in stored.results]
 
@@ -53,8 +49,8 @@ def plan_of(
     timings: Sequence[Timing],
     incumbent: Incumbent,
     finished: float,
-) -> tuple[StoredPlan, str]:
-    """Return a candidate as the KD holds it, and the profile that all its units share, if any.
+) -> Storable:
+    """Return a candidate's plan.
 
     A unit without a recipe is pinned to stock. Any build since ``finished`` counts as having it.
     """

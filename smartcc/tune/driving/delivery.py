@@ -34,13 +34,13 @@ from smartcc.tune.driving.own_tests import CommandRun
 from smartcc.tune.driving.stock import StockBuild
 from smartcc.tune.driving.wheels import WheelEnvironment
 from smartcc.tune.finding import Found, Output
-from smartcc.tune.incumbent import Incumbent
 from smartcc.tune.judging import Judge
 from smartcc.tune.layout import Layout
 from smartcc.tune.runs.run import Run
 from smartcc.tune.runs.tests import FAILED_TEST
 from smartcc.tune.runs.tree import ProjectTree
 from smartcc.tune.safe_plan import Accepted
+from smartcc.tune.storing import Storable
 
 _MOST_NAMED = 3
 
@@ -96,15 +96,17 @@ class Delivery:
         return max(figures, key=lambda each: each.speedup, default=None) if is_flat else None
 
     def deliver(
-        self, found: Found, best: Accepted, incumbent: Incumbent, judge: Judge, finished: float
-    ) -> Accepted:
-        """Build with an accepted plan, and check the files that result, or raise Rejected."""
+        self, found: Found, best: Accepted, plan_of: Callable[[Accepted], Storable], judge: Judge
+    ) -> tuple[Accepted, Storable]:
+        """Build with an accepted plan, and check the files that result, or raise Rejected.
+
+        Return what was accepted of those files, and its plan.
+        """
         job, stock, candidate = self._job, self._stock, best.candidate
-        stored, common = storing.plan_of(job, found, candidate, best.timings, incumbent, finished)
+        stored, _ = plan = plan_of(best)
         with stock.command.new_plan() as connection:
             copy_plans(job.connection, connection, stored.meets)
-            plans.add(connection, stored, common)
-            trial = replace(job, connection=connection)
+            storing.store(trial := replace(job, connection=connection), plan)
             handover.hand_over(trial, candidate.builder, candidate.plan, job.budget.latest)
 
         # The tests of an output's code get its LTO, which no stored plan gives them.
@@ -126,10 +128,11 @@ class Delivery:
             self._install([path for path in self.written if path.endswith(".whl")])
         built = replace(candidate, files={**candidate.files, **files})
         if not all(_same_code(file, candidate.files[link]) for link, file in files.items()):
-            return replace(best, candidate=built, timings=judge.judge(built.files))
+            best = replace(best, candidate=built, timings=judge.judge(built.files))
+            return best, plan_of(best)
         for run in found.runs if self._environment else ():
             run.check(built.files, job.budget.latest)
-        return best
+        return best, plan
 
     def _usual_suites(self, found: list[Suite]) -> list[Suite]:
         stock, words = self._stock, self._stock.command.words
