@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.case import STOCK, Case
 from benchmarks.catalogue import PROJECTS, Project
-from benchmarks.commands import BenchError, run, say
+from benchmarks.commands import BenchError, run, say, shell
 from benchmarks.experiments import whole
 from benchmarks.halves import without_folder
 from benchmarks.job import Job
@@ -45,6 +45,8 @@ def measure(job: Job, with_tune: bool = True) -> Figures:
         if is_tuned and not tuned.apply():
             raise BenchError("a result is not applied after a rebuild.")
         trees[TUNE] = tuned.folder
+    for each in (*trees.values(), stock.folder):
+        _link_stand_in(project, each)
     if not _built(tree, project.program):
         why = f"the build makes no {Path(project.program).name}"
         return {whole.TESTS: figures | {"not timed": why}}
@@ -63,6 +65,8 @@ def _as_smartcc_builds(project: Project, tree: Path, jobs: int) -> Project:
     with contextlib.chdir(tree):
         steps = systems.find(tree, jobs)
     configure, make = "; ".join(map(shlex.join, steps.configure)), shlex.join(steps.command)
+    if not configure:  # a makefile may name gcc, as Lua's does
+        make += ' CC="$CC" CXX="$CXX"'
     return replace(project, configure=configure, make=make, clean="", names_tests=False)
 
 
@@ -79,6 +83,12 @@ def _build(job: Job, tree: Path) -> dict[str, Figure]:
         "build tuned it": bool(report["adopted"]),
         "cause": report.get("refusal") or "",
     }
+
+
+def _link_stand_in(project: Project, tree: Path) -> None:
+    """Where a project has no tool, the catalogue's last command links a user's program with it."""
+    if (last := project.make.splitlines()[-1]).endswith(f" -o {project.program}"):
+        run(shell(last), tree)
 
 
 def _products(project: Project, tree: Path) -> Path:
