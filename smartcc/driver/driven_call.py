@@ -9,7 +9,7 @@ from smartcc.commands.scratch import Scratch
 from smartcc.driver import records
 from smartcc.driver.request import Request
 from smartcc.driver.stock_compiles import StockCompiles
-from smartcc.toolchain import depfile, options, reasons
+from smartcc.toolchain import depfile, mirroring, options, reasons
 from smartcc.toolchain.command import Command, is_stream
 
 
@@ -69,9 +69,10 @@ class DrivenCall:
         return done.status
 
     def _keep(self, paths: list[str]) -> None:
+        root = driven.kept_root(self._folder)
         for path in dict.fromkeys(paths):
             try:
-                driven.keep(self._folder, os.path.join(self._request.folder, path))
+                mirroring.copy(root, os.path.join(self._request.folder, path), renews=True)
             except OSError:  # the call has succeeded, and the file may never be missed
                 continue
 

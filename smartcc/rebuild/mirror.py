@@ -1,4 +1,4 @@
-"""Copies of files under one root, each at its absolute path, so that relative paths still work."""
+"""Copies of a project's files, and its commands with paths that lead to them."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ import copy
 import math
 import os
 import re
-import shutil
 from collections import deque
 from collections.abc import Collection
 from pathlib import Path
 
 from smartcc.errors import SmartccError
 from smartcc.measure.tree import MAX_ENTRIES
-from smartcc.toolchain import paths
+from smartcc.toolchain import mirroring, paths
 from smartcc.toolchain.command import Argument, Command
 from smartcc.toolchain.unit import Call, Unit
 
@@ -34,28 +33,19 @@ class Mirror:
         self.root, self._limit, self._bytes = str(root), limit, 0
 
     def add(self, path: str) -> None:
-        """Copy a file that the work needs, if it exists. A link to a sibling stays a link."""
-        place = self.root + os.path.normpath(path)
-        for step in re.finditer(r"/\.\./", path):
-            self.add_folder(path[: step.start()])
-        if not is_copied(path) or os.path.lexists(place):
+        """Copy a file that the work needs, if it exists. An earlier copy stays as it is."""
+        if not (is_copied(path) and os.path.isfile(path)):
             return
-        if not os.path.isfile(path):
-            return
-        self.add_folder(os.path.dirname(path))
-        if os.path.islink(path) and "/" not in (target := os.readlink(path)):
-            os.symlink(target, place)
-            return self.add(os.path.join(os.path.dirname(path), target))
-        if not self._has_room_for(path):
-            raise SmartccError(
-                f"a copy of {path} would pass the limit of {self._limit / 1e6:.0f} MB."
-            )
-        self._bytes += os.path.getsize(path)
-        shutil.copy2(path, place)
+        if not os.path.exists(self.root + os.path.realpath(path)):
+            if not self._has_room_for(path):
+                raise SmartccError(
+                    f"a copy of {path} would pass the limit of {self._limit / 1e6:.0f} MB."
+                )
+            self._bytes += os.path.getsize(path)
+        mirroring.copy(self.root, path, renews=False)
 
     def add_folder(self, path: str) -> None:
-        if is_copied(path):
-            os.makedirs(self.root + os.path.normpath(path), exist_ok=True)
+        mirroring.copy(self.root, path, renews=False)
 
     def add_tree(self, folder: str, ignored: Collection[str]) -> None:
         """Copy what a workload may read under a folder, nearest first, as far as there is room."""
@@ -78,7 +68,7 @@ class Mirror:
     def moved(self, path: str) -> str:
         """Where the copy of an absolute path is; any other path stays as it is."""
         has_copy = path.startswith("/") and path != "/" and os.path.exists(self.root + path)
-        return self.root + path if has_copy else path
+        return self.root + path if has_copy and is_copied(path) else path
 
     def moved_within(self, text: str) -> str:
         if (whole := self.moved(text)) != text:

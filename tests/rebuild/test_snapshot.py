@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import slow_program
@@ -12,6 +13,7 @@ from smartcc.measure.workload import Workload
 from smartcc.rebuild import snapshot
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.discovery import find_project
+from smartcc.rebuild.mirror import Mirror
 from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.scope import Scope
 from smartcc.rebuild.trials.bench import assemble
@@ -76,3 +78,26 @@ def test_a_snapshot_builds_and_runs_when_the_users_folder_is_gone(box, project):
 def test_a_project_past_the_limit_is_refused_by_name(box, project):
     with pytest.raises(SmartccError, match=r"a copy of .* would pass the limit"):
         snapshot.take(project[0], [], project[1], box.base / "copy", 2000)
+
+
+def test_links_in_a_mirror_lead_to_its_own_copies(box):
+    header = box.write("real/deep/a.h", "first")
+    box.write("real/b.h", "beside")
+    links = {
+        "absolute": header.parent,
+        "climbing": "../" * 40 + str(header),
+        "system": "/usr/include",
+    }
+    for name, target in links.items():
+        (box.folder / name).symlink_to(target)
+    names = ("absolute/a.h", "absolute/../b.h", "climbing", "system/stdio.h")
+    texts = {path: Path(path).read_text() for path in (f"{box.folder}/{each}" for each in names)}
+    mirror = Mirror(box.base / "copy")
+    for path in texts:
+        mirror.add(path)
+        header.write_text("saved later")
+    for path, text in texts.items():
+        copy = Path(mirror.moved(path)).resolve()
+        assert copy.is_relative_to(mirror.root)
+        assert copy.read_text() == text
+    assert mirror.moved("/usr/include") == "/usr/include"

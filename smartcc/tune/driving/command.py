@@ -45,7 +45,7 @@ class Pass:
 
     def kept(self, path: str) -> str:
         """Where the file is that a compiler call wrote at this path."""
-        return driven.kept_path(self.folder, path)
+        return driven.kept_root(self.folder) + path
 
 
 class ProjectCommand:

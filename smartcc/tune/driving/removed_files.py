@@ -17,7 +17,7 @@ class RemovedFiles:
     """The files that a run kept in its ``folder``, and that were gone when it ended."""
 
     def __init__(self, folder: str) -> None:
-        self._folder, self._root = folder, driven.kept_path(folder, "")
+        self._folder, self._root = folder, driven.kept_root(folder)
         self.paths = self._gone()  # each after its folder
         self._made: list[str] = []
 
