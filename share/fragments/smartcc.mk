@@ -23,9 +23,16 @@ export MAKEFILES := $(sort $(MAKEFILES) $(smartcc_self))
 smartcc_label = $(shell echo __clang_major__ __clang_minor__ __clang_patchlevel__ \
   __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ | $1 -E -P -x c - 2>/dev/null | awk 'NF \
   { print $$1 ~ /clang/ ? "gcc " $$4 "." $$5 "." $$6 : "clang " $$1 "." $$2 "." $$3 }')
-smartcc_fits = $(if $(findstring <@COMPILER@>,<$(call smartcc_label,$1)>),yes)
+# A compiler is "own", or a version such as clang-19 that gets the portable profile, or nothing.
+smartcc_version = $(word 1,$1)-$(word 1,$(subst ., ,$(word 2,$1)))
+smartcc_kind = $(if $(findstring <@COMPILER@>,<$1>),own,$(if \
+  $(smartcc_any.unit.$(smartcc_version)),$(smartcc_version)))
+smartcc_can_link = $(if $(smartcc_any.link.$2),$(shell echo 'int main() { return 0; }' | \
+  $1 $(smartcc_any.link.$2) -x c - -o /dev/null 2>/dev/null && echo yes))
+smartcc_ask = $(eval smartcc_$1 := $(call smartcc_kind,$(call smartcc_label,$($1))))$(eval \
+  smartcc_lto_$1 := $(call smartcc_can_link,$($1),$(smartcc_$1)))
 # make expands GPATH once it has read every file.
-GPATH += $(eval smartcc_CC := $(call smartcc_fits,$(CC)))$(eval smartcc_CXX := $(call smartcc_fits,$(CXX)))
+GPATH += $(call smartcc_ask,CC)$(call smartcc_ask,CXX)
 
 smartcc_compiles = $(filter %.o %.lo,$@)$(filter file,$(origin smartcc_link.$(@F)))
 smartcc_first = $(abspath $(firstword $(filter %.c %.cc %.cpp %.cxx %.C,$^)))
@@ -35,11 +42,21 @@ smartcc_flags = $(smartcc_unit.$(smartcc_source)) \
   $(or $(smartcc_link.$(@F)),$(if $(smartcc_links),$(smartcc_other_links)))
 smartcc_warning = $(if $(smartcc_warned),,$(eval smartcc_warned := yes)$(warning \
   smartcc.mk is for @COMPILER@; building stock))
-smartcc_for = $(if $(strip $2),$(if $(smartcc_$1),$2,$(if $(smartcc_source),$(smartcc_warning))))
+smartcc_family = $(word 1,$(subst -, ,$(smartcc_$1)))
+smartcc_is_portable = $(filter $(smartcc_source),$(smartcc_any.units.$(smartcc_family)))
+smartcc_lto = $(if $(and $(smartcc_is_portable),$(filter $(smartcc_source),$(smartcc_any.with_lto))), \
+  $(smartcc_any.lto.$(smartcc_$1))) $(if $(filter $(@F),$(smartcc_any.links.$(smartcc_family))), \
+  $(smartcc_any.link.$(smartcc_$1)),$(if $(smartcc_links),-fno-lto))
+smartcc_portable = $(if $(smartcc_is_portable),$(smartcc_any.unit.$(smartcc_$1))) \
+  $(if $(smartcc_lto_$1),$(smartcc_lto))
+smartcc_for = $(strip $(if $(filter own,$(smartcc_$1)),$(smartcc_flags),$(if $(smartcc_$1), \
+  $(smartcc_portable),$(if $(smartcc_unit.$(smartcc_source)),$(smartcc_warning)))))
+smartcc_level_for = $(if $(filter own,$(smartcc_$1)),$(smartcc_level.$(smartcc_source)),$(if \
+  $(smartcc_is_portable),-O3))
 
-%: private override CC += $(call smartcc_for,CC,$(smartcc_flags))
-%: private override CXX += $(call smartcc_for,CXX,$(smartcc_flags))
-%: private override CFLAGS += $(if $(smartcc_CC),$(smartcc_level.$(smartcc_source)))
-%: private override CXXFLAGS += $(if $(smartcc_CXX),$(smartcc_level.$(smartcc_source)))
+%: private override CC += $(call smartcc_for,CC)
+%: private override CXX += $(call smartcc_for,CXX)
+%: private override CFLAGS += $(call smartcc_level_for,CC)
+%: private override CXXFLAGS += $(call smartcc_level_for,CXX)
 endif
 endif

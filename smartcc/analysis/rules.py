@@ -14,13 +14,15 @@ from smartcc.analysis.guard_set import (
 )
 from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
 from smartcc.toolchain import elf, folding, lto_options, machine_code
-from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.compiler import CLANG, GCC, Compiler
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
+NO_CALLOC = {GCC: "-fno-builtin-malloc", CLANG: "-fno-builtin-calloc"}
 _FIRST_CLANG_THAT_LIMITS_FRAMES = 16
 _FOLDS = "has floating-point operations that the compiler might evaluate, and round otherwise"
 _FORTIFIED = "has a fortified call, which inlining could make abort"
@@ -34,7 +36,8 @@ class Inspection:
     def guards(self, replaced: set[str]) -> Guards:
         """Work out the guards, given the functions that another output defines or wraps."""
         unit, guards = self._unit, Guards()
-        guards.flags = [*self._small_frames(), *self._no_calloc()]
+        guards.flags = small_frames(unit.compiler, lambda: [self._stock_object()])
+        guards.flags += self._no_calloc()
         guards.for_overrides = self._overridable()
         if unit.may_be_interposed() and self._may_be_replaced(replaced):
             guards.for_direct_calls = guards.for_overrides
@@ -97,17 +100,6 @@ class Inspection:
 
         return tools.memo.recall(("kept with LTO", compiler.identity), ask)
 
-    def _small_frames(self) -> list[str]:
-        compiler = self._unit.compiler
-        if compiler.family == GCC:
-            return [*GCC_SMALL_FRAMES]
-        if int(compiler.major) >= _FIRST_CLANG_THAT_LIMITS_FRAMES:
-            return [f"-finline-max-stacksize={MOST_INLINED_BYTES}"]
-        functions = machine_code.functions(self._stock_object()).items()
-        return _never_inlined(
-            {name for name, code in functions if machine_code.has_large_frame(code)} - {"main"}
-        )
-
     def _no_calloc(self) -> list[str]:
         """Return flags that keep ``malloc`` and ``memset`` from being merged into ``calloc``.
 
@@ -117,9 +109,8 @@ class Inspection:
         calls_malloc = self._features["calls_malloc"]
         if calls_malloc and "calloc" in machine_code.imported(self._stock_object()):
             return []
-        if self._unit.compiler.family == GCC:
-            return ["-fno-builtin-malloc"] if calls_malloc else []
-        return ["-fno-builtin-calloc"]
+        family = self._unit.compiler.family
+        return [NO_CALLOC[family]] if calls_malloc or family != GCC else []
 
     def _overridable(self) -> list[str]:
         """Return flags that keep clang from inlining library functions that may be overridden.
@@ -187,6 +178,18 @@ class Inspection:
         except AnalysisFailed:  # such as a call in a constant expression
             return None
         return flags if folding.evaluated_none(self._stock_object(), forbidden, flags) else None
+
+
+def small_frames(compiler: Compiler, stock_objects: Callable[[], list[bytes]]) -> list[str]:
+    """Return flags that keep inlining from adding a large buffer to a caller's frame."""
+    if compiler.family == GCC:
+        return [*GCC_SMALL_FRAMES]
+    if int(compiler.major) >= _FIRST_CLANG_THAT_LIMITS_FRAMES:
+        return [f"-finline-max-stacksize={MOST_INLINED_BYTES}"]
+    functions = (row for each in stock_objects() for row in machine_code.functions(each).items())
+    return _never_inlined(
+        {name for name, code in functions if machine_code.has_large_frame(code)} - {"main"}
+    )
 
 
 def _never_inlined(names: set[str]) -> list[str]:

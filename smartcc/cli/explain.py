@@ -27,10 +27,14 @@ from smartcc.driver.request import Request
 from smartcc.errors import SmartccError
 from smartcc.store.home import Home
 from smartcc.store.journal import Entry, Journal
-from smartcc.toolchain import reasons
+from smartcc.toolchain import knobs, reasons
 from smartcc.toolchain.command import Command
 
 _NEIGHBOURS = 8
+_PROFILES = {
+    "own": "It has this compiler's own profile.",
+    knobs.PORTABLE: "It has the portable profile, and only what is safe on untested code.",
+}
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -62,11 +66,18 @@ def run(arguments: argparse.Namespace) -> int:
         with closing(Scratch(request.invocation.environment)) as scratch:
             if cause := strict.cause(request, outcome, scratch):
                 output.say(f"this call would fail, because the mode is strict and {cause}.")
+    facts["profile"] = _profile_kind(leader)
     facts["expected"] = leader.expected if leader else None
     if request.command.links and (last := _last_link(request)):
         facts["last_link"] = last
     output.result(arguments, outcome.as_json() | facts, _lines(outcome, leader, facts))
     return 0
+
+
+def _profile_kind(choice: Choice | None) -> str | None:
+    if not (choice and choice.counts and knobs.PGO in choice.treatment.recipe.settings):
+        return None
+    return "own" if choice.treatment.recipe.has_own_profile else knobs.PORTABLE
 
 
 def _recorded_link(home: Home, path: str) -> Entry | None:
@@ -160,6 +171,8 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
         yield f"{subject}: {outcome.origin} link: {outcome.link}"
     else:
         yield f"{subject}: {outcome.origin} recipe: {leader.treatment.recipe}"
+        if facts["profile"]:
+            yield f"  {_PROFILES[facts['profile']]}"
         if leader.stale:
             yield "  It is not as it was tuned, so it gets only what is safe on untested code."
         if leader.origin == RECOGNISED:

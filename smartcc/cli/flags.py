@@ -15,6 +15,7 @@ from smartcc.errors import SmartccError
 from smartcc.store import database
 from smartcc.store.file_store import Memo
 from smartcc.store.settings.lookup import Settings
+from smartcc.toolchain.compiler import GCC
 
 _USE = {"make": "make -f Makefile -f {}", "cmake": "include({}) in CMakeLists.txt"}
 
@@ -52,6 +53,16 @@ def run(arguments: argparse.Namespace) -> int:
     if path:
         use = _USE[tool].format(shlex.quote(os.path.relpath(path)))
         lines = [f"Wrote {path}, for {plan.compiler}. To build with it: {use}"]
+        if plan.versions:
+            given = output.count(len(plan.others.units[GCC]), "unit")
+            lines.append(
+                f"With any other gcc or clang, it gives up to {given} the portable profile."
+            )
+        if names := plan.others.left_out:
+            lines.append(
+                f"Other compilers build {output.count(len(names), 'unit')} as stock, such as "
+                f"{min(names)}, because only smartcc can keep their results the same."
+            )
     else:
         lines = [f"# for {plan.compiler}"]
         lines += (f"{name}: {shlex.join(flags)}" for name, flags in units.items())

@@ -15,7 +15,7 @@ from smartcc.commands.recorded import Recorded
 from smartcc.commands.tools import Tools
 from smartcc.driver.choosing.choice import Chooser
 from smartcc.driver.choosing.queries import BulkQueries, Queries
-from smartcc.driver.lock import lock_file, stored_profiles, usage, writing
+from smartcc.driver.lock import line_profile, lock_file, stored_profiles, usage, writing
 from smartcc.driver.lock.lock_file import Tables
 from smartcc.driver.lock.lookup import PROFILES, Lock
 from smartcc.driver.lock.update import Offer, Update, differences
@@ -27,6 +27,7 @@ from smartcc.store.home import Home
 from smartcc.store.settings.keys import LOCK_FILE
 from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import reasons
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.unit import Unit
 
 _CURRENT, _STALE, _INAPPLICABLE, _UNUSED = "current", "stale", "inapplicable", "unused"
@@ -42,7 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise SmartccError(f"{error}; correct that, or restore the file.") from None
     had = lock_file.without_values(written)
     locking = Update(lock := Lock(str(path), Memo(settings.home)), had, settings)
-    tables, fit = _tables(locking, lock if arguments.check else None, settings.home)
+    if path.exists() and lock.fault:
+        raise SmartccError(f"{lock.fault}; correct that, or restore the file.")
+    tables, fit = _tables(locking, lock, arguments.check, settings.home)
     for name in sorted(locking.skipped):
         output.say(f"{name} is left out, as a lock file holds only UTF-8 names and options.")
     if not tables["unit"] and not had["unit"] and not locking.skipped:
@@ -56,6 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     _check_profiles(locking.profiles.values())
     changed = differences(had, tables)
     changed = changed or [name for name in stored if stored_profiles.fault(str(stored[name]))]
+    if locking.portable_profiles and not (changed or lock.portable_profile):
+        changed = [f"{PROFILES}/{profile.PORTABLE}"]
     unused = _unused(lock, settings.home) if arguments.check else []
     data = {"path": str(path), "units": len(tables["unit"]), "changed": changed}
     if arguments.check:
@@ -82,7 +87,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if not arguments.check:
         if changed or tables != written:
-            writing.write(path, tables, locking.profiles)
+            writing.write(path, tables, locking.profiles, _portable(lock, locking, tables))
         writing.keep_in_git(path.parent / PROFILES)
     treated = sum(bool(entry["recipe"]) for entry in tables["unit"])
     holds = f"{output.count(len(tables['unit']), 'unit')}, {treated} with a recipe"
@@ -90,6 +95,13 @@ def run(arguments: argparse.Namespace) -> int:
         arguments, data, [f"{LOCK_FILE} {'now holds' if changed else 'is up to date:'} {holds}."]
     )
     return 0
+
+
+def _portable(lock: Lock, update: Update, tables: Tables) -> bytes:
+    try:
+        return line_profile.content(lock.portable_profile, update.portable_profiles, tables["unit"])
+    except ValueError as error:
+        raise SmartccError(f"{error}; remove that file, and tune again.") from None
 
 
 def _check_profiles(folders: Iterable[Path]) -> None:
@@ -114,20 +126,24 @@ def _state(had: Tables, changed: list[str], fit: list[bool]) -> str:
     return _CURRENT if not changed else _INAPPLICABLE if is_useless else _STALE
 
 
-def _tables(update: Update, lock: Lock | None, home: Home) -> tuple[Tables, list[bool]]:
-    """Return the new tables, and whether each unit built here gets a recipe from ``lock``."""
+def _tables(update: Update, lock: Lock, is_check: bool, home: Home) -> tuple[Tables, list[bool]]:
+    """Return the new tables, and for a check whether each unit built here gets a locked recipe.
+
+    A unit that gets another compiler's recipe has no entry of its own until it is tuned here.
+    """
     fit = []
     with closing(database.connect(home)) as connection, closing(Recorded(home)) as recorded:
         queries = BulkQueries(home, connection)
         calls = list(filter(None, map(recorded.call, update.commands())))
         for unit in (unit for call in calls for unit in update.units(call)):
             decision, tools = queries.decision(unit), recorded.tools(unit.call)
-            if lock:
+            if is_check:
                 with suppress(AnalysisFailed):
                     got = Chooser(queries, Analyst(tools)).locked(unit, lock)
                     fit.append(bool(got and not got.reason))
             is_fresh = decision and not (decision.is_stale() or queries.has_other_options(unit))
-            if is_fresh or not update.keep(unit):
+            is_covered = os.path.exists(lock.path) and lock.portable_entry(unit, tools)
+            if is_fresh or not (is_covered or update.keep(unit)):
                 try:
                     update.add(unit, _offer(unit, queries, tools, update))
                 except AnalysisFailed as error:

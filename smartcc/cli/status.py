@@ -12,10 +12,12 @@ from smartcc.link.postponing import LastLink
 from smartcc.rebuild.applying import ageing, marking, outdated, places, unseen_links
 from smartcc.store import counters, database, decisions, plans
 from smartcc.store.home import Home
+from smartcc.store.journal import Journal
 from smartcc.store.plans import Result, StoredPlan
 from smartcc.store.registry import Registry
 from smartcc.store.settings.lookup import Settings
-from smartcc.toolchain import reasons
+from smartcc.toolchain import knobs, paths, reasons
+from smartcc.toolchain.pgo import profile
 
 _ORIGINS = {
     "lock": "built with a locked recipe",
@@ -40,6 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append(f"  and {elsewhere} elsewhere, which `smartcc status --all` lists")
     links = untuned_links.under(os.getcwd(), Settings(dict(os.environ)))
     lines += untuned_links.lines(links, arguments.all)
+    profiles = _profiles(home)
+    if profiles[knobs.PORTABLE]:
+        lines.append(
+            f"Built here: {output.count(profiles[knobs.PORTABLE], 'unit')} with the portable "
+            f"profile, and {profiles['own']:,} with the compiler's own."
+        )
     unseen = unseen_links.under(home, os.getcwd())
     for link in unseen:
         name = os.path.relpath(link.output)
@@ -56,12 +64,27 @@ def run(arguments: argparse.Namespace) -> int:
     following = _next_command(programs if here else [], bool(calls))
     lines.append(f"Next: {unseen_links.CURE if unseen else following}")
     data: dict[str, object] = {"calls": calls, "programs": programs, "background": work}
+    if any(profiles.values()):
+        data["profiles"] = profiles
     if links:
         data["links"] = links
     if unseen:
         data["unseen_links"] = [each.output for each in unseen]
     output.result(arguments, data, lines)
     return 0
+
+
+def _profiles(home: Home) -> dict[str, int]:
+    """Count the units built below this folder, by the kind of profile that they got."""
+    here = (
+        got["profile"]
+        for entry in Journal(home).entries()
+        for source, got in entry.treated.items()
+        if not all(paths.is_outside(os.path.relpath(each)) for each in (source, entry.output))
+        if got["profile"] and os.path.exists(entry.output)
+    )
+    kinds = list(map(profile.is_portable, here))
+    return {"own": kinds.count(False), knobs.PORTABLE: kinds.count(True)}
 
 
 def _next_command(programs: list[dict[str, Any]], has_built: bool) -> str:

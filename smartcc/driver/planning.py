@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
+
 from smartcc.analysis import own_calls, unit_analysis
 from smartcc.commands.scratch import Scratch
 from smartcc.commands.tools import Tools
-from smartcc.driver.choosing import allowed_links, choice
+from smartcc.driver.choosing import allowed_links, choice, portable
 from smartcc.driver.choosing.choice import Choice, Chooser
 from smartcc.driver.choosing.queries import Queries
 from smartcc.driver.records import Linked, Outcome
@@ -43,7 +45,11 @@ class Choices:
         self.stock_object = b""  # set once stock has run, if there are products
         self.leader = next(iter(treated + choices), None)
         locked = request.links.get(call.compiler.label)
-        decided = locked or request.links.get(call.compiler.identity)
+        tuned = request.links.get(call.compiler.identity)
+        if (lock := request.lock_of_link) and not tuned:
+            output = os.path.join(call.folder, call.command.outputs()[0])
+            locked = lock.portable_link(output, call.compiler, tools) or locked
+        decided = locked or tuned
         self.link_origin = choice.LOCK if locked else choice.TUNED
         text, self.lto_objects = (decided.recipe, decided.lto_objects) if decided else ("", None)
         wanted = Recipe.parse(text, call.compiler.family)
@@ -179,7 +185,9 @@ def _recognised_link(request: Request, call: Call, choices: list[Choice]) -> Rec
     """
     is_new = request.bundles or any(each.origin == choice.RECOGNISED for each in choices)
     is_new = is_new and not request.links_a_test  # there may be dozens, and each would take LTO
-    text = request.namesakes.get(call.compiler.label, f"{knobs.LTO}=on" if is_new else "")
+    others = (portable.recipe_for(each, is_cross=True).text for each in request.namesakes.values())
+    usual = f"{knobs.LTO}=on" if is_new else ""
+    text = request.namesakes.get(call.compiler.label) or next(others, usual)
     theirs = Recipe.parse(text, call.compiler.family)
     if theirs.second_compiler or knobs.LTO not in theirs.settings:
         return STOCK
@@ -245,7 +253,10 @@ class Planner:
         lock = request.locks.get(source)
         if (lock and lock.entries(unit)) or not self.can_observe(unit):
             return False
-        is_tuned = self.queries.decision(unit) or self.queries.namesakes(unit)
+        queries = self.queries
+        is_tuned = (
+            queries.decision(unit) or queries.namesakes(unit) or queries.portable_namesakes(unit)
+        )
         return not is_tuned and own_calls.may_need_no_stock(unit, self.analyst)
 
     def use_stock_objects(self) -> None:

@@ -33,7 +33,8 @@ class Request:
     settings ask for high effort and allow direct calls.
 
     ``links`` holds the decisions for the file that this call links. A lock's decisions are keyed by
-    the compiler's label, and tuned ones by its identity. ``namesakes`` holds the recipes of outputs
+    the compiler's label, and tuned ones by its identity. ``lock_of_link`` is the lock if it holds
+    any. ``namesakes`` holds the recipes of outputs
     with the same name that were tuned elsewhere, keyed by label. ``bundles`` is true if the link
     names an object of recognised code. ``allowed_for_link`` holds the words of ``allow`` if they
     may give the link a choice, and is otherwise empty.
@@ -63,6 +64,7 @@ class Request:
         self.lto_may_wait = False
         self.frozen_overrides: set[str] | None = None
         self.namesakes: dict[str, str] = {}
+        self.lock_of_link: Lock | None = None
         words: list[str] | None = invocation.words
         if any(word.startswith("@") for word in invocation.words):
             from smartcc.toolchain import response
@@ -166,6 +168,7 @@ class Request:
         if self.command.makes_library:
             self.may_link_direct_calls = bool(lock or self.allowed_for_link)
         links = lock.links_of(os.path.join(self.folder, output)) if lock else []
+        self.lock_of_link = lock if links else None
         self._take_overrides(lock, mode, os.path.realpath(output))
         try:
             if mode == "auto":

@@ -20,7 +20,8 @@ class Input:
     """One object of a link. ``lto_object`` may replace it, and is empty if there is none.
 
     ``instruction_sets`` are the options that widen its instruction set. ``unwinds`` tells whether
-    the LTO object allows for exceptions.
+    the LTO object allows for exceptions. With clang, ``profile_kind`` tells whether it has clang's
+    own profile or the portable one, and is empty if it has neither.
     """
 
     def __init__(
@@ -32,12 +33,22 @@ class Input:
     ) -> None:
         self.ordinary, self.lto_object = ordinary, lto_object
         self.instruction_sets, self.unwinds = instruction_sets, unwinds
+        self.profile_kind = ""
 
 
 def for_lto(inputs: list[T]) -> list[T]:
     """Return the inputs to link as LTO objects. The others are linked as machine code."""
     taken = [each for each in inputs if each.lto_object and _shares_its_data(each)]
-    return _keeping_handlers(_keeping_instruction_sets(taken, inputs))
+    return _keeping_handlers(_keeping_instruction_sets(_with_one_profile_kind(taken), inputs))
+
+
+def _with_one_profile_kind(taken: list[T]) -> list[T]:
+    """clang cannot optimise both kinds of profile together, so the smaller stays machine code."""
+    sizes: dict[str, int] = {}
+    for each in (each for each in taken if each.profile_kind):
+        sizes[each.profile_kind] = sizes.get(each.profile_kind, 0) + len(each.ordinary)
+    kept = max(sorted(sizes), key=sizes.__getitem__, default="")
+    return [each for each in taken if each.profile_kind in ("", kept)]
 
 
 def _shares_its_data(candidate: Input) -> bool:

@@ -125,6 +125,8 @@ class Swap:
             is_allowed = self._allowed is None or not self._allowed.isdisjoint(lto_object.sources)
             if is_allowed and fidelity.can_stand_in(self._link, noted.ordinary, lto_object.content):
                 noted.lto_object, noted.unwinds = lto_object.content, lto_object.unwinds
+                if noted.lto_object.startswith(bitcode.MAGIC):
+                    noted.profile_kind = os.path.splitext(lto_object.profile)[1]
 
     def _choose(self) -> None:
         taken = selection.for_lto(self._inputs)

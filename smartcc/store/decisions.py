@@ -155,6 +155,12 @@ def of_version(connection: Connection, name: str, label: str) -> list[Decision]:
     return _select(connection, condition, -len(end), end, label, order="plan DESC, source")
 
 
+def with_profiles(connection: Connection, name: str) -> list[Decision]:
+    """Return this file name's decisions that have a profile, with the newest plan first."""
+    end, condition = os.fsencode(f"/{name}"), f"{_ENDS_WITH} AND profile != ''"
+    return _select(connection, condition, -len(end), end, order="plan DESC, source")
+
+
 def link_recipes(connection: Connection, name: str) -> dict[str, str]:
     """Return each compiler label's newest LTO recipe for an output with this name.
 

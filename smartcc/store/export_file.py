@@ -17,14 +17,14 @@ from smartcc.store import migrations, plans
 from smartcc.store.plans import StoredPlan
 from smartcc.store.programs import Measurement, Program
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.toolchain.pgo import profile
+from smartcc.toolchain.pgo import line_counts, profile
 from smartcc.toolchain.recipe import Recipe
 
 FORMAT, MAX_BYTES = 3, 256 << 20
 KIND = "smartcc KD"
 _FEATURES = 48
 _NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
-_PROFILE_FILES = (*profile.FILE_NAMES.values(), profile.FUNCTIONS)
+_PROFILE_FILES = (*profile.FILE_NAMES.values(), profile.FUNCTIONS, profile.PORTABLE)
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,8 @@ def _plan(profiles: dict[str, dict[str, str]], **fields: Any) -> ExportedPlan:
     }
     for folder, name in map(os.path.split, plan.profiles):
         _require(folder in stored and name in _PROFILE_FILES, "a profile is missing")
+    for files in (each for each in stored.values() if profile.PORTABLE in each):
+        line_counts.parse(files[profile.PORTABLE], f"its {profile.PORTABLE}")
     return ExportedPlan(plan, stored)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 GCC, CLANG = "gcc", "clang"
+SUPPORTED = {GCC: range(12, 17), CLANG: range(14, 23)}  # major versions
 IDENTITY_QUERY = ["-dM", "-E", "-x", "c", os.devnull]
 _IMPOSTORS = ("__INTEL_COMPILER", "__NVCOMPILER", "__TINYC__", "__PCC__", "__LCC__")
 _VERSION_MACROS = {

@@ -20,6 +20,7 @@ LEVEL, PGO, LTO, NATIVE, FAST_MATH = "level", "pgo", "lto", "native", "fast_math
 UNSAFE_MATH, PADDING, MALLOC, CS_PGO = "unsafe_math", "pad_branches", "malloc", "cs_pgo"
 LONG_LOOPS, DIRECT_CALLS, FAST_PATHS = "long_loops", "direct_calls", "fast_paths"
 ALLOWS_DIRECT_CALLS, ALLOWS_HUGE_PAGES, RECOMMENDED = "direct-calls", "huge-pages", "recommended"
+PORTABLE = "portable"  # the value of PGO for counts by line, which no search chooses
 SMALL_BLOCKS = "mimalloc_small"  # the allocator that may be chosen without timing
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
 # The allocator that is likeliest to gain comes first.
@@ -115,6 +116,8 @@ _FLOATS = "fast-math unsafe-math -ffp- rounding-math signaling-nans trapping-mat
 # Without the first flag, gcc optimises for size whatever the workload did not run. Without the
 # second, a hot function loses its counts inside a caller that has none, such as an edited one.
 _GCC_PARTIAL = "-fprofile-partial-training -fno-inline-functions-called-once"
+# gcc finds no counts by line for the code that it inlines before it reads them.
+_GCC_FOR_SAMPLES = "-fno-early-inlining -fno-inline-functions-called-once"
 # Counts do not tell how well a branch is predicted on other input. Each of these keeps gcc from
 # turning a conditional move into a branch.
 _GCC_KEEPING_SELECTS = "-fno-tracer --param=predictable-branch-outcome=0"
@@ -180,7 +183,11 @@ KNOBS: dict[str, dict[str, Knob]] = {
     GCC: _SHARED
     | {
         NATIVE: _native(*WITHOUT_FMA),
-        PGO: Knob("", dict.fromkeys(("on", "partial"), f"{_GCC_PARTIAL} {_GCC_KEEPING_SELECTS}")),
+        PGO: Knob(
+            "",
+            dict.fromkeys(("on", "partial"), f"{_GCC_PARTIAL} {_GCC_KEEPING_SELECTS}")
+            | {PORTABLE: f"{_GCC_FOR_SAMPLES} {_GCC_KEEPING_SELECTS}"},
+        ),
         PADDING: Knob("-Wa, -Xassembler", {"on": "-Wa,-mbranches-within-32B-boundaries"}),
         "hot_share": _each("hot-bb", "--param=hot-bb-count-ws-permille=#", "950 999 1000"),
         "hot_fraction": _each("hot-bb", "--param=hot-bb-count-fraction=#", "100 1000000"),
@@ -244,7 +251,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
     CLANG: _SHARED
     | {
         NATIVE: _native(),
-        PGO: Knob("", {"on": ""}),
+        PGO: Knob("", {"on": "", PORTABLE: "-mllvm -sample-profile-use-profi"}),
         PADDING: Knob("align-branch branches-within", {"on": "-mbranches-within-32B-boundaries"}),
         "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 1500 6000 10000"),
         "hot_share": _llvm("cutoff-hot", "profile-summary-cutoff-hot", "999000 999900 999999"),

@@ -50,6 +50,13 @@ def lost(unit: Unit, kept_by_gcc: Callable[[], Collection[str]]) -> str:
     return ""
 
 
+def lost_with_any(unit: Unit) -> bool:
+    """Whether the unit has an option that some compiler's LTO link might not honour."""
+    given = (each.words[0] for each in unit.command.having(options.OTHER))
+    names = (word[:2] + word[2:].removeprefix("no-") for word in given if word[:2] in ("-f", "-m"))
+    return any(not name.startswith((*_HARMLESS_WITH_GCC, *_FOR_THE_LINK[:2])) for name in names)
+
+
 def listed(printed: str) -> list[str]:
     """The names in gcc's answer to QUERY."""
     lines = (line for line in printed.splitlines() if line.startswith("  -f"))

@@ -67,6 +67,11 @@ class Recipe:
         return self.settings.get(knobs.NATIVE) == "on" or "tune" in self.settings
 
     @property
+    def has_own_profile(self) -> bool:
+        """Whether the recipe uses a profile that its own compiler took."""
+        return self.settings.get(knobs.PGO, knobs.PORTABLE) != knobs.PORTABLE
+
+    @property
     def standalone(self) -> Recipe:
         """The part of a link's recipe that needs no LTO."""
         return self.only(*knobs.STANDALONE)

@@ -93,7 +93,8 @@ def _stages(job: Job, found: Found, delivery: Delivery | None) -> Report:
             run.finish(job.budget.latest)
     if best:
         report.accepted = best
-        stored = storing.store(job, plan or plan_of(best))
+        storing.keep_portable_profiles(job, best.candidate, plan := plan or plan_of(best))
+        stored = storing.store(job, plan)
         report.adopted = [path for path in stored if not (delivery and path in delivery.missed)]
     try:
         if best and not delivery:

@@ -11,7 +11,7 @@ from smartcc.link import inputs
 from smartcc.measure.harness import SOLO
 from smartcc.measure.scoring import TIME
 from smartcc.measure.statistics import NO_CHANGE
-from smartcc.rebuild import pgo
+from smartcc.rebuild import line_profiles, pgo
 from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Archive, Link, Project
@@ -40,6 +40,14 @@ def store(job: Job, plan: Storable) -> list[str]:
     stored, common_profile = plan
     plans.add(job.connection, stored, common_profile)
     return [result.program for result in stored.results]
+
+
+def keep_portable_profiles(job: Job, candidate: Candidate, plan: Storable) -> None:
+    """Put the counts by line beside the profiles that the candidate's plan names."""
+    for each in filter(None, (candidate.rest, candidate)):
+        rows = ((unit, plan[0].units.get(unit.original.digest())) for unit in each.plan.profiles)
+        paths = {u: job.replay.home.path(row.profile) for u, row in rows if row and row.profile}
+        line_profiles.keep(each.builder, each.plan, paths)
 
 
 def plan_of(

@@ -30,6 +30,7 @@ def write(options: PlainOptions, tool: str, root: Path, folder: Path) -> Path:
             raise SmartccError(f"{NAMES[tool]} cannot name {name!r}; rename it, or use the lock.")
     rows = _for_make(options) if tool == "make" else _for_cmake(options)
     facts = {"TOP": top, "COMPILER": options.compiler, "FOLDER": FOLDER, "ROWS": "\n".join(rows)}
+    facts["OTHERS"] = "\n".join(_others_for_cmake(options))
     template = Path(shared("fragments", NAMES[tool])).read_text()
     folder.mkdir(parents=True, exist_ok=True)
     write_files(options, folder / FOLDER)
@@ -60,14 +61,38 @@ def _for_make(options: PlainOptions) -> list[str]:
         rows.append(f"smartcc_unit.{name} := {_words(flags, files)}")
         if level:
             rows.append(f"smartcc_level.{name} := {_words(level, files)}")
-    return rows + [f"smartcc_link.{n} := {_words(f, files)}" for n, f in options.links.items()]
+    rows += (f"smartcc_link.{n} := {_words(f, files)}" for n, f in options.links.items())
+    lists, flag_lists = _for_others(options)
+    rows += (f"smartcc_any.{key} := {' '.join(names)}" for key, names in lists.items())
+    return rows + [f"smartcc_any.{k} := {_words(f, files)}" for k, f in flag_lists.items()]
+
+
+def _for_others(options: PlainOptions) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """Return the lists of names and the lists of options that other compilers need."""
+    others = options.others
+    names = {"with_lto": sorted(others.with_lto)}
+    for kind, by_family in ("units", others.units), ("links", others.links):
+        names |= {f"{kind}.{family}": sorted(set(each)) for family, each in by_family.items()}
+    flags = {
+        f"{kind}.{version}": words
+        for version, each in options.versions.items()
+        for kind, words in vars(each).items()
+    }
+    return {k: v for k, v in names.items() if v}, {k: v for k, v in flags.items() if v}
 
 
 def _for_cmake(options: PlainOptions) -> list[str]:
-    def quoted(flags: list[str]) -> str:
-        return '"' + _words(flags, "${smartcc_files}").replace('"', '\\"') + '"'
-
-    rows = [f"  set(other_links {quoted(options.other_links)})"]
+    rows = [f"    set(other_links {_quoted(options.other_links)})"]
     for name, (flags, level) in sorted(options.units.items()):
-        rows.append(f'  smartcc_unit("{name}" {quoted(flags + level)})')
-    return rows + [f'  set("link.{n}" {quoted(flags)})' for n, flags in options.links.items()]
+        rows.append(f'    smartcc_unit("{name}" {_quoted(flags + level)})')
+    return rows + [f'    set("link.{n}" {_quoted(flags)})' for n, flags in options.links.items()]
+
+
+def _others_for_cmake(options: PlainOptions) -> list[str]:
+    lists, flag_lists = _for_others(options)
+    rows = [f'  set(any.{key} "{";".join(names)}")' for key, names in lists.items()]
+    return rows + [f"  set(any.{key} {_quoted(flags)})" for key, flags in flag_lists.items()]
+
+
+def _quoted(flags: list[str]) -> str:
+    return '"' + _words(flags, "${smartcc_files}").replace('"', '\\"') + '"'

@@ -11,6 +11,7 @@ from sqlite3 import Connection
 
 from smartcc.analysis import guards
 from smartcc.analysis.unit_analysis import Analyst
+from smartcc.cli.shipping.any_compiler import FAT, AnyCompiler, ForVersion, has_fat_objects
 from smartcc.commands.recorded import Recorded
 from smartcc.commands.tools import Tools
 from smartcc.driver.choosing import profiles, treating
@@ -34,7 +35,6 @@ from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Call, Unit
 
 FILES = "{files}"  # a placeholder in options for the folder that holds the plan's files
-_FAT, _FIRST_CLANG_WITH_FAT_OBJECTS = "-ffat-lto-objects", 18
 
 
 @dataclass
@@ -47,7 +47,8 @@ class PlainOptions:
     an LTO link also needs.
 
     ``files`` holds the profiles and other files that the options name, by their paths under FILES.
-    ``losses`` lists the parts of the plan that plain options cannot express.
+    ``losses`` lists the parts of the plan that plain options cannot express. ``others`` is what
+    any other compiler gets, and ``versions`` has its options by family and major version.
     """
 
     compiler: str = ""
@@ -57,6 +58,8 @@ class PlainOptions:
     lto_objects: list[LtoObject] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     losses: set[str] = field(default_factory=set)
+    others: AnyCompiler = field(default_factory=AnyCompiler)
+    versions: dict[str, ForVersion] = field(default_factory=dict)
 
 
 def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptions:
@@ -83,12 +86,15 @@ def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptio
                 if unity.generated(unit.path, unit.command, call.folder):
                     found.losses.add("the recipes of a unity build")
                 else:
-                    _add_unit(found, lock.name(unit.path), choice, [k[0] for k in links], tools)
+                    name, linking = lock.name(unit.path), [each[0] for each in links]
+                    _add_unit(found, name, choice, linking, tools, lock.portable_profile)
         for call, recipe, lto_objects in links:
             _add_link(found, call, recipe, lto_objects, recorded.tools(call))
         for call in (each for each in calls if each.command.links):
             if any(lock.name(unit.path) in found.units for unit in call.units()):
                 found.links.setdefault(os.path.basename(call.command.outputs()[0]), [])
+    found.versions, files = found.others.options(FILES)
+    found.files |= files
     return found
 
 
@@ -99,9 +105,8 @@ def _links(
         output, compiler = os.path.join(call.folder, call.command.outputs()[0]), call.compiler
         rows = (*lock.links_of(output), *reading.links_of(recorded.home, output))
         ours = (each for each in rows if each.compiler in (compiler.label, compiler.identity))
-        if not (row := next(ours, None)) or not (
-            recipe := Recipe.parse(row.recipe, compiler.family)
-        ):
+        row = next(ours, None) or lock.portable_link(output, compiler, recorded.tools(call))
+        if not (row and (recipe := Recipe.parse(row.recipe, compiler.family))):
             continue
         if (
             linker := recorded.tools(call).second_compiler(recipe.second_compiler, call)
@@ -118,7 +123,12 @@ def _is_for(found: PlainOptions, call: Call) -> bool:
 
 
 def _add_unit(
-    found: PlainOptions, name: str, choice: Choice, links: list[Call], tools: Tools
+    found: PlainOptions,
+    name: str,
+    choice: Choice,
+    links: list[Call],
+    tools: Tools,
+    portable_profile: str,
 ) -> None:
     given = choice.treatment.lto_treatment or choice.treatment
     unit, recipe = given.unit, given.recipe
@@ -127,12 +137,14 @@ def _add_unit(
     is_gcc = unit.compiler.family == GCC
     if recipe.passes:
         found.losses.add("an order of passes")
-    if is_gcc and unit.command.links and knobs.PGO in recipe.settings:
+    if is_gcc and unit.command.links and recipe.has_own_profile:
         found.losses.add("gcc's profile, where one command compiles and links")
         recipe = recipe.without(knobs.PGO)
-    if given.has_lto_object and not _has_fat_objects(unit.call):
+    if given.has_lto_object and not has_fat_objects(unit.compiler):
         found.losses.add(f"LTO with {unit.compiler.label}, whose objects only its own tools read")
-    if given.has_lto_object and not (_has_fat_objects(unit.call) and _may_join(unit, links, tools)):
+    if given.has_lto_object and not (
+        has_fat_objects(unit.compiler) and _may_join(unit, links, tools)
+    ):
         recipe = recipe.without(knobs.LTO)
     if knobs.LONG_LOOPS in recipe.settings:
         found.losses.add("a version for long loops")
@@ -145,7 +157,7 @@ def _add_unit(
         found.losses.add(f"LTO for {name}, in which a function must stay opaque")
         recipe = recipe.without(knobs.LTO)
     counting = None
-    if knobs.PGO in recipe.settings:
+    if recipe.has_own_profile:
         counting = treating.Counting(known, treating.was_counted_unwinding(choice.counts))
     recipe = recipe.without(knobs.LONG_LOOPS, PASSES_KEY)
     treatment = treating.treatment(unit, recipe, "", analyst, counting, may_rewrite=False)
@@ -156,11 +168,11 @@ def _add_unit(
         )
     flags, path = [*treatment.flags()], ""
     if treatment.has_lto_object:
-        flags.append(_FAT)
+        flags.append(FAT)
     if knobs.PGO in recipe.settings:
         usable, needed = profiles.usable(treatment, choice.counts, Analyst(tools))
         counts = _counts(treatment, usable, tools)
-        path = f"{digests.of_bytes(counts).hex()}/{os.path.basename(choice.counts)}"
+        path = f"{digests.of_bytes(counts).hex()}/{os.path.basename(usable)}"
         found.files[path] = counts
         flags += [*needed, *knobs.for_other_inputs(unit.compiler)]
         flags += profile.shipped_flags(unit, f"{FILES}/{path}")
@@ -169,14 +181,10 @@ def _add_unit(
         lto_object.words = [word for word in lto_object.words if "-map=" not in word]
         found.other_links = ["-fno-lto"] if is_gcc else []
     found.units[name] = flags, treatment.level_flags()
-
-
-def _has_fat_objects(call: Call) -> bool:
-    """Return whether the compiler can make fat LTO objects.
-
-    Those also hold machine code, which archivers and untuned links need.
-    """
-    return call.compiler.family == GCC or int(call.compiler.major) >= _FIRST_CLANG_WITH_FAT_OBJECTS
+    if knobs.PGO in recipe.settings:
+        counts_by_line = choice.counts and profile.portable_beside(choice.counts)
+        if path := next(filter(os.path.isfile, (counts_by_line, portable_profile)), ""):
+            found.others.add_unit(name, unit, recipe, path, analyst)
 
 
 def _may_join(unit: Unit, links: list[Call], tools: Tools) -> bool:
@@ -197,7 +205,7 @@ def _may_join(unit: Unit, links: list[Call], tools: Tools) -> bool:
 def _counts(treatment: Treatment, path: str, tools: Tools) -> bytes:
     analyst, naming = Analyst(tools), profile.shipped_naming(treatment.unit)
     counts = Path(path).read_bytes()
-    if treatment.unit.compiler.family != GCC:
+    if treatment.unit.compiler.family != GCC or profile.is_portable(path):
         return counts
     then = {name: number for name, (number, _, _) in profiles.layout_of(treatment, analyst).items()}
     now = gcda.function_ids(profiles.notes_of(treatment, tools, naming))
@@ -232,8 +240,10 @@ def _add_link(
         at = before.index(built)
         before[at : at + 1] = _shipped_runtime(found, Path(source), call, tools)
     if knobs.LTO in link.recipe.settings and call.compiler.family != GCC:
-        after.append(_FAT)
+        after.append(FAT)
     name = os.path.basename(call.command.outputs()[0])
+    if knobs.LTO in link.recipe.settings:
+        found.others.add_link(name, call)
     if found.links.setdefault(name, before + after) != before + after:
         found.losses.add(f"the choices of more than one link named {name}")
 

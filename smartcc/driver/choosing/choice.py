@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from smartcc.analysis import guards, hazards, own_calls, unit_analysis
-from smartcc.driver.choosing import treating
+from smartcc.driver.choosing import portable, treating
 from smartcc.driver.choosing.queries import Queries
 from smartcc.store.home import BUILD_VARIABLE
 from smartcc.toolchain import knobs, processor, reasons
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from smartcc.driver.lock.lookup import Lock
-    from smartcc.store.decisions import CheckedRecipe
+    from smartcc.store.decisions import CheckedRecipe, Decision
 
 LOCK, TUNED, RECOGNISED = "lock", "tuned", "recognised"
 PREDICTED, STOCK_ORIGIN = "predicted", "stock"
@@ -110,13 +110,38 @@ class Chooser:
 
     def recognised(self, unit: Unit) -> Choice | None:
         """Reuse the recipe of the same code tuned elsewhere, as far as it is safe when untested."""
-        if not (namesakes := self._queries.namesakes(unit)) or unit_analysis.is_too_large(unit):
+        is_driven = BUILD_VARIABLE in unit.call.variables  # that build tests what it makes
+        own = self._queries.namesakes(unit)
+        others = [] if is_driven else self._queries.portable_namesakes(unit)
+        if not (own or others) or unit_analysis.is_too_large(unit):
             return None
-        is_uncheckable = unit.command.level == "1" or unit.command.asks_for_lto
-        is_uncheckable &= BUILD_VARIABLE not in unit.call.variables  # that tests what it builds
-        if is_uncheckable or not self._tools.is_for_this_machine(unit.compiler):
+        if (unit.command.level == "1" or unit.command.asks_for_lto) and not is_driven:
             return None
-        if hazards.reason_for_stock(unit, self._analyst):
+        is_cross = not self._tools.is_for_this_machine(unit.compiler)
+        own = [] if is_cross else own
+        if not (own or others) or hazards.reason_for_stock(unit, self._analyst):
+            return None
+        if found := self._best_match(unit, own):
+            recipe = Recipe.parse(found.for_other_options, unit.compiler.family)
+        elif found := self._best_match(unit, others):
+            recipe = portable.recipe_for(found.recipe, is_cross)
+        else:
+            return None
+        if recipe.settings.get(knobs.LEVEL, "3") not in ("3", unit.command.level):
+            recipe = recipe.without(knobs.LEVEL)  # code may rely on inlining to link
+        if not hazards.may_pad(self._analyst.analyse(unit)):
+            recipe = recipe.without(knobs.PADDING)
+        if not (self._direct_calls or is_driven):
+            recipe = recipe.without(knobs.DIRECT_CALLS)
+        elif not recipe.has_own_profile:  # that fits only the calls that it counted
+            recipe = self._with_calls(unit, recipe)
+        counts = self._queries.home.path(found.profile) if found.profile else ""
+        if choice := self._stored(unit, unit.fit(recipe), counts, RECOGNISED, stale=False):
+            choice.content = self._analyst.analyse(unit).content
+        return choice
+
+    def _best_match(self, unit: Unit, namesakes: list[Decision]) -> Decision | None:
+        if not namesakes:
             return None
         content, home = self._analyst.analyse(unit).content, self._queries.home
         paths = [home.path(each.profile) if each.profile else "" for each in namesakes]
@@ -127,20 +152,8 @@ class Chooser:
             return recognition.best_match(unit, namesakes, paths, self._analyst)
 
         basis = content, [each.content for each in namesakes], paths, [*map(os.path.exists, paths)]
-        if (at := self._tools.memo.recall(("recognised", unit.digest()), find, basis)) is None:
-            return None
-        recipe = Recipe.parse(namesakes[at].for_other_options, unit.compiler.family)
-        if recipe.settings.get(knobs.LEVEL, "3") not in ("3", unit.command.level):
-            recipe = recipe.without(knobs.LEVEL)  # code may rely on inlining to link
-        if not hazards.may_pad(self._analyst.analyse(unit)):
-            recipe = recipe.without(knobs.PADDING)
-        if not self._direct_calls and BUILD_VARIABLE not in unit.call.variables:
-            recipe = recipe.without(knobs.DIRECT_CALLS)
-        elif knobs.PGO not in recipe.settings:  # a profile fits only the calls that it counted
-            recipe = self._with_calls(unit, recipe)
-        if choice := self._stored(unit, unit.fit(recipe), paths[at], RECOGNISED, stale=False):
-            choice.content = content
-        return choice
+        key = "recognised", unit.digest(), os.path.basename(paths[0])
+        return None if (at := self._tools.memo.recall(key, find, basis)) is None else namesakes[at]
 
     def for_the_link(self, unit: Unit) -> Choice:
         """Give the unit an LTO object with the predicted recipe, as high effort asks.
@@ -167,6 +180,8 @@ class Chooser:
         from smartcc.driver.lock.lookup import Locked, closest, code_options, differ_in_hardening
 
         entries, compiler, given = lock.entries(unit), unit.compiler, lock.options(unit)
+        if entries and (model := lock.portable_entry(unit, self._tools)):
+            return self._portable(unit, model["recipe"], lock)
         entry = closest([each for each in entries if each["compiler"] == compiler.label], given)
         if entry is None:
             return stock(unit, reasons.OTHER_COMPILER) if entries else None
@@ -181,20 +196,42 @@ class Chooser:
             recipe.second_compiler, unit.call
         ):
             return stock(unit, reasons.OTHER_COMPILER)
-        portable = {}
+        spelled_out = {}
         if processor.lacks_level(recipe.settings.get(knobs.NATIVE, "")):
             return stock(unit, reasons.OTHER_PROCESSOR)
         if there := locked.processor:
             here = self._tools.processor(compiler)
             if recipe.settings.get(knobs.NATIVE) == "on" and not processor.can_run(there, here):
                 return stock(unit, reasons.OTHER_PROCESSOR)
-            portable = processor.spelled_out(compiler.family, there, here)
+            spelled_out = processor.spelled_out(compiler.family, there, here)
         if knobs.PGO in recipe.settings and not os.path.isfile(locked.profile):
             return stock(unit, reasons.BAD_LOCK)
+        may_differ = lock.portable_profile and (stale or lock.has_outside_headers(unit))
+        if may_differ and self._has_lost_its_profile(unit, recipe, locked.profile):
+            recipe = Recipe(recipe.settings | {knobs.PGO: knobs.PORTABLE})
+            locked.profile = lock.portable_profile
         if not (choice := self._stored(unit, recipe, locked.profile, LOCK, stale)):
             return stock(unit, reasons.OTHER_COMPILER)
-        (choice.treatment.lto_treatment or choice.treatment).portable = portable
+        (choice.treatment.lto_treatment or choice.treatment).portable = spelled_out
         return choice
+
+    def _portable(self, unit: Unit, text: str, lock: Lock) -> Choice:
+        """Give the unit what is safe of the recipe that the lock holds for another compiler."""
+        is_cross = not self._tools.is_for_this_machine(unit.compiler)
+        if not (recipe := unit.fit(portable.recipe_for(text, is_cross))):
+            return stock(unit, reasons.LOCKED_STOCK)
+        if reason := hazards.reason_for_stock(unit, self._analyst):
+            return stock(unit, reason)
+        choice = self._stored(unit, recipe, lock.portable_profile, LOCK, stale=False)
+        return choice or stock(unit, reasons.OTHER_COMPILER)
+
+    def _has_lost_its_profile(self, unit: Unit, recipe: Recipe, counts: str) -> bool:
+        from smartcc.driver.choosing import fitting
+
+        if recipe.second_compiler or not recipe.has_own_profile:
+            return False
+        fitted, total = fitting.weights(unit, recipe, counts, self._analyst)
+        return sum(fitted.values()) < fitting.ENOUGH * total
 
     def tuned(self, unit: Unit) -> Choice | None:
         decision = self._queries.decision(unit)

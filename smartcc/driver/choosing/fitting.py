@@ -7,7 +7,7 @@ import os
 from smartcc.analysis import guards
 from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
 from smartcc.commands.tools import Tools
-from smartcc.driver.choosing import profiles, treating
+from smartcc.driver.choosing import portable, profiles, treating
 from smartcc.store.file_store import stamp
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import GCC
@@ -16,18 +16,34 @@ from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
+# A profile describes a unit if this share of its work is in functions that it still fits.
+ENOUGH = 0.5
+
 
 def weights(unit: Unit, recipe: Recipe, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:
     """Return the count of each function that the profile fits, and the total of all its counts.
 
     May raise AnalysisFailed.
     """
+    if profile.is_portable(path):
+        return _for_any(unit, path, analyst)
     early = unit.fit(recipe.only(knobs.LEVEL, knobs.DIRECT_CALLS))
     counting = treating.Counting(guards.of(unit, analyst), treating.was_counted_unwinding(path))
     treatment = treating.treatment(unit, early, "", analyst, counting)
     if unit.compiler.family == GCC:
         return _for_gcc(treatment, path, analyst)
     return _for_clang(treatment, path, analyst)
+
+
+def _for_any(unit: Unit, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:
+    """The portable profile may cover a whole program, so the total is that of the unit's source."""
+    stored = portable.of_files(path, [unit.path], analyst.tools.memo)
+    samples = portable.samples(unit, path, analyst, for_gcc=False)[0]
+    listed = portable.outline(unit, analyst, inlines=False)
+    name = os.path.basename(unit.path)
+    own = {f.first: f.symbol for f in listed if os.path.basename(f.file) == name}
+    fitting = {symbol: sum(samples.get(symbol, {}).values()) for symbol in own.values()}
+    return fitting, sum(each.total() for each in stored.functions)
 
 
 def _for_gcc(treatment: Treatment, path: str, analyst: Analyst) -> tuple[dict[str, int], int]:

@@ -9,7 +9,7 @@ import os
 
 from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
 from smartcc.commands.tools import Tools
-from smartcc.driver.choosing import profile_flags
+from smartcc.driver.choosing import portable, profile_flags
 from smartcc.errors import complaint
 from smartcc.store.file_store import stamp, write_whole
 from smartcc.toolchain import digests, files, knobs
@@ -37,7 +37,7 @@ def usable(treatment: Treatment, path: str, analyst: Analyst) -> tuple[str, list
 
     The treatment must have no profile yet. May raise AnalysisFailed.
     """
-    memo, early = analyst.tools.memo, _early(treatment)
+    memo, early = analyst.tools.memo, early_part(treatment)
     # The tuner, the KD and a lock hold one profile at different paths, and share the answer.
     digest = memo.recall(
         ("profile's digest", path), lambda: digests.of_bytes(files.content(path)), stamp(path)
@@ -70,7 +70,11 @@ def layout_of(treatment: Treatment, analyst: Analyst, counting: tuple[bytes, ...
     """
     from smartcc.toolchain.pgo import layout
 
-    tools, early = analyst.tools, _early(treatment)
+    tools, early = analyst.tools, early_part(treatment)
+
+    content = analyst.analyse(early.unit).content
+    if counting:
+        tools.memo.put(("notes", *_key(early)), (counting[0], content))
 
     def work_out() -> Layout:
         if counting and not profile.splits_debug_information(early.unit):
@@ -80,7 +84,14 @@ def layout_of(treatment: Treatment, analyst: Analyst, counting: tuple[bytes, ...
         return layout.of_dump(notes, files.content(dump).decode(errors="replace"))
 
     key = ("layout of counters", *_key(early))
-    return tools.memo.recall(key, work_out, analyst.analyse(early.unit).content)
+    return tools.memo.recall(key, work_out, content)
+
+
+def noted(early: Treatment, analyst: Analyst) -> bytes:
+    """Return gcc's notes file for the unit, which a compile with counters has often left."""
+    notes, content = analyst.tools.memo.get(("notes", *_key(early))) or (b"", None)
+    is_current = content == analyst.analyse(early.unit).content
+    return notes if is_current else notes_of(early, analyst.tools)
 
 
 def notes_of(
@@ -94,7 +105,7 @@ def notes_of(
     return files.content(notes)
 
 
-def _early(treatment: Treatment) -> Treatment:
+def early_part(treatment: Treatment) -> Treatment:
     """Keep only the choices that decide which counters exist, so recipes share cached answers."""
     early, table = treatment.ordinary(), knobs.KNOBS[treatment.unit.compiler.family]
     early.recipe = early.recipe.only(*(name for name in early.recipe.settings if table[name].early))
@@ -112,15 +123,20 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
     from smartcc.toolchain.recipe import Recipe
 
     unit, tools = early.unit, analyst.tools
-    busiest, brief, content_without = (_for_gcc if unit.compiler.family == GCC else _for_clang)(
-        early, path, analyst
-    )
+    reader, kind = _for_gcc if unit.compiler.family == GCC else _for_clang, "on"
+    parent, name = path.split(os.sep)[-2:]
+    if profile.is_portable(path):
+        from smartcc.toolchain.pgo import sample_profiles
+
+        reader, kind = _for_any, knobs.PORTABLE
+        name = sample_profiles.file_name(unit.compiler.family, unit.compiler.major)
+    busiest, brief, content_without = reader(early, path, analyst)
 
     def path_without(names: Collection[str]) -> str:
         content = content_without(brief.union(names))
         folder = tools.memo.folder_for(("profile", digests.of_bytes(content).hex()))
         # Keep the name of the profile's folder, because that identifies the profile.
-        if not stamp(written := os.path.join(folder, *path.split(os.sep)[-2:])):
+        if not stamp(written := os.path.join(folder, parent, name)):
             os.makedirs(os.path.dirname(written), exist_ok=True)
             write_whole(written, content)
         if not stamp(sought := profile.sought_at(unit, written)):
@@ -129,7 +145,7 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
         return written
 
     guided = early.ordinary()
-    guided.recipe = Recipe(early.recipe.settings | {knobs.PGO: "on"})
+    guided.recipe = Recipe(early.recipe.settings | {knobs.PGO: kind})
     is_busy = max(busiest.values(), default=0) >= profile.BUSY_COUNT
     guided.added = early.added + profile_flags.flags(unit, tools, is_busy)
     ran = {name for name, count in busiest.items() if count}
@@ -139,9 +155,21 @@ def _work_out(early: Treatment, path: str, analyst: Analyst) -> tuple[str, bool]
 
 def _brief(busiest: dict[str, int], of_program: int) -> set[str]:
     """Return the functions that ran too little for their counts to be used."""
-    if of_program >= profile.BUSY_COUNT:
-        return set()
-    return {name for name, count in busiest.items() if count < profile.LEAST_TELLING_COUNT}
+    return {name for name, count in busiest.items() if profile.is_brief(count, of_program)}
+
+
+def _for_any(early: Treatment, path: str, analyst: Analyst) -> _Counts:
+    """A portable profile has no brief functions."""
+    from smartcc.toolchain.pgo import sample_profiles
+
+    family, major = early.unit.compiler.family, early.unit.compiler.major
+    samples, hot = portable.samples(early.unit, path, analyst, for_gcc=family == GCC)
+
+    def content_without(names: Collection[str]) -> bytes:
+        kept = {name: counts for name, counts in samples.items() if name not in names}
+        return sample_profiles.content(kept, hot, family, major)
+
+    return {name: max(counts.values()) for name, counts in samples.items()}, set(), content_without
 
 
 def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:

@@ -10,6 +10,7 @@ from smartcc.store.decisions import Decision
 from smartcc.store.file_store import Memo, stamp
 from smartcc.store.home import Home
 from smartcc.toolchain import digests
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.unit import Unit
 
 TYPE_CHECKING = False
@@ -71,6 +72,23 @@ class Queries:
 
         found = self._memo.recall(("namesakes", name, label), lambda: self._ask(rows), self._state)
         return [Decision(**row) for row in found]
+
+    def portable_namesakes(self, unit: Unit) -> list[Decision]:
+        """Like ``namesakes``, for any compiler. Each one's ``profile`` is its portable profile."""
+        if not self._has_name_of(unit):
+            return []
+        name = os.path.basename(unit.path)
+
+        def rows(kd: Connection) -> list[dict[str, Any]]:
+            found = (each for each in decisions.with_profiles(kd, name) if each.content)
+            return [
+                vars(each) | {"profile": profile.portable_beside(each.profile)} for each in found
+            ]
+
+        found = self._memo.recall(
+            ("portable namesakes", name), lambda: self._ask(rows), self._state
+        )
+        return [Decision(**row) for row in found if os.path.exists(self.home.path(row["profile"]))]
 
     def _has_name_of(self, unit: Unit) -> bool:
         """Return whether the KD has a decision for any file with this unit's name.

@@ -8,11 +8,10 @@ from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
 from smartcc.driver.choosing import fitting
 from smartcc.store.decisions import Decision
 from smartcc.toolchain import digests
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
 
-# This share of the profiled work must be in functions with the same name and control flow.
-_ENOUGH = 0.5
 _IN_ANY_PROGRAM = "main"
 
 
@@ -42,7 +41,8 @@ def best_match(
 
 def _fitting_functions(unit: Unit, decision: Decision, counts: str, analyst: Analyst) -> int:
     """Count the functions that this profile fits. Return 0 if they did too little of its work."""
-    recipe = Recipe.parse(decision.after_edit, unit.compiler.family)
+    text = "" if profile.is_portable(counts) else decision.after_edit
+    recipe = Recipe.parse(text, unit.compiler.family)
     kept, whole = fitting.weights(unit, recipe, counts, analyst)
     telling = [name for name, weight in kept.items() if weight and name != _IN_ANY_PROGRAM]
-    return len(telling) if sum(kept.values()) >= _ENOUGH * whole else 0
+    return len(telling) if sum(kept.values()) >= fitting.ENOUGH * whole else 0

@@ -6,6 +6,7 @@ from smartcc.analysis import definitions, guards, unwinding
 from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
 from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
@@ -79,7 +80,9 @@ def was_counted_unwinding(counts: str) -> bool:
 def _add_unwinding(
     made: Treatment, counts: str, analyst: Analyst, counting: Counting | None
 ) -> None:
-    if made.unit.compiler.family == GCC and (counting or counts):
+    if made.unit.compiler.family == GCC and (
+        counting or (counts and not profile.is_portable(counts))
+    ):
         if counting.unwinds if counting else was_counted_unwinding(counts):
             made.added = made.added + unwinding.flags(made.unit, analyst)
     elif made.has_lto_object:

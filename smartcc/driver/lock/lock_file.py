@@ -9,12 +9,13 @@ from typing import Any
 
 from smartcc.driver.lock import macros
 from smartcc.store.settings import toml
-from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 
 # Format 3 added direct calls. Format 4 added digests for macros' values, and unity builds.
-# Format 5 added the allocator for small blocks, and the fast paths.
-FORMAT, FORMAT_WITH_DIGESTS, FORMAT_WITH_DIRECT_CALLS, PLAIN_FORMAT = 5, 4, 3, 2
+# Format 5 added the allocator for small blocks, and the fast paths. Format 6 added recipes that
+# name the portable profile.
+FORMAT, FORMAT_WITH_FAST_PATHS = 6, 5
+FORMAT_WITH_DIGESTS, FORMAT_WITH_DIRECT_CALLS, PLAIN_FORMAT = 4, 3, 2
 MAX_BYTES = 16 << 20
 Entry = dict[str, Any]
 Tables = dict[str, list[Entry]]
@@ -130,7 +131,7 @@ def _check(entry: Entry, required: dict[str, Check], optional: dict[str, Check])
     if not needed - entry.keys():
         texts = entry["recipe"], entry.get("after_edit", "")
         for recipe in (Recipe.parse(text, family) for text in texts):
-            needed |= {"profile"} if knobs.PGO in recipe.settings else set()
+            needed |= {"profile"} if recipe.has_own_profile else set()
             needed |= {"processor"} if recipe.is_for_this_processor else set()
         edited = {"after_edit", "inputs", "content"}
         needed |= edited if edited & entry.keys() else set()

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
+from smartcc.driver.choosing import portable
 from smartcc.driver.lock import macros
 from smartcc.store.decisions import CheckedRecipe, LinkDecision
 from smartcc.store.file_store import Memo, stamp
-from smartcc.toolchain import options, paths, unity
+from smartcc.toolchain import knobs, options, paths, unity
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
@@ -16,8 +17,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from smartcc.commands.tools import Tools
+    from smartcc.toolchain.compiler import Compiler
+
 PROFILES = "smartcc.profiles"
 UNITY = "{unity}"  # separates a generated unity file's options from its other members
+_PORTABLE = f"{knobs.PGO}={knobs.PORTABLE}"
 _HARDENING = (
     *("-fstack-protector", "-fstack-clash-protection", "-fcf-protection"),
     *("-D_FORTIFY_SOURCE", "-U_FORTIFY_SOURCE"),
@@ -33,10 +38,13 @@ class Locked(CheckedRecipe):
         name = entry.get("profile")
         second_compiler = Recipe.parse(entry["recipe"], self.family).second_compiler
         counts = profile.FILE_NAMES[second_compiler.partition(" ")[0] or self.family]
+        path = os.path.join(root, PROFILES, name, counts) if name else ""
         super().__init__(
             entry["recipe"],
             entry.get("after_edit", ""),
-            os.path.join(root, PROFILES, name, counts) if name else "",
+            os.path.join(root, PROFILES, profile.PORTABLE)
+            if _PORTABLE in entry["recipe"]
+            else path,
             root,
             os.fsencode("\0".join(entry.get("inputs", ()))),
             entry.get("content", ""),
@@ -91,7 +99,10 @@ def closest_link(entries: list[dict[str, Any]], path: str) -> dict[str, Any] | N
 
 
 class Lock:
-    """A lock file. ``fault`` says why it cannot be used. Answers are cached, as parsing is slow."""
+    """A lock file. ``fault`` says why it cannot be used. Answers are cached, as parsing is slow.
+
+    ``portable_profile`` is the path of its counts by line, or empty if it has none.
+    """
 
     def __init__(self, path: str, memo: Memo) -> None:
         self.path, self.root, self._memo = path, os.path.dirname(path), memo
@@ -99,7 +110,10 @@ class Lock:
         self._names: dict[str, str] = {}
         self.fault: str
         self.links: list[dict[str, Any]]
-        self.fault, self.links = memo.recall(("lock", path), self._head, self._stamp)
+        counts = os.path.join(self.profiles, profile.PORTABLE)
+        self.portable_profile = counts if os.path.isfile(counts) else ""
+        basis = self._stamp, self.portable_profile, stamp(counts)
+        self.fault, self.links, self._tuned_with = memo.recall(("lock", path), self._head, basis)
         self.overrides = {name for each in self.links for name in each.get("overrides", ())}
 
     def entries(self, unit: Unit) -> list[dict[str, Any]]:
@@ -111,6 +125,45 @@ class Lock:
         if (found := self.listed(source)) or source == own:
             return found
         return [self.renamed(each, unit) for each in self.listed(own)]
+
+    def portable_entry(self, unit: Unit, tools: Tools) -> dict[str, Any] | None:
+        """Return the entry whose safe part the unit gets, if its compiler has none of its own.
+
+        A cross compiler may have the version of the one that was tuned with, but is another.
+        """
+        entries, compiler = self.entries(unit), unit.compiler
+        own = [each for each in entries if each["compiler"] == compiler.label]
+        if not self.portable_profile or (own and not self._is_cross(compiler, tools)):
+            return None
+        tuned = [each for each in entries if each["compiler"] in self._tuned_with]
+        return closest(tuned or entries, self.options(unit))
+
+    def portable_link(self, output: str, compiler: Compiler, tools: Tools) -> LinkDecision | None:
+        """Return the safe part of another compiler's link, if this one was not tuned with."""
+        has_own = compiler.label in self._tuned_with and not self._is_cross(compiler, tools)
+        if has_own or not self.portable_profile:
+            return None
+        held = (each for each in self.links_of(output) if each.compiler in self._tuned_with)
+        if found := min(held, key=lambda each: each.compiler, default=None):
+            is_cross = not tools.is_for_this_machine(compiler)
+            found.recipe = portable.recipe_for(found.recipe, is_cross).text
+        return found
+
+    def with_portable(self, recipes: list[str]) -> list[str]:
+        """Return locked recipes, and the least that another compiler would get of each."""
+        others = (portable.recipe_for(each, is_cross=True).text for each in recipes)
+        return [*recipes, *others] if self.portable_profile else recipes
+
+    def _is_cross(self, compiler: Compiler, tools: Tools) -> bool:
+        return compiler.label in self._tuned_with and not tools.is_for_this_machine(compiler)
+
+    def has_outside_headers(self, unit: Unit) -> bool:
+        """Whether the unit is given a folder of headers that the lock knows nothing of."""
+        given = (a.value for a in unit.command.arguments if a.name in options.SEARCH_PATHS)
+        return any(
+            all(paths.is_outside(paths.name_in(top, path)) for top in (self.root, unit.call.folder))
+            for path in map(unit.call.resolve, given)
+        )
 
     def renamed(self, entry: dict[str, Any], unit: Unit) -> dict[str, Any]:
         """Convert an old entry, listed under a generated unity file's path, to the current form."""
@@ -177,9 +230,13 @@ class Lock:
             words = [word.replace(place, places[place]) for word in words]
         return macros.without_values(words)
 
-    def _head(self) -> tuple[str, list[dict[str, Any]]]:
-        whole = self._whole()
-        return whole["fault"], whole["links"]
+    def _head(self) -> tuple[str, list[dict[str, Any]], set[str]]:
+        """Return the fault, the links, and the compilers for which a unit has a profile."""
+        whole, counts = self._whole(), self.portable_profile
+        if fault := whole["fault"] or (counts and portable.fault(counts, self._memo)):
+            return fault, [], set()
+        tuned = (each for each in self.units() if f"{knobs.PGO}=" in each["recipe"])
+        return "", whole["links"], {each["compiler"] for each in tuned}
 
     def _whole(self) -> dict[str, Any]:
         from smartcc.driver.lock import lock_file

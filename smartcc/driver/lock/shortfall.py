@@ -16,6 +16,10 @@ def lost(held: str, got: str, level: str | None = None) -> list[str]:
     has = got.split()
     if not any(word.startswith(f"{knobs.LEVEL}=") for word in has):
         has.append(f"{knobs.LEVEL}={level}")
+    if f"{knobs.PGO}={knobs.PORTABLE}" in has:
+        has += (word for word in held.split() if word.startswith(f"{knobs.PGO}="))
+    elif any(word.startswith(f"{knobs.PGO}=") for word in has):
+        has.append(f"{knobs.PGO}={knobs.PORTABLE}")
     missing = [word for word in held.split() if word not in has]
     return [PASSES_KEY if word.startswith(f"{PASSES_KEY}=") else word for word in missing]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from smartcc.commands.scratch import Scratch
 from smartcc.driver import records
+from smartcc.driver.choosing import portable
 from smartcc.driver.lock import probing, shortfall, stored_profiles
 from smartcc.driver.lock.lookup import Lock, Locked, closest, code_options, differ_in_hardening
 from smartcc.driver.planning import Planner
@@ -73,20 +74,35 @@ class _Inspection:
         assert lock
         if not unit:
             return f"{source.value} gets no recipe, because {self._why()}"
-        label = unit.compiler.label
+        label, tools = unit.compiler.label, self._planner.tools
+        if model := lock.portable_entry(unit, tools):
+            return self._of_portable(unit, model["recipe"], lock)
         entry = closest([each for each in entries if each["compiler"] == label], lock.options(unit))
         if not entry:
             return _other_compiler(source.value, {each["compiler"] for each in entries}, label)
         return self._of_unit(unit, entry, lock)
+
+    def _of_portable(self, unit: Unit, text: str, lock: Lock) -> str:
+        """Check a unit that takes what is safe of another compiler's recipe."""
+        is_cross = not self._planner.tools.is_for_this_machine(unit.compiler)
+        held, got = portable.recipe_for(text, is_cross).text, self._recipe_of(unit)
+        held = shortfall.without_lto(held) if unit.command.links else held
+        lost = shortfall.lost(held, got.text if got else "", unit.command.level)
+        if not lost or shortfall.is_for_a_test(unit.output(), lock.root, unit.call.folder):
+            return ""
+        return f"{unit.source.value} would be built without {' '.join(lost)}, because {self._why()}"
+
+    def _recipe_of(self, unit: Unit) -> Recipe | None:
+        return next((t.recipe for t in self._outcome.treatments if t.unit.path == unit.path), None)
 
     def _of_unit(self, unit: Unit, entry: dict[str, Any], lock: Lock) -> str:
         name, locked = unit.source.value, Locked(entry, lock.root)
         theirs, ours = code_options(entry["options"]), code_options(lock.options(unit))
         if theirs != ours and shortfall.is_for_a_test(unit.output(), lock.root, unit.call.folder):
             return ""
-        if locked.profile and (fault := stored_profiles.fault(os.path.dirname(locked.profile))):
+        if "profile" in entry and (fault := stored_profiles.fault(os.path.dirname(locked.profile))):
             return f"{name} needs its profile, but {fault}; restore it, or {_RENEW}"
-        got = next((t.recipe for t in self._outcome.treatments if t.unit.path == unit.path), None)
+        got = self._recipe_of(unit)
         held = shortfall.without_lto(locked.recipe) if unit.command.links else locked.recipe
         changes = ["it or a header was edited since it was locked"] if locked.is_stale() else []
         may_lose_counts = changes or not differ_in_hardening(theirs, ours)
@@ -128,12 +144,16 @@ class _Inspection:
         if not lock:
             return
         yield lock.fault
-        held = {each.compiler: each for each in lock.links_of(os.path.abspath(output))}
+        whole = os.path.abspath(output)
+        held = {each.compiler: each for each in lock.links_of(whole)}
         if not any(each.recipe for each in held.values()):
             return
         if not call:
             yield f"{output} gets no recipe, because {self._why()}"
-        elif not (decision := held.get(call.compiler.label)):
+        elif not (
+            decision := lock.portable_link(whole, call.compiler, self._planner.tools)
+            or held.get(call.compiler.label)
+        ):
             yield _other_compiler(output, set(held), call.compiler.label)
         elif lost := shortfall.lost(decision.recipe, str(self._outcome.link or "")):
             cure = f"; {_REBUILD}" if self._outcome.reason == reasons.NO_LTO_OBJECTS else ""
@@ -141,7 +161,7 @@ class _Inspection:
         elif self._outcome.link and knobs.LTO in self._outcome.link.settings:
             lacking = self._outcome.lacking
             if decision.lto_objects is None:
-                lacking = self._without_lto_objects(call, given, lock)
+                lacking = self._without_lto_objects(call, decision.compiler, given, lock)
             for path in (each for each in lacking if not self._is_excluded(each)):
                 yield f"{output} would be linked without LTO for {lock.name(path)}; {_REBUILD}"
 
@@ -151,7 +171,7 @@ class _Inspection:
         if not lock or lock.fault:
             is_spared = self._is_probe(source, entry.folder)
             return "" if is_spared else self._unusable(lock, name, os.path.dirname(source))
-        held = [each["recipe"] for each in lock.listed(lock.name(source))]
+        held = lock.with_portable([each["recipe"] for each in lock.listed(lock.name(source))])
         if self._is_excluded(source) or shortfall.is_for_a_test(
             entry.output, lock.root, entry.folder
         ):
@@ -162,7 +182,9 @@ class _Inspection:
             return f"{name} was compiled without the recipe that {LOCK_FILE} holds; {_REBUILD}"
         return ""
 
-    def _without_lto_objects(self, call: Call, given: list[str], lock: Lock) -> list[str]:
+    def _without_lto_objects(
+        self, call: Call, locked_for: str, given: list[str], lock: Lock
+    ) -> list[str]:
         """Return the sources that are locked with LTO, but whose objects here have no LTO object.
 
         This is for a link entry that lists no sources. smartcc may never have seen such an object,
@@ -183,7 +205,7 @@ class _Inspection:
                     found.update(lto_object.sources)
                 else:
                     absent.add(paths.stem(name))
-        entries = [each for each in lock.units() if each["compiler"] == call.compiler.label]
+        entries = [each for each in lock.units() if each["compiler"] == locked_for]
         absent -= {paths.stem(e["source"]) for e in entries if f"{knobs.LTO}=" not in e["recipe"]}
         sources = (paths.identity(each["source"], lock.root) for each in entries)
         return [path for path in sources if paths.stem(path) in absent and path not in found]

@@ -23,6 +23,7 @@ from smartcc.store.plans import StoredPlan
 from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import digests, knobs, options, paths, unity
 from smartcc.toolchain.command import Command
+from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Call, Unit
 
@@ -48,8 +49,9 @@ class Update:
     A recipe that was tuned here takes priority, then the one that the lock ``had``, and then a
     prediction. A checkout with an empty KD therefore keeps the team's results.
 
-    ``profiles`` maps each profile's name to its folder. ``skipped`` holds the files that cannot be
-    listed, because TOML allows only UTF-8.
+    ``profiles`` maps each profile's name to its folder, and ``portable_profiles`` has the paths of
+    the KD's counts by line. ``skipped`` holds the files that cannot be listed, because TOML allows
+    only UTF-8.
     """
 
     def __init__(self, lock: Lock, had: Tables, settings: Settings) -> None:
@@ -64,6 +66,7 @@ class Update:
         self._names: dict[str, str] = {}  # from a built source's real path to its name in the lock
         self._journal = journal.Journal(settings.home)
         self.profiles: dict[str, Path] = {}
+        self.portable_profiles: set[str] = set()
         self.skipped: set[str] = set()
 
     def commands(self) -> list[journal.Entry]:
@@ -134,9 +137,11 @@ class Update:
             entry["processor"] = {name: found[name] for name in ("arch", "tune", "caches")}
             is_native = recipe.settings.get(knobs.NATIVE) == "on"
             entry["processor"]["has"] = found["has"] if is_native else []
-        if offer.counts and knobs.PGO in recipe.settings:
+        if offer.counts and recipe.has_own_profile:
             folder = Path(offer.counts).parent
             entry["profile"], self.profiles[folder.name] = folder.name, folder
+        if offer.counts and os.path.isfile(counts := profile.portable_beside(offer.counts)):
+            self.portable_profiles.add(counts)
         if decision:
             self._tuned.add(decision.unit)
         self._offered.append((_TUNED if decision else _PREDICTED, entry))

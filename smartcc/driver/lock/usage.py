@@ -56,7 +56,8 @@ def unused(lock: Lock, home: Home) -> list[Unused]:
         if root and Command(entry.words).links:
             name = paths.name_in(root, entry.output)
             if held := lock.links_of(os.path.join(lock.root, name)):
-                lost = min((shortfall.lost(each.recipe, entry.link) for each in held), key=len)
+                recipes = lock.with_portable([each.recipe for each in held])
+                lost = min((shortfall.lost(each, entry.link) for each in recipes), key=len)
                 cause = _meaning(compiled) if lost else ""
                 last[os.path.basename(name)] = Unused(os.path.basename(name), entry.folder, cause)
     return [each for each in last.values() if each.cause]

@@ -15,18 +15,19 @@ from smartcc.driver.lock.lookup import PROFILES, UNITY
 from smartcc.errors import SmartccError
 from smartcc.store.file_store import write_whole
 from smartcc.toolchain import knobs
+from smartcc.toolchain.pgo import line_counts, profile
 
 _HEADING = f"# Written by `smartcc lock`. Commit it, and {PROFILES} if that is there.\n"
 _ORDER = ("source", "output", "compiler", "options", "recipe", "profile", "processor", "after_edit")
 _LINE = 100
 # The nearest .gitignore wins, so this one undoes a project's patterns such as *.gcda.
 _GITIGNORE = "# Written by `smartcc lock`, so that git keeps the profiles.\n" + "".join(
-    f"!{name}\n" for name in (".gitignore", *stored_profiles.FILES)
+    f"!{name}\n" for name in (".gitignore", profile.PORTABLE, *stored_profiles.FILES)
 )
 
 
-def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
-    """Write the lock and its profiles.
+def write(path: Path, tables: Tables, profiles: dict[str, Path], portable: bytes) -> None:
+    """Write the lock, its compilers' own profiles, and the text of its ``portable`` one, if any.
 
     New profiles are added first and old ones are removed last, so the lock is valid at every
     moment.
@@ -41,11 +42,22 @@ def write(path: Path, tables: Tables, profiles: dict[str, Path]) -> None:
             f"{path} would be larger than {lock_file.MAX_BYTES >> 20} MiB; lock each part of the "
             "project in its own folder."
         )
+    if len(portable) > line_counts.MAX_BYTES:
+        raise SmartccError(
+            f"{folder / profile.PORTABLE} would be larger than {line_counts.MAX_BYTES >> 20} MiB; "
+            "lock each part of the project in its own folder."
+        )
     for name, source in profiles.items():
         for file in source.iterdir() if source != folder / name else ():
-            (folder / name).mkdir(parents=True, exist_ok=True)
-            write_whole(str(folder / name / file.name), file.read_bytes())
+            if file.name in stored_profiles.FILES:
+                (folder / name).mkdir(parents=True, exist_ok=True)
+                write_whole(str(folder / name / file.name), file.read_bytes())
+    if portable:
+        folder.mkdir(exist_ok=True)
+        write_whole(str(folder / profile.PORTABLE), portable)
     write_whole(str(path), content)
+    if not portable:
+        (folder / profile.PORTABLE).unlink(missing_ok=True)
     for old in folder.iterdir() if folder.is_dir() else ():
         if (
             old.name not in profiles
@@ -77,8 +89,10 @@ def _oldest_format(tables: Tables) -> int:
     entries = [entry for each in tables.values() for entry in each]
     given = [str(entry.get("options")) for entry in entries]
     recipes = " ".join(str(entry["recipe"]) for entry in entries)
-    if knobs.SMALL_BLOCKS in recipes or knobs.FAST_PATHS in recipes:
+    if knobs.PORTABLE in recipes:
         return lock_file.FORMAT
+    if knobs.SMALL_BLOCKS in recipes or knobs.FAST_PATHS in recipes:
+        return lock_file.FORMAT_WITH_FAST_PATHS
     if macros.has_digest(given) or any(UNITY in each for each in given):
         return lock_file.FORMAT_WITH_DIGESTS
     if knobs.DIRECT_CALLS in recipes:

@@ -11,6 +11,9 @@ from smartcc.toolchain.unit import Unit
 _BASE = "smartcc"
 FILE_NAMES = {GCC: f"{_BASE}.gcda", CLANG: f"{_BASE}.profdata"}
 NOTES, FUNCTIONS = f"{_BASE}.gcno", "functions.json"  # for toolchain/pgo/gcda.py
+# The portable profile lies beside a compiler's own, but has no part in the name of their folder.
+PORTABLE = "line-counts.txt"
+_SAMPLE_SUFFIXES = (".afdo", ".prof")
 # A function with no count this high in a run has shown too little of how it is used. The counts of
 # tests have a weight of four or more, so this stands for at most 500 passes through any block.
 LEAST_TELLING_COUNT = 2000
@@ -54,6 +57,20 @@ TRACING_FLAGS = [
 ]
 
 
+def portable_beside(path: str) -> str:
+    return os.path.join(os.path.dirname(path), PORTABLE)
+
+
+def is_portable(path: str) -> bool:
+    """Whether this is the portable profile, or a sample profile that was made of it."""
+    return path.endswith((PORTABLE, *_SAMPLE_SUFFIXES))
+
+
+def is_brief(busiest: int, of_program: int) -> bool:
+    """Whether a function with this highest count ran too little for its counts to be used."""
+    return of_program < BUSY_COUNT and busiest < LEAST_TELLING_COUNT
+
+
 def splits_debug_information(unit: Unit) -> bool:
     """Whether gcc writes a ``.dwo`` file, which it names after the same base as the profile."""
     is_asked = any(word.startswith(options.SPLITS_DEBUG_INFORMATION) for word in unit.command.words)
@@ -69,7 +86,7 @@ def base_name(unit: Unit) -> str:
 
 def sought_at(unit: Unit, path: str) -> str:
     """Return where the compiler looks for the profile that ``using_flags`` gives it as ``path``."""
-    if not splits_debug_information(unit):
+    if is_portable(path) or not splits_debug_information(unit):
         return path
     if not os.path.isabs(base := base_name(unit)):
         base = "#".join("^" if part == os.pardir else part for part in base.split(os.sep))
@@ -96,9 +113,11 @@ def recording_flags(unit: Unit, notes: str) -> list[str]:
 
 
 def quick_recording_flags(unit: Unit, notes: str) -> list[str]:
-    return recording_flags(unit, notes) + _QUICK.get(
-        (unit.compiler.family, unit.compiler.major), []
-    )
+    return recording_flags(unit, notes) + quick_flags(unit)
+
+
+def quick_flags(unit: Unit) -> list[str]:
+    return _QUICK.get((unit.compiler.family, unit.compiler.major), [])
 
 
 def counts_path(unit: Unit, folder: str) -> str:
@@ -163,11 +182,19 @@ def text_macro(name: str, text: str) -> str:
 
 def using_flags(unit: Unit, path: str) -> list[str]:
     """Flags that apply a profile, and stay quiet about functions that have changed since."""
+    if is_portable(path):
+        return sample_flags(unit.compiler.family, path)
     if unit.compiler.family == CLANG:
         return [f"-fprofile-use={path}", *_naming(unit), "-Wno-backend-plugin"]
     quiet = ["-fprofile-correction", "-Wno-coverage-mismatch", "-Wno-missing-profile"]
     quiet.append("-gno-record-gcc-switches")  # or debug information would hold these paths
     return [f"-fprofile-use={os.path.dirname(path)}", *_naming(unit), *quiet]
+
+
+def sample_flags(family: str, path: str) -> list[str]:
+    if family == CLANG:
+        return [f"-fprofile-sample-use={path}", "-Wno-backend-plugin"]
+    return [f"-fauto-profile={path}", "-gno-record-gcc-switches"]
 
 
 def shipped_naming(unit: Unit) -> list[str]:
@@ -184,6 +211,8 @@ def shipped_naming(unit: Unit) -> list[str]:
 def shipped_flags(unit: Unit, path: str) -> list[str]:
     """Return the equivalent of ``using_flags`` for a build without smartcc."""
     using, *rest = using_flags(unit, path)
+    if is_portable(path):
+        return [using, *rest]
     return [using, *shipped_naming(unit), *rest[len(_naming(unit)) :]]
 
 

@@ -6,36 +6,29 @@ cycles of the flow graph, so each block still has as many going in as coming out
 
 from __future__ import annotations
 
-import struct
-from array import array
 from collections import deque
 from collections.abc import Iterator
 
 from smartcc.toolchain.pgo import gcda, profile
+from smartcc.toolchain.pgo.notes import Arc, functions
 
-_FUNCTION, _ARCS = 0x01000000, 0x01430000
 # An arc's flags: it has no counter; it stands for a call that never returns; it falls through.
 _ON_TREE, _FAKE, _FALLS_THROUGH = 1, 2, 4
 _ENTRY, _EXIT = 0, 1
 _VISITS, _TRIPS = 64, 32  # for each untaken branch in each run; and for each loop that never ran
 _BRIEF = 100  # times in each run, for a function's busiest branch
 _MOST_TRIPS = _VISITS * _TRIPS**2
-Arc = tuple[int, int, int]  # from, to, flags
 
 
 def flow_graphs(notes: bytes) -> dict[int, list[Arc]]:
     """Return each function's arcs in the order of its counters, by its id."""
-    graphs: dict[int, list[Arc]] = {}
-    at, arcs = 24 + int.from_bytes(notes[16:20], "little"), list[Arc]()  # past the folder's name
-    while at + 8 <= len(notes):
-        tag, length = struct.unpack_from("=II", notes, at)
-        words = array("I", notes[at + 8 : at + 8 + min(length, len(notes) - at - 8) // 4 * 4])
-        if tag == _FUNCTION and words:
-            arcs = graphs[words[0]] = []
-        elif tag == _ARCS and words:
-            arcs += ((words[0], *pair) for pair in zip(words[1::2], words[2::2], strict=False))
-        at += 8 + length
-    return graphs
+    return {each.id: each.arcs for each in functions(notes)}
+
+
+def block_counts(arcs: list[Arc], counters: list[int]) -> list[int]:
+    """Return how often each block ran, or [] if none did or the counts do not fit the graph."""
+    graph = _Graph.of(arcs, counters)
+    return graph.block_counts() if graph else []
 
 
 def with_counts(counts: bytes, notes: bytes) -> bytes:
@@ -95,6 +88,9 @@ class _Graph:
         if len(counted) != len(counters) or not any(counters):
             return None
         return cls([*arcs, (_EXIT, _ENTRY, _ON_TREE)], dict(zip(counted, counters, strict=True)))
+
+    def block_counts(self) -> list[int]:
+        return [max(self._into(block, self.flow), 0) for block in range(len(self._in))]
 
     def branches(self) -> list[int]:
         usual = self._tree(_ENTRY, self._out, 1)

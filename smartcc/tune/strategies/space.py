@@ -53,6 +53,7 @@ def _values(context: Context, name: str) -> list[str]:
     for value, flags in knobs.KNOBS[scope.family][name].values.items():
         is_safe = knobs.is_safe(scope.family, scope.leading_unit.compiler.major, name, value)
         is_risky = is_partly_run and f"{name}={value}" in knobs.SWITCHES_OFF[scope.family]
+        is_risky |= value == knobs.PORTABLE
         if is_safe and not is_risky and context.options.allowed.get(name, value) == value:
             found.setdefault(flags, value)
     return list(found.values())

@@ -1,0 +1,68 @@
+"""Turns a plan's profiles into portable ones, which are kept beside them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
+from smartcc.driver.choosing import portable, profiles, treating
+from smartcc.measure.clock import Deadline
+from smartcc.rebuild import threads
+from smartcc.rebuild.builder import Builder
+from smartcc.rebuild.plan import Plan
+from smartcc.store.file_store import write_whole
+from smartcc.toolchain import files
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import line_counts, line_matching, outlines, profile
+from smartcc.toolchain.pgo.line_counts import CountedFunction, LineCounts
+from smartcc.toolchain.unit import Unit
+
+
+def keep(builder: Builder, plan: Plan, stored: Mapping[Unit, str]) -> None:
+    """Write the portable profile into the folder of each unit's ``stored`` profile.
+
+    Units that share a profile, as clang's do, share the portable one too. Functions that ran too
+    little are left out, as they are from any compile.
+    """
+
+    def of_unit(unit: Unit, deadline: Deadline) -> list[CountedFunction]:
+        try:
+            return _functions(builder, plan, unit, stored[unit])
+        except AnalysisFailed:  # the result is stored all the same
+            return []
+
+    unlimited = Deadline(builder.replay.clock)
+    counted = threads.each(of_unit, stored, builder.cores.count, unlimited)
+    by_profile: dict[str, list[CountedFunction]] = {}
+    for path, functions in zip(stored.values(), counted, strict=True):
+        by_profile.setdefault(path, []).extend(functions)
+    whole = LineCounts(line_counts.summed(each for functions in counted for each in functions))
+    most = max((each.busiest() for each in whole.functions), default=0)
+    for path, functions in by_profile.items():
+        telling = [
+            f for f in line_counts.summed(functions) if not profile.is_brief(f.busiest(), most)
+        ]
+        found, target = LineCounts(telling, whole.hot), profile.portable_beside(path)
+        if os.path.exists(target):  # it may have other units' functions
+            found = line_counts.joined(found, line_counts.read(target))
+        write_whole(target, found.text())
+
+
+def _functions(builder: Builder, plan: Plan, unit: Unit, path: str) -> list[CountedFunction]:
+    now = builder.sources.as_it_was(unit)
+    analyst = Analyst(builder.replay.tools_of(now.call))
+    counting = treating.Counting(builder.objects.guards(unit), treating.was_counted_unwinding(path))
+    early = profiles.early_part(treating.treatment(now, plan.recipe(unit), "", analyst, counting))
+    if unit.compiler.family == GCC:
+        ids = (profiles.listed(path) or {}).get("functions", {})
+        counts = outlines.counted_by_gcc(profiles.noted(early, analyst), files.content(path), ids)
+        outline = portable.outline(now, analyst, inlines=False)
+    else:
+        early.profile = path
+        words = outlines.with_real_paths(early.input_words())
+        words += [*profile.quick_flags(now), *outlines.counting_flags_for_clang()]
+        if (done := analyst.tools.scratch.run(early.around(words))).status:
+            raise AnalysisFailed(f"{unit.source.value} does not compile")
+        outline, counts = outlines.counted_by_clang(done.stderr)
+    return line_matching.counted(outline, counts, line_matching.anchors_in(now.call.folder))

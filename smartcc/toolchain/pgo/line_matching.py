@@ -1,0 +1,109 @@
+"""Ties counts to a function's text, and finds them again in text that may have been edited."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+
+from smartcc.toolchain.pgo.line_counts import MAX_OFFSET, CountedFunction, LineCounts, anchor
+from smartcc.toolchain.pgo.outlines import SourceFunction
+
+# A function keeps its counts if it still has this share of its counted lines, and has not grown to
+# more than twice its length and a few lines.
+_LEAST_KEPT, _MOST_GROWTH, _SPARE_LINES = 0.6, 2, 8
+Samples = dict[str, dict[int, int]]  # each symbol's counts, by offset
+Anchors = Callable[[SourceFunction], list[str]]
+
+
+def anchors_in(folder: str) -> Anchors:
+    """Return a function that gives the anchors of a function's lines, or [] if it has no text."""
+    known: dict[str, list[bytes]] = {}
+
+    def anchors(function: SourceFunction) -> list[str]:
+        if function.file not in known:
+            known[function.file] = []
+            if os.path.isfile(path := os.path.join(folder, function.file)):
+                with open(path, "rb") as file:
+                    known[function.file] = file.read().splitlines()
+        last = min(function.last, function.first + MAX_OFFSET)
+        return list(map(anchor, known[function.file][max(function.first - 1, 0) : last]))
+
+    return anchors
+
+
+def counted(
+    outline: Iterable[SourceFunction], counts: Mapping[tuple[str, int], int], anchors: Anchors
+) -> list[CountedFunction]:
+    """Return the functions that ran, given the counts by file name and line.
+
+    The instances of a template share their lines, so they become one function.
+    """
+    found: dict[tuple[str, int], CountedFunction] = {}
+    for each in sorted(outline, key=lambda each: (len(each.symbol), each.symbol)):
+        name = os.path.basename(each.file)
+        if (each.file, each.first) in found or not (digests := anchors(each)):
+            continue
+        rows = {
+            offset: (digest, counts[name, each.first + offset])
+            for offset, digest in enumerate(digests)
+            if (name, each.first + offset) in counts
+        }
+        if any(count for _, count in rows.values()):
+            rows.setdefault(0, (digests[0], rows[min(rows)][1]))
+            found[each.file, each.first] = CountedFunction(name, each.symbol, rows)
+    return list(found.values())
+
+
+def samples(outline: Iterable[SourceFunction], profile: LineCounts, anchors: Anchors) -> Samples:
+    """Return the counts of each function that the profile still fits.
+
+    A function is sought by its file's name and its symbol. As that can differ between compilers and
+    between a template's instances, it is also sought by the text of its first line.
+    """
+    index: dict[tuple[str, str], list[CountedFunction]] = {}
+    for stored in profile.functions:
+        for key in stored.name, stored.rows[0][0]:
+            index.setdefault((stored.file, key), []).append(stored)
+    found: Samples = {}
+    for each in outline:
+        if not (digests := anchors(each)):
+            continue
+        name, best = os.path.basename(each.file), (0.0, False, 0)
+        for stored in (*index.get((name, each.symbol), ()), *index.get((name, digests[0]), ())):
+            counts = _aligned(stored, digests)
+            share = len(counts) / len(stored.rows)
+            score = share, stored.name == each.symbol, len(counts)
+            is_near = len(digests) <= _MOST_GROWTH * max(stored.rows) + _SPARE_LINES
+            if share >= _LEAST_KEPT and (is_near or _is_unmoved(stored, digests)) and score > best:
+                found[each.symbol], best = {0: stored.rows[0][1]} | counts, score
+    return found
+
+
+def _is_unmoved(stored: CountedFunction, digests: list[str]) -> bool:
+    """Whether all counted lines are in place. Lines without counts may follow them."""
+    return all(digests[at : at + 1] == [digest] for at, (digest, _) in stored.rows.items())
+
+
+def _aligned(stored: CountedFunction, digests: list[str]) -> dict[int, int]:
+    """Return the counts at the offsets that their lines have now.
+
+    A line whose text is unique shows how far it has moved. Any other line is taken to have moved as
+    far as the nearest such line before or after it.
+    """
+    rows = sorted(stored.rows.items())
+    if _is_unmoved(stored, digests):
+        return {offset: count for offset, (_, count) in rows}
+    then, now = Counter(digest for _, (digest, _) in rows), Counter(digests)
+    places = {digest: offset for offset, digest in enumerate(digests)}
+    found: dict[int, int] = {}
+    placed: set[int] = set()
+    for ordered, shift in ((rows, 0), (rows[::-1], len(digests) - 1 - rows[-1][0])):
+        for offset, (digest, count) in ordered:
+            if then[digest] == now[digest] == 1:
+                shift = places[digest] - offset
+            is_there = 0 <= offset + shift < len(digests) and digests[offset + shift] == digest
+            if is_there and offset not in placed and offset + shift not in found:
+                found[offset + shift] = count
+                placed.add(offset)
+    return found

@@ -1,0 +1,177 @@
+"""Where a unit's functions lie in its sources, and how often each line ran in a profile.
+
+A line's count is that of its busiest block, summed over the inlined copies of the line.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo import gcda, notes, untaken
+
+Counts = Counter[tuple[str, int]]  # by a file's name and a line
+# Without -O, gcc inlines only what it must. The macros make headers read as in an optimised build.
+_GCC_FRONT_END = ("-O0", "-D__OPTIMIZE__", "-U__NO_INLINE__", "-flto", "-fno-fat-lto-objects")
+_CLANG_LINES = (
+    "-g0",
+    "-gline-tables-only",
+    "-fdebug-info-for-profiling",
+    "-fno-split-dwarf-inlining",
+)
+_CLANG_COUNTS = ("-print-after=pgo-instr-use", "-pgo-view-raw-counts=text")
+_MOST_FOREIGN_BLOCKS = 0.25
+_METADATA = re.compile(r"(?m)^!(\d+) = (?:distinct )?!DI(\w+)\((.*)")
+_FIELD = re.compile(r'(\w+): (?:"([^"]*)"|!?(\d+))')
+_DEFINITION = re.compile(r'(?ms)^define [^@\n]*@"?([^"(]+)"?\([^\n]*\n(.*?)^\}')
+_BLOCK_COUNTS = re.compile(r"(?m)^Dump Function (.+?) Hash: .*\n((?:  .*\n)*)")
+# A jump, a phi or the end of a variable's life often bears the line of other code.
+_PLACED = re.compile(r"(?m)^  (?!br label|%\S+ = phi |call void @llvm\.lifetime).*!dbg !(\d+)")
+
+
+class SourceFunction:
+    """A function from line ``first`` to ``last`` of a file.
+
+    It ``has_foreign_code`` if a loop or many of its blocks come from functions that are always
+    inlined.
+    """
+
+    def __init__(
+        self, symbol: str, file: str, first: int, last: int, has_foreign_code: bool = False
+    ) -> None:
+        self.symbol, self.file, self.first, self.last = symbol, file, first, last
+        self.has_foreign_code = has_foreign_code
+
+
+def with_real_paths(words: Iterable[str]) -> list[str]:
+    """Return the options without those that rename files in the compiler's output."""
+    return [word for word in words if not re.match(r"-f[a-z]+-prefix-map=", word)]
+
+
+def listing_flags(family: str, path: str, inlines: bool) -> list[str]:
+    """Return the flags with which only the front end runs, and writes to ``path`` for ``listed``.
+
+    If gcc ``inlines``, the functions that are always inlined count as part of their callers.
+    """
+    if family == GCC:
+        apart = [] if inlines else ["-fdisable-tree-einline"]
+        noting = ["-ftest-coverage", f"-fprofile-note={path}"]
+        return [*_GCC_FRONT_END, *apart, *noting, "-w", "-g0", "-S", "-o", os.devnull]
+    return [*_CLANG_LINES, "-Xclang", "-disable-llvm-passes", "-w", "-S", "-emit-llvm", "-o", path]
+
+
+def listed(family: str, content: bytes) -> list[SourceFunction]:
+    if family != GCC:
+        return _DebugInformation(os.fsdecode(content)).functions()
+    return [
+        SourceFunction(f.name.removeprefix("*"), f.file, f.first, f.last, _has_foreign_code(f))
+        for f in notes.functions(content)
+    ]
+
+
+def _has_foreign_code(function: notes.NotedFunction) -> bool:
+    blocks, own = set(), set()
+    for block, file, line in function.lines():
+        blocks.add(block)
+        if file == function.file and function.first <= line <= function.last:
+            own.add(block)
+    foreign = blocks - own
+    has_loop = any(to <= source and {source, to} <= foreign for source, to, _ in function.arcs)
+    return has_loop or len(foreign) > _MOST_FOREIGN_BLOCKS * len(blocks)
+
+
+def counted_by_gcc(noted: bytes, counts: bytes, ids: Mapping[str, int]) -> Counts:
+    """Return the lines' counts. ``ids`` are the functions' ids in ``counts``."""
+    arcs = {head[2]: each.get(gcda.ARCS, []) for head, each in gcda.functions(counts)}
+    found = Counts()
+    for function in notes.functions(noted):
+        ran = untaken.block_counts(function.arcs, arcs.get(ids.get(function.name, 0), []))
+        rows = (row for row in function.lines() if row[0] < len(ran))
+        _add(found, (((0, os.path.basename(file), line), ran[at]) for at, file, line in rows))
+    return found
+
+
+def counting_flags_for_clang() -> list[str]:
+    """Return the flags with which a compile that reads a profile prints its counts and lines."""
+    printing = (word for option in _CLANG_COUNTS for word in ("-mllvm", option))
+    nothing = ["-w", "-S", "-emit-llvm", "-o", os.devnull]
+    return [*_CLANG_LINES, "-fno-discard-value-names", *printing, *nothing]
+
+
+def counted_by_clang(printed: bytes) -> tuple[list[SourceFunction], Counts]:
+    text = os.fsdecode(printed)
+    debug, found = _DebugInformation(text), Counts()
+    counts = {
+        re.split("[:;]", name)[-1]: dict(re.findall(r"BB: (\S+)  Index=\d+  Count=(\d+)", rows))
+        for name, rows in _BLOCK_COUNTS.findall(text)
+    }
+    for name, body in _DEFINITION.findall(text):
+        blocks = ((block.partition(":")[0], block) for block in body.split("\n\n"))
+        rows = (
+            (debug.place(number), int(counts[name][label]))
+            for label, block in blocks
+            if label in counts.get(name, ())
+            for number in _PLACED.findall(block)
+        )
+        _add(found, rows)
+    return debug.functions(), found
+
+
+def _add(total: Counts, rows: Iterable[tuple[tuple[int, str, int], int]]) -> None:
+    """Add one function's counts. A row's place is a copy's number, a file's name and a line."""
+    most: dict[tuple[int, str, int], int] = {}
+    for place, count in rows:
+        most[place] = max(most.get(place, 0), count)
+    for (_, file, line), count in most.items():
+        total[file, line] += count
+
+
+class _DebugInformation:
+    """The line tables in a listing of LLVM's IR."""
+
+    def __init__(self, text: str) -> None:
+        self._nodes = {
+            number: {"kind": kind} | {n: word or digits for n, word, digits in _FIELD.findall(rest)}
+            for number, kind, rest in _METADATA.findall(text)
+        }
+
+    def place(self, location: str) -> tuple[int, str, int]:
+        """Return the number of the inlined copy, the file's name and the line."""
+        node = self._nodes[location]
+        file = self._file(self._nodes[node["scope"]])
+        return int(node.get("inlinedAt", 0)), os.path.basename(file), int(node.get("line", 0))
+
+    def functions(self) -> list[SourceFunction]:
+        found = {
+            number: SourceFunction(_unescaped(name), self._file(node), line, line)
+            for number, node in self._nodes.items()
+            if node["kind"] == "Subprogram" and "unit" in node
+            if (name := node.get("linkageName") or node.get("name"))
+            if (line := int(node.get("line", 0)))
+        }
+        for node in (each for each in self._nodes.values() if each["kind"] == "Location"):
+            scope = node["scope"]
+            file = self._nodes[scope].get("file")
+            while self._nodes[scope]["kind"] != "Subprogram":
+                scope = self._nodes[scope]["scope"]
+            if scope in found and file == self._nodes[scope].get("file"):
+                found[scope].last = max(found[scope].last, int(node.get("line", 0)))
+        return list(found.values())
+
+    def _file(self, scope: dict[str, str]) -> str:
+        file = self._nodes.get(scope.get("file", ""), {})
+        return _unescaped(os.path.join(file.get("directory", ""), file.get("filename", "")))
+
+
+def _unescaped(text: str) -> str:
+    """Undo the escapes of a string in LLVM's IR, and drop the mark of a literal symbol."""
+    if "\\" not in text:
+        return text
+    pattern = rb"\\(\\|[0-9A-F]{2})"
+    plain = re.sub(
+        pattern, lambda m: bytes.fromhex(m[1].decode().replace("\\", "5C")), os.fsencode(text)
+    )
+    return os.fsdecode(plain.removeprefix(b"\1"))
