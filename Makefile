@@ -77,6 +77,7 @@ bench: $(VENV)/installed-dev
 	$(BENCH) allocating --programs whole $(WITH_EACH)
 	$(BENCH) kernels $(WITH_EACH)
 	$(BENCH) edits $(WITH_EACH)
+	$(BENCH) portable $(BENCH_ARGS)
 	$(BENCH) cpython $(BENCH_ARGS)
 	$(BENCH) scored $(WITH_EACH)
 	$(BENCH) shipping $(WITH_EACH)

@@ -16,6 +16,12 @@ from benchmarks.job import Job
 JOBS = 2  # compilers at once, for every contender
 
 
+def copy_shipped(source: Path, target: Path) -> None:
+    """Copy the lock, the fragments and their profiles."""
+    for path in source.glob("smartcc[.-]*"):
+        (shutil.copytree if path.is_dir() else shutil.copy)(path, target / path.name)
+
+
 class Tree:
     """Made afresh in the job's folder, and configured for the real compiler."""
 

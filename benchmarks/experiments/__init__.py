@@ -23,6 +23,7 @@ from benchmarks.experiments import (
     layout,
     nests,
     overhead,
+    portable,
     rebuilds,
     scaling,
     sharing,
@@ -199,6 +200,15 @@ EXPERIMENTS = {
         edits.measure,
         edits.ROWS,
         Settings(8),
+    ),
+    portable.NAME: Experiment(
+        "the share of a compiler's own tuned gain that it gets from another compiler's lock",
+        portable.measure,
+        portable.ROWS,
+        Settings(12),
+        portable.FURTHER,
+        compilers=portable.COMPILERS,
+        conclusion=portable.conclusion,
     ),
     "cpython": Experiment(
         "CPython, tuned from its tests, beside its own optimised build",

@@ -31,7 +31,7 @@ def measure(job: Job) -> Figures:
     texts = {name: (tree.folder / name).read_text() for name in names}
     figures = Figures()
     for draw in range(1, _DRAWS + 1):
-        for name, text in _edited(texts, random.Random(draw)).items():
+        for name, text in edited(texts, random.Random(draw)).items():
             for folder in (tree.folder, plain.folder):
                 (folder / name).write_text(text)
         builds = dict(before)
@@ -50,14 +50,14 @@ def measure(job: Job) -> Figures:
     return figures
 
 
-def _edited(texts: dict[Path, str], draw: random.Random) -> dict[Path, str]:
+def edited(texts: dict[Path, str], draw: random.Random) -> dict[Path, str]:
     bodies = [
         (name, found.end())
         for name, text in texts.items()
         for found in _BODY.finditer(text)
         if text[: found.end() - 1].rstrip().endswith(")")
     ]
-    edited = dict(texts)
+    changed = dict(texts)
     for name, at in sorted(draw.sample(bodies, _FUNCTIONS), reverse=True):
-        edited[name] = edited[name][:at] + _EDIT + edited[name][at:]
-    return edited
+        changed[name] = changed[name][:at] + _EDIT + changed[name][at:]
+    return changed

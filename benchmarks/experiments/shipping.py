@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
 
 from benchmarks.case import STOCK, Case
@@ -11,7 +10,7 @@ from benchmarks.contenders import TUNED, tuned_tree
 from benchmarks.job import Job
 from benchmarks.results import Figures
 from benchmarks.timing import estimate
-from benchmarks.tree import SmartTree, Tree
+from benchmarks.tree import SmartTree, Tree, copy_shipped
 
 FORMATS = {"lua": "make", "libjpeg-turbo": "cmake"}
 _PAIRS = ((TUNED, STOCK), ("fragment", TUNED), ("locked", "hardened"))
@@ -25,8 +24,7 @@ def measure(job: Job) -> Figures:
     tuned.smartcc("lock")
 
     def shipped(tree: Tree, preparation: str = "") -> Path:
-        for path in tuned.folder.glob("smartcc[.-]*"):
-            (shutil.copytree if path.is_dir() else shutil.copy)(path, tree.folder / path.name)
+        copy_shipped(tuned.folder, tree.folder)
         tree.shell(preparation)
         tree.make()
         return tree.products()

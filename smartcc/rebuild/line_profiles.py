@@ -14,8 +14,9 @@ from smartcc.rebuild.plan import Plan
 from smartcc.store.file_store import write_whole
 from smartcc.toolchain import files
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.pgo import line_counts, line_matching, outlines, profile
+from smartcc.toolchain.pgo import line_counts, line_matching, outlines, profdata, profile
 from smartcc.toolchain.pgo.line_counts import CountedFunction, LineCounts
+from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
 
 
@@ -25,10 +26,11 @@ def keep(builder: Builder, plan: Plan, stored: Mapping[Unit, str]) -> None:
     Units that share a profile, as clang's do, share the portable one too. Functions that ran too
     little are left out, as they are from any compile.
     """
+    targets = {number: name for path in set(stored.values()) for number, name in _symbols(path)}
 
     def of_unit(unit: Unit, deadline: Deadline) -> list[CountedFunction]:
         try:
-            return _functions(builder, plan, unit, stored[unit])
+            return _functions(builder, plan, unit, stored[unit], targets)
         except AnalysisFailed:  # the result is stored all the same
             return []
 
@@ -49,20 +51,43 @@ def keep(builder: Builder, plan: Plan, stored: Mapping[Unit, str]) -> None:
         write_whole(target, found.text())
 
 
-def _functions(builder: Builder, plan: Plan, unit: Unit, path: str) -> list[CountedFunction]:
+def _symbols(path: str) -> list[tuple[int, str]]:
+    """Return the symbols in a compiler's own profile, with the ids by which calls name them."""
+    if listed := profiles.listed(path):
+        return [(number, name.removeprefix("*")) for name, number in listed["functions"].items()]
+    return list(outlines.ids_of_clang(profdata.busiest(files.content(path))).items())
+
+
+def _functions(
+    builder: Builder, plan: Plan, unit: Unit, path: str, targets: Mapping[int, str]
+) -> list[CountedFunction]:
     now = builder.sources.as_it_was(unit)
     analyst = Analyst(builder.replay.tools_of(now.call))
     counting = treating.Counting(builder.objects.guards(unit), treating.was_counted_unwinding(path))
     early = profiles.early_part(treating.treatment(now, plan.recipe(unit), "", analyst, counting))
     if unit.compiler.family == GCC:
-        ids = (profiles.listed(path) or {}).get("functions", {})
-        counts = outlines.counted_by_gcc(profiles.noted(early, analyst), files.content(path), ids)
-        outline = portable.outline(now, analyst, inlines=False)
+        counts = _counted_by_gcc(early, path, targets, analyst)
+        outline = portable.outline(now, analyst, inlines=False) if counts.lines else []
     else:
         early.profile = path
         words = outlines.with_real_paths(early.input_words())
         words += [*profile.quick_flags(now), *outlines.counting_flags_for_clang()]
         if (done := analyst.tools.scratch.run(early.around(words))).status:
             raise AnalysisFailed(f"{unit.source.value} does not compile")
-        outline, counts = outlines.counted_by_clang(done.stderr)
+        outline, counts = outlines.counted_by_clang(done.stderr, targets)
     return line_matching.counted(outline, counts, line_matching.anchors_in(now.call.folder))
+
+
+def _counted_by_gcc(
+    early: Treatment, path: str, targets: Mapping[int, str], analyst: Analyst
+) -> outlines.Counts:
+    """Only a unit that made many calls through a pointer costs a compile, to find their lines."""
+    ids, content = (profiles.listed(path) or {}).get("functions", {}), files.content(path)
+    counts = outlines.counted_by_gcc(profiles.noted(early, analyst), content, ids)
+    calls = outlines.calls_by_gcc(content, ids)
+    if any(sum(each.values()) >= profile.LEAST_TELLING_COUNT for each in calls.values()):
+        dump = analyst.tools.scratch.path("calls.dump")
+        profiles.notes_of(early, analyst.tools, more=[f"-fdump-ipa-profile-lineno={dump}"])
+        for site, place in outlines.places_of_calls(os.fsdecode(files.content(dump))).items():
+            counts.add_calls(place, calls.get(site, {}), targets)
+    return counts

@@ -42,7 +42,9 @@ def _for_any(unit: Unit, path: str, analyst: Analyst) -> tuple[dict[str, int], i
     listed = portable.outline(unit, analyst, inlines=False)
     name = os.path.basename(unit.path)
     own = {f.first: f.symbol for f in listed if os.path.basename(f.file) == name}
-    fitting = {symbol: sum(samples.get(symbol, {}).values()) for symbol in own.values()}
+    fitting = {
+        each: sum(row.runs for row in samples.get(each, {}).values()) for each in own.values()
+    }
     return fitting, sum(each.total() for each in stored.functions)
 
 

@@ -169,7 +169,8 @@ def _for_any(early: Treatment, path: str, analyst: Analyst) -> _Counts:
         kept = {name: counts for name, counts in samples.items() if name not in names}
         return sample_profiles.content(kept, hot, family, major)
 
-    return {name: max(counts.values()) for name, counts in samples.items()}, set(), content_without
+    busiest = {name: max(row.runs for row in rows.values()) for name, rows in samples.items()}
+    return busiest, set(), content_without
 
 
 def _for_gcc(early: Treatment, path: str, analyst: Analyst) -> _Counts:

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 FORMAT = 1
@@ -18,15 +20,43 @@ MAX_OFFSET = (1 << 16) - 1
 _HEADING = """\
 # How often each line ran, written by smartcc for any compiler.
 # A row has the line's offset in its function, a digest of its text, and its count.
+# After those come the usual targets of a call through a pointer, each with its share.
 """
 _HOT_SHARE = 0.99
 # A renewed count that is within this factor of the old one keeps the old value.
 _SAME = 1.25
 _MOST_RESCALING = 4
-_ROW = re.compile(r"([0-9]{1,5})\s+([0-9a-fA-F]{4})\s+([0-9]{1,18})")
+_MOST_TARGETS, _STEP = 3, 5  # a target's share is a multiple of this step, in percent
+_ROW = re.compile(r"([0-9]{1,5}) ([0-9a-fA-F]{4}) ([0-9]{1,18})")
+_TARGET = re.compile(r"([^:]+):(100|[0-9]{1,2})%")
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _SAFE_IN_NAMES = "$+,@="
-Rows = dict[int, tuple[str, int]]  # a line's anchor and count, by its offset
+
+
+class Row(NamedTuple):
+    """A line's anchor and count. ``targets`` has symbols, and percentages of that count."""
+
+    anchor: str
+    runs: int
+    targets: tuple[tuple[str, int], ...] = ()
+
+    @classmethod
+    def of(cls, anchor: str, runs: int, calls: Mapping[str, int]) -> Row:
+        """Return the row of a line that made so many calls of each symbol through a pointer."""
+        whole = max(runs, sum(calls.values()), 1)
+        shares = ((name, round(100 * calls[name] / whole / _STEP) * _STEP) for name in calls)
+        usual = sorted((each for each in shares if each[1]), key=lambda each: (-each[1], each[0]))
+        return cls(anchor, runs, tuple(usual[:_MOST_TARGETS]))
+
+    def calls(self) -> Counter[str]:
+        return Counter({name: self.runs * percent // 100 for name, percent in self.targets})
+
+    def text(self) -> str:
+        targets = (f"{_quoted(name)}:{percent}%" for name, percent in self.targets)
+        return " ".join([self.anchor, str(rounded(self.runs)), *targets])
+
+
+Rows = dict[int, Row]  # by offset
 
 
 class CountedFunction:
@@ -37,13 +67,13 @@ class CountedFunction:
 
     def is_same_code(self, other: CountedFunction) -> bool:
         common = self.rows.keys() & other.rows.keys()
-        return all(self.rows[offset][0] == other.rows[offset][0] for offset in common)
+        return all(self.rows[offset].anchor == other.rows[offset].anchor for offset in common)
 
     def busiest(self) -> int:
-        return max(count for _, count in self.rows.values())
+        return max(row.runs for row in self.rows.values())
 
     def total(self) -> int:
-        return sum(count for _, count in self.rows.values())
+        return sum(row.runs for row in self.rows.values())
 
 
 class LineCounts:
@@ -59,8 +89,7 @@ class LineCounts:
             if file != (file := each.file):
                 lines.append(f"\nfile {_quoted(file)}")
             lines.append(f"function {_quoted(each.name)}")
-            rows = sorted(each.rows.items())
-            lines += (f"  {offset} {anchor} {rounded(count)}" for offset, (anchor, count) in rows)
+            lines += (f"  {offset} {row.text()}" for offset, row in sorted(each.rows.items()))
         lines.append("\nend\n")
         return "\n".join(lines).encode()
 
@@ -83,8 +112,10 @@ def summed(functions: Iterable[CountedFunction]) -> list[CountedFunction]:
         namesakes = found.setdefault((each.file, each.name), [])
         if not (same := next(filter(each.is_same_code, namesakes), None)):
             namesakes.append(same := CountedFunction(each.file, each.name, {}))
-        for offset, (digest, count) in each.rows.items():
-            same.rows[offset] = digest, count + same.rows.get(offset, ("", 0))[1]
+        for offset, row in each.rows.items():
+            if other := same.rows.get(offset):
+                row = Row.of(row.anchor, row.runs + other.runs, row.calls() + other.calls())
+            same.rows[offset] = row
     return [each for namesakes in found.values() for each in namesakes]
 
 
@@ -116,7 +147,7 @@ def renewed(old: LineCounts, new: LineCounts) -> LineCounts:
     counts = (kept(count, before.get(key, 0)) for key, count in _by_text(new))
     functions = [
         CountedFunction(
-            f.file, f.name, {at: (f.rows[at][0], next(counts)) for at in sorted(f.rows)}
+            f.file, f.name, {at: f.rows[at]._replace(runs=next(counts)) for at in sorted(f.rows)}
         )
         for f in new.functions
     ]
@@ -127,7 +158,7 @@ def _by_text(profile: LineCounts) -> Iterator[tuple[tuple[str, str, str, int], i
     """Yield each count with a key that stays the same when lines are added or removed."""
     seen: dict[tuple[str, str, str], int] = {}
     for each in profile.functions:
-        for _, (digest, count) in sorted(each.rows.items()):
+        for _, (digest, count, _) in sorted(each.rows.items()):
             key = each.file, each.name, digest
             seen[key] = seen.get(key, 0) + 1
             yield (*key, seen[key]), count
@@ -180,14 +211,14 @@ class _Reader:
             self.hot = _number(key, values)
         elif key in ("file", "function", "end"):
             self._start(key, values)
-        elif not (row := _ROW.fullmatch(line)):
+        elif not (row := _ROW.fullmatch(" ".join([key, *values[:2]]))):
             raise ValueError("a row must have an offset, four hexadecimal digits and a count")
         elif self._rows is None:
             raise ValueError("this row is in no function")
         elif (offset := int(row[1])) > MAX_OFFSET or offset in self._rows:
             raise ValueError(f"the offset {offset} is too large, or is there twice")
         else:
-            self._rows[offset] = row[2].lower(), int(row[3])
+            self._rows[offset] = Row(row[2].lower(), int(row[3]), tuple(map(_target, values[2:])))
 
     def _start(self, key: str, values: list[str]) -> None:
         if self._rows is not None and 0 not in self._rows:
@@ -210,16 +241,24 @@ def _number(key: str, values: list[str]) -> int:
     return int(values[0])
 
 
+def _target(word: str) -> tuple[str, int]:
+    if not (found := _TARGET.fullmatch(word)):
+        raise ValueError("a call's target must be a name and a share, as in parse:60%")
+    return _unquoted(found[1]), int(found[2])
+
+
 def _quoted(name: str) -> str:
     return quote(name, _SAFE_IN_NAMES, errors="surrogateescape")
 
 
 def _unquoted(name: str) -> str:
-    return unquote(name, errors="surrogateescape")
+    if "\0" in (plain := unquote(name, errors="surrogateescape")):
+        raise ValueError("a name holds a zero byte")
+    return plain
 
 
 def _hot_count(functions: list[CountedFunction]) -> int:
-    counts = sorted((count for each in functions for _, count in each.rows.values()), reverse=True)
+    counts = sorted((row.runs for each in functions for row in each.rows.values()), reverse=True)
     left = _HOT_SHARE * sum(counts)
     for count in counts:
         if (left := left - count) <= 0:

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
-from smartcc.toolchain.pgo.line_counts import MAX_OFFSET, CountedFunction, LineCounts, anchor
-from smartcc.toolchain.pgo.outlines import SourceFunction
+from smartcc.toolchain.pgo.line_counts import (
+    MAX_OFFSET,
+    CountedFunction,
+    LineCounts,
+    Row,
+    Rows,
+    anchor,
+)
+from smartcc.toolchain.pgo.outlines import Counts, SourceFunction
 
 # A function keeps its counts if it still has this share of its counted lines, and has not grown to
 # more than twice its length and a few lines.
 _LEAST_KEPT, _MOST_GROWTH, _SPARE_LINES = 0.6, 2, 8
-Samples = dict[str, dict[int, int]]  # each symbol's counts, by offset
+Samples = dict[str, Rows]  # by symbol
 Anchors = Callable[[SourceFunction], list[str]]
 
 
@@ -33,9 +40,9 @@ def anchors_in(folder: str) -> Anchors:
 
 
 def counted(
-    outline: Iterable[SourceFunction], counts: Mapping[tuple[str, int], int], anchors: Anchors
+    outline: Iterable[SourceFunction], counts: Counts, anchors: Anchors
 ) -> list[CountedFunction]:
-    """Return the functions that ran, given the counts by file name and line.
+    """Return the functions that ran.
 
     The instances of a template share their lines, so they become one function.
     """
@@ -45,12 +52,12 @@ def counted(
         if (each.file, each.first) in found or not (digests := anchors(each)):
             continue
         rows = {
-            offset: (digest, counts[name, each.first + offset])
+            offset: Row.of(digest, counts.lines[place], counts.calls.get(place, {}))
             for offset, digest in enumerate(digests)
-            if (name, each.first + offset) in counts
+            if (place := (name, each.first + offset)) in counts.lines
         }
-        if any(count for _, count in rows.values()):
-            rows.setdefault(0, (digests[0], rows[min(rows)][1]))
+        if any(row.runs for row in rows.values()):
+            rows.setdefault(0, Row(digests[0], rows[min(rows)].runs))
             found[each.file, each.first] = CountedFunction(name, each.symbol, rows)
     return list(found.values())
 
@@ -63,7 +70,7 @@ def samples(outline: Iterable[SourceFunction], profile: LineCounts, anchors: Anc
     """
     index: dict[tuple[str, str], list[CountedFunction]] = {}
     for stored in profile.functions:
-        for key in stored.name, stored.rows[0][0]:
+        for key in stored.name, stored.rows[0].anchor:
             index.setdefault((stored.file, key), []).append(stored)
     found: Samples = {}
     for each in outline:
@@ -76,16 +83,16 @@ def samples(outline: Iterable[SourceFunction], profile: LineCounts, anchors: Anc
             score = share, stored.name == each.symbol, len(counts)
             is_near = len(digests) <= _MOST_GROWTH * max(stored.rows) + _SPARE_LINES
             if share >= _LEAST_KEPT and (is_near or _is_unmoved(stored, digests)) and score > best:
-                found[each.symbol], best = {0: stored.rows[0][1]} | counts, score
+                found[each.symbol], best = {0: stored.rows[0]} | counts, score
     return found
 
 
 def _is_unmoved(stored: CountedFunction, digests: list[str]) -> bool:
     """Whether all counted lines are in place. Lines without counts may follow them."""
-    return all(digests[at : at + 1] == [digest] for at, (digest, _) in stored.rows.items())
+    return all(digests[at : at + 1] == [row.anchor] for at, row in stored.rows.items())
 
 
-def _aligned(stored: CountedFunction, digests: list[str]) -> dict[int, int]:
+def _aligned(stored: CountedFunction, digests: list[str]) -> Rows:
     """Return the counts at the offsets that their lines have now.
 
     A line whose text is unique shows how far it has moved. Any other line is taken to have moved as
@@ -93,17 +100,17 @@ def _aligned(stored: CountedFunction, digests: list[str]) -> dict[int, int]:
     """
     rows = sorted(stored.rows.items())
     if _is_unmoved(stored, digests):
-        return {offset: count for offset, (_, count) in rows}
-    then, now = Counter(digest for _, (digest, _) in rows), Counter(digests)
+        return stored.rows
+    then, now = Counter(row.anchor for _, row in rows), Counter(digests)
     places = {digest: offset for offset, digest in enumerate(digests)}
-    found: dict[int, int] = {}
+    found: Rows = {}
     placed: set[int] = set()
     for ordered, shift in ((rows, 0), (rows[::-1], len(digests) - 1 - rows[-1][0])):
-        for offset, (digest, count) in ordered:
-            if then[digest] == now[digest] == 1:
+        for offset, row in ordered:
+            if then[digest := row.anchor] == now[digest] == 1:
                 shift = places[digest] - offset
             is_there = 0 <= offset + shift < len(digests) and digests[offset + shift] == digest
             if is_there and offset not in placed and offset + shift not in found:
-                found[offset + shift] = count
+                found[offset + shift] = row
                 placed.add(offset)
     return found

@@ -5,6 +5,7 @@ A line's count is that of its busiest block, summed over the inlined copies of t
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, notes, untaken
 
-Counts = Counter[tuple[str, int]]  # by a file's name and a line
+Place = tuple[str, int]  # a file's name and a line
 # Without -O, gcc inlines only what it must. The macros make headers read as in an optimised build.
 _GCC_FRONT_END = ("-O0", "-D__OPTIMIZE__", "-U__NO_INLINE__", "-flto", "-fno-fat-lto-objects")
 _CLANG_LINES = (
@@ -30,6 +31,32 @@ _DEFINITION = re.compile(r'(?ms)^define [^@\n]*@"?([^"(]+)"?\([^\n]*\n(.*?)^\}')
 _BLOCK_COUNTS = re.compile(r"(?m)^Dump Function (.+?) Hash: .*\n((?:  .*\n)*)")
 # A jump, a phi or the end of a variable's life often bears the line of other code.
 _PLACED = re.compile(r"(?m)^  (?!br label|%\S+ = phi |call void @llvm\.lifetime).*!dbg !(\d+)")
+_CALL_THROUGH_POINTER = re.compile(
+    r"&__gcov4\.(\S+)\[(\d+)\];\n(?:  [^\[\n].*\n){,4}  \[(.+?):(\d+):\d+(?: discrim \d+)?\] "
+)
+_COUNTERS_OF_A_CALL = 3
+_TARGETS = re.compile(r'(?m)^!(\d+) = !\{!"VP", i32 0, i64 \d+(.*)')
+_WITH_TARGETS = re.compile(r"(?m)^  .*\b(?:call|unwind) .*!dbg !(\d+).*!prof !(\d+)")
+
+
+class Counts:
+    """How often each line ran, and how often it called each symbol through a pointer."""
+
+    def __init__(self) -> None:
+        self.lines = Counter[Place]()
+        self.calls: dict[Place, Counter[str]] = {}
+
+    def add_blocks(self, rows: Iterable[tuple[int, Place, int]]) -> None:
+        """Add one function's blocks. A row has an inlined copy's number, a line and a count."""
+        most: dict[tuple[int, Place], int] = {}
+        for copy, place, count in rows:
+            most[copy, place] = max(most.get((copy, place), 0), count)
+        for (_, place), count in most.items():
+            self.lines[place] += count
+
+    def add_calls(self, place: Place, calls: Mapping[int, int], names: Mapping[int, str]) -> None:
+        known = {names[each]: calls[each] for each in calls if each in names}
+        self.calls.setdefault(place, Counter()).update(known)
 
 
 class SourceFunction:
@@ -90,8 +117,35 @@ def counted_by_gcc(noted: bytes, counts: bytes, ids: Mapping[str, int]) -> Count
     for function in notes.functions(noted):
         ran = untaken.block_counts(function.arcs, arcs.get(ids.get(function.name, 0), []))
         rows = (row for row in function.lines() if row[0] < len(ran))
-        _add(found, (((0, os.path.basename(file), line), ran[at]) for at, file, line in rows))
+        found.add_blocks((0, (os.path.basename(file), line), ran[at]) for at, file, line in rows)
     return found
+
+
+def calls_by_gcc(counts: bytes, ids: Mapping[str, int]) -> dict[tuple[str, int], dict[int, int]]:
+    """Return the targets' ids of each call through a pointer that ran, by function and counter."""
+    names = {number: name.removeprefix("*") for name, number in ids.items()}
+    return {
+        (names[head[2]], _COUNTERS_OF_A_CALL * index): targets
+        for head, each in gcda.functions(counts)
+        for index, (_, targets) in enumerate(gcda.sites(each.get(gcda.INDIRECT_CALLS, [])))
+        if targets and head[2] in names
+    }
+
+
+def places_of_calls(dump: str) -> dict[tuple[str, int], Place]:
+    """Return the line of each such call, from gcc's dump of the code with its counters."""
+    found = _CALL_THROUGH_POINTER.findall(dump)
+    return {(name, int(at)): (os.path.basename(file), int(line)) for name, at, file, line in found}
+
+
+def ids_of_clang(names: Iterable[str]) -> dict[int, str]:
+    """Return each symbol by its id. A static function's id covers its file's name too."""
+    spelled = (each for name in names for each in (name, name.replace(":", ";")))
+    digests = ((hashlib.md5(os.fsencode(each), usedforsecurity=False), each) for each in spelled)
+    return {
+        int.from_bytes(digest.digest()[:8], "little", signed=True): re.split("[:;]", name)[-1]
+        for digest, name in digests
+    }
 
 
 def counting_flags_for_clang() -> list[str]:
@@ -101,7 +155,7 @@ def counting_flags_for_clang() -> list[str]:
     return [*_CLANG_LINES, "-fno-discard-value-names", *printing, *nothing]
 
 
-def counted_by_clang(printed: bytes) -> tuple[list[SourceFunction], Counts]:
+def counted_by_clang(printed: bytes, ids: Mapping[int, str]) -> tuple[list[SourceFunction], Counts]:
     text = os.fsdecode(printed)
     debug, found = _DebugInformation(text), Counts()
     counts = {
@@ -111,22 +165,17 @@ def counted_by_clang(printed: bytes) -> tuple[list[SourceFunction], Counts]:
     for name, body in _DEFINITION.findall(text):
         blocks = ((block.partition(":")[0], block) for block in body.split("\n\n"))
         rows = (
-            (debug.place(number), int(counts[name][label]))
+            (*debug.place(number), int(counts[name][label]))
             for label, block in blocks
             if label in counts.get(name, ())
             for number in _PLACED.findall(block)
         )
-        _add(found, rows)
+        found.add_blocks(rows)
+    targets = dict(_TARGETS.findall(text))
+    for location, number in _WITH_TARGETS.findall(text):
+        pairs = re.findall(r"i64 (-?\d+), i64 (\d+)", targets.get(number, ""))
+        found.add_calls(debug.place(location)[1], {int(to): int(n) for to, n in pairs}, ids)
     return debug.functions(), found
-
-
-def _add(total: Counts, rows: Iterable[tuple[tuple[int, str, int], int]]) -> None:
-    """Add one function's counts. A row's place is a copy's number, a file's name and a line."""
-    most: dict[tuple[int, str, int], int] = {}
-    for place, count in rows:
-        most[place] = max(most.get(place, 0), count)
-    for (_, file, line), count in most.items():
-        total[file, line] += count
 
 
 class _DebugInformation:
@@ -138,11 +187,11 @@ class _DebugInformation:
             for number, kind, rest in _METADATA.findall(text)
         }
 
-    def place(self, location: str) -> tuple[int, str, int]:
-        """Return the number of the inlined copy, the file's name and the line."""
+    def place(self, location: str) -> tuple[int, Place]:
+        """Return the number of the inlined copy, and the line."""
         node = self._nodes[location]
         file = self._file(self._nodes[node["scope"]])
-        return int(node.get("inlinedAt", 0)), os.path.basename(file), int(node.get("line", 0))
+        return int(node.get("inlinedAt", 0)), (os.path.basename(file), int(node.get("line", 0)))
 
     def functions(self) -> list[SourceFunction]:
         found = {

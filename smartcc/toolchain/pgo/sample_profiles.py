@@ -10,6 +10,7 @@ import os
 import struct
 
 from smartcc.toolchain.compiler import GCC
+from smartcc.toolchain.pgo.line_counts import Rows
 from smartcc.toolchain.pgo.line_matching import Samples
 
 _HOT = 10_000
@@ -21,6 +22,7 @@ _CUTOFFS = {
 }
 _LINES = 1000
 _SUMMARY = _LINES * _HOT, _MOST, _MOST, _LINES, 1, len(_CUTOFFS)
+_OTHER_TARGETS = "other targets"
 _LLVM_MAGIC, _LLVM_VERSION = int.from_bytes(b"SPROF42\xff"), 103
 _GCC_MAGIC, _GCC_SUMMARY, _GCC_NAMES = 0x67636461, 0xA8000000, 0xAA000000
 _GCC_FUNCTIONS, _GCC_MODULES, _NO_FILE = 0xAC000000, 0xAE000000, 0xFFFFFFFF
@@ -43,9 +45,12 @@ def _gcc_version(major: str) -> int:
     return 3 if int(major) >= _FIRST_GCC_WITH_VERSION_3 else 2
 
 
-def _scaled(counts: dict[int, int], hot: int) -> dict[int, int]:
-    factor = min(_HOT / hot, _MOST / max(*counts.values(), 1))
-    return {at: max(round(count * factor), min(count, 1)) for at, count in sorted(counts.items())}
+def _scaled(rows: Rows, hot: int) -> Rows:
+    factor = min(_HOT / hot, _MOST / max(*(row.runs for row in rows.values()), 1))
+    return {
+        at: row._replace(runs=max(round(row.runs * factor), min(row.runs, 1)))
+        for at, row in sorted(rows.items())
+    }
 
 
 def _for_clang(samples: Samples) -> bytes:
@@ -53,12 +58,19 @@ def _for_clang(samples: Samples) -> bytes:
     head = [_LLVM_MAGIC, _LLVM_VERSION, *_SUMMARY]
     head += (number for row in _CUTOFFS.items() for number in (*row, _LINES))
     body: list[int] = []
-    for index, counts in enumerate(samples.values()):
-        body += [counts[0], index, sum(counts.values()), len(counts)]
-        body += (number for offset, count in counts.items() for number in (offset, 0, count, 0))
+    indexes = {name: index for index, name in enumerate(samples)}
+    for name, rows in samples.items():
+        body += [rows[0].runs, indexes[name], sum(row.runs for row in rows.values()), len(rows)]
+        for offset, row in rows.items():
+            calls = row.calls()
+            if calls and (rest := row.runs - calls.total()) > 0:
+                calls[_OTHER_TARGETS] = rest
+            body += [offset, 0, row.runs, len(calls)]
+            for target, count in calls.items():
+                body += [indexes.setdefault(target, len(indexes)), count]
         body.append(0)  # no inlined calls
-    names = b"".join(os.fsencode(name) + b"\0" for name in samples)
-    return _leb128([*head, len(samples)]) + names + _leb128(body)
+    names = b"".join(os.fsencode(name) + b"\0" for name in indexes)
+    return _leb128([*head, len(indexes)]) + names + _leb128(body)
 
 
 def _leb128(numbers: list[int]) -> bytes:
@@ -72,7 +84,10 @@ def _leb128(numbers: list[int]) -> bytes:
 
 
 def _for_gcc(samples: Samples, version: int) -> bytes:
-    """Return AutoFDO's format. Version 3 adds a summary, and each function's file and time."""
+    """Return AutoFDO's format. Version 3 adds a summary, and each function's file and time.
+
+    It has no call targets, since gcc does as well without them.
+    """
     is_new, parts = version >= 3, [_words(_GCC_MAGIC, version, 0)]
     if is_new:
         parts += [_words(_GCC_SUMMARY), _counters(*map(_in_gcc, _SUMMARY[:3]), *_SUMMARY[3:])]
@@ -81,10 +96,10 @@ def _for_gcc(samples: Samples, version: int) -> bytes:
     for name in map(os.fsencode, ("", *samples)):
         parts += [_words(len(name) + 1), name, b"\0", _words(_NO_FILE) if is_new else b""]
     parts.append(_words(_GCC_FUNCTIONS, 0, len(samples)))
-    for index, counts in enumerate(samples.values(), 1):
-        parts += [_counters(_in_gcc(counts[0]), *([0] if is_new else []))]
-        parts.append(_words(index, len(counts), 0))
-        parts += (_words(at << 16, 0) + _counters(_in_gcc(count)) for at, count in counts.items())
+    for index, rows in enumerate(samples.values(), 1):
+        parts += [_counters(_in_gcc(rows[0].runs), *([0] if is_new else []))]
+        parts.append(_words(index, len(rows), 0))
+        parts += (_words(at << 16, 0) + _counters(_in_gcc(row.runs)) for at, row in rows.items())
     return b"".join([*parts, _words(_GCC_MODULES, 0, 0)])
 
 
