@@ -14,7 +14,7 @@ from smartcc.rebuild.plan import Plan
 from smartcc.store.file_store import write_whole
 from smartcc.toolchain import files
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.pgo import line_counts, line_matching, outlines, profdata, profile
+from smartcc.toolchain.pgo import gcda, line_counts, line_matching, outlines, profdata, profile
 from smartcc.toolchain.pgo.line_counts import CountedFunction, LineCounts
 from smartcc.toolchain.steps import Treatment
 from smartcc.toolchain.unit import Unit
@@ -67,15 +67,14 @@ def _functions(
     early = profiles.early_part(treating.treatment(now, plan.recipe(unit), "", analyst, counting))
     if unit.compiler.family == GCC:
         counts = _counted_by_gcc(early, path, targets, analyst)
-        outline = portable.outline(now, analyst, inlines=False) if counts.lines else []
     else:
         early.profile = path
         words = outlines.with_real_paths(early.input_words())
         words += [*profile.quick_flags(now), *outlines.counting_flags_for_clang()]
         if (done := analyst.tools.scratch.run(early.around(words))).status:
             raise AnalysisFailed(f"{unit.source.value} does not compile")
-        outline, counts = outlines.counted_by_clang(done.stderr, targets)
-    return line_matching.counted(outline, counts, line_matching.anchors_in(now.call.folder))
+        counts = outlines.counted_by_clang(done.stderr, targets)
+    return line_matching.counted(counts, line_matching.anchors_in(now.call.folder))
 
 
 def _counted_by_gcc(
@@ -83,7 +82,10 @@ def _counted_by_gcc(
 ) -> outlines.Counts:
     """Only a unit that made many calls through a pointer costs a compile, to find their lines."""
     ids, content = (profiles.listed(path) or {}).get("functions", {}), files.content(path)
-    counts = outlines.counted_by_gcc(profiles.noted(early, analyst), content, ids)
+    if not gcda.coverage(content)[0]:
+        return outlines.Counts([])
+    outline = portable.outline(early.unit, analyst, inlines=False)
+    counts = outlines.counted_by_gcc(outline, profiles.noted(early, analyst), content, ids)
     calls = outlines.calls_by_gcc(content, ids)
     if any(sum(each.values()) >= profile.LEAST_TELLING_COUNT for each in calls.values()):
         dump = analyst.tools.scratch.path("calls.dump")

@@ -39,15 +39,13 @@ def anchors_in(folder: str) -> Anchors:
     return anchors
 
 
-def counted(
-    outline: Iterable[SourceFunction], counts: Counts, anchors: Anchors
-) -> list[CountedFunction]:
+def counted(counts: Counts, anchors: Anchors) -> list[CountedFunction]:
     """Return the functions that ran.
 
     The instances of a template share their lines, so they become one function.
     """
     found: dict[tuple[str, int], CountedFunction] = {}
-    for each in sorted(outline, key=lambda each: (len(each.symbol), each.symbol)):
+    for each in sorted(counts.functions, key=lambda each: (len(each.symbol), each.symbol)):
         name = os.path.basename(each.file)
         if (each.file, each.first) in found or not (digests := anchors(each)):
             continue
@@ -56,8 +54,7 @@ def counted(
             for offset, digest in enumerate(digests)
             if (place := (name, each.first + offset)) in counts.lines
         }
-        if any(row.runs for row in rows.values()):
-            rows.setdefault(0, Row(digests[0], rows[min(rows)].runs))
+        if 0 in rows and any(row.runs for row in rows.values()):
             found[each.file, each.first] = CountedFunction(name, each.symbol, rows)
     return list(found.values())
 

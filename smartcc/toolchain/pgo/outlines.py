@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping
 
 from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.pgo import gcda, notes, untaken
+from smartcc.toolchain.pgo.line_counts import MAX_OFFSET
 
 Place = tuple[str, int]  # a file's name and a line
 # Without -O, gcc inlines only what it must. The macros make headers read as in an optimised build.
@@ -40,16 +41,26 @@ _WITH_TARGETS = re.compile(r"(?m)^  .*\b(?:call|unwind) .*!dbg !(\d+).*!prof !(\
 
 
 class Counts:
-    """How often each line ran, and how often it called each symbol through a pointer."""
+    """How often each line of these functions ran, and called each symbol through a pointer."""
 
-    def __init__(self) -> None:
-        self.lines = Counter[Place]()
+    def __init__(self, functions: list[SourceFunction]) -> None:
+        self.functions, self.lines = functions, Counter[Place]()
         self.calls: dict[Place, Counter[str]] = {}
+        spans = {(os.path.basename(each.file), each.first, each.last) for each in functions}
+        self._starts = {
+            (file, line): (file, first)
+            for file, first, last in sorted(spans)  # a lambda comes after the function around it
+            for line in range(first, min(last, first + MAX_OFFSET) + 1)
+        }
 
     def add_blocks(self, rows: Iterable[tuple[int, Place, int]]) -> None:
-        """Add one function's blocks. A row has an inlined copy's number, a line and a count."""
+        """Add one compiled function. A row has an inlined copy's number, a line and a count.
+
+        The rows are in the order of the blocks, so a copy's first one counts its calls.
+        """
         most: dict[tuple[int, Place], int] = {}
         for copy, place, count in rows:
+            most.setdefault((copy, self._starts.get(place, place)), count)
             most[copy, place] = max(most.get((copy, place), 0), count)
         for (_, place), count in most.items():
             self.lines[place] += count
@@ -110,10 +121,12 @@ def _has_foreign_code(function: notes.NotedFunction) -> bool:
     return has_loop or len(foreign) > _MOST_FOREIGN_BLOCKS * len(blocks)
 
 
-def counted_by_gcc(noted: bytes, counts: bytes, ids: Mapping[str, int]) -> Counts:
+def counted_by_gcc(
+    functions: list[SourceFunction], noted: bytes, counts: bytes, ids: Mapping[str, int]
+) -> Counts:
     """Return the lines' counts. ``ids`` are the functions' ids in ``counts``."""
     arcs = {head[2]: each.get(gcda.ARCS, []) for head, each in gcda.functions(counts)}
-    found = Counts()
+    found = Counts(functions)
     for function in notes.functions(noted):
         ran = untaken.block_counts(function.arcs, arcs.get(ids.get(function.name, 0), []))
         rows = (row for row in function.lines() if row[0] < len(ran))
@@ -155,9 +168,10 @@ def counting_flags_for_clang() -> list[str]:
     return [*_CLANG_LINES, "-fno-discard-value-names", *printing, *nothing]
 
 
-def counted_by_clang(printed: bytes, ids: Mapping[int, str]) -> tuple[list[SourceFunction], Counts]:
+def counted_by_clang(printed: bytes, ids: Mapping[int, str]) -> Counts:
     text = os.fsdecode(printed)
-    debug, found = _DebugInformation(text), Counts()
+    debug = _DebugInformation(text)
+    found = Counts(debug.functions())
     counts = {
         re.split("[:;]", name)[-1]: dict(re.findall(r"BB: (\S+)  Index=\d+  Count=(\d+)", rows))
         for name, rows in _BLOCK_COUNTS.findall(text)
@@ -175,7 +189,7 @@ def counted_by_clang(printed: bytes, ids: Mapping[int, str]) -> tuple[list[Sourc
     for location, number in _WITH_TARGETS.findall(text):
         pairs = re.findall(r"i64 (-?\d+), i64 (\d+)", targets.get(number, ""))
         found.add_calls(debug.place(location)[1], {int(to): int(n) for to, n in pairs}, ids)
-    return debug.functions(), found
+    return found
 
 
 class _DebugInformation:
