@@ -16,6 +16,7 @@ from typing import Any
 from benchmarks import tables
 from benchmarks.allowed_builds import this_smartcc
 from benchmarks.case import STOCK, Case
+from benchmarks.catalogue import TIMING
 from benchmarks.commands import BenchError, say
 from benchmarks.compiler import Compiler
 from benchmarks.experiments import edits, whole
@@ -49,6 +50,7 @@ def measure(job: Job) -> Figures:
     if name == _CLANG:
         builds |= _after_edits(case)
         rivals[_EDITED] = _EDITED_STOCK
+    case.sample(builds, TIMING)  # the first runs pay for memory that the machine has not used yet
     samples = case.samples(builds)
     return {_TITLE: {each: estimate(samples, rivals[each], each) for each in sorted(rivals)}}
 

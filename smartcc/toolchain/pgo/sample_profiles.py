@@ -22,6 +22,8 @@ _CUTOFFS = {
 }
 _LINES = 1000
 _SUMMARY = _LINES * _HOT, _MOST, _MOST, _LINES, 1, len(_CUTOFFS)
+# clang numbers the calls in a line, and any of them may be the one that has targets.
+_CALLS_IN_A_LINE = 5
 _OTHER_TARGETS = "other targets"
 _LLVM_MAGIC, _LLVM_VERSION = int.from_bytes(b"SPROF42\xff"), 103
 _GCC_MAGIC, _GCC_SUMMARY, _GCC_NAMES = 0x67636461, 0xA8000000, 0xAA000000
@@ -60,12 +62,14 @@ def _for_clang(samples: Samples) -> bytes:
     body: list[int] = []
     indexes = {name: index for index, name in enumerate(samples)}
     for name, rows in samples.items():
-        body += [rows[0].runs, indexes[name], sum(row.runs for row in rows.values()), len(rows)]
-        for offset, row in rows.items():
+        parts = [(at, n) for at in rows for n in range(_CALLS_IN_A_LINE if rows[at].targets else 1)]
+        body += [rows[0].runs, indexes[name], sum(row.runs for row in rows.values()), len(parts)]
+        for offset, discriminator in parts:
+            row = rows[offset]
             calls = row.calls()
             if calls and (rest := row.runs - calls.total()) > 0:
                 calls[_OTHER_TARGETS] = rest
-            body += [offset, 0, row.runs, len(calls)]
+            body += [offset, discriminator, row.runs, len(calls)]
             for target, count in calls.items():
                 body += [indexes.setdefault(target, len(indexes)), count]
         body.append(0)  # no inlined calls
