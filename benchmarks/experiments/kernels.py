@@ -12,6 +12,7 @@ import random
 import re
 import shutil
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean, median
 from subprocess import PIPE, Popen
@@ -19,15 +20,18 @@ from subprocess import PIPE, Popen
 from benchmarks.case import STOCK, Builds
 from benchmarks.catalogue import Project
 from benchmarks.commands import BenchError, say
+from benchmarks.compiler import Compiler
 from benchmarks.contenders import TUNED
 from benchmarks.job import Job
 from benchmarks.results import Figure, Figures
 from benchmarks.timing import Estimate, Sample, estimate
-from benchmarks.tree import JOBS, SmartTree, Tree
+from benchmarks.tree import JOBS, SmartTree, Tree, copy_shipped
 from benchmarks.work import PROGRAMS
 
 ROWS = [f"{shape}/{level}" for shape in ("library", "program") for level in ("O2", "O3")]
 ROWS += ["library/O2/repeated", "program/O3/repeated"]
+# In these rows the other family of compilers tunes, and writes a lock.
+ROWS += ["program/O2/portable", "library/O2/repeated/portable", "program/O3/repeated/portable"]
 _REPEATS = 2000  # of the tiny test, so that every kernel is hot
 _PADDINGS = (16, 32, 48, 64)  # bytes before the code
 _TURNS = 3  # timed calls in each process
@@ -69,10 +73,12 @@ def measure(job: Job) -> Figures:
 
 def _builds(job: Job) -> list[Builds]:
     """Stock's build and the tuned one, for each placement."""
-    shape, level, *repeated = job.name.split("/")
-    variables = {"SHAPE": shape, "LEVEL": f"-{level}", "ROUNDS": str(_REPEATS if repeated else 1)}
+    shape, level, *kinds = job.name.split("/")
+    rounds, is_portable = _REPEATS if "repeated" in kinds else 1, "portable" in kinds
+    variables = {"SHAPE": shape, "LEVEL": f"-{level}", "ROUNDS": str(rounds)}
     stock = Tree(job, _PROJECT, STOCK, **variables)
-    tuned = SmartTree(job, _PROJECT, TUNED, **variables)
+    other = replace(job, compiler=Compiler("gcc" if job.compiler.is_clang else "clang-19"))
+    tuned = SmartTree(other if is_portable else job, _PROJECT, TUNED, **variables)
     stock.make()
     (tuned.folder / "expected").write_text(stock.shell("./main test 1"))
     tuned.make()
@@ -81,6 +87,13 @@ def _builds(job: Job) -> list[Builds]:
     if not (report["adopted"] and tuned.apply()):
         raise BenchError(f"nothing was adopted and applied: {report['refusal']}")
     job.reports[TUNED] = {"recipes": {Path(p).name: r for p, r in report["recipes"].items()}}
+    if is_portable:
+        tuned.smartcc("lock")
+        locked, tuned = (
+            tuned,
+            SmartTree(job, _PROJECT, "locked", SMARTCC_MODE="strict", **variables),
+        )
+        copy_shipped(locked.folder, tuned.folder)
     placed: list[Builds] = [{STOCK: _placed(stock, n), TUNED: _placed(tuned, n)} for n in _PADDINGS]
     if not all(each["applied"] for each in tuned.smartcc("status")["programs"]):
         raise BenchError("the result was lost when the code was moved.")

@@ -79,11 +79,11 @@ def _functions(
 
 def _counted_by_gcc(
     early: Treatment, path: str, targets: Mapping[int, str], analyst: Analyst
-) -> outlines.Counts:
+) -> outlines.UnitCounts:
     """Only a unit that made many calls through a pointer costs a compile, to find their lines."""
     ids, content = (profiles.listed(path) or {}).get("functions", {}), files.content(path)
     if not gcda.coverage(content)[0]:
-        return outlines.Counts([])
+        return outlines.UnitCounts([])
     outline = portable.outline(early.unit, analyst, inlines=False)
     counts = outlines.counted_by_gcc(outline, profiles.noted(early, analyst), content, ids)
     calls = outlines.calls_by_gcc(content, ids)

@@ -85,6 +85,8 @@ def test_strict_fails_a_unit_that_gets_less_than_the_lock_holds(clone):
 
     text = (box.folder / "smartcc.lock").read_text()
     box.write("smartcc.lock", re.sub(r"gcc [\d.]+", "gcc 4.6.3", text))
+    box.run(compile_)  # it gets the portable profile
+    (box.folder / "smartcc.profiles/line-counts.txt").unlink()
     assert "locked for gcc 4.6.3" in failure(box, compile_, "work.o")
     box.write("smartcc.lock", "<<<<<<< HEAD\n" + text)
     assert "merge conflict" in failure(box, compile_, "work.o")

@@ -7,12 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smartcc.toolchain.pgo import line_counts, line_matching
-from smartcc.toolchain.pgo.line_counts import CountedFunction, LineCounts, Row, anchor, rounded
+from smartcc.toolchain.pgo.line_counts import (
+    CountedFunction,
+    CountedLine,
+    LineCounts,
+    anchor,
+    rounded,
+)
 from smartcc.toolchain.pgo.outlines import SourceFunction
 
 NAMES = st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"]), min_size=1)
 ROW = st.builds(
-    Row.of,
+    CountedLine.of,
     st.binary().map(anchor),
     st.integers(0, 10**17).map(rounded),
     st.dictionaries(NAMES, st.integers(0, 10**17), max_size=4),
@@ -74,7 +80,7 @@ def test_a_fault_is_named(old, new, message):
 def test_each_count_follows_its_line_through_an_edit(length, insertions, removal):
     """Every third line is a brace, whose text does not tell it from the others."""
     lines = [("}" if n % 3 == 2 else f"line {n}", n + 1) for n in range(length)]
-    rows = {at: Row(anchor(text.encode()), runs) for at, (text, runs) in enumerate(lines)}
+    rows = {at: CountedLine(anchor(text.encode()), runs) for at, (text, runs) in enumerate(lines)}
     edited = [each for at, each in enumerate(lines) if at != removal or each[0] == "}"]
     for at in insertions:
         edited.insert(at, (f"new {at}", None))
@@ -88,6 +94,9 @@ def test_each_count_follows_its_line_through_an_edit(length, insertions, removal
 
 
 def test_a_line_keeps_its_usual_targets_when_units_are_added_up():
-    first, second = Row.of("00aa", 300, {"g": 300}), Row.of("00aa", 100, {"h": 99, "rare": 1})
+    first, second = (
+        CountedLine.of("00aa", 300, {"g": 300}),
+        CountedLine.of("00aa", 100, {"h": 99, "rare": 1}),
+    )
     (whole,) = line_counts.summed(CountedFunction("a.h", "f", {0: row}) for row in (first, second))
-    assert whole.rows == {0: Row("00aa", 400, (("g", 75), ("h", 25)))}
+    assert whole.rows == {0: CountedLine("00aa", 400, (("g", 75), ("h", 25)))}

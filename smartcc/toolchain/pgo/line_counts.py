@@ -33,7 +33,7 @@ _NUMBER = re.compile(r"[0-9]{1,18}")
 _SAFE_IN_NAMES = "$+,@="
 
 
-class Row(NamedTuple):
+class CountedLine(NamedTuple):
     """A line's anchor and count. ``targets`` has symbols, and percentages of that count."""
 
     anchor: str
@@ -41,7 +41,7 @@ class Row(NamedTuple):
     targets: tuple[tuple[str, int], ...] = ()
 
     @classmethod
-    def of(cls, anchor: str, runs: int, calls: Mapping[str, int]) -> Row:
+    def of(cls, anchor: str, runs: int, calls: Mapping[str, int]) -> CountedLine:
         """Return the row of a line that made so many calls of each symbol through a pointer."""
         whole = max(runs, sum(calls.values()), 1)
         shares = ((name, round(100 * calls[name] / whole / _STEP) * _STEP) for name in calls)
@@ -56,7 +56,7 @@ class Row(NamedTuple):
         return " ".join([self.anchor, str(rounded(self.runs)), *targets])
 
 
-Rows = dict[int, Row]  # by offset
+Rows = dict[int, CountedLine]  # by offset
 
 
 class CountedFunction:
@@ -114,7 +114,7 @@ def summed(functions: Iterable[CountedFunction]) -> list[CountedFunction]:
             namesakes.append(same := CountedFunction(each.file, each.name, {}))
         for offset, row in each.rows.items():
             if other := same.rows.get(offset):
-                row = Row.of(row.anchor, row.runs + other.runs, row.calls() + other.calls())
+                row = CountedLine.of(row.anchor, row.runs + other.runs, row.calls() + other.calls())
             same.rows[offset] = row
     return [each for namesakes in found.values() for each in namesakes]
 
@@ -218,7 +218,9 @@ class _Reader:
         elif (offset := int(row[1])) > MAX_OFFSET or offset in self._rows:
             raise ValueError(f"the offset {offset} is too large, or is there twice")
         else:
-            self._rows[offset] = Row(row[2].lower(), int(row[3]), tuple(map(_target, values[2:])))
+            self._rows[offset] = CountedLine(
+                row[2].lower(), int(row[3]), tuple(map(_target, values[2:]))
+            )
 
     def _start(self, key: str, values: list[str]) -> None:
         if self._rows is not None and 0 not in self._rows:

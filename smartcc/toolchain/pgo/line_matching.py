@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable
 from smartcc.toolchain.pgo.line_counts import (
     MAX_OFFSET,
     CountedFunction,
+    CountedLine,
     LineCounts,
-    Row,
     Rows,
     anchor,
 )
-from smartcc.toolchain.pgo.outlines import Counts, SourceFunction
+from smartcc.toolchain.pgo.outlines import SourceFunction, UnitCounts
 
 # A function keeps its counts if it still has this share of its counted lines, and has not grown to
 # more than twice its length and a few lines.
@@ -39,7 +39,7 @@ def anchors_in(folder: str) -> Anchors:
     return anchors
 
 
-def counted(counts: Counts, anchors: Anchors) -> list[CountedFunction]:
+def counted(counts: UnitCounts, anchors: Anchors) -> list[CountedFunction]:
     """Return the functions that ran.
 
     The instances of a template share their lines, so they become one function.
@@ -50,7 +50,7 @@ def counted(counts: Counts, anchors: Anchors) -> list[CountedFunction]:
         if (each.file, each.first) in found or not (digests := anchors(each)):
             continue
         rows = {
-            offset: Row.of(digest, counts.lines[place], counts.calls.get(place, {}))
+            offset: CountedLine.of(digest, counts.lines[place], counts.calls.get(place, {}))
             for offset, digest in enumerate(digests)
             if (place := (name, each.first + offset)) in counts.lines
         }

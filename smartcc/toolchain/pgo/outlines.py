@@ -28,7 +28,7 @@ _CLANG_COUNTS = ("-print-after=pgo-instr-use", "-pgo-view-raw-counts=text")
 _MOST_FOREIGN_BLOCKS = 0.25
 _METADATA = re.compile(r"(?m)^!(\d+) = (?:distinct )?!DI(\w+)\((.*)")
 _FIELD = re.compile(r'(\w+): (?:"([^"]*)"|!?(\d+))')
-_DEFINITION = re.compile(r'(?ms)^define [^@\n]*@"?([^"(]+)"?\([^\n]*\n(.*?)^\}')
+_DEFINITION = re.compile(r'(?ms)^define [^@\n]*@"?([^"(]+)"?\([^\n]*!dbg !(\d+)[^\n]*\n(.*?)^\}')
 _BLOCK_COUNTS = re.compile(r"(?m)^Dump Function (.+?) Hash: .*\n((?:  .*\n)*)")
 # A jump, a phi or the end of a variable's life often bears the line of other code.
 _PLACED = re.compile(r"(?m)^  (?!br label|%\S+ = phi |call void @llvm\.lifetime).*!dbg !(\d+)")
@@ -40,7 +40,7 @@ _TARGETS = re.compile(r'(?m)^!(\d+) = !\{!"VP", i32 0, i64 \d+(.*)')
 _WITH_TARGETS = re.compile(r"(?m)^  .*\b(?:call|unwind) .*!dbg !(\d+).*!prof !(\d+)")
 
 
-class Counts:
+class UnitCounts:
     """How often each line of these functions ran, and called each symbol through a pointer."""
 
     def __init__(self, functions: list[SourceFunction]) -> None:
@@ -123,10 +123,10 @@ def _has_foreign_code(function: notes.NotedFunction) -> bool:
 
 def counted_by_gcc(
     functions: list[SourceFunction], noted: bytes, counts: bytes, ids: Mapping[str, int]
-) -> Counts:
+) -> UnitCounts:
     """Return the lines' counts. ``ids`` are the functions' ids in ``counts``."""
     arcs = {head[2]: each.get(gcda.ARCS, []) for head, each in gcda.functions(counts)}
-    found = Counts(functions)
+    found = UnitCounts(functions)
     for function in notes.functions(noted):
         ran = untaken.block_counts(function.arcs, arcs.get(ids.get(function.name, 0), []))
         rows = (row for row in function.lines() if row[0] < len(ran))
@@ -168,21 +168,21 @@ def counting_flags_for_clang() -> list[str]:
     return [*_CLANG_LINES, "-fno-discard-value-names", *printing, *nothing]
 
 
-def counted_by_clang(printed: bytes, ids: Mapping[int, str]) -> Counts:
+def counted_by_clang(printed: bytes, ids: Mapping[int, str]) -> UnitCounts:
     text = os.fsdecode(printed)
     debug = _DebugInformation(text)
-    found = Counts(debug.functions())
+    found = UnitCounts(debug.functions())
     counts = {
         re.split("[:;]", name)[-1]: dict(re.findall(r"BB: (\S+)  Index=\d+  Count=(\d+)", rows))
         for name, rows in _BLOCK_COUNTS.findall(text)
     }
-    for name, body in _DEFINITION.findall(text):
+    for name, own, body in _DEFINITION.findall(text):
         blocks = ((block.partition(":")[0], block) for block in body.split("\n\n"))
         rows = (
             (*debug.place(number), int(counts[name][label]))
-            for label, block in blocks
+            for index, (label, block) in enumerate(blocks)
             if label in counts.get(name, ())
-            for number in _PLACED.findall(block)
+            for number in [*([] if index else [own]), *_PLACED.findall(block)]
         )
         found.add_blocks(rows)
     targets = dict(_TARGETS.findall(text))
@@ -202,9 +202,9 @@ class _DebugInformation:
         }
 
     def place(self, location: str) -> tuple[int, Place]:
-        """Return the number of the inlined copy, and the line."""
+        """Return the number of the inlined copy, and the line, of a location or a function."""
         node = self._nodes[location]
-        file = self._file(self._nodes[node["scope"]])
+        file = self._file(self._nodes[node["scope"]] if node["kind"] == "Location" else node)
         return int(node.get("inlinedAt", 0)), (os.path.basename(file), int(node.get("line", 0)))
 
     def functions(self) -> list[SourceFunction]:

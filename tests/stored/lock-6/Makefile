@@ -1,0 +1,5 @@
+CFLAGS = -O2
+app: main.o work.o
+	$(CC) $^ -Wl,-Map=app.map -o $@
+check: app
+	./app

@@ -1,0 +1,2 @@
+typedef unsigned (*step)(unsigned);
+unsigned rare(unsigned), usual(unsigned), work(unsigned, step *);
