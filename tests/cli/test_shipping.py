@@ -22,7 +22,7 @@ add_executable(other main.c)
 target_link_libraries(app work)
 target_link_libraries(other work)
 """
-
+OTHERS = {"gcc": ("clang-19", "-fprofile-sample-use="), "clang": ("gcc", "-fauto-profile=")}
 ROOTS = """#include <math.h>
 double work(void) { double s = 0; for (int i = 1; i < 8; i++) s += cbrt(i); return s; }
 """
@@ -56,6 +56,10 @@ def strictly(box):
     )
 
 
+def unsupported(box):
+    return str(box.script("old-cc", 'exec gcc -w -U__GNUC__ -D__GNUC__=11 "$@"'))
+
+
 def test_a_makefile_builds_the_plan_from_any_path_and_through_another_make(family_box):
     box = family_box
     tuned(box)
@@ -72,8 +76,10 @@ def test_a_makefile_builds_the_plan_from_any_path_and_through_another_make(famil
     assert (done.stderr, box.run("./app").stdout) == ("", "./app 35\n")
     assert " work\n" not in box.run("nm -g app").stdout  # LTO has made it local
 
-    other = "clang-19" if box.cc.family == "gcc" else "gcc"
+    other, flag = OTHERS[box.cc.family]
     done = box.run(f"make -B -f Makefile -f packaging/smartcc.mk CC={other}")
+    assert (done.stderr, flag in done.stdout, "-fprofile-use" in done.stdout) == ("", True, False)
+    done = box.run(f"make -B -f Makefile -f packaging/smartcc.mk CC={unsupported(box)}")
     assert done.stderr.count("building stock") == 1
     assert "-flto" not in done.stdout
     assert "-O3" not in done.stdout
@@ -101,8 +107,11 @@ def test_cmake_builds_the_plan_from_any_path(family_box):
     assert " work\n" in box.run("nm -g build/other").stdout
 
     shutil.rmtree(box.folder / "build")
-    other = "clang-19" if box.cc.family == "gcc" else "gcc"
-    assert "building stock" in " ".join(box.run(configure, CC=other).stderr.split())
+    other, flag = OTHERS[box.cc.family]
+    assert box.run(configure, CC=other).stderr == ""
+    assert flag in box.run("ninja -v -C build").stdout
+    shutil.rmtree(box.folder / "build")
+    assert "building stock" in " ".join(box.run(configure, CC=unsupported(box)).stderr.split())
     assert "-flto" not in box.run("ninja -v -C build").stdout
 
 
@@ -155,6 +164,7 @@ def test_a_result_survives_a_packagers_options(box, is_locked):
         done = box.run("smartcc lock --check --json", check=False)
         assert (done.returncode, '"stale"' in done.stdout) == (1, True)
         assert "still gives 2 units a recipe" in done.stderr
+        (box.folder / "smartcc.profiles/line-counts.txt").unlink()
         box.run("make -B CC=smartcc", SMARTCC_CC="clang-19")
         assert "does not apply" in box.run("smartcc lock --check", check=False).stderr
 

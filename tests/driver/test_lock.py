@@ -257,7 +257,7 @@ def test_a_lock_as_windows_saves_it_reads_the_same(box, locked):
     ("old", "new", "cause"),
     [
         ("recipe", "<<<<<<< HEAD\nrecipe", ":6: a merge conflict"),
-        ("format = 1", "format = 6", "newer smartcc"),
+        ("format = 1", "format = 7", "newer smartcc"),
         ("format = 1", "format = 1\n#" + "x" * (16 << 20), "larger than 16 MiB"),
         ("unroll=on", "-fplugin=./evil.so", "-fplugin"),
         ("unroll=on", "unroll=on,-wrapper", "not a choice"),
