@@ -43,6 +43,12 @@ def test_a_profile_is_read_back_whole_and_renewing_it_changes_nothing(profile):
     assert line_counts.renewed(again, again).text() == profile.text()
 
 
+@pytest.mark.parametrize("end", ["\r", "\r\n", " # a note\n\n"])
+def test_line_ends_make_no_difference(end):
+    retyped = line_counts.parse(CLEAN.replace("\n", end).encode(), "p")
+    assert contents(retyped) == contents(line_counts.parse(CLEAN.encode(), "p"))
+
+
 @given(st.integers(0, len(CLEAN)), st.integers(0, 9), st.binary(max_size=6))
 def test_any_damage_is_read_or_names_a_line(at, removed, added):
     damaged = CLEAN.encode()[:at] + added + CLEAN.encode()[at + removed :]
@@ -66,7 +72,7 @@ def test_any_damage_is_read_or_names_a_line(at, removed, added):
         ("60%", "160%", "p:6: a call's target"),
         ("g:", "g%00:", "p:6: a name holds a zero byte"),
         (" 0 00aa 10\n", "", "p:6: the function before this line has no row for offset 0"),
-        ("end\n", "", "p:7: the file is cut short"),
+        ("end\n", "", "p:6: the file is cut short"),
         ("end\n", "end\n" + "#" * line_counts.MAX_BYTES, "p: it is larger than 64 MiB"),
     ],
     ids=lambda text: text[:20],

@@ -6,6 +6,7 @@ digest of its text. A file is known by its name alone.
 
 from __future__ import annotations
 
+import io
 import re
 import zlib
 from collections import Counter
@@ -174,8 +175,9 @@ def parse(content: bytes, path: str) -> LineCounts:
     if len(content) > MAX_BYTES:
         raise ValueError(f"{path}: it is larger than {MAX_BYTES >> 20} MiB")
     reader, number = _Reader(), 1
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace")
     try:
-        for number, line in enumerate(content.decode("utf-8-sig", "replace").split("\n"), 1):  # noqa: B007
+        for number, line in enumerate(lines, 1):  # noqa: B007
             if words := line.partition("#")[0].strip():
                 reader.take(words)
         if not reader.has_ended:
