@@ -16,7 +16,7 @@ from typing import Any
 from benchmarks import tables
 from benchmarks.allowed_builds import this_smartcc
 from benchmarks.case import STOCK, Case
-from benchmarks.catalogue import TIMING
+from benchmarks.catalogue import PROJECTS, TIMING
 from benchmarks.commands import BenchError, say
 from benchmarks.compiler import Compiler
 from benchmarks.experiments import edits, whole
@@ -29,17 +29,17 @@ from benchmarks.work import digest
 NAME = "portable"
 ROWS = [f"{name}-app" for name in "cjson tinyxml2 jansson libyaml lua jsoncpp".split()]
 FURTHER = ["cmark-app", "mujs-app"]
-_GCC, _CLANG = "gcc", "clang-19"
+_GCC, _CLANG, _OLDEST_CLANG = "gcc", "clang-19", "clang-14"
 _NEWEST_GCC = os.path.join(os.environ.get("CURRENT_TOOLS", "build/current/bin"), "gcc")
-COMPILERS = (_CLANG, _GCC, "clang-22", "clang-14", os.path.abspath(_NEWEST_GCC))
+COMPILERS = (_CLANG, _GCC, "clang-22", _OLDEST_CLANG, os.path.abspath(_NEWEST_GCC))
 # The compilers that write a lock, by the one that builds. Any other gets gcc's lock.
-_LOCKERS = {_GCC: [_CLANG], "clang-22": [_GCC, _CLANG], "clang-14": [_CLANG]}
+_LOCKERS = {_GCC: [_CLANG], "clang-22": [_GCC, _CLANG], _OLDEST_CLANG: [_CLANG]}
 _TITLE, _OWN, _LTO = "over stock", "its own tuning", "-O3 and LTO"
 _EDITED, _EDITED_STOCK = "gcc's lock, after 50 edits", "edited stock"
 
 
 def measure(job: Job) -> Figures:
-    case, name = Case(job), job.compiler.cc
+    case, name = _case(job), job.compiler.cc
     builds = {STOCK: case.stock, _OWN: _tuned(job, name) / "products"}
     for locker in _LOCKERS.get(name, [_GCC]):
         tree = SmartTree(job, case.project, f"from-{locker}", SMARTCC_MODE="strict")
@@ -55,9 +55,17 @@ def measure(job: Job) -> Figures:
     return {_TITLE: {each: estimate(samples, rivals[each], each) for each in sorted(rivals)}}
 
 
+def _case(job: Job) -> Case:
+    """The C++ programs need C++17, which is not clang 14's default."""
+    project = PROJECTS[job.name]
+    if job.compiler.cc == _OLDEST_CLANG and ".cpp" in project.assemble:
+        project = replace(project, make=f'{project.make} CXXFLAGS="-std=gnu++17 -O2 $EXTRA"')
+    return Case(job, project)
+
+
 def _tuned(job: Job, compiler: str) -> Path:
     """A folder with this compiler's tuned products and its lock."""
-    case = Case(replace(job, compiler=Compiler(compiler)))
+    case = _case(replace(job, compiler=Compiler(compiler)))
 
     def fill(folder: Path) -> None:
         tree = case.through_smartcc(f"tuned-{digest(compiler)}")
