@@ -17,7 +17,7 @@ from smartcc.cli import output, untuned_links
 from smartcc.commands import process, recorded
 from smartcc.commands.invocation import Invocation
 from smartcc.commands.scratch import Scratch
-from smartcc.driver.choosing import fitting
+from smartcc.driver.choosing import fitting, portable
 from smartcc.driver.choosing.choice import PREDICTED, RECOGNISED, Choice
 from smartcc.driver.finishing import finish
 from smartcc.driver.lock import strict
@@ -142,6 +142,9 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
                 facts["neighbours"] = list(names)[:_NEIGHBOURS]
                 if counted := _hottest_by_profile(plan.leader, planner.analyst):
                     facts |= {"hot_function": counted, "hot_function_by": "profile"}
+                if _profile_kind(plan.leader) == knobs.PORTABLE:
+                    counts = plan.leader.counts
+                    facts["without_counts"] = portable.changed(unit, counts, planner.analyst)
         except unit_analysis.AnalysisFailed as error:
             raise SmartccError(f"{error}; correct that and ask again.") from None
     outcome = plan.outcome(stem := os.path.join(tempfile.gettempdir(), "smartcc-unit"))
@@ -173,6 +176,8 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
         yield f"{subject}: {outcome.origin} recipe: {leader.treatment.recipe}"
         if facts["profile"]:
             yield f"  {_PROFILES[facts['profile']]}"
+        for name in facts.get("without_counts", ()):
+            yield f"  {name} has changed too much to keep its counts."
         if leader.stale:
             yield "  It is not as it was tuned, so it gets only what is safe on untested code."
         if leader.origin == RECOGNISED:

@@ -156,13 +156,17 @@ class Tools:
 
     def is_for_this_machine(self, compiler: Compiler) -> bool:
         """Whether the compiler makes code for this machine's architecture."""
+        return self.machine(compiler) == os.uname().machine
+
+    def machine(self, compiler: Compiler) -> str:
+        """Return the architecture that the compiler makes code for, such as x86_64."""
         target = target_of(compiler)
 
         def ask() -> bytes:
             return self.scratch.run([compiler.path, *target, "-dumpmachine"]).stdout
 
         triple = self.memo.recall(("machine", compiler.identity, *target), ask)
-        return triple.startswith(os.fsencode(os.uname().machine))
+        return os.fsdecode(triple.strip().partition(b"-")[0])
 
     def processor(self, compiler: Compiler) -> dict[str, Any]:
         # The unit's own choice of instructions says nothing of what this processor has.

@@ -159,12 +159,14 @@ def test_a_function_is_found_after_it_moved_and_dropped_after_it_was_rewritten(t
     moved = WORK.replace(
         "    unsigned s = 1;\n", "    /* a */\n\n\tunsigned s=1;\n    s += !rounds;\n"
     )
-    box.write("work.c", "\n" * 40 + moved.replace("\n", "\r\n"))
-    box.run(MAKE)
+    box.write("work.c", "\n" * 40 + moved.replace(";\n", "; // 'c\r\n/* more\r\n to say */\r\n"))
+    box.run(MAKE, SMARTCC_MODE="strict")
     assert "<usual>" in box.run("objdump -d --disassemble=work app").stdout
     box.write("work.c", re.sub(r"\bi\b", "k", WORK).replace("next", "then"))
+    assert "work has changed too much" in box.run(MAKE, check=False, SMARTCC_MODE="strict").stderr
     box.run(MAKE)
     assert box.last() == "lock"
+    assert "work has changed too much" in box.run("smartcc explain work.c").stdout
     assert "<usual>" not in box.run("objdump -d --disassemble=work app").stdout
 
 
@@ -176,6 +178,17 @@ def test_tuning_again_after_a_small_edit_changes_few_rows(tuned, tmp_path):
     for command in MAKE, "smartcc tune --jobs 1 --trials 1", "smartcc lock":
         box.run(command)
     assert len(set(read(box, COUNTS).splitlines()) - set(before)) == 1  # the edited line
+
+
+def test_a_link_is_found_under_another_pythons_name(tuned, tmp_path):
+    box = checkout(tuned(GCC), tmp_path, GCC)
+    name = "ext.cpython-%d-x86_64-linux-gnu.so"
+    box.write("smartcc.lock", read(box, "smartcc.lock").replace('"app"', f'"{name % 311}"'))
+    box.run("smartcc -O2 -c main.c work.c")
+    box.run(f"smartcc main.o work.o -o {name % 313}")
+    assert box.last() == "lock"
+    box.run(f"smartcc main.o work.o -o other-{name % 313}")
+    assert box.last() != "lock"
 
 
 def test_a_retyped_file_gives_the_same_program_and_a_damaged_one_names_its_line(tuned, tmp_path):
@@ -226,7 +239,7 @@ def test_plain_flags_serve_any_compiler_without_smartcc(tuned, tmp_path, tool):
     box.run(MAKE)
     assert "portable profile" in box.run(f"smartcc flags --format {tool}").stdout
     box.write("CMakeLists.txt", CMAKE)
-    for compiler in (each.c for each in (OLD_CLANG, CLANG, NEW_GCC)):
+    for compiler in (each.c for each in (CROSS, OLD_CLANG, CLANG, NEW_GCC)):
         need(compiler)
         if tool == "make":
             done = box.run(f"make -B -f Makefile -f smartcc.mk CC={compiler}")
@@ -235,4 +248,20 @@ def test_plain_flags_serve_any_compiler_without_smartcc(tuned, tmp_path, tool):
             box.run("make -B")
         assert done.stderr == ""
         assert is_guided(box)
-        assert box.run("./app").stdout == source.run("./app").stdout
+        assert compiler == CROSS.c or box.run("./app").stdout == source.run("./app").stdout
+    if tool == "cmake":
+        box.run("cmake -B . -DCMAKE_C_FLAGS=--coverage")
+        assert "-O3" not in box.run("make -B VERBOSE=1").stdout
+    for flags in ("-O2 --coverage", "-O2 -fprofile-generate", "-O2 -O0") * (tool == "make"):
+        done = box.run(f"make -B -f Makefile -f smartcc.mk work.o CC={NEW_GCC.c} 'CFLAGS={flags}'")
+        assert ("-O3" in done.stdout, "building stock" in done.stderr) == (False, True)
+
+
+def test_plain_flags_leave_a_build_by_two_versions_stock(tuned, tmp_path):
+    box = checkout(tuned(GCC), tmp_path, GCC, mode="frozen")
+    box.write("Makefile", MAKEFILE.replace("$(CC)", "$(CXX)"))
+    box.run(f"{MAKE} CXX=smartc++")
+    box.run("smartcc flags --format make")
+    for compilers, is_stock in (f"CC={NEW_GCC.c}", True), ("CC=clang-19 CXX=clang++-19", False):
+        done = box.run(f"make -B -f Makefile -f smartcc.mk {compilers}")
+        assert ("building stock" in done.stderr, is_guided(box)) == (is_stock, not is_stock)

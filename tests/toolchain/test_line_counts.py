@@ -99,6 +99,15 @@ def test_each_count_follows_its_line_through_an_edit(length, insertions, removal
             assert (found[at].runs if at in found else None) == runs
 
 
+@pytest.mark.parametrize("factor", [0.01, 1.1, 300])
+def test_runs_of_another_length_change_no_row(factor):
+    def profile(scale):
+        rows = {at: CountedLine(f"000{at}", int(scale * 7**at * 10**6)) for at in range(5)}
+        return LineCounts([CountedFunction("a.c", "f", rows)])
+
+    assert line_counts.renewed(profile(1), profile(factor)).text() == profile(1).text()
+
+
 def test_a_line_keeps_its_usual_targets_when_units_are_added_up():
     first, second = (
         CountedLine.of("00aa", 300, {"g": 300}),

@@ -30,7 +30,7 @@ def write(options: PlainOptions, tool: str, root: Path, folder: Path) -> Path:
             raise SmartccError(f"{NAMES[tool]} cannot name {name!r}; rename it, or use the lock.")
     rows = _for_make(options) if tool == "make" else _for_cmake(options)
     facts = {"TOP": top, "COMPILER": options.compiler, "FOLDER": FOLDER, "ROWS": "\n".join(rows)}
-    facts["OTHERS"] = "\n".join(_others_for_cmake(options))
+    facts |= {"OTHERS": "\n".join(_others_for_cmake(options)), "MACHINE": options.machine}
     template = Path(shared("fragments", NAMES[tool])).read_text()
     folder.mkdir(parents=True, exist_ok=True)
     write_files(options, folder / FOLDER)
@@ -57,6 +57,7 @@ def _words(flags: list[str], files: str) -> str:
 
 def _for_make(options: PlainOptions) -> list[str]:
     files, rows = "$(smartcc_files)", [f"smartcc_other_links := {' '.join(options.other_links)}"]
+    rows.append(f"smartcc_has_both := {'yes' if options.has_both_compilers else ''}")
     for name, (flags, level) in sorted(options.units.items()):
         rows.append(f"smartcc_unit.{name} := {_words(flags, files)}")
         if level:

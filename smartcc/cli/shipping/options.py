@@ -41,6 +41,9 @@ FILES = "{files}"  # a placeholder in options for the folder that holds the plan
 class PlainOptions:
     """A project's plan as plain options, for the compiler whose label is ``compiler``.
 
+    ``machine`` is the architecture that it compiles for. A project ``has_both_compilers`` if its
+    build runs one for C and one for C++.
+
     ``units`` maps a source's path in the project to the options that go before the build's own, and
     the optimisation level that goes after them. ``links`` holds each link's options by its output's
     name, and any other link needs ``other_links``. ``lto_objects`` holds the compile options that
@@ -52,6 +55,8 @@ class PlainOptions:
     """
 
     compiler: str = ""
+    machine: str = ""
+    has_both_compilers: bool = False
     units: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
     links: dict[str, list[str]] = field(default_factory=dict)
     other_links: list[str] = field(default_factory=list)
@@ -76,6 +81,7 @@ def gather(root: Path, settings: Settings, connection: Connection) -> PlainOptio
         entries = sorted(update.commands(), key=lambda each: -each.started)
         calls = list(filter(None, map(recorded.call, entries)))
         links = list(_links(calls, lock, recorded))
+        found.has_both_compilers = len({each.compiler.path for each in calls}) > 1
         for call in calls:
             tools = recorded.tools(call)
             chooser = Chooser(queries, Analyst(tools))
@@ -134,7 +140,7 @@ def _add_unit(
     unit, recipe = given.unit, given.recipe
     if not _is_for(found, unit.call):
         return
-    is_gcc = unit.compiler.family == GCC
+    is_gcc, found.machine = unit.compiler.family == GCC, tools.machine(unit.compiler)
     if recipe.passes:
         found.losses.add("an order of passes")
     if is_gcc and unit.command.links and recipe.has_own_profile:

@@ -95,6 +95,17 @@ def samples(unit: Unit, path: str, analyst: Analyst, for_gcc: bool) -> tuple[Sam
     return line_matching.samples(functions, stored, anchors), stored.hot
 
 
+def changed(unit: Unit, path: str, analyst: Analyst) -> list[str]:
+    """Return the unit's functions whose counts no longer fit them. May raise AnalysisFailed."""
+    listed = outline(unit, analyst, inlines=False)
+    stored = of_files(path, {each.file for each in listed}, analyst.tools.memo).functions
+    counted = {(each.file, each.name) for each in stored}
+    names = {
+        each.symbol for each in listed if (os.path.basename(each.file), each.symbol) in counted
+    }
+    return sorted(names - samples(unit, path, analyst, for_gcc=False)[0].keys())
+
+
 def outline(unit: Unit, analyst: Analyst, inlines: bool) -> list[SourceFunction]:
     """Return the unit's functions as its compiler sees them. May raise AnalysisFailed."""
     from smartcc.analysis.unit_analysis import AnalysisFailed

@@ -98,6 +98,12 @@ def closest_link(entries: list[dict[str, Any]], path: str) -> dict[str, Any] | N
     return first if first and is_clear else None
 
 
+def _for_any_python(path: str) -> str:
+    """Return an extension module's path without the Python version and platform in its name."""
+    start, tag, rest = path.rpartition(".cpython-")
+    return start + tag if tag and rest.endswith(".so") and "/" not in rest else path
+
+
 class Lock:
     """A lock file. ``fault`` says why it cannot be used. Answers are cached, as parsing is slow.
 
@@ -191,10 +197,13 @@ class Lock:
 
     def links_of(self, output: str) -> list[LinkDecision]:
         """Return the decisions for this output, at most one for each compiler label."""
-        found = []
+        found, name = [], self.name(output)
         for label in {each["compiler"] for each in self.links}:
             entries = [each for each in self.links if each["compiler"] == label]
-            if entry := closest_link(entries, self.name(output)):
+            untagged = [each | {"output": _for_any_python(each["output"])} for each in entries]
+            if entry := closest_link(entries, name) or closest_link(
+                untagged, _for_any_python(name)
+            ):
                 lto_objects = [
                     os.path.realpath(f"{self.root}/{each}") for each in entry.get("twins", ())
                 ]

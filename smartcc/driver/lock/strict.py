@@ -76,21 +76,30 @@ class _Inspection:
             return f"{source.value} gets no recipe, because {self._why()}"
         label, tools = unit.compiler.label, self._planner.tools
         if model := lock.portable_entry(unit, tools):
-            return self._of_portable(unit, model["recipe"], lock)
+            return self._of_portable(unit, Locked(model, lock.root), lock)
         entry = closest([each for each in entries if each["compiler"] == label], lock.options(unit))
         if not entry:
             return _other_compiler(source.value, {each["compiler"] for each in entries}, label)
         return self._of_unit(unit, entry, lock)
 
-    def _of_portable(self, unit: Unit, text: str, lock: Lock) -> str:
+    def _of_portable(self, unit: Unit, locked: Locked, lock: Lock) -> str:
         """Check a unit that takes what is safe of another compiler's recipe."""
         is_cross = not self._planner.tools.is_for_this_machine(unit.compiler)
-        held, got = portable.recipe_for(text, is_cross).text, self._recipe_of(unit)
+        held, got = portable.recipe_for(locked.recipe, is_cross).text, self._recipe_of(unit)
         held = shortfall.without_lto(held) if unit.command.links else held
         lost = shortfall.lost(held, got.text if got else "", unit.command.level)
-        if not lost or shortfall.is_for_a_test(unit.output(), lock.root, unit.call.folder):
+        if shortfall.is_for_a_test(unit.output(), lock.root, unit.call.folder):
             return ""
-        return f"{unit.source.value} would be built without {' '.join(lost)}, because {self._why()}"
+        name, analyst = unit.source.value, self._planner.analyst
+        if lost:
+            return f"{name} would be built without {' '.join(lost)}, because {self._why()}"
+        is_edited = f"{knobs.PGO}=" in held and locked.is_stale()
+        if is_edited and (changed := portable.changed(unit, lock.portable_profile, analyst)):
+            return (
+                f"{name} would lose part of its profile, because {changed[0]} has changed too much "
+                f"since it was locked; undo that, or {_RENEW}"
+            )
+        return ""
 
     def _recipe_of(self, unit: Unit) -> Recipe | None:
         return next((t.recipe for t in self._outcome.treatments if t.unit.path == unit.path), None)
@@ -117,15 +126,18 @@ class _Inspection:
             why = self._why() if is_explained or not changes else " and ".join(changes)
             cure = f"; undo that, or {_RENEW}" if changes and not is_explained else ""
             return f"{name} would be built without {' '.join(lost)}, because {why}{cure}"
-        if got and locked.profile and may_lose_counts and self._loses_counts(unit, got, locked):
+        counts = locked.profile
+        if got and counts and may_lose_counts and self._loses_counts(unit, got, counts, lock):
             why = " and ".join(changes)
             return f"{name} would lose part of its profile, because {why}; undo that, or {_RENEW}"
         return ""
 
-    def _loses_counts(self, unit: Unit, recipe: Recipe, locked: Locked) -> bool:
+    def _loses_counts(self, unit: Unit, recipe: Recipe, counts: str, lock: Lock) -> bool:
         from smartcc.driver.choosing import fitting
 
-        fitted, total = fitting.weights(unit, recipe, locked.profile, self._planner.analyst)
+        if recipe.settings.get(knobs.PGO) == knobs.PORTABLE:
+            return bool(portable.changed(unit, lock.portable_profile, self._planner.analyst))
+        fitted, total = fitting.weights(unit, recipe, counts, self._planner.analyst)
         return sum(fitted.values()) < total
 
     def _of_link(self) -> Iterator[str]:

@@ -26,7 +26,8 @@ _HEADING = """\
 _HOT_SHARE = 0.99
 # A renewed count that is within this factor of the old one keeps the old value.
 _SAME = 1.25
-_MOST_RESCALING = 4
+# Renewed counts are scaled to the old ones only if the hot ones then stay within these bounds.
+_LEAST_HOT, _MOST_COUNT = 10**4, 10**17
 _MOST_TARGETS, _STEP = 3, 5  # a target's share is a multiple of this step, in percent
 _ROW = re.compile(r"([0-9]{1,5}) ([0-9a-fA-F]{4}) ([0-9]{1,18})")
 _TARGET = re.compile(r"([^:]+):(100|[0-9]{1,2})%")
@@ -139,7 +140,9 @@ def renewed(old: LineCounts, new: LineCounts) -> LineCounts:
         if count >= new.hot and before.get(key, 0)
     )
     scale = ratios[len(ratios) // 2] if ratios else 1.0
-    scale = scale if 1 / _MOST_RESCALING <= scale <= _MOST_RESCALING else 1.0
+    most = max((each.busiest() for each in new.functions), default=0)
+    if scale * new.hot < min(new.hot, _LEAST_HOT) or scale * most > _MOST_COUNT:
+        scale = 1.0
 
     def kept(count: int, earlier: int) -> int:
         scaled = max(round(count * scale), min(count, 1))

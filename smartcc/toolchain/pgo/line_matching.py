@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
@@ -19,6 +20,10 @@ from smartcc.toolchain.pgo.outlines import SourceFunction, UnitCounts
 # A function keeps its counts if it still has this share of its counted lines, and has not grown to
 # more than twice its length and a few lines.
 _LEAST_KEPT, _MOST_GROWTH, _SPARE_LINES = 0.6, 2, 8
+# A literal, which is kept, or a comment.
+_TOKEN = re.compile(
+    rb"""("(?:\\.|[^"\\\r\n])*"?|'(?:\\.|[^'\\\r\n])*'?)|//[^\r\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
+)
 Samples = dict[str, Rows]  # by symbol
 Anchors = Callable[[SourceFunction], list[str]]
 
@@ -32,11 +37,15 @@ def anchors_in(folder: str) -> Anchors:
             known[function.file] = []
             if os.path.isfile(path := os.path.join(folder, function.file)):
                 with open(path, "rb") as file:
-                    known[function.file] = file.read().splitlines()
+                    known[function.file] = _without_comments(file.read()).splitlines()
         last = min(function.last, function.first + MAX_OFFSET)
         return list(map(anchor, known[function.file][max(function.first - 1, 0) : last]))
 
     return anchors
+
+
+def _without_comments(text: bytes) -> bytes:
+    return _TOKEN.sub(lambda found: found[1] or re.sub(rb"[^\r\n]", b"", found[0]), text)
 
 
 def counted(counts: UnitCounts, anchors: Anchors) -> list[CountedFunction]:
@@ -78,7 +87,10 @@ def samples(outline: Iterable[SourceFunction], profile: LineCounts, anchors: Anc
             counts = _aligned(stored, digests)
             share = len(counts) / len(stored.rows)
             score = share, stored.name == each.symbol, len(counts)
-            is_near = len(digests) <= _MOST_GROWTH * max(stored.rows) + _SPARE_LINES
+            is_near = (
+                len(digests) - digests.count(anchor(b""))
+                <= _MOST_GROWTH * max(stored.rows) + _SPARE_LINES
+            )
             if share >= _LEAST_KEPT and (is_near or _is_unmoved(stored, digests)) and score > best:
                 found[each.symbol], best = {0: stored.rows[0]} | counts, score
     return found
