@@ -137,6 +137,13 @@ def test_another_compiler_builds_from_the_lock(tuned, tmp_path, locker, builder)
     assert box.files() == before
 
 
+def test_strict_lets_another_compiler_keep_a_unit_out_of_lto(tuned, tmp_path):
+    box = checkout(tuned(GCC), tmp_path, OLD_CLANG)
+    box.write("work.c", WORK + "__thread int own;\nint *place(void) { return &own; }\n")
+    box.run(MAKE)
+    assert box.json("smartcc explain --json work.c")["recipe"] == {"level": "3", "pgo": "portable"}
+
+
 def test_the_tuned_compiler_keeps_its_own_profile(tuned, tmp_path):
     box = checkout(tuned(GCC), tmp_path, GCC)
     box.run(MAKE)

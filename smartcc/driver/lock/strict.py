@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from smartcc.analysis import guards
 from smartcc.commands.scratch import Scratch
 from smartcc.driver import records
 from smartcc.driver.choosing import portable
@@ -86,11 +87,13 @@ class _Inspection:
         """Check a unit that takes what is safe of another compiler's recipe."""
         is_cross = not self._planner.tools.is_for_this_machine(unit.compiler)
         held, got = portable.recipe_for(locked.recipe, is_cross).text, self._recipe_of(unit)
-        held = shortfall.without_lto(held) if unit.command.links else held
+        analyst = self._planner.analyst
+        if unit.command.links or (got and guards.of(unit, analyst).no_lto):
+            held = shortfall.without_lto(held)  # each compiler has its own reasons to forgo LTO
         lost = shortfall.lost(held, got.text if got else "", unit.command.level)
         if shortfall.is_for_a_test(unit.output(), lock.root, unit.call.folder):
             return ""
-        name, analyst = unit.source.value, self._planner.analyst
+        name = unit.source.value
         if lost:
             return f"{name} would be built without {' '.join(lost)}, because {self._why()}"
         is_edited = f"{knobs.PGO}=" in held and locked.is_stale()
@@ -171,9 +174,11 @@ class _Inspection:
             cure = f"; {_REBUILD}" if self._outcome.reason == reasons.NO_LTO_OBJECTS else ""
             yield f"{output} would be linked without {' '.join(lost)}, because {self._why()}{cure}"
         elif self._outcome.link and knobs.LTO in self._outcome.link.settings:
+            if decision is not held.get(call.compiler.label):
+                return  # each object was checked above, and this compiler may keep one out of LTO
             lacking = self._outcome.lacking
             if decision.lto_objects is None:
-                lacking = self._without_lto_objects(call, decision.compiler, given, lock)
+                lacking = self._without_lto_objects(call, given, lock)
             for path in (each for each in lacking if not self._is_excluded(each)):
                 yield f"{output} would be linked without LTO for {lock.name(path)}; {_REBUILD}"
 
@@ -190,13 +195,13 @@ class _Inspection:
             return ""
         got = next((each["recipe"] for each in entry.treated.values()), "")
         got, level = got if entry.made_the_file() else "", Command(entry.words).level
+        if knobs.PORTABLE in got:
+            held = list(map(shortfall.without_lto, held))
         if held and all(shortfall.lost(each, got, level) for each in held):
             return f"{name} was compiled without the recipe that {LOCK_FILE} holds; {_REBUILD}"
         return ""
 
-    def _without_lto_objects(
-        self, call: Call, locked_for: str, given: list[str], lock: Lock
-    ) -> list[str]:
+    def _without_lto_objects(self, call: Call, given: list[str], lock: Lock) -> list[str]:
         """Return the sources that are locked with LTO, but whose objects here have no LTO object.
 
         This is for a link entry that lists no sources. smartcc may never have seen such an object,
@@ -217,7 +222,7 @@ class _Inspection:
                     found.update(lto_object.sources)
                 else:
                     absent.add(paths.stem(name))
-        entries = [each for each in lock.units() if each["compiler"] == locked_for]
+        entries = [each for each in lock.units() if each["compiler"] == call.compiler.label]
         absent -= {paths.stem(e["source"]) for e in entries if f"{knobs.LTO}=" not in e["recipe"]}
         sources = (paths.identity(each["source"], lock.root) for each in entries)
         return [path for path in sources if paths.stem(path) in absent and path not in found]
