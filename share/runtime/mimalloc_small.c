@@ -55,8 +55,6 @@ enum {
     /* Once a thread's blocks have spread this far, it gets its new pages in batches. */
     BEFORE_BATCHES = 4 << 20,
     BATCH = 256 << 10,
-    /* Of this many extensions of the C library's heap, one gets no batch. */
-    BETWEEN_CHECKS = 8,
     POPULATE_WRITE = 23, /* madvise knows this from Linux 5.14 on */
     /* One heap may hold this much unused memory while the other grows. */
     SLACK = 2 << 20,
@@ -99,15 +97,6 @@ static size_t limit; /* SMALL while mimalloc takes new blocks, and else 0 */
 static bool is_usable, is_stopped, is_growing;
 static long seats_taken;
 static pthread_key_t seat;
-
-extern char *__curbrk; /* the end of the C library's main heap */
-static struct {
-    char *end;   /* as it was last seen */
-    long pages;  /* by which it had grown then */
-    long faults; /* of the process until then */
-    size_t used; /* the size of the latest run of extensions whose pages were all touched */
-    unsigned extensions;
-} heap;
 
 static __thread __attribute__((tls_model("local-exec"))) struct {
     size_t limit; /* SMALL after the warm-up */
@@ -308,43 +297,16 @@ static void end_warm_up(void) {
     errno = error;
 }
 
-/* The C library's heap gets its new pages in batches too, while the program uses them all. That
-   shows as one fault for each page of an extension. A batch counts as such faults, so some
-   extensions go without, to see whether it still holds. */
-static void follow_heap(void) {
-    char *start = READ(heap.end), *end = READ(__curbrk);
-    WRITE(heap.end, end);
-    if (!__libc_single_threaded || !READ(limit)) return;
-    size_t growth = (uintptr_t)end - (uintptr_t)start;
-    struct rusage usage;
-    int error = errno;
-    if (growth > BATCH || getrusage(RUSAGE_SELF, &usage)) {
-        heap.used = 0;
-    } else {
-        bool was_used = labs(usage.ru_minflt - heap.faults - heap.pages) <= heap.pages / 8;
-        heap.used = was_used ? heap.used + growth : 0;
-        heap.faults = usage.ru_minflt;
-        heap.pages = growth / PAGE;
-        if (heap.used > BEFORE_BATCHES && ++heap.extensions % BETWEEN_CHECKS)
-            madvise((void *)((uintptr_t)start & -PAGE), growth, POPULATE_WRITE);
-    }
-    errno = error;
-}
-
-INLINE bool has_heap_moved(void) { return READ(__curbrk) != READ(heap.end); }
-
 /* Counts a block that goes to the C library, and returns whether `attend` must be called first. */
 INLINE bool needs_attention(size_t size) {
-    if (thread.limit) return has_grown_much(size) || has_heap_moved();
-    return (thread.to_warm -= size <= SMALL ? size + WARM_UP_PER_BLOCK : 0) <= 0 || has_heap_moved();
+    if (thread.limit) return has_grown_much(size);
+    return (thread.to_warm -= size <= SMALL ? size + WARM_UP_PER_BLOCK : 0) <= 0;
 }
 
 APART void attend(void) NAMED(attend);
 APART void attend(void) {
     find_next();
-    if (has_heap_moved()) follow_heap();
-    if (thread.limit && thread.grown > SLACK) collect_small();
-    if (!thread.limit && thread.to_warm <= 0) end_warm_up();
+    thread.limit ? collect_small() : end_warm_up();
 }
 
 /* The functions that end in `slowly` are apart so that the usual paths need no stack frame. */

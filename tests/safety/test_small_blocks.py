@@ -191,30 +191,6 @@ size_t mi_usable_size(void *block) { return 16; }
 int mi_version(void) { return version; }
 void mi_free() {} void mi_collect() {} void mi_register_deferred_free() {} void mi_option_set() {}
 """
-# It fills 8 MB of blocks twice, and then touches only the start of 30 MB more. For each part it
-# prints the percentage of the heap's extensions whose last page is there before a block reaches it.
-EXTENDING = r"""
-#include <sys/mman.h>
-static void extend(int count, size_t size, size_t touched) {
-    int extensions = 0, early = 0;
-    for (char *end = sbrk(0); count--;) {
-        memset(malloc(size), 1, touched);
-        if (end == sbrk(0)) continue;
-        unsigned char is_present;
-        memset(malloc(2000), 1, 2000);
-        CHECK(!mincore((end = sbrk(0)) - 4096, 4096, &is_present));
-        extensions++, early += is_present & 1;
-    }
-    printf("%d ", 100 * early / extensions);
-}
-int main(void) {
-    static char buffer[99];
-    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-    errno = EDOM;
-    extend(2000, 4000, 4000), extend(2000, 4000, 4000), extend(1000, 30000, 1);
-    CHECK(errno == EDOM);
-}
-"""
 SAYS = HEAD + 'int main(void) { return printf(warm() ? "mimalloc" : "stock") < 0; }\n'
 CONFIGURING = {
     "MALLOC_PERTURB_": "165",
@@ -249,14 +225,6 @@ def test_a_program_runs_as_with_stock_whatever_it_does(family_box):
     content = box.files()
     assert elf.needed(content["app"]) == elf.needed(content["stock"])
     assert allocators.libraries_added(content["stock"], content["app"]) == ["libmimalloc.so.2"]
-
-
-def test_glibcs_heap_gets_its_pages_in_batches_only_while_all_are_used(box):
-    box.write("a.c", HEAD + EXTENDING)
-    link(box, "a.c")
-    _, filled, sparse = map(int, box.run("./app").stdout.split())
-    assert filled > 50
-    assert sparse < 5
 
 
 def test_it_stands_back_where_it_cannot_be_sure_at_run_time(box):
