@@ -257,13 +257,15 @@ def test_ccache_behind_smartcc_hits_again_and_gives_a_new_object_after_tuning(bo
     assert tuned != first[1]
 
 
-def test_a_cross_compiler_gets_no_result_that_was_measured_on_the_host(box):
+def test_a_cross_compiler_gets_only_the_portable_part_of_the_hosts_result(box):
     cross = "aarch64-linux-gnu-gcc"
     need(cross)
     slow_program.build(box)
     box.run("smartcc tune --trials 1 -- ./app")
     box.predict("align_loops=32 level=3")
     box.run("make -B CC=smartcc", SMARTCC_CC=cross)
-    assert units(box, "work.c")[-1] == "predicted"
+    assert units(box, "work.c")[-1] == "recognised"
+    recipe = box.json("smartcc explain --json work.c")["recipe"]
+    assert recipe == {"level": "3", "lto": "on", "pgo": "portable"}
     assert "AArch64" in box.run("readelf -h app").stdout
     assert "cannot run on this machine" in box.refusal("smartcc tune -- ./app")
