@@ -74,7 +74,7 @@ def _functions(
         if (done := analyst.tools.scratch.run(early.around(words))).status:
             raise AnalysisFailed(f"{unit.source.value} does not compile")
         counts = outlines.counted_by_clang(done.stderr, targets)
-    return line_matching.counted(counts, line_matching.anchors_in(now.call.folder))
+    return line_matching.counted(counts, line_matching.texts_in(now.call.folder))
 
 
 def _counted_by_gcc(

@@ -251,7 +251,7 @@ KNOBS: dict[str, dict[str, Knob]] = {
     CLANG: _SHARED
     | {
         NATIVE: _native(),
-        PGO: Knob("", {"on": "", PORTABLE: "-mllvm -sample-profile-use-profi"}),
+        PGO: Knob("", {"on": "", PORTABLE: ""}),
         PADDING: Knob("align-branch branches-within", {"on": "-mbranches-within-32B-boundaries"}),
         "hot_inline": _llvm(_INLINING, "hot-callsite-threshold", "500 1500 6000 10000"),
         "hot_share": _llvm("cutoff-hot", "profile-summary-cutoff-hot", "999000 999900 999999"),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smartcc.toolchain.pgo import line_counts, line_matching
+from smartcc.toolchain.pgo import line_counts, line_matching, sample_profiles
 from smartcc.toolchain.pgo.line_counts import (
     CountedFunction,
     CountedLine,
@@ -90,10 +90,10 @@ def test_each_count_follows_its_line_through_an_edit(length, insertions, removal
     edited = [each for at, each in enumerate(lines) if at != removal or each[0] == "}"]
     for at in insertions:
         edited.insert(at, (f"new {at}", None))
-    digests = [anchor(text.encode()) for text, _ in edited]
+    texts = [text.encode() for text, _ in edited]
     now = SourceFunction("f", "/elsewhere/a.c", 100, 99 + len(edited))
     profile = LineCounts([CountedFunction("a.c", "f", rows)])
-    found = line_matching.samples([now], profile, lambda _: digests)["f"]
+    found = line_matching.samples([now], profile, lambda _: texts)["f"]
     for at, (text, runs) in enumerate(edited):
         if text != "}":
             assert (found[at].runs if at in found else None) == runs
@@ -106,6 +106,19 @@ def test_runs_of_another_length_change_no_row(factor):
         return LineCounts([CountedFunction("a.c", "f", rows)])
 
     assert line_counts.renewed(profile(1), profile(factor)).text() == profile(1).text()
+
+
+def test_clang_gives_a_loop_on_one_line_its_trips(clang_box):
+    box, lines = clang_box, ["void g(void);", "void f(int n) {", "for (; n; n--) g();", "}"]
+    box.write("a.c", "\n".join(lines))
+    runs = {0: 10, 1: 10_000, 2: 10}
+    rows = {at: CountedLine(anchor(lines[at + 1].encode()), runs[at]) for at in runs}
+    profile, texts = LineCounts([CountedFunction("a.c", "f", rows)]), line_matching.texts_in
+    found = line_matching.samples([SourceFunction("f", "a.c", 2, 4)], profile, texts(box.folder))
+    (box.folder / "p").write_bytes(sample_profiles.content(found, profile.hot, "clang", "19"))
+    code = box.run(f"{box.cc.c} -O1 -fprofile-sample-use=p -S -emit-llvm a.c -o -").stdout
+    weights = re.findall(r'"branch_weights", i32 (\d+), i32 (\d+)', code)
+    assert any(int(again) > 100 * int(out) for out, again in weights), weights
 
 
 def test_a_line_keeps_its_usual_targets_when_units_are_added_up():

@@ -207,7 +207,11 @@ class Chooser:
         if knobs.PGO in recipe.settings and not os.path.isfile(locked.profile):
             return stock(unit, reasons.BAD_LOCK)
         may_differ = lock.portable_profile and (stale or lock.has_outside_headers(unit))
-        if may_differ and self._has_lost_its_profile(unit, recipe, locked.profile):
+        if (
+            may_differ
+            and portable.suits(unit)
+            and self._has_lost_its_profile(unit, recipe, locked.profile)
+        ):
             recipe = Recipe(recipe.settings | {knobs.PGO: knobs.PORTABLE})
             locked.profile = lock.portable_profile
         if not (choice := self._stored(unit, recipe, locked.profile, LOCK, stale)):
@@ -279,6 +283,8 @@ class Chooser:
         Return None if nothing of the recipe applies, or if it needs a missing ``opt`` or second
         compiler.
         """
+        if not (recipe.has_own_profile or portable.suits(unit)):
+            recipe = recipe.without(knobs.PGO)
         counts = counts if knobs.PGO in recipe.settings else ""
         if not recipe.second_compiler:
             if guards.are_needed(recipe):

@@ -6,6 +6,7 @@ import os
 
 from smartcc.store.file_store import Memo, stamp
 from smartcc.toolchain import files, knobs
+from smartcc.toolchain.compiler import GCC
 from smartcc.toolchain.recipe import STOCK, Recipe
 
 TYPE_CHECKING = False
@@ -36,6 +37,11 @@ def recipe_for(text: str, is_cross: bool) -> Recipe:
     safe = _FOR_ANY_TARGET if is_cross else (*_FOR_ANY_TARGET, *_FOR_THIS_TARGET)
     kept = {name: value for name, value in given.items() if f"{name}={value}" in safe}
     return Recipe(kept | ({knobs.PGO: knobs.PORTABLE} if knobs.PGO in given else {}))
+
+
+def suits(unit: Unit) -> bool:
+    """clang cannot link it with its own kind of profile, and the user's LTO might bring both."""
+    return unit.compiler.family == GCC or not unit.command.asks_for_lto
 
 
 def fault(path: str, memo: Memo) -> str:
@@ -91,8 +97,8 @@ def samples(unit: Unit, path: str, analyst: Analyst, for_gcc: bool) -> tuple[Sam
     listed = outline(unit, analyst, inlines=for_gcc)
     functions = [each for each in listed if not each.has_foreign_code]
     stored = of_files(path, {each.file for each in functions}, analyst.tools.memo)
-    anchors = line_matching.anchors_in(unit.call.folder)
-    return line_matching.samples(functions, stored, anchors), stored.hot
+    texts = line_matching.texts_in(unit.call.folder)
+    return line_matching.samples(functions, stored, texts), stored.hot
 
 
 def changed(unit: Unit, path: str, analyst: Analyst) -> list[str]:

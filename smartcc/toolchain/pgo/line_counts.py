@@ -36,11 +36,15 @@ _SAFE_IN_NAMES = "$+,@="
 
 
 class CountedLine(NamedTuple):
-    """A line's anchor and count. ``targets`` has symbols, and percentages of that count."""
+    """A line's anchor and count. ``targets`` has symbols, and percentages of that count.
+
+    ``starts_loop`` is not stored, but found from the line's text when the counts are used.
+    """
 
     anchor: str
     runs: int
     targets: tuple[tuple[str, int], ...] = ()
+    starts_loop: bool = False
 
     @classmethod
     def of(cls, anchor: str, runs: int, calls: Mapping[str, int]) -> CountedLine:
@@ -162,7 +166,7 @@ def _by_text(profile: LineCounts) -> Iterator[tuple[tuple[str, str, str, int], i
     """Yield each count with a key that stays the same when lines are added or removed."""
     seen: dict[tuple[str, str, str], int] = {}
     for each in profile.functions:
-        for _, (digest, count, _) in sorted(each.rows.items()):
+        for _, (digest, count, *_) in sorted(each.rows.items()):
             key = each.file, each.name, digest
             seen[key] = seen.get(key, 0) + 1
             yield (*key, seen[key]), count

@@ -24,31 +24,32 @@ _LEAST_KEPT, _MOST_GROWTH, _SPARE_LINES = 0.6, 2, 8
 _TOKEN = re.compile(
     rb"""("(?:\\.|[^"\\\r\n])*"?|'(?:\\.|[^'\\\r\n])*'?)|//[^\r\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
 )
+_LOOP = re.compile(rb"\s*(?:for|while)\s*\(")
 Samples = dict[str, Rows]  # by symbol
-Anchors = Callable[[SourceFunction], list[str]]
+Texts = Callable[[SourceFunction], list[bytes]]
 
 
-def anchors_in(folder: str) -> Anchors:
-    """Return a function that gives the anchors of a function's lines, or [] if it has no text."""
+def texts_in(folder: str) -> Texts:
+    """Return a function that gives a function's lines, or [] if it has no text."""
     known: dict[str, list[bytes]] = {}
 
-    def anchors(function: SourceFunction) -> list[str]:
+    def texts(function: SourceFunction) -> list[bytes]:
         if function.file not in known:
             known[function.file] = []
             if os.path.isfile(path := os.path.join(folder, function.file)):
                 with open(path, "rb") as file:
                     known[function.file] = _without_comments(file.read()).splitlines()
         last = min(function.last, function.first + MAX_OFFSET)
-        return list(map(anchor, known[function.file][max(function.first - 1, 0) : last]))
+        return known[function.file][max(function.first - 1, 0) : last]
 
-    return anchors
+    return texts
 
 
 def _without_comments(text: bytes) -> bytes:
     return _TOKEN.sub(lambda found: found[1] or re.sub(rb"[^\r\n]", b"", found[0]), text)
 
 
-def counted(counts: UnitCounts, anchors: Anchors) -> list[CountedFunction]:
+def counted(counts: UnitCounts, texts: Texts) -> list[CountedFunction]:
     """Return the functions that ran.
 
     The instances of a template share their lines, so they become one function.
@@ -56,7 +57,7 @@ def counted(counts: UnitCounts, anchors: Anchors) -> list[CountedFunction]:
     found: dict[tuple[str, int], CountedFunction] = {}
     for each in sorted(counts.functions, key=lambda each: (len(each.symbol), each.symbol)):
         name = os.path.basename(each.file)
-        if (each.file, each.first) in found or not (digests := anchors(each)):
+        if (each.file, each.first) in found or not (digests := [*map(anchor, texts(each))]):
             continue
         rows = {
             offset: CountedLine.of(digest, counts.lines[place], counts.calls.get(place, {}))
@@ -68,7 +69,7 @@ def counted(counts: UnitCounts, anchors: Anchors) -> list[CountedFunction]:
     return list(found.values())
 
 
-def samples(outline: Iterable[SourceFunction], profile: LineCounts, anchors: Anchors) -> Samples:
+def samples(outline: Iterable[SourceFunction], profile: LineCounts, texts: Texts) -> Samples:
     """Return the counts of each function that the profile still fits.
 
     A function is sought by its file's name and its symbol. As that can differ between compilers and
@@ -80,7 +81,7 @@ def samples(outline: Iterable[SourceFunction], profile: LineCounts, anchors: Anc
             index.setdefault((stored.file, key), []).append(stored)
     found: Samples = {}
     for each in outline:
-        if not (digests := anchors(each)):
+        if not (digests := [*map(anchor, lines := texts(each))]):
             continue
         name, best = os.path.basename(each.file), (0.0, False, 0)
         for stored in (*index.get((name, each.symbol), ()), *index.get((name, digests[0]), ())):
@@ -93,6 +94,8 @@ def samples(outline: Iterable[SourceFunction], profile: LineCounts, anchors: Anc
             )
             if share >= _LEAST_KEPT and (is_near or _is_unmoved(stored, digests)) and score > best:
                 found[each.symbol], best = {0: stored.rows[0]} | counts, score
+        for at, row in found.get(each.symbol, {}).items():
+            found[each.symbol][at] = row._replace(starts_loop=bool(_LOOP.match(lines[at])))
     return found
 
 

@@ -10,7 +10,7 @@ import os
 import struct
 
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.pgo.line_counts import Rows
+from smartcc.toolchain.pgo.line_counts import CountedLine, Rows
 from smartcc.toolchain.pgo.line_matching import Samples
 
 _HOT = 10_000
@@ -22,8 +22,7 @@ _CUTOFFS = {
 }
 _LINES = 1000
 _SUMMARY = _LINES * _HOT, _MOST, _MOST, _LINES, 1, len(_CUTOFFS)
-# clang numbers the calls in a line, and any of them may be the one that has targets.
-_CALLS_IN_A_LINE = 5
+_CALLS_IN_A_LINE, _BLOCKS_OF_A_LOOP = 5, 8
 _OTHER_TARGETS = "other targets"
 _LLVM_MAGIC, _LLVM_VERSION = int.from_bytes(b"SPROF42\xff"), 103
 _GCC_MAGIC, _GCC_SUMMARY, _GCC_NAMES = 0x67636461, 0xA8000000, 0xAA000000
@@ -62,7 +61,7 @@ def _for_clang(samples: Samples) -> bytes:
     body: list[int] = []
     indexes = {name: index for index, name in enumerate(samples)}
     for name, rows in samples.items():
-        parts = [(at, n) for at in rows for n in range(_CALLS_IN_A_LINE if rows[at].targets else 1)]
+        parts = [(at, each) for at, row in rows.items() for each in _discriminators(row)]
         body += [rows[0].runs, indexes[name], sum(row.runs for row in rows.values()), len(parts)]
         for offset, discriminator in parts:
             row = rows[offset]
@@ -75,6 +74,16 @@ def _for_clang(samples: Samples) -> bytes:
         body.append(0)  # no inlined calls
     names = b"".join(os.fsencode(name) + b"\0" for name in indexes)
     return _leb128([*head, len(indexes)]) + names + _leb128(body)
+
+
+def _discriminators(row: CountedLine) -> range:
+    """Return the numbers of the line's parts that get its count. clang numbers blocks and calls.
+
+    A loop's first block lies before it. Any of a line's calls may be the one that has targets.
+    """
+    if row.starts_loop:
+        return range(1, 1 + _BLOCKS_OF_A_LOOP)
+    return range(_CALLS_IN_A_LINE if row.targets else 1)
 
 
 def _leb128(numbers: list[int]) -> bytes:
