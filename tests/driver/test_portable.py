@@ -105,7 +105,7 @@ def test_either_compiler_writes_the_same_counts_as_plain_text(tuned, toolchain):
     rows = re.search(r"function work\n((?:  .*\n)+)", text)[1].splitlines()
     counts = {int(row.split()[0]): row.split()[2:] for row in rows}
     assert counts[5][1:] == ["usual:100%"]
-    assert int(counts[5][0]) > 1000 * int(counts[0][0]) > 0
+    assert (counts[0][0], counts[5][0]) == ("4", "12000000")  # a test's run has a weight of four
     assert all(len(count.rstrip("0")) <= 2 for count, *_ in counts.values())
     assert "format = 6" not in read(box, "smartcc.lock")  # earlier releases can read it
 

@@ -151,16 +151,19 @@ def assembled(
     return bytes(content) + bytes(4)
 
 
+def runs(counts: bytes) -> int:
+    return max(summary(counts)[2], 1)
+
+
 def busiest_of_program(counts: bytes) -> int:
     """Return the highest count per run among all of the program's units."""
-    _, _, runs, most, *_ = summary(counts)
-    return most // max(runs, 1)
+    return summary(counts)[3] // runs(counts)
 
 
 def busiest(counts: bytes) -> dict[int, int]:
     """Return each function's highest count per run, by its id."""
-    runs = max(summary(counts)[2], 1)
-    return {head[2]: max(each.get(ARCS) or [0]) // runs for head, each in functions(counts)}
+    divisor = runs(counts)
+    return {head[2]: max(each.get(ARCS) or [0]) // divisor for head, each in functions(counts)}
 
 
 def without(counts: bytes, ids: Collection[int]) -> bytes:

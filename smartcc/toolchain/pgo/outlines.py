@@ -124,11 +124,12 @@ def _has_foreign_code(function: notes.NotedFunction) -> bool:
 def counted_by_gcc(
     functions: list[SourceFunction], noted: bytes, counts: bytes, ids: Mapping[str, int]
 ) -> UnitCounts:
-    """Return the lines' counts. ``ids`` are the functions' ids in ``counts``."""
+    """Return the lines' counts for each run. ``ids`` are the functions' ids in ``counts``."""
     arcs = {head[2]: each.get(gcda.ARCS, []) for head, each in gcda.functions(counts)}
-    found = UnitCounts(functions)
+    found, runs = UnitCounts(functions), gcda.runs(counts)
     for function in notes.functions(noted):
-        ran = untaken.block_counts(function.arcs, arcs.get(ids.get(function.name, 0), []))
+        in_all = untaken.block_counts(function.arcs, arcs.get(ids.get(function.name, 0), []))
+        ran = [max(count // runs, min(count, 1)) for count in in_all]
         rows = (row for row in function.lines() if row[0] < len(ran))
         found.add_blocks((0, (os.path.basename(file), line), ran[at]) for at, file, line in rows)
     return found
@@ -137,8 +138,9 @@ def counted_by_gcc(
 def calls_by_gcc(counts: bytes, ids: Mapping[str, int]) -> dict[tuple[str, int], dict[int, int]]:
     """Return the targets' ids of each call through a pointer that ran, by function and counter."""
     names = {number: name.removeprefix("*") for name, number in ids.items()}
+    runs = gcda.runs(counts)
     return {
-        (names[head[2]], _COUNTERS_OF_A_CALL * index): targets
+        (names[head[2]], _COUNTERS_OF_A_CALL * index): {to: n // runs for to, n in targets.items()}
         for head, each in gcda.functions(counts)
         for index, (_, targets) in enumerate(gcda.sites(each.get(gcda.INDIRECT_CALLS, [])))
         if targets and head[2] in names
