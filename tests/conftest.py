@@ -90,5 +90,5 @@ def clang_box(tmp_path, clang):
 @pytest.fixture
 def pip_environment():
     """What pip needs of the real environment to reach its package index."""
-    ours = ("PATH", "TMPDIR", "LANG", "SMARTCC_", "PYTHON")
+    ours = ("PATH", "TMPDIR", "LANG", "SMARTCC_", "PYTHON", "PYTEST_")
     return {name: value for name, value in os.environ.items() if not name.startswith(ours)}

@@ -67,7 +67,9 @@ def recommend(job: Job, found: Found, builder: LinkBuilder, times: Times) -> lis
         part = _SAVINGS[word][0]
         estimated = Recommendation(word, share=time_shares.share(times, part))
         is_slight = (estimated.speedup or 1) < _NOTABLE_GAIN
-        if is_slight and time_shares.share(times, part, fewest=_SAMPLES_TO_RULE_OUT) is not None:
+        # Some processors put no sample in a stub, so only the heap can be ruled out by its share.
+        is_known = time_shares.share(times, part, fewest=_SAMPLES_TO_RULE_OUT) is not None
+        if is_slight and is_known and part == HEAP:
             continue
         with contextlib.suppress(Rejected, OutOfTime):
             if not (choices := _choices(found, builder, word, job.budget.latest)):

@@ -325,7 +325,7 @@ PyMODINIT_FUNC PyInit__core(void) { return PyModule_Create(&module); }
     project.write("tests/test_core.py", "import core\ndef test_run(): assert core.run(9999)\n")
     facts = build(project, "--", sys.executable, "-m", "build", **pip_environment)
     (wheel,) = project.folder.glob("dist/*.whl")
-    assert (facts["adopted"], facts["unchecked"], facts["left_out"]) == (True, [], [])
+    assert (facts["adopted"], facts["unchecked"], facts["left_out"]) == (True, [], []), facts
     assert str(wheel) in facts["files"]
     zipfile.ZipFile(wheel).extractall(project.folder / "unpacked")
     assert kind_of(project, next(project.folder.glob("unpacked/core/*.so"))) == "tuned"
