@@ -84,8 +84,9 @@ def checkout(source, place, toolchain, mode="strict"):
 
 
 def is_guided(box):
-    """Only counts put ``work`` among the hot code."""
-    return bool(re.search(r"(?m)^ \.text\.hot\S*\s+0x\w+\s+0x[1-9a-f]", read(box, "app.map")))
+    """Only counts put code among the hot, or with clang the cold once all its calls are inlined."""
+    section = r"(?m)^ \.text\.(hot\S*|unlikely\.)\s+0x\w+\s+0x[1-9a-f]"
+    return bool(re.search(section, read(box, "app.map")))
 
 
 def read(box, name):
