@@ -70,7 +70,7 @@ def _tuned(job: Job, compiler: str) -> Path:
     def fill(folder: Path) -> None:
         tree = case.through_smartcc(f"tuned-{digest(compiler)}")
         whole.record(case, tree)
-        if refusal := whole.tune(case, tree, compiler)["refusal"]:
+        if refusal := whole.tune(case, tree, case.job.compiler.name)["refusal"]:
             raise BenchError(f"nothing was adopted with {compiler}, as {refusal}.")
         shutil.copytree(whole.applied(tree, "products"), folder / "products")
         tree.smartcc("lock")
