@@ -34,10 +34,10 @@ class Request:
 
     ``links`` holds the decisions for the file that this call links. A lock's decisions are keyed by
     the compiler's label, and tuned ones by its identity. ``lock_of_link`` is the lock if it holds
-    any. ``namesakes`` holds the recipes of outputs
-    with the same name that were tuned elsewhere, keyed by label. ``bundles`` is true if the link
-    names an object of recognised code. ``allowed_for_link`` holds the words of ``allow`` if they
-    may give the link a choice, and is otherwise empty.
+    any. ``namesakes`` holds the recipes of outputs with the same name that were tuned elsewhere,
+    keyed by label. ``bundles`` is true if the link names an object of recognised code.
+    ``allowed_for_link`` holds the words of ``allow`` if they may give the link a choice, and is
+    otherwise empty.
 
     ``may_link_direct_calls`` is true if the call links a library whose objects may have them.
     ``is_driven`` is true inside ``smartcc build``, where a call gets its plan and nothing else.

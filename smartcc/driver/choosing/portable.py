@@ -132,6 +132,6 @@ def outline(unit: Unit, analyst: Analyst, inlines: bool) -> list[SourceFunction]
         os.unlink(path)
         return list(map(vars, outlines.listed(family, content)))
 
-    key = ("outline", str(inlines), *unit.key())
+    key = ("outline", str(inlines and family == GCC), *unit.key())  # clang has one listing
     found = analyst.tools.memo.recall(key, work_out, analyst.analyse(unit).content)
     return [outlines.SourceFunction(**each) for each in found]  # type: ignore[arg-type]

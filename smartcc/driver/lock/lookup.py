@@ -39,12 +39,12 @@ class Locked(CheckedRecipe):
         second_compiler = Recipe.parse(entry["recipe"], self.family).second_compiler
         counts = profile.FILE_NAMES[second_compiler.partition(" ")[0] or self.family]
         path = os.path.join(root, PROFILES, name, counts) if name else ""
+        if _PORTABLE in entry["recipe"]:
+            path = os.path.join(root, PROFILES, profile.PORTABLE)
         super().__init__(
             entry["recipe"],
             entry.get("after_edit", ""),
-            os.path.join(root, PROFILES, profile.PORTABLE)
-            if _PORTABLE in entry["recipe"]
-            else path,
+            path,
             root,
             os.fsencode("\0".join(entry.get("inputs", ()))),
             entry.get("content", ""),
@@ -137,9 +137,11 @@ class Lock:
 
         A cross compiler may have the version of the one that was tuned with, but is another.
         """
+        if not self.portable_profile:
+            return None
         entries, compiler = self.entries(unit), unit.compiler
-        own = [each for each in entries if each["compiler"] == compiler.label]
-        if not self.portable_profile or (own and not self._is_cross(compiler, tools)):
+        has_own = any(each["compiler"] == compiler.label for each in entries)
+        if has_own and not self._is_cross(compiler, tools):
             return None
         tuned = [each for each in entries if each["compiler"] in self._tuned_with]
         return closest(tuned or entries, self.options(unit))

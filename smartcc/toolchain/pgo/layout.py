@@ -16,7 +16,7 @@ from smartcc.toolchain.pgo import gcda
 # sites of each kind.
 Layout = dict[str, tuple[int, int, dict[int, int]]]
 # The counters that a program keeps for one site, such as a division, by the tag of their kind.
-_WIDTHS = {
+WIDTHS = {
     gcda.INTERVALS: 4,
     gcda.POWERS_OF_TWO: 2,
     gcda.VALUES: 3,
@@ -44,7 +44,7 @@ def of_dump(notes: bytes, dump: str) -> Layout:
 def _layout(notes: bytes, least_sizes: list[tuple[str, str, int]]) -> Layout:
     sites: dict[str, dict[int, int]] = defaultdict(dict)
     for kind, name, size in least_sizes:
-        if width := _WIDTHS.get(tag := gcda.ARCS + int(kind) * gcda.TAG_STEP):
+        if width := WIDTHS.get(tag := gcda.ARCS + int(kind) * gcda.TAG_STEP):
             sites[name][tag] = max(sites[name].get(tag, 0), (size + width - 1) // width)
     checksums = gcda.checksums(notes)
     return {
@@ -64,7 +64,7 @@ def fitted(counts: bytes, layout: Layout, spare_sites: int = 0) -> bytes:
     for head, counters in gcda.functions(counts):
         if (sites := expected.get((head[2], head[4]))) is None:
             continue
-        for tag, width in _WIDTHS.items():
+        for tag, width in WIDTHS.items():
             given, wanted = counters.pop(tag, []), sites.get(tag, 0)
             if tag in gcda.COMMON_VALUES:
                 fits = len([*gcda.sites(given)]) == wanted

@@ -84,14 +84,12 @@ def samples(outline: Iterable[SourceFunction], profile: LineCounts, texts: Texts
         if not (digests := [*map(anchor, lines := texts(each))]):
             continue
         name, best = os.path.basename(each.file), (0.0, False, 0)
+        length = len(digests) - digests.count(anchor(b""))
         for stored in (*index.get((name, each.symbol), ()), *index.get((name, digests[0]), ())):
             counts = _aligned(stored, digests)
             share = len(counts) / len(stored.rows)
             score = share, stored.name == each.symbol, len(counts)
-            is_near = (
-                len(digests) - digests.count(anchor(b""))
-                <= _MOST_GROWTH * max(stored.rows) + _SPARE_LINES
-            )
+            is_near = length <= _MOST_GROWTH * max(stored.rows) + _SPARE_LINES
             if share >= _LEAST_KEPT and (is_near or _is_unmoved(stored, digests)) and score > best:
                 found[each.symbol], best = {0: stored.rows[0]} | counts, score
         for at, row in found.get(each.symbol, {}).items():

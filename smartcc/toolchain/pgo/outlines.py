@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from smartcc.toolchain.compiler import GCC
-from smartcc.toolchain.pgo import gcda, notes, untaken
+from smartcc.toolchain.pgo import gcda, layout, notes, untaken
 from smartcc.toolchain.pgo.line_counts import MAX_OFFSET
 
 Place = tuple[str, int]  # a file's name and a line
@@ -35,7 +35,6 @@ _PLACED = re.compile(r"(?m)^  (?!br label|%\S+ = phi |call void @llvm\.lifetime)
 _CALL_THROUGH_POINTER = re.compile(
     r"&__gcov4\.(\S+)\[(\d+)\];\n(?:  [^\[\n].*\n){,4}  \[(.+?):(\d+):\d+(?: discrim \d+)?\] "
 )
-_COUNTERS_OF_A_CALL = 3
 _TARGETS = re.compile(r'(?m)^!(\d+) = !\{!"VP", i32 0, i64 \d+(.*)')
 _WITH_TARGETS = re.compile(r"(?m)^  .*\b(?:call|unwind) .*!dbg !(\d+).*!prof !(\d+)")
 
@@ -138,9 +137,9 @@ def counted_by_gcc(
 def calls_by_gcc(counts: bytes, ids: Mapping[str, int]) -> dict[tuple[str, int], dict[int, int]]:
     """Return the targets' ids of each call through a pointer that ran, by function and counter."""
     names = {number: name.removeprefix("*") for name, number in ids.items()}
-    runs = gcda.runs(counts)
+    runs, width = gcda.runs(counts), layout.WIDTHS[gcda.INDIRECT_CALLS]
     return {
-        (names[head[2]], _COUNTERS_OF_A_CALL * index): {to: n // runs for to, n in targets.items()}
+        (names[head[2]], width * index): {to: n // runs for to, n in targets.items()}
         for head, each in gcda.functions(counts)
         for index, (_, targets) in enumerate(gcda.sites(each.get(gcda.INDIRECT_CALLS, [])))
         if targets and head[2] in names
