@@ -8,6 +8,7 @@ detached is known by the variable MARK, whose value lies in the scratch folder.
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
@@ -19,6 +20,7 @@ import sys
 MARK = "SMARTCC_RUN"
 SWAPPED = "swapped"  # in the scratch folder, a link to the folder that ``put_back`` takes
 KEEPS_REBUILT = "keeps-rebuilt"  # in that folder, a file whose presence gives that argument
+_MOST_REMOVALS = 1000
 
 
 class Guard:
@@ -107,7 +109,22 @@ def _watch(scratch: str) -> None:
                 os.kill(int(pid), signal.SIGKILL)
     if os.path.isdir(swapped := os.path.join(scratch, SWAPPED)):
         put_back(os.path.realpath(swapped), os.path.exists(os.path.join(swapped, KEEPS_REBUILT)))
-    shutil.rmtree(scratch, ignore_errors=True)
+    _remove(scratch)
+
+
+def _remove(scratch: str) -> None:
+    """Remove the folder, though a job may still make files in it.
+
+    That is a job which has not yet died, or which the tuner was killed too soon to note.
+    """
+    for _ in range(_MOST_REMOVALS):
+        try:
+            shutil.rmtree(scratch)
+        except OSError as error:
+            if error.errno in (errno.ENOTEMPTY, errno.ENOENT) and os.path.exists(scratch):
+                continue
+        break
+    shutil.rmtree(scratch, ignore_errors=True)  # all but what may not be removed
 
 
 if __name__ == "__main__":
