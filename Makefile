@@ -42,8 +42,9 @@ install:
 demo: venv
 	$(WITH_VENV) sh share/demo/demo.sh
 
+# One worker more than there are cores, as some tests mostly wait.
 test: $(VENV)/installed-dev
-	"$(BIN)/python" -m pytest --numprocesses auto $(PYTEST_ARGS)
+	"$(BIN)/python" -m pytest --numprocesses $$(($$(nproc) + 1)) $(PYTEST_ARGS)
 
 # Random programs, 200 kills, and the real projects' own tests.
 soak: $(VENV)/installed-dev

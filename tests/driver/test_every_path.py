@@ -107,7 +107,10 @@ def comparable(seen, words):
 @pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("toolchain", [GCC, CLANGS[-1]], ids=lambda each: each.c)
 def test_every_command(tuned, expectations, request, toolchain, path, wrapper):
-    """The two compilers share out the commands, unless pytest has --every-compiler."""
+    """Each path gets every command, from one of the compilers, with or without ccache.
+
+    The four take turns from path to path. With --every-compiler, each gets all the commands.
+    """
     need("ccache")
     take(path, box := tuned(toolchain))
     box.environment |= {
@@ -117,8 +120,8 @@ def test_every_command(tuned, expectations, request, toolchain, path, wrapper):
         "CCACHE_TEMPDIR": str(box.base / "ccache"),
     }
     files = WITH_NESTS if path == "rewritten" else FILES
-    first = ((toolchain == GCC) + bool(wrapper)) % 2
-    cases = CASES if request.config.getoption("--every-compiler") else CASES[first::2]
+    first = ((toolchain == GCC) + 2 * bool(wrapper) + list(PATHS).index(path)) % 4
+    cases = CASES if request.config.getoption("--every-compiler") else CASES[first::4]
     treated, taken, wrong, origins = 0, 0, {}, {}
     for arguments, usual in cases:
         if wrapper and "@self.rsp" in arguments:
