@@ -50,7 +50,7 @@ def test_every_link_leads_somewhere(page):
 
 def test_a_test_below_runs_each_page_that_has_commands():
     named = {page.stem for page in PAGES if blocks(page, "sh")}
-    assert named == {"README", "library", "results", "settings", "teams", *TUNING_PAGES}
+    assert named == {"README", "results", "settings", "shipping", "teams", *TUNING_PAGES}
 
 
 @pytest.mark.parametrize("name", TUNING_PAGES)
@@ -81,7 +81,7 @@ def test_the_commands_that_set_up_a_build_system_run(box):
 
 def test_the_readmes_lines_tune_a_project(box):
     with_an_app(box)
-    set_up, own, _ = blocks("README.md", "sh")
+    _, own, set_up = blocks("README.md", "sh")
     assert [line.split()[1] for line in set_up.splitlines()] == ["demo", "test"]
     assert "The tuned build is ready: app" in run(box, own).stdout
 
@@ -106,7 +106,7 @@ def test_the_walk_runs_from_a_first_build_to_a_release(family_box):
     shutil.copytree(ROOT / "share/demo", box.folder, dirs_exist_ok=True)
     box.write("Makefile", (box.folder / "Makefile").read_text().replace("words 20", "words 1"))
     with_brief_searches(box)
-    allow, tune, lock, flags, job = blocks("docs/library.md", "sh")
+    allow, tune, lock, flags, job = blocks("docs/shipping.md", "sh")
     run(box, allow)
     assert "Next: smartcc lock" in run(box, tune).stdout
     assert box.json("smartcc explain --json scan.c")["hot_function_by"] == "profile"
@@ -141,7 +141,7 @@ def test_the_ci_recipe_builds_from_a_lock_with_a_light_install(box, pip_environm
     box.script("python3", f'shift 2; exec {sys.executable} -m pip --python {bare}/bin/python "$@"')
     variables = pip_environment | {"SMARTCC_SOURCE": str(source), "SMARTCC_HOME": None}
     variables["XDG_CACHE_HOME"] = str(box.base / "cache")
-    steps = [each for each in blocks("docs/teams.md", "console") if "pip install" in each]
+    steps = [each for each in blocks("docs/shipping.md", "console") if "pip install" in each]
     box.log_file.unlink()
     run(box, "\n".join(["rm app *.o", *steps]), **variables)
     assert {line["origin"] for line in box.log()} == {"lock"}

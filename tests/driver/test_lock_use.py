@@ -187,7 +187,7 @@ def test_status_reports_a_link_that_smartcc_did_not_see(box):
 
 @pytest.mark.parametrize("tool", ["git", "setuptools", "automake", "cargo"])
 def test_the_documented_lines_put_the_lock_into_a_source_archive(clone, tool):
-    box, page = clone, (ROOT / "docs/teams.md").read_text().partition("## Source archives")[2]
+    box, page = clone, (ROOT / "docs/shipping.md").read_text().partition("# Source archives")[2]
     row = next(line for line in page.splitlines() if tool in line)
     lines = "".join(f"{each}\n" for each in re.findall("`(.*?)`", row) if "smartcc." in each)
     if tool == "git":
