@@ -1,3 +1,3 @@
 """smartcc, a drop-in ``cc`` that predicts and tunes optimisations. These modules are internal."""
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
