@@ -12,6 +12,7 @@ from pathlib import Path
 from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
 from smartcc.cli import output
 from smartcc.commands.recorded import Recorded
+from smartcc.commands.scratch import Scratch
 from smartcc.commands.tools import Tools
 from smartcc.driver.choosing.choice import Chooser
 from smartcc.driver.choosing.queries import BulkQueries, Queries
@@ -112,7 +113,8 @@ def _check_profiles(folders: Iterable[Path]) -> None:
 
 
 def _unused(lock: Lock, home: Home) -> list[usage.Unused]:
-    found = usage.unused(lock, home)
+    with closing(Scratch(dict(os.environ))) as scratch:
+        found = usage.unused(lock, home, Tools(Memo(home), scratch))
     for link in unseen_links.under(home, lock.root):
         is_held = any(each.recipe for each in lock.links_of(link.output))
         if is_held and os.path.getmtime(link.output) > os.path.getmtime(lock.path):

@@ -80,6 +80,11 @@ class Tools:
         compiler.target = target
         return compiler
 
+    def file_of(self, name: str, folder: str) -> str | None:
+        """Return the file that ran as ``name`` in this folder, or None if it is missing."""
+        name = os.path.join(folder, name) if "/" in name else name
+        return next(process.find_all(name, self.scratch.environment), None)
+
     def second_compiler(self, label: str, call: Call) -> Call | None:
         """Return the call made with the compiler that has this label, or None if it is missing."""
         from smartcc.toolchain import second_compilers

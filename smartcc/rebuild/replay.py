@@ -146,9 +146,8 @@ class Replay:
         return Completed(finished.status, stdout.read_bytes(), stderr.read_bytes()), finished.cpu
 
     def _identify(self, entry: Entry, command: Command) -> Compiler:
-        tools, name = self.tools(entry.folder, entry.variables), entry.compiler
-        name = os.path.join(entry.folder, name) if "/" in name else name
-        file = next(process.find_all(name, tools.scratch.environment), None)
+        tools = self.tools(entry.folder, entry.variables)
+        file = tools.file_of(entry.compiler, entry.folder)
         if compiler := tools.identify(entry.compiler, file, command) if file else None:
             return compiler
         fault = "is neither gcc nor clang" if file else "is missing"

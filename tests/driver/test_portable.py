@@ -152,6 +152,14 @@ def test_the_tuned_compiler_keeps_its_own_profile(tuned, tmp_path):
     assert "portable" not in box.run("smartcc status").stdout
 
 
+def test_strict_asks_more_than_the_portable_part_of_the_tuned_compilers_objects(tuned, tmp_path):
+    box = checkout(tuned(GCC), tmp_path, GCC)
+    box.run("make CC=smartcc main.o work.o")
+    box.write("smartcc.lock", read(box, "smartcc.lock").replace("pgo=on", "pgo=on unroll=on"))
+    linked = box.run("smartcc main.o work.o -o app", check=False)
+    assert "main.o was compiled without the recipe" in linked.stderr
+
+
 def test_a_cross_build_gets_the_profile_and_passes_its_test(tuned, tmp_path):
     need("qemu-aarch64")
     box = checkout(source := tuned(GCC), tmp_path, CROSS)

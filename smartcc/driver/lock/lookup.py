@@ -9,6 +9,7 @@ from smartcc.driver.lock import macros
 from smartcc.store.decisions import CheckedRecipe, LinkDecision
 from smartcc.store.file_store import Memo, stamp
 from smartcc.toolchain import knobs, options, paths, unity
+from smartcc.toolchain.command import Command
 from smartcc.toolchain.pgo import profile
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import UNIMPORTANT_ROLES, Unit
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from smartcc.commands.tools import Tools
+    from smartcc.store.journal import Entry
     from smartcc.toolchain.compiler import Compiler
 
 PROFILES = "smartcc.profiles"
@@ -148,8 +150,7 @@ class Lock:
 
     def portable_link(self, output: str, compiler: Compiler, tools: Tools) -> LinkDecision | None:
         """Return the safe part of another compiler's link, if this one was not tuned with."""
-        has_own = compiler.label in self._tuned_with and not self._is_cross(compiler, tools)
-        if has_own or not self.portable_profile:
+        if self._was_tuned_with(compiler, tools) or not self.portable_profile:
             return None
         held = (each for each in self.links_of(output) if each.compiler in self._tuned_with)
         if found := min(held, key=lambda each: each.compiler, default=None):
@@ -157,10 +158,21 @@ class Lock:
             found.recipe = portable.recipe_for(found.recipe, is_cross).text
         return found
 
-    def with_portable(self, recipes: list[str]) -> list[str]:
-        """Return locked recipes, and the least that another compiler would get of each."""
-        others = (portable.recipe_for(each, is_cross=True).text for each in recipes)
-        return [*recipes, *others] if self.portable_profile else recipes
+    def expected_of(self, entry: Entry, recipes: list[str], tools: Tools) -> list[str]:
+        """Return the recipes of which an earlier call must have got one, given the locked ones.
+
+        A compiler that was not tuned with, or that is gone, needs only their portable part.
+        """
+        if not self.portable_profile:
+            return recipes
+        file = tools.file_of(entry.compiler, entry.folder)
+        compiler = tools.identify(file, file, Command(entry.words)) if file else None
+        if compiler and self._was_tuned_with(compiler, tools):
+            return recipes
+        return [*recipes, *(portable.recipe_for(each, is_cross=True).text for each in recipes)]
+
+    def _was_tuned_with(self, compiler: Compiler, tools: Tools) -> bool:
+        return compiler.label in self._tuned_with and tools.is_for_this_machine(compiler)
 
     def _is_cross(self, compiler: Compiler, tools: Tools) -> bool:
         return compiler.label in self._tuned_with and not tools.is_for_this_machine(compiler)

@@ -188,7 +188,8 @@ class _Inspection:
         if not lock or lock.fault:
             is_spared = self._is_probe(source, entry.folder)
             return "" if is_spared else self._unusable(lock, name, os.path.dirname(source))
-        held = lock.with_portable([each["recipe"] for each in lock.listed(lock.name(source))])
+        locked = [each["recipe"] for each in lock.listed(lock.name(source))]
+        held = lock.expected_of(entry, locked, self._planner.tools)
         if self._is_excluded(source) or shortfall.is_for_a_test(
             entry.output, lock.root, entry.folder
         ):

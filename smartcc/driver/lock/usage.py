@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from smartcc.commands.tools import Tools
 from smartcc.driver.choosing.choice import LOCK
 from smartcc.driver.lock import shortfall
 from smartcc.driver.lock.lookup import Lock
@@ -30,7 +31,7 @@ class Unused:
     cause: str
 
 
-def unused(lock: Lock, home: Home) -> list[Unused]:
+def unused(lock: Lock, home: Home, tools: Tools) -> list[Unused]:
     """Return what the builds since the lock was written did not take from it.
 
     Only the last build of each source and output counts, here or in a temporary copy.
@@ -56,7 +57,7 @@ def unused(lock: Lock, home: Home) -> list[Unused]:
         if root and Command(entry.words).links:
             name = paths.name_in(root, entry.output)
             if held := lock.links_of(os.path.join(lock.root, name)):
-                recipes = lock.with_portable([each.recipe for each in held])
+                recipes = lock.expected_of(entry, [each.recipe for each in held], tools)
                 lost = min((shortfall.lost(each, entry.link) for each in recipes), key=len)
                 cause = _meaning(compiled) if lost else ""
                 last[os.path.basename(name)] = Unused(os.path.basename(name), entry.folder, cause)
