@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         for check in checks
     ]
     if not failed:
-        lines.append("Next, in your project: CC=smartcc CXX=smartc++ make")
+        lines.append("Next, in your project: smartcc build")
     output.result(arguments, {"ok": not failed, "checks": list(map(asdict, checks))}, lines)
     if failed:
         raise SmartccError(failed[0].detail)
