@@ -277,6 +277,14 @@ static bool take_seat(void) {
     return false;
 }
 
+/* Small blocks no longer hold the top of the C library's heap in place. A program that keeps taking
+   and freeing a few hundred KB would then have it grow and shrink each time. Once glibc has freed a
+   mapping, it keeps twice that much at the top, unless the program has set a limit of its own. */
+static void keep_slack_at_the_top(void) {
+    static bool is_done;
+    if (!__atomic_test_and_set(&is_done, __ATOMIC_RELAXED)) next.free(next.malloc(SLACK / 2));
+}
+
 /* This is called at a thread's first small block, and again at the end of each warm-up. */
 static void end_warm_up(void) {
     bool has_begun = thread.has_begun;
@@ -289,6 +297,7 @@ static void end_warm_up(void) {
         thread.error = &errno;
         thread.limit = SMALL;
         mi_free(first);
+        keep_slack_at_the_top();
     } else if (first) {
         next.free(first);
         pthread_setspecific(seat, NULL);

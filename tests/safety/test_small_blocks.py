@@ -206,6 +206,21 @@ def link(box, words, **variables):
     box.run(f"smartcc -O1 -fno-builtin -w {words} -o app", **variables)
 
 
+def test_the_c_librarys_heap_does_not_grow_and_shrink_for_each_passing_buffer(box):
+    rounds = """int main(void) {
+        CHECK(warm());
+        for (int round = 0; round < 9; round++) {
+            void *buffers[] = {malloc(99000), malloc(99000), malloc(99000), malloc(99000)};
+            void *top = sbrk(0);
+            for (int i = 0; i < 4; i++) free(buffers[i]);
+            CHECK(sbrk(0) == top);
+        }
+    }"""
+    box.write("a.c", HEAD + rounds)
+    link(box, "a.c")
+    box.run("./app")
+
+
 def test_a_program_runs_as_with_stock_whatever_it_does(family_box):
     box, cc = family_box, family_box.cc.c
     for name, code in {"a.c": PROGRAM, "deep.c": DEEP, "loading.c": LOADING}.items():
