@@ -6,9 +6,10 @@ WITH_VENV := PATH="$(BIN):$$PATH"
 BENCH_COMPILERS ?= gcc clang-19
 BENCH = $(WITH_VENV) python -m benchmarks
 WITH_EACH = --compilers $(BENCH_COMPILERS) $(BENCH_ARGS)
-STARTER := "$(BIN)/smartcc" train --output share/starter
+STARTER := "$(BIN)/smartcc" train --output share/starter --strategy random.large --budget 4m --csmith 200
 WITH_GCC := SMARTCC_CC=gcc SMARTCC_CXX=g++
 WITH_CLANG := SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19
+SMALL := arithmetic_codec,big_integer,btree_store,cache_policies,clause_solver,cluster_means,copy_collector,cpu_emulator,csv_report,dct_codec,dense_net,depot_plan,four_in_row,heat_volume,huffman_codec,keyword_scan,life_bits,line_diff,markov_decode,max_flow,particle_cells,percolation,plane_geometry,qr_fit,queue_network,script_walk,string_sort,suffix_array,text_transcode,triangle_raster
 # For the papers' costly strategies: random.Random(0).sample of the corpus's C programs.
 SUBSET := chunk_digest,hash_table,image_filter,lattice_flow,lz_pack,matmul,motion_search,multigrid,rice_codec,sequence_align,sparse_product,tensor_modes
 
@@ -117,15 +118,13 @@ bench-overhead: $(VENV)/installed-dev
 	$(BENCH) rebuilds $(WITH_EACH)
 	$(BENCH) scaling $(WITH_EACH)
 
-# Goes on from what share/starter holds. Keep its padded trials: train makes none, and the gain
-# of padding is learned from them.
+# Goes on from what share/starter holds, and replaces the records of another processor. The other
+# small programs keep theirs from a Skylake. Those have the padded trials, of which train makes none,
+# and for twelve of them what the papers' strategies learn from.
 starter-kd: venv
-	$(WITH_GCC) $(STARTER) --trials 14 --csmith 200
-	$(WITH_CLANG) $(STARTER) --trials 14 --csmith 200
-	$(WITH_GCC) $(STARTER) --trials 14 --csmith 200 share/corpus/packages.toml
-	$(WITH_CLANG) $(STARTER) --trials 14 --csmith 200 share/corpus/packages.toml
-	$(WITH_GCC) $(STARTER) --trials 128 --strategy ric --programs $(SUBSET)
-	$(WITH_CLANG) $(STARTER) --trials 50 --strategy IC.GA.10 --programs $(SUBSET)
+	$(WITH_GCC) $(STARTER) --trials 30 share/corpus/packages.toml
+	$(WITH_GCC) $(STARTER) --trials 30 --programs $(SMALL)
+	$(WITH_CLANG) $(STARTER) --trials 18 share/corpus/packages.toml
 
 clean:
 	rm -rf $(VENV) build dist smartcc.egg-info

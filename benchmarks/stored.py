@@ -38,7 +38,7 @@ class Fold:
     def __init__(self, program: Program, known: list[Program]) -> None:
         self._program, self._vetted = program, starter.vetted(program.family)
         self._others = [each for each in known if each is not program]
-        self._model: dict[str, Any] = learning.make_model(self._others, self._vetted)
+        self._model: dict[str, Any] = learning.make_ranker(self._others, self._vetted)
         measured = {each.recipe: learning.gain_of(each) for each in program.measurements}
         self.gains = {"": 0.0} | {recipe: measured[recipe] for recipe in self._vetted}
 

@@ -28,6 +28,7 @@ _FIELDS = (
     "repeats",
     "uses_floats",
     "has_assembly",
+    "calls",
     "calls_out",
 )
 

@@ -18,6 +18,7 @@ from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.trials.cluster import Cluster
 from smartcc.store import database
 from smartcc.store.home import Home
+from smartcc.toolchain import knobs
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.tune.corpus import evaluation, manifest, setup
 from smartcc.tune.corpus.evaluation import Method, Row
@@ -59,7 +60,12 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(database.connect(home)) as connection:
         known = learning.known_programs(connection, compiler.family)
     store = Path(arguments.store or home.make("evaluation"))
-    options = Options(seed=arguments.seed, jobs=arguments.jobs, reduction=arguments.reduction)
+    options = Options(
+        seed=arguments.seed,
+        allow=knobs.implied_by(arguments.allow),
+        jobs=arguments.jobs,
+        reduction=arguments.reduction,
+    )
     fitted = evaluation.fit_all([each.name for each in listed], known, methods, options)
 
     @contextmanager

@@ -18,7 +18,7 @@ from smartcc.commands import process, recorded
 from smartcc.commands.invocation import Invocation
 from smartcc.commands.scratch import Scratch
 from smartcc.driver.choosing import fitting, portable
-from smartcc.driver.choosing.choice import PREDICTED, RECOGNISED, Choice
+from smartcc.driver.choosing.choice import PREDICTED, RECOGNISED, TUNED, Choice
 from smartcc.driver.finishing import finish
 from smartcc.driver.lock import strict
 from smartcc.driver.planning import Planner
@@ -27,6 +27,7 @@ from smartcc.driver.request import Request
 from smartcc.errors import SmartccError
 from smartcc.store.home import Home
 from smartcc.store.journal import Entry, Journal
+from smartcc.store.reports import Reports
 from smartcc.toolchain import knobs, reasons
 from smartcc.toolchain.command import Command
 
@@ -56,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     request = Request(Invocation(arguments.name, words, environment))
     print(request.warnings(), end="", file=sys.stderr)
     facts: dict[str, Any] = {"hot_function": None, "features": None, "unit_features": None}
-    facts |= {"neighbours": [], "recipe": None, "hot_function_by": "estimate"}
+    facts |= {"calls": None, "neighbours": [], "recipe": None, "hot_function_by": "estimate"}
     leader = None
     if request.reason:
         outcome = Outcome.stock(request, request.reason)
@@ -70,8 +71,20 @@ def run(arguments: argparse.Namespace) -> int:
     facts["expected"] = leader.expected if leader else None
     if request.command.links and (last := _last_link(request)):
         facts["last_link"] = last
+    facts["proposed"] = _proposed(request, outcome) if outcome.origin == TUNED else None
     output.result(arguments, outcome.as_json() | facts, _lines(outcome, leader, facts))
     return 0
+
+
+def _proposed(request: Request, outcome: Outcome) -> dict[str, Any] | None:
+    """Return what the network proposed in the last search of this output, or of this source."""
+    reports = Reports(request.invocation.settings.home)
+    if request.command.links:
+        found = [reports.of(os.path.realpath(request.command.outputs()[0]))]
+    else:
+        source = os.path.abspath(outcome.source or "")
+        found = [each for each in reports.all().values() if source in each.get("recipes", ())]
+    return next((each["proposed"] for each in found if each.get("proposed")), None)
 
 
 def _profile_kind(choice: Choice | None) -> str | None:
@@ -139,6 +152,7 @@ def _plan(request: Request, facts: dict[str, Any], source: str) -> tuple[Outcome
                 facts["hot_function"] = found.features["hot_function"]
                 facts["features"] = dict(zip(NAMES, found.features["hot"], strict=True))
                 facts["unit_features"] = dict(zip(NAMES, found.features["unit"], strict=True))
+                facts["calls"] = found.features["calls"]
                 facts["neighbours"] = list(names)[:_NEIGHBOURS]
                 if counted := _hottest_by_profile(plan.leader, planner.analyst):
                     facts |= {"hot_function": counted, "hot_function_by": "profile"}
@@ -192,6 +206,11 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
         yield from (f"  For its link: {each}." for each in outcome.linked.withheld)
         if outcome.link and outcome.linked.is_untuned:
             yield "  The link is checked when it runs, and may then go without a choice."
+    if proposed := facts["proposed"]:
+        similar, count = ", ".join(proposed["similar"]), proposed["programs"]
+        yield f"  From {count} programs, of which {similar} were most like this one,"
+        yield "  the Bayesian network proposed these recipes for the search:"
+        yield from (f"    {each}" for each in proposed["recipes"])
     if facts["hot_function"]:
         yield f"  hottest function: {facts['hot_function']} (by {facts['hot_function_by']})"
     if facts["neighbours"] and facts["hot_function_by"] == "estimate":

@@ -10,7 +10,7 @@ from typing import Any
 from smartcc.cli import values
 from smartcc.measure import cores
 from smartcc.store.settings.keys import DEFAULTS
-from smartcc.toolchain.knobs import ALLOW_WORDS
+from smartcc.toolchain.knobs import ALLOW_WORDS, RECOMMENDED
 from smartcc.tune.strategies import table
 
 _DESCRIPTION = """\
@@ -210,7 +210,15 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
         type=values.methods,
         action="extend",
         metavar="NAME[@TRIALS],...",
-        help="tune's strategies, predicted or fixed (default: the main ones for the compiler)",
+        help="tune's strategies, predicted, fixed, expert, best or best.untuned "
+        "(default: the main ones for the compiler)",
+    )
+    add(
+        "--allow",
+        type=values.some_of(RECOMMENDED),
+        default=frozenset(),
+        metavar=RECOMMENDED,
+        help="let smartcc's own strategies use the allocator, direct calls and the fast paths",
     )
     _add_choice(parser, "--reduction", "efa pca", "factors or components, for Bayesian networks")
     add("--output", metavar="FILE", help="also write the comparison as an HTML page")
@@ -226,7 +234,8 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         type=values.one_of(table.TRAINING),
         default="ga",
         metavar="NAME",
-        help="ga (default); for the papers' strategies, IC.GA.10 or IC.GA.50 (clang), ric (gcc)",
+        help="ga (default) or random.large; "
+        "for the papers' strategies, IC.GA.10 or IC.GA.50 (clang), ric (gcc)",
     )
     add("--output", type=Path, metavar="FOLDER", help="write a starter KD here, not the user's KD")
     add(

@@ -3,7 +3,7 @@
 A model holds a ``mean`` and a ``scale`` for each input. Each of its ``programs`` has a ``name``,
 the ``cpu`` that measured it, the SVM's ``weights`` and ``bias``, and ``gains``, which holds each
 vetted recipe's log speed-up for each stock optimisation level. Where it is known, ``padding`` is
-the further gain from padding branches.
+the further gain from padding branches. The model's ``network`` is for searches.
 """
 
 from __future__ import annotations
@@ -34,11 +34,13 @@ _PADDED = f"{knobs.PADDING}=on"
 def inputs(features: dict[str, Any]) -> list[float]:
     """Return the SVM's inputs.
 
-    Raw counts mostly measure size, so each count is taken as a share of the function's size.
+    Raw counts mostly measure size, so each count is taken as a share of the function's size. The
+    unit's calls come last. A record without them is taken to make none.
     """
     size, *counts = features["hot"]
     shares = [math.sqrt(count / max(size, 1.0)) for count in counts]
-    return [math.log1p(size), *shares, float(min(features["loop_depth"], 4))]
+    calls = [math.sqrt(features.get("calls", {}).get(kind, 0.0)) for kind in knobs.CALL_KINDS]
+    return [math.log1p(size), *shares, float(min(features["loop_depth"], 4)), *calls]
 
 
 def standardise(vector: list[float], mean: list[float], scale: list[float]) -> list[float]:

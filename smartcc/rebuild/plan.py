@@ -42,11 +42,24 @@ class Plan:
     def with_recipe(self, unit: Unit, recipe: Recipe) -> Plan:
         return replace(self, recipes={**self.recipes, unit: recipe})
 
+    def describing(self, unit: Unit) -> Recipe:
+        """Return the unit's recipe with the links' standalone choices, as the KD names a trial."""
+        recipe = self.recipe(unit)
+        return Recipe(recipe.settings | self.standalone.settings, recipe.passes)
+
     @property
     def link_choices(self) -> Recipe:
         """The choices that only links have, and no unit, apart from the allocator."""
-        chosen = {n: v for each in self.links.values() for n, v in each.settings.items()}
-        return Recipe(chosen).only(*knobs.FOR_LINKS, knobs.FAST_PATHS)
+        return self._of_all_links.only(*knobs.FOR_LINKS, knobs.FAST_PATHS)
+
+    @property
+    def standalone(self) -> Recipe:
+        """The links' choices that need no LTO."""
+        return self._of_all_links.standalone
+
+    @property
+    def _of_all_links(self) -> Recipe:
+        return Recipe({n: v for each in self.links.values() for n, v in each.settings.items()})
 
     @property
     def allocator(self) -> str:

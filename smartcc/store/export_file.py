@@ -15,7 +15,7 @@ from typing import Any
 from smartcc.errors import SmartccError
 from smartcc.store import migrations, plans
 from smartcc.store.plans import StoredPlan
-from smartcc.store.programs import Measurement, Program
+from smartcc.store.programs import CALLS, TIME_SHARES, Measurement, Program
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.toolchain.pgo import line_counts, profile
 from smartcc.toolchain.recipe import Recipe
@@ -85,6 +85,7 @@ def _program(
         features["unit"],
         [features["loop_depth"]],
         features.get("dynamic", []),
+        *(features.get(name, {}).values() for name in (CALLS, TIME_SHARES)),
     ]
     _require(
         len(vectors[0]) == len(vectors[1]) == _FEATURES, f"a program needs {_FEATURES} features"

@@ -13,6 +13,8 @@ from smartcc.store.file_store import write_whole
 
 TEXT_FORMAT = 1
 STATIC_FEATURES = ("hot_function", "hot", "unit", "loop_depth")
+# A record may also have these, each a table of rates or shares. Those of release 1 have neither.
+CALLS, TIME_SHARES = "calls", "time_shares"
 _IDENTITY = ("name", "family", "version", "cpu", "level")
 
 

@@ -30,10 +30,6 @@ def _path(folder: Path, family: str) -> Path:
     return folder / f"{family}.vetted.json"
 
 
-def network_path(folder: Path, family: str) -> Path:
-    return folder / f"{family}.network.json"
-
-
 def read_vetting(folder: Path, family: str) -> Vetting:
     path = _path(folder, family)
     return Vetting(**json.loads(path.read_bytes())) if path.exists() else Vetting([], [])

@@ -25,6 +25,8 @@ SMALL_BLOCKS = "mimalloc_small"  # the allocator that may be chosen without timi
 ISA_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
 # The allocator that is likeliest to gain comes first.
 ALLOCATORS = (SMALL_BLOCKS, "mimalloc", "mimalloc_huge_pages", "tcmalloc", "huge_pages", "jemalloc")
+# The kinds of call that prediction counts. The first four have an allocator or a fast path.
+CALL_KINDS = ("heap", "scanning", "printing", "comparing", "own", "other")
 SPEED_LEVELS, SIZE_LEVELS = ("2", "3"), ("2", "z", "s")
 NO_FUSING = "-ffp-contract=off"
 # gcc's vectoriser fuses the products of complex arithmetic in spite of that flag, if it has the
@@ -492,18 +494,15 @@ COARSE = {
 }
 # Each of these has made some program a tenth slower or more, so only a search may choose it.
 ONLY_IF_MEASURED = ("inline", "unroll", "polly")
-# GUIDED is like COARSE, but its recipes use a profile or LTO, so only a search can offer them.
-GUIDED = {
-    GCC: (
-        "level=3 lto=on pgo=on",
-        "level=3 pad_branches=on pgo=on",
-        "inline=more level=3 lto=on pgo=partial",
-        "level=2 pgo=on",
-    ),
-    CLANG: (
-        "level=3 lto=on pgo=on",
-        "level=3 pad_branches=on pgo=on",
-        "level=3 pgo=on polly=stripmine",
-        "inline=more level=3 lto=on pgo=on unroll=on",
-    ),
+# The large choices are the few that gain much on some programs, and nothing on others. The Bayesian
+# network learns these, and leaves the rest to the genetic algorithm.
+LARGE = {
+    LEVEL: SPEED_LEVELS,
+    PGO: ("on",),
+    LTO: ("on",),
+    "unroll": ("on", "off"),
+    "vectorize": ("off",),
+    MALLOC: (SMALL_BLOCKS,),
+    FAST_PATHS: ("on",),
+    DIRECT_CALLS: ("on",),
 }

@@ -184,7 +184,7 @@ class Assembler:
     def _drop_unfit_choices(self, plan: Plan, links: Iterable[Link], deadline: Deadline) -> bool:
         """Note the choices that these links cannot have even on stock's objects, if any."""
         tried = {link: plan.choices(link).standalone for link in links}
-        kept = link_choices.fitting(self._job, self._builder, tried, deadline)
+        kept = link_choices.fitting(self._builder, tried, deadline, self._job.progress.say)
         for link, choices in tried.items():
             self._unfit[link].update(choices.without(*kept[link].settings).settings)
         return kept != tried

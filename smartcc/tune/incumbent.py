@@ -130,12 +130,15 @@ def find(
     )
 
 
-def predicted(project: Project, replay: Replay, incumbent: Incumbent) -> Plan:
+def predicted(
+    project: Project, replay: Replay, incumbent: Incumbent, direct_calls: bool = False
+) -> Plan:
     """Return the plan that a build would use now if this program had never been tuned."""
     queries, plan, recipes = Queries(replay.home), incumbent.shared.plan, {}
     for unit in (each for each in project.units if each not in incumbent.shared.recipes):
         with contextlib.suppress(AnalysisFailed):  # it is being edited
-            recipes[unit] = _chooser(unit, queries, replay).predicted(unit).treatment.recipe
+            chooser = _chooser(unit, queries, replay, direct_calls)
+            recipes[unit] = chooser.predicted(unit).treatment.recipe
     return replace(plan, recipes={**recipes, **plan.recipes})
 
 
@@ -225,6 +228,5 @@ def _links(project: Project, home: Home) -> dict[Link, Recipe]:
     }
 
 
-def _chooser(unit: Unit, queries: Queries, replay: Replay) -> Chooser:
-    tools = replay.tools_of(unit.call)
-    return Chooser(queries, Analyst(tools))
+def _chooser(unit: Unit, queries: Queries, replay: Replay, direct_calls: bool = False) -> Chooser:
+    return Chooser(queries, Analyst(replay.tools_of(unit.call)), direct_calls)

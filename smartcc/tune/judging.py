@@ -36,11 +36,12 @@ _ENOUGH_COVERAGE, _ENOUGH_WORK = 1 / 3, 1_000_000
 
 @dataclass(frozen=True)
 class Timing:
-    """A run's ``overall`` speed-up over stock, and that of ``each`` thing which it times."""
+    """A run's ``overall`` speed-up over stock, from its ``samples``, and that of ``each`` part."""
 
     run: Run
     overall: Estimate
     each: dict[Timed, Estimate]
+    samples: list[Sample]
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Judge:
             return statistics.estimate(samples, drift)
 
         each = {timed: estimate(timed) for timed in _in_all(pairs)}
-        return Timing(run, each.pop(OVERALL), each)
+        return Timing(run, each.pop(OVERALL), each, _samples(pairs, OVERALL))
 
     def _take(
         self, run: Run, files: Files, fewest: int, most: int, suffice: Callable[[list[Pair]], bool]

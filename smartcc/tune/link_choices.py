@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from smartcc.driver.choosing import allowed_links
 from smartcc.errors import some_of
@@ -49,14 +49,26 @@ def offered(
         takers[knobs.FAST_PATHS] = [
             link for link in found.shipped if _needs_fast_paths(job, builder, scope, link, times)
         ]
-    choices = {
-        link: Recipe({name: _SETTINGS[name] for name in takers if link in takers[name]})
-        for link in found.shipped
-        if link not in scope.shared.links
-    }
+    choices = {k: _taken(k, takers) for k in found.shipped if k not in scope.shared.links}
     if found.workload:  # a build that fails would cost a trial
-        choices |= fitting(job, builder, choices, deadline)
+        choices |= fitting(builder, choices, deadline, job.progress.say)
     return choices
+
+
+def possible(builder: Builder, deadline: Deadline) -> dict[Link, Recipe]:
+    """Return each link's choices that could make a difference and that build, however it runs."""
+    links = builder.project.links
+    takers = {
+        knobs.MALLOC: allocating(builder, links, deadline),
+        knobs.FAST_PATHS: [link for link in links if _has_fast_functions(builder, link, deadline)],
+    }
+    return fitting(
+        builder, {link: _taken(link, takers) for link in links}, deadline, lambda _: None
+    )
+
+
+def _taken(link: Link, takers: Mapping[str, Collection[Link]]) -> Recipe:
+    return Recipe({name: _SETTINGS[name] for name in takers if link in takers[name]})
 
 
 def allocating(builder: Builder, links: Iterable[Link], deadline: Deadline) -> list[Link]:
@@ -106,7 +118,7 @@ def for_test(
 
 
 def fitting(
-    job: Job, builder: Builder, choices: Mapping[Link, Recipe], deadline: Deadline
+    builder: Builder, choices: Mapping[Link, Recipe], deadline: Deadline, say: Callable[[str], None]
 ) -> dict[Link, Recipe]:
     """Return the choices that each link can have, and tell the user why it cannot have the rest."""
 
@@ -129,7 +141,7 @@ def fitting(
             kept[link] = kept[link].without(name)
             names[fault].append(os.path.relpath(link.path))
     for fault, unfit in names.items():
-        job.progress.say(f"{some_of(unfit, _MOST_NAMED)} {fault}")
+        say(f"{some_of(unfit, _MOST_NAMED)} {fault}")
     return kept
 
 

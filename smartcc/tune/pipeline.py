@@ -22,7 +22,7 @@ from smartcc.measure import verdicts
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import OutOfTime
 from smartcc.rebuild.project import Project
-from smartcc.tune import estimates, finding, handover, profiling, safe_plan, storing
+from smartcc.tune import estimates, finding, handover, profiling, safe_plan, storing, teaching
 from smartcc.tune.candidates import Assembler
 from smartcc.tune.driving.delivery import Delivery
 from smartcc.tune.earlier import Reviewer
@@ -102,6 +102,8 @@ def _stages(job: Job, found: Found, delivery: Delivery | None) -> Report:
             handover.hand_over(job, best.candidate.builder, best.candidate.plan, deadline)
         if searched:
             searched.teach()
+        elif best:
+            teaching.teach(job, found, profiled, best)
     except KeyboardInterrupt:
         if best:
             job.progress.say("the result had passed every check, and is stored")

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from smartcc.link import command, direct_calls
 from smartcc.link.request import Unfit
 from smartcc.measure import statistics
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline, OutOfTime
-from smartcc.measure.statistics import Estimate
+from smartcc.measure.statistics import Estimate, Sample
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Link
 from smartcc.toolchain import elf, knobs, machine_code
@@ -40,12 +40,17 @@ class Recommendation:
     """What a word of ``--allow`` would add to the speed.
 
     It is either ``measured``, or estimated from the ``share`` of the time that it concerns, or
-    unknown.
+    unknown. It has the ``samples`` if it was timed on stock's objects.
     """
 
     word: str
     measured: Estimate | None = None
     share: float | None = None
+    samples: list[Sample] = field(default_factory=list)
+
+    @property
+    def choice(self) -> Recipe:
+        return _CHOICES[self.word]
 
     @property
     def speedup(self) -> float | None:
@@ -74,9 +79,10 @@ def recommend(job: Job, found: Found, builder: LinkBuilder, times: Times) -> lis
         with contextlib.suppress(Rejected, OutOfTime):
             if not (choices := _choices(found, builder, word, job.budget.latest)):
                 continue
-            measured = None if found.workload else _measured(job, found, builder, choices)
+            samples = [] if found.workload else _samples(job, found, builder, choices)
+            measured = statistics.estimate(samples) if samples else None
             if measured and measured.low > 1 and measured.speedup >= _NOTABLE_GAIN:
-                recommended.append(Recommendation(word, measured))
+                recommended.append(Recommendation(word, measured, samples=samples))
             elif not (measured and measured.high < _NOTABLE_GAIN):
                 recommended.append(Recommendation(word) if is_slight else estimated)
     return recommended
@@ -117,9 +123,9 @@ def _calls_itself(found: Found, library: bytes) -> bool:
     return sum(part.functions[name] for part in parts for name in names) >= _NOTABLE_COUNTS
 
 
-def _measured(
+def _samples(
     job: Job, found: Found, builder: LinkBuilder, choices: Mapping[Link, Recipe]
-) -> Estimate | None:
+) -> list[Sample]:
     """Time stock's objects with these choices beside stock, if some run makes that cheap.
 
     Raises Rejected if the run fails with them.
@@ -143,6 +149,6 @@ def _measured(
             files = builder.stock(found.project.links, until).files
             files |= builder.with_plan([*plan.links], plan, until).files
             pairs = [run.take_pair(files, until) for _ in range(FEWEST_PAIRS)]
-            return statistics.estimate([each[OVERALL] for each in pairs]) if all(pairs) else None
+            return [each[OVERALL] for each in pairs] if all(pairs) else []
         break
-    return None
+    return []

@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from smartcc.measure.checking import Rejected
-from smartcc.measure.clock import OutOfTime
+from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.perf_events import PERIOD, Sampled, Sampler
+from smartcc.rebuild.trials.bench import Bench
 from smartcc.rebuild.trials.signal_sampler import SignalSampler
 from smartcc.tune import time_shares
 from smartcc.tune.building import LinkBuilder
@@ -57,13 +58,28 @@ def _by_signals(job: Job, run: Run, builder: LinkBuilder) -> Times:
     """Sample one more run of stock, for a system that does not allow perf events."""
     deadline = job.budget.usual
     files = builder.stock([*run.links], deadline).files
-    own = _own_files(files, has_counters=False)
     sampler = SignalSampler(next(iter(files)).call, job.replay, deadline)
     variables = sampler.variables(job.workload.environment)
     if isinstance(run, WorkloadRun):
         run.harness.run_untimed(run.harness.stock, deadline, variables)
     elif isinstance(run, TestsRun):
         run.repeat_stock(variables, deadline)
+    return _taken(sampler, files)
+
+
+def of_bench(bench: Bench, runs: int, deadline: Deadline) -> Times:
+    """Sample some runs of a bench's workload with stock."""
+    builder, harness = bench.builder, bench.meter.harness
+    files = {link: builder.stock_file(link, deadline) for link in builder.project.links}
+    sampler = SignalSampler(builder.project.links[0].call, builder.replay, deadline)
+    variables = sampler.variables(harness.runner.workload.environment)
+    for _ in range(runs):
+        harness.run_untimed(harness.stock, deadline, variables)
+    return _taken(sampler, files)
+
+
+def _taken(sampler: SignalSampler, files: Files) -> Times:
+    own = _own_files(files, has_counters=False)
     found = defaultdict[frozenset[str], Sampled](Sampled)
     for sample in sampler.take():
         if names := frozenset(filter(None, map(own.name_of, sampler.loaded[sample.pid]))):

@@ -31,7 +31,7 @@ ALL = ""
 Times = dict[str, dict[str, float]]
 
 _FEWEST_SAMPLES = 10
-_SLOWDOWN_BY_COUNTERS = 1.7  # of a program's own code; docs/projects.md has the measurements
+_SLOWDOWN_BY_COUNTERS = 1.7  # of a program's own code; docs/results.md has the measurements
 _C_LIBRARY, _SYSTEM = ("libc.so", "libc-2."), ("/usr/bin/", "/usr/sbin/", "/usr/lib", "/lib")
 _ALLOCATORS = ("libmimalloc", "libjemalloc", "libtcmalloc")
 _HEAP_FUNCTIONS = (
@@ -94,11 +94,13 @@ def share(times: Times, part: str, name: str = ALL, fewest: int = _FEWEST_SAMPLE
     return seconds[part] / sum(seconds[each] for each in PART_NAMES)
 
 
-def as_json(times: Times) -> dict[str, float] | None:
-    shares = {
-        part: round(each, 3) for part in PART_NAMES if (each := share(times, part)) is not None
-    }
+def as_json(times: Times, parts: Iterable[str] = PART_NAMES) -> dict[str, float] | None:
+    shares = {part: round(each, 3) for part in parts if (each := share(times, part)) is not None}
     return shares or None
+
+
+def as_features(times: Times) -> dict[str, float] | None:
+    return as_json(times, (*PART_NAMES, STUBS, REPLACEABLE))
 
 
 def _parts_of(path: str, offset: int) -> tuple[str, ...]:

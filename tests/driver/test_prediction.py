@@ -11,7 +11,6 @@ from sandbox import LOOP, ROOT, padding
 
 from smartcc.learn import prediction
 from smartcc.learn.models import ranker
-from smartcc.learn.models.network import Network
 from smartcc.rebuild.trials import tracing
 from smartcc.store import decisions, models, programs, starter
 from smartcc.store.home import shared
@@ -39,7 +38,7 @@ def names(ranked):
 
 
 def test_the_exported_tables_rank_as_scikit_learn_does(known):
-    model = learning.make_model(known, [])
+    model = learning.make_ranker(known, [])
     library = ranker.fit([prediction.inputs(program.features) for program in known])
     random = Random(0)
     for program in known:
@@ -54,7 +53,7 @@ def test_the_exported_tables_rank_as_scikit_learn_does(known):
 
 @pytest.mark.parametrize("count", [1, 2, 3, 60])
 def test_a_known_program_is_its_own_nearest(known, count):
-    model = learning.make_model(known[:count], [])
+    model = learning.make_ranker(known[:count], [])
     for program in known[:count]:
         assert program.name in names(prediction.rank(model, program.features))[: 1 + (count > 3)]
 
@@ -103,7 +102,7 @@ def test_the_gain_of_padding_is_learned_from_pairs_on_such_a_core(known):
     times = {"level=3": 0.5, "level=3 pad_branches=on": 0.4, "level=2 pad_branches=on": 0.1}
     measured = [Measurement(text, "ok", "paired", [(1.0, new)]) for text, new in times.items()]
     both = [replace(known[0], cpu=cpu, measurements=measured) for cpu in (SKYLAKE, ZEN)]
-    there, elsewhere = learning.make_model(both, ["level=3"])["programs"]
+    there, elsewhere = learning.make_ranker(both, ["level=3"])["programs"]
     assert there["padding"] == pytest.approx(math.log(1.25), abs=1e-4)
     assert "padding" not in elsewhere
 
@@ -145,6 +144,24 @@ def test_a_unit_that_mostly_calls_other_code_must_promise_more(each_box):
     each_box.predict("level=3 tune=native", gain=0.04)
     own, glue = (each_box.json(f"smartcc explain --json -- -O2 -c {n}.c") for n in ("own", "glue"))
     assert (own["origin"], glue["reason"]) == ("predicted", "no_gain_expected")
+
+
+def test_calls_are_counted_by_their_kind_and_estimated_frequency(family_box):
+    source = """#include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+    __attribute__((noinline)) int own(int n) { return n + 1; }
+    int f(char **texts, int n) {
+        int sum = (int)strtol(*texts, 0, 10);
+        for (int i = 0; i < n; i++) free(texts[i]), sum += own(i);
+        return sum + printf("%d", sum);
+    }"""
+    family_box.write("a.c", source)
+    explained = family_box.json("smartcc explain --json -- -O2 -D_FORTIFY_SOURCE=2 -c a.c")
+    calls = explained["calls"]
+    assert calls["heap"] == pytest.approx(calls["own"])
+    assert calls["heap"] > 3 * calls["printing"] > 0 == calls["comparing"]
+    assert calls["scanning"] == pytest.approx(calls["printing"])
 
 
 @pytest.mark.parametrize(
@@ -204,8 +221,6 @@ def test_the_starter_kd_has_what_the_papers_strategies_learn_from(family, known)
     else:
         learned = [p for p in known if sum("sroa" in m.recipe for m in p.measurements) >= 3]
     assert len(learned) >= 12
-    network = Network(learning.starter_network(family), prediction.inputs(known[0].features))
-    assert network.most_probable()[knobs.LEVEL] == "3"
 
 
 def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family, known):
@@ -214,6 +229,7 @@ def test_the_shipped_model_is_the_one_that_the_shipped_measurements_give(family,
     for ours, theirs in zip(made["programs"], shipped["programs"], strict=True):
         assert ours | {"weights": 0, "bias": 0} == theirs | {"weights": 0, "bias": 0}
         assert ours["weights"] == pytest.approx(theirs["weights"], abs=1e-2)
+    assert made["network"]["programs"].keys() == shipped["network"]["programs"].keys()
 
 
 def test_a_build_predicts_from_the_starter_kd_without_making_a_kd(family_box):

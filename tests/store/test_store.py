@@ -77,6 +77,7 @@ def test_an_export_brings_a_tuned_result_back_and_a_second_import_changes_nothin
         (lambda text: text.replace("level=2 unroll=on", "-fplugin=x.so"), "-fplugin"),
         (lambda text: text.replace('"samples": [[', '"samples": [[0, 1], ['), "out of range"),
         (lambda text: text.replace('"hot": [', '"hot": [NaN, '), "48 features"),
+        (lambda text: text.replace('"hot": [', '"time_shares": {"a": -1}, "hot": ['), "of range"),
         (lambda text: text + "[" * 100_000, "not as"),
         (lambda text: "", "not a file from"),
     ],

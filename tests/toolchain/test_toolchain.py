@@ -117,7 +117,7 @@ def test_a_recipe_outside_the_space_is_refused(family, text):
 
 @pytest.mark.parametrize("family", ["gcc", "clang"])
 def test_the_coarse_recipes_are_written_in_their_stored_form(family):
-    for text in (*knobs.COARSE[family], *knobs.GUIDED[family]):
+    for text in knobs.COARSE[family]:
         assert Recipe.parse(text, family).text == text
 
 

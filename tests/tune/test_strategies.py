@@ -174,6 +174,18 @@ def test_evaluate_leaves_a_program_out_and_measures_nothing_twice(box):
     assert {path: path.read_bytes() for path in stored} == stored
 
 
+def test_evaluate_gives_the_allowed_link_choices_and_finds_the_best_in_hindsight(box):
+    slow_program.write(box, mark="-funroll-loops")
+    box.write("corpus.toml", MANIFEST)
+    methods = "predicted,expert,random.large@6,best,best.untuned"
+    found = box.json(f"smartcc evaluate --json --allow recommended --strategy {methods} .")
+    picked = {name: each["programs"][0] for name, each in found["strategies"].items()}
+    assert "fast_paths=on" in picked["predicted"]["recipe"]
+    assert picked["expert"]["recipe"] == "fast_paths=on level=3 lto=on pgo=on"
+    assert "unroll=on" in picked["best"]["recipe"]
+    assert picked["best"]["speedup"] > 2 > picked["best.untuned"]["speedup"]
+
+
 def test_tuning_one_program_improves_the_prediction_for_another(box):
     slow_program.build(box)
     with closing(database.connect(box.home)) as connection, connection:

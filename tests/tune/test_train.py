@@ -59,7 +59,7 @@ def test_no_trial_pads_branches(small):
     small.run("smartcc train --jobs 1 --trials 8 --output ../kd .")
     (program,) = programs.read_texts(small.base / "kd", "gcc")
     tried = [each.recipe for each in program.measurements]
-    assert "level=3 pgo=on" in tried
+    assert "fast_paths=on level=3 lto=on pgo=on" in tried
     assert not [recipe for recipe in tried if knobs.PADDING in recipe]
 
 

@@ -1,9 +1,11 @@
-"""The library functions that an optimiser calls where the source did not."""
+"""What smartcc knows of the C library's functions, by their names."""
 
 from __future__ import annotations
 
 from smartcc.analysis.features import model, rounding
+from smartcc.toolchain.knobs import CALL_KINDS
 
+# An optimiser may call these where the source did not.
 # For example, a loop may become memset, malloc with memset becomes calloc, and printf becomes puts.
 _CALLED = frozenset(
     """
@@ -17,6 +19,21 @@ _CALLED = frozenset(
 NEW_AND_DELETE = ("_Znw", "_Zna", "_Zdl", "_Zda")  # how their symbols start
 # The names of the compiler's run-time helpers, such as those for wide division, end in these.
 _RUNTIME_ENDINGS = ("si2", "di2", "ti2", "di3", "ti3", "di4", "ti4", "sc3", "dc3", "xc3")
+
+_KINDS = {
+    name: kind
+    for kind, names in zip(
+        CALL_KINDS,
+        (
+            "malloc calloc realloc free strdup strndup",
+            "strtod strtol strtoll strtoul strtoull strtoimax strtoumax sscanf vsscanf",
+            "printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf",
+            "strcmp",
+        ),
+        strict=False,
+    )
+    for name in names.split()
+}
 
 # _FORTIFY_SOURCE can abort these calls even though they write within the object: if a limit is
 # larger than the buffer, or a string runs on into a structure's next member. Each name maps to the
@@ -39,6 +56,15 @@ _FORTIFIED = {
     )
     for name in names.split()
 }
+
+
+def kind_of_call(callee: str, is_own: bool) -> str:
+    """Return which of CALL_KINDS a call is. It ``is_own`` if the unit defines the callee."""
+    name = callee.lstrip("_").removesuffix("_chk")
+    for prefix in ("builtin_", "isoc99_", "isoc23_"):
+        name = name.removeprefix(prefix).lstrip("_")
+    usual = "own" if is_own else "other"  # a header may define a library's function inline
+    return "heap" if callee.startswith(NEW_AND_DELETE) else _KINDS.get(name, usual)
 
 
 def fortified_in(unit: model.UnitFacts) -> dict[str, int]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from smartcc.analysis.features import counts, model, nests
+from smartcc.analysis.features import counts, library, model, nests
 from smartcc.analysis.features.branches import probabilities
 from smartcc.analysis.features.calls import call_frequencies
 from smartcc.analysis.features.frequency import propagate
 from smartcc.analysis.features.graph import Graph
 from smartcc.analysis.features.model import Function, UnitFacts
+from smartcc.toolchain.knobs import CALL_KINDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,8 +24,9 @@ class Summary:
     instructions executed in it, and `loop_depth` is its deepest nest.
 
     The rest describe the whole unit. `repeats` tells whether it has any loop or recursion,
-    `uses_floats` any floating-point arithmetic, and `has_assembly` any inline assembly. `calls_out`
-    is the number of calls to other units, maths functions aside, for each instruction executed.
+    `uses_floats` any floating-point arithmetic, and `has_assembly` any inline assembly. `calls` has
+    the number of calls of each of `CALL_KINDS` for each instruction executed, maths
+    functions aside, and `calls_out` is their sum without the unit's own functions.
     `dense` maps each function that is a dense loop nest to its depth; see `nests`.
     """
 
@@ -49,12 +51,14 @@ class Summary:
         self.hot = counts.of_unit(()) if hottest is None else own[hottest].features
         self.heat = 0.0 if hottest is None else heats[hottest]
         self.loop_depth = 0 if hottest is None else own[hottest].loop_depth
-        self.calls_out = sum(
-            runs[name] * frequency
-            for name, profile in own.items()
-            for callee, frequency in profile.calls.items()
-            if callee not in profiles and callee not in facts.aliases and not model.is_maths(callee)
-        ) / (sum(heats.values()) or 1.0)
+        self.calls, work = dict.fromkeys(CALL_KINDS, 0.0), sum(heats.values()) or 1.0
+        for name, profile in own.items():
+            for callee, frequency in profile.calls.items():
+                if not model.is_maths(callee):
+                    is_own = callee in profiles or callee in facts.aliases
+                    kind = library.kind_of_call(callee, is_own)
+                    self.calls[kind] += runs[name] * frequency / work
+        self.calls_out = sum(rate for kind, rate in self.calls.items() if kind != "own")
 
     def with_long_loops(self, lines: Callable[[], Iterable[str]]) -> list[str]:
         """Return the functions that gain from a version for long loops, with the hottest first.

@@ -17,14 +17,14 @@ from smartcc.learn import prediction
 from smartcc.learn.models import factors
 from smartcc.measure.statistics import Estimate
 from smartcc.rebuild.trials.trial import OK
-from smartcc.store import plans, programs
+from smartcc.store import models, plans, programs
 from smartcc.store.home import Home, shared
 from smartcc.store.plans import Result, StoredPlan
 from smartcc.store.programs import Program
 from smartcc.store.reports import Reports
 from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.tune import time_shares
-from smartcc.tune.strategies import cobayn, learning
+from smartcc.tune.strategies import learning
 
 _MOST_PLOTTED = 80  # the most programs in a plot; the user's own come first
 _REJECTIONS = {
@@ -118,8 +118,8 @@ def _family(connection: Connection, family: str) -> dict[str, Any] | None:
         (each.name, (*place, 0.0)[0], (*place, 0.0, 0.0)[1], each.name in own)
         for each, place in zip(shown, places, strict=True)
     ]
-    network = cobayn.learned(known) if own else learning.starter_network(family)
-    parents = network.parents if network else {}
+    network = (models.load(connection, family) or {}).get("network")
+    parents = network["parents"] if network else {}
     return {
         "name": family,
         "programs": len(known),

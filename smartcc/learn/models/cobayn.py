@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -33,15 +33,26 @@ class Case:
         ranked = sorted(self.results, key=lambda result: -result[1])
         return [row for row, _ in ranked[: math.ceil(BEST_SHARE * len(ranked))]]
 
+    def has_varied(self, name: str) -> bool:
+        return len({row.get(name, "") for row, _ in self.results}) > 1
 
-def learn(cases: Sequence[Case], values: Values, method: str) -> Tables:
+
+def learn(cases: Sequence[Case], values: Values, method: str, unreduced: int = 0) -> Tables:
+    """Learn a network. Each of the last ``unreduced`` features is a factor by itself.
+
+    A node learns only from the programs that varied its choice, as the others did not decide it.
+    """
     from smartcc.learn.models import structure
 
-    scores, weights = factors.reduce([case.features for case in cases], method)
-    rows = [row for case in cases for row in case.best]
-    scores = np.repeat(scores, [len(case.best) for case in cases], axis=0)
-    parents = structure.search(scores, rows, list(values))
-    logits = {name: _logits(name, parents[name], values, rows, scores) for name in parents}
+    scores, weights = factors.beside([case.features for case in cases], method, unreduced)
+    rows, sizes = [row for case in cases for row in case.best], [len(case.best) for case in cases]
+    scores = np.repeat(scores, sizes, axis=0)
+    parents, logits = structure.search(scores, rows, list(values)), {}
+    for name in parents:
+        counts = np.repeat([case.has_varied(name) for case in cases], sizes)
+        counts |= not counts.any()
+        chosen = list(compress(rows, counts))
+        logits[name] = _logits(name, parents[name], values, chosen, scores[counts])
     return Tables(values, parents, weights.round(_DIGITS).tolist(), logits)
 
 

@@ -34,3 +34,16 @@ def reduce(
     probes = np.eye(1 + len(varies), len(varies), -1)  # the origin, then each axis
     origin, *axes = model.fit(rows).transform(scaler.transform(probes[:, varies]))
     return model.transform(rows), np.vstack([origin, axes - origin]).T
+
+
+def beside(known: Sequence[Sequence[float]], method: str, unreduced: int) -> tuple[Matrix, Matrix]:
+    """Like ``reduce``, but each of the last ``unreduced`` features is only standardised."""
+    rows = np.array(known, dtype=float)
+    reduced, apart = np.hsplit(rows, [rows.shape[1] - unreduced])
+    weights = np.pad(reduce(reduced.tolist(), method)[1], ((0, 0), (0, unreduced)))
+    if unreduced:
+        scaler = StandardScaler().fit(apart)
+        skipped = np.zeros((unreduced, reduced.shape[1]))
+        own = np.column_stack([-scaler.mean_ / scaler.scale_, skipped, np.diag(1 / scaler.scale_)])
+        weights = np.vstack([weights, own])
+    return np.column_stack([np.ones(len(rows)), rows]) @ weights.T, weights

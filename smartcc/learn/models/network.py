@@ -61,18 +61,23 @@ class Network:
     """Each node is a softmax of its parents, with one program's features as evidence."""
 
     def __init__(self, tables: Tables, features: Sequence[float]) -> None:
-        self._tables, self._scores = tables, [_apply(each, features) for each in tables.factors]
+        self._tables, self.scores = tables, [_apply(each, features) for each in tables.factors]
 
     def most_probable(self) -> dict[str, str]:
+        return self.likeliest(self._tables.values)[0]
+
+    def likeliest(self, possible: Values) -> list[dict[str, str]]:
+        """Return the most probable rows that have only ``possible`` values, in order."""
         beam: list[tuple[float, dict[str, str]]] = [(0.0, {})]
         for name in self._tables.parents:
             wider = [
                 (cost - math.log(chance), row | {name: value})
                 for cost, row in beam
                 for value, chance in self.chances(name, row).items()
+                if value in possible[name]
             ]
             beam = sorted(wider, key=lambda each: each[0])[:_BEAM]
-        return beam[0][1]
+        return [row for _, row in beam]
 
     def sample(self, random: Random) -> dict[str, str]:
         row: dict[str, str] = {}
@@ -83,7 +88,7 @@ class Network:
 
     def chances(self, name: str, row: Row) -> dict[str, float]:
         tables, values = self._tables, self._tables.values[name]
-        inputs = node_inputs(tables.parents[name], tables.values, row, self._scores)
+        inputs = node_inputs(tables.parents[name], tables.values, row, self.scores)
         logits = {value: _apply(each, inputs) for value, each in tables.logits[name].items()}
         top = max(logits.values())
         odds = {value: math.exp(logit - top) for value, logit in logits.items()}

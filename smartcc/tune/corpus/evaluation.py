@@ -16,8 +16,9 @@ from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune.corpus.leave_one_out import Fold, Models, Pick
 from smartcc.tune.corpus.manifest import CorpusProgram
+from smartcc.tune.strategies import table
 from smartcc.tune.strategies.options import Options
-from smartcc.tune.strategies.table import EVALUATED, FLAGS, ORDERS, PREDICTED, Strategy
+from smartcc.tune.strategies.table import EVALUATED, FLAGS, ORDERS, Strategy
 
 _LEAST_POTENTIAL = 0.005  # of -O3's time; below this, NPI would divide noise by noise
 
@@ -117,18 +118,21 @@ def summary(rows: Sequence[Row]) -> dict[str, float | None]:
 def _pick(fold: Fold, method: Method, fed: list[Program]) -> Pick:
     if method.strategy:
         return fold.search(method.strategy, method.most, fed)
-    return fold.predicted() if method.name == PREDICTED else fold.fixed()
+    if method.name in (table.BEST, table.BEST_UNTUNED):
+        return fold.best(needs_no_run=method.name == table.BEST_UNTUNED)
+    picks = {table.PREDICTED: fold.predicted, table.FIXED: fold.fixed, table.EXPERT: fold.expert}
+    return picks[method.name]()
 
 
 def _row(name: str, fold: Fold, method: Method, pick: Pick) -> Row:
     found = fold.speedup(pick.plan)
-    wanted = "0123" if method.strategy else "23"
+    wanted = "0123" if method.strategy and not method.strategy.is_own else "23"
     levels = {level: each.speedup for level in wanted if (each := fold.level(level))}
 
     def over(level: str) -> float | None:
         return found.speedup / levels[level] if found and level in levels else None
 
-    table = fold.all_flags if method.strategy and method.strategy.kind == FLAGS else {}
+    of_all = fold.all_flags if method.strategy and method.strategy.kind == FLAGS else {}
     return Row(
         name,
         "; ".join(dict.fromkeys(map(str, fold.recipes(pick.plan)))),
@@ -139,13 +143,13 @@ def _row(name: str, fold: Fold, method: Method, pick: Pick) -> Row:
         found is not None and found.speedup > max(levels.values()),
         pick.trials,
         round(pick.seconds, 2),
-        *(against_table(pick.gain, table) if table else ()),
+        *(against_table(pick.gain, of_all) if of_all else ()),
     )
 
 
-def against_table(gain: float, table: dict[Recipe, float]) -> tuple[float, float | None]:
+def against_table(gain: float, of_all: dict[Recipe, float]) -> tuple[float, float | None]:
     """The table's best time over the time found, and COBAYN's NPI with -O3 as the reference."""
-    gains = gain, max(gain, *table.values()), table[Recipe({knobs.LEVEL: "3"})]
+    gains = gain, max(gain, *of_all.values()), of_all[Recipe({knobs.LEVEL: "3"})]
     found, best, reference = (math.exp(-each) for each in gains)
     is_meaningful = math.isfinite(found + reference) and best < reference * (1 - _LEAST_POTENTIAL)
     return best / found, (reference - found) / (reference - best) if is_meaningful else None

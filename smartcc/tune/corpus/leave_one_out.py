@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from smartcc.learn.models.network import Tables
+from smartcc.learn.search.space import Space
 from smartcc.measure import statistics
 from smartcc.measure.clock import Deadline, OutOfTime
 from smartcc.measure.scoring import TIME
@@ -26,17 +27,19 @@ from smartcc.store import database, models, programs, starter
 from smartcc.store.programs import Measurement, Program
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.tune import estimates, incumbent
+from smartcc.tune import estimates, incumbent, link_choices
 from smartcc.tune.corpus import setup
 from smartcc.tune.corpus.manifest import CorpusProgram
 from smartcc.tune.incumbent import Incumbent
-from smartcc.tune.strategies import cobayn, learning, survey
+from smartcc.tune.strategies import cobayn, large, learning, survey
 from smartcc.tune.strategies.context import recipe_of
 from smartcc.tune.strategies.options import Options
 from smartcc.tune.strategies.search import Search
-from smartcc.tune.strategies.table import Strategy
+from smartcc.tune.strategies.space import space_for
+from smartcc.tune.strategies.table import AUTO, Strategy
 
 _SAMPLES, _FRESH_SAMPLES = 2, 6
+_FINALISTS, _FINAL_SAMPLES = 3, 4
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,11 @@ class Models:
 
     @classmethod
     def fit(cls, others: list[Program], strategies: list[Strategy], options: Options) -> Models:
-        model = learning.make_model(others, starter.vetted(others[0].family)) if others else None
+        vetted = starter.vetted(others[0].family) if others else []
+        if any(each.name == AUTO for each in strategies):
+            model = learning.make_model(others, vetted, options.reduction) if others else None
+        else:  # the network is slow to learn, and only that strategy asks it
+            model = learning.make_ranker(others, vetted) if others else None
         networks = {
             s.name: cobayn.over_flags(others, setup.for_strategy(options, s.name), **s.arguments)
             for s in strategies
@@ -101,19 +108,59 @@ class Fold:
         stored = self._stored("trials").over(own[0] if own else None)
         self._survey.features.update(stored.features)
         self._searched = {each.recipe: each for each in stored.measurements}
-        self._fresh = {each.recipe: each for each in self._stored("fresh").measurements}
 
     def predicted(self) -> Pick:
         """Return the plan that the driver predicts, from a model that has not seen this program."""
         with closing(database.connect(self._replay.home)) as connection:
             models.store(connection, self._survey.family, json.dumps(self._fitted.prediction))
-        return Pick(incumbent.predicted(self._scope.project, self._replay, Incumbent()))
+        has_direct_calls = knobs.DIRECT_CALLS in self._for_links.settings
+        units = incumbent.predicted(
+            self._scope.project, self._replay, Incumbent(), has_direct_calls
+        )
+        return Pick(replace(units, links=self._scope.plan(self._for_links).links))
 
     def fixed(self) -> Pick:
-        """The one vetted recipe that does best on the other programs."""
+        """The one vetted recipe that does best on the other programs, with all that is allowed."""
         family = self._survey.family
         best = learning.best_fixed(self._others, starter.vetted(family), self._blank.cpu)
-        return Pick(self._scope.plan(Recipe.parse(best, family)))
+        return Pick(
+            self._scope.plan(link_choices.joined([self._for_links], Recipe.parse(best, family)))
+        )
+
+    def expert(self) -> Pick:
+        return Pick(self._scope.plan(large.expert(self._space)))
+
+    def best(self, needs_no_run: bool) -> Pick:
+        """Return the best setting of the large choices that has been measured on this program.
+
+        The best of many trials was partly lucky, so the first few are timed again.
+        """
+
+        def is_candidate(recipe: Recipe) -> bool:
+            choices = self._space.choices
+            is_large = all(v in choices.get(name, ()) for name, v in recipe.settings.items())
+            needs_a_run = recipe.without(knobs.LEVEL, *knobs.STANDALONE)
+            return is_large and not recipe.passes and not (needs_no_run and needs_a_run)
+
+        family = self._survey.family
+        ranked = sorted(self._searched.values(), key=lambda each: -learning.gain_of(each))
+        recipes = (Recipe.parse(each.recipe, family) for each in ranked if "|" not in each.recipe)
+        plans = [*map(self._scope.plan, filter(is_candidate, recipes))][:_FINALISTS]
+
+        def gain(plan: Plan) -> float:
+            again = self._measured("finals", plan, _FINAL_SAMPLES)
+            first = self._searched.get(self.name(plan), again)
+            return learning.gain_of(replace(again, samples=[*first.samples, *again.samples]))
+
+        return Pick(max(plans, key=gain, default=Plan()))
+
+    @cached_property
+    def _space(self) -> Space:
+        return large.within(space_for(self._context))
+
+    @property
+    def _for_links(self) -> Recipe:
+        return large.for_links(self._space)
 
     def search(self, strategy: Strategy, most: float, fed: list[Program]) -> Pick:
         known, meter = learning.merged([*self._others, *fed]), self._bench.meter
@@ -153,18 +200,21 @@ class Fold:
 
         Returns None if its build is wrong.
         """
-        if not plan.recipes:
-            return statistics.NO_CHANGE
-        if (name := self.name(plan)) not in self._fresh:
-            meter, deadline = self._bench.meter, self._deadline()
-            binary = Trials(self._bench, self._board).one(plan, deadline, 0).binary
-            count = 0 if binary is meter.stock else _FRESH_SAMPLES
-            samples = meter.samples(binary, meter.stock, count, deadline)
-            self._fresh[name] = Measurement(name, binary.outcome, meter.harness.method, samples)
-            self._keep("fresh", self._fresh)
-        if (found := self._fresh[name]).outcome != OK:
+        if (found := self._measured("fresh", plan, _FRESH_SAMPLES)).outcome != OK:
             return None
         return statistics.estimate(found.samples) if found.samples else statistics.NO_CHANGE
+
+    def _measured(self, kind: str, plan: Plan, count: int) -> Measurement:
+        """Time a plan beside stock, unless the store has runs of this ``kind`` for it."""
+        meter, deadline = self._bench.meter, self._deadline()
+        known = {each.recipe: each for each in self._stored(kind).measurements}
+        if (name := self.name(plan)) not in known:
+            binary = Trials(self._bench, self._board).one(plan, deadline, 0).binary
+            count = 0 if binary is meter.stock else count
+            samples = meter.samples(binary, meter.stock, count, deadline)
+            known[name] = Measurement(name, binary.outcome, meter.harness.method, samples)
+            self._keep(kind, known)
+        return known[name]
 
     def level(self, level: str) -> statistics.Estimate | None:
         return self.speedup(self._scope.plan(Recipe({knobs.LEVEL: level})))
@@ -175,10 +225,10 @@ class Fold:
         If the plan only gives all hot units the same recipe, the other units are left out, so that
         its name does not depend on which units sampling found.
         """
-        hot = [plan.recipe(unit) for unit in self._scope.hot]
+        hot = [plan.describing(unit) for unit in self._scope.hot]
         if len(set(hot)) == 1 and plan.recipes.keys() <= set(self._scope.hot):
             return hot
-        return [plan.recipe(unit) for unit in self._scope.project.units]
+        return [plan.describing(unit) for unit in self._scope.project.units]
 
     def name(self, plan: Plan) -> str:
         texts = [recipe.text for recipe in self.recipes(plan)]
@@ -204,7 +254,7 @@ class Fold:
                 yield trials
             finally:
                 for plan, trial in trials.done.items():
-                    if plan.recipes and (name := self.name(plan)) not in self._searched:
+                    if plan != Plan() and (name := self.name(plan)) not in self._searched:
                         self._searched[name] = survey.measurement(name, trial, self._bench.meter)
                 self._keep("trials", self._searched)
 

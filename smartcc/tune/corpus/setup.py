@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from smartcc.commands.invocation import Invocation
 from smartcc.errors import SmartccError
+from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
 from smartcc.measure.harness import AUTO
 from smartcc.measure.scoring import TIME
@@ -22,9 +24,10 @@ from smartcc.rebuild.trials.bench import Bench, assemble
 from smartcc.store.home import Home
 from smartcc.store.journal import Entry
 from smartcc.store.programs import Program
-from smartcc.toolchain import options
+from smartcc.toolchain import knobs, options
 from smartcc.toolchain.compiler import Compiler
 from smartcc.toolchain.unit import Call
+from smartcc.tune import link_choices, sampling, time_shares
 from smartcc.tune.corpus import building, fetching, hot_units
 from smartcc.tune.corpus.manifest import CorpusProgram, LocalProgram, PackagedProgram
 from smartcc.tune.strategies import space, table
@@ -33,6 +36,7 @@ from smartcc.tune.strategies.options import Options
 from smartcc.tune.strategies.survey import Survey
 
 STOCK_LEVEL = "2"
+_RUNS_TO_SAMPLE = 3
 
 
 def stock_call(replay: Replay, cxx: bool, words: list[str], folder: Path) -> Call:
@@ -70,7 +74,8 @@ def seeded(given: Options, program: CorpusProgram) -> Options:
 def for_strategy(given: Options, name: str) -> Options:
     """Return the options for a strategy. COBAYN's are allowed unsafe maths, one of its flags."""
     allow = frozenset(["fast-math"] if table.STRATEGIES[name].kind == table.FLAGS else [])
-    return replace(given, strategy=name, allow=allow)
+    is_own = table.STRATEGIES[name].is_own
+    return replace(given, strategy=name, allow=given.allow if is_own else allow)
 
 
 def set_up(
@@ -98,12 +103,17 @@ def set_up(
     else:
         hot, survey = project.units, Survey.of(project.units, builder)
     links, tools = space.lto_links(project, replay, deadline), replay.tools_of(hot[0].call)
-    scope = replace(whole_scope(builder), hot=hot, lto_links=links)
+    offered = link_choices.possible(builder, deadline) if knobs.MALLOC in options.allow else {}
+    scope = replace(whole_scope(builder), hot=hot, lto_links=links, offered=offered)
+    with contextlib.suppress(Rejected):
+        times = sampling.of_bench(bench, _RUNS_TO_SAMPLE, deadline)
+        survey = survey.with_times(time_shares.as_features(times))
 
     def trace() -> list[float]:
         return tracing.features(bench, scope.hot, deadline)
 
-    return bench, survey, Context(scope, tools, options, survey.features, trace)
+    context = Context(scope, tools, options, survey.features, trace)
+    return bench, survey, replace(context, for_links=link_choices.joined(offered.values()))
 
 
 def _project(program: CorpusProgram, replay: Replay) -> tuple[Project, Path]:

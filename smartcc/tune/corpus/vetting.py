@@ -6,14 +6,10 @@ import json
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict
-from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 from smartcc.errors import SmartccError
-from smartcc.learn.models import parallel
 from smartcc.measure import processes
 from smartcc.measure.checking import Rejected
 from smartcc.measure.clock import Deadline
@@ -30,7 +26,7 @@ from smartcc.store.programs import Program
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune.corpus import setup
-from smartcc.tune.strategies import cobayn, learning
+from smartcc.tune.strategies import learning
 
 _MOST_FUNCTIONS = "5"  # the usual ten take three times as long to compile
 _LONGEST_RUN, _LONGEST_TRIAL = 0.5, 60.0  # some random programs never end
@@ -57,16 +53,9 @@ def write_starter(
             vetting.recipes, vetting.csmith_programs = survivors, vetting.csmith_programs + 1
             starter.write_vetting(folder, family, vetting)
             say(f"{len(survivors)} recipes are right on {vetting.csmith_programs} csmith programs")
-    fits: list[Callable[[], Any]] = [
-        partial(learning.make_model, known, vetting.recipes),
-        partial(cobayn.learned, known),
-    ]
-    model, network = parallel.run(fits, jobs)
+    model = learning.make_model(known, vetting.recipes)
     text = json.dumps(model).replace('{"name"', '\n{"name"') + "\n"  # a line for each program
     write_whole(str(folder / models.file_name(family)), text.encode())
-    if network:
-        text = json.dumps(asdict(network)).replace("}, ", "},\n") + "\n"
-        write_whole(str(starter.network_path(folder, family)), text.encode())
 
 
 def _right_on_all(known: list[Program], family: str) -> list[str]:

@@ -17,7 +17,8 @@ from smartcc.rebuild.builder import Builder
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.project import Project
 from smartcc.rebuild.trials.meter import Meter
-from smartcc.rebuild.trials.trial import Binary
+from smartcc.rebuild.trials.trial import OK, Binary
+from smartcc.store.programs import Measurement
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune.in_time import each_in_time, in_time
@@ -47,16 +48,17 @@ class Allocator:
     libraries: list[str]
 
 
-def choose(job: Job, builder: Builder, meter: Meter) -> Allocator | None:
+def choose(job: Job, builder: Builder, meter: Meter) -> tuple[Allocator | None, list[Measurement]]:
     """Choose among the allocators that the user has allowed, and say why if none is taken.
 
-    This comes before the first trial, so that no slow link is made twice.
+    This comes before the first trial, so that no slow link is made twice. What each
+    allocator gave by itself is returned too, for the KD.
     """
     if not (names := job.options.allocators):
-        return None
+        return None, []
     if cause := obstacle(builder, meter, names):
         job.progress.say(f"{job.program} keeps its allocator, as {cause}")
-        return None
+        return None, []
     fewest = (len(names) + 2 * changes.TO_CONFIRM) * meter.score.sample_seconds
     if not allocators.ON_HUGE_PAGES.keys().isdisjoint(names):
         fewest += cold_runs.seconds(meter, finals.FEWEST_SAMPLES)
@@ -66,13 +68,17 @@ def choose(job: Job, builder: Builder, meter: Meter) -> Allocator | None:
     job.progress.begin("trying allocators", min(seconds, 2 * fewest))
     deadline, say = job.budget.latest.within(seconds), job.progress.say
     latest = job.budget.latest.within(max(seconds, job.budget.latest.left / 2))
-    found = _Choice(builder, meter, deadline, say).best(names, latest)
+    found = (choice := _Choice(builder, meter, deadline, say)).best(names, latest)
     say(
         f"{found.name} gains {found.estimate.speedup:.2f}x by itself, so every trial has it"
         if found
         else f"{job.program} keeps the C library's allocator"
     )
-    return found
+    return found, [
+        Measurement(Recipe({knobs.MALLOC: name}).text, OK, meter.harness.method, each.samples)
+        for name, each in choice.screened.items()
+        if each.samples and each.binary.can_run
+    ]
 
 
 def obstacle(builder: Builder, meter: Meter, names: Sequence[str] = _WITH_MALLOC) -> str:
@@ -107,7 +113,7 @@ class _Choice:
 
     def __init__(self, builder: Builder, meter: Meter, deadline: Deadline, say: Say) -> None:
         self._builder, self._meter, self._deadline, self._say = builder, meter, deadline, say
-        self._in_turn = cold_runs.in_turn(meter)
+        self._in_turn, self.screened = cold_runs.in_turn(meter), dict[str, Change]()
 
     def best(self, names: Sequence[str], latest: Deadline) -> Allocator | None:
         """The first allocator's fewest samples may go on until ``latest``."""
@@ -120,7 +126,7 @@ class _Choice:
             self._say("no allocator is tried, as the budget is spent")
             return None
         base, leader, rival = Binary(plain), None, None
-        screened = self._screened(names, base, latest)
+        screened = self.screened = self._screened(names, base, latest)
         for name in sorted(screened, key=lambda n: (n != knobs.SMALL_BLOCKS, -screened[n].gain)):
             change = screened[name]
             try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import threading
 from dataclasses import replace
 
@@ -33,10 +32,8 @@ def choose(
 ) -> list[Trial]:
     """Return the finalists, best first, or none if the earlier result cannot be built in time."""
     job.progress.begin("choosing among the leaders", min(deadline.left, 10))
-    if schedule.learns_early(job, meter) and _has_lessons(tournament):
-        threading.Thread(
-            target=importlib.import_module, args=["smartcc.learn.models.ranker"]
-        ).start()
+    if schedule.learns_early(job, meter) and tournament.log.tried:
+        threading.Thread(target=learning.import_libraries).start()
     rival = _with_allocator_of(start.plan, incumbent.rival(job.options))
     plans = [rival, start.plan][:: -1 if incumbent.is_stale else 1]
     known_good = in_time(
@@ -82,10 +79,5 @@ def prune(
 
 def teach(job: Job, tournament: Tournament, focus: Focus) -> None:
     tournament.log.teach(focus.survey)  # the finalists have more samples by now
-    if schedule.teaches(job) and _has_lessons(tournament):
+    if schedule.teaches(job) and tournament.log.tried:
         learning.retrain(job.connection, focus.survey.family)
-
-
-def _has_lessons(tournament: Tournament) -> bool:
-    """Whether a recipe without PGO and LTO was tried. Prediction learns only from those."""
-    return any(not recipe.only(knobs.PGO, knobs.LTO) for recipe in tournament.log.tried)

@@ -6,6 +6,7 @@ from smartcc.rebuild.scope import Scope
 from smartcc.rebuild.trials.bench import Bench
 from smartcc.rebuild.trials.trial import Trial
 from smartcc.store import decisions, programs, searches
+from smartcc.store.programs import Measurement
 from smartcc.toolchain import digests
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune.job import Job
@@ -15,7 +16,11 @@ _NO_FULL_BUILD = "stand-in "  # release 1.0 also stored trials without LTO, whic
 
 
 class TrialLog:
-    """``past`` has the costs that earlier searches found for this code and workload, best first."""
+    """The trials of one search.
+
+    ``past`` has the costs that earlier searches found for this code and workload, best first.
+    Stock's ``time_shares``, and what was measured ``before`` the first trial, go to the KD too.
+    """
 
     def __init__(self, job: Job, bench: Bench, scope: Scope, host: TrialLog | None = None) -> None:
         """A second compiler's trials are stored in ``host``, the log of the user's compiler."""
@@ -33,6 +38,8 @@ class TrialLog:
         self._is_alone = not (self._second_compiler or scope.shared.recipes)
         self.past: dict[Recipe, float] = {}
         self.tried: dict[Recipe, Trial] = {}
+        self.time_shares: dict[str, float] | None = None
+        self.before: list[Measurement] = []
         for text, cost in searches.resume(job.connection, self._program, self._basis).items():
             if text.startswith(_NO_FULL_BUILD):
                 continue
@@ -51,5 +58,7 @@ class TrialLog:
         gain.
         """
         if self.tried and self._job.is_timed and self._is_alone:
+            survey = survey.with_times(self.time_shares)
             record = survey.record(self._program, self._bench.meter, self.tried)
+            record.measurements.extend(self.before)
             programs.store(self._job.connection, record)

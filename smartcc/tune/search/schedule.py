@@ -19,10 +19,10 @@ from smartcc.tune.search.focus import Focus
 PRUNING_SHARE = 0.1  # of the budget, and of --trials
 _SHARE_TO_CONFIRM, _SHARE_TO_CHOOSE, _SHARE_TO_WEIGH = 0.07, 0.1, 0.03
 _SHARE_TO_HAND_OVER = 0.1
-_SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 0.8, 3.0  # the import is scikit-learn's
+_SECONDS_TO_LEARN, _SECONDS_TO_IMPORT = 2.0, 3.0  # the import is scikit-learn's and pgmpy's
 _SECONDS_TO_REPORT = 0.5
 _SHORT_BUDGET, _FEW_TRIALS = 30.0, 20  # with less, nothing is pruned
-_BRIEF_BUDGET = 15.0  # retraining would take a quarter of it
+_BRIEF_BUDGET = 20.0  # retraining would take a quarter of it
 _FEWEST_TO_LEARN_FROM, _MANY_BUILDS = 4, 20
 
 
@@ -96,6 +96,11 @@ def teaches(job: Job) -> bool:
     """Whether the model is retrained. A handful of trials cannot tell it what suits a program."""
     is_brief = job.options.trials < _FEWEST_TO_LEARN_FROM or job.budget.seconds < _BRIEF_BUDGET
     return job.is_timed and not is_brief
+
+
+def has_taken_long(job: Job) -> bool:
+    """Whether retraining adds little to the time of a tune that has no search."""
+    return job.budget.clock.spent >= _BRIEF_BUDGET and job.budget.latest.left > _BRIEF_BUDGET
 
 
 def learns_early(job: Job, meter: Meter) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.trials import tracing
@@ -41,6 +43,7 @@ def search(
         return
     job.progress.begin("searching", deadline.left)
     context = _context(job, bench, focus, start, incumbent)
+    context = replace(context, start=start.recipe, on_proposal=tournament.proposals.append)
     scope = focus.scope
     is_old = (
         tournament.log.past or scope.project.second_compiler or (context.is_slow and start.plan)

@@ -17,7 +17,7 @@ from smartcc.rebuild.trials.cluster import Session
 from smartcc.rebuild.trials.trial import Trial
 from smartcc.toolchain import knobs
 from smartcc.tune import incumbent as incumbents
-from smartcc.tune import judging, link_choices
+from smartcc.tune import judging, link_choices, time_shares
 from smartcc.tune.candidates import Assembler, Candidate
 from smartcc.tune.finding import Found
 from smartcc.tune.in_time import in_time
@@ -59,13 +59,13 @@ def if_asked(
     to_judge = judge.seconds_to_judge(without=found.workload)
     if found.workload:
         prepared = preparation.on_the_workload(job, profiled)
-        return _search(job, found, prepared, profiled.incumbent, to_judge)
+        return _search(job, found, profiled, prepared, to_judge)
     if not (safe and (options.trials > 1 or needs_timing)):
         return None
     with _tree_kept(found), contextlib.suppress(OutOfTime):
         recipe = safe.recipe.without(knobs.MALLOC)  # a search times each allocator by itself
         if ready := preparation.on_a_suite(job, found, profiled, recipe, to_judge):
-            return _search(ready[0], found, ready[1], Incumbent(profiled.scope.shared), to_judge)
+            return _search(ready[0], found, profiled, ready[1], to_judge)
     return None
 
 
@@ -186,11 +186,14 @@ class Searched:
 
 
 def _search(
-    job: Job, found: Found, prepared: Prepared, incumbent: Incumbent, to_judge: float
+    job: Job, found: Found, profiled: Profiled, prepared: Prepared, to_judge: float
 ) -> Searched:
     bench, latest = prepared.bench, job.budget.latest
-    prepared = prepared.with_allocator(allocator.choose(job, bench.builder, bench.meter))
+    incumbent = profiled.incumbent if found.workload else Incumbent(profiled.scope.shared)
+    chosen, of_allocators = allocator.choose(job, bench.builder, bench.meter)
+    prepared = prepared.with_allocator(chosen)
     log = TrialLog(job, bench, prepared.scope)
+    log.time_shares, log.before = time_shares.as_features(profiled.times), of_allocators
     with _workers(job, prepared) as workers:
         tournament = Tournament.start(bench, log, workers, job.progress)
         first = first_trials(job, prepared, incumbent, tournament, latest)
@@ -201,6 +204,7 @@ def _search(
             prepared = replace(prepared, scope=replace(prepared.scope, keeps_fast_paths=True))
         bench, meter = prepared.bench, prepared.bench.meter
         focus = choose_focus(job, prepared, first, job.budget.usual)
+        focus = replace(focus, survey=focus.survey.with_times(log.time_shares))
         by = schedule.plan(job, bench.builder, meter, focus, first, incumbent, to_judge)
         advice = advise(job, bench, focus, first, by.search)
         with threadpool_limits(1):  # numpy's idle threads spin, and would disturb the timing

@@ -39,6 +39,7 @@ def as_json(searched: Searched, estimate: Estimate | None) -> dict[str, Any]:
             for name, each in contributions(searched, estimate).items()
         },
         "hot_units": {u.original.path: round(s, 3) for u, s in searched.focus.shares.items()},
+        "proposed": next((p.as_json() for p in searched.entrant.tournament.proposals), None),
         "history": progress.history,
         "milestones": progress.milestones,
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
@@ -13,6 +13,7 @@ from smartcc.rebuild.trials.loop import Trials
 from smartcc.rebuild.trials.trial import Trial
 from smartcc.tune.progress import Counter, Progress
 from smartcc.tune.search.resume import TrialLog
+from smartcc.tune.strategies.proposing import Proposal
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,14 @@ class Tournament:
     """The trial loops of a search.
 
     ``again`` rebuilds a known plan, such as an earlier result, which does not count as a trial.
+    ``proposals`` has what the network proposed, if it was asked.
     """
 
     log: TrialLog
     workers: Session | None
     trials: Trials
     again: Trials
+    proposals: list[Proposal] = field(default_factory=list)
 
     @classmethod
     def start(

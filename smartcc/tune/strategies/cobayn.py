@@ -16,7 +16,8 @@ from smartcc.rebuild.trials import tracing
 from smartcc.store.programs import Program
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
-from smartcc.tune.strategies.context import Context, point_of, recipe_of, results
+from smartcc.tune.strategies.context import Context, point_of, recipe_of
+from smartcc.tune.strategies.learning import results
 from smartcc.tune.strategies.options import Options
 
 if TYPE_CHECKING:
@@ -68,15 +69,6 @@ def over_all_choices(context: Context, within: Space, seeds: list[Point]) -> Ran
     cases = _cases(context.known, prediction.inputs, within, _is_smartccs_own)
     tables = _learn(cases, within, context.options.reduction)
     return _sampling(context, within, seeds, tables, prediction.inputs(context.features))
-
-
-def learned(known: list[Program]) -> Tables | None:
-    """``bn``'s network, over all the choices of these programs' compiler."""
-    table = knobs.KNOBS[known[0].family]
-    left_out = {*knobs.ONLY_COBAYN, knobs.MALLOC, knobs.FAST_PATHS}
-    within = Space({name: list(table[name].values) for name in table if name not in left_out})
-    cases = _cases(known, prediction.inputs, within, _is_smartccs_own)
-    return _learn(cases, within, Options().reduction)
 
 
 def of_nearest(context: Context, is_chain: bool) -> tuple[Space, RandomSearch]:

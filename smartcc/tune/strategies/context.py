@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -12,9 +12,9 @@ from smartcc.learn.models.network import Tables
 from smartcc.learn.search.space import Point, Space
 from smartcc.rebuild.scope import Scope
 from smartcc.store.programs import Program
-from smartcc.toolchain.recipe import Recipe
-from smartcc.tune.strategies import learning
+from smartcc.toolchain.recipe import STOCK, Recipe
 from smartcc.tune.strategies.options import Options
+from smartcc.tune.strategies.proposing import Proposal
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,9 @@ class Context:
     ``features`` describes the program, ``known`` has the KD's programs, and ``model`` is the
     driver's prediction model. smartcc's own strategies start from the ``earlier`` recipes, and
     leave out the choices that have ``failed``. ``trace`` gathers the program's dynamic features.
-    ``network`` is one over COBAYN's flags that has been learned already, if any.
+    ``network`` is one over COBAYN's flags that has been learned already, if any. A search may
+    vary the choices ``for_links`` too, where no earlier stage has decided them. ``start`` is the
+    best recipe that was tried before the strategy, and ``on_proposal`` hears the network's.
     """
 
     scope: Scope
@@ -38,6 +40,9 @@ class Context:
     earlier: Sequence[Recipe] = ()
     failed: Collection[str] = ()
     is_slow: bool = False  # the budget holds only a few builds
+    for_links: Recipe = STOCK
+    start: Recipe | None = None
+    on_proposal: Callable[[Proposal], None] = lambda proposal: None
 
     @property
     def family(self) -> str:
@@ -53,9 +58,3 @@ def point_of(space: Space, recipe: Recipe) -> Point:
 
 def recipe_of(point: Point) -> Recipe:
     return Recipe(dict(point.settings), point.sequence)
-
-
-def results(program: Program) -> Iterator[tuple[Recipe, float]]:
-    """Each measured recipe with its log speed-up."""
-    for each in program.measurements:
-        yield Recipe.parse(each.recipe, program.family), learning.gain_of(each)

@@ -14,6 +14,7 @@ from smartcc.store.programs import Program
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import MAX_PASSES
 from smartcc.tune.strategies import context as contexts
+from smartcc.tune.strategies import learning
 from smartcc.tune.strategies.context import Context
 from smartcc.tune.strategies.space import passes_for
 
@@ -78,7 +79,7 @@ def _gains(program: Program, within: Space) -> Gains:
     working = {each.recipe for each in program.measurements if each.outcome == OK}
     return {
         point: gain
-        for recipe, gain in contexts.results(program)
+        for recipe, gain in learning.results(program)
         if recipe.text in working and recipe.settings == _LEVEL
         if knobs.DEFAULT_PIPELINE not in recipe.passes
         if (point := contexts.point_of(within, recipe)).sequence
@@ -86,5 +87,5 @@ def _gains(program: Program, within: Space) -> Gains:
 
 
 def _best_level(program: Program) -> float:
-    results = contexts.results(program)
+    results = learning.results(program)
     return max([0.0, *(gain for recipe, gain in results if recipe == recipe.only(knobs.LEVEL))])

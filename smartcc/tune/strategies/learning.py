@@ -1,21 +1,22 @@
-"""From the KD's measurements to the driver's model, and to a search's first population."""
+"""From the KD's measurements to the models, and to a search's first population."""
 
 from __future__ import annotations
 
+import importlib
 import json
 import math
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import median
 from typing import Any
 
 from smartcc.learn import prediction
-from smartcc.learn.models.network import Tables
-from smartcc.measure import statistics
 from smartcc.rebuild.trials.trial import OK
 from smartcc.store import models, programs, starter
 from smartcc.store.programs import Measurement, Program
 from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
+from smartcc.tune.strategies import proposing
 
 _GAIN_OF_A_FAILURE = math.log(0.25)
 
@@ -27,9 +28,10 @@ def known_programs(connection: sqlite3.Connection, family: str) -> list[Program]
     )
 
 
-def starter_network(family: str) -> Tables | None:
-    path = starter.network_path(starter.FOLDER, family)
-    return Tables.from_json(json.loads(path.read_bytes())) if path.exists() else None
+def import_libraries() -> None:
+    """Import what retraining needs, which takes seconds."""
+    for name in ("ranker", "cobayn", "structure"):
+        importlib.import_module(f"smartcc.learn.models.{name}")
 
 
 def merged(records: Iterable[Program]) -> list[Program]:
@@ -45,7 +47,19 @@ def retrain(connection: sqlite3.Connection, family: str) -> None:
         models.store(connection, family, json.dumps(make_model(known, starter.vetted(family))))
 
 
-def make_model(known: list[Program], recipes: list[str]) -> dict[str, Any]:
+def make_model(known: list[Program], recipes: list[str], method: str = "efa") -> dict[str, Any]:
+    """Return the SVM with the gains of these recipes, and the network over the large choices."""
+    network = proposing.learn([(each, dict(results(each))) for each in known], method)
+    return {"network": network} | make_ranker(known, recipes)
+
+
+def results(program: Program) -> Iterator[tuple[Recipe, float]]:
+    """Each measured recipe with its log speed-up."""
+    for each in program.measurements:
+        yield Recipe.parse(each.recipe, program.family), gain_of(each)
+
+
+def make_ranker(known: list[Program], recipes: list[str]) -> dict[str, Any]:
     from smartcc.learn.models import ranker
 
     tables = ranker.train([prediction.inputs(program.features) for program in known])
@@ -64,7 +78,10 @@ def make_model(known: list[Program], recipes: list[str]) -> dict[str, Any]:
 
 
 def gain_of(measurement: Measurement) -> float:
-    return statistics.gain(measurement.samples) if measurement.outcome == OK else _GAIN_OF_A_FAILURE
+    """Return the median log speed-up. A trial has too few samples to trim a disturbed one."""
+    if measurement.outcome != OK:
+        return _GAIN_OF_A_FAILURE
+    return median([math.log(stock / new) for stock, new in measurement.samples] or [0.0])
 
 
 def best_fixed(known: list[Program], recipes: list[str], cpu: str) -> str:

@@ -10,30 +10,45 @@ from smartcc.measure.scoring import TIME
 from smartcc.store import decisions
 from smartcc.toolchain import knobs, processor
 from smartcc.toolchain.recipe import Recipe
-from smartcc.tune.strategies import cobayn, learning, seeds
+from smartcc.tune.strategies import cobayn, large, learning, proposing, seeds
 from smartcc.tune.strategies.context import Context, point_of
 from smartcc.tune.strategies.space import space_for
 
-_SUGGESTIONS, _POPULATION = 2, 10
+_PROPOSED, _SUGGESTIONS, _POPULATION = 4, 2, 10
 
 
 def guided(context: Context) -> tuple[Space, RandomSearch]:
     space, family, allowed = space_for(context), context.family, context.options.allowed
     if context.options.objective != TIME:
         return space, GuidedSearch(space, _seeds(context, space, []), context.random())
-    # Predictions for other programs learn from the coarse ones, which are vetted.
-    texts = (*seeds.FIRST[family], *(() if context.is_slow else knobs.COARSE[family][1:3]))
-    first = [Recipe.parse(text, family) for text in texts]
-    loosened = (
-        [Recipe(each.settings | allowed) for each in (first[0], first[-1])] if allowed else []
-    )
-    suggested = _suggested(context, _SUGGESTIONS)
+    first = _proposed(context, space)
     # Where trials are few, they go to changes in the first plan rather than to plainer ones.
-    has_few_trials = context.is_slow and knobs.PGO in space.choices
-    start = _seeds(context, space, [] if has_few_trials else [*loosened, *first, *suggested])
+    if not (context.is_slow and knobs.PGO in space.choices):
+        # Predictions for other programs learn from the coarse recipes, which are vetted.
+        coarse = knobs.COARSE[family][: 1 if context.is_slow else 3]
+        first += [*(Recipe.parse(t, family) for t in coarse), *_suggested(context, _SUGGESTIONS)]
+    start = _seeds(context, space, first)
     texts = (*(f"{name}={value}" for name, value in allowed.items()), *seeds.STEPS[family])
     steps = [each.settings for each in _for_this_processor(Recipe.parse(t, family) for t in texts)]
     return space, GuidedSearch(space, start, context.random(), steps)
+
+
+def _proposed(context: Context, space: Space) -> list[Recipe]:
+    """Return the network's likeliest recipes, or an expert's if there is no network.
+
+    Each has the other choices of the recipe that the search starts from.
+    """
+    within, start = large.within(space), context.start
+    given = {n: start.settings.get(n, "") for n in knobs.STANDALONE if start}
+    if start and context.is_slow:  # another level would need another profile
+        given |= start.only(knobs.LEVEL, knobs.PGO).settings
+    recipes = [large.expert(within)]
+    if network := (context.model or {}).get("network"):
+        proposal = proposing.propose(network, context.features, within.choices, given, _PROPOSED)
+        context.on_proposal(proposal)
+        recipes = proposal.recipes
+    rest = start or Recipe(context.options.allowed | {knobs.PADDING: "on"})
+    return [Recipe(rest.without(*knobs.LARGE).settings | each.settings) for each in recipes]
 
 
 def genetic(context: Context) -> tuple[Space, RandomSearch]:

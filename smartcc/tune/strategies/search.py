@@ -44,6 +44,19 @@ class Search:
             self._strategy.tell(points[recipe], cost)
         return within
 
+    def run_first(
+        self, recipes: Iterable[Recipe], most: float, deadline: Deadline, samples: int
+    ) -> None:
+        """Try these recipes until ``most`` trials are done. They may lie outside the space."""
+        plans, begun = dict[Recipe, Plan](), set(self._trials.done)
+        for recipe in recipes:
+            if len(begun) < most:
+                begun.add(plans.setdefault(recipe, self.plan(recipe)))
+        with closing(self._trials.run(plans.values(), deadline, samples)) as finished:
+            for recipe, trial in zip(plans, finished, strict=True):
+                self.tried[recipe] = trial
+                self.recall({recipe: -trial.binary.score})
+
     def run(
         self,
         most: float,

@@ -1,13 +1,7 @@
-"""What ``auto`` tries first."""
+"""What ``auto`` tries after the network's proposals, and what it leaves out."""
 
 from smartcc.toolchain.compiler import CLANG, GCC
-from smartcc.toolchain.knobs import GUIDED
 
-# A search's first trials, which tell apart what PGO, LTO and the likeliest flags each give.
-FIRST = {
-    GCC: (*GUIDED[GCC][:2], "level=3", "level=3 pad_branches=on unroll=on"),
-    CLANG: (*GUIDED[CLANG][:2], "level=3", "cmov=keep level=3 pad_branches=on"),
-}
 # Changes that a search makes to its leader, one after the other, likeliest gain first.
 STEPS = {
     GCC: (

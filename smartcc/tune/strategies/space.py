@@ -21,7 +21,7 @@ from smartcc.tune.strategies.context import Context
 
 _MAJOR = frozenset(
     (knobs.LEVEL, knobs.PGO, knobs.LTO, knobs.NATIVE, knobs.FAST_MATH, knobs.PADDING),
-).union(("unroll", "vectorize", "inline", "polly"))
+).union(("unroll", "vectorize", "inline", "polly"), knobs.STANDALONE)
 
 
 def space_for(context: Context) -> Space:
@@ -41,6 +41,7 @@ def space_for(context: Context) -> Space:
         values = {name: values[place] for name, values in offered.items() if place < len(values)}
         for name, value in context.tools.accepted_settings(compiler, values).items():
             choices.setdefault(name, []).append(value)
+    choices |= {name: [value] for name, value in context.for_links.settings.items()}
     passes = [] if scope.project.second_compiler else passes_for(context)
     required, anchor = frozenset([knobs.LEVEL]), knobs.DEFAULT_PIPELINE
     return Space(choices, _MAJOR, required, passes, anchor, MAX_PASSES, NEED_OWN_PIPELINE)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from smartcc.analysis.unit_analysis import AnalysisFailed, Analyst
@@ -14,7 +14,7 @@ from smartcc.rebuild.trials import tracing
 from smartcc.rebuild.trials.meter import Meter
 from smartcc.rebuild.trials.trial import IDENTICAL, Trial
 from smartcc.store import decisions
-from smartcc.store.programs import STATIC_FEATURES, Measurement, Program
+from smartcc.store.programs import CALLS, STATIC_FEATURES, TIME_SHARES, Measurement, Program
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
 from smartcc.toolchain.unit import Unit
@@ -43,12 +43,21 @@ class Survey:
         """Return the program's KD record, with the recipes that its hottest unit took in full."""
         unit = self.hottest
         plain = Recipe({knobs.LEVEL: str(unit.command.level)})
-        measurements = [
-            measurement(recipe.text, trial, meter)
+        whole = {
+            trial.plan.describing(unit) or plain: trial
             for recipe, trial in tried.items()
-            if recipe in (trial.plan.recipe(unit), plain) and not trial.plan.allocator
-        ]
-        kept = (*STATIC_FEATURES, tracing.KEY)
+            if recipe.without(*knobs.FOR_SOME_LINKS) in (trial.plan.recipe(unit), plain)
+        }
+        return self.with_measurements(
+            name, [measurement(recipe.text, trial, meter) for recipe, trial in whole.items()]
+        )
+
+    def with_times(self, shares: Mapping[str, float] | None) -> Survey:
+        """Return the survey with the shares of stock's time, if they are known."""
+        return replace(self, features=self.features | {TIME_SHARES: shares}) if shares else self
+
+    def with_measurements(self, name: str, measurements: list[Measurement]) -> Program:
+        kept, unit = (*STATIC_FEATURES, CALLS, TIME_SHARES, tracing.KEY), self.hottest
         features = json.loads(json.dumps({f: self.features[f] for f in kept if f in self.features}))
         compiler, level = unit.compiler, str(unit.command.level)
         cpu = decisions.this_cpu()

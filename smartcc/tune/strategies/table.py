@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from smartcc.tune.strategies.context import Context
 
 AUTO, PREDICTED, FIXED = "auto", "predicted", "fixed"
+EXPERT, BEST, BEST_UNTUNED = "expert", "best", "best.untuned"
 OWN, SEQUENCES, FLAGS = "own", "sequences", "flags"  # smartcc's, the hybrid paper's and COBAYN's
 BATCH, CONSTANT = "batch", "constant"
 
@@ -93,6 +94,7 @@ _ROWS = (
     _own("ga", "own.genetic", trains=True),
     _own("bn", "own.network"),
     _own("random", "own.random"),
+    _own("random.large", "large.random", trains=True),
     *map(_selecting, "H.DHB H.DHC H.DFB H.DFC H.CHB H.CHC H.CFB H.CFC".split()),
     *map(_selecting, "ML.DH ML.DF ML.CH ML.CF".split()),
     _evolving("IC.GA.10", 10, 20),
@@ -114,8 +116,7 @@ ORDERS = {"A": None, "PC": True, "CP": False}
 _ORDERS_OF = {BATCH: ("PC", "CP"), CONSTANT: ("A",)}
 # What `evaluate` takes: each name with its strategy, if it searches, and its order.
 EVALUATED: dict[str, tuple[Strategy | None, str]] = {
-    PREDICTED: (None, "A"),
-    FIXED: (None, "A"),
+    **dict.fromkeys((PREDICTED, FIXED, EXPERT, BEST, BEST_UNTUNED), (None, "A")),
     **{row.name: (row, _ORDERS_OF[row.feeding or CONSTANT][0]) for row in _ROWS},
     **{
         f"{r.name}.{order}": (r, order)
