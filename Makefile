@@ -84,6 +84,7 @@ bench: $(VENV)/installed-dev
 	$(BENCH) scored $(WITH_EACH)
 	$(BENCH) shipping $(WITH_EACH)
 	$(BENCH) untuned $(WITH_EACH)
+	$(BENCH) learning $(WITH_EACH)
 	$(BENCH) extras $(WITH_EACH)
 	$(BENCH) nests $(WITH_EACH)
 	$(BENCH) workers $(BENCH_ARGS)

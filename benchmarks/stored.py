@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import fmean, geometric_mean, median
 from typing import Any
 from unittest.mock import patch
 
@@ -22,6 +22,7 @@ from smartcc.toolchain.compiler import CLANG, GCC
 from smartcc.tune.corpus import manifest
 from smartcc.tune.strategies import learning
 
+_LINK_CHOICES, _THRESHOLDS = ("malloc=mimalloc_small", "fast_paths=on"), (0, 0.01, 0.02)
 _OTHER_VALUES = {
     "SHARPNESS": (0, 4, 8),
     "SKYLAKE_WEIGHT": (0.001, 0.1, 1),
@@ -56,8 +57,28 @@ class Fold:
     def fixed(self) -> str:
         return learning.best_fixed(self._others, self._vetted, self._program.cpu)
 
+    def with_link_choice(self, choice: str, least: float) -> float:
+        """Return the gain of a link's choice, if it is taken where the SVM expects enough."""
+        gains = {each.name: _gain_of(each, choice) for each in self._others}
+        ranked = prediction.rank(self._model, self._program.features)
+        known = [(p["weight"], gain) for p in ranked if (gain := gains[p["name"]]) is not None]
+        expected = sum(weight * gain for weight, gain in known) / sum(w for w, _ in known)
+        return (_gain_of(self._program, choice) or 0.0) if expected > least else 0.0
+
     def hindsight(self) -> str:
         return max(self.gains, key=self.gains.__getitem__)
+
+
+def _gain_of(program: Program, recipe: str) -> float | None:
+    return next((learning.gain_of(m) for m in program.measurements if m.recipe == recipe), None)
+
+
+def _of_links(folds: list[Fold]) -> list[list[str]]:
+    table = [["gcc, taken", "always", *(f"if {each:.0%} is expected" for each in _THRESHOLDS)]]
+    for choice in _LINK_CHOICES:
+        gains = ([f.with_link_choice(choice, t) for f in folds] for t in (-math.inf, *_THRESHOLDS))
+        table.append([choice, *(f"{math.exp(fmean(each)):.3f}" for each in gains)])
+    return table
 
 
 def judged(folds: list[Fold], choose: Callable[[Fold], str]) -> list[str]:
@@ -81,7 +102,7 @@ def main() -> None:
             with patch.object(prediction, name, value):
                 means = [judged(each, Fold.predicted)[0] for each in folds.values()]
             varied.append([f"`{name}` = {value}", *means])
-    print(*markdown(table), "", *markdown(varied), sep="\n")
+    print(*markdown(table), *markdown(_of_links(folds[GCC])), *markdown(varied), sep="\n")
 
 
 if __name__ == "__main__":

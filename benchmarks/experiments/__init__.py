@@ -21,6 +21,7 @@ from benchmarks.experiments import (
     functions,
     kernels,
     layout,
+    learning,
     nests,
     overhead,
     portable,
@@ -263,11 +264,17 @@ EXPERIMENTS = {
         _ANY,
     ),
     "untuned": Experiment(
-        "prediction and high effort, beside each vetted recipe",
+        "prediction, with `recommended` and at high effort too, beside each vetted recipe",
         untuned.measure,
         [*_REAL, *_SMALL],
         Settings(12),
         _ANY,
+    ),
+    "learning": Experiment(
+        "the SVM, the network and the papers' methods, on programs that they have not seen",
+        learning.measure,
+        learning.ROWS,
+        Settings(0),
     ),
     "nests": Experiment(
         "dense loop nests, as predicted from -O2", nests.measure, nests.ROWS, Settings(8)
