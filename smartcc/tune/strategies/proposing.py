@@ -52,19 +52,18 @@ def propose(
     given: Mapping[str, str],
     count: int,
 ) -> Proposal:
-    """Return the likeliest recipes that give different code, each with its likeliest links.
+    """Return the likeliest recipes that give different code, all with the likeliest links.
 
     They make only these ``choices``, and all have the values that are ``given``.
     """
     network = Network(Tables.from_json(learned), _evidence(features))
     possible = {name: [""] for name in knobs.LARGE} | dict(_values(choices))
-    by_code: dict[Recipe, Recipe] = {}
-    for row in network.likeliest(possible | {name: [value] for name, value in given.items()}):
-        recipe = Recipe({name: value for name, value in row.items() if value})
-        by_code.setdefault(recipe.without(*knobs.STANDALONE), recipe)
+    rows = network.likeliest(possible | {name: [value] for name, value in given.items()})
+    links = {name: rows[0][name] for name in knobs.STANDALONE}
+    recipes = dict.fromkeys(Recipe({n: v for n, v in (row | links).items() if v}) for row in rows)
     places = learned["programs"]
     similar = sorted(places, key=lambda name: math.dist(places[name], network.scores))
-    return Proposal([*by_code.values()][:count], similar[:_NAMED], len(places))
+    return Proposal([*recipes][:count], similar[:_NAMED], len(places))
 
 
 def _values(choices: Mapping[str, Sequence[str]]) -> Values:
