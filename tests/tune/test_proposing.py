@@ -80,6 +80,16 @@ def test_proposals_differ_in_code_and_make_only_the_choices_on_offer(names, has_
 
 
 @pytest.mark.parametrize("family", ["gcc", "clang"])
+def test_what_a_link_may_not_have_does_not_change_the_code_that_is_proposed(family):
+    network, features = models.load_starter(family)["network"], shipped()[0].features
+    free, barred = (
+        proposing.propose(network, features, knobs.LARGE, given, 3).recipes
+        for given in ({}, dict.fromkeys(knobs.STANDALONE, ""))
+    )
+    assert barred == [each.without(*knobs.STANDALONE) for each in free] != free
+
+
+@pytest.mark.parametrize("family", ["gcc", "clang"])
 def test_the_shipped_network_has_learned_from_the_real_programs(family):
     assert models.load_starter(family)["network"]["programs"].keys() >= {"cjson", "zopfli"}
 

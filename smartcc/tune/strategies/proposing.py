@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from smartcc.learn import prediction
-from smartcc.learn.models.network import Network, Tables, Values
+from smartcc.learn.models.network import Network, Tables
 from smartcc.store.programs import CALLS, TIME_SHARES, Program
 from smartcc.toolchain import knobs
 from smartcc.toolchain.recipe import Recipe
@@ -57,16 +57,18 @@ def propose(
     They make only these ``choices``, and all have the values that are ``given``.
     """
     network = Network(Tables.from_json(learned), _evidence(features))
-    possible = {name: [""] for name in knobs.LARGE} | dict(_values(choices))
-    rows = network.likeliest(possible | {name: [value] for name, value in given.items()})
-    links = {name: rows[0][name] for name in knobs.STANDALONE}
+    possible = {name: [""] for name in knobs.LARGE} | _values(choices)
+    possible |= {name: [value] for name, value in given.items()}
+    # That a link cannot have a choice says nothing about what its code needs.
+    rows = network.likeliest(possible | _values({n: knobs.LARGE[n] for n in knobs.STANDALONE}))
+    links = {n: rows[0][n] if len(possible[n]) > 1 else possible[n][0] for n in knobs.STANDALONE}
     recipes = dict.fromkeys(Recipe({n: v for n, v in (row | links).items() if v}) for row in rows)
     places = learned["programs"]
     similar = sorted(places, key=lambda name: math.dist(places[name], network.scores))
     return Proposal([*recipes][:count], similar[:_NAMED], len(places))
 
 
-def _values(choices: Mapping[str, Sequence[str]]) -> Values:
+def _values(choices: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     return {n: [*each] if n == knobs.LEVEL else [*each, ""] for n, each in choices.items()}
 
 
