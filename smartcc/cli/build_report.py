@@ -27,7 +27,7 @@ def describe(outcome: BuildOutcome) -> Account:
     else:
         facts, lines = without_tuning(outcome.fault)
     files = _results(written, [each["path"] for each in facts["outputs"]])
-    kind = "tuned" if facts["adopted"] else "stock"
+    kind = "tuned" if facts["adopted"] or outcome.kept else "stock"
     names = some_of([*map(os.path.relpath, files)], _MOST_NAMED)
     lines.append(f"The {kind} build is ready: {names}" if names else f"The {kind} build is ready.")
     return facts | {"files": files}, lines

@@ -112,11 +112,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def table(summaries: dict[str, dict[str, float | None]]) -> list[list[str]]:
-    rows = [["strategy", *(title for title, _ in COLUMNS.values())]]
+    shown = {k: v for k, v in COLUMNS.items() if any(s[k] is not None for s in summaries.values())}
+    rows = [["strategy", *(title for title, _ in shown.values())]]
     for label, found in summaries.items():
         cells = (
             format(found[k], style) if found[k] is not None else ""
-            for k, (_, style) in COLUMNS.items()
+            for k, (_, style) in shown.items()
         )
         rows.append([label, *cells])
     return rows

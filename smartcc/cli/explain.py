@@ -54,6 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
         os.chdir(link.folder)
         words, environment = [link.compiler, *link.words], recorded.environment(link.variables)
         output.say(f"as it was last linked, in {link.folder}.")
+    elif len(words) == 1 and os.path.isfile(words[0]) and os.access(words[0], os.X_OK):
+        raise SmartccError(f"no link of {words[0]} is recorded; build it with smartcc first.")
     request = Request(Invocation(arguments.name, words, environment))
     print(request.warnings(), end="", file=sys.stderr)
     facts: dict[str, Any] = {"hot_function": None, "features": None, "unit_features": None}
@@ -210,7 +212,9 @@ def _lines(outcome: Outcome, leader: Choice | None, facts: dict[str, Any]) -> It
         similar, count = ", ".join(proposed["similar"]), proposed["programs"]
         yield f"  From {count} programs, of which {similar} were most like this one,"
         yield "  the Bayesian network proposed these recipes for the search:"
-        yield from (f"    {each}" for each in proposed["recipes"])
+        for each in proposed["recipes"]:
+            note = "" if each in proposed["tried"] else " (not tried)"
+            yield f"    {each}{note}"
     if facts["hot_function"]:
         yield f"  hottest function: {facts['hot_function']} (by {facts['hot_function_by']})"
     if facts["neighbours"] and facts["hot_function_by"] == "estimate":

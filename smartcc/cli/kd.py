@@ -81,6 +81,9 @@ def _retrain(connection: Connection, families: set[str]) -> None:
 def _forget(arguments: argparse.Namespace, home: Home) -> int:
     program = os.path.realpath(arguments.program)
     with closing(database.connect(home)) as connection:
+        names = (name for each in (GCC, CLANG) for name in programs.names_by_age(connection, each))
+        if arguments.program in names and not os.path.exists(program):  # as `train` has named it
+            program = arguments.program
         was_tuned = plans.forget(connection, program)
         was_searched, families = (
             searches.forget(connection, program),

@@ -9,6 +9,7 @@ from typing import Any
 
 from smartcc.cli import background, output, untuned_links
 from smartcc.link.postponing import LastLink
+from smartcc.measure.suites.suite import USE
 from smartcc.rebuild.applying import ageing, marking, outdated, places, unseen_links
 from smartcc.store import counters, database, decisions, plans
 from smartcc.store.home import Home
@@ -122,9 +123,10 @@ def _facts(home: Home, plan: StoredPlan, result: Result) -> dict[str, Any]:
 def _described(plan: StoredPlan, result: Result, facts: dict[str, Any]) -> str:
     gain = output.speedup(*result.speedup) if result.speedup != (1, 1, 1) else "pinned to stock"
     if result.learned_from:
-        gain = f"{gain} on its tests or benchmarks" if result.is_measured else "speed not measured"
+        timed = "its workload" if USE in result.learned_from else "its tests or benchmarks"
+        gain = f"{gain} on {timed}" if result.is_measured else "speed not measured"
         gain += f", learned from {' and '.join(result.learned_from)}"
-        if "recording" not in result.learned_from:
+        if {"recording", USE}.isdisjoint(result.learned_from):
             gain += " (a recording would do better)"
     if result.objective == "size":
         gain = f"tuned for size; {output.speedup(*result.speedup)}"

@@ -42,6 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
             if not (record := done.get(program.name)):
                 output.say(f"measuring {program.name} ({number} of {len(listed)})")
                 record = _measure(program, compiler.family, arguments, home, connection, cluster)
+            else:
+                output.say(f"{program.name} is already measured with this compiler and processor")
             results.append(record)
             on_step()
         for family in sorted({record.family for record in results}):

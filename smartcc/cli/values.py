@@ -70,7 +70,16 @@ def one_of(valid: Sequence[str]) -> Callable[[str], str]:
 def methods(text: str) -> list[tuple[str, int | None]]:
     parts = (word.partition("@") for word in words(text))
     name_of = one_of(list(table.EVALUATED))
-    return [(name_of(name), at_least(1)(most) if has else None) for name, has, most in parts]
+    found = []
+    for given, has, most in parts:
+        if has and not table.EVALUATED[name_of(given)][0]:
+            raise argparse.ArgumentTypeError(f"{given} makes no search, so it takes no @{most}")
+        if has and not most.isdecimal():
+            raise argparse.ArgumentTypeError(f"'{most}', after {given}@, is not a number of trials")
+        found.append((name_of(given), at_least(1)(most) if has else None))
+    if not found:
+        raise argparse.ArgumentTypeError("name at least one strategy")
+    return found
 
 
 def words(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from smartcc.commands import ancestry
+from smartcc.store.home import COMPILER_LINKS
 
 _MAKES, _NINJAS = ("make", "gmake", "bmake", "remake"), ("ninja", "ninja-build", "samu")
 _INTERMEDIARIES = (
@@ -74,6 +75,9 @@ def _shell_command(pid: int, argv: list[str]) -> str:
     given = dict(each.partition("=")[::2] for each in ancestry.read(pid, "environ").split("\0"))
     needed = (*_COMPILERS, *_READ_BY_MAKE) if name in _MAKES else _COMPILERS
     variables = [f"{each}={quoted(given[each])}" for each in needed if each in given]
+    first = given.get("PATH", "").partition(os.pathsep)[0]
+    if os.path.basename(os.path.dirname(first)) == COMPILER_LINKS:  # as `smartcc build` sets it
+        variables.insert(0, f'PATH={quoted(first)}:"$PATH"')
     tool = argv[0] if os.path.isabs(argv[0]) else name
     return " ".join([*variables, *map(quoted, [tool, *argv[1:]])])
 

@@ -8,6 +8,7 @@ import sys
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 DATABASE = "kd.sqlite3"
 BUILD_VARIABLE = "SMARTCC_BUILD"  # see commands/driven.py
+COMPILER_LINKS = "compilers"  # beside the settings; `smartcc build` puts a folder of it on PATH
 
 
 class Home:

@@ -8,6 +8,7 @@ import sys
 import zipfile
 
 import pytest
+import slow_program
 from sandbox import need, wait_until
 
 STEP = "unsigned step(unsigned a, unsigned b) { return a % 7 ? a / b + 3 : a ^ b; }\n"
@@ -52,6 +53,21 @@ def kind_of(box, path):
 
 def build(box, *words, **options):
     return json.loads(box.run(["smartcc", "build", "--json", *words], **options).stdout)
+
+
+def test_the_printed_command_and_a_later_build_both_keep_a_workloads_result(box):
+    slow_program.write(box)
+    box.write("Makefile", f"CC = cc\n{slow_program.MAKEFILE}{CHECK}")
+    box.environment["SMARTCC_CC"] = None
+    box.script("cc", (box.bin / "marking-cc").read_text())
+    build(box)
+    assert box.json("smartcc tune --json --trials 1 --without lto -- ./app")["adopted"]
+    (program,) = box.json("smartcc apply --json")["programs"]
+    box.run(["sh", "-c", program["command"]])
+    for words in ([], ["--again"], []):
+        assert box.json("smartcc apply --json")["programs"][0]["applied"]
+        assert "The tuned build is ready" in box.run(["smartcc", "build", *words]).stdout
+    assert box.json("smartcc apply --json")["programs"][0]["applied"]
 
 
 def test_a_built_tree_whose_makefile_says_gcc_is_tuned_once(project):

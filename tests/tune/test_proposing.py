@@ -106,9 +106,11 @@ def test_a_search_tries_what_the_network_proposes_and_teaches_it(box):
         learned = models.load(connection, "gcc")["network"]["programs"]
     recipes = (Recipe.parse(each.recipe, "gcc") for each in record.measurements)
     measured = {each.only(*knobs.LARGE).without(knobs.FAST_PATHS).text for each in recipes}
-    assert measured >= set(proposed["recipes"][:3])
+    assert measured >= set(proposed["tried"]) >= set(proposed["recipes"][:3])
     assert any("pgo=on" in each for each in measured)
     assert record.name in learned
+    fresh = {"SMARTCC_HOME": str(box.base / "fresh")}
+    assert "no link of ./app is recorded" in box.refusal("smartcc explain ./app", **fresh)
     box.run("make -B CC=smartcc")
     for name in ("app", "work.c"):
         assert box.json(f"smartcc explain --json {name}")["proposed"] == proposed

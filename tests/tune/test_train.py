@@ -29,6 +29,8 @@ def test_train_adds_a_corpus_to_the_users_kd_and_does_not_measure_it_twice(small
     explained = small.json("smartcc explain --json -- -O2 -c work.c")
     assert explained["neighbours"][0] == "spin"
     assert "measuring" not in small.run("smartcc train --trials 2 corpus.toml").stderr
+    assert small.json("smartcc kd forget --json spin") == {"forgotten": "spin"}
+    assert "spin" not in small.json("smartcc explain --json -- -O2 -c work.c")["neighbours"]
 
 
 def test_a_recipe_that_is_wrong_on_the_second_input_is_not_vetted(small):

@@ -53,6 +53,7 @@ class BuildCommand:
             elif not word.startswith("-"):
                 goals.append(word)
         variables = dict(each.split("=", 1) for each in given)
+        variables.pop("PATH", None)  # only a shell could expand it
         return cls(folder, variables, tool, tuple(options), tuple(goals))
 
     @property

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from smartcc.errors import SmartccError
 from smartcc.learn.models.network import Tables
 from smartcc.learn.search.space import Space
 from smartcc.measure import statistics
@@ -152,6 +153,11 @@ class Fold:
             first = self._searched.get(self.name(plan), again)
             return learning.gain_of(replace(again, samples=[*first.samples, *again.samples]))
 
+        if not self._searched:
+            raise SmartccError(
+                f"nothing has been measured on {self._blank.name}, so there is no best; "
+                "train on it first, or name a search before `best`."
+            )
         return Pick(max(plans, key=gain, default=Plan()))
 
     @cached_property

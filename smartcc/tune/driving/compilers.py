@@ -14,12 +14,11 @@ from pathlib import Path
 from smartcc.commands.invocation import OWN_NAMES, WRAPPERS
 from smartcc.errors import SmartccError
 from smartcc.measure.suites import cmake
-from smartcc.store.home import Home
+from smartcc.store.home import COMPILER_LINKS, Home
 from smartcc.store.settings.keys import DEFAULTS
 from smartcc.store.settings.lookup import Settings
 from smartcc.toolchain import digests
 
-_FOLDER = "compilers"
 _NAME = re.compile(r"([\w.]+-)*(g?cc|[cg]\+\+|clang(\+\+)?)(-[\d.]+)?")
 _NOT_A_COMPILER = re.compile(r"(c89|c99|musl|afl|colorgcc|git|analyze|intercept)-")
 
@@ -62,7 +61,7 @@ def _links(settings: Settings, path: str) -> Path:
             names |= {each for each in named if not _NOT_A_COMPILER.match(each)}
     names = {each for each in names if each in OWN_NAMES or shutil.which(each, path=path)}
     beside = Home(os.path.dirname(settings.home.user_settings))
-    folder = Path(beside.make(_FOLDER, digests.of_words((launcher, *sorted(names)))[:12]))
+    folder = Path(beside.make(COMPILER_LINKS, digests.of_words((launcher, *sorted(names)))[:12]))
     if os.pathsep in str(folder):
         raise SmartccError(f"{folder} cannot go on PATH; set SMARTCC_HOME to a path without ':'.")
     for name in names:

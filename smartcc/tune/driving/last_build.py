@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from smartcc.store import decisions, recordings
+from smartcc.rebuild.applying import places
+from smartcc.store import decisions, plans, recordings
 from smartcc.store.file_store import Memo
 from smartcc.toolchain import digests, options
 from smartcc.tune.driving import built_files
@@ -76,6 +77,11 @@ class LastBuilds:
             decisions.this_cpu(),
             [workload.environment.get(name) for name in variables],
             sorted(str(each.counts(home)) for each in recordings.of_project(home, workload.folder)),
+            sorted(
+                (result.program, result.finished)
+                for plan, result in plans.results(job.connection)
+                if not result.learned_from and places.is_under(workload.folder, plan, result)
+            ),
         )
 
     def find(self, listing: Listing) -> LastBuild | None:

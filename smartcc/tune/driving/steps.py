@@ -10,7 +10,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,7 @@ from smartcc.tune.report import Report
 
 _FOLDER = "driven"
 _REUSED = "No test was run again. The last `smartcc build` found this:"
+_Results = list[tuple[plans.StoredPlan, plans.Result]]
 Account = tuple[dict[str, Any], list[str]]  # what to print, as JSON and as text
 
 
@@ -43,7 +44,8 @@ class BuildOutcome:
 
     Without a ``report``, tuning failed, and ``fault`` is a sentence that says why. ``written`` has
     the compiled files and packages that the last run left, and ``missed`` is as in a Delivery.
-    ``outside`` has the files outside the tree that the compiler read.
+    ``outside`` has the files outside the tree that the compiler read. If nothing was adopted,
+    ``kept`` has the programs that were built with the earlier results of their workloads.
     """
 
     written: list[str]
@@ -51,6 +53,7 @@ class BuildOutcome:
     fault: str = ""
     missed: dict[str, str] = field(default_factory=dict)
     outside: Listing = field(default_factory=dict)
+    kept: list[str] = field(default_factory=list)
 
 
 class BuildDriver:
@@ -82,7 +85,8 @@ class BuildDriver:
                         plans.forget(self._job.connection, program)
                 after = self._files.listing()
                 before, after = before | outcome.outside, after | outcome.outside
-                self._last_builds.record(LastBuild.of(before, after, report.adopted, facts, lines))
+                programs = report.adopted or outcome.kept
+                self._last_builds.record(LastBuild.of(before, after, programs, facts, lines))
             return facts | {"reused": False}, lines
 
     def _first_build(self) -> BuildOutcome:
@@ -100,8 +104,22 @@ class BuildDriver:
         if not (outcome.report and outcome.report.adopted):
             stock.build_again()
             outcome.written = stock.written
+            outcome.kept = self._with_workloads_results(stock, outcome.report)
         outcome.outside = built_files.states_of(stock.inputs_outside())
         return outcome
+
+    def _with_workloads_results(self, stock: StockBuild, report: Report | None) -> list[str]:
+        """Build with the results that workloads confirmed on this very code, and list them."""
+        home = self._job.replay.home
+        kept = report.profiled.scope.shared.programs if report and report.profiled else ()
+        results = self._results_of(kept)
+        if not results or any(plan.is_stale(result, home) for plan, result in results):
+            return []
+        if self._build_with(results, [p for p in stock.written if not built_files.is_object(p)]):
+            return [result.program for _, result in results]
+        stock.is_in_place = False
+        stock.build_again()
+        return []
 
     def _stock(self, dates: contextlib.ExitStack) -> StockBuild:
         """Build as stock. If that fails, try again with less that could be smartcc's own fault."""
@@ -139,25 +157,34 @@ class BuildDriver:
 
     def _repeat(self, last: LastBuild) -> bool:
         """Build once with the last build's result. Returns whether the files now have it."""
-        job, home = self._job, self._job.replay.home
-        results = [
-            each for each in plans.results(job.connection) if each[1].program in last.programs
-        ]
-        results = [
-            (p, r) for p, r in results if all(u.still_applies(home) for u, _ in p.units_of(r))
-        ]
+        results = self._results_of(last.programs)
         if {r.program for _, r in results} != {*last.programs}:
             return False
-        if any(outdated.missing_profiles(home, *each) for each in results):
-            return False
-        job.progress.say("nothing has changed since the last `smartcc build`; --again tunes anew")
+        self._job.progress.say(
+            "nothing has changed since the last `smartcc build`; --again tunes anew"
+        )
         if not results:
             return self._repeat_as_stock()
+        return self._build_with(results, last.facts["files"])
+
+    def _results_of(self, programs: Collection[str]) -> _Results:
+        """Return those results of these programs that a build can still get."""
+        home = self._job.replay.home
+        return [
+            (plan, result)
+            for plan, result in plans.results(self._job.connection)
+            if result.program in programs and not outdated.missing_profiles(home, plan, result)
+            if all(unit.still_applies(home) for unit, _ in plan.units_of(result))
+        ]
+
+    def _build_with(self, results: _Results, linked: Sequence[str]) -> bool:
+        """Build once with these results. Returns whether the files now have them."""
+        job, home = self._job, self._job.replay.home
 
         def stale() -> list[str]:
             return [path for each in results for path in outdated.files(home, *each)]
 
-        numbers, linked = {plan.number for plan, _ in results}, last.facts["files"]
+        numbers = {plan.number for plan, _ in results}
         with self._command.new_plan() as connection:
             copy_plans(job.connection, connection, lambda plan: plan.number in numbers)
         with self._files.out_of_date([*stale(), *(linked if stale() else ())]):

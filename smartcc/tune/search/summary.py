@@ -39,10 +39,21 @@ def as_json(searched: Searched, estimate: Estimate | None) -> dict[str, Any]:
             for name, each in contributions(searched, estimate).items()
         },
         "hot_units": {u.original.path: round(s, 3) for u, s in searched.focus.shares.items()},
-        "proposed": next((p.as_json() for p in searched.entrant.tournament.proposals), None),
+        "proposed": _proposed(searched),
         "history": progress.history,
         "milestones": progress.milestones,
     }
+
+
+def _proposed(searched: Searched) -> dict[str, Any] | None:
+    """Return the network's proposal, with those of its recipes that a search has tried."""
+    tournament = searched.entrant.tournament
+    log, proposal = tournament.log, next(iter(tournament.proposals), None)
+    if not proposal:
+        return None
+    tried = {r.only(*knobs.LARGE).without(*knobs.STANDALONE) for r in (*log.past, *log.tried)}
+    done = [each.text for each in proposal.recipes if each.without(*knobs.STANDALONE) in tried]
+    return proposal.as_json() | {"tried": done}
 
 
 def rejected(searched: Searched) -> list[Trial]:
