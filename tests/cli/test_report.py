@@ -2,12 +2,14 @@
 
 import os
 import re
+from contextlib import closing
 from html.parser import HTMLParser
 
 import matplotlib.image
 import slow_program
 from sandbox import need
 
+from smartcc.store import database
 from smartcc.store.reports import Reports
 
 SEARCH = {"seconds": 9, "workload": "./app", "hot_units": {}, "contributions": {}, "rejections": {}}
@@ -42,6 +44,8 @@ def test_a_search_shows_a_bar_and_the_page_tells_how_it_went(box):
     )
     assert re.search(r"\d:\d\d left +3 trials, best so far", shown)
     assert not re.search(r"\x1b\[[\d;]*(3[0-8]|9[0-7])[\d;]*m", shown)
+    with closing(database.connect(box.home)) as connection, connection:
+        connection.execute("DELETE FROM models")  # the sandbox's has no network
     assert box.json("smartcc report --json") == {"path": str(box.folder / "smartcc-report.html")}
     page = Page(box.files()["smartcc-report.html"].decode())
     assert not {"b", "script"} & set(page.tags)

@@ -196,11 +196,12 @@ def test_a_recipe_that_compiles_for_too_long_is_given_up_once(family_box):
 
 
 @pytest.mark.parametrize("family", ["gcc", "clang"])
-def test_what_can_lose_much_is_left_to_tune(family):
+def test_what_can_lose_much_is_left_to_tune(family, monkeypatch):
+    monkeypatch.setattr(prediction, "WORTHWHILE", -1.0)  # so that no recipe is merely too weak
     model = models.load_starter(family)
     ranked = [each | {"weight": 1.0} for each in model["programs"]]
     assert "inline=more" in Path(models.starter_path(family)).read_text()
     for level in "23":
         recipes = " ".join(text for text, _ in prediction.worthwhile(ranked, level, "", 100))
         assert not any(name in recipes for name in ("inline", "unroll", "polly"))
-        assert level == "3" or "level=3" in recipes
+        assert "level=3" in recipes
