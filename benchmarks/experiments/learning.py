@@ -29,6 +29,10 @@ _REAL, _SMALL = "packages.toml", "corpus.toml"
 _OF_EACH_KIND = 13
 _LEARNED = "predicted,auto@3"
 _RIVALS = "fixed,best.untuned,expert,random.large@3,random.large@9,random.large@18,best"
+_PAIRS = [
+    *(("predicted", rival) for rival in ("fixed", "best.untuned")),
+    *(("auto@3", rival) for rival in ("expert", "random.large@3", "random.large@18", "best")),
+]
 _OF_THE_PAPER = {
     GCC: "cobayn.static@8,cobayn.dynamic@8,cobayn.hybrid@8,ric@8,ric@16,ric@24,ric@32",
     CLANG: "ML.DH,IC.GA.10@40,H.DHC@40",
@@ -53,7 +57,19 @@ def measure(job: Job) -> Figures:
     real, small = (_evaluate(job, each, _chosen(each), words) for each in (_REAL, _SMALL))
     job.reports.update(both := {name: real[name] + small[name] for name in real})
     groups = {"real programs": real, "small programs": small, "all programs": both}
-    return {f"{job.name}, {title}": _means(rows) for title, rows in groups.items()}
+    figures = {f"{job.name}, {title}": _means(rows) for title, rows in groups.items()}
+    return figures | {f"{job.name}, program by program": over_rivals(both)}
+
+
+def over_rivals(rows: Rows) -> dict[str, Figure]:
+    """Compare each model with its rivals on each program, which takes out the programs' spread."""
+    found = {"predicted over -O3": _mean([row["over_o3"] for row in rows["predicted"]])}
+    pairs = (pair for pair in _PAIRS if set(pair) <= rows.keys())
+    return {**found, **{f"{a} over {b}": _ratio(rows[a], rows[b]) for a, b in pairs}}
+
+
+def _ratio(ours: list[dict[str, Any]], theirs: list[dict[str, Any]]) -> Estimate:
+    return _mean([a["speedup"] / b["speedup"] for a, b in zip(ours, theirs, strict=True)])
 
 
 def _chosen(corpus: str) -> list[str]:
@@ -80,10 +96,7 @@ def _after_ten(job: Job) -> Figures:
     words, names = [f"--strategy={_LEARNED}", _ALLOW], _chosen(_REAL)
     before, after = (_evaluate(job, _REAL, names, words, each) for each in (None, state))
     job.reports.update(before=before, after=after)
-    changes: dict[str, Figure] = {
-        name: _mean([a["speedup"] / b["speedup"] for a, b in zip(rows, before[name], strict=True)])
-        for name, rows in after.items()
-    }
+    changes: dict[str, Figure] = {name: _ratio(after[name], before[name]) for name in after}
     return {"starter KD": _means(before), "after ten": _means(after), "after over before": changes}
 
 
