@@ -14,6 +14,7 @@ from smartcc.rebuild.replay import Replay
 from smartcc.rebuild.trials import tracing
 from smartcc.rebuild.trials.leaderboard import Leaderboard
 from smartcc.rebuild.trials.loop import Trials
+from smartcc.rebuild.trials.trial import OK, Screening
 from smartcc.store import database, programs, starter
 from smartcc.store.programs import Measurement
 from smartcc.toolchain import knobs
@@ -108,6 +109,21 @@ def test_only_a_search_for_speed_skips_the_knobs_that_never_gained(box, monkeypa
         for_size = space.space_for(replace(context, options=Options(objective="size"))).choices
     assert for_size.keys() - for_speed.keys() == set(seeds.FRUITLESS["gcc"])
     assert for_speed[knobs.PGO] == ["on"]
+
+
+def test_a_search_is_not_cut_short_by_what_another_one_has_tried(box, monkeypatch):
+    def stored(plan):
+        return Screening((plan.fullest.text,), OK, [(1.0, 1.0)])
+
+    slow_program.write(box)
+    box.write("corpus.toml", MANIFEST)
+    with closing(Replay(None, Clock(600))) as replay:
+        bench, _, context = set_up(box, replay, monkeypatch)
+        board, context = Leaderboard(bench.meter), replace(context, options=Options(strategy="ric"))
+        for most in (30, 40):
+            trials = Trials(bench, board, stored=stored)
+            Search(context, trials).run(most, Deadline(replay.clock), 0)
+            assert len(trials.done) == most
 
 
 def test_a_sequence_from_scratch_can_win_and_is_what_the_next_build_gets(tmp_path):

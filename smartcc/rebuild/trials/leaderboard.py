@@ -31,9 +31,6 @@ class Leaderboard:
         self._binaries = {_code(self.baseline.path): self.baseline}
         self._beside_leader: list[tuple[Binary, Binary, list[Sample]]] = []
 
-    def __len__(self) -> int:
-        return len(self._binaries)
-
     @property
     def leader(self) -> Binary:
         runnable = (binary for binary in list(self._binaries.values()) if binary.path)

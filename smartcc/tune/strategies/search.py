@@ -10,7 +10,7 @@ from smartcc.learn.search.space import Point
 from smartcc.measure.clock import Deadline
 from smartcc.rebuild.plan import Plan
 from smartcc.rebuild.trials.loop import Trials
-from smartcc.rebuild.trials.trial import Trial
+from smartcc.rebuild.trials.trial import OK, Trial
 from smartcc.toolchain.recipe import Recipe
 from smartcc.tune.strategies.context import Context, point_of, recipe_of
 from smartcc.tune.strategies.table import STRATEGIES
@@ -101,7 +101,8 @@ class Search:
                 begun.add(plan)
                 yield plan
 
-        best, distinct = board.leader, len(board)
+        # Other searches may share the board, so it cannot tell what is new to this one.
+        best, seen = board.leader, {board.baseline, *(t.binary for t in trials.done.values())}
         with closing(trials.run(plans(), deadline, samples)) as finished:
             for trial in finished:
                 if point := asked.popleft():
@@ -111,6 +112,7 @@ class Search:
                     self._told[point] = trial
                     self._on_result(recipe_of(point), trial)
                 since_better = 0 if board.leader is not best else since_better + 1
-                since_new = 0 if len(board) > distinct else since_new + 1
-                best, distinct = board.leader, len(board)
+                is_new = trial.binary.outcome == OK and trial.binary not in seen
+                since_new, best = 0 if is_new else since_new + 1, board.leader
+                seen.add(trial.binary)
                 board.discard_losers()
