@@ -47,12 +47,12 @@ demo: venv
 test: $(VENV)/installed-dev
 	"$(BIN)/python" -m pytest --numprocesses $$(($$(nproc) + 1)) $(PYTEST_ARGS)
 
-# Random programs, 200 kills, and the real projects' own tests.
+# Random programs, 200 kills, every test with every compiler, and the real projects' own tests.
 soak: $(VENV)/installed-dev
-	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak.py --csmith 1000 --kills 200
-	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/test_soak_floats.py tests/test_soak_passes.py --csmith 30
+	"$(BIN)/python" -m pytest --numprocesses auto --every-compiler --no-skips tests/test_soak.py --csmith 1000 --kills 200
+	"$(BIN)/python" -m pytest --numprocesses auto --every-compiler --no-skips tests/test_soak_floats.py tests/test_soak_passes.py --csmith 30
 	"$(BIN)/python" -m pytest --no-skips tests/link/test_fast_paths.py -k random --csmith 60
-	"$(BIN)/python" -m pytest --numprocesses auto --no-skips tests/driver/test_every_path.py --every-compiler
+	"$(BIN)/python" -m pytest --numprocesses auto --no-skips --every-compiler
 	$(BENCH) check $(WITH_EACH)
 
 completions: $(VENV)/installed-dev

@@ -15,13 +15,19 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
     parser.addoption(
-        "--every-compiler", action="store_true", help="give each command to gcc and to clang"
+        "--every-compiler", action="store_true", help="leave no compiler or command to another"
     )
     parser.addoption("--csmith", type=int, default=2, help="random programs for each compiler")
     parser.addoption("--kills", type=int, default=4, help="moments at which to kill smartcc")
 
 
 def pytest_generate_tests(metafunc):
+    given = (mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
+    if "cc" in metafunc.fixturenames and "cc" not in given:
+        # The oldest clang has the tests of clang alone, and those that need no sandbox.
+        is_brief = "each_box" in metafunc.fixturenames and not metafunc.config.option.every_compiler
+        toolchains = [GCC, *CLANGS[-1 if is_brief else 0 :]]
+        metafunc.parametrize("cc", toolchains, ids=lambda each: each.c, indirect=True)
     for name, option in (("program_seed", "--csmith"), ("kill_seed", "--kills")):
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, range(metafunc.config.getoption(option)))
@@ -35,7 +41,7 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
-@pytest.fixture(params=[GCC, *CLANGS], ids=lambda toolchain: toolchain.c)
+@pytest.fixture
 def cc(request):
     return installed(request.param)
 
@@ -91,4 +97,5 @@ def clang_box(tmp_path, clang):
 def pip_environment():
     """What pip needs of the real environment to reach its package index."""
     ours = ("PATH", "TMPDIR", "LANG", "SMARTCC_", "PYTHON", "PYTEST_")
-    return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    return kept | {"PIP_COMPILE": "0"}  # compiling all of scipy and pandas takes a minute

@@ -126,6 +126,8 @@ def test_every_command(tuned, expectations, request, toolchain, path, wrapper):
     for arguments, usual in cases:
         if wrapper and "@self.rsp" in arguments:
             continue  # ccache itself never ends on a response file that names itself
+        if wrapper and toolchain == GCC and "link.o" in arguments:
+            continue  # ccache itself keeps a symbolic link on a miss, and replaces it on a hit
         is_cxx, words = arguments.startswith("++ "), arguments.removeprefix("++ ")
         real = box.environment["SMARTCC_CXX" if is_cxx else "SMARTCC_CC"]
         if (key := (real, words, files is FILES)) not in expectations:

@@ -43,8 +43,14 @@ def merged(records: Iterable[Program]) -> list[Program]:
 
 
 def retrain(connection: sqlite3.Connection, family: str) -> None:
-    if known := known_programs(connection, family):
-        models.store(connection, family, json.dumps(make_model(known, starter.vetted(family))))
+    """Store the models anew. The network is slow to learn, so the starter's may be kept."""
+    if not (known := known_programs(connection, family)):
+        return
+    if any(map(proposing.could_teach, programs.load(connection, family))):
+        model = make_model(known, starter.vetted(family))
+    else:
+        model = (models.load_starter(family) or {}) | make_ranker(known, starter.vetted(family))
+    models.store(connection, family, json.dumps(model))
 
 
 def make_model(known: list[Program], recipes: list[str], method: str = "efa") -> dict[str, Any]:

@@ -33,6 +33,12 @@ class Proposal:
         return asdict(self) | {"recipes": [each.text for each in self.recipes]}
 
 
+def could_teach(program: Program) -> bool:
+    """Whether a record has the features and, with stock, enough results for the network."""
+    has_enough = len(program.measurements) + 1 >= _FEWEST_RESULTS
+    return has_enough and CALLS in program.features and program.level in knobs.SPEED_LEVELS
+
+
 def learn(known: Sequence[tuple[Program, Gains]], method: str) -> dict[str, Any] | None:
     """Return the network as plain data, or None if too few programs have tried enough."""
     from smartcc.learn.models import cobayn
@@ -82,7 +88,7 @@ def _case(program: Program, gains: Gains) -> Case | None:
     """Return stock, and each setting of the large choices with the best gain that it gave."""
     from smartcc.learn.models.cobayn import Case
 
-    if CALLS not in program.features or program.level not in knobs.SPEED_LEVELS:
+    if not could_teach(program):
         return None
     best = {Recipe({knobs.LEVEL: program.level}): 0.0}
     for recipe, gain in gains.items():
