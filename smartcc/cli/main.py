@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import gc
 import importlib
 import os
 import signal
@@ -45,6 +46,7 @@ def main(name: str, words: list[str]) -> int:
         return _fail(
             f"cannot use {error.object[:200]!r}, as it is not {error.encoding}; rename it."
         )
+    gc.freeze()  # Python's last collections would take a tenth of a short verb's time
     return status
 
 
