@@ -10,8 +10,6 @@ STARTER := "$(BIN)/smartcc" train --output share/starter --strategy random.large
 WITH_GCC := SMARTCC_CC=gcc SMARTCC_CXX=g++
 WITH_CLANG := SMARTCC_CC=clang-19 SMARTCC_CXX=clang++-19
 SMALL := arithmetic_codec,big_integer,btree_store,cache_policies,clause_solver,cluster_means,copy_collector,cpu_emulator,csv_report,dct_codec,dense_net,depot_plan,four_in_row,heat_volume,huffman_codec,keyword_scan,life_bits,line_diff,markov_decode,max_flow,particle_cells,percolation,plane_geometry,qr_fit,queue_network,script_walk,string_sort,suffix_array,text_transcode,triangle_raster
-# For the papers' costly strategies: random.Random(0).sample of the corpus's C programs.
-SUBSET := chunk_digest,hash_table,image_filter,lattice_flow,lz_pack,matmul,motion_search,multigrid,rice_codec,sequence_align,sparse_product,tensor_modes
 
 .PHONY: venv install demo test soak lint completions bench bench-small bench-peers bench-sharing bench-survey bench-releases bench-trust bench-overhead starter-kd clean
 
@@ -121,7 +119,9 @@ bench-overhead: $(VENV)/installed-dev
 
 # Goes on from what share/starter holds, and replaces the records of another processor. The other
 # small programs keep theirs from a Skylake. Those have the padded trials, of which train makes none,
-# and for twelve of them what the papers' strategies learn from.
+# and for twelve of them what the papers' strategies learn from. The twelve are a seeded random
+# sample of the C programs, trained with `--strategy ric --trials 128` for gcc and with
+# `--strategy IC.GA.10 --trials 50` for clang.
 starter-kd: venv
 	$(WITH_GCC) $(STARTER) --trials 30 share/corpus/packages.toml
 	$(WITH_GCC) $(STARTER) --trials 30 --programs $(SMALL)

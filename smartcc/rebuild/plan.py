@@ -45,17 +45,12 @@ class Plan:
     def describing(self, unit: Unit) -> Recipe:
         """Return the unit's recipe with the links' standalone choices, as the KD names a trial."""
         recipe = self.recipe(unit)
-        return Recipe(recipe.settings | self.standalone.settings, recipe.passes)
+        return Recipe(recipe.settings | self._of_all_links.standalone.settings, recipe.passes)
 
     @property
     def link_choices(self) -> Recipe:
         """The choices that only links have, and no unit, apart from the allocator."""
         return self._of_all_links.only(*knobs.FOR_LINKS, knobs.FAST_PATHS)
-
-    @property
-    def standalone(self) -> Recipe:
-        """The links' choices that need no LTO."""
-        return self._of_all_links.standalone
 
     @property
     def _of_all_links(self) -> Recipe:

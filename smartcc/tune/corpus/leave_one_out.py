@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +64,12 @@ class Models:
 
     @classmethod
     def fit(cls, others: list[Program], strategies: list[Strategy], options: Options) -> Models:
-        vetted = starter.vetted(others[0].family) if others else []
-        if any(each.name == AUTO for each in strategies):
-            model = learning.make_model(others, vetted, options.reduction) if others else None
+        if not others:
+            model = None
+        elif any(each.name == AUTO for each in strategies):
+            model = learning.make_model(others, starter.vetted(others[0].family), options.reduction)
         else:  # the network is slow to learn, and only that strategy asks it
-            model = learning.make_ranker(others, vetted) if others else None
+            model = learning.make_ranker(others, starter.vetted(others[0].family))
         networks = {
             s.name: cobayn.over_flags(others, setup.for_strategy(options, s.name), **s.arguments)
             for s in strategies
@@ -136,6 +138,11 @@ class Fold:
 
         The best of many trials was partly lucky, so the first few are timed again.
         """
+        if not self._searched:
+            raise SmartccError(
+                f"nothing has been measured on {self._blank.name}, so there is no best; "
+                "train on it first, or name a search before `best`."
+            )
 
         def is_candidate(recipe: Recipe) -> bool:
             choices = self._space.choices
@@ -146,18 +153,13 @@ class Fold:
         family = self._survey.family
         ranked = sorted(self._searched.values(), key=lambda each: -learning.gain_of(each))
         recipes = (Recipe.parse(each.recipe, family) for each in ranked if "|" not in each.recipe)
-        plans = [*map(self._scope.plan, filter(is_candidate, recipes))][:_FINALISTS]
+        plans = map(self._scope.plan, islice(filter(is_candidate, recipes), _FINALISTS))
 
         def gain(plan: Plan) -> float:
             again = self._measured("finals", plan, _FINAL_SAMPLES)
             first = self._searched.get(self.name(plan), again)
             return learning.gain_of(replace(again, samples=[*first.samples, *again.samples]))
 
-        if not self._searched:
-            raise SmartccError(
-                f"nothing has been measured on {self._blank.name}, so there is no best; "
-                "train on it first, or name a search before `best`."
-            )
         return Pick(max(plans, key=gain, default=Plan()))
 
     @cached_property
