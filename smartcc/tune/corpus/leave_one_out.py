@@ -272,4 +272,5 @@ class Fold:
 
     def _keep(self, kind: str, measured: dict[str, Measurement]) -> None:
         record = self._survey.record(self._blank.name, self._bench.meter, {})
+        record.features.pop(programs.TIME_SHARES, None)  # each run samples those anew
         programs.write_text(self._store / kind, replace(record, measurements=[*measured.values()]))
